@@ -1,0 +1,50 @@
+"""Runs every rule on a text."""
+
+from dataclasses import dataclass
+
+from specflow_ls.checks import agents, gates, ids, loops, references, shape, starts, tokens, transmission, versions
+from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.subject import Facts, Subject
+from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.tree import Mapping, Sequence, Span, Tree
+from specflow_ls.workflow.graph import Graph
+
+_RULES = (shape, ids, references, starts, gates, transmission, loops, tokens, agents)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    text: str
+    tree: Tree
+    findings: list[Finding]
+    graph: Graph | None = None
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def analyse(text: str, facts: Facts) -> Analysis:
+    tree = parse(text)
+    findings = [Finding(problem.code, problem.message, problem.span) for problem in tree.problems]
+    if not tree.complete:
+        return Analysis(text, tree, findings)
+    if not isinstance(tree.root, Mapping):
+        return Analysis(text, tree, [_not_a_workflow(text, tree)])
+    if other_version := versions.other_version(tree.root):
+        return Analysis(text, tree, [other_version])
+    subject = Subject(text, tree.root, tree.anchored, facts)
+    for rule in _RULES:
+        findings.extend(rule.check(subject))
+    unique = dict.fromkeys(findings)  # a mistake under an anchor is met once per alias
+    return Analysis(text, tree, sorted(unique, key=lambda finding: finding.span), subject.graph)
+
+
+def _not_a_workflow(text: str, tree: Tree) -> Finding:
+    needs = 'A workflow is a map with "version: 2", "sessions", "nodes" and "edges".'
+    if tree.root is None:
+        return Finding("empty-file", f"The file is empty. {needs}", Span(0, 0))
+    found = "a list" if isinstance(tree.root, Sequence) else "plain text"
+    span = Span(tree.root.start, line_around(text, tree.root.start)[1])
+    return Finding("not-a-workflow", f"The file holds {found} at the top. {needs}", span)

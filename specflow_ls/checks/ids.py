@@ -1,0 +1,53 @@
+"""The spelling of ids, variable names and output tags."""
+
+import re
+from collections.abc import Iterator
+
+from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.subject import Subject
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.fields import ID_PATTERN, TAG_PATTERN, VARIABLE_PATTERN
+from specflow_ls.workflow.model import Gate
+from specflow_ls.workflow.tokens import PREFIX
+
+_ID = re.compile(ID_PATTERN)
+_VARIABLE = re.compile(VARIABLE_PATTERN)
+_TAG = re.compile(TAG_PATTERN)
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    workflow, workflow_id = subject.workflow, subject.facts.workflow_id
+    if workflow_id is not None and not _ID.fullmatch(workflow_id):
+        message = (
+            f"The file name gives the workflow the id {quoted(workflow_id)}. Rename the file. {_advice(workflow_id)}"
+        )
+        yield Finding("bad-id", message, subject.key("version"))
+    places: list[tuple[str, ...]] = [("sessions", name) for name in workflow.sessions]
+    for name, node in workflow.nodes.items():
+        places.append(("nodes", name))
+        if isinstance(node, Gate):
+            places.extend(("nodes", name, "branches", branch) for branch in node.branches)
+    for path in places:
+        if not _ID.fullmatch(path[-1]):
+            yield Finding("bad-id", f"{quoted(path[-1])} is not a valid id. {_advice(path[-1])}", subject.key(*path))
+    for name in workflow.variables:
+        if not _VARIABLE.fullmatch(name):
+            example = PREFIX + (re.sub(r"[^A-Za-z0-9_]+", "_", name.removeprefix(PREFIX)).strip("_") or "task")
+            message = (
+                f'{quoted(name)} is not a valid variable name. Start with "{PREFIX}" and use letters, digits '
+                f'and "_", as in {quoted(example)}.'
+            )
+            yield Finding("bad-id", message, subject.key("variables", name))
+    for index, edge in enumerate(workflow.edges):
+        if edge.output_tag and not _TAG.fullmatch(edge.output_tag):
+            message = (
+                f'{quoted(edge.output_tag)} is not a valid output tag. Start with a letter or "_", '
+                'and use letters, digits, "_", "." and "-".'
+            )
+            yield Finding("bad-id", message, subject.value("edges", index, "outputTag"))
+
+
+def _advice(name: str) -> str:
+    mended = re.sub(r"[^a-z0-9]+", "-", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()).strip("-")
+    example = f", as in {quoted(mended)}" if _ID.fullmatch(mended) else ""
+    return f'Start with a letter, and use only a-z, 0-9 and "-"{example}.'

@@ -1,0 +1,78 @@
+"""Cycles: each must cross a bounded branch, and have one entry."""
+
+from collections.abc import Iterator
+
+from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.subject import Subject
+from specflow_ls.wording import one_line, quoted
+from specflow_ls.workflow.model import Gate, Start
+
+_LONGEST_CYCLE_SHOWN = 12
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    yield from _unbounded_cycles(subject)
+    graph = subject.graph
+    for entry, index in graph.loops.side_entries:
+        side = graph.edges[index].to
+        message = (
+            f"This edge enters a loop at {quoted(side)}, but the loop is also entered at {quoted(entry)}. "
+            "A loop has one entry, so lead both ways to the same node."
+        )
+        yield Finding("loop-entries", message, subject.value("edges", index, "to"))
+
+
+def _may_repeat_forever(subject: Subject, index: int) -> bool:
+    edge = subject.graph.edges[index]
+    origin = subject.graph.nodes[edge.from_]
+    if origin.kind == "end" or isinstance(subject.graph.nodes[edge.to], Start):
+        return False  # already an error
+    if not isinstance(origin, Gate):
+        return True
+    branch = origin.branches.get(edge.branch)
+    unread = subject.unread("nodes", edge.from_, "branches", edge.branch, "maxTraversals")
+    return branch is not None and branch.max_traversals is None and not unread
+
+
+def _unbounded_cycles(subject: Subject) -> Iterator[Finding]:
+    graph = subject.graph
+    done: set[str] = set()
+    for first in (*graph.loops.order, *graph.nodes):
+        if first in done:
+            continue
+        trail, places, rests = [first], {first: 0}, [iter(graph.outgoing[first])]
+        gate_edges: list[int | None] = [None]  # for each place on the trail, the last gate edge before it
+        while trail:
+            if (index := next(rests[-1], None)) is None:
+                done.add(trail[-1])
+                del places[trail.pop()], rests[-1], gate_edges[-1]
+                continue
+            target = graph.edges[index].to
+            if target in done or not _may_repeat_forever(subject, index):
+                continue
+            gate_edge = index if isinstance(graph.nodes[trail[-1]], Gate) else gate_edges[-1]
+            if target not in places:
+                places[target] = len(trail)
+                trail.append(target)
+                rests.append(iter(graph.outgoing[target]))
+                gate_edges.append(gate_edge)
+                continue
+            inside = gate_edge is not None and places[graph.edges[gate_edge].from_] >= places[target]
+            yield _unbounded(subject, _describe(trail, places[target]), index, gate_edge if inside else None)
+
+
+def _describe(trail: list[str], start: int) -> str:
+    too_long = len(trail) - start > _LONGEST_CYCLE_SHOWN
+    nodes = [*trail[start : start + 5], "…", *trail[-5:]] if too_long else trail[start:]
+    return " → ".join(one_line(node, 80) for node in (*nodes, trail[start]))
+
+
+def _unbounded(subject: Subject, cycle: str, closing: int, gate_edge: int | None) -> Finding:
+    if gate_edge is None:
+        advice = 'Lead it through a gate whose branch has "maxTraversals".'
+        span = subject.value("edges", closing, "to")
+    else:
+        edge = subject.graph.edges[gate_edge]
+        advice = f'Add "maxTraversals" to branch {quoted(edge.branch)}.'
+        span = subject.key("nodes", edge.from_, "branches", edge.branch)
+    return Finding("unbounded-loop", f"The loop {cycle} could go on forever. {advice}", span)

@@ -1,0 +1,80 @@
+"""Keys and types: the places where the text does not fit the models."""
+
+from collections.abc import Iterator
+
+from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.subject import Subject
+from specflow_ls.checks.versions import old_form
+from specflow_ls.syntax.tree import KeyPath, Mapping, Scalar, descend
+from specflow_ls.wording import closest, listed, quoted
+from specflow_ls.workflow.model import NODE_KINDS, model_at
+from specflow_ls.workflow.reading import Misfit
+
+_EXPECTED = {
+    "string_type": "text",
+    "list_type": 'a list, with "- " before each item',
+    "dict_type": "a map of keys and values",
+    "model_type": "a map of keys and values",
+    "model_attributes_type": "a map of keys and values",
+}
+_HOW_TO_ADD = {
+    "version": 'Add "version: 2".',
+    "agentServerId": "Add it, with the id of an agent from agent-servers.json.",
+    "session": 'Add it, with the id of one of the "sessions".',
+}
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for misfit in subject.misfits:
+        if finding := old_form(subject, misfit.path) or _explain(subject, misfit):
+            yield finding
+
+
+def _explain(subject: Subject, misfit: Misfit) -> Finding | None:
+    path = misfit.path
+    if misfit.kind == "extra_forbidden":
+        return _unknown_key(subject, path)
+    if misfit.kind == "missing":
+        advice = _HOW_TO_ADD.get(str(path[-1]), "Add it.")
+        place = f"{subject.name(path)} has" if len(path) <= 3 else f"An item of {quoted(str(path[2]))} has"
+        return Finding("missing-key", f"{place} no {quoted(str(path[-1]))}. {advice}", subject.key(*path))
+    if misfit.kind.startswith("union_tag") or (path[0] == "nodes" and len(path) == 2 and _is_empty(subject, path)):
+        return _bad_kind(subject, path)
+    value = descend(subject.root, path)[1]
+    expected = _EXPECTED.get(misfit.kind) or misfit.expected.replace("'", '"')
+    if isinstance(value, Scalar):
+        found = quoted(value.text) if value.text else "empty"
+    else:
+        found = "a map" if isinstance(value, Mapping) else "a list"
+    advice = " If it is text, put it in quotes." if misfit.kind == "string_type" and found != "empty" else ""
+    what = f"An item of {quoted(str(path[-2]))}" if isinstance(path[-1], int) else quoted(path[-1])
+    return Finding("wrong-type", f"{what} must be {expected}, but it is {found}.{advice}", subject.value(*path))
+
+
+def _is_empty(subject: Subject, path: KeyPath) -> bool:
+    return subject.written(*path) == ""
+
+
+def _bad_kind(subject: Subject, path: KeyPath) -> Finding:
+    if kind := subject.written(*path, "kind"):
+        message = f"{subject.name(path)} has the unknown kind {quoted(kind)}. {subject.suggest(kind, NODE_KINDS)}"
+        return Finding("unknown-kind", message, subject.value(*path, "kind"))
+    message = f'{subject.name(path)} has no "kind". Add one of: {listed(NODE_KINDS)}.'
+    return Finding("missing-key", message, subject.key(*path))
+
+
+def _unknown_key(subject: Subject, path: KeyPath) -> Finding | None:
+    key, kind = str(path[-1]), subject.written(*path[:2], "kind")
+    if key.startswith("x-"):
+        return None
+    if len(path) == 3 and path[0] == "nodes" and (kind, key) == ("gate", "modeId"):
+        message = f'{subject.name(path)} cannot have "modeId": it decides in the mode of the step before it. Remove it.'
+        return Finding("gate-mode", message, subject.key(*path))
+    model = model_at(path[:-1], kind)
+    keys = [known for known in (model.keys() if model else ()) if known != "agent"]
+    match = closest(key, keys)
+    if not match and len(path) == 1 and descend(subject.root, path)[1].start in subject.anchored:
+        return None  # a place to keep anchors
+    advice = f"Did you mean {quoted(match)}?" if match else f"The keys here are: {', '.join(keys)}."
+    message = f"{subject.name(path)} has the unknown key {quoted(key)}, which is ignored. {advice}"
+    return Finding("unknown-key", message, subject.key(*path))

@@ -1,0 +1,195 @@
+"""Builds the tree from parser events, without recursion: ruamel's own composer crashes on deep text."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ruamel.yaml import events as yaml
+
+from specflow_ls.syntax.tree import Mapping, Node, Problem, Scalar, Sequence, Span
+from specflow_ls.wording import quoted, suggestion
+
+MAX_DEPTH = 64
+MAX_VALUES = 200_000
+
+
+class Abandoned(Exception):
+    """Reading on would be pointless or costly."""
+
+    def __init__(self, code: str, message: str, start: int, end: int) -> None:
+        self.problem = Problem(code, message, Span(start, end))
+
+
+@dataclass(slots=True)
+class _Open:
+    node: Mapping | Sequence
+    flow: bool
+    anchor: str | None
+    values_before: int
+    height: int = 1
+    key: Node | None = None
+    merged: list[Mapping] | None = None
+
+
+@dataclass(frozen=True)
+class _Anchor:
+    node: Node
+    values: int
+    height: int
+
+
+class Builder:
+    def __init__(self, text: str, shift: int, restore: Callable[[str], str] | None) -> None:
+        """`shift` is added to each event's offset, and `restore` is applied to each scalar."""
+        self.root: Node | None = None
+        self.problems: list[Problem] = []
+        self.anchored: set[int] = set()
+        self._text = text
+        self._shift = shift
+        self._restore = restore
+        self._open: list[_Open] = []
+        self._anchors: dict[str, _Anchor] = {}
+        self._values = 0
+
+    @property
+    def in_flow(self) -> bool:
+        return bool(self._open) and self._open[-1].flow
+
+    def build(self, events: Iterable[Any]) -> None:
+        for event in events:
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                self._scalar(event)
+            elif kind is yaml.MappingStartEvent:
+                self._start(Mapping(*self._span(event)), event)
+            elif kind is yaml.SequenceStartEvent:
+                self._start(Sequence(*self._span(event)), event)
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                self._end(event)
+            elif kind is yaml.AliasEvent:
+                self._alias(event)
+
+    def _span(self, event: Any) -> tuple[int, int]:
+        # Not the mark's line, which counts U+2028 as a break.
+        return event.start_mark.index + self._shift, event.end_mark.index + self._shift
+
+    def _scalar(self, event: Any) -> None:
+        text = self._restore(event.value) if self._restore else event.value
+        start, end = self._span(event)
+        node = Scalar(start, end, text, not event.style and event.implicit[0])
+        if event.anchor:
+            self._anchor(event.anchor, _Anchor(node, 1, 0))
+        self._add(node, 1)
+
+    def _start(self, node: Mapping | Sequence, event: Any) -> None:
+        self._check_depth(1, node.start, node.end)
+        before = self._values
+        self._add(node, 1)
+        self._open.append(_Open(node, bool(event.flow_style), event.anchor, before))
+
+    def _end(self, event: Any) -> None:
+        closed = self._open.pop()
+        node = closed.node
+        node.end = event.end_mark.index + self._shift
+        if isinstance(node, Mapping):
+            for source in closed.merged or ():
+                for name, key in source.keys.items():
+                    if name not in node.keys:
+                        node.keys[name], node.values[name] = key, source.values[name]
+        if closed.anchor:
+            self._anchor(closed.anchor, _Anchor(node, self._values - closed.values_before, closed.height))
+        if self._open:
+            self._grow(closed.height)
+            self._pair(self._open[-1], node)
+
+    def _anchor(self, name: str, anchor: _Anchor) -> None:
+        self._anchors[name] = anchor
+        self.anchored.add(anchor.node.start)
+        self.anchored.update(outer.node.start for outer in self._open)
+
+    def _alias(self, event: Any) -> None:
+        start, end = self._span(event)
+        if (anchor := self._anchors.get(event.anchor)) is None:
+            advice = suggestion(event.anchor, self._anchors, "If this is text, put it in quotes.")
+            message = f"The alias {quoted('*' + event.anchor)} has no finished anchor above it. {advice}"
+            raise Abandoned("syntax", message, start, end)
+        self._check_depth(anchor.height, start, end)
+        self._count(anchor.values, start, end)
+        node = anchor.node
+        if self._open:
+            self._grow(anchor.height)
+        if isinstance(node, Scalar):
+            self._add(Scalar(start, end, node.text, node.plain), 0)
+        else:
+            self._add(node, 0)
+            self._pair(self._open[-1], node)
+
+    def _add(self, node: Node, values: int) -> None:
+        """Hang a node in the tree at once, so that a later syntax error leaves what was read."""
+        if not self._open:
+            self._set_root(node)
+            return
+        parent = self._open[-1]
+        holder, key = parent.node, parent.key
+        if isinstance(holder, Sequence):
+            holder.items.append(node)
+        elif key is None:
+            if isinstance(node, Scalar):
+                parent.key = self._without_colon(node) if parent.flow else node
+            return
+        elif isinstance(key, Scalar) and not (key.text == "<<" and key.plain):
+            parent.key = None if isinstance(node, Scalar) else key
+            if key.text in holder.keys:
+                message = f"The key {quoted(key.text)} appears twice in this map. Rename or remove one."
+                self.problems.append(Problem("duplicate-key", message, Span(key.start, key.end)))
+            else:
+                holder.keys[key.text], holder.values[key.text] = key, node
+        elif isinstance(node, Scalar):
+            self._pair(parent, node)
+        self._count(values, node.start, node.end)
+
+    def _pair(self, parent: _Open, node: Node) -> None:
+        """Take note that a key or value of `parent` is now whole."""
+        if isinstance(parent.node, Sequence):
+            return
+        key, parent.key = parent.key, None
+        if key is None:
+            parent.key = node
+            message = 'A key must be text. If this value starts with "{" or "[", put it in quotes.'
+            self.problems.append(Problem("syntax", message, Span(node.start, node.end)))
+        elif isinstance(key, Scalar) and key.text == "<<" and key.plain:
+            sources = node.items if isinstance(node, Sequence) else [node]
+            maps = [source for source in sources if isinstance(source, Mapping)]
+            parent.merged = [*(parent.merged or ()), *maps]
+            if len(maps) < len(sources):
+                message = 'The merge key "<<" takes a map or a list of maps, such as "<<: *defaults".'
+                self.problems.append(Problem("syntax", message, Span(key.start, key.end)))
+
+    def _without_colon(self, key: Scalar) -> Scalar:
+        # The pure parser reads `{pass:, fail:}` as the keys "pass:" and "fail:".
+        if key.plain and key.text.endswith(":") and self._text[key.end : key.end + 1] in (",", "}"):
+            return Scalar(key.start, key.end - 1, key.text[:-1].rstrip(), True)
+        return key
+
+    def _set_root(self, node: Node) -> None:
+        if isinstance(node, Scalar) and node.start == node.end:
+            return  # a stray `---` makes an empty document
+        if self.root is not None:
+            message = 'A file holds one workflow, but a second YAML document starts here. Remove the "---".'
+            raise Abandoned("syntax", message, node.start, node.start + 1)
+        self.root = node
+
+    def _grow(self, child_height: int) -> None:
+        parent = self._open[-1]
+        parent.height = max(parent.height, child_height + 1)
+
+    def _check_depth(self, height: int, start: int, end: int) -> None:
+        if len(self._open) + height > MAX_DEPTH:
+            message = f"The file nests deeper than the limit of {MAX_DEPTH} levels. Flatten it."
+            raise Abandoned("too-large", message, start, end)
+
+    def _count(self, values: int, start: int, end: int) -> None:
+        self._values += values
+        if self._values > MAX_VALUES:
+            message = f"With aliases expanded, the file passes the limit of {MAX_VALUES:,} values. Split it."
+            raise Abandoned("too-large", message, start, end)

@@ -1,0 +1,102 @@
+"""Parses YAML 1.2 with ruamel's two parsers, and mends where they depart from it."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from _ruamel_yaml import CParser
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from specflow_ls.syntax.builder import Abandoned, Builder
+from specflow_ls.syntax.errors import explain, forbidden_character, stopped_at
+from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.tree import Problem, Span, Tree
+
+MAX_BYTES = 5 * 1024 * 1024
+TOO_LARGE = Problem("too-large", "The file is larger than the limit of 5 MB. Split it.", Span(0, 0))
+
+# Both parsers take these for line breaks. Stand-ins of the same length keep every offset.
+_FALSE_BREAKS = "\u2028\u2029\x85"
+_IDLE_TAB = re.compile(r"[ \t]*\t[ \t]*(?=#|\r|\n|\Z)")
+_LEADING_IDLE_TAB = re.compile(r"^\t[ \t]*(?=#|\r|\n|\Z)", re.MULTILINE)
+_MOST_TAB_REPAIRS = 50
+# Outside brackets the two parsers agree on these, so the slow one need not be asked.
+_CERTAIN = ("mapping values are not allowed", "could not find expected ':'", "did not find expected key")
+
+
+def parse(text: str, *, quick: bool = False) -> Tree:
+    """`quick` skips the slow parser, which has the last word on a text that the fast one refuses."""
+    if len(text.encode("utf-8", "surrogatepass")) > MAX_BYTES:
+        return Tree(None, [TOO_LARGE], complete=False)
+    if problem := forbidden_character(text):
+        return Tree(None, [problem], complete=False)
+    shift = 1 if text.startswith("\ufeff") else 0
+    source, restore = _hide_false_breaks(text[shift:])
+    for _ in range(_MOST_TAB_REPAIRS):
+        builder = Builder(text, shift, restore)
+        error = _build(builder, _fast_events, source)
+        if not quick and _doubtful(error, builder):
+            second = Builder(text, shift, partial(_join_surrogates, restore))
+            second_error = _build(second, _slow_events, source)
+            if not isinstance(second_error, YAMLError) or stopped_at(second_error) > stopped_at(error or Exception()):
+                builder, error = second, second_error
+        if error is None or (repaired := _without_idle_tabs(source, stopped_at(error))) is None:
+            break
+        source = repaired
+    if error is not None:
+        builder.problems.append(error.problem if isinstance(error, Abandoned) else explain(error, text, shift))
+    complete = error is None and all(problem.code != "syntax" for problem in builder.problems)
+    return Tree(builder.root, builder.problems, complete, frozenset(builder.anchored))
+
+
+def _fast_events(source: str) -> Iterable[Any]:
+    return iter(CParser(source).get_event, None)
+
+
+def _slow_events(source: str) -> Iterable[Any]:
+    events: Iterable[Any] = YAML(typ="safe", pure=True).parse(source)
+    return events
+
+
+def _build(builder: Builder, events: Callable[[str], Iterable[Any]], source: str) -> Exception | None:
+    try:
+        builder.build(events(source))
+    # The pure parser asserts on an unknown %YAML version, and overflows on a huge \U escape.
+    except (YAMLError, Abandoned, AssertionError, ValueError, OverflowError) as error:
+        return error
+    return None
+
+
+def _doubtful(error: Exception | None, builder: Builder) -> bool:
+    """The fast scanner predates YAML 1.2, and refuses valid text such as `{url: http://x:80}`."""
+    if not isinstance(error, YAMLError):
+        return False
+    return builder.in_flow or not str(getattr(error, "problem", "")).startswith(_CERTAIN)
+
+
+def _hide_false_breaks(source: str) -> tuple[str, Callable[[str], str] | None]:
+    present = [character for character in _FALSE_BREAKS if character in source]
+    if not present:
+        return source, None
+    used = set(source)
+    unused = (chr(code) for code in range(0x10FFFD, 0xFFFF, -1) if chr(code) not in used)
+    stand_ins = dict(zip(present, unused, strict=False))
+    back = str.maketrans({stand_in: character for character, stand_in in stand_ins.items()})
+    return source.translate(str.maketrans(stand_ins)), lambda value: value.translate(back)
+
+
+def _join_surrogates(restore: Callable[[str], str] | None, value: str) -> str:
+    """JSON writes an emoji as two escapes."""
+    value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return restore(value) if restore else value
+
+
+def _without_idle_tabs(source: str, stopped: int) -> str | None:
+    """A tab on a blank or comment line is valid, yet both parsers refuse it."""
+    idle = _IDLE_TAB.match(source, line_around(source, stopped)[0])
+    if idle is None or source[stopped : stopped + 1] != "\t":
+        return None
+    source = source[: idle.start()] + " " * len(idle[0]) + source[idle.end() :]
+    return _LEADING_IDLE_TAB.sub(lambda tabs: " " * len(tabs[0]), source)

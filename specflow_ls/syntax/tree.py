@@ -1,0 +1,120 @@
+"""The tree that parsing gives. `start` and `end` are character offsets into the text."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+KeyPath = tuple[str | int, ...]
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Scalar:
+    start: int
+    end: int
+    text: str
+    plain: bool
+
+
+@dataclass(slots=True)
+class Sequence:
+    start: int
+    end: int
+    items: list["Node"] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Mapping:
+    """Merge keys are already applied. An aliased collection is the anchored object itself."""
+
+    start: int
+    end: int
+    values: dict[str, "Node"] = field(default_factory=dict)
+    keys: dict[str, Scalar] = field(default_factory=dict)
+
+
+Node = Scalar | Sequence | Mapping
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    message: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Tree:
+    """When `complete` is false, `root` holds only what came before the last problem."""
+
+    root: Node | None
+    problems: list[Problem]
+    complete: bool
+    anchored: frozenset[int] = frozenset()  # the start offsets of values that carry an anchor
+
+
+class Bare(str):
+    """An unquoted number or boolean, kept as typed: the field that takes it decides what it is."""
+
+
+_NULLS = frozenset(["", "~", "null", "Null", "NULL"])
+_NUMBER_OR_BOOLEAN = re.compile(
+    r"true|True|TRUE|false|False|FALSE|0o[0-7]+|0x[0-9a-fA-F]+|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
+)
+
+
+def to_data(node: Node | None) -> object:
+    """Plain dicts, lists, strings and None. The parser's nesting limit bounds this recursion."""
+    if isinstance(node, Scalar):
+        if not node.plain:
+            return node.text
+        if node.text in _NULLS:
+            return None
+        return Bare(node.text) if _NUMBER_OR_BOOLEAN.fullmatch(node.text) else node.text
+    if isinstance(node, Mapping):
+        return {key: to_data(value) for key, value in node.values.items()}
+    return None if node is None else [to_data(item) for item in node.items]
+
+
+def child(node: Node | None, *path: str | int) -> Node | None:
+    """The value at `path`, if all of it exists."""
+    for part in path:
+        if isinstance(node, Mapping):
+            node = node.values.get(str(part))
+        elif isinstance(node, Sequence) and isinstance(part, int) and part < len(node.items):
+            node = node.items[part]
+        else:
+            return None
+    return node
+
+
+def text_at(node: Node | None, *path: str | int) -> str | None:
+    found = child(node, *path)
+    return found.text if isinstance(found, Scalar) else None
+
+
+def keys_at(node: Node | None, *path: str | int) -> dict[str, Scalar]:
+    found = child(node, *path)
+    return found.keys if isinstance(found, Mapping) else {}
+
+
+def items_at(node: Node | None, *path: str | int) -> list[Node]:
+    found = child(node, *path)
+    return found.items if isinstance(found, Sequence) else []
+
+
+def descend(root: Node, path: KeyPath) -> tuple[Scalar | None, Node]:
+    """The key and value at `path`, or at as much of it as exists."""
+    key, node = None, root
+    for part in path:
+        if isinstance(node, Mapping) and isinstance(part, str) and part in node.values:
+            key, node = node.keys[part], node.values[part]
+        elif isinstance(node, Sequence) and isinstance(part, int) and part < len(node.items):
+            key, node = None, node.items[part]
+        else:
+            break
+    return key, node

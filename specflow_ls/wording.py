@@ -1,0 +1,45 @@
+"""Pieces that messages share: quoting, lists, spelling suggestions and inert text."""
+
+import re
+from collections.abc import Collection
+
+_MOST_LISTED = 8
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = inert(" ".join(text[: width * 4].split()))
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def quoted(text: str) -> str:
+    return f'"{inert(text[:80])}{"…" if len(text) > 80 else ""}"'.replace("\n", "\\n")
+
+
+def listed(names: Collection[str]) -> str:
+    shown = ", ".join(one_line(name, 80) for name, _ in zip(names, range(_MOST_LISTED), strict=False))
+    return shown if len(names) <= _MOST_LISTED else f"{shown} and {len(names) - _MOST_LISTED} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def closest(word: str, names: Collection[str]) -> str | None:
+    import difflib  # only a mistake pays for this import
+
+    by_folded = {name.lower(): name for name in names}
+    matches = difflib.get_close_matches(word[:100].lower(), by_folded, n=1, cutoff=0.65)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggestion(word: str, names: Collection[str], otherwise: str = "") -> str:
+    """A sentence that offers the nearest name, or else lists the names."""
+    if match := closest(word, names):
+        return f"Did you mean {quoted(match)}?"
+    return " ".join(filter(None, [f"Use one of: {listed(names)}." if names else "", otherwise]))

@@ -1,0 +1,74 @@
+"""The field types that the models share, and how YAML scalars become them."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, WithJsonSchema, model_validator
+from pydantic.alias_generators import to_camel
+
+from specflow_ls.syntax.tree import Bare
+
+ID_PATTERN = "[a-z][a-z0-9-]*"
+VARIABLE_PATTERN = "specflow_[A-Za-z0-9_]+"
+TAG_PATTERN = "[A-Za-z_][A-Za-z0-9_.-]*"
+
+
+def _boolean(value: object) -> object:
+    if isinstance(value, Bare) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    return value
+
+
+def _flag(value: object) -> bool:
+    if isinstance(flag := _boolean(value), bool):
+        return flag
+    raise ValueError("true or false, without quotes")
+
+
+def whole_number(value: object) -> int:
+    if type(value) is int:
+        return value
+    if isinstance(value, Bare) and len(value) < 20:
+        if value.startswith(("0x", "0o")):
+            return int(value, 0)
+        if isinstance(_boolean(value), str) and float(value).is_integer():
+            return int(float(value))
+    raise ValueError("a whole number, without quotes")
+
+
+def _option(value: object) -> str | bool:
+    value = _boolean(value)
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str(value)
+    raise ValueError("text, true or false")
+
+
+_ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+
+Text = Annotated[str, _ANY_SCALAR]
+Flag = Annotated[bool, BeforeValidator(_flag)]
+Whole = Annotated[int, BeforeValidator(whole_number)]
+OptionValue = Annotated[str | bool, PlainValidator(_option), _ANY_SCALAR]
+
+
+def keyed_by(pattern: str) -> dict[str, Any]:
+    """Patterns go to the schema only. The checks hold ids to them, so a bad id hides no other error."""
+    return {"propertyNames": {"pattern": f"^{pattern}$"}}
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=to_camel, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_absent(cls, data: object) -> object:
+        if isinstance(data, dict) and None in data.values():
+            known = cls.keys()
+            return {key: value for key, value in data.items() if value is not None or key not in known}
+        return {} if data is None else data
+
+    @classmethod
+    def keys(cls) -> dict[str, str]:
+        """Each key as it is written in a file, with its description."""
+        return {field.alias or name: field.description or "" for name, field in cls.model_fields.items()}

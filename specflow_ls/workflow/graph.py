@@ -1,0 +1,51 @@
+"""Which edges touch which nodes. Edges are named by their index in the workflow's list."""
+
+from functools import cached_property
+
+from specflow_ls.workflow.loops import Loops, find_loops
+from specflow_ls.workflow.model import Gate, Start, Step, Workflow
+
+
+class Graph:
+    """Works on invalid workflows too: an edge with an undefined end is left out."""
+
+    def __init__(self, workflow: Workflow) -> None:
+        self.workflow = workflow
+        self.nodes = workflow.nodes
+        self.edges = workflow.edges
+        self.starts = [name for name, node in self.nodes.items() if isinstance(node, Start)]
+        self.incoming: dict[str, list[int]] = {name: [] for name in self.nodes}
+        self.outgoing: dict[str, list[int]] = {name: [] for name in self.nodes}
+        for index, edge in enumerate(self.edges):
+            if edge.from_ in self.nodes and edge.to in self.nodes:
+                self.outgoing[edge.from_].append(index)
+                self.incoming[edge.to].append(index)
+        self._sources: dict[str, str | None] = {}
+
+    @cached_property
+    def loops(self) -> Loops:
+        return find_loops(self.starts, self.edges, self.outgoing, self.incoming)
+
+    def source(self, name: str) -> str | None:
+        """The node that made the text leaving `name`: itself, or what lies behind a run of gates."""
+        gates: dict[str, None] = {}
+        found: str | None = name
+        while found is not None and isinstance(self.nodes.get(found), Gate):
+            if found in self._sources:
+                found = self._sources[found]
+            elif found in gates or len(self.incoming[found]) != 1:
+                found = None
+            else:
+                gates[found] = None
+                found = self.edges[self.incoming[found][0]].from_
+        self._sources.update(dict.fromkeys(gates, found))
+        return found
+
+    def session(self, name: str) -> str | None:
+        """The session whose agent answers for a step, or for the gates after it."""
+        source = self.nodes.get(self.source(name) or "")
+        return source.session if isinstance(source, Step) else None
+
+    def taken(self, name: str, branch: str | None) -> list[int]:
+        """The edges that a node takes when it finishes with `branch`."""
+        return [index for index in self.outgoing[name] if self.edges[index].branch == (branch or "")]

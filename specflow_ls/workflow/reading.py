@@ -1,0 +1,72 @@
+"""Reads a tree into the models, and goes on past wrong values so that every mistake shows at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from specflow_ls.syntax.tree import KeyPath, Mapping, to_data
+from specflow_ls.workflow.model import NODE_KINDS, Workflow
+
+_STAND_INS: dict[str | int, dict[str, str]] = {"sessions": {"agentServerId": ""}, "edges": {"from": "", "to": ""}}
+_REQUIRED = {"sessions": ("agentServerId",), "nodes": ("session",), "edges": ("from", "to")}
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """A place where the text does not fit the models. `kind` is pydantic's error type."""
+
+    path: KeyPath
+    kind: str
+    expected: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`workflow` lacks the misfits: a required text is empty, and a node of no known kind is left out."""
+
+    workflow: Workflow
+    misfits: list[Misfit]
+
+
+def read_workflow(root: Mapping) -> Reading:
+    data: Any = to_data(root)
+    try:
+        return Reading(Workflow.model_validate(data), [])
+    except ValidationError as invalid:
+        errors = invalid.errors(include_url=False, include_input=False)
+    misfits = []
+    for error in errors:
+        path, context = error["loc"], error.get("ctx", {})
+        if path[0] == "nodes" and len(path) > 2 and path[2] in NODE_KINDS:
+            path = path[:2] + path[3:]  # pydantic names the union's member here
+        misfits.append(Misfit(path, error["type"], str(context.get("error") or context.get("expected", ""))))
+    for misfit in misfits:
+        _remove(data, misfit)
+    return Reading(Workflow.model_validate({**data, "version": 2}), misfits)
+
+
+def _remove(data: Any, misfit: Misfit) -> None:
+    path = misfit.path
+    if "mcpServers" in path[2:3]:
+        path = path[:3]
+    elif misfit.kind != "extra_forbidden" and len(path) > 3 and isinstance(path[3], int):
+        path = path[:3]  # the whole list goes, so that no item changes its index
+    holder = data
+    for part in path[:-1]:
+        if isinstance(holder, dict) and part not in holder:
+            return  # gone with an earlier misfit
+        if holder[part] is None:
+            holder[part] = {}
+        holder = holder[part]
+    section, last = path[0], path[-1]
+    if misfit.kind == "extra_forbidden":
+        holder.pop(last, None)
+    elif len(path) == 2 and section != "nodes":
+        holder[last] = _STAND_INS.get(section, {})
+    elif len(path) == 3 and last in _REQUIRED.get(str(section), ()):
+        holder[last] = ""
+    elif len(path) == 4 and path[2] == "branches":
+        holder[last] = {}
+    else:
+        holder.pop(last, None)

@@ -1,0 +1,71 @@
+"""The JSON Schemas in `schemas/`, derived from the models. `make schemas` writes them."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from specflow_ls.workflow.agent_file import AGENT_TYPES, AgentFile
+from specflow_ls.workflow.model import Workflow
+
+
+def schema_files() -> dict[str, str]:
+    schemas = {
+        "workflow.schema.json": _workflow(),
+        "agent-servers.schema.json": _agent_file(partial=False),
+        "agent-servers.local.schema.json": _agent_file(partial=True),
+    }
+    return {name: json.dumps(schema, indent=2, ensure_ascii=False) + "\n" for name, schema in schemas.items()}
+
+
+def _schema(model: type[BaseModel]) -> dict[str, Any]:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **model.model_json_schema()}
+    for definition in _definitions(schema):
+        for field in definition["properties"].values():
+            field.pop("title", None)
+            if isinstance(values := field.get("additionalProperties"), dict):
+                values.pop("discriminator", None)  # OpenAPI's word, not JSON Schema's
+    return schema
+
+
+def _definitions(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    return [schema, *schema["$defs"].values()]
+
+
+def _workflow() -> dict[str, Any]:
+    schema = _schema(Workflow)
+    for definition in _definitions(schema):
+        required = definition.get("required", [])
+        definition["patternProperties"] = {"^x-": {}}
+        if not required:
+            definition["type"] = ["object", "null"]
+        for key, field in definition["properties"].items():
+            if key not in required:
+                _allow_empty(field)
+    return schema
+
+
+def _allow_empty(field: dict[str, Any]) -> None:
+    if "type" in field:
+        field["type"] = [*([field["type"]] if isinstance(field["type"], str) else field["type"]), "null"]
+    if "enum" in field:
+        field["enum"].append(None)
+    if "anyOf" in field and {"type": "null"} not in field["anyOf"]:
+        field["anyOf"].append({"type": "null"})
+
+
+def _agent_file(*, partial: bool) -> dict[str, Any]:
+    """The local file is merged over the shared one, so its entries may be partial."""
+    schema = _schema(AgentFile)
+    agents = schema["properties"]["agentServers"] = schema["properties"]["agent_servers"]
+    for model in AGENT_TYPES.values():
+        definition = schema["$defs"][model.__name__]
+        fields, required = definition["properties"], definition.pop("required")
+        spellings = {field.alias or name: name for name, field in model.model_fields.items()}
+        fields.update({snake: fields[camel] for camel, snake in spellings.items()})
+        if not partial:
+            definition["required"] = [key for key in required if spellings[key] == key]
+            for key in set(required) - set(definition["required"]):
+                definition["anyOf"] = [{"required": [key]}, {"required": [spellings[key]]}]
+    agents["additionalProperties"]["anyOf"] = agents["additionalProperties"].pop("oneOf")
+    return schema

@@ -1,0 +1,13 @@
+"""A session's mode and options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Settings:
+    mode: str = ""
+    options: Mapping[str, str | bool] = field(default_factory=dict)
+
+    def __or__(self, later: "Settings") -> "Settings":
+        return Settings(later.mode or self.mode, {**self.options, **later.options})

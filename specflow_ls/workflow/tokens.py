@@ -1,0 +1,25 @@
+"""The `<specflow_…>` tokens of prompts, and which of them have a value where."""
+
+import re
+from collections.abc import Mapping
+
+from specflow_ls.workflow.graph import Graph
+
+PREFIX = "specflow_"
+INPUT = "specflow_input"
+TOKEN = re.compile(r"<(specflow_[A-Za-z0-9_.-]+)>|\{\{(specflow_[A-Za-z0-9_.-]+)\}\}")
+
+
+def token_name(token: re.Match[str]) -> str:
+    return token[1] or token[2]
+
+
+def delivered_tokens(graph: Graph, node: str) -> dict[str, int]:
+    """The tokens that edges can deliver to a node, each with one such edge."""
+    edges = ((index, graph.edges[index]) for index in graph.incoming.get(node, ()))
+    return {PREFIX + edge.output_tag: index for index, edge in edges if edge.output_tag}
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """Replace tokens in one pass, so that a value is never expanded. An unknown token stays."""
+    return TOKEN.sub(lambda token: values.get(token_name(token), token[0]), text)
