@@ -1,0 +1,171 @@
+"""What a journal holds: a header, then events. These shapes are stored, so they change only by addition."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+Permissions = Literal["ask", "allow", "deny"]
+Purpose = Literal["step", "gate", "repair", "handoff"]
+Ending = Literal["success", "error", "stopped"]
+QuestionKind = Literal["pause", "spent-branch", "permission"]
+
+PLAY = "play"  # the one choice at a pause
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+
+class NodeInfo(_Stored):
+    kind: str
+    session: str | None = None
+
+
+class Header(_Stored):
+    """Enough to show a run without reading its snapshot."""
+
+    format: int = 1
+    id: str
+    workflow_id: str
+    name: str
+    path: str  # relative to the workspace, if the file is inside it
+    created_at: float
+    rehearsal: bool
+    permissions: Permissions
+    variables: dict[str, str]
+    sessions: dict[str, str]  # the agent of each session
+    nodes: dict[str, NodeInfo]
+
+
+class _Event(_Stored):
+    n: int = 0  # the journal sets both: the event's number, and the time
+    at: float = 0
+
+
+class NodeStarted(_Event):
+    type: Literal["node-started"] = "node-started"
+    node: str
+
+
+class NodeFinished(_Event):
+    type: Literal["node-finished"] = "node-finished"
+    node: str
+    branch: str | None = None
+    source: str | None = None  # the step whose output a gate passes on
+
+
+class NodeFailed(_Event):
+    type: Literal["node-failed"] = "node-failed"
+    node: str
+    error: str
+    login_needed: bool = False
+
+
+class NodesSkipped(_Event):
+    type: Literal["nodes-skipped"] = "nodes-skipped"
+    nodes: list[str]
+
+
+class TurnStarted(_Event):
+    type: Literal["turn-started"] = "turn-started"
+    node: str
+    session: str
+    purpose: Purpose
+    edge: int | None = None  # of a handoff
+
+
+class TurnEnded(_Event):
+    type: Literal["turn-ended"] = "turn-ended"
+    node: str
+    text: str
+
+
+class SessionOpened(_Event):
+    type: Literal["session-opened"] = "session-opened"
+    session: str
+    acp_session_id: str
+    lost: str | None = None  # why the session's earlier conversation could not be loaded
+
+
+class Chatted(_Event):
+    """A person's turn with a session. With `node`, the reply is that paused step's new output."""
+
+    type: Literal["chatted"] = "chatted"
+    session: str
+    text: str
+    node: str | None = None
+
+
+class BranchPicked(_Event):
+    type: Literal["branch-picked"] = "branch-picked"
+    node: str
+    branch: str
+    reason: str
+
+
+class Asked(_Event):
+    type: Literal["asked"] = "asked"
+    id: str
+    kind: QuestionKind
+    node: str
+    text: str
+    choices: list[str]
+    labels: dict[str, str] = {}
+    detail: str = ""
+
+    @property
+    def in_turn(self) -> bool:
+        """An agent is waiting for the answer, so the question ends with its turn."""
+        return self.kind == "permission"
+
+
+class Answered(_Event):
+    type: Literal["answered"] = "answered"
+    id: str
+    choice: str
+
+
+class Blocked(_Event):
+    """A turn waits for something other than a person. With no reason, it has stopped waiting."""
+
+    type: Literal["blocked"] = "blocked"
+    node: str
+    reason: str | None = None
+
+
+class Interrupted(_Event):
+    type: Literal["interrupted"] = "interrupted"
+    reason: str | None = None
+
+
+class Played(_Event):
+    type: Literal["played"] = "played"
+
+
+class RunEnded(_Event):
+    type: Literal["run-ended"] = "run-ended"
+    status: Ending
+    error: str | None = None
+
+
+Event = Annotated[
+    NodeStarted
+    | NodeFinished
+    | NodeFailed
+    | NodesSkipped
+    | TurnStarted
+    | TurnEnded
+    | SessionOpened
+    | Chatted
+    | BranchPicked
+    | Asked
+    | Answered
+    | Blocked
+    | Interrupted
+    | Played
+    | RunEnded,
+    Field(discriminator="type"),
+]

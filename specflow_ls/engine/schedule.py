@@ -1,0 +1,89 @@
+"""Which node may run next. The work per finished node does not grow with the graph or the run.
+
+A part (a node, or a whole inner loop) is due when every part before it in the same body has settled.
+It then runs if an edge into it was taken, and is ruled out otherwise.
+"""
+
+from collections import defaultdict, deque
+
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.loops import Part
+
+
+class Schedule:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._loops = graph.loops
+        self.ready: deque[str] = deque(graph.starts)
+        reachable = set(self._loops.order)
+        self.out_of_reach = [name for name in graph.nodes if name not in reachable]
+        self._ran: set[str] = set()
+        self._taken: set[int] = set()
+        self._inputs_left: dict[Part, int] = {}
+        self._parts_left: dict[str, int] = {}
+        self._another_pass: set[str] = set()
+        self._verdicts: defaultdict[str, list[int]] = defaultdict(list)
+
+    def begin(self, node: str) -> None:
+        self.ready.remove(node)
+        self._ran.add(node)
+
+    def finish(self, node: str, edges: list[int]) -> None:
+        for index in edges:
+            if index in self._loops.closing:
+                self._another_pass.add(self._graph.edges[index].to)
+            else:
+                self._taken.add(index)
+        if edges and self._graph.nodes[node].kind == "gate":
+            self._note_verdict(node, edges)
+        settled = deque([Part(node, False)])
+        while settled:
+            part = settled.popleft()
+            settled.extend(self._release_successors(part))
+            settled.extend(self._leave_body(part))
+
+    def _note_verdict(self, gate: str, edges: list[int]) -> None:
+        """A branch that only leaves a loop judged this pass's work, so another pass takes it back."""
+        stays_in = {loop for index in edges for loop in self._loops.enclosing(self._graph.edges[index].to)}
+        for loop in self._loops.enclosing(gate):
+            if loop in stays_in:
+                break
+            self._verdicts[loop].extend(edges)
+
+    def _release_successors(self, part: Part) -> list[Part]:
+        ruled_out = []
+        for _, successor in self._loops.successors.get(part, ()):
+            inputs = self._loops.inputs[successor]
+            if left := self._inputs_left.pop(successor, len(inputs)) - 1:
+                self._inputs_left[successor] = left
+            elif self._taken.isdisjoint(inputs):
+                ruled_out.append(successor)
+            else:
+                self._taken.difference_update(inputs)
+                self._enter(successor)
+        return ruled_out
+
+    def _leave_body(self, part: Part) -> list[Part]:
+        """Gives the loop around `part`, if that has now ended."""
+        loop = self._loops.around[part]
+        if loop is None:
+            self.out_of_reach.extend(node for node in self._loops.nodes_of(part) if node not in self._ran)
+            return []
+        self._parts_left[loop] -= 1
+        if self._parts_left[loop]:
+            return []
+        verdicts = self._verdicts.pop(loop, [])
+        if loop not in self._another_pass:
+            return [Part(loop, True)]
+        self._another_pass.remove(loop)
+        self._taken.difference_update(verdicts)
+        self._enter(Part(loop, True))
+        return []
+
+    def _enter(self, part: Part) -> None:
+        if part.is_loop:
+            self._parts_left[part.node] = len(self._loops.bodies[part.node])
+        if self._graph.nodes[part.node].kind == "gate":
+            self.ready.appendleft(part.node)  # before the session it asks has moved on
+        else:
+            self.ready.append(part.node)

@@ -1,0 +1,59 @@
+"""A run's whole state: the record, and where that leaves the workflow."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.record import Record
+from specflow_ls.engine.schedule import Schedule
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.model import Step
+from specflow_ls.workflow.settings import Settings
+
+
+class State:
+    def __init__(self, graph: Graph, header: ev.Header) -> None:
+        self.graph = graph
+        self.record = Record(header)
+        self.schedule = Schedule(graph)
+        self.delivered: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by node, then tag
+        self.settings: defaultdict[str, Settings] = defaultdict(Settings)  # by session
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.NodeStarted():
+                self.schedule.begin(event.node)
+            case ev.NodeFinished():
+                self._finish(event)
+            case ev.NodesSkipped():
+                self.schedule.out_of_reach.clear()
+            case ev.TurnEnded() if isinstance(step := self.graph.nodes[event.node], Step):
+                self.settings[step.session] |= Settings(step.mode_id, step.config_options)
+        self.record.apply(event)
+
+    def source_output(self, node: str) -> str:
+        source = self.graph.source(node)
+        return (self.record.nodes[source].output or "") if source else ""
+
+    def _finish(self, event: ev.NodeFinished) -> None:
+        activation = self.record.open.get(event.node)
+        edges = self.graph.taken(event.node, event.branch)
+        if activation is None:
+            self.schedule.begin(event.node)
+        else:
+            for index in edges:
+                if (edge := self.graph.edges[index]).transmit:
+                    text = activation.handoffs.get(index, self.source_output(event.node))
+                    self.delivered[edge.to][edge.output_tag] = text
+        self.schedule.finish(event.node, edges)
+
+
+def fold(graph: Graph, header: ev.Header, events: Iterable[ev.Event]) -> State:
+    state = State(graph, header)
+    for event in events:
+        state.apply(event)
+    return state
+
+
+def describe_nodes(graph: Graph) -> dict[str, ev.NodeInfo]:
+    return {name: ev.NodeInfo(kind=node.kind, session=graph.session(name)) for name, node in graph.nodes.items()}
