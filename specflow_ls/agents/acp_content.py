@@ -1,0 +1,71 @@
+"""A prompt and a session's MCP servers in ACP's shapes, as far as the agent's capabilities allow."""
+
+import base64
+import mimetypes
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from acp import schema
+
+from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Prompt, Report, TurnFailed
+from specflow_ls.agents.updates import field
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.mcp_servers import McpServer
+from specflow_ls.workflow.model import Image
+
+_LARGEST_EMBEDDED = 128 * 1024
+
+
+def blocks(prompt: Prompt, capabilities: Any, report: Report) -> list[Any]:
+    accepts = field(capabilities, "promptCapabilities")
+    result: list[Any] = [schema.TextContentBlock(type="text", text=prompt.text)]
+    for name in prompt.paths:
+        path = prompt.root / name
+        result.append((field(accepts, "embeddedContext") and _embedded(path)) or _link(path, name))
+    for image in prompt.images:
+        path = prompt.root / image.path
+        if not path.is_file():
+            raise TurnFailed(f"The image {quoted(image.path)} does not exist in {prompt.root}.")
+        if field(accepts, "image"):
+            result.append(_image(path, image))
+        else:
+            report("notice", text=f"The agent takes no images, so {quoted(image.path)} goes as a link.")
+            result.append(_link(path, image.label or image.path))
+    return result
+
+
+def mcp_servers(servers: list[McpServer], capabilities: Any) -> list[dict[str, Any]]:
+    result = []
+    for server in servers:
+        if server.type != "stdio" and not field(capabilities, "mcpCapabilities", server.type):
+            raise TurnFailed(f"The agent cannot use {server.type} MCP servers, such as {quoted(server.name)}.")
+        unused = {"type", "url", "headers"} if server.type == "stdio" else {"command", "args", "env"}
+        result.append(server.model_dump(exclude=unused))
+    return result
+
+
+def _link(path: Path, name: str) -> schema.ResourceContentBlock:
+    return schema.ResourceContentBlock(type="resource_link", name=name, uri=path.as_uri())
+
+
+def _embedded(path: Path) -> schema.EmbeddedResourceContentBlock | None:
+    """None for whatever the agent had better open itself: a folder, a large file, or one that is not text."""
+    with suppress(OSError, UnicodeDecodeError):
+        if path.is_file() and path.stat().st_size <= _LARGEST_EMBEDDED:
+            contents = schema.TextResourceContents(uri=path.as_uri(), text=path.read_text("utf-8-sig"))
+            return schema.EmbeddedResourceContentBlock(type="resource", resource=contents)
+    return None
+
+
+def _image(path: Path, image: Image) -> schema.ImageContentBlock:
+    mime_type = image.mime_type or mimetypes.guess_type(path)[0]
+    if mime_type is None:
+        raise TurnFailed(f'The type of the image {quoted(image.path)} is unknown. Give it a "mimeType".')
+    try:
+        if path.stat().st_size * 4 // 3 > MAX_MESSAGE_BYTES:
+            raise TurnFailed(f"The image {quoted(image.path)} does not fit the limit of 64 MB for a message.")
+        data = base64.b64encode(path.read_bytes()).decode()
+    except OSError as error:
+        raise TurnFailed(f"The image {quoted(image.path)} cannot be read: {error.strerror}.") from None
+    return schema.ImageContentBlock(type="image", data=data, mime_type=mime_type)

@@ -1,0 +1,76 @@
+"""Applies a mode and options to an ACP session, by whichever method its agent has."""
+
+from typing import Any
+
+from specflow_ls.agents.acp_agent import AcpAgent
+from specflow_ls.agents.updates import field, items
+from specflow_ls.wording import quoted, suggestion
+from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.settings import Settings
+
+
+class SessionSettings:
+    """`offer` is the agent's answer to opening the session."""
+
+    def __init__(self, agent: AcpAgent, session_id: str, offer: Any) -> None:
+        self._agent = agent
+        self._session_id = session_id
+        self._modes = [str(mode.get("id")) for mode in items(offer, "modes", "availableModes")]
+        self._models = [str(model.get("modelId")) for model in items(offer, "models", "availableModels")]
+        self._model = field(offer, "models", "currentModelId")
+        self._options: dict[str, dict[str, Any]] = {}
+        self.refresh(offer)
+
+    def refresh(self, message: Any) -> None:
+        if options := items(message, "configOptions"):
+            self._options = {str(option.get("id")): option for option in options}
+
+    def current(self, wanted: Settings) -> Settings:
+        """The present values of the options that `wanted` would change."""
+        values: dict[str, Any] = {"model": self._model} | {
+            key: option.get("currentValue") for key, option in self._options.items()
+        }
+        return Settings(options={key: values[key] for key in wanted.options if values.get(key) is not None})
+
+    async def apply(self, wanted: Settings) -> None:
+        if wanted.mode:
+            await self._set_mode(wanted.mode)
+        # The model goes first, since it decides which other options exist.
+        for key in sorted(wanted.options, key=lambda key: key != "model"):
+            await self._set_option(key, wanted.options[key])
+
+    async def _set_mode(self, mode: str) -> None:
+        as_option = next((key for key, option in self._options.items() if option.get("category") == "mode"), None)
+        if as_option and mode not in self._modes:
+            self._require("mode", mode, _values(self._options[as_option]))
+            await self._set_option(as_option, mode)
+        else:
+            self._require("mode", mode, self._modes)
+            await self._call("session/set_mode", modeId=mode)
+
+    async def _set_option(self, key: str, value: str | bool) -> None:
+        if key == "model" and key not in self._options and self._models:
+            await self._call("session/set_model", modelId=value)  # agents take more models than they list
+            self._model = value
+            return
+        self._require("option", key, list(self._options))
+        option = self._options.get(key, {})
+        if option.get("type") == "select":
+            value = str(value).lower() if isinstance(value, bool) else value
+            self._require(f"{quoted(key)} value", value, _values(option))
+        kind = {"type": "boolean"} if isinstance(value, bool) else {}
+        option["currentValue"] = value
+        self.refresh(await self._call("session/set_config_option", configId=key, value=value, **kind))
+
+    def _require(self, what: str, name: str, offered: list[str]) -> None:
+        if name not in offered and not field(self._agent.capabilities, "_meta", "specflow", REHEARSAL_AGENT):
+            advice = suggestion(name, offered) or "It offers none."
+            raise self._agent.process.failure(f"has no {what} {quoted(name)}. {advice}")
+
+    async def _call(self, method: str, **params: Any) -> Any:
+        return await self._agent.call(method, {"sessionId": self._session_id, **params})
+
+
+def _values(option: dict[str, Any]) -> list[str]:
+    choices = items(option, "options")
+    return [str(choice.get("value")) for group in choices for choice in items(group, "options") or [group]]

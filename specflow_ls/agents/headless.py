@@ -1,0 +1,67 @@
+"""A headless agent: one process per turn, whose stdout is the reply."""
+
+import re
+from contextlib import suppress
+
+import anyio
+
+from specflow_ls.agents.masking import Secrets
+from specflow_ls.agents.process import PIPE_ERRORS, AgentProcess
+from specflow_ls.agents.program import Program
+from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, TOO_MUCH, Listener, Prompt
+
+_PLACEHOLDER = re.compile(r"\{\{prompt\}\}|\{prompt\}")
+
+
+async def headless_turn(program: Program, prompt: Prompt, secrets: Secrets, listener: Listener) -> str:
+    text = prompt.text
+    if attached := [*prompt.paths, *(image.path for image in prompt.images)]:
+        text += "\n\nFiles for this task:\n" + "".join(f"- {prompt.root / path}\n" for path in attached)
+    if prompt.settings.mode or prompt.settings.options:
+        listener.report("notice", text='A headless agent has no "modeId" or "configOptions", so they are not applied.')
+    command, *template = program.argv
+    on_stdin = not any(_PLACEHOLDER.search(argument) for argument in template)
+    argv = [command, *(_PLACEHOLDER.sub(lambda _: text, argument) for argument in template)]
+    process = await AgentProcess.start(program, argv, secrets, listener.report)
+    reply, watching = None, anyio.CancelScope(shield=True)
+
+    async def watch() -> None:
+        with watching:
+            await process.watch()
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(watch)
+        tasks.start_soon(_feed, process, text if on_stdin else "")
+        try:
+            with anyio.move_on_after(program.timeout) as limit:
+                reply = await _read_reply(process, listener)
+        finally:
+            await process.end()
+            watching.cancel()
+            tasks.cancel_scope.cancel()
+    if limit.cancelled_caught:
+        raise process.failure(f'did not finish within its "timeoutMs" of {program.timeout:g} s.')
+    if reply is None:
+        raise process.failure(f"{TOO_MUCH}.")
+    if process.exit_code:
+        raise process.exit_failure()
+    return reply
+
+
+async def _feed(process: AgentProcess, text: str) -> None:
+    with suppress(*PIPE_ERRORS):  # it need not read its input
+        await process.stdin.send(text.encode())
+        await process.stdin.aclose()
+
+
+async def _read_reply(process: AgentProcess, listener: Listener) -> str | None:
+    pieces, size = [], 0
+    async for piece in process.masked(process.stdout):
+        size += len(piece.encode())
+        if size > MAX_MESSAGE_BYTES:
+            return None
+        if piece:
+            pieces.append(piece)
+            listener.report("text", text=piece)
+    await process.wait()
+    return "".join(pieces)

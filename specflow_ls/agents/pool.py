@@ -1,0 +1,52 @@
+"""The ACP agents that a runner has started: one process per agent, started when first needed."""
+
+import importlib
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import anyio
+from anyio.abc import TaskGroup
+
+from specflow_ls.agents.masking import Secrets
+from specflow_ls.agents.process import AgentProcess
+from specflow_ls.agents.program import Program
+from specflow_ls.agents.turn import Report
+
+if TYPE_CHECKING:
+    from specflow_ls.agents.acp_agent import AcpAgent
+
+
+class AgentPool:
+    def __init__(self, tasks: TaskGroup, report: Report) -> None:
+        self._tasks = tasks
+        self._report = report
+        self._agents: dict[str, AcpAgent] = {}
+        self._starting: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def connect(self, program: Program, secrets: Secrets) -> "AcpAgent":
+        async with self._starting[program.agent]:
+            if agent := self._agents.get(program.agent):
+                if agent.alive:
+                    return agent
+                await agent.close(patience=0)
+            process = await AgentProcess.start(program, program.argv, secrets, self._report)
+            self._tasks.start_soon(process.watch)
+            try:
+                # While the agent starts, and in a thread so that controls are still answered.
+                await anyio.to_thread.run_sync(importlib.import_module, "specflow_ls.agents.acp_session")
+                from specflow_ls.agents.acp_agent import AcpAgent
+
+                agent = AcpAgent(process)
+                await agent.initialize()
+            except BaseException:
+                await process.end()
+                raise
+            self._agents[program.agent] = agent
+            return agent
+
+    async def close(self) -> None:
+        agents, self._agents = self._agents, {}
+        with anyio.CancelScope(shield=True):
+            async with anyio.create_task_group() as closing:
+                for agent in agents.values():
+                    closing.start_soon(agent.close)

@@ -1,0 +1,66 @@
+"""JSON lines to and from an ACP agent's process, in the form that the SDK takes as a transport."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import anyio
+
+from specflow_ls.agents.process import PIPE_ERRORS, AgentProcess
+from specflow_ls.agents.turn import MAX_MESSAGE_BYTES
+
+
+class Transport:
+    """Unlike the SDK's own, it limits a message's size, logs lines that are not JSON, and keeps updates in order."""
+
+    def __init__(self, process: AgentProcess, on_update: Callable[[dict[str, Any]], None]) -> None:
+        self.overflowed = False
+        self.ended = False
+        self._process = process
+        self._on_update = on_update
+        self._buffer = bytearray()
+        self._sending = anyio.Lock(fast_acquire=True)
+
+    async def send(self, message: dict[str, Any]) -> None:
+        try:
+            async with self._sending:
+                await self._process.stdin.send(json.dumps(message).encode() + b"\n")
+        except PIPE_ERRORS as error:
+            raise ConnectionError from error
+
+    async def receive(self) -> dict[str, Any] | None:
+        while (line := await self._read_line()) is not None:
+            text = line.decode("utf-8-sig", "replace")
+            try:
+                message = json.loads(text)
+            except (ValueError, RecursionError):
+                message = None
+            if not isinstance(message, dict) or not ("method" in message or "id" in message):
+                self._process.log("stdout", self._process.secrets.mask(text) + "\n" if text.strip() else "")
+            elif message.get("method") == "session/update" and isinstance(message.get("params"), dict):
+                self._on_update(message["params"])  # the SDK's handlers finish out of order
+            else:
+                return message
+        self.ended = True
+        return None
+
+    async def close(self) -> None:
+        self.ended = True
+
+    async def _read_line(self) -> bytearray | None:
+        searched = 0
+        while (end := self._buffer.find(b"\n", searched)) < 0 and len(self._buffer) <= MAX_MESSAGE_BYTES:
+            searched = len(self._buffer)
+            try:
+                self._buffer += await self._process.stdout.receive()
+            except (anyio.EndOfStream, *PIPE_ERRORS):
+                if not self._buffer:
+                    return None
+                self._buffer += b"\n"
+        if not 0 <= end <= MAX_MESSAGE_BYTES:
+            self.overflowed = True
+            self._buffer.clear()
+            return None
+        line = self._buffer[:end]
+        del self._buffer[: end + 1]
+        return line

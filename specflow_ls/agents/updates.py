@@ -1,0 +1,125 @@
+"""Reads the updates of one ACP turn: gathers the reply, and reports the rest.
+
+Updates are read as plain JSON, so a kind or field that this release does not know breaks nothing.
+"""
+
+import difflib
+import json
+from typing import Any
+
+from specflow_ls.agents.masking import MaskedStream, Secrets
+from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Listener, PermissionOption, PermissionRequest
+
+_LONGEST_DETAIL = 20_000
+
+
+def field(value: Any, *path: str) -> Any:
+    """`value[a][b]…`, or None where an agent sent something else."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def items(value: Any, *path: str) -> list[dict[str, Any]]:
+    found = field(value, *path)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+class TurnUpdates:
+    def __init__(self, listener: Listener, secrets: Secrets) -> None:
+        self.overflowed = False
+        self.refused: str | None = None  # a tool call that was refused, with no word from the agent since
+        self._listener = listener
+        self._secrets = secrets
+        self._streams = {"text": MaskedStream(secrets), "thought": MaskedStream(secrets)}
+        self._reply: list[str] = []
+        self._size = 0
+        self._message_id: object = None
+        self._titles: dict[str, str] = {}
+
+    def take(self, update: Any) -> None:
+        match field(update, "sessionUpdate"):
+            case "agent_message_chunk" if isinstance(text := field(update, "content", "text"), str):
+                self._message(text, update.get("messageId"))
+            case "agent_thought_chunk" if isinstance(text := field(update, "content", "text"), str):
+                self._stream("thought", self._streams["thought"].feed(text))
+            case "tool_call" | "tool_call_update":
+                self._listener.report(
+                    "tool",
+                    id=self._short(update.get("toolCallId")),
+                    title=self._title(update),
+                    status=self._short(update.get("status")),
+                    detail=self._detail(update),
+                )
+            case "plan":
+                entries = [
+                    {"content": self._short(entry.get("content")), "status": self._short(entry.get("status"))}
+                    for entry in items(update, "entries")
+                ]
+                self._listener.report("plan", entries=entries)
+            case "notice":
+                text = " ".join(filter(None, [self._short(update.get(key)) for key in ("title", "description")]))
+                self._listener.report("notice", text=text)
+
+    def finish(self) -> str:
+        for kind, stream in self._streams.items():
+            self._stream(kind, stream.flush())
+        return "".join(self._reply)
+
+    async def permit(self, params: Any) -> dict[str, Any]:
+        call = field(params, "toolCall")
+        options = [
+            PermissionOption(
+                str(option.get("optionId")), self._short(option.get("kind")), self._short(option.get("name"))
+            )
+            for option in items(params, "options")
+        ]
+        request = PermissionRequest(self._title(call), self._detail(call), options)
+        chosen = await self._listener.permit(request) if options else None
+        allowed = chosen is not None and chosen.kind.startswith("allow")
+        self.refused = None if allowed else request.title
+        self._listener.report("notice", text=f"{'Allowed' if allowed else 'Refused'}: {request.title}")
+        return {"outcome": "selected", "optionId": chosen.id} if chosen else {"outcome": "cancelled"}
+
+    def _message(self, text: str, message_id: object) -> None:
+        if text.strip():
+            self.refused = None
+        if message_id and self._message_id and message_id != self._message_id:
+            text = "\n\n" + text
+        self._message_id = message_id
+        self._size += len(text)
+        self.overflowed = self._size > MAX_MESSAGE_BYTES
+        if not self.overflowed:
+            self._stream("text", self._streams["text"].feed(text))
+
+    def _stream(self, kind: str, text: str) -> None:
+        if text:
+            if kind == "text":
+                self._reply.append(text)
+            self._listener.report(kind, text=text)
+
+    def _title(self, call: Any) -> str:
+        """An update names only what changed."""
+        key = str(field(call, "toolCallId"))
+        self._titles[key] = self._short(field(call, "title")) or self._titles.get(key, "a tool call")
+        return self._titles[key]
+
+    def _detail(self, call: Any) -> str:
+        parts = [_describe(part) for part in items(call, "content")]
+        if not any(parts) and (arguments := field(call, "rawInput")):
+            parts = [json.dumps(arguments, ensure_ascii=False, indent=2)]
+        return self._short("\n".join(filter(None, parts)), _LONGEST_DETAIL)
+
+    def _short(self, value: object, longest: int = 1000) -> str:
+        text = self._secrets.mask(str(value or ""))
+        return text if len(text) <= longest else f"{text[:longest]}… ({len(text) - longest:,} more characters)"
+
+
+def _describe(part: dict[str, Any]) -> str:
+    if part.get("type") != "diff":
+        return str(field(part, "content", "text") or "")
+    old, new = (str(part.get(key) or "").split("\n") if part.get(key) else [] for key in ("oldText", "newText"))
+    path = str(part.get("path"))
+    if len(old) + len(new) > 20_000:
+        return f"{path}: {len(old):,} lines are replaced by {len(new):,}."  # comparing them could take minutes
+    return "\n".join(difflib.unified_diff(old, new, path, path, lineterm=""))

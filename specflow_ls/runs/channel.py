@@ -1,0 +1,63 @@
+"""The fronts' end of the control channel: JSON lines over loopback, after the token from `runner.json`.
+
+Loopback rather than a Unix socket, whose path is too short for a deep workspace and which asyncio lacks on Windows.
+"""
+
+import json
+import socket
+import time
+from contextlib import suppress
+from typing import Any
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import presence
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.launch import launch
+
+Message = dict[str, Any]
+
+_PATIENCE_SECONDS = 60
+
+
+class Channel:
+    def __init__(self, port: int) -> None:
+        self._socket = socket.create_connection(("127.0.0.1", port), _PATIENCE_SECONDS)
+        self._lines = self._socket.makefile("rb")
+
+    def send(self, message: Message) -> None:
+        with suppress(ConnectionError):  # the next `receive` tells
+            self._socket.sendall(json.dumps(message).encode() + b"\n")
+
+    def receive(self, timeout: float | None = None) -> Message | None:
+        """None when the runner has gone."""
+        self._socket.settimeout(timeout)
+        try:
+            line = self._lines.readline()
+        except ConnectionError:
+            return None
+        return dict(json.loads(line)) if line.endswith(b"\n") else None
+
+    def close(self) -> None:
+        self._lines.close()
+        self._socket.close()
+
+
+def ask_runner(folder: RunFolder, request: Message) -> Channel:
+    """Has the run's runner accept a request, starting one if there is none. Requests are safe to repeat."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        endpoint = presence.announced(folder)
+        if endpoint is None or not presence.is_alive(folder, endpoint):
+            launch(folder)
+            continue
+        with suppress(OSError, ValueError):  # it may be on its way out
+            channel = Channel(endpoint.port)
+            channel.send({"token": endpoint.token, **request})
+            reply = channel.receive(_PATIENCE_SECONDS)
+            if reply and "refusal" not in reply:
+                return channel
+            channel.close()
+            if reply:
+                raise Refusal(reply["refusal"])
+        time.sleep(0.02)
+    raise Refusal(f"The runner of run {folder.id} does not answer. See {folder.runner_stderr}.")

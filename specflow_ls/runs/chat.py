@@ -1,0 +1,61 @@
+"""Resume: talking to one of a run's sessions. It always goes through the runner, which owns the agents."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from specflow_ls.agents.program import own_module
+from specflow_ls.engine.record import Record
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.channel import Message, ask_runner
+from specflow_ls.runs.observe import Run
+from specflow_ls.wording import quoted, suggestion
+
+
+def check_session(record: Record, session: str, *, live: bool = True) -> None:
+    """`live` is false when the runner has died, so that no turn is really under way."""
+    run_id = record.header.id
+    if session not in record.sessions:
+        raise Refusal(f"Run {run_id} has no session {quoted(session)}. {suggestion(session, record.sessions)}")
+    if not record.sessions[session].used:
+        raise Refusal(f"Session {quoted(session)} has taken no turn in run {run_id}, so there is nothing to resume.")
+    if live and any(turn.session == session for turn in record.turns):
+        raise Refusal(f"Session {quoted(session)} is in the middle of a turn. Resume it when that has ended.")
+
+
+def resume_command(run: Run, session: str) -> dict[str, Any]:
+    """What a terminal runs to chat with the session."""
+    check_session(run.record, session, live=not run.abandoned)
+    command, *args = *own_module("specflow_ls"), "resume", run.id, session
+    name = f"{session} ({run.header.workflow_id}{', rehearsal' if run.header.rehearsal else ''})"
+    return {"name": name, "command": command, "args": args, "cwd": str(run.folder.workspace.root)}
+
+
+class Chat:
+    def __init__(self, run: Run, session: str) -> None:
+        check_session(run.record, session, live=not run.abandoned)
+        self._channel = ask_runner(run.folder, {"op": "chat", "session": session})
+
+    def events(self) -> Iterator[Message]:
+        """Log entries and `permission` requests, up to one of the kind `done`.
+
+        Read these once after opening, and once after each prompt. `done` may have an `error`. After
+        opening it may have `readOnly`, the reason why no prompt can be sent, and `step`, a paused step
+        whose output the replies replace.
+        """
+        while message := self._channel.receive():
+            yield message
+            if message["kind"] == "done":
+                return
+        raise Refusal("The runner has ended, and this conversation with it. Resume again to go on.")
+
+    def prompt(self, text: str) -> None:
+        self._channel.send({"prompt": text})
+
+    def permit(self, choice: str | None) -> None:
+        self._channel.send({"choice": choice})
+
+    def cancel(self) -> None:
+        self._channel.send({"cancel": True})
+
+    def close(self) -> None:
+        self._channel.close()

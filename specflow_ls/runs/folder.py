@@ -1,0 +1,64 @@
+"""Where a run's files are."""
+
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from specflow_ls.workspace.layout import Workspace
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    workspace: Workspace
+    id: str
+
+    @property
+    def path(self) -> Path:
+        return self.workspace.runs / self.id
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal.jsonl"
+
+    @property
+    def snapshot(self) -> Path:
+        return self.path / "workflow.1.yaml"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "runner.lock"
+
+    @property
+    def endpoint(self) -> Path:
+        return self.path / "runner.json"
+
+    @property
+    def runner_stderr(self) -> Path:
+        return self.path / "runner.log"
+
+    @property
+    def rehearsal_sessions(self) -> Path:
+        return self.path / "rehearsal"
+
+    @property
+    def log(self) -> Path:
+        return self.workspace.run_logs / f"{self.id}.jsonl"
+
+
+def new_run_folder(workspace: Workspace) -> RunFolder:
+    """Ids are random, not dated, so that a few letters are a unique prefix."""
+    workspace.complete_gitignore()
+    workspace.run_logs.mkdir(parents=True, exist_ok=True)
+    folder = RunFolder(workspace, secrets.token_hex(5))
+    folder.path.mkdir(parents=True)
+    return folder
+
+
+def run_ids(workspace: Workspace) -> list[str]:
+    """The original Specflow keeps `<id>.json` files in the same place, which are not ours to read."""
+    try:
+        with os.scandir(workspace.runs) as entries:
+            return [entry.name for entry in entries if os.path.exists(os.path.join(entry.path, "journal.jsonl"))]
+    except (FileNotFoundError, NotADirectoryError):
+        return []

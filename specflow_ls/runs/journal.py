@@ -1,0 +1,124 @@
+"""`journal.jsonl`: a header, then one numbered event a line."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from specflow_ls.engine.events import Event, Header
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.durable import sync_folder, write_whole
+
+FORMAT = 1
+
+
+class JournalError(Refusal):
+    """The journal is damaged or too new. The file is never changed."""
+
+
+@cache
+def _events() -> TypeAdapter[Event]:
+    return TypeAdapter(Event)
+
+
+class JournalReader:
+    """Reads what has been added since the last call. A torn last line is not an event yet."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.count = 0
+        try:
+            with path.open("rb") as file:
+                line = file.readline()
+        except OSError as error:
+            raise self._unreadable(error) from None
+        self.header = self._header(line)
+        self.offset = len(line)
+
+    def read(self) -> Iterator[Event]:
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self.offset)
+                *lines, unfinished = file.read().split(b"\n")
+        except OSError as error:
+            raise self._unreadable(error) from None
+        for place, line in enumerate(lines, 1):
+            try:
+                event = _events().validate_json(line)
+            except ValidationError as invalid:
+                fault = invalid.errors()[0]["type"]
+                if fault == "json_invalid" and place == len(lines) and not unfinished:
+                    return
+                unknown = "it holds an event that this release does not know"
+                raise self.damage(unknown if fault == "union_tag_invalid" else "it is not a whole event") from None
+            if event.n != self.count + 1:
+                raise self.damage(f"it holds event {event.n} where {self.count + 1} belongs")
+            yield event
+            self.count += 1
+            self.offset += len(line) + 1
+
+    def damage(self, fault: str) -> JournalError:
+        line = self.count + 2
+        return JournalError(
+            f"The journal {self.path} is damaged at line {line}: {fault}. It was left as it is. "
+            f"To go on from the last sound event, keep a copy and delete line {line} and all after it."
+        )
+
+    def _header(self, line: bytes) -> Header:
+        with suppress(ValidationError):
+            header = Header.model_validate_json(line)
+            if header.format <= FORMAT and line.endswith(b"\n"):
+                return header
+        with suppress(ValueError, TypeError, KeyError):
+            if (version := json.loads(line)["format"]) > FORMAT:
+                raise JournalError(
+                    f"The journal {self.path} has the newer format {version}, and this release reads up to "
+                    f"{FORMAT}. Upgrade Specflow LS to open it."
+                )
+        raise JournalError(f"The journal {self.path} is damaged at line 1: it has no header. It was left as it is.")
+
+    def _unreadable(self, error: OSError) -> JournalError:
+        return JournalError(f"The journal {self.path} cannot be read: {error.strerror}.")
+
+
+def create_journal(path: Path, header: Header) -> None:
+    write_whole(path, header.model_dump_json().encode() + b"\n")
+    sync_folder(path.parent.parent)
+
+
+class JournalWriter:
+    """Takes over from a reader that has read to the end."""
+
+    def __init__(self, reader: JournalReader) -> None:
+        self._file = reader.path.open("r+b", buffering=0)
+        self._count = reader.count
+        self._written = reader.offset
+        self._pending = bytearray()
+        self._file.truncate(self._written)  # a torn last line
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self._pending)
+
+    def add(self, event: Event) -> Event:
+        self._count += 1
+        event = event.model_copy(update={"n": self._count, "at": round(time.time(), 3)})
+        self._pending += event.model_dump_json(exclude_none=True).encode() + b"\n"
+        return event
+
+    def commit(self) -> None:
+        """After an OSError the events are still pending, and the next commit writes them again in place."""
+        if not self._pending:
+            return
+        self._file.seek(self._written)
+        sent = 0
+        while sent < len(self._pending):
+            sent += self._file.write(self._pending[sent:])
+        os.fsync(self._file.fileno())
+        self._written += sent
+        self._pending.clear()

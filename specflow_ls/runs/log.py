@@ -1,0 +1,67 @@
+"""`run-logs/<id>.jsonl`: prompts, streamed text, tool calls and what agents print. A run's state never needs it.
+
+An entry has `at` and `kind`. Within a turn it also has `node`, `session` and `purpose`.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+Entry = dict[str, Any]
+
+_LONGEST_PIECE = 32_000  # characters of text in one entry, so that no follower needs much memory
+
+
+class LogWriter:
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = path.open("ab", buffering=0)
+        self._torn = self._file.tell() > 0  # an earlier runner may have died inside a line
+
+    def write(self, kind: str, /, **fields: Any) -> None:
+        text = fields.get("text", "")
+        if kind != "prompt" and len(text) > _LONGEST_PIECE:
+            for start in range(0, len(text), _LONGEST_PIECE):
+                self.write(kind, **fields | {"text": text[start : start + _LONGEST_PIECE]})
+            return
+        entry = json.dumps({"at": round(time.time(), 3), "kind": kind, **fields}, ensure_ascii=False)
+        line = (b"\n" if self._torn else b"") + entry.encode("utf-8", "replace") + b"\n"
+        self._torn = True
+        with suppress(OSError):  # on a full disk, the turn matters more than its log
+            self._torn = self._file.write(line) != len(line)
+
+
+class LogReader:
+    def __init__(self, path: Path, *, from_end: bool = False) -> None:
+        self._path = path
+        self._offset = path.stat().st_size if from_end and path.exists() else 0
+
+    def read(self) -> Iterator[Entry]:
+        """The entries added since the last call."""
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            file.seek(self._offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return
+                self._offset += len(line)
+                try:
+                    entry = json.loads(line)
+                except ValueError:
+                    continue
+                if isinstance(entry, dict) and "kind" in entry:
+                    yield entry
+
+
+def exchanges(path: Path, session: str) -> list[tuple[str, str]]:
+    """A session's prompts and replies, without gates and handoffs."""
+    turns: list[tuple[str, list[str]]] = []
+    for entry in LogReader(path).read():
+        if entry.get("session") == session and entry.get("purpose") in ("step", "chat"):
+            if entry["kind"] == "prompt":
+                turns.append((entry["text"], []))
+            elif entry["kind"] == "text" and turns:
+                turns[-1][1].append(entry["text"])
+    return [(prompt, "".join(reply)) for prompt, reply in turns]

@@ -1,0 +1,196 @@
+"""Looks at runs, whoever started them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import presence
+from specflow_ls.runs.folder import RunFolder, run_ids
+from specflow_ls.runs.journal import JournalError, JournalReader
+from specflow_ls.wording import listed, quoted
+from specflow_ls.workspace.layout import Workspace
+
+RUNNER_DIED = "The runner ended without finishing the run. All finished work is kept."
+
+
+@dataclass(frozen=True)
+class NodeChange:
+    node: str
+    status: NodeStatus
+    activation: int
+    branch: str | None
+
+
+@dataclass(frozen=True)
+class Change:
+    """An event, with what it did at that moment."""
+
+    event: ev.Event
+    nodes: list[NodeChange]
+    status: RunStatus
+
+
+class Run:
+    """A run as its files show it. Call `refresh` to catch up."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self.id = folder.id
+        self._reader = JournalReader(folder.journal)
+        self.header = self._reader.header
+        self.record = Record(self.header)
+        self.pid: int | None = None
+        self.damage: str | None = None
+        self._trouble: str | None = None
+
+    def refresh(self) -> list[Change]:
+        # A runner's last event comes before its exit, and its first after its start. So look before
+        # reading, and again if the journal then seems abandoned.
+        self._look_for_runner()
+        changes = self._read()
+        if self.abandoned:
+            self._look_for_runner()
+        return changes
+
+    @property
+    def path(self) -> Path:
+        return self.folder.workspace.root / self.header.path
+
+    @property
+    def abandoned(self) -> bool:
+        """The journal says that work is under way, but nothing will be added to it."""
+        return self.record.needs_runner and (self.pid is None or bool(self._trouble or self.damage))
+
+    @property
+    def status(self) -> RunStatus:
+        return "interrupted" if self.abandoned else self.record.status
+
+    @property
+    def finished(self) -> bool:
+        return self.record.status in FINISHED
+
+    @property
+    def error(self) -> str | None:
+        """Why the run failed or was interrupted."""
+        if self.damage:
+            return self.damage
+        if self.record.ending:
+            return self.record.ending.error
+        if self.abandoned:
+            return self._trouble or RUNNER_DIED
+        return self.record.halt.reason if self.record.halt else None
+
+    @property
+    def waiting(self) -> list[ev.Asked]:
+        return [question for question in self.record.questions.values() if not (self.abandoned and question.in_turn)]
+
+    def node_status(self, node: str) -> NodeStatus:
+        if node in self.record.open and self.abandoned and all(asked.node != node for asked in self.waiting):
+            return "interrupted"
+        return self.record.nodes[node].status
+
+    def summary(self) -> dict[str, Any]:
+        """The public shape of `status --json`."""
+        header, record = self.header, self.record
+        return {
+            "id": self.id,
+            "workflowId": header.workflow_id,
+            "name": header.name,
+            "path": str(self.path),
+            "status": self.status,
+            "error": self.error,
+            "rehearsal": header.rehearsal,
+            "createdAt": header.created_at,
+            "endedAt": record.ending.at if record.ending else None,
+            "pid": self.pid,
+            "continuedFrom": None,
+            "nodes": {
+                name: {
+                    "status": self.node_status(name),
+                    "activations": node.activations,
+                    "output": node.output,
+                    "branch": node.branch,
+                    "reason": node.reason,
+                    "error": node.error,
+                    "blocked": record.open[name].blocked if name in record.open else None,
+                }
+                for name, node in record.nodes.items()
+            },
+            "sessions": {
+                name: {"agentServerId": session.agent, "acpSessionId": session.acp_session_id}
+                for name, session in record.sessions.items()
+            },
+            "waiting": [describe_question(question) for question in self.waiting],
+        }
+
+    def _look_for_runner(self) -> None:
+        endpoint = presence.announced(self.folder)
+        self._trouble = endpoint.trouble if endpoint else None
+        self.pid = endpoint.pid if endpoint and presence.is_alive(self.folder, endpoint) else None
+
+    def _read(self) -> list[Change]:
+        changes, record = [], self.record
+        self.damage = None
+        try:
+            for event in self._reader.read():
+                try:
+                    nodes = [(name, record.nodes[name]) for name in record.apply(event)]
+                except KeyError:
+                    raise self._reader.damage("its event does not follow from those before it") from None
+                moved = [NodeChange(name, node.status, node.activations, node.branch) for name, node in nodes]
+                changes.append(Change(event, moved, record.status))
+        except JournalError as error:
+            self.damage = str(error)
+        return changes
+
+
+def lost_session(session: str, why: str) -> str:
+    return f"Session {quoted(session)} could not be loaded. {why} A new conversation gets its prompts and replies."
+
+
+def describe_question(question: ev.Asked) -> dict[str, Any]:
+    return {"nodeId": question.node} | question.model_dump(exclude={"n", "at", "type", "node"})
+
+
+def open_run(folder: RunFolder) -> Run:
+    run = Run(folder)
+    run.refresh()
+    return run
+
+
+def list_runs(workspace: Workspace) -> tuple[list[Run], list[str]]:
+    """The runs, newest first, and why any others cannot be opened."""
+    runs, faults = [], []
+    for run_id in run_ids(workspace):
+        try:
+            runs.append(open_run(RunFolder(workspace, run_id)))
+        except JournalError as error:
+            faults.append(str(error))
+    return sorted(runs, key=lambda run: run.header.created_at, reverse=True), faults
+
+
+def find_run(workspace: Workspace, name: str) -> RunFolder:
+    """`name` is a run id, a unique prefix of one, or `last`."""
+    folders = [RunFolder(workspace, run_id) for run_id in run_ids(workspace)]
+    if not folders:
+        raise Refusal(f"There are no runs in {workspace.root}.")
+    if name == "last":
+        return max(folders, key=_created_at)
+    matches = [folder for folder in folders if folder.id == name] or [
+        folder for folder in folders if name and folder.id.startswith(name)
+    ]
+    if len(matches) > 1:
+        raise Refusal(f"Several runs start with {quoted(name)}: {listed([folder.id for folder in matches])}.")
+    if not matches:
+        raise Refusal(f'There is no run {quoted(name)} in {workspace.root}. "specflow runs" lists them.')
+    return matches[0]
+
+
+def _created_at(folder: RunFolder) -> float:
+    with suppress(JournalError):
+        return JournalReader(folder.journal).header.created_at
+    return folder.snapshot.stat().st_mtime if folder.snapshot.exists() else 0

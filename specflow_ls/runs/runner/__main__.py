@@ -1,0 +1,77 @@
+"""Usage: python -m specflow_ls.runs.runner ROOT RUN_ID, with the header on stdin for a new run.
+
+Prints one line for the launcher: ready, busy, or why the run cannot be taken up.
+"""
+
+import os
+import secrets
+import sys
+from pathlib import Path
+
+import anyio
+from anyio.abc import SocketAttribute
+from filelock import FileLock, Timeout
+
+from specflow_ls.engine.events import Header
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import presence
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.journal import create_journal
+from specflow_ls.runs.launch import BUSY, READY
+from specflow_ls.runs.runner.driver import Driver
+from specflow_ls.runs.runner.ledger import Ledger
+from specflow_ls.runs.runner.server import serve
+from specflow_ls.workspace.layout import Workspace
+
+
+def _tell_launcher(line: str) -> None:
+    try:
+        os.write(1, line.encode() + b"\n")
+    except BrokenPipeError:
+        pass  # the run goes on without it
+    finally:
+        nothing = os.open(os.devnull, os.O_RDWR)
+        os.dup2(nothing, 0)
+        os.dup2(nothing, 1)
+
+
+async def _run(folder: RunFolder, header: bytes) -> None:
+    try:
+        listener = await anyio.create_tcp_listener(local_host="127.0.0.1")
+        endpoint = presence.Endpoint(os.getpid(), listener.extra(SocketAttribute.local_port), secrets.token_hex(32))
+        presence.announce(folder, endpoint)
+        if header:
+            create_journal(folder.journal, Header.model_validate_json(header))
+        ledger = Ledger(folder, endpoint, is_new=bool(header))
+    except (Refusal, OSError) as error:
+        folder.endpoint.unlink(missing_ok=True)
+        _tell_launcher(str(error) if isinstance(error, Refusal) else f"Run {folder.id} cannot be stored: {error}.")
+        return
+    _tell_launcher(READY)
+    async with anyio.create_task_group() as tasks:
+        driver = Driver(ledger, tasks, expect_visitor=not header)
+        async with listener, anyio.create_task_group() as serving:
+            serving.start_soon(serve, listener, endpoint.token, driver)
+            await driver.drive()
+            serving.cancel_scope.cancel()
+        await driver.sessions.close()
+        tasks.cancel_scope.cancel()
+    if not ledger.trouble:
+        folder.endpoint.unlink(missing_ok=True)
+
+
+def main(root: str, run_id: str) -> None:
+    folder = RunFolder(Workspace(Path(root)), run_id)
+    header = sys.stdin.buffer.read()
+    lock = FileLock(folder.lock)
+    try:
+        lock.acquire(timeout=0.25, poll_interval=0.01)  # an observer's probe holds it for an instant
+    except Timeout:
+        _tell_launcher(BUSY)
+        return
+    anyio.run(_run, folder, header)
+    os._exit(0)  # the lock goes with the process, without waiting for the interpreter's clean-up
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

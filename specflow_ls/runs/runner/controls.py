@@ -1,0 +1,75 @@
+"""What each control does to a run."""
+
+from specflow_ls.engine import events as ev
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.channel import Message
+from specflow_ls.runs.runner.driver import Driver
+from specflow_ls.wording import quoted
+
+
+async def carry_out(driver: Driver, request: Message) -> None:
+    async with driver.steering:
+        driver.ledger.commit_or_refuse()
+        match request:
+            case {"op": "answer", "id": str(question), "choice": str(choice)}:
+                _answer(driver, question, choice)
+            case {"op": "play" | "interrupt" | "stop"} if driver.ledger.record.ending:
+                pass
+            case {"op": "play"}:
+                _play(driver)
+            case {"op": "interrupt"}:
+                await _interrupt(driver)
+            case {"op": "stop"}:
+                await driver.cancel_turns()
+                await driver.release_agents()
+                driver.ledger.add(ev.RunEnded(status="stopped"))
+            case _:
+                raise Refusal("The runner does not know this request. It may be from an earlier release.")
+        driver.ledger.commit_or_refuse()
+
+
+def _play(driver: Driver) -> None:
+    ledger = driver.ledger
+    for question in list(ledger.record.questions.values()):
+        if question.kind == "pause":
+            _answer(driver, question.id, ev.PLAY)
+    if ledger.record.halt:
+        _check_agents(driver)
+        ledger.add(ev.Played())
+
+
+async def _interrupt(driver: Driver) -> None:
+    if driver.ledger.record.needs_runner:
+        await driver.cancel_turns()
+        driver.ledger.add(ev.Interrupted())
+
+
+def _answer(driver: Driver, question_id: str, choice: str) -> None:
+    ledger = driver.ledger
+    question = ledger.record.questions.get(question_id)
+    if (
+        question is None
+        or choice not in question.choices
+        or (question.in_turn and question_id not in driver.turns.answers)
+    ):
+        raise Refusal(f"Run {ledger.folder.id} no longer waits for question {quoted(question_id)}.")
+    session = ledger.record.header.nodes[question.node].session
+    if not question.in_turn:
+        if question.kind == "pause" and session and driver.sessions.locks[session].locked():
+            raise Refusal(f"Session {quoted(session)} is answering a chat, which may change the output. Wait for it.")
+        _check_agents(driver)
+    ledger.add(ev.Answered(id=question_id, choice=choice))
+    if ledger.record.halt:
+        ledger.add(ev.Played())
+    if question.in_turn:
+        ledger.commit_or_refuse()
+        answer = driver.turns.answers[question_id]
+        answer.choice = choice
+        answer.given.set()
+
+
+def _check_agents(driver: Driver) -> None:
+    """A missing agent refuses the control, where it would otherwise end the run in error."""
+    driver.sessions.read_agent_files()
+    for session in {node.session for node in driver.ledger.record.header.nodes.values() if node.session}:
+        driver.sessions.program(session)

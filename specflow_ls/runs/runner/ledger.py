@@ -1,0 +1,71 @@
+"""A run's state and its journal, kept in step."""
+
+from dataclasses import replace
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.state import State
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import presence
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.journal import JournalReader, JournalWriter
+from specflow_ls.runs.log import LogWriter
+from specflow_ls.runs.observe import RUNNER_DIED
+from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.tree import Mapping
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.reading import read_workflow
+
+
+class Ledger:
+    def __init__(self, folder: RunFolder, endpoint: presence.Endpoint, *, is_new: bool) -> None:
+        reader = JournalReader(folder.journal)
+        self.folder = folder
+        self.state = State(_read_snapshot(folder, reader.header), reader.header)
+        self.record = self.state.record
+        for event in reader.read():
+            try:
+                self.state.apply(event)
+            except (KeyError, ValueError):
+                raise reader.damage("its event does not follow from those before it") from None
+        self.log = LogWriter(folder.log)
+        self.trouble: str | None = None
+        self.holds_work = False  # a reply that exists only in this process
+        self._journal = JournalWriter(reader)
+        self._endpoint = endpoint
+        if not is_new and self.record.needs_runner:
+            self.add(ev.Interrupted(reason=RUNNER_DIED))
+            self.commit()
+
+    def add(self, event: ev.Event) -> None:
+        """Nothing may act on the event, or announce it, until `commit` has succeeded."""
+        self.state.apply(self._journal.add(event))
+        self.holds_work |= isinstance(event, ev.TurnEnded | ev.Chatted)
+
+    def commit(self) -> bool:
+        trouble = None
+        try:
+            self._journal.commit()
+            self.holds_work = False
+        except OSError as error:
+            trouble = f"The journal cannot be written: {error.strerror}. Make room, then Play. Nothing is lost."
+        if trouble != self.trouble:
+            self.trouble = trouble
+            presence.amend(self.folder, replace(self._endpoint, trouble=trouble))
+        return trouble is None
+
+    def commit_or_refuse(self) -> None:
+        if not self.commit():
+            raise Refusal(self.trouble)
+
+
+def _read_snapshot(folder: RunFolder, header: ev.Header) -> Graph:
+    """Not checked again: a later release's checks must not lock a stored run."""
+    try:
+        tree = parse(folder.snapshot.read_bytes().decode())
+    except (OSError, UnicodeDecodeError) as error:
+        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error}.") from None
+    if tree.complete and isinstance(tree.root, Mapping):
+        workflow = read_workflow(tree.root).workflow
+        if workflow.nodes.keys() == header.nodes.keys():
+            return Graph(workflow)
+    raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")

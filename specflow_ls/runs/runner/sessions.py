@@ -1,0 +1,130 @@
+"""The run's sessions: opens each when it is needed, and loads it again after a restart."""
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import anyio
+from anyio.abc import TaskGroup
+
+from specflow_ls.agents.headless import headless_turn
+from specflow_ls.agents.masking import Secrets
+from specflow_ls.agents.pool import AgentPool
+from specflow_ls.agents.program import Program, find_program, rehearsal_program
+from specflow_ls.agents.turn import Listener, Prompt, TurnFailed
+from specflow_ls.engine import events as ev
+from specflow_ls.engine import prompts
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.log import exchanges
+from specflow_ls.runs.observe import lost_session
+from specflow_ls.runs.runner.ledger import Ledger
+from specflow_ls.wording import quoted
+from specflow_ls.workspace.agent_files import read_agents
+
+if TYPE_CHECKING:
+    from specflow_ls.agents.acp_agent import AcpAgent
+    from specflow_ls.agents.acp_session import AcpSession
+
+
+class Sessions:
+    def __init__(self, ledger: Ledger, tasks: TaskGroup) -> None:
+        self.chats = 0
+        # One session takes one turn at a time.
+        self.locks: defaultdict[str, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
+        self._ledger = ledger
+        self._pool = AgentPool(tasks, ledger.log.write)
+        self._open: dict[str, AcpSession] = {}
+        self._programs: dict[str, Program] = {}
+        self.read_agent_files()
+
+    def read_agent_files(self) -> None:
+        self._known = read_agents(self._ledger.folder.workspace)
+        self._programs.clear()
+        self.secrets = Secrets([entry.env for entry in self._known.entries.values()], os.environ)
+
+    def program(self, session: str) -> Program:
+        folder, header = self._ledger.folder, self._ledger.record.header
+        if (agent := header.sessions[session]) not in self._programs:
+            self._programs[agent] = (
+                rehearsal_program(folder.workspace.root, folder.rehearsal_sessions)
+                if header.rehearsal
+                else find_program(agent, self._known, folder.workspace.root)
+            )
+        return self._programs[agent]
+
+    @property
+    def can_be_loaded(self) -> bool:
+        """Whether ending the agents now would lose no conversation."""
+        return all(_reopening(session.agent) or not session.agent.alive for session in self._open.values())
+
+    async def why_read_only(self, name: str, listener: Listener) -> str | None:
+        """Makes a session ready for a chat, or says why there can be none."""
+        program = self.program(name)
+        if program.headless:
+            return f"The headless agent {quoted(program.agent)} keeps no conversation."
+        if not self._is_open(name) and not _reopening(await self._pool.connect(program, self.secrets)):
+            return f"Agent {quoted(program.agent)} can neither resume nor load a session."
+        await self._session(name, listener)
+        return None
+
+    async def turn(self, name: str, prompt: Prompt, listener: Listener, *, aside: bool = False) -> str:
+        """An `aside` goes to a fork, where the agent can fork. Hold the session's lock."""
+        try:
+            program = self.program(name)
+        except Refusal as refusal:
+            raise TurnFailed(str(refusal)) from None
+        session = None if program.headless else await self._session(name, listener)
+        owed_history = self._ledger.record.sessions[name].owed_history
+        history = exchanges(self._ledger.folder.log, name) if owed_history else []
+        listener.report("prompt", text=self.secrets.mask(prompt.text))
+        prompt = replace(prompt, text=prompts.with_history(prompt.text, history))
+        if session is None:
+            return await headless_turn(program, prompt, self.secrets, listener)
+        if aside:
+            standing = self._ledger.state.settings[name]
+            return await session.aside(prompt, standing, listener, may_fork=not owed_history)
+        return await session.turn(prompt, listener)
+
+    async def close(self) -> None:
+        self._open.clear()
+        await self._pool.close()
+
+    def _is_open(self, name: str) -> bool:
+        return name in self._open and self._open[name].agent.alive
+
+    async def _session(self, name: str, listener: Listener) -> "AcpSession":
+        if not self._is_open(name):
+            agent = await self._pool.connect(self.program(name), self.secrets)
+            session = await self._load_or_begin(name, agent, listener)
+            await session.settings.apply(self._ledger.state.settings[name])  # most agents forget them
+            self._open[name] = session
+        return self._open[name]
+
+    async def _load_or_begin(self, name: str, agent: "AcpAgent", listener: Listener) -> "AcpSession":
+        from specflow_ls.agents.acp_agent import Rejected
+        from specflow_ls.agents.acp_session import AcpSession
+
+        servers = self._ledger.state.graph.workflow.sessions[name].mcp_servers
+        lost = None
+        if earlier := self._ledger.record.sessions[name].acp_session_id:
+            lost = f"Agent {quoted(agent.process.program.agent)} cannot load sessions."
+            for method in _reopening(agent):
+                try:
+                    return await AcpSession.open(agent, servers, method, earlier)
+                except Rejected as error:
+                    if error.login_needed:
+                        raise
+                    lost = str(error)
+        session = await AcpSession.open(agent, servers, "new")
+        self._ledger.add(ev.SessionOpened(session=name, acp_session_id=session.id, lost=lost))
+        if not self._ledger.commit():
+            raise TurnFailed(str(self._ledger.trouble))
+        if lost:
+            listener.report("notice", text=lost_session(name, lost))
+        return session
+
+
+def _reopening(agent: "AcpAgent") -> list[str]:
+    """Resume comes first, since it does not replay the history."""
+    return [method for method in ("resume", "load") if agent.can(method)]

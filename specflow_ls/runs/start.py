@@ -1,0 +1,115 @@
+"""Starts a run."""
+
+import shutil
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from specflow_ls.agents.program import find_program
+from specflow_ls.checks.analysis import Analysis
+from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.subject import KnownAgents
+from specflow_ls.engine.events import Header, Permissions
+from specflow_ls.engine.state import describe_nodes
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.durable import write_whole
+from specflow_ls.runs.folder import RunFolder, new_run_folder
+from specflow_ls.runs.launch import launch
+from specflow_ls.wording import listed, quoted, suggestion
+from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.model import Step, Variable
+from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workspace.layout import Workspace, workflow_id
+
+
+class InvalidWorkflow(Refusal):
+    def __init__(self, errors: list[Finding]) -> None:
+        more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
+        super().__init__(f"The workflow has errors, so it was not started: {errors[0].message}{more}")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked workflow whose agents are at hand. Only its variables are still open."""
+
+    workspace: Workspace
+    path: Path
+    text: str
+    graph: Graph
+    rehearsal: bool
+
+    def named(self, given: Mapping[str, str]) -> dict[str, str]:
+        """The given values under their full names: `task` stands for `specflow_task`."""
+        declared, values = self.graph.workflow.variables, {}
+        for name, value in given.items():
+            full = name if name in declared else PREFIX + name
+            if full not in declared:
+                short = [known.removeprefix(PREFIX) for known in declared]
+                advice = suggestion(name.removeprefix(PREFIX), short) or "It declares none."
+                raise Refusal(f"The workflow has no variable {quoted(name)}. {advice}")
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                raise Refusal(f"The value of {quoted(name)} is not UTF-8.") from None
+            values[full] = value
+        return values
+
+    def missing(self, values: Mapping[str, str]) -> dict[str, Variable]:
+        return {
+            name: variable
+            for name, variable in self.graph.workflow.variables.items()
+            if variable.required and not values.get(name, variable.default_value).strip()
+        }
+
+
+def plan_run(workspace: Workspace, path: Path, analysis: Analysis, agents: KnownAgents, *, rehearse: bool) -> Plan:
+    # A fault in the agent files is no fault of the workflow, and a rehearsal does not use them.
+    errors = [finding for finding in analysis.errors if finding.code != "broken-agent-file"]
+    if errors or analysis.graph is None:
+        raise InvalidWorkflow(errors)
+    workflow = analysis.graph.workflow
+    sessions = dict.fromkeys(node.session for node in workflow.nodes.values() if isinstance(node, Step))
+    used = dict.fromkeys(workflow.sessions[session].agent_server_id for session in sessions)
+    if not rehearse and REHEARSAL_AGENT in used and REHEARSAL_AGENT not in agents.entries:
+        if len(used) > 1:
+            raise Refusal(f'The "{REHEARSAL_AGENT}" agent cannot share a run with real ones. Replace it, or rehearse.')
+        rehearse = True
+    if not rehearse:
+        for agent in used:
+            find_program(agent, agents, workspace.root)
+    return Plan(workspace, path, analysis.text, analysis.graph, rehearse)
+
+
+def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions) -> RunFolder:
+    """Returns once the runner has the run."""
+    if missing := plan.missing(values):
+        raise Refusal(f"The run needs a value for {listed(missing)}.")
+    workflow = plan.graph.workflow
+    folder = None
+    try:
+        folder = new_run_folder(plan.workspace)
+        write_whole(folder.snapshot, plan.text.encode())
+        header = Header(
+            id=folder.id,
+            workflow_id=workflow_id(plan.path),
+            name=workflow.name or workflow_id(plan.path),
+            path=plan.workspace.relative(plan.path),
+            created_at=time.time(),
+            rehearsal=plan.rehearsal,
+            permissions=permissions,
+            variables={name: values.get(name, variable.default_value) for name, variable in workflow.variables.items()},
+            sessions={
+                name: REHEARSAL_AGENT if plan.rehearsal else session.agent_server_id
+                for name, session in workflow.sessions.items()
+            },
+            nodes=describe_nodes(plan.graph),
+        )
+        launch(folder, header)
+    except OSError as error:
+        raise Refusal(f"The run cannot be stored in {plan.workspace.runs}: {error.strerror}.") from None
+    finally:
+        if folder and not folder.journal.exists():
+            shutil.rmtree(folder.path, ignore_errors=True)
+    return folder

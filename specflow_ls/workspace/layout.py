@@ -1,0 +1,132 @@
+"""Where things are in a workspace."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import quoted, suggestion
+
+FOLDER = Path(".aflow", ".specflow")
+_WORKFLOW_FOLDERS = ("agentflows", "agentflows-local")
+_IGNORED = (
+    "agent-servers.local.json",
+    "agentflow/agentflows-local/",
+    "agentflow/canvas/",
+    "agentflow/runs/",
+    "agentflow/run-logs/",
+    "design/projects/",
+    "design/references/",
+    "design/conversations/",
+    "design/settings.json",
+)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.root / FOLDER
+
+    @property
+    def agent_files(self) -> tuple[Path, Path]:
+        return self.folder / "agent-servers.json", self.folder / "agent-servers.local.json"
+
+    @property
+    def workflow_folders(self) -> list[Path]:
+        return [self.folder / "agentflow" / name for name in _WORKFLOW_FOLDERS]
+
+    @property
+    def runs(self) -> Path:
+        return self.folder / "agentflow" / "runs"
+
+    @property
+    def run_logs(self) -> Path:
+        return self.folder / "agentflow" / "run-logs"
+
+    def relative(self, path: Path) -> str:
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def complete_gitignore(self) -> None:
+        """Call before storing anything that must stay out of git. The user's own lines are kept."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path = self.folder / ".gitignore"
+        present = path.read_text("utf-8-sig", "replace") if path.exists() else ""
+        lines = {line.strip().strip("/") for line in present.splitlines()}
+        if missing := [entry for entry in _IGNORED if entry.strip("/") not in lines]:
+            with path.open("a", encoding="utf-8") as file:
+                file.write(("" if present[-1:] in ("", "\n") else "\n") + "".join(f"{entry}\n" for entry in missing))
+
+    def workflows(self) -> list[Path]:
+        return workflows_under(self.root)
+
+    def find_workflow(self, flow: str) -> Path:
+        """`flow` is a path or a workflow id."""
+        if Path(flow).exists() and not Path(flow).is_dir():
+            return absolute(Path(flow))
+        if "/" in flow or "." in flow:
+            raise Refusal(f"There is no workflow file {quoted(flow)}.")
+        listed = [path for folder in self.workflow_folders for path in sorted(folder.glob("*")) if is_workflow(path)]
+        if not any(workflow_id(path) == flow for path in listed):
+            listed = self.workflows()
+        found = [path for path in listed if workflow_id(path) == flow]
+        if len(found) > 1:
+            paths = " and ".join(self.relative(path) for path in found)
+            raise Refusal(f"Several workflows have the id {quoted(flow)}: {paths}. Give the path of one.")
+        if not found:
+            ids = sorted({workflow_id(path) for path in listed})
+            advice = suggestion(flow, ids, "" if ids else 'This folder has none: "specflow init" creates one.')
+            raise Refusal(f"There is no workflow {quoted(flow)}. {advice}")
+        return found[0]
+
+
+def absolute(path: Path) -> Path:
+    """Resolves the folder only, so that a linked workflow keeps its own name and workspace."""
+    return path.parent.resolve() / path.name
+
+
+def find_workspace(folder: Path, fallback: Path) -> Workspace:
+    """The nearest workspace at or above `folder`, or else `fallback` as one."""
+    for candidate in (folder, *folder.parents):
+        workspace = Workspace(candidate)
+        if workspace.folder.is_dir() and not _is_only_a_cache(workspace):
+            return workspace
+    return Workspace(fallback)
+
+
+def _is_only_a_cache(workspace: Workspace) -> bool:
+    # Agents are cached under ~/.aflow/.specflow/, which must not make home the root of every project.
+    return (workspace.folder / "cache").is_dir() and not any(
+        path.exists() for path in (workspace.folder / "agentflow", *workspace.agent_files)
+    )
+
+
+def workflow_id(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
+def in_workflow_folder(path: Path) -> bool:
+    return path.parent.name in _WORKFLOW_FOLDERS and path.parts[-5:-2] == (*FOLDER.parts, "agentflow")
+
+
+def is_workflow(path: Path) -> bool:
+    if path.name.startswith("."):
+        return False  # an editor's lock file, or the resource fork of a copy from macOS
+    return path.name.endswith(".specflow.yaml") or (path.suffix in (".yaml", ".yml") and in_workflow_folder(path))
+
+
+def workflows_under(top: Path) -> list[Path]:
+    """Skips hidden folders and dependencies."""
+    found = []
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = [
+            name for name in subfolders if name in FOLDER.parts or not (name.startswith(".") or name == "node_modules")
+        ]
+        if Path(folder).parts[-3:] == (*FOLDER.parts, "agentflow"):
+            subfolders[:] = [name for name in subfolders if name in _WORKFLOW_FOLDERS]
+        found += [
+            path for name in names if name.endswith((".yaml", ".yml")) and is_workflow(path := Path(folder, name))
+        ]
+    return sorted(found)
