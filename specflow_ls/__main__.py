@@ -1,0 +1,3 @@
+from specflow_ls.cli.main import main
+
+main()

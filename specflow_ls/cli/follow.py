@@ -1,0 +1,98 @@
+"""Follows a run until it ends or needs a person who is not there."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from specflow_ls.cli import exits, questions
+from specflow_ls.cli.narration import Narrator, heading, outcome_lines, question_lines
+from specflow_ls.cli.progress import LiveProgress, PlainProgress
+from specflow_ls.engine import events as ev
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import control
+from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.wording import inert
+
+POLL_SECONDS = 0.02
+_RUNNER_EXIT_SECONDS = 1.0
+
+
+def follow(run: Run) -> int:
+    """Tells what has happened since `run` was last refreshed, and goes on from there."""
+    progress = LiveProgress(run) if sys.stdout.isatty() else PlainProgress()
+    narrator = Narrator()
+
+    def catch_up() -> None:
+        for change in run.refresh():
+            if said := narrator.line(change):
+                progress.say(*said)
+
+    print(heading(run))
+    try:
+        while True:
+            with progress.showing():
+                catch_up()
+                while run.status == "running":
+                    progress.update()
+                    time.sleep(POLL_SECONDS)
+                    catch_up()
+            if not (run.waiting and sys.stdin.isatty() and _ask(run, run.waiting[0])):
+                break
+    except KeyboardInterrupt:
+        print("\nInterrupting…", file=sys.stderr)
+        control.interrupt(open_run(run.folder))
+        catch_up()
+    deadline = time.monotonic() + _RUNNER_EXIT_SECONDS
+    while run.finished and run.pid and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+        run.refresh()
+    print("\n".join(outcome_lines(run)))
+    return exit_code(run)
+
+
+def exit_code(run: Run) -> int:
+    if not run.finished:
+        return exits.WAITING
+    if run.record.failure and run.record.failure.login_needed:
+        return exits.NOT_STARTED
+    return exits.SUCCESS if run.status == "success" else exits.FAILED
+
+
+def _ask(run: Run, question: ev.Asked) -> bool:
+    """False if the person leaves the question open."""
+    elsewhere = open_run(run.folder)
+
+    def still_open() -> bool:
+        elsewhere.refresh()
+        return question in elsewhere.waiting
+
+    print("\n".join(question_lines(question)), file=sys.stderr)
+    if question.kind == "pause":
+        choice = _at_pause(run, question, still_open)
+    else:
+        choice = questions.choose({key: question.labels.get(key, "") for key in question.choices}, still_open)
+    if not still_open():
+        return True
+    if choice is None:
+        return False
+    try:
+        control.answer(elsewhere, choice, question.id)
+    except Refusal as refusal:
+        print(inert(str(refusal)), file=sys.stderr)
+    return True
+
+
+def _at_pause(run: Run, question: ev.Asked, still_open: Callable[[], bool]) -> str | None:
+    from specflow_ls.cli.resume import converse
+
+    node = run.header.nodes[question.node]
+    session = node.session if node.kind == "step" else None
+    if session:
+        print(inert(run.record.nodes[question.node].output or "").strip(), file=sys.stderr)
+    ways = f"Enter goes on{f', c chats with {session}' if session else ''}, q leaves the run paused: "
+    while (typed := questions.ask_line(ways, still_open)) is not None and typed.strip().lower() != "q":
+        if typed.strip().lower() in ("", ev.PLAY):
+            return ev.PLAY
+        if session and typed.strip().lower() in ("c", "chat"):
+            converse(open_run(run.folder), session)
+    return None

@@ -1,0 +1,86 @@
+"""`specflow runs`, `status` and `logs`."""
+
+import json
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Sequence
+
+from specflow_ls.cli import exits
+from specflow_ls.cli.here import current_workspace
+from specflow_ls.cli.narration import heading, outcome_lines
+from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.runs.log import LogReader
+from specflow_ls.runs.observe import Run, find_run, list_runs, open_run
+from specflow_ls.wording import inert, one_line
+
+
+def named_run(arguments: Namespace) -> Run:
+    return open_run(find_run(current_workspace(), arguments.run))
+
+
+def runs(arguments: Namespace) -> int:
+    found, faults = list_runs(current_workspace())
+    for fault in [*faults, *(run.damage for run in found if run.damage)]:
+        print(f"specflow: {inert(fault)}", file=sys.stderr)
+    if arguments.json:
+        print(json.dumps([run.summary() for run in found]))
+    elif not found:
+        print("There are no runs yet.")
+    else:
+        rows = [
+            (
+                run.id,
+                one_line(run.header.workflow_id),
+                run.status + (" (rehearsal)" if run.header.rehearsal else ""),
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(run.header.created_at)),
+            )
+            for run in found
+        ]
+        print_table([("RUN", "WORKFLOW", "STATUS", "STARTED"), *rows])
+    return exits.SUCCESS
+
+
+def status(arguments: Namespace) -> int:
+    run = named_run(arguments)
+    if arguments.json:
+        print(json.dumps(run.summary(), indent=2))
+    else:
+        print(heading(run))
+        rows = [
+            (name, run.node_status(name), str(node.activations or ""), _gist(run, name))
+            for name, node in run.record.nodes.items()
+        ]
+        print_table([("NODE", "STATUS", "ACTIVATIONS", "RESULT"), *rows])
+        print("\n".join(outcome_lines(run)))
+    return exits.FAILED if run.damage else exits.SUCCESS
+
+
+def logs(arguments: Namespace) -> int:
+    run = named_run(arguments)
+    log, transcript = LogReader(run.folder.log), PlainTranscript(with_prompts=True)
+    print(heading(run))
+    while True:
+        for entry in log.read():
+            transcript.show(entry)
+        if not arguments.follow or run.status != "running":
+            break
+        time.sleep(0.05)
+        run.refresh()
+    transcript.end_turn()
+    print("\n" + "\n".join(outcome_lines(run)[: 2 if run.error else 1]))
+    return exits.SUCCESS
+
+
+def _gist(run: Run, name: str) -> str:
+    node, activation = run.record.nodes[name], run.record.open.get(name)
+    if activation and activation.blocked:
+        return f"waiting, because {activation.blocked}"
+    if node.branch:
+        return one_line(f"{node.branch}: {node.reason}" if node.reason else node.branch, 60)
+    return one_line(node.error or node.output or "", 60)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

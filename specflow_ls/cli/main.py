@@ -1,0 +1,56 @@
+"""The two programs' entry points."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from specflow_ls import __version__
+from specflow_ls.cli import exits
+from specflow_ls.cli.arguments import build_parser
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import inert
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if arguments.command is None:
+        parser.print_help()
+        sys.exit(exits.SUCCESS)
+    if arguments.command == "version":
+        print(__version__)
+        sys.exit(exits.SUCCESS)
+    module, function = arguments.handler.split(":")
+    try:
+        code = getattr(importlib.import_module(f"specflow_ls.cli.{module}"), function)(arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = exits.FAILED
+    except (Refusal, OSError) as refusal:
+        print(f"specflow: {inert(str(refusal))}", file=sys.stderr)
+        code = exits.NOT_STARTED
+    except KeyboardInterrupt:
+        code = exits.CTRL_C
+    if code != exits.SUCCESS and os.environ.get("SPECFLOW_HOLD_TERMINAL") and sys.stdin.isatty():
+        # An editor closes a terminal when its program exits, and the message with it.
+        print("Press Enter to close this terminal.", file=sys.stderr)
+        sys.stdin.readline()
+    sys.exit(code)
+
+
+def serve_lsp() -> None:
+    parser = argparse.ArgumentParser(prog="specflow-ls", description="The Specflow language server, on stdio.")
+    parser.add_argument("-v", "--version", action="version", version=__version__)
+    parser.add_argument("--stdio", action="store_true", help="accepted, since stdio is the only transport")
+    parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
+    parser.parse_args()
+    from specflow_ls.lsp.main import serve
+
+    serve()

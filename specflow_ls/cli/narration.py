@@ -1,0 +1,112 @@
+"""A run in words: a line for each thing that happens, and how to go on."""
+
+import shlex
+
+from specflow_ls.cli.here import current_workspace
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.record import NodeStatus
+from specflow_ls.runs.observe import Change, Run, lost_session
+from specflow_ls.wording import inert, listed, one_line
+
+MARKS: dict[NodeStatus, tuple[str, str]] = {
+    "pending": ("·", "dim"),
+    "running": ("▸", "cyan"),
+    "paused": ("‖", "yellow"),
+    "interrupted": ("!", "yellow"),
+    "success": ("✓", "green"),
+    "error": ("✗", "red"),
+    "skipped": ("-", "dim"),
+    "cancelled": ("■", "yellow"),
+}
+
+
+def label(run: Run) -> str:
+    return f"{'Rehearsal' if run.header.rehearsal else 'Run'} {run.id}"
+
+
+def heading(run: Run) -> str:
+    note = " (scripted replies, no model, no files changed)" if run.header.rehearsal else ""
+    return f"{label(run)} of {one_line(run.header.name)}{note}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+class Narrator:
+    """Give it every change, in order."""
+
+    def __init__(self) -> None:
+        self._reasons: dict[str, ev.BranchPicked] = {}
+
+    def line(self, change: Change) -> tuple[NodeStatus, str] | None:
+        match event := change.event:
+            case ev.NodeStarted():
+                again = change.nodes[0].activation
+                return "running", f"{event.node}: running" + (f" (activation {again})" if again > 1 else "")
+            case ev.BranchPicked():
+                self._reasons[event.node] = event
+            case ev.NodeFinished():
+                return "success", f"{event.node}: success{self._decision(event)}"
+            case ev.NodeFailed():
+                return "error", f"{event.node}: error"
+            case ev.NodesSkipped():
+                return "skipped", f"{listed(event.nodes)}: skipped"
+            case ev.Asked():
+                return "paused", f"{event.node}: paused"
+            case ev.Answered():
+                return "running", f"answered {event.id}: {one_line(event.choice)}"
+            case ev.Blocked() if event.reason:
+                return "paused", f"{event.node}: waiting, because {event.reason}"
+            case ev.SessionOpened() if event.lost:
+                return "interrupted", inert(lost_session(event.session, event.lost))
+            case ev.Interrupted() | ev.Played() | ev.RunEnded() if change.nodes:
+                status = change.nodes[0].status
+                return status, f"{listed([node.node for node in change.nodes])}: {status}"
+        return None
+
+    def _decision(self, event: ev.NodeFinished) -> str:
+        if not event.branch:
+            return ""
+        picked = self._reasons.pop(event.node, None)
+        if picked and picked.branch != event.branch:
+            return f", branch {event.branch} (it picked {picked.branch}, which is spent)"
+        return f", branch {event.branch}" + (f" ({one_line(picked.reason, 160)})" if picked and picked.reason else "")
+
+
+def question_lines(question: ev.Asked) -> list[str]:
+    return [inert(question.text), *(f"    {line}" for line in inert(question.detail).splitlines())]
+
+
+def outcome_lines(run: Run) -> list[str]:
+    """Where the run stands, and the commands that apply."""
+    lines = [f"{label(run)}: {run.status}", *([inert(run.error)] if run.error else [])]
+    for question in run.waiting:
+        lines += question_lines(question)
+    ways = _ways_on(run)
+    if ways and (root := run.folder.workspace.root) != current_workspace().root:
+        lines.append(f"In {inert(shlex.quote(str(root)))}:")
+    width = max((len(purpose) for purpose, _ in ways), default=0) + 1
+    return lines + [f"  {purpose + ':':{width}} specflow {command}" for purpose, command in ways]
+
+
+def _ways_on(run: Run) -> list[tuple[str, str]]:
+    ways = []
+    for question in run.waiting:
+        node = run.header.nodes[question.node]
+        if question.kind != "pause":
+            to = f" --to {question.id}" if len(run.waiting) > 1 else ""
+            ways += [("Answer", f"answer {run.id} {inert(shlex.quote(choice))}{to}") for choice in question.choices]
+        else:
+            ways += [("Chat", f"resume {run.id} {node.session}")] if node.kind == "step" else []
+            ways.append(("Go on", f"play {run.id}"))
+    if run.status == "interrupted" and not run.damage:
+        ways.append(("Go on", f"play {run.id}"))
+    if run.finished:
+        ways.append(("Read", f"logs {run.id}"))
+        used = [name for name, session in run.record.sessions.items() if session.acp_session_id]
+        ways += [("Chat", f"resume {run.id} {name}") for name in used[:4]]
+    return ways

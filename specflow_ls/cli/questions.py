@@ -1,0 +1,60 @@
+"""Asks the person at the terminal. Questions go to stderr, so that stdout can be piped."""
+
+import sys
+from collections.abc import Callable, Mapping
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import inert, one_line
+from specflow_ls.workflow.model import Variable
+
+_RECHECK_SECONDS = 0.2
+
+
+def ask_line(label: str, still_open: Callable[[], bool] | None = None) -> str | None:
+    """None on Ctrl-D, or once `still_open` turns false because somebody else has answered."""
+    import anyio
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.output import create_output
+
+    session: PromptSession[str] = PromptSession(label, output=create_output(sys.stderr))
+
+    async def watch() -> None:
+        while still_open and still_open():
+            await anyio.sleep(_RECHECK_SECONDS)
+        if still_open and not session.app.is_done:
+            session.app.exit(exception=EOFError)
+
+    def start_watching() -> None:
+        session.app.create_background_task(watch())
+
+    try:
+        return session.prompt(pre_run=start_watching)
+    except EOFError:
+        return None
+
+
+def confirm(question: str) -> bool:
+    answer = ask_line(f"{question} [Y/n] ")
+    return answer is not None and answer.strip().lower() in ("", "y", "yes")
+
+
+def ask_variable(name: str, variable: Variable) -> str:
+    if variable.description:
+        print(inert(variable.description.strip()), file=sys.stderr)
+    label = f"{one_line(variable.title)} ({name}): " if variable.title else f"{name}: "
+    while (value := ask_line(label)) is not None:
+        if value.strip():
+            return value
+    raise Refusal(f"The run needs a value for {name}.")
+
+
+def choose(labels: Mapping[str, str], still_open: Callable[[], bool] | None = None) -> str | None:
+    """By number or by name. There is no default: a stray Enter must not decide."""
+    numbered = {str(number): choice for number, choice in enumerate(labels, 1)}
+    for number, choice in numbered.items():
+        label = f" ({one_line(labels[choice])})" if labels[choice] else ""
+        print(f"  {number}. {one_line(choice)}{label}", file=sys.stderr)
+    while (typed := ask_line("Your choice: ", still_open)) is not None:
+        if (choice := numbered.get(typed.strip(), typed.strip())) in labels:
+            return choice
+    return None

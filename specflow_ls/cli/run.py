@@ -1,0 +1,75 @@
+"""`specflow run`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from specflow_ls.cli import exits, questions
+from specflow_ls.cli.follow import follow
+from specflow_ls.cli.here import current_workspace, workspace_of
+from specflow_ls.cli.validate import text_lines
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.start import InvalidWorkflow, Plan, plan_run, start_run
+from specflow_ls.wording import listed, one_line, quoted
+from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.workflow_files import analyse_file
+
+
+def run(arguments: Namespace) -> int:
+    path = current_workspace().find_workflow(arguments.flow)
+    workspace = workspace_of(path)
+    agents = read_agents(workspace)
+    analysis = analyse_file(path, agents)
+    for line in text_lines(path, analysis):
+        print(line, file=sys.stderr)
+    try:
+        plan = plan_run(workspace, path, analysis, agents, rehearse=arguments.rehearse)
+    except InvalidWorkflow:
+        print("specflow: The workflow has errors, so it was not started.", file=sys.stderr)
+        return exits.FAILED
+    values = plan.named(_given(arguments))
+    if missing := plan.missing(values):
+        if not sys.stdin.isatty():
+            flags = " ".join(f"-D{name.removeprefix(PREFIX)}=…" for name in missing)
+            raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}")
+        values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
+    if sys.stdin.isatty() and not (arguments.yes or plan.rehearsal or _confirm(plan, values)):
+        raise Refusal("The run was not started.")
+    folder = start_run(plan, values, arguments.permissions)
+    if arguments.detach:
+        print(folder.id)
+        return exits.SUCCESS
+    return follow(Run(folder))
+
+
+def _given(arguments: Namespace) -> dict[str, str]:
+    given = dict(_split("-D", pair) for pair in arguments.values)
+    for name, file in (_split("-F", pair) for pair in arguments.files):
+        try:
+            given[name] = Path(file).expanduser().read_text("utf-8-sig")
+        except OSError as error:
+            raise Refusal(f"The file {quoted(file)} cannot be read: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise Refusal(f"The file {quoted(file)} is not UTF-8. Save it as UTF-8.") from None
+    return given
+
+
+def _split(flag: str, pair: str) -> tuple[str, str]:
+    name, equals, value = pair.partition("=")
+    if not equals:
+        raise Refusal(f'{flag} takes NAME=…, but {quoted(pair)} has no "=".')
+    return name, value
+
+
+def _confirm(plan: Plan, values: dict[str, str]) -> bool:
+    workflow = plan.graph.workflow
+    lines = [f"{one_line(workflow.name or plan.path.name)} will run in {plan.workspace.root}"]
+    lines += [f"  {name}: {one_line(session.agent_server_id)}" for name, session in workflow.sessions.items()]
+    lines += [
+        f"  {name} = {one_line(values.get(name, variable.default_value), 80)}"
+        for name, variable in workflow.variables.items()
+    ]
+    print("\n".join(lines), file=sys.stderr)
+    return questions.confirm("Start?")

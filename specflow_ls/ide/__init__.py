@@ -1,0 +1,1 @@
+"""Editor features, a file each: text and offsets in, plain values out. Knows nothing of LSP."""

@@ -1,0 +1,93 @@
+"""Where in a workflow the cursor is, also in half-typed text.
+
+The word at the cursor is replaced by a marker, and the line is finished in the likeliest ways until the
+text parses. The marker's place in the tree is then the cursor's, whatever the YAML style.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from specflow_ls.ide.mending import mended_tree
+from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, Span
+
+MARKER = "zzCursorzz"
+_WORD = re.compile(r"[\w.-]*")
+_BEFORE_A_KEY = re.compile(r"\ufeff?[ ]*(-[ ]+)*")
+_BRACKETS_AND_QUOTES = re.compile(r""""(?:[^"\\]|\\.)*"|(?<!\w)'[^']*'|(?<!\w)["']|[][{}]""")
+_CLOSERS = {"{": "}", "[": "]", '"': '"', "'": "'"}
+
+
+@dataclass(frozen=True)
+class Place:
+    root: Node
+    path: KeyPath  # of the value at the cursor, or of the map in which a key is being typed
+    is_key: bool
+    scalar: Scalar  # holds the marker
+    word: Span  # in the real text
+
+
+def locate(text: str, offset: int) -> Place | None:
+    line_start, line_end = line_around(text, offset)
+    word = Span(offset - _word_length(text[line_start:offset][::-1]), offset + _word_length(text[offset:line_end]))
+    before, after = text[line_start : word.start], text[word.end : line_end]
+    if text[word.start : word.end] == "-" and not before.strip():
+        return None
+    best = None
+    for ending in _endings(before, after):
+        tree = mended_tree(text[: word.start] + MARKER + ending + text[line_end:], keep=word.start)
+        if tree.root and (found := _find_marker(tree.root, ())):
+            place = Place(tree.root, *found, word)
+            if tree.complete:
+                return place
+            best = best or place
+        elif tree.complete:
+            return None  # in a comment
+    return best
+
+
+def _word_length(text: str) -> int:
+    word = _WORD.match(text)
+    return word.end() if word else 0
+
+
+def _endings(before: str, after: str) -> Iterator[str]:
+    """What the rest of the line may have to be."""
+    if _BEFORE_A_KEY.fullmatch(before) and not after.lstrip().startswith(":"):
+        yield ": "
+    yield after
+    if closers := _unclosed(before):
+        yield closers
+    if before.endswith(('"', "'")):
+        yield f"{before[-1]}: 0,"  # a key in JSON, with more to follow
+    yield ": 0,"
+
+
+def _unclosed(line: str) -> str:
+    closers: list[str] = []
+    for mark in _BRACKETS_AND_QUOTES.findall(line):
+        if closers and closers[-1] in "\"'":
+            break
+        if mark in _CLOSERS:
+            closers.append(_CLOSERS[mark])
+        elif closers and mark == closers[-1]:
+            closers.pop()
+    return "".join(reversed(closers))
+
+
+def _find_marker(node: Node, path: KeyPath) -> tuple[KeyPath, bool, Scalar] | None:
+    """A value under an anchor is also found where it is used, so the uses in known places are tried first."""
+    if isinstance(node, Scalar):
+        return (path, False, node) if MARKER in node.text else None
+    if isinstance(node, Sequence):
+        children: list[tuple[str | int, Node]] = list(enumerate(node.items))
+    else:
+        if key := next((key for name, key in node.keys.items() if MARKER in name), None):
+            return path, True, key
+        children = _sections_first(node) if not path else list(node.values.items())
+    return next((found for name, value in children if (found := _find_marker(value, (*path, name)))), None)
+
+
+def _sections_first(root: Mapping) -> list[tuple[str | int, Node]]:
+    return sorted(root.values.items(), key=lambda entry: entry[0] not in ("variables", "sessions", "nodes", "edges"))

@@ -1,0 +1,116 @@
+"""Code lenses: starting a run, its controls, each node's last status, and Resume."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from specflow_ls.engine.events import Asked, Header
+from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus
+from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
+from specflow_ls.wording import counted, one_line
+
+_MARKS = {
+    "pending": "○",
+    "running": "●",
+    "paused": "‖",
+    "interrupted": "!",
+    "success": "✓",
+    "error": "✗",
+    "skipped": "○",
+    "cancelled": "■",
+    "stopped": "■",
+}
+
+
+class RunView(Protocol):
+    id: str
+    header: Header
+    record: Record
+
+    @property
+    def status(self) -> RunStatus: ...
+    @property
+    def error(self) -> str | None: ...
+    @property
+    def abandoned(self) -> bool: ...
+    @property
+    def waiting(self) -> list[Asked]: ...
+    def node_status(self, node: str) -> NodeStatus: ...
+
+
+@dataclass(frozen=True)
+class Lens:
+    """With no command, a lens only informs."""
+
+    span: Span
+    title: str
+    command: str = ""
+    argument: dict[str, Any] = field(default_factory=dict)
+
+
+def lenses(root: Node | None, uri: str, runs: Sequence[RunView]) -> list[Lens]:
+    """`runs` has the workflow's last run first, then any earlier ones that are unfinished."""
+    top = next(map(_span, keys_at(root).values()), Span(0, 0))
+    found = [
+        Lens(top, "Run", "specflow.run", {"uri": uri}),
+        Lens(top, "Rehearse", "specflow.run", {"uri": uri, "rehearse": True}),
+    ]
+    for run in runs:
+        found += _controls(top, run)
+    if runs:
+        for name, key in keys_at(root, "sessions").items():
+            found += _resume(_span(key), runs[0], name)
+        for name, key in keys_at(root, "nodes").items():
+            found += _node(_span(key), runs[0], name, text_at(root, "nodes", name, "kind"))
+    return found
+
+
+def _span(key: Scalar) -> Span:
+    return Span(key.start, key.end)
+
+
+def _controls(span: Span, run: RunView) -> Iterator[Lens]:
+    what = "Rehearsal" if run.header.rehearsal else "Run"
+    why = f" ({one_line(run.error, 80)})" if run.error else ""
+    yield Lens(span, f"{_MARKS[run.status]} {what} {run.id[:6]}: {run.status}{why}")
+    argument = {"runId": run.id}
+    if run.status == "interrupted" or any(question.kind == "pause" for question in run.waiting):
+        yield Lens(span, "Play", "specflow.play", argument)
+    if run.status not in FINISHED:
+        yield Lens(span, "Stop", "specflow.stop", argument)
+
+
+def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Lens]:
+    if (info := run.header.nodes.get(name)) is None or info.kind != kind:
+        return  # added since
+    node, status = run.record.nodes[name], run.node_status(name)
+    activation = run.record.open.get(name)
+    notes = [
+        f"{status} → {node.branch}" if node.branch else status,
+        counted(node.activations, "activation") if node.activations > 1 else "",
+        f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
+        one_line(node.error or "", 100),
+        "rehearsal" if run.header.rehearsal else "",
+    ]
+    yield Lens(span, f"{_MARKS[status]} {' · '.join(filter(None, notes))}")
+    for question in run.waiting:
+        if question.node == name:
+            yield from _answers(span, run, question)
+    if kind == "step" and info.session and node.activations:
+        yield from _resume(span, run, info.session)
+
+
+def _answers(span: Span, run: RunView, question: Asked) -> Iterator[Lens]:
+    if question.kind == "pause":
+        yield Lens(span, "Play", "specflow.play", {"runId": run.id})
+        return
+    yield Lens(span, one_line(question.text, 100))
+    for choice in question.choices:
+        yield Lens(span, f"Answer {choice}", "specflow.answer", {"runId": run.id, "id": question.id, "choice": choice})
+
+
+def _resume(span: Span, run: RunView, name: str) -> Iterator[Lens]:
+    session = run.record.sessions.get(name)
+    in_turn = not run.abandoned and any(turn.session == name for turn in run.record.turns)
+    if session and session.acp_session_id and not in_turn:
+        yield Lens(span, "Resume", "specflow.resumeSession", {"runId": run.id, "session": name})

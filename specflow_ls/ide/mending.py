@@ -1,0 +1,27 @@
+"""Reads as much as possible of a text that is being typed."""
+
+import re
+
+from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.tree import Tree
+
+_MOST_BLANKED_LINES = 12
+# Valid between brackets, but only to the slow parser: `{pass:, fail:}` and `{url: http://x:80}`.
+_COLON_IN_FLOW = re.compile(r":(?=[,}])|(?<=\w):(?=[\w/])")
+
+
+def mended_tree(text: str, keep: int | None = None) -> Tree:
+    """Blanks the lines that break the syntax, other than the one at offset `keep`. Offsets stay as they are."""
+    tree = parse(text, quick=True)
+    if not tree.complete and (eased := _COLON_IN_FLOW.sub(" ", text)) != text:
+        text, tree = eased, parse(eased, quick=True)
+    for _ in range(_MOST_BLANKED_LINES):
+        if tree.complete:
+            break
+        start, end = line_around(text, tree.problems[-1].span.start)
+        if (keep is not None and start <= keep <= end) or not text[start:end].strip(" "):
+            break
+        text = text[:start] + " " * (end - start) + text[end:]
+        tree = parse(text, quick=True)
+    return tree

@@ -1,0 +1,1 @@
+"""The language server: converts LSP requests, calls the layers below, and converts back. Holds no rule."""

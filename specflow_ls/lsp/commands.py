@@ -1,0 +1,164 @@
+"""The `specflow.*` commands. Each takes one object, so that a lens works in any editor."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from anyio.to_thread import run_sync
+from lsprotocol import types
+from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
+from pydantic.alias_generators import to_camel
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+
+from specflow_ls.checks.analysis import analyse
+from specflow_ls.engine.events import Permissions
+from specflow_ls.lsp.documents import path_of
+from specflow_ls.lsp.messages import as_plain_text
+from specflow_ls.lsp.questions import ask_variables, open_terminal
+from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.watcher import Watcher
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import control
+from specflow_ls.runs.chat import resume_command
+from specflow_ls.runs.observe import Run, find_run, list_runs, open_run
+from specflow_ls.runs.start import Plan, plan_run, start_run
+from specflow_ls.wording import listed, quoted
+from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.layout import Workspace, workflow_id
+from specflow_ls.workspace.workflow_files import analyse_file, facts_for
+
+
+class _Argument(BaseModel):
+    # An option that is not known must not be ignored: a misspelt `rehearse` would start a paid run.
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+class _Start(_Argument):
+    uri: str
+    variables: dict[str, str] | None = None
+    rehearse: StrictBool | None = None
+    permissions: Permissions | None = None
+
+
+class _OfRun(_Argument):
+    run_id: str
+
+
+class _Answer(_OfRun):
+    id: str | None = None
+    choice: str
+
+
+class _Resume(_OfRun):
+    session: str
+
+
+class _Runs(_Argument):
+    uri: str | None = None
+
+
+_A = TypeVar("_A", bound=_Argument)
+
+
+class Commands:
+    def __init__(self, server: Server, watcher: Watcher) -> None:
+        self._server = server
+        self._watcher = watcher
+
+    def register(self) -> None:
+        self._add("run", _Start, self._run)
+        self._add("play", _OfRun, lambda argument: self._steer(argument, control.play))
+        self._add("stop", _OfRun, lambda argument: self._steer(argument, control.stop))
+        self._add("answer", _Answer, self._answer)
+        self._add("runs", _Runs, self._runs)
+        self._add("resumeSession", _Resume, self._resume)
+
+    def _add(self, name: str, model: type[_A], handler: Callable[[_A], Awaitable[Any]]) -> None:
+        # `*arguments`, because pygls coerces annotated parameters: "false" would become True.
+        async def command(*arguments: Any) -> Any:
+            try:
+                argument = model.model_validate((arguments[0] if arguments else None) or {})
+            except ValidationError as invalid:
+                faults = "; ".join(
+                    f"{'.'.join(map(str, e['loc'])) or 'argument'}: {e['msg']}" for e in invalid.errors()
+                )
+                raise JsonRpcInvalidParams(f"specflow.{name} cannot take this argument. {faults}.") from None
+            try:
+                return await handler(argument)
+            except Refusal as refusal:
+                raise JsonRpcException(as_plain_text(str(refusal)), types.LSPErrorCodes.RequestFailed) from None
+
+        self._server.command(f"specflow.{name}")(command)
+
+    async def _run(self, argument: _Start) -> dict[str, str | None]:
+        path = _file(argument.uri)
+        workspace, document = self._server.workspace_of(path), self._server.document_at(path)
+        plan = await run_sync(_plan, workspace, path, document.text if document else None, bool(argument.rehearse))
+        values = plan.named(argument.variables or {})
+        wanted = plan.graph.workflow.variables if argument.variables is None else plan.missing(values)
+        if wanted and self._server.client_can("experimental", "specflow", "ask"):
+            if (typed := await ask_variables(self._server, argument.uri, wanted)) is None:
+                return {"runId": None}
+            values |= plan.named(typed)
+        elif missing := plan.missing(values):
+            flags = " ".join(f"-D{name.removeprefix(PREFIX)}=…" for name in missing)
+            raise Refusal(
+                f'The run needs a value for {listed(missing)}. Add a "defaultValue", or run this in a terminal: '
+                f"specflow run {workflow_id(path)} {flags}{' --rehearse' if plan.rehearsal else ''}"
+            )
+        await self._watcher.board(workspace)  # from now on, a new run is reported from its first event
+        folder = await run_sync(start_run, plan, values, argument.permissions or "ask")
+        self._watcher.look()
+        return {"runId": folder.id}
+
+    async def _steer(self, argument: _OfRun, action: Callable[[Run], None]) -> dict[str, Any]:
+        run = await self._open(argument)
+        await run_sync(action, run)
+        run.refresh()
+        self._watcher.look()
+        return run.summary()
+
+    async def _answer(self, argument: _Answer) -> dict[str, Any]:
+        return await self._steer(argument, lambda run: control.answer(run, argument.choice, argument.id))
+
+    async def _runs(self, argument: _Runs) -> list[dict[str, Any]]:
+        path = _file(argument.uri) if argument.uri else None
+        workspaces = [self._server.workspace_of(path)] if path else self._server.workspaces
+        runs = [run for workspace in workspaces for run in (await run_sync(list_runs, workspace))[0]]
+        runs.sort(key=lambda run: run.header.created_at, reverse=True)
+        return [run.summary() for run in runs if path in (None, run.path)]
+
+    async def _resume(self, argument: _Resume) -> dict[str, Any]:
+        terminal = resume_command(await self._open(argument), argument.session)
+        self._server.spawn(open_terminal(self._server, terminal))
+        return terminal
+
+    async def _open(self, argument: _OfRun) -> Run:
+        return await run_sync(_find, self._server.workspaces, argument.run_id)
+
+
+def _file(uri: str) -> Path:
+    if (path := path_of(uri)) is None:
+        raise Refusal(f"{quoted(uri)} is not a file. Save the workflow first.")
+    return path
+
+
+def _plan(workspace: Workspace, path: Path, buffer: str | None, rehearse: bool) -> Plan:
+    agents = read_agents(workspace)
+    analysis = analyse_file(path, agents) if buffer is None else analyse(buffer, facts_for(path, agents))
+    return plan_run(workspace, path, analysis, agents, rehearse=rehearse)
+
+
+def _find(workspaces: set[Workspace], name: str) -> Run:
+    runs, refusal = [], Refusal(f"There is no run {quoted(name)}.")
+    for workspace in workspaces:
+        try:
+            runs.append(open_run(find_run(workspace, name)))
+        except Refusal as error:
+            refusal = error
+    if not runs:
+        raise refusal
+    if len(runs) > 1 and name != "last":
+        raise Refusal(f"Several runs start with {quoted(name)}: {listed([run.id for run in runs])}.")
+    return max(runs, key=lambda run: run.header.created_at)

@@ -1,0 +1,53 @@
+"""What the server needs from the person: answers for a run, variable values, a terminal."""
+
+import shlex
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from specflow_ls.engine.events import Asked
+from specflow_ls.lsp.messages import offer, tell
+from specflow_ls.lsp.server import Server
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import control
+from specflow_ls.runs.chat import resume_command
+from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.workflow.model import Variable
+
+_CHAT = "chat"
+_LONGEST_DETAIL = 1500
+
+
+async def put_to_person(server: Server, run: Run, question: Asked) -> None:
+    """A dismissed message leaves the question open, and its lenses remain."""
+    node = run.header.nodes[question.node]
+    session = node.session if question.kind == "pause" and node.kind == "step" else None
+    detail = question.detail if len(question.detail) <= _LONGEST_DETAIL else question.detail[:_LONGEST_DETAIL] + "…"
+    text = f"{run.header.name} is paused. {question.text}\n{detail}".strip()
+    choice = await offer(server, text, [*question.choices, *([_CHAT] if session else [])])
+    try:
+        if session and choice == _CHAT:
+            await open_terminal(server, resume_command(run, session))
+        elif choice:
+            await anyio.to_thread.run_sync(lambda: control.answer(open_run(run.folder), choice, question.id))
+    except Refusal as refusal:
+        tell(server, str(refusal), types.MessageType.Warning)
+
+
+async def ask_variables(server: Server, uri: str, variables: dict[str, Variable]) -> dict[str, str] | None:
+    """None if the person cancels."""
+    described = [{"name": name, **variable.model_dump(by_alias=True)} for name, variable in variables.items()]
+    values = await server.protocol.send_request_async("specflow/ask", {"uri": uri, "variables": described})
+    return {str(name): str(value) for name, value in values.items()} if isinstance(values, dict) else None
+
+
+async def open_terminal(server: Server, terminal: dict[str, Any]) -> None:
+    if server.client_can("experimental", "specflow", "terminal"):
+        with suppress(JsonRpcException):
+            await server.protocol.send_request_async("specflow/openTerminal", terminal)
+            return
+    command = shlex.join([terminal["command"], *terminal["args"]])
+    tell(server, f"Run this in a terminal: cd {shlex.quote(terminal['cwd'])} && {command}")

@@ -1,0 +1,99 @@
+"""Tells the client what happens in one run."""
+
+from collections import deque
+from itertools import groupby, islice
+from typing import Any
+
+from lsprotocol import types
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.record import RunStatus
+from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.progress import Progress
+from specflow_ls.lsp.questions import put_to_person
+from specflow_ls.lsp.server import Server
+from specflow_ls.runs.log import Entry, LogReader
+from specflow_ls.runs.observe import NodeChange, Run, lost_session
+
+_MOST_ENTRIES_AT_ONCE = 500  # so that a flood of output delays no request
+
+
+class Reporter:
+    def __init__(self, server: Server, run: Run, *, joins_late: bool) -> None:
+        """`joins_late`: the run is already read, so the client gets its present state and not its history."""
+        self._server = server
+        self._run = run
+        self._log = LogReader(run.folder.log, from_end=joins_late)
+        self._progress = Progress(server, run)
+        self._status: RunStatus | None = run.status if joins_late and run.finished else None
+        self._abandoned = run.abandoned if joins_late else False
+        self._asked = {question.id for question in run.waiting if not question.in_turn}
+        if joins_late and not run.finished:
+            self._run_status(run.status, quietly=True)
+            self._present_nodes([name for name, node in run.record.nodes.items() if node.status != "pending"])
+
+    def report(self) -> bool:
+        """Whether the run has changed."""
+        run, before = self._run, self._status
+        changes = run.refresh()
+        entries = (entry for entry in islice(self._log.read(), _MOST_ENTRIES_AT_ONCE) if entry["kind"] == "text")
+        output = deque(entries)
+        for change in changes:
+            self._output(output, change.event.at)
+            if change.status == "running":
+                self._run_status("running")
+            for node in change.nodes:
+                self._node_status(node)
+            self._run_status(change.status)
+            if isinstance(change.event, ev.SessionOpened) and change.event.lost:
+                tell(self._server, lost_session(change.event.session, change.event.lost), types.MessageType.Warning)
+        self._output(output, float("inf"))
+        if run.abandoned != self._abandoned:
+            self._abandoned = run.abandoned
+            self._present_nodes(list(run.record.open))
+        self._run_status(run.status)
+        for question in run.waiting:
+            if question.id not in self._asked:
+                self._asked.add(question.id)
+                self._server.spawn(put_to_person(self._server, run, question))
+        return bool(changes) or self._status != before
+
+    def _run_status(self, status: RunStatus, *, quietly: bool = False) -> None:
+        if status == self._status:
+            return
+        self._status, run = status, self._run
+        error = run.error if status in ("error", "interrupted") else None
+        details = {"workflowId": run.header.workflow_id, "rehearsal": run.header.rehearsal}
+        self._notify("runStatus", status=status, **details, **({"error": error} if error else {}))
+        self._progress.set_running(status == "running")
+        if not quietly and (status == "success" or error):
+            what = f"{'Rehearsal' if run.header.rehearsal else 'Run'} of {run.header.name}: {status}."
+            tell(
+                self._server,
+                f"{what} {error or ''}".strip(),
+                types.MessageType.Error if error else types.MessageType.Info,
+            )
+
+    def _present_nodes(self, names: list[str]) -> None:
+        for name in names:
+            node = self._run.record.nodes[name]
+            self._node_status(NodeChange(name, self._run.node_status(name), node.activations, node.branch))
+
+    def _node_status(self, node: NodeChange) -> None:
+        branch = {"branch": node.branch} if node.branch else {}
+        self._notify("nodeStatus", nodeId=node.node, status=node.status, activation=node.activation, **branch)
+        if node.status == "running":
+            self._progress.report(node.node)
+
+    def _output(self, entries: deque[Entry], until: float) -> None:
+        due = []
+        while entries and entries[0]["at"] <= until:
+            due.append(entries.popleft())
+        for (node, session), pieces in groupby(due, lambda entry: (entry["node"], entry["session"])):
+            if node:
+                params = {"runId": self._run.id, "nodeId": node, "session": session}
+                self._server.protocol.notify("specflow/output", params | {"text": "".join(p["text"] for p in pieces)})
+
+    def _notify(self, name: str, **params: Any) -> None:
+        about = {"runId": self._run.id, "uri": self._server.uri_of(self._run.path)}
+        self._server.protocol.notify(f"specflow/{name}", about | params)

@@ -1,0 +1,82 @@
+"""Follows the runs in the client's workspaces, whoever started them.
+
+It polls, quickly while a runner lives: that costs little, and works on every file system.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+from pygls.exceptions import JsonRpcException
+
+from specflow_ls.lsp.reporter import Reporter
+from specflow_ls.lsp.server import Server
+from specflow_ls.runs.board import Board
+from specflow_ls.runs.observe import Run
+from specflow_ls.workspace.layout import Workspace
+
+_LIVE_SECONDS = 0.02
+_IDLE_SECONDS = 0.25
+_LENS_SECONDS = 0.1
+_MOST_RUNS_IN_LENSES = 4
+
+
+class Watcher:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._boards: dict[Workspace, Board] = {}
+        self._reporters: dict[Run, Reporter] = {}
+        self._loading = anyio.Lock(fast_acquire=True)
+        self._lenses_stale = False
+        self._refreshing_lenses = False
+
+    async def runs_of(self, path: Path) -> list[Run]:
+        board = await self.board(self._server.workspace_of(path))
+        return board.of(path)[:_MOST_RUNS_IN_LENSES]
+
+    async def board(self, workspace: Workspace) -> Board:
+        async with self._loading:
+            if workspace not in self._boards:
+                self._boards[workspace] = board = await anyio.to_thread.run_sync(Board, workspace)
+                for run in board.runs:
+                    self._reporters[run] = Reporter(self._server, run, joins_late=True)
+                self._lenses_changed(bool(board.runs))
+        return self._boards[workspace]
+
+    async def watch(self) -> None:
+        while True:
+            for workspace in self._server.workspaces:
+                await self.board(workspace)
+            self.look()
+            rest_until = anyio.current_time() + _IDLE_SECONDS
+            while anyio.current_time() < rest_until:
+                live = [reporter for run, reporter in self._reporters.items() if run.pid]
+                self._lenses_changed(sum(reporter.report() for reporter in live) > 0)
+                await anyio.sleep(_LIVE_SECONDS if live else _IDLE_SECONDS / 5)
+
+    def look(self) -> None:
+        """Find new runs, and report what has changed in all."""
+        for board in self._boards.values():
+            for run in board.discover():
+                self._reporters[run] = Reporter(self._server, run, joins_late=False)
+        changed = sum(reporter.report() for reporter in self._reporters.values())
+        for board in self._boards.values():
+            board.drop_past()
+        kept = {run: self._reporters[run] for board in self._boards.values() for run in board.runs}
+        self._lenses_changed(changed > 0 or len(kept) < len(self._reporters))
+        self._reporters = kept
+
+    def _lenses_changed(self, changed: bool) -> None:
+        self._lenses_stale |= changed
+        can_refresh = self._server.client_can("workspace", "code_lens", "refresh_support")
+        if self._lenses_stale and can_refresh and not self._refreshing_lenses:
+            self._refreshing_lenses = True
+            self._server.spawn(self._refresh_lenses())
+
+    async def _refresh_lenses(self) -> None:
+        while self._lenses_stale:
+            self._lenses_stale = False
+            with anyio.move_on_after(5), suppress(JsonRpcException):
+                await self._server.workspace_code_lens_refresh_async(None)
+            await anyio.sleep(_LENS_SECONDS)
+        self._refreshing_lenses = False
