@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+VSIX := vscode-client/specflow-ls.vsix
+CLIENT_SOURCES := $(wildcard vscode-client/src/*.ts vscode-client/*.json vscode-client/*.md)
+
+.PHONY: demo test lint bench schemas vsix install
+
+demo: install $(VSIX)
+	cd samples && "$(BIN)/specflow" run review-loop --rehearse
+	@if command -v code >/dev/null; then \
+	  code --install-extension $(VSIX) --force && PATH="$(BIN):$$PATH" code samples; \
+	else \
+	  echo; echo '"code" is not on PATH. To try the editor, in VS Code:'; \
+	  echo '  1. Run "Extensions: Install from VSIX…" and pick $(CURDIR)/$(VSIX)'; \
+	  echo '  2. Open the folder $(CURDIR)/samples'; \
+	fi
+
+test: lint $(VSIX)
+	"$(BIN)/pytest" -n auto
+
+lint: install vscode-client/node_modules/.installed
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-logo
+	npm --prefix vscode-client run check
+
+bench: install
+	"$(BIN)/python" -m tests.benchmarks
+
+schemas: install
+	"$(BIN)/python" -m tests.support.generate
+
+vsix: $(VSIX)
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+vscode-client/node_modules/.installed: vscode-client/package.json vscode-client/package-lock.json
+	npm --prefix vscode-client ci --no-audit --no-fund
+	touch $@
+
+$(VSIX): vscode-client/node_modules/.installed $(CLIENT_SOURCES)
+	npm --prefix vscode-client run package

@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.project import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path.resolve())
+    yield project
+    project.close()

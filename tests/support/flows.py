@@ -1,0 +1,74 @@
+"""Small workflows that many tests share. Their agent is `fake`."""
+
+import json
+
+
+def flow(nodes, edges, sessions=("main",), **top):
+    """`edges` are "a > b" or "gate.branch > b", or such a text paired with more fields."""
+
+    def edge(entry):
+        text, fields = (entry, {}) if isinstance(entry, str) else entry
+        origin, target = text.split(" > ")
+        name, _, branch = origin.partition(".")
+        return {"from": name, "to": target, **({"branch": branch} if branch else {}), **fields}
+
+    if not isinstance(sessions, dict):
+        sessions = {name: {} for name in sessions}
+    workflow = {
+        "version": 2,
+        **top,
+        "sessions": {name: {"agentServerId": "fake", **fields} for name, fields in sessions.items()},
+        "nodes": {"start": {"kind": "start"}, **nodes},
+        "edges": [edge(entry) for entry in edges],
+    }
+    return json.dumps(workflow, indent=2)
+
+
+def step(prompt="", session="main", **fields):
+    return {"kind": "step", "session": session, "prompt": prompt, **fields}
+
+
+def gate(criteria="Judge.", fields=None, **branches):
+    return {"kind": "gate", "decisionCriteria": criteria, "branches": branches, **(fields or {})}
+
+
+def tagged(edge, tag, **fields):
+    return edge, {"transmit": True, "outputTag": tag, **fields}
+
+
+END = {"kind": "end"}
+
+
+def one_step(prompt="Work.", session_fields=None, top=None, **fields):
+    nodes = {"work": step(prompt, **fields), "done": END}
+    return flow(nodes, ["start > work", "work > done"], {"main": session_fields or {}}, **(top or {}))
+
+
+def two_steps(top=None, **first):
+    """The first step's output goes to the second, in another session."""
+    nodes = {"first": step("First.", **first), "second": step("Second. <specflow_got>", "other"), "done": END}
+    edges = ["start > first", tagged("first > second", "got"), "second > done"]
+    return flow(nodes, edges, ["main", "other"], **(top or {}))
+
+
+def review_loop(rework=None, gate_fields=None, top=None):
+    nodes = {
+        "build": step("Build. <specflow_findings>"),
+        "review": step("Review. <specflow_work>", "reviewer"),
+        "verdict": gate(fields=gate_fields, ok={}, rework=rework or {"maxTraversals": 2}),
+        "done": END,
+    }
+    edges = ["start > build", tagged("build > review", "work"), "review > verdict", "verdict.ok > done"]
+    return flow(nodes, [*edges, tagged("verdict.rework > build", "findings")], ["main", "reviewer"], **(top or {}))
+
+
+def rule(match, *actions, **fields):
+    return {
+        "match": match,
+        "do": [{"say": action} if isinstance(action, str) else action for action in actions],
+        **fields,
+    }
+
+
+def verdict(branch, **fields):
+    return rule("branchId", json.dumps({"branchId": branch, "reason": f"because {branch}"}), **fields)
