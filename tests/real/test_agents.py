@@ -1,0 +1,112 @@
+"""Permissions, Interrupt, a killed runner and Resume, on the most and the least capable real agent."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import psutil
+import pytest
+
+from specflow_ls.runs.control import interrupt
+from specflow_ls.runs.observe import open_run
+from tests.real.model_server import Held, Write, model_server
+from tests.real.real_agents import AUTO_EDIT, GEMINI, OPENCODE
+from tests.support.flows import END, flow, step
+from tests.support.waiting import is_running, until
+
+pytestmark = pytest.mark.parametrize(
+    "agent", [pytest.param(one, id=one.name, marks=pytest.mark.needs(one.program)) for one in (OPENCODE, GEMINI)]
+)
+
+
+def steps_in_one_session(project, agent, model, **steps):
+    project.agents(**{agent.name: agent.entry(project, model)})
+    order = ["start", *steps, "done"]
+    edges = [f"{origin} > {target}" for origin, target in pairwise(order)]
+    project.workflow(flow(steps | {"done": END}, edges, {"main": {"agentServerId": agent.name}}))
+
+
+def test_a_permission_granted_and_one_refused(project, agent):
+    granted, refused = project.root / "granted.txt", project.root / "refused.txt"
+    with model_server() as model:
+        model.on("Write one.", Write(granted, "Granted.\n"), "It is written.")
+        model.on("Write another.", Write(refused, "Refused.\n"), "I was not allowed to.")
+        steps_in_one_session(project, agent, model, first=step("Write one."), second=step("Write another."))
+
+        asking = project.specflow("run", "flow", expect=3)
+        [question] = project.status()["waiting"]
+        assert (question["kind"], question["nodeId"]) == ("permission", "first")
+        assert "granted.txt" in asking.output and "+Granted." in asking.output
+        assert not granted.exists()
+
+        project.specflow("answer", "last", "allow_once", expect=3)
+        assert granted.read_text() == "Granted.\n"
+        assert project.status()["nodes"]["first"]["output"] == "It is written."
+        [question] = project.status()["waiting"]
+        assert (question["kind"], question["nodeId"]) == ("permission", "second")
+
+        # OpenCode ends its turn without a word, which must not pass for finished work.
+        project.specflow("answer", "last", "reject_once", expect=1 if agent is OPENCODE else 0)
+        project.wait_for_runner_exit()
+        assert not refused.exists()
+        second = project.status()["nodes"]["second"]
+        if agent is OPENCODE:
+            assert "stopped without a reply after it was refused" in second["error"]
+            assert "refused.txt" in second["error"]
+        else:
+            assert second["output"] == "I was not allowed to."
+        assert {request.model for request in model.requests} == {agent.default_model}
+
+
+def test_a_session_outlives_an_interrupt_a_killed_runner_and_the_run(project, agent):
+    planned, shipped = project.root / "planned.txt", project.root / "shipped.txt"
+    interrupted, killed = Held("Too late for the interrupt."), Held("Too late for the kill.")
+    with model_server() as model:
+        model.on("Plan it.", Write(planned, "Planned.\n"), "The plan is made.")
+        model.on("Build it.", interrupted, "The build is done.")
+        model.on("Ship it.", killed, Write(shipped, "Shipped.\n"), "It has shipped.")
+        model.on("What happened?", "Three things.")
+        settings = {"modeId": AUTO_EDIT, "configOptions": {"model": agent.model_prefix + agent.other_model}}
+        plan, build, ship = step("Plan it.", **settings), step("Build it."), step("Ship it.")
+        steps_in_one_session(project, agent, model, plan=plan, build=build, ship=ship)
+
+        project.start()
+        interrupted.wait_until_reached()
+        assert planned.read_text() == "Planned.\n"  # without a question, so the mode has reached the agent
+        session = project.status()["sessions"]["main"]
+        interrupt(open_run(project.folder()))
+        assert statuses(project) == ["interrupted", "success", "interrupted", "pending"]
+        interrupted.release()
+        project.wait_for_runner_exit()  # so that Play has to load the session
+
+        # No `with`: after a failure it would wait for a reply that is still held.
+        playing = ThreadPoolExecutor().submit(project.specflow, "play", "last", expect=3)
+        killed.wait_until_reached()
+        processes = psutil.Process(project.status()["pid"]).children(recursive=True)
+        assert any(agent.program in " ".join(process.cmdline()) for process in processes)
+        project.kill_runner()
+        until(lambda: not any(is_running(process.pid) for process in processes), "the agent's processes to end")
+        playing.result()
+        assert statuses(project) == ["interrupted", "success", "success", "interrupted"]
+
+        project.specflow("play", "last")
+        assert shipped.read_text() == "Shipped.\n"  # again without a question, though the session was loaded
+        replies = ["The plan is made.", "The build is done.", "It has shipped."]
+        status = project.status()
+        assert [status["nodes"][name]["output"] for name in ("plan", "build", "ship")] == replies
+        assert status["sessions"]["main"] == session
+
+        project.wait_for_runner_exit()
+        assert project.specflow("resume", "last", "main", input="What happened?\n").stdout.strip() == "Three things."
+
+        cues = ["Plan it."] * 2 + ["Build it."] * 2 + ["Ship it."] * 3 + ["What happened?"]
+        assert [request.cue for request in model.requests] == cues
+        after_loads = [model.asked("Build it.")[1], model.asked("Ship it.")[1], *model.asked("What happened?")]
+        assert [request.earlier_replies for request in after_loads] == [replies[:1], replies[:2], replies]
+        assert all("part of it may already be done" in request.prompt for request in after_loads[:2])
+        assert {request.model for request in model.requests} == {agent.other_model}
+
+
+def statuses(project):
+    """Of the run, and then of its three steps."""
+    status = project.status()
+    return [status["status"], *(status["nodes"][name]["status"] for name in ("plan", "build", "ship"))]
