@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.project import Project
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.project import Project  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

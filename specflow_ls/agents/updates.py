@@ -5,12 +5,14 @@ Updates are read as plain JSON, so a kind or field that this release does not kn
 
 import difflib
 import json
+import re
 from typing import Any
 
 from specflow_ls.agents.masking import MaskedStream, Secrets
 from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Listener, PermissionOption, PermissionRequest
 
 _LONGEST_DETAIL = 20_000
+_GEMINI_MODE_NOTE = re.compile(r"\[MODE_UPDATE\] (\w+)")  # sent as if it were part of the reply
 
 
 def field(value: Any, *path: str) -> Any:
@@ -40,7 +42,10 @@ class TurnUpdates:
     def take(self, update: Any) -> None:
         match field(update, "sessionUpdate"):
             case "agent_message_chunk" if isinstance(text := field(update, "content", "text"), str):
-                self._message(text, update.get("messageId"))
+                if mode := _GEMINI_MODE_NOTE.fullmatch(text):
+                    self._listener.report("notice", text=f"The agent's mode is now {self._short(mode[1])}.")
+                else:
+                    self._message(text, update.get("messageId"))
             case "agent_thought_chunk" if isinstance(text := field(update, "content", "text"), str):
                 self._stream("thought", self._streams["thought"].feed(text))
             case "tool_call" | "tool_call_update":

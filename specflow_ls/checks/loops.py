@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from specflow_ls.checks.finding import Finding
 from specflow_ls.checks.subject import Subject
 from specflow_ls.wording import one_line, quoted
-from specflow_ls.workflow.model import Gate, Start
+from specflow_ls.workflow.model import Gate
 
 _LONGEST_CYCLE_SHOWN = 12
 
@@ -25,8 +25,6 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _may_repeat_forever(subject: Subject, index: int) -> bool:
     edge = subject.graph.edges[index]
     origin = subject.graph.nodes[edge.from_]
-    if origin.kind == "end" or isinstance(subject.graph.nodes[edge.to], Start):
-        return False  # already an error
     if not isinstance(origin, Gate):
         return True
     branch = origin.branches.get(edge.branch)

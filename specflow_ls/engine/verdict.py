@@ -9,7 +9,8 @@ from specflow_ls.wording import quoted
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _ATTEMPT = re.compile(r"""["']?branchId["']?\s*:""")
-_SEARCHED_CHARACTERS = 200_000  # the end of the reply
+# Each failed attempt to decode costs a pass over the text, so only the end of a reply is searched.
+_SEARCHED_CHARACTERS, _SEARCHED_OBJECTS = 200_000, 2_000
 _DECODER = json.JSONDecoder(strict=False)  # models put raw line breaks into "reason"
 
 
@@ -28,7 +29,7 @@ def read_verdict(reply: str, branches: Collection[str]) -> Verdict | Unusable:
     """The last object with a "branchId" counts. If that one is faulty, an earlier one never stands in."""
     reply = reply[-_SEARCHED_CHARACTERS:]
     last, end = None, 0
-    for start in _OBJECT_START.finditer(reply):
+    for start in list(_OBJECT_START.finditer(reply))[-_SEARCHED_OBJECTS:]:
         if start.start() < end:
             continue
         try:

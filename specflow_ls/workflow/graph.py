@@ -7,7 +7,7 @@ from specflow_ls.workflow.model import Gate, Start, Step, Workflow
 
 
 class Graph:
-    """Works on invalid workflows too: an edge with an undefined end is left out."""
+    """Works on invalid workflows too: an edge with an undefined end, into a start or out of an end is left out."""
 
     def __init__(self, workflow: Workflow) -> None:
         self.workflow = workflow
@@ -17,7 +17,8 @@ class Graph:
         self.incoming: dict[str, list[int]] = {name: [] for name in self.nodes}
         self.outgoing: dict[str, list[int]] = {name: [] for name in self.nodes}
         for index, edge in enumerate(self.edges):
-            if edge.from_ in self.nodes and edge.to in self.nodes:
+            origin, target = self.nodes.get(edge.from_), self.nodes.get(edge.to)
+            if origin and target and origin.kind != "end" and target.kind != "start":
                 self.outgoing[edge.from_].append(index)
                 self.incoming[edge.to].append(index)
         self._sources: dict[str, str | None] = {}

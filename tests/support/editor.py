@@ -87,6 +87,12 @@ class Editor:
         params = types.ExecuteCommandParams(f"specflow.{name}", [argument])
         return await self.client.workspace_execute_command_async(params)
 
+    async def raw_request(self, **message):
+        """Past the client's own validation."""
+        reply = self.client.protocol._request_futures["raw"] = asyncio.Future()
+        self.client.protocol._send_data({"jsonrpc": "2.0", "id": "raw", **message})
+        return await asyncio.wait_for(reply, 30)
+
     def statuses(self, run_id):
         return [params["status"] for params in self.got["specflow/runStatus"] if params["runId"] == run_id]
 

@@ -5,7 +5,7 @@ import time
 
 import psutil
 
-PATIENCE = 60
+PATIENCE = 40
 
 
 def until(condition, what="the condition"):

@@ -1,0 +1,149 @@
+"""The scheduler on random valid graphs, against facts worked out here from the definitions alone."""
+
+import random
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.decide import Turn, decide
+from specflow_ls.engine.state import fold
+from tests.support.flows import END, flow, gate, step
+from tests.support.simulation import Simulation
+
+EVENTS = TypeAdapter(ev.Event)
+
+
+def reach(edges, origins, avoiding=None):
+    seen, todo = set(), [origin for origin in origins if origin != avoiding]
+    while todo:
+        if (node := todo.pop()) not in seen:
+            seen.add(node)
+            todo += [target for origin, _, target in edges if origin == node and target != avoiding]
+    return seen
+
+
+class RandomWorkflow:
+    """A random acyclic graph, to which bounded edges are added from gates back to steps that dominate them."""
+
+    def __init__(self, rng):
+        self.starts = ["start", *(f"start-{n}" for n in range(rng.randint(0, 2)))]
+        self.nodes = {start: {"kind": "start"} for start in self.starts}
+        self.edges, inner = [], []
+        for n, start in enumerate(self.starts):
+            self.nodes[f"first-{n}"] = step(session=f"s{n}")
+            self.edges.append((start, None, f"first-{n}"))
+            inner.append(f"first-{n}")
+        for n in range(rng.randint(3, 14)):
+            name, is_gate = f"n{n}", rng.random() < 0.45
+            self.nodes[name] = gate(a={}, b={}) if is_gate else step(session="s0", pauseAfterRun=rng.random() < 0.1)
+            for origin in rng.sample(inner[-4:], 1 if is_gate else min(len(inner), rng.choice([1, 1, 2, 3]))):
+                self._link(rng, origin, name)
+            inner.append(name)
+        self.nodes["done"] = END
+        self._link(rng, inner[-1], "done")
+        self.closing = set()
+        for name in (name for name in inner if self.nodes[name]["kind"] == "gate"):
+            entries = [
+                e for e in inner if self.nodes[e]["kind"] == "step" and name not in reach(self.edges, self.starts, e)
+            ]
+            for entry in rng.sample(entries, min(len(entries), rng.randint(0, 2))):
+                branches = self.nodes[name]["branches"]
+                branch = rng.choice(["b", f"back-{entry}", f"back-{entry}"])
+                branches[branch] = {"maxTraversals": rng.randint(1, 2), **rng.choice([{}, {"whenSpent": "a"}])}
+                self.closing.add((name, branch, entry))
+        self.forward = list(self.edges)
+        self.edges += sorted(self.closing)
+        rng.shuffle(self.edges)
+        self.bodies = {}
+        for origin, _, entry in self.closing:
+            backwards = [(target, None, source) for source, _, target in self.edges]
+            self.bodies.setdefault(entry, {entry}).update(reach(backwards, [origin], entry))
+
+    def _link(self, rng, origin, target):
+        self.edges.append((origin, rng.choice("aab") if self.nodes[origin]["kind"] == "gate" else None, target))
+
+    @property
+    def text(self):
+        edges = [f"{origin}{f'.{branch}' if branch else ''} > {target}" for origin, branch, target in self.edges]
+        return flow(self.nodes, edges, [f"s{n}" for n in range(len(self.starts))])
+
+
+def play(seed):
+    rng = random.Random(seed)
+    workflow = RandomWorkflow(rng)
+    gates = {name: node["branches"] for name, node in workflow.nodes.items() if node["kind"] == "gate"}
+    run = Simulation(workflow.text, {name: rng.choices(list(branches), k=40) for name, branches in gates.items()}).run()
+    while run.record.questions:
+        run.answer(next(iter(run.record.questions.values())).choices[0])  # "play", or the unbounded branch
+    return workflow, run
+
+
+def finishes(run):
+    return [(event.node, event.branch) for event in run.events if isinstance(event, ev.NodeFinished)]
+
+
+SEEDS = st.integers(0, 2**32)
+
+
+@settings(max_examples=400)
+@given(SEEDS)
+def test_a_run_ends_in_order_and_within_its_bounds(seed):
+    workflow, run = play(seed)
+    assert run.status() == ("success" if run.record.nodes["done"].activations else "error")
+    assert {node.status for node in run.record.nodes.values()} <= {"success", "skipped"}
+    for (name, branch), count in Counter(finishes(run)).items():
+        assert not branch or count <= workflow.nodes[name]["branches"][branch].get("maxTraversals", count)
+
+    ran, invited, asked_again = set(), set(workflow.starts), set()
+    for name, branch in finishes(run):
+        if name in asked_again:
+            asked_again.remove(name)
+            assert not asked_again & workflow.bodies[name], "a pass began before an inner loop had ended"
+            ran -= workflow.bodies[name]
+        else:
+            assert name in invited, "it ran with no edge taken into it"
+            invited.remove(name)
+        assert name not in ran, "it ran twice in a pass"
+        assert not ran & reach(workflow.forward, [name]), "something ran before this input of it"
+        for entry in asked_again:
+            after_loop = reach(workflow.forward, workflow.bodies[entry]) - workflow.bodies[entry]
+            assert not (ran | {name}) & after_loop, "something after a loop ran before its last pass"
+        ran.add(name)
+        for edge in workflow.edges:
+            if edge[:2] == (name, branch):
+                (asked_again if edge in workflow.closing else invited).add(edge[2])
+                # Only a gate's way out of a loop may be taken back, by another pass.
+                if edge not in workflow.closing and not any(name in body for body in workflow.bodies.values()):
+                    assert run.record.nodes[edge[2]].activations, "a taken edge was lost"
+    assert not asked_again
+
+
+@settings(max_examples=60)
+@given(SEEDS)
+def test_folding_any_prefix_of_the_journal_gives_the_same_next_decision(seed):
+    _, run = play(seed)
+    stored = [EVENTS.validate_json(event.model_dump_json()) for event in run.events]
+    turns = iter(run.turns)
+    for length, following in enumerate(run.events):
+        decision = decide(fold(run.graph, run.header, stored[:length]))
+        if isinstance(following, ev.TurnEnded | ev.Answered):
+            assert decision is None
+        else:
+            assert decision == (next(turns) if isinstance(decision, Turn) else following)
+
+
+def test_the_random_graphs_have_the_shapes_that_matter():
+    seen = Counter()
+    for seed in range(150):
+        workflow, run = play(seed)
+        bodies = list(workflow.bodies.values())
+        joins = [target for target, count in Counter(edge[2] for edge in workflow.forward).items() if count > 1]
+        seen["nested"] += any(inner < outer for inner in bodies for outer in bodies)
+        seen["join inside"] += any(join in body - {entry} for join in joins for entry, body in workflow.bodies.items())
+        seen["join after"] += any(join in reach(workflow.forward, body) - body for join in joins for body in bodies)
+        seen["several starts"] += len(workflow.starts) > 1
+        seen["repeats"] += any(node.activations > 2 for node in run.record.nodes.values())
+    assert min(seen.values()) >= 15, seen

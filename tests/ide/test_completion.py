@@ -1,0 +1,124 @@
+import pytest
+
+from specflow_ls.ide.completion import complete
+from tests.support.marked import AGENTS
+
+TEXT = """\
+version: 2
+variables:
+  specflow_task:
+sessions:
+  builder:
+    agentServerId: opencode
+  reviewer:
+    agentServerId: opencode
+nodes:
+  start:
+    kind: start
+  build:
+    kind: step
+    session: builder
+    prompt: Build it.
+  review:
+    kind: step
+    session: reviewer
+    prompt: |
+      Review it.
+  verdict:
+    kind: gate
+    decisionCriteria: Judge.
+    branches:
+      pass:
+      rework:
+        maxTraversals: 2
+  done:
+    kind: end
+edges:
+  - from: build
+    to: review
+    transmit: true
+    outputTag: summary
+  - from: verdict
+    branch: rework
+    to: build
+    transmit: true
+    outputTag: findings
+"""
+
+
+def offered(text):
+    return {item.label: item for item in complete(text.replace("$0", ""), text.index("$0"), AGENTS)}
+
+
+def edited(old, new):
+    assert old in TEXT
+    return TEXT.replace(old, new, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "labels"),
+    [
+        ("session: builder", "session: $0", "builder reviewer"),
+        ("session: builder", "session: bu$0ilder # why", "builder reviewer"),
+        ("session: builder", 'session: "r$0', "builder reviewer"),
+        ("agentServerId: opencode", "agentServerId: $0", "opencode script"),
+        ("kind: end", "kind: $0", "start step gate end"),
+        ("kind: end", "kind: end\n    outcome: $0", "success failure"),
+        ("kind: end", "kind: end\n    $0", "outcome title alias"),
+        ("transmit: true", "transmit: $0", "true false"),
+        ("to: review", "to: $0", "build review verdict done"),
+        ("outputTag: findings\n", "outputTag: findings\n  - {to: done, from: $0", "start build review verdict"),
+        (
+            "outputTag: findings\n",
+            "outputTag: findings\n  - {from: a, to: b, branch: c, $0}",
+            "transmit outputTag handoffPrompt",
+        ),
+        ("branch: rework", "branch: $0", "pass rework"),
+        ("maxTraversals: 2", "whenSpent: $0", "pass"),
+        ("maxTraversals: 2", "maxTraversals: 2\n        wh$0", "label description whenSpent"),
+        ("    agentServerId: opencode", "    $0", "agentServerId mcpServers"),
+        ("version: 2\n", "version: 2\nna$0\n", "name"),
+        ("Build it.", "Build <$0", "<specflow_findings> <specflow_task>"),
+        ("Review it.", "Note: <specflow_$0", "<specflow_summary> <specflow_task>"),
+        ("Review it.", "{{spec$0}}", "{{specflow_summary}} {{specflow_task}}"),
+        ("Judge.", "Judge <$0", "<specflow_input> <specflow_task>"),
+        ("Review it.", "Review it.\n      ses$0", ""),
+        ("Review it.", "a <div$0", ""),
+        ("  done:", "  $0\n  done:", ""),
+        ("kind: end", "kind: end # $0", ""),
+    ],
+)
+@pytest.mark.parametrize(
+    "style",
+    [str, lambda text: text.replace("\n", "\r\n"), lambda text: text.replace("  ", "    ").replace("- ", "-   ")],
+)
+def test_what_is_offered(old, new, labels, style):
+    assert " ".join(offered(style(edited(old, new)))) == labels
+
+
+def test_mistakes_elsewhere_do_not_get_in_the_way():
+    text = edited("Review it.", "<$0").replace("kind: start", "kind: start\n    stray").replace("Judge.", "a: b: [")
+    text = text.replace("      pass:\n      rework:\n        maxTraversals: 2\n", "      {pass:, rework:}\n")
+    assert list(offered(text)) == ["<specflow_summary>", "<specflow_task>"]
+
+
+def test_json_is_completed_too():
+    text = '{"sessions": {"s": {}},\n "nodes": {"a": {"kind": "step", "session": "$0"}}}'
+    assert list(offered(text)) == ["s"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "label", "result"),
+    [
+        ("Build it.", "Build <spec$0now", "<specflow_task>", "Build <specflow_task>now"),
+        ("Build it.", "Build <specflow_f$0indings> now", "<specflow_task>", "Build <specflow_task> now"),
+        ("prompt: Build it.", "pro$0", "prompt", "prompt: "),
+        ("prompt: Build it.", "pro$0mt: Build it.", "prompt", "prompt: Build it."),
+        ("session: builder", "session: bu$0ilder", "reviewer", "session: reviewer"),
+        ("  - from: build", "  - $0", "from", "  - from: "),
+    ],
+)
+def test_what_accepting_gives(old, new, label, result):
+    text = edited(old, new)
+    item, text = offered(text)[label], text.replace("$0", "")
+    assert text[: item.span.start] + item.text + text[item.span.end :] == edited(old, result)

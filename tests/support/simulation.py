@@ -1,0 +1,75 @@
+"""Runs the pure engine with scripted replies."""
+
+import json
+
+from specflow_ls.checks.analysis import analyse
+from specflow_ls.checks.subject import Facts
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.decide import Turn, decide
+from specflow_ls.engine.rehearsal import Script
+from specflow_ls.engine.state import State, describe_nodes
+
+
+def header_for(graph, variables=None, rehearsal=False):
+    sessions = dict.fromkeys(graph.workflow.sessions, "fake")
+    about = {"id": "r", "workflow_id": "w", "name": "w", "path": "w", "created_at": 0, "permissions": "ask"}
+    return ev.Header(
+        **about, rehearsal=rehearsal, variables=variables or {}, sessions=sessions, nodes=describe_nodes(graph)
+    )
+
+
+class Simulation:
+    """`replies` has a list for a node, used in turn with the last repeating. For a gate, a branch id will do."""
+
+    def __init__(self, text, replies=None, variables=None, rehearsal=False):
+        analysis = analyse(text, Facts())
+        assert analysis.errors == []
+        self.graph = analysis.graph
+        self.header = header_for(self.graph, variables, rehearsal)
+        self.state = State(self.graph, self.header)
+        self.record = self.state.record
+        self.events, self.turns = [], []
+        self._replies = {node: list(texts) for node, texts in (replies or {}).items()}
+
+    def add(self, event):
+        self.events.append(event)
+        self.state.apply(event)
+
+    def run(self):
+        while decision := decide(self.state):
+            assert len(self.events) < 100_000, "the run does not end"
+            if isinstance(decision, Turn):
+                self.turns.append(decision)
+                self.add(decision.started)
+                decision = self.reply(decision.started)
+            self.add(decision)
+        return self
+
+    def reply(self, turn):
+        if self.header.rehearsal:
+            return ev.TurnEnded(node=turn.node, text=Script(self.graph).reply(self.record, turn))
+        texts = self._replies.get(turn.node if turn.purpose != "handoff" else f"{turn.node} handoff")
+        text = (texts.pop(0) if len(texts) > 1 else texts[0]) if texts else f"{turn.purpose} of {turn.node}"
+        if isinstance(text, Exception):
+            return ev.NodeFailed(node=turn.node, error=str(text))
+        if text in getattr(self.graph.nodes[turn.node], "branches", ()):
+            text = json.dumps({"branchId": text, "reason": "scripted"})
+        return ev.TurnEnded(node=turn.node, text=text)
+
+    def answer(self, choice):
+        (question,) = self.record.questions.values()
+        assert choice in question.choices
+        self.add(ev.Answered(id=question.id, choice=choice))
+        return self.run()
+
+    @property
+    def path(self):
+        return " ".join(event.node for event in self.events if isinstance(event, ev.NodeStarted))
+
+    def prompts(self, node, purpose=None):
+        return [
+            turn.prompt for turn in self.turns if turn.started.node == node and purpose in (None, turn.started.purpose)
+        ]
+
+    def status(self, node=None):
+        return self.record.nodes[node].status if node else self.record.status

@@ -1,0 +1,53 @@
+"""A command in a real pseudo-terminal, read as a person would see it."""
+
+from contextlib import contextmanager, suppress
+
+import pexpect
+import pyte
+
+from tests.support.project import SPECFLOW
+from tests.support.waiting import until
+
+ROWS, COLUMNS = 70, 160
+
+
+class Terminal:
+    def __init__(self, child):
+        self.child = child
+        self.raw = b""
+        self._screen = pyte.Screen(COLUMNS, ROWS)
+        self._screen.write_process_input = child.send
+        self._stream = pyte.ByteStream(self._screen)
+
+    @property
+    def text(self):
+        with suppress(pexpect.TIMEOUT, pexpect.EOF):
+            while data := self.child.read_nonblocking(65536, 0):
+                self.raw += data
+                self._stream.feed(data)
+        return "\n".join(line.rstrip() for line in self._screen.display).rstrip()
+
+    def sees(self, words):
+        try:
+            until(lambda: words in self.text)
+        except AssertionError:
+            raise AssertionError(f"{words!r} never appeared in:\n{self.text}") from None
+
+    def prompted(self, words, keys):
+        """Types once the last line is this prompt."""
+        until(lambda: self.text.endswith(words), f"the prompt {words!r}")
+        self.child.send(keys)
+
+    def exit_code(self):
+        until(lambda: self.text is not None and not self.child.isalive(), "the command to exit")
+        assert "Traceback" not in self.text
+        return self.child.exitstatus
+
+
+@contextmanager
+def terminal(project, *args):
+    child = pexpect.spawn(SPECFLOW, list(args), cwd=project.root, env=project.env, dimensions=(ROWS, COLUMNS))
+    try:
+        yield Terminal(child)
+    finally:
+        child.close(force=True)
