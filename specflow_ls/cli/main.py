@@ -1,11 +1,13 @@
 """The two programs' entry points."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
 from specflow_ls import __version__
@@ -29,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         sys.exit(exits.SUCCESS)
     module, function = arguments.handler.split(":")
     try:
-        code = getattr(importlib.import_module(f"specflow_ls.cli.{module}"), function)(arguments)
+        code = getattr(import_quickly(f"specflow_ls.cli.{module}"), function)(arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = exits.FAILED
@@ -42,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         # An editor closes a terminal when its program exits, and the message with it.
         print("Press Enter to close this terminal.", file=sys.stderr)
         sys.stdin.readline()
+    gc.freeze()  # spares the collection at exit
     sys.exit(code)
 
 
@@ -51,6 +54,14 @@ def serve_lsp() -> None:
     parser.add_argument("--stdio", action="store_true", help="accepted, since stdio is the only transport")
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
     parser.parse_args()
-    from specflow_ls.lsp.main import serve
+    import_quickly("specflow_ls.lsp.main").serve()
 
-    serve()
+
+def import_quickly(module: str) -> ModuleType:
+    """Imports make many objects and no garbage, so collecting meanwhile only costs time."""
+    gc.disable()
+    try:
+        return importlib.import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()

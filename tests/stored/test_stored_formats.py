@@ -1,0 +1,39 @@
+"""What an earlier release stored must open whole. The files beside this one are never regenerated."""
+
+import json
+import shutil
+from pathlib import Path
+
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.workspace.agent_files import read_agents
+
+HERE = Path(__file__).parent
+
+
+def restore_run(project, name):
+    stored = HERE / name
+    folder = RunFolder(project.workspace, json.loads((stored / "journal.jsonl").read_bytes().splitlines()[0])["id"])
+    shutil.copytree(stored, folder.path)
+    folder.log.parent.mkdir()
+    (folder.path / "log.jsonl").rename(folder.log)
+
+
+def test_a_run_of_format_1_opens_and_goes_on(project):
+    agent = project.fake_agent()
+    restore_run(project, "run-format-1")
+    status = project.status()
+    assert (status["status"], status["waiting"][0]["kind"]) == ("paused", "spent-branch")
+    assert [node["activations"] for node in status["nodes"].values()] == [1, 2, 2, 2, 0, 0]
+    assert "> Again\n\ndid: Again" in project.specflow("logs", "last").stdout
+
+    project.specflow("answer", "last", "rework", expect=3)
+    assert agent.calls("session/load")[0]["sessionId"] == status["sessions"]["main"]["acpSessionId"]
+    assert agent.prompts == [f"Build 页面. <findings>{status['nodes']['review']['output']}</findings>"]
+    project.specflow("play", "last")
+
+
+def test_a_workflow_of_version_2_and_its_agent_file_open(project):
+    shutil.copy(HERE / "agent-servers.json", project.workspace.folder)
+    known = read_agents(project.workspace)
+    assert [entry.type for entry in known.entries.values()] == ["custom", "headless", "registry"]
+    project.specflow("run", shutil.copy(HERE / "workflow-2.yaml", project.root), "--rehearse")
