@@ -1,0 +1,195 @@
+"""Real VS Code (code-server, in Chromium) with the built extension installed."""
+
+import json
+import os
+import re
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote, urlencode, urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.project import REPOSITORY, SPECFLOW_LS
+from tests.support.waiting import PATIENCE, until
+
+CHROMIUM = "/usr/bin/chromium"
+EDITORS = REPOSITORY / ".tools" / "editors" / "bin"
+VSIX = REPOSITORY / "vscode-client" / "specflow-ls.vsix"
+SETTINGS = {
+    "chat.disableAIFeatures": True,
+    "editor.minimap.enabled": False,
+    "editor.stickyScroll.enabled": False,
+    "files.autoSave": "off",
+    "telemetry.telemetryLevel": "off",
+    "terminal.integrated.gpuAcceleration": "off",  # or a terminal's text is not in the page
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
+# A lens is placed by its offset, and belongs to the first line below it.
+_LENSES = """editor => {
+    const top = element => element.getBoundingClientRect().top;
+    const text = element => element.textContent.replaceAll("\\u00a0", " ").trim();
+    const lines = [...editor.querySelectorAll(".view-line")].sort((a, b) => top(a) - top(b));
+    return [...editor.querySelectorAll(".codelens-decoration")].filter(row => row.offsetHeight).map(row => ({
+        id: row.getAttribute("widgetid"),
+        line: text(lines.find(line => top(line) > top(row)) ?? row),
+        titles: text(row).split(" | "),
+    }));
+}"""
+
+needs_vscode = pytest.mark.needs("editors/bin/code-server", CHROMIUM)
+
+
+class VSCode:
+    """The attributes are Playwright locators. Only the lines that are in view are in the page."""
+
+    def __init__(self, page, process, settings_file):
+        self.page = page
+        self._process = process
+        self._settings_file = settings_file
+        self.editor = page.locator(".editor-instance .monaco-editor[role=code]")
+        self.errors = self.editor.locator(".squiggly-error")
+        self.hover = page.locator(".monaco-hover:visible")
+        self.suggestions = page.locator(".suggest-widget.visible .monaco-list-row")
+        self.question = page.locator(".quick-input-widget")
+        self.input = self.question.locator(".quick-input-box input")
+        self.messages = page.locator(".notification-toast")
+        self.status = page.locator('.statusbar-item[id$="specflow.status"]')
+        self.output = page.locator(".output-view .view-lines")
+        self.terminal = page.locator(".terminal-wrapper.active .xterm-rows")
+
+    def command(self, title):
+        self.press("F1")
+        self.input.fill(f">{title}")
+        self.question.locator(".monaco-list-row").filter(has=self.page.get_by_text(title, exact=True)).first.click()
+
+    def open(self, file):
+        self.press("F1")
+        self.input.fill(str(file))
+        self.question.locator(".monaco-list-row", has_text=file.name).first.click()
+
+    def configure(self, settings):
+        self._settings_file.write_text(json.dumps(settings))
+
+    def reload(self):
+        self.page.reload()
+        expect(self.editor).to_be_visible()
+
+    def go_to_end_of(self, text):
+        """Puts the cursor at the end of the line that holds the text."""
+        self.editor.locator(".view-line", has_text=text).click(position={"x": 1, "y": 5})
+        self.press("End")
+
+    def type(self, text):
+        self.page.keyboard.type(text)
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def answer(self, title, text=None):
+        """Without a text, accepts what the input box offers."""
+        expect(self.question.locator(".quick-input-title")).to_have_text(title)
+        if text is not None:
+            self.input.fill(text)
+        self.input.press("Enter")
+
+    def lenses(self, line):
+        """The titles above the line that has this text."""
+        return self._lens_row(line).get("titles", [])
+
+    def wait_for_lenses(self, line, *titles):
+        try:
+            until(lambda: self.lenses(line) == list(titles))
+        except AssertionError:
+            raise AssertionError(f"above {line!r} stands {self.lenses(line)}, not {list(titles)}") from None
+
+    def click_lens(self, line, title):
+        until(lambda: title in self.lenses(line), f"the lens {title} above {line}")
+        row = self.editor.locator(f'[widgetid="{self._lens_row(line)["id"]}"]')
+        row.get_by_role("button", name=title, exact=True).click()
+
+    def wait_for_output(self, text):
+        until(lambda: text in self.output_text(), f"the output {text!r}")
+
+    def output_text(self):
+        lines = self.output.locator(".view-line").evaluate_all(
+            "lines => lines.map(line => [line.offsetTop, line.textContent])"
+        )
+        return "\n".join(text for _, text in sorted(lines)).replace("\xa0", " ")
+
+    def chat(self, prompt):
+        expect(self.terminal).to_contain_text(re.compile(r"you>\s*$"))
+        self.terminal.locator("xpath=..").click()
+        self.type(f"{prompt}\n")
+
+    def programs(self, word):
+        """The ids of VS Code's processes that have this argument."""
+        found = set()
+        for process in self._process.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if word in process.cmdline():
+                    found.add(process.pid)
+        return found
+
+    def screenshot(self, name):
+        if folder := os.environ.get("SPECFLOW_TEST_SCREENSHOTS"):
+            self.page.screenshot(path=Path(folder, f"{name}.png"), animations="disabled")
+
+    def _lens_row(self, line):
+        return next((row for row in self.editor.evaluate(_LENSES) if row["line"] == line), {})
+
+
+@contextmanager
+def start_vscode(project, file, *, folder=None, server_on_path=True, settings=None):
+    """Opens `file` in a window on `folder`, by default the project's root."""
+    assert VSIX.exists(), 'the extension is not built: run "make vsix"'
+    if server_on_path:
+        (project.base / "bin" / "specflow-ls").symlink_to(SPECFLOW_LS)
+    data = project.base / "vscode"
+    # The remote settings, because those of machine scope are read only from there.
+    settings_file = data / "Machine" / "settings.json"
+    for path, values in ((data / "User" / "settings.json", SETTINGS), (settings_file, settings or {})):
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(values))
+    expect.set_options(timeout=PATIENCE * 1000)
+    with _code_server(project, data) as (process, url), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        page = browser.new_page(viewport={"width": 1280, "height": 1100})
+        page.set_default_timeout(PATIENCE * 1000)
+        code = VSCode(page, process, settings_file)
+        payload = json.dumps([["openFile", f"vscode-remote://{urlsplit(url).netloc}{quote(str(file))}"]])
+        try:
+            page.goto(f"{url}?{urlencode({'folder': folder or project.root, 'payload': payload}, quote_via=quote)}")
+            expect(code.editor).to_be_visible()
+            yield code
+        except Exception:
+            code.screenshot("failure")
+            raise
+        finally:
+            browser.close()
+
+
+@contextmanager
+def _code_server(project, data):
+    # Not through its launcher script, which needs the machine's PATH and splits arguments at spaces.
+    command = [EDITORS / "node", EDITORS.parent / "share/code-server/out/node/entry.js"]
+    command += ["--config", data / "config.yaml", "--user-data-dir", data, "--extensions-dir", data / "extensions"]
+    # Without VSCODE_CLI it takes its environment from a login shell, and so gets the machine's PATH.
+    env = project.env | {"EXTENSIONS_GALLERY": "{}", "SHELL": str(project.base / "bin" / "sh"), "VSCODE_CLI": "1"}
+    subprocess.run([*command, "--install-extension", VSIX], env=env, check=True)
+    command += ["--auth", "none", "--bind-addr", "127.0.0.1:0"]
+    command += [f"--disable-{what}" for what in ("telemetry", "update-check", "proxy", "workspace-trust")]
+    log = data / "code-server.log"
+    with log.open("w") as file:
+        process = psutil.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+    try:
+        yield process, until(lambda: re.search(r"listening on (http\S+)", log.read_text()), "code-server to listen")[1]
+    finally:
+        for started in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                started.kill()
+        process.wait()

@@ -1,0 +1,61 @@
+// What the server and this client say to each other beyond plain LSP.
+
+import { NotificationType, RequestType, type StaticFeature } from "vscode-languageclient/node";
+
+export interface RunStatus {
+  runId: string;
+  uri: string;
+  workflowId: string;
+  rehearsal: boolean;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  error?: string;
+}
+
+export interface NodeStatus {
+  runId: string;
+  nodeId: string;
+  status: string;
+  activation: number;
+  branch?: string;
+}
+
+export interface Output {
+  runId: string;
+  nodeId: string;
+  text: string;
+}
+
+export interface Variable {
+  name: string;
+  title: string;
+  description: string;
+  defaultValue: string;
+  required: boolean;
+}
+
+export interface Ask {
+  uri: string;
+  variables: Variable[];
+}
+
+export interface Terminal {
+  name: string;
+  command: string;
+  args: string[];
+  cwd: string;
+}
+
+export const RUN_STATUS = new NotificationType<RunStatus>("specflow/runStatus");
+export const NODE_STATUS = new NotificationType<NodeStatus>("specflow/nodeStatus");
+export const OUTPUT = new NotificationType<Output>("specflow/output");
+export const ASK = new RequestType<Ask, Record<string, string> | null, void>("specflow/ask");
+export const OPEN_TERMINAL = new RequestType<Terminal, void, void>("specflow/openTerminal");
+
+export const CAPABILITIES: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { specflow: { terminal: true, ask: true, status: true } };
+  },
+  initialize() {},
+  getState: () => ({ kind: "static" }),
+  clear() {},
+};

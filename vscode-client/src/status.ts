@@ -1,0 +1,91 @@
+// The status bar item.
+
+import { StatusBarAlignment, ThemeColor, window } from "vscode";
+import type { NodeStatus, RunStatus } from "./protocol";
+import { asPlainText, counted, title } from "./wording";
+
+const ICONS = {
+  running: "sync~spin",
+  paused: "debug-pause",
+  interrupted: "warning",
+  success: "check",
+  error: "error",
+  stopped: "debug-stop",
+};
+
+interface Run extends RunStatus {
+  /** The nodes that are running or paused. */
+  nodes: Set<string>;
+}
+
+/** Shows the runs that are running or paused. When there is none, it shows how the last one ended. */
+export class StatusBar {
+  private readonly item = window.createStatusBarItem("specflow.status", StatusBarAlignment.Left);
+  private readonly live = new Map<string, Run>();
+  private ended: Run | undefined;
+
+  constructor(command: string) {
+    this.item.name = "Specflow";
+    this.item.command = command;
+  }
+
+  runStatus(params: RunStatus): void {
+    const run = { ...params, nodes: this.live.get(params.runId)?.nodes ?? new Set<string>() };
+    if (isLive(run.status)) {
+      this.live.set(run.runId, run);
+    } else {
+      this.live.delete(run.runId);
+      this.ended = { ...run, nodes: new Set() };
+    }
+    this.draw();
+  }
+
+  nodeStatus({ runId, nodeId, status }: NodeStatus): void {
+    this.live.get(runId)?.nodes[isLive(status) ? "add" : "delete"](nodeId);
+    this.draw();
+  }
+
+  clear(): void {
+    this.live.clear();
+    this.ended = undefined;
+    this.draw();
+  }
+
+  dispose(): void {
+    this.item.dispose();
+  }
+
+  private draw(): void {
+    const runs = this.live.size || !this.ended ? [...this.live.values()] : [this.ended];
+    const lead = runs.find((run) => run.status === "paused") ?? runs[0];
+    if (!lead) {
+      this.item.hide();
+      return;
+    }
+    this.item.text = `$(${ICONS[lead.status]}) ${asPlainText(runs.length > 1 ? tally(runs) : describe(lead))}`;
+    const details = runs.map((run) => [describe(run), run.error].filter(Boolean).join("\n"));
+    this.item.tooltip = asPlainText([...details, "Click to show the output."].join("\n"));
+    this.item.backgroundColor =
+      lead.status === "paused" ? new ThemeColor("statusBarItem.warningBackground") : undefined;
+    this.item.show();
+  }
+}
+
+function isLive(status: string): boolean {
+  return status === "running" || status === "paused";
+}
+
+function describe(run: Run): string {
+  const nodes = run.nodes.size > 2 ? counted(run.nodes.size, "node") : [...run.nodes].join(", ");
+  return `${title(run)}: ${run.status}${nodes && ` (${nodes})`}`;
+}
+
+function tally(runs: Run[]): string {
+  const rehearsals = runs.filter((run) => run.rehearsal).length;
+  const paused = runs.filter((run) => run.status === "paused").length;
+  const kinds = [
+    runs.length > rehearsals && counted(runs.length - rehearsals, "run"),
+    rehearsals && counted(rehearsals, "rehearsal"),
+  ];
+  return `Specflow: ${kinds.filter(Boolean).join(" and ")}${paused ? `, ${paused} paused` : ""}`;
+}

@@ -1,0 +1,20 @@
+import { window } from "vscode";
+import type { RunStatus } from "./protocol";
+
+/** VS Code makes an icon of `$(name)` and a link of `[text](command:…)`. A zero-width space prevents both. */
+export function asPlainText(text: string): string {
+  return text.replace(/(?<=[\]$])(?=\()/g, "\u200b");
+}
+
+/** Whether the button was clicked. Without a button, VS Code cuts a message to one line. */
+export async function showError(message: string, button = "Close"): Promise<boolean> {
+  return (await window.showErrorMessage(asPlainText(message), button)) === button;
+}
+
+export function title(run: RunStatus): string {
+  return `${run.rehearsal ? "Rehearsal" : "Run"} ${run.runId.slice(0, 6)} of ${run.workflowId}`;
+}
+
+export function counted(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
