@@ -76,7 +76,11 @@ class VSCode:
 
     def reload(self):
         self.page.reload()
-        expect(self.editor).to_be_visible()
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
+        """The editor appears before the extensions, which bring both the palette's commands and the language."""
+        expect(self.page.locator(".editor-instance[data-mode-id=yaml]")).to_be_visible()
 
     def go_to_end_of(self, text):
         """Puts the cursor at the end of the line that holds the text."""
@@ -145,7 +149,7 @@ class VSCode:
 
 @contextmanager
 def start_vscode(project, file, *, folder=None, server_on_path=True, settings=None):
-    """Opens `file` in a window on `folder`, by default the project's root."""
+    """Opens the YAML `file` in a window on `folder`, by default the project's root."""
     assert VSIX.exists(), 'the extension is not built: run "make vsix"'
     if server_on_path:
         (project.base / "bin" / "specflow-ls").symlink_to(SPECFLOW_LS)
@@ -164,7 +168,7 @@ def start_vscode(project, file, *, folder=None, server_on_path=True, settings=No
         payload = json.dumps([["openFile", f"vscode-remote://{urlsplit(url).netloc}{quote(str(file))}"]])
         try:
             page.goto(f"{url}?{urlencode({'folder': folder or project.root, 'payload': payload}, quote_via=quote)}")
-            expect(code.editor).to_be_visible()
+            code.wait_until_ready()
             yield code
         except Exception:
             code.screenshot("failure")
