@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 VSIX := vscode-client/specflow-ls.vsix
 CLIENT_SOURCES := $(wildcard vscode-client/src/*.ts vscode-client/*.json vscode-client/*.md)
 
-.PHONY: demo test lint bench schemas vsix install
+.PHONY: demo test lint bench soak schemas vsix install
 
 demo: install $(VSIX)
 	cd samples && "$(BIN)/specflow" run review-loop --rehearse
@@ -27,6 +27,9 @@ lint: install vscode-client/node_modules/.installed
 
 bench: install
 	"$(BIN)/python" -m tests.benchmarks
+
+soak: install
+	"$(BIN)/python" -m tests.soak
 
 schemas: install
 	"$(BIN)/python" -m tests.support.generate

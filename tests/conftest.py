@@ -12,7 +12,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, monkeypatch):
     project = Project(tmp_path.resolve())
+    monkeypatch.setenv("HOME", project.env["HOME"])  # for runners that a test starts from this process
     yield project
     project.close()

@@ -26,7 +26,7 @@ def blocks(prompt: Prompt, capabilities: Any, report: Report) -> list[Any]:
     for image in prompt.images:
         path = prompt.root / image.path
         if not path.is_file():
-            raise TurnFailed(f"The image {quoted(image.path)} does not exist in {prompt.root}.")
+            raise TurnFailed(f"The image {quoted(image.path)} does not exist in {prompt.root}.", lasting=True)
         if field(accepts, "image"):
             result.append(_image(path, image))
         else:
@@ -39,7 +39,9 @@ def mcp_servers(servers: list[McpServer], capabilities: Any) -> list[dict[str, A
     result = []
     for server in servers:
         if server.type != "stdio" and not field(capabilities, "mcpCapabilities", server.type):
-            raise TurnFailed(f"The agent cannot use {server.type} MCP servers, such as {quoted(server.name)}.")
+            raise TurnFailed(
+                f"The agent cannot use {server.type} MCP servers, such as {quoted(server.name)}.", lasting=True
+            )
         unused = {"type", "url", "headers"} if server.type == "stdio" else {"command", "args", "env"}
         result.append(server.model_dump(exclude=unused))
     return result
@@ -61,11 +63,13 @@ def _embedded(path: Path) -> schema.EmbeddedResourceContentBlock | None:
 def _image(path: Path, image: Image) -> schema.ImageContentBlock:
     mime_type = image.mime_type or mimetypes.guess_type(path)[0]
     if mime_type is None:
-        raise TurnFailed(f'The type of the image {quoted(image.path)} is unknown. Give it a "mimeType".')
+        raise TurnFailed(f'The type of the image {quoted(image.path)} is unknown. Give it a "mimeType".', lasting=True)
     try:
         if path.stat().st_size * 4 // 3 > MAX_MESSAGE_BYTES:
-            raise TurnFailed(f"The image {quoted(image.path)} does not fit the limit of 64 MB for a message.")
+            raise TurnFailed(
+                f"The image {quoted(image.path)} does not fit the limit of 64 MB for a message.", lasting=True
+            )
         data = base64.b64encode(path.read_bytes()).decode()
     except OSError as error:
-        raise TurnFailed(f"The image {quoted(image.path)} cannot be read: {error.strerror}.") from None
+        raise TurnFailed(f"The image {quoted(image.path)} cannot be read: {error.strerror}.", lasting=True) from None
     return schema.ImageContentBlock(type="image", data=data, mime_type=mime_type)

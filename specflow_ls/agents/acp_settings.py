@@ -1,11 +1,13 @@
 """Applies a mode and options to an ACP session, by whichever method its agent has."""
 
+from collections.abc import Collection
 from typing import Any
 
 from specflow_ls.agents.acp_agent import AcpAgent
 from specflow_ls.agents.updates import field, items
 from specflow_ls.wording import quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.agent_offer import Offer, OfferedOption
 from specflow_ls.workflow.settings import Settings
 
 
@@ -15,8 +17,8 @@ class SessionSettings:
     def __init__(self, agent: AcpAgent, session_id: str, offer: Any) -> None:
         self._agent = agent
         self._session_id = session_id
-        self._modes = [str(mode.get("id")) for mode in items(offer, "modes", "availableModes")]
-        self._models = [str(model.get("modelId")) for model in items(offer, "models", "availableModels")]
+        self._modes = _named(items(offer, "modes", "availableModes"), "id")
+        self._models = _named(items(offer, "models", "availableModels"), "modelId")
         self._model = field(offer, "models", "currentModelId")
         self._options: dict[str, dict[str, Any]] = {}
         self.refresh(offer)
@@ -24,6 +26,22 @@ class SessionSettings:
     def refresh(self, message: Any) -> None:
         if options := items(message, "configOptions"):
             self._options = {str(option.get("id")): option for option in options}
+
+    def offer(self) -> Offer:
+        agent, modes = self._agent, dict(self._modes)
+        options = {"model": OfferedOption(name="Model", values=self._models, open_ended=True)} if self._models else {}
+        for key, option in self._options.items():
+            options[key] = OfferedOption(
+                name=str(option.get("name") or ""), type=str(option.get("type")), values=_values(option)
+            )
+            if option.get("category") == "mode":
+                modes |= _values(option)
+        abilities = [name for name in ("load", "resume", "fork") if agent.can(name)]
+        abilities += [
+            name for name in ("image", "embeddedContext") if field(agent.capabilities, "promptCapabilities", name)
+        ]
+        offer = Offer(version=agent.version, abilities=abilities, modes=modes, options=options)
+        return Offer.model_validate(agent.process.secrets.mask_all(offer.model_dump()))
 
     def current(self, wanted: Settings) -> Settings:
         """The present values of the options that `wanted` would change."""
@@ -62,15 +80,20 @@ class SessionSettings:
         option["currentValue"] = value
         self.refresh(await self._call("session/set_config_option", configId=key, value=value, **kind))
 
-    def _require(self, what: str, name: str, offered: list[str]) -> None:
+    def _require(self, what: str, name: str, offered: Collection[str]) -> None:
         if name not in offered and not field(self._agent.capabilities, "_meta", "specflow", REHEARSAL_AGENT):
             advice = suggestion(name, offered) or "It offers none."
-            raise self._agent.process.failure(f"has no {what} {quoted(name)}. {advice}")
+            raise self._agent.process.failure(f"has no {what} {quoted(name)}. {advice}", lasting=True)
 
     async def _call(self, method: str, **params: Any) -> Any:
         return await self._agent.call(method, {"sessionId": self._session_id, **params})
 
 
-def _values(option: dict[str, Any]) -> list[str]:
-    choices = items(option, "options")
-    return [str(choice.get("value")) for group in choices for choice in items(group, "options") or [group]]
+def _values(option: dict[str, Any]) -> dict[str, str]:
+    return _named(
+        [choice for group in items(option, "options") for choice in items(group, "options") or [group]], "value"
+    )
+
+
+def _named(entries: list[dict[str, Any]], key: str) -> dict[str, str]:
+    return {str(entry.get(key)): str(entry.get("description") or entry.get("name") or "") for entry in entries}

@@ -8,7 +8,7 @@ import anyio
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.process import PIPE_ERRORS, AgentProcess
 from specflow_ls.agents.program import Program
-from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, TOO_MUCH, Listener, Prompt
+from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, TOO_MUCH, Consumption, Listener, Prompt
 
 _PLACEHOLDER = re.compile(r"\{\{prompt\}\}|\{prompt\}")
 
@@ -36,13 +36,14 @@ async def headless_turn(program: Program, prompt: Prompt, secrets: Secrets, list
             with anyio.move_on_after(program.timeout) as limit:
                 reply = await _read_reply(process, listener)
         finally:
+            listener.consumed(Consumption())
             await process.end()
             watching.cancel()
             tasks.cancel_scope.cancel()
     if limit.cancelled_caught:
         raise process.failure(f'did not finish within its "timeoutMs" of {program.timeout:g} s.')
     if reply is None:
-        raise process.failure(f"{TOO_MUCH}.")
+        raise process.failure(f"{TOO_MUCH}.", lasting=True)
     if process.exit_code:
         raise process.exit_failure()
     return reply

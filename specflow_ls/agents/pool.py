@@ -23,6 +23,9 @@ class AgentPool:
         self._agents: dict[str, AcpAgent] = {}
         self._starting: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
+    def has(self, name: str) -> bool:
+        return name in self._agents
+
     async def connect(self, program: Program, secrets: Secrets) -> "AcpAgent":
         async with self._starting[program.agent]:
             if agent := self._agents.get(program.agent):
@@ -36,13 +39,17 @@ class AgentPool:
                 await anyio.to_thread.run_sync(importlib.import_module, "specflow_ls.agents.acp_session")
                 from specflow_ls.agents.acp_agent import AcpAgent
 
-                agent = AcpAgent(process)
+                agent = AcpAgent(process, self._tasks)
                 await agent.initialize()
             except BaseException:
                 await process.end()
                 raise
             self._agents[program.agent] = agent
             return agent
+
+    async def release(self, name: str) -> None:
+        if agent := self._agents.pop(name, None):
+            await agent.close()
 
     async def close(self) -> None:
         agents, self._agents = self._agents, {}

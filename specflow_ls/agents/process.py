@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
@@ -24,7 +25,7 @@ PIPE_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 class AgentProcess:
     def __init__(self, program: Program, process: Process, secrets: Secrets, report: Report) -> None:
-        assert process.stdin and process.stdout and process.stderr
+        assert process.stdin and process.stdout
         self.program = program
         self.secrets = secrets
         self.stdin, self.stdout, self._stderr = process.stdin, process.stdout, process.stderr
@@ -35,10 +36,13 @@ class AgentProcess:
         self._gone = anyio.Event()
 
     @classmethod
-    async def start(cls, program: Program, argv: Sequence[str], secrets: Secrets, report: Report) -> "AgentProcess":
+    async def start(
+        cls, program: Program, argv: Sequence[str], secrets: Secrets, report: Report, *, merge_stderr: bool = False
+    ) -> "AgentProcess":
         try:
             process = await anyio.open_process(
                 [*own_module("specflow_ls.agents.keeper"), str(os.getpid()), *argv],
+                stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
                 cwd=program.cwd,
                 env={**os.environ, "PWD": str(program.cwd), ENV_VARIABLE: json.dumps(dict(program.env))},
                 start_new_session=True,
@@ -46,7 +50,9 @@ class AgentProcess:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             advice = " Remove the prompt's placeholder to send it on stdin." if program.headless else ""
-            raise TurnFailed(f"Agent {quoted(program.agent)} could not be started: {cause}.{advice}") from None
+            raise TurnFailed(
+                f"Agent {quoted(program.agent)} could not be started: {cause}.{advice}", lasting=True
+            ) from None
         return cls(program, process, secrets, report)
 
     @property
@@ -56,9 +62,10 @@ class AgentProcess:
     async def watch(self) -> None:
         """Run this for as long as the process lives: an agent blocks on a stderr that nobody reads."""
         try:
-            async for text in self.masked(self._stderr):
-                self._last_words = (self._last_words + text)[-_KEPT_STDERR:]
-                self.log("stderr", text)
+            if self._stderr:
+                async for text in self.masked(self._stderr):
+                    self._last_words = (self._last_words + text)[-_KEPT_STDERR:]
+                    self.log("stderr", text)
             await self._process.wait()
             if sys.platform != "win32":
                 with suppress(OSError):
@@ -95,8 +102,8 @@ class AgentProcess:
             with anyio.move_on_after(5):
                 await self.wait()
 
-    def failure(self, what: str, *, login_needed: bool = False) -> TurnFailed:
-        return TurnFailed(self.secrets.mask(f"Agent {quoted(self.program.agent)} {what}"), login_needed=login_needed)
+    def failure(self, what: str, *, lasting: bool = False) -> TurnFailed:
+        return TurnFailed(self.secrets.mask(f"Agent {quoted(self.program.agent)} {what}"), lasting=lasting)
 
     def exit_failure(self) -> TurnFailed:
         said = f" Its last words: {one_line(self._last_words, _KEPT_STDERR)}" if self._last_words.strip() else ""

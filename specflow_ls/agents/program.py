@@ -10,7 +10,9 @@ from pathlib import Path
 from specflow_ls.checks.subject import KnownAgents
 from specflow_ls.refusal import Refusal
 from specflow_ls.wording import quoted, suggestion
-from specflow_ls.workflow.agent_file import REHEARSAL_AGENT, HeadlessAgent, RegistryAgent
+from specflow_ls.workflow.agent_file import REHEARSAL_AGENT, AgentEntry, HeadlessAgent, RegistryAgent
+from specflow_ls.workspace.agent_cache import offer_file
+from specflow_ls.workspace.known_agents import native_command
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Program:
     additional_directories: tuple[Path, ...] = ()
     headless: bool = False
     timeout: float | None = None
+    offer_file: Path | None = None
 
 
 def own_module(name: str) -> tuple[str, ...]:
@@ -33,28 +36,55 @@ def rehearsal_program(root: Path, store: Path) -> Program:
     return Program(REHEARSAL_AGENT, (*own_module("specflow_ls.agents.rehearsal_agent"), str(store)), root)
 
 
-def find_program(agent: str, known: KnownAgents, root: Path) -> Program:
+def find_entry(agent: str, known: KnownAgents) -> AgentEntry:
     if problem := known.problem or known.broken.get(agent):
         raise Refusal(problem)
-    if (entry := known.entries.get(agent)) is None:
-        advice = suggestion(agent, known.entries, "You can define it in .aflow/.specflow/agent-servers.json.")
+    if agent not in known.entries:
+        advice = suggestion(agent, known.entries, 'You can add it with "specflow agents add".')
         raise Refusal(f"No agent file defines the agent {quoted(agent)}. {advice}")
+    return known.entries[agent]
+
+
+def find_program(agent: str, known: KnownAgents, root: Path, *, may_update: bool = True) -> Program:
+    """May download a registry agent. Without `may_update`, any kept index is good enough."""
+    entry = find_entry(agent, known)
+    cwd, env = _cwd(agent, entry, root), entry.env
     if isinstance(entry, RegistryAgent):
-        raise Refusal(f'Agent {quoted(agent)} is a "registry" agent, which cannot be run yet. Define it as "custom".')
+        from specflow_ls.agents import registry
+
+        argv, own_env = registry.command_of(registry.find_listing(entry.registry_id, may_update=may_update))
+        env = own_env | env
+    else:
+        args = entry.args_template if isinstance(entry, HeadlessAgent) else entry.args
+        argv = [_locate(agent, entry.command, cwd, env.get("PATH")), *args]
+    return Program(
+        agent,
+        tuple(argv),
+        cwd,
+        env,
+        tuple(root / os.path.expanduser(folder) for folder in entry.additional_directories),
+        headless=isinstance(entry, HeadlessAgent),
+        timeout=entry.timeout_ms / 1000 if isinstance(entry, HeadlessAgent) and entry.timeout_ms else None,
+        offer_file=offer_file(root, entry),
+    )
+
+
+def native_program(agent: str, known: KnownAgents, root: Path, session_id: str) -> Program:
+    """The agent's own interface, opened on one of its sessions."""
+    entry = find_entry(agent, known)
+    if (template := native_command(entry)) is None:
+        advice = ' Give it a "resumeCommand", or resume without --native.' if entry.type == "custom" else ""
+        raise Refusal(f"How agent {quoted(agent)} opens a session in its own program is not known.{advice}")
+    cwd = _cwd(agent, entry, root)
+    command, *args = (part.replace("{sessionId}", session_id) for part in template)
+    return Program(agent, (_locate(agent, command, cwd, entry.env.get("PATH")), *args), cwd, entry.env)
+
+
+def _cwd(agent: str, entry: AgentEntry, root: Path) -> Path:
     cwd = root / os.path.expanduser(entry.cwd)
     if not cwd.is_dir():
         raise Refusal(f'The "cwd" of agent {quoted(agent)} is not a folder: {cwd}')
-    headless = isinstance(entry, HeadlessAgent)
-    args = entry.args_template if isinstance(entry, HeadlessAgent) else entry.args
-    return Program(
-        agent,
-        (_locate(agent, entry.command, cwd, entry.env.get("PATH")), *args),
-        cwd,
-        entry.env,
-        tuple(root / os.path.expanduser(folder) for folder in entry.additional_directories),
-        headless,
-        entry.timeout_ms / 1000 if isinstance(entry, HeadlessAgent) and entry.timeout_ms else None,
-    )
+    return cwd
 
 
 def _locate(agent: str, command: str, cwd: Path, search_path: str | None) -> str:

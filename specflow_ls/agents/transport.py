@@ -16,6 +16,7 @@ class Transport:
     def __init__(self, process: AgentProcess, on_update: Callable[[dict[str, Any]], None]) -> None:
         self.overflowed = False
         self.ended = False
+        self.received = 0
         self._process = process
         self._on_update = on_update
         self._buffer = bytearray()
@@ -30,15 +31,18 @@ class Transport:
 
     async def receive(self) -> dict[str, Any] | None:
         while (line := await self._read_line()) is not None:
+            self.received += 1
             text = line.decode("utf-8-sig", "replace")
             try:
                 message = json.loads(text)
             except (ValueError, RecursionError):
                 message = None
-            if not isinstance(message, dict) or not ("method" in message or "id" in message):
+            if not isinstance(message, dict) or not _is_json_rpc(message):
                 self._process.log("stdout", self._process.secrets.mask(text) + "\n" if text.strip() else "")
             elif message.get("method") == "session/update" and isinstance(message.get("params"), dict):
                 self._on_update(message["params"])  # the SDK's handlers finish out of order
+            elif "error" in message and not isinstance(message["error"], dict):
+                return message | {"error": {"message": str(message["error"])}}
             else:
                 return message
         self.ended = True
@@ -64,3 +68,8 @@ class Transport:
         line = self._buffer[:end]
         del self._buffer[: end + 1]
         return line
+
+
+def _is_json_rpc(message: dict[str, Any]) -> bool:
+    """An agent's log lines may be JSON too."""
+    return isinstance(message.get("method"), str) or ("id" in message and ("result" in message or "error" in message))

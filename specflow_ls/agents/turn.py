@@ -1,10 +1,11 @@
 """What goes into an agent's turn, and what comes out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
+from specflow_ls.workflow.forms import FormField
 from specflow_ls.workflow.model import Image
 from specflow_ls.workflow.settings import Settings
 
@@ -13,11 +14,16 @@ TOO_MUCH = "sent more than the limit of 64 MB in one message"
 
 
 class TurnFailed(Exception):
-    """The message is a whole sentence that names the cause."""
+    """The message is a whole sentence that names the cause. `lasting`: trying again would not help."""
 
-    def __init__(self, message: str, *, login_needed: bool = False) -> None:
+    def __init__(self, message: str, *, lasting: bool = False, login_needed: bool = False) -> None:
         super().__init__(message)
+        self.retryable = not (lasting or login_needed)
         self.login_needed = login_needed
+
+
+class AgentLeft(TurnFailed):
+    """The agent exited in good order, without a word since the request: most likely before reading it."""
 
 
 @dataclass(frozen=True)
@@ -31,17 +37,29 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class PermissionOption:
-    id: str
-    kind: str
-    name: str
+class Request:
+    """An agent's question to a person. `labels` has each choice, with its name for people."""
+
+    kind: Literal["permission", "elicitation"]
+    title: str
+    detail: str
+    labels: dict[str, str]
+    fields: list[FormField] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class PermissionRequest:
-    title: str
-    detail: str
-    options: list[PermissionOption]
+class Response:
+    choice: str | None
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Consumption:
+    """None: the agent did not say."""
+
+    tokens: int | None = None
+    cost_usd: float | None = None
+    session_cost_usd: float | None = None
 
 
 class Report(Protocol):
@@ -49,15 +67,20 @@ class Report(Protocol):
         """Take note of something an agent did or said. Secrets are already masked."""
 
 
+def report_nothing(_: str, /, **__: Any) -> None:
+    pass
+
+
 class Listener(Protocol):
     """Follows one turn."""
 
     def report(self, kind: str, /, **fields: Any) -> None: ...
 
-    async def permit(self, request: PermissionRequest) -> PermissionOption | None: ...
+    def consumed(self, consumption: Consumption) -> None: ...
+
+    async def ask(self, request: Request) -> Response: ...
 
 
-def option_for(request: PermissionRequest, *, allow: bool) -> PermissionOption | None:
-    """Agents name their options freely, so only the kind tells what one does."""
+def permission_choice(choices: Collection[str], *, allow: bool) -> str | None:
     kinds = ("allow_once", "allow_always") if allow else ("reject_once", "reject_always")
-    return next((option for kind in kinds for option in request.options if option.kind == kind), None)
+    return next((kind for kind in kinds if kind in choices), None)

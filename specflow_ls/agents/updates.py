@@ -8,8 +8,8 @@ import json
 import re
 from typing import Any
 
-from specflow_ls.agents.masking import MaskedStream, Secrets
-from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Listener, PermissionOption, PermissionRequest
+from specflow_ls.agents.masking import MASK, MaskedStream, Secrets
+from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Listener
 
 _LONGEST_DETAIL = 20_000
 _GEMINI_MODE_NOTE = re.compile(r"\[MODE_UPDATE\] (\w+)")  # sent as if it were part of the reply
@@ -27,12 +27,21 @@ def items(value: Any, *path: str) -> list[dict[str, Any]]:
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
+def tokens_in(usage: Any) -> int | None:
+    parts = [field(usage, key) for key in ("inputTokens", "outputTokens")]
+    counts = [total] if isinstance(total := field(usage, "totalTokens"), int) else parts
+    return sum(counts) if all(isinstance(count, int) for count in counts) else None
+
+
 class TurnUpdates:
     def __init__(self, listener: Listener, secrets: Secrets) -> None:
         self.overflowed = False
         self.refused: str | None = None  # a tool call that was refused, with no word from the agent since
-        self._listener = listener
-        self._secrets = secrets
+        self.model_failed = False
+        self.tokens: int | None = None
+        self.session_cost_usd: float | None = None
+        self.listener = listener
+        self.secrets = secrets
         self._streams = {"text": MaskedStream(secrets), "thought": MaskedStream(secrets)}
         self._reply: list[str] = []
         self._size = 0
@@ -40,51 +49,47 @@ class TurnUpdates:
         self._titles: dict[str, str] = {}
 
     def take(self, update: Any) -> None:
+        if (tokens := tokens_in(field(update, "_meta", "usage"))) is not None:  # Qwen Code, per model request
+            self.tokens = (self.tokens or 0) + tokens
         match field(update, "sessionUpdate"):
+            case "usage_update" if field(update, "cost", "currency") == "USD":
+                amount = field(update, "cost", "amount")
+                self.session_cost_usd = amount if isinstance(amount, int | float) and 0 <= amount < 1e12 else None
+            case "session_info_update" if status := field(update, "_meta", "codex", "threadStatus", "type"):
+                # Codex gives a model's failure as the reply, and ends the turn as usual.
+                self.model_failed = status == "systemError" or (self.model_failed and status != "active")
             case "agent_message_chunk" if isinstance(text := field(update, "content", "text"), str):
                 if mode := _GEMINI_MODE_NOTE.fullmatch(text):
-                    self._listener.report("notice", text=f"The agent's mode is now {self._short(mode[1])}.")
+                    self.listener.report("notice", text=f"The agent's mode is now {self.short(mode[1])}.")
                 else:
                     self._message(text, update.get("messageId"))
             case "agent_thought_chunk" if isinstance(text := field(update, "content", "text"), str):
                 self._stream("thought", self._streams["thought"].feed(text))
             case "tool_call" | "tool_call_update":
-                self._listener.report(
+                self.listener.report(
                     "tool",
-                    id=self._short(update.get("toolCallId")),
-                    title=self._title(update),
-                    status=self._short(update.get("status")),
-                    detail=self._detail(update),
+                    id=self.short(update.get("toolCallId")),
+                    title=self.title(update),
+                    status=self.short(update.get("status")),
+                    detail=self.detail(update),
                 )
             case "plan":
                 entries = [
-                    {"content": self._short(entry.get("content")), "status": self._short(entry.get("status"))}
+                    {"content": self.short(entry.get("content")), "status": self.short(entry.get("status"))}
                     for entry in items(update, "entries")
                 ]
-                self._listener.report("plan", entries=entries)
+                self.listener.report("plan", entries=entries)
             case "notice":
-                text = " ".join(filter(None, [self._short(update.get(key)) for key in ("title", "description")]))
-                self._listener.report("notice", text=text)
+                text = " ".join(filter(None, [self.short(update.get(key)) for key in ("title", "description")]))
+                self.listener.report("notice", text=text)
 
     def finish(self) -> str:
         for kind, stream in self._streams.items():
             self._stream(kind, stream.flush())
-        return "".join(self._reply)
-
-    async def permit(self, params: Any) -> dict[str, Any]:
-        call = field(params, "toolCall")
-        options = [
-            PermissionOption(
-                str(option.get("optionId")), self._short(option.get("kind")), self._short(option.get("name"))
-            )
-            for option in items(params, "options")
-        ]
-        request = PermissionRequest(self._title(call), self._detail(call), options)
-        chosen = await self._listener.permit(request) if options else None
-        allowed = chosen is not None and chosen.kind.startswith("allow")
-        self.refused = None if allowed else request.title
-        self._listener.report("notice", text=f"{'Allowed' if allowed else 'Refused'}: {request.title}")
-        return {"outcome": "selected", "optionId": chosen.id} if chosen else {"outcome": "cancelled"}
+        reply = "".join(self._reply)
+        if MASK in reply:
+            self.listener.report("notice", text=f"A secret in the reply is replaced by {MASK}, for later steps too.")
+        return reply
 
     def _message(self, text: str, message_id: object) -> None:
         if text.strip():
@@ -101,22 +106,22 @@ class TurnUpdates:
         if text:
             if kind == "text":
                 self._reply.append(text)
-            self._listener.report(kind, text=text)
+            self.listener.report(kind, text=text)
 
-    def _title(self, call: Any) -> str:
+    def title(self, call: Any) -> str:
         """An update names only what changed."""
         key = str(field(call, "toolCallId"))
-        self._titles[key] = self._short(field(call, "title")) or self._titles.get(key, "a tool call")
+        self._titles[key] = self.short(field(call, "title")) or self._titles.get(key, "a tool call")
         return self._titles[key]
 
-    def _detail(self, call: Any) -> str:
+    def detail(self, call: Any) -> str:
         parts = [_describe(part) for part in items(call, "content")]
         if not any(parts) and (arguments := field(call, "rawInput")):
             parts = [json.dumps(arguments, ensure_ascii=False, indent=2)]
-        return self._short("\n".join(filter(None, parts)), _LONGEST_DETAIL)
+        return self.short("\n".join(filter(None, parts)), _LONGEST_DETAIL)
 
-    def _short(self, value: object, longest: int = 1000) -> str:
-        text = self._secrets.mask(str(value or ""))
+    def short(self, value: object, longest: int = 1000) -> str:
+        text = self.secrets.mask(str(value or ""))
         return text if len(text) <= longest else f"{text[:longest]}… ({len(text) - longest:,} more characters)"
 
 

@@ -35,7 +35,7 @@ def _fault(subject: Subject, known: KnownAgents, session: str, agent: str) -> tu
         return "broken-agent-file", problem
     if agent in known.entries or agent == REHEARSAL_AGENT:
         return None
-    advice = subject.suggest(agent, known.entries, "You can define it in .aflow/.specflow/agent-servers.json.")
+    advice = subject.suggest(agent, known.entries, 'You can add it with "specflow agents add".')
     return (
         "unknown-agent",
         f"Session {quoted(session)} uses agent {quoted(agent)}, which no agent file defines. {advice}",

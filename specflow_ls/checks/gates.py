@@ -45,7 +45,7 @@ def _edges(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
             message = f'An edge from gate {quoted(name)} needs "branch". Add it{choices}.'
             yield Finding("missing-branch", message, subject.value("edges", index, "from"))
     source = graph.source(name)
-    if source is not None and not isinstance(graph.nodes[source], Step):
+    if gate.decided_by == "agent" and source is not None and not isinstance(graph.nodes[source], Step):
         message = (
             f"Gate {quoted(name)} is decided by the agent of the step before it, but it follows "
             f"the {graph.nodes[source].kind} {quoted(source)}. Put a step before it."

@@ -56,5 +56,7 @@ def _why_not(graph: Graph, edge: Edge) -> str | None:
         case _, End():
             return f"The end {quoted(edge.to)} reads no text."
         case Step(session=first), Step(session=second) if first and first == second:
+            if first in graph.workflow.sessions and graph.workflow.sessions[first].fresh:
+                return None
             return f"Both steps are in session {quoted(first)}, so the agent already has this text."
     return None

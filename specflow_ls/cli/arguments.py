@@ -34,33 +34,77 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("-D", dest="values", action="append", default=[], metavar="NAME=VALUE", help="set a variable")
     run.add_argument("-F", dest="files", action="append", default=[], metavar="NAME=FILE", help="set one from a file")
     run.add_argument("--rehearse", action="store_true", help="use the built-in agent: no model, no changes")
-    _start_flags(run)
+    run.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
+    _start_flags(run, permissions="ask")
 
-    command("runs", "look:runs", "list the runs, newest first").add_argument("--json", action="store_true")
+    runs = command("runs", "look:runs", "list the runs, newest first")
+    runs.add_argument("--json", action="store_true")
+    runs.add_argument("--prune", action="store_true", help="remove old finished runs")
+    runs.add_argument("--older-than", metavar="TIME", help="what --prune takes for old, such as 12h (default: 30d)")
     command("status", "look:status", "show a run", of_run=True).add_argument("--json", action="store_true")
     logs = command("logs", "look:logs", "print a run's prompts, replies and tool calls", of_run=True)
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing while the run is running")
 
     command("play", "steer:play", "go on with a paused or interrupted run, and follow it", of_run=True)
+    command("pause", "steer:pause", "let the running turn finish, and start nothing new", of_run=True)
+    command("interrupt", "steer:interrupt", "cancel the running turn now", of_run=True)
     command("stop", "steer:stop", "end a run", of_run=True)
+    again = command("continue", "steer:continue_", "go on from a stopped or failed run, as a new run", of_run=True)
+    again.add_argument("--from", dest="node", metavar="NODE", help="run again from this node; for any finished run")
+    _start_flags(again, permissions=None)
     answer = command("answer", "steer:answer", "answer what a run waits for, and follow it", of_run=True)
     answer.add_argument("choice", metavar="CHOICE", help="one of the question's choices")
     answer.add_argument("--to", metavar="ID", help="the question, needed when several wait")
+    answer.add_argument("-D", dest="values", action="append", default=[], metavar="NAME=VALUE", help="fill in a form")
 
     resume = command("resume", "resume:resume", "chat with one of a run's sessions", of_run=True)
     resume.add_argument("session", metavar="SESSION")
-    resume.add_argument("--print", action="store_true", help="print the conversation so far, and start no agent")
+    resume.add_argument("--native", action="store_true", help="open the session in the agent's own program")
+    resume.add_argument(
+        "--print", action="store_true", help="only print the conversation, or with --native the command"
+    )
+
+    _agent_commands(command("agents", "agents:list_agents", "configure agents"))
 
     command("version", "", "print the version")
     return parser
 
 
-def _start_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
+def _start_flags(parser: argparse.ArgumentParser, permissions: str | None) -> None:
     parser.add_argument(
         "--permissions",
         choices=["ask", "allow", "deny"],
-        default="ask",
-        help="how to answer an agent's permission requests (default: ask)",
+        default=permissions,
+        help=f"how to answer an agent's permission requests (default: {permissions or 'as before'})",
     )
     parser.add_argument("--detach", action="store_true", help="print the run's id and return")
+
+
+def _agent_commands(agents: argparse.ArgumentParser) -> None:
+    agents.set_defaults(json=False, registry=False)
+    commands = agents.add_subparsers(metavar="COMMAND")
+
+    def command(name: str, summary: str, *, of_agent: bool = True) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(handler=f"agents:{'list_agents' if name == 'list' else name}")
+        if of_agent:
+            added.add_argument("id", metavar="ID")
+        return added
+
+    listing = command("list", "list the configured agents", of_agent=False)
+    listing.add_argument("--registry", action="store_true", help="list the ACP registry's agents instead")
+    listing.add_argument("--json", action="store_true")
+    add = command("add", "add the registry's agent ID, or with '-- PROGRAM ARGUMENT…' a program of your own")
+    add.add_argument("--registry-id", metavar="ID", help="the agent's id in the registry, if it differs")
+    add.add_argument("--headless", action="store_true", help="the program is started once per turn")
+    add.add_argument("--local", action="store_true", help="write to agent-servers.local.json, which git ignores")
+    command("remove", "remove an agent from both agent files")
+    check = command("check", "start agents, and show their modes and options", of_agent=False)
+    check.add_argument("ids", nargs="*", metavar="ID", help="(default: all)")
+    command("login", "log in to an agent").add_argument("--method", help="one of the agent's ways to log in")
+
+
+def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    """An agent's command line is split off first, since argparse would take its flags for ours."""
+    end = argv.index("--") if argv[:2] == ["agents", "add"] and "--" in argv else len(argv)
+    return parser.parse_args(argv[:end], argparse.Namespace(program=argv[end + 1 :]))

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 from specflow_ls.cli import exits, questions
 from specflow_ls.cli.narration import Narrator, heading, outcome_lines, question_lines
@@ -20,7 +21,7 @@ _RUNNER_EXIT_SECONDS = 1.0
 def follow(run: Run) -> int:
     """Tells what has happened since `run` was last refreshed, and goes on from there."""
     progress = LiveProgress(run) if sys.stdout.isatty() else PlainProgress()
-    narrator = Narrator()
+    narrator = Narrator(with_usage=sys.stdout.isatty() and not run.header.rehearsal)
 
     def catch_up() -> None:
         for change in run.refresh():
@@ -39,7 +40,7 @@ def follow(run: Run) -> int:
             if not (run.waiting and sys.stdin.isatty() and _ask(run, run.waiting[0])):
                 break
     except KeyboardInterrupt:
-        print("\nInterrupting…", file=sys.stderr)
+        print("\nInterrupting…" if run.record.needs_runner else "", file=sys.stderr)
         control.interrupt(open_run(run.folder))
         catch_up()
     deadline = time.monotonic() + _RUNNER_EXIT_SECONDS
@@ -67,16 +68,18 @@ def _ask(run: Run, question: ev.Asked) -> bool:
         return question in elsewhere.waiting
 
     print("\n".join(question_lines(question)), file=sys.stderr)
-    if question.kind == "pause":
+    values: dict[str, Any] = {}
+    if question.ends_with_play:
         choice = _at_pause(run, question, still_open)
     else:
-        choice = questions.choose({key: question.labels.get(key, "") for key in question.choices}, still_open)
+        labels = {key: question.labels.get(key, "") for key in question.choices}
+        choice, values = questions.respond(labels, question.fields, still_open)
     if not still_open():
         return True
     if choice is None:
         return False
     try:
-        control.answer(elsewhere, choice, question.id)
+        control.answer(elsewhere, choice, question.id, values)
     except Refusal as refusal:
         print(inert(str(refusal)), file=sys.stderr)
     return True
@@ -86,7 +89,7 @@ def _at_pause(run: Run, question: ev.Asked, still_open: Callable[[], bool]) -> s
     from specflow_ls.cli.resume import converse
 
     node = run.header.nodes[question.node]
-    session = node.session if node.kind == "step" else None
+    session = node.session if question.kind == "pause" and node.kind == "step" else None
     if session:
         print(inert(run.record.nodes[question.node].output or "").strip(), file=sys.stderr)
     ways = f"Enter goes on{f', c chats with {session}' if session else ''}, q leaves the run paused: "
@@ -94,5 +97,8 @@ def _at_pause(run: Run, question: ev.Asked, still_open: Callable[[], bool]) -> s
         if typed.strip().lower() in ("", ev.PLAY):
             return ev.PLAY
         if session and typed.strip().lower() in ("c", "chat"):
-            converse(open_run(run.folder), session)
+            try:
+                converse(open_run(run.folder), session)
+            except Refusal as refusal:
+                print(inert(str(refusal)), file=sys.stderr)
     return None

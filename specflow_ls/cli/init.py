@@ -7,7 +7,7 @@ from specflow_ls.cli import exits
 from specflow_ls.cli.here import shown
 from specflow_ls.wording import listed
 from specflow_ls.workspace.create import create_workspace
-from specflow_ls.workspace.known_agents import KNOWN_PROGRAMS
+from specflow_ls.workspace.known_agents import CONFIGURED_BY_INIT
 from specflow_ls.workspace.layout import Workspace, workflow_id
 
 
@@ -21,8 +21,8 @@ def init(_: Namespace) -> int:
     if created.added_agents:
         print(f"Added to {agent_file}: {listed(created.added_agents)}")
     elif not created.agents:
-        print(f"No agent was found on PATH ({listed([program.command for program in KNOWN_PROGRAMS])}).")
-        print(f'For real runs, install one or define it in {agent_file}, and name it in "agentServerId".')
+        print(f"No agent was found on PATH ({listed([program.command for program in CONFIGURED_BY_INIT])}).")
+        print('For real runs, install one or add it with "specflow agents add", and name it in "agentServerId".')
     if created.starter:
         print(f"\nTry it without a model:  specflow run {workflow_id(created.starter)} --rehearse")
     return exits.SUCCESS

@@ -10,9 +10,11 @@ from specflow_ls.cli import exits
 from specflow_ls.cli.here import current_workspace
 from specflow_ls.cli.narration import heading, outcome_lines
 from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.refusal import Refusal
 from specflow_ls.runs.log import LogReader
 from specflow_ls.runs.observe import Run, find_run, list_runs, open_run
-from specflow_ls.wording import inert, one_line
+from specflow_ls.wording import counted, inert, one_line
+from specflow_ls.workflow.fields import seconds
 
 
 def named_run(arguments: Namespace) -> Run:
@@ -20,6 +22,8 @@ def named_run(arguments: Namespace) -> Run:
 
 
 def runs(arguments: Namespace) -> int:
+    if arguments.prune or arguments.older_than:
+        return _prune(arguments)
     found, faults = list_runs(current_workspace())
     for fault in [*faults, *(run.damage for run in found if run.damage)]:
         print(f"specflow: {inert(fault)}", file=sys.stderr)
@@ -34,10 +38,27 @@ def runs(arguments: Namespace) -> int:
                 one_line(run.header.workflow_id),
                 run.status + (" (rehearsal)" if run.header.rehearsal else ""),
                 time.strftime("%Y-%m-%d %H:%M", time.localtime(run.header.created_at)),
+                "" if run.header.rehearsal else str(run.record.usage),
             )
             for run in found
         ]
-        print_table([("RUN", "WORKFLOW", "STATUS", "STARTED"), *rows])
+        print_table([("RUN", "WORKFLOW", "STATUS", "STARTED", "USED"), *rows])
+    return exits.SUCCESS
+
+
+def _prune(arguments: Namespace) -> int:
+    from specflow_ls.runs.pruning import prune
+
+    if not arguments.prune:
+        raise Refusal("--older-than goes with --prune.")
+    age = arguments.older_than or "30d"
+    try:
+        removed = prune(current_workspace(), seconds(age))
+    except ValueError as expected:
+        raise Refusal(f"--older-than takes {expected}.") from None
+    print(
+        json.dumps(removed) if arguments.json else f"Removed {counted(len(removed), 'run')} that ended over {age} ago."
+    )
     return exits.SUCCESS
 
 
@@ -48,10 +69,10 @@ def status(arguments: Namespace) -> int:
     else:
         print(heading(run))
         rows = [
-            (name, run.node_status(name), str(node.activations or ""), _gist(run, name))
+            (name, run.node_status(name), str(node.activations or ""), str(node.usage), _gist(run, name))
             for name, node in run.record.nodes.items()
         ]
-        print_table([("NODE", "STATUS", "ACTIVATIONS", "RESULT"), *rows])
+        print_table([("NODE", "STATUS", "ACTIVATIONS", "USED", "RESULT"), *rows])
         print("\n".join(outcome_lines(run)))
     return exits.FAILED if run.damage else exits.SUCCESS
 
@@ -76,9 +97,9 @@ def _gist(run: Run, name: str) -> str:
     node, activation = run.record.nodes[name], run.record.open.get(name)
     if activation and activation.blocked:
         return f"waiting, because {activation.blocked}"
-    if node.branch:
-        return one_line(f"{node.branch}: {node.reason}" if node.reason else node.branch, 60)
-    return one_line(node.error or node.output or "", 60)
+    if branch := node.branch or (activation and activation.picked):
+        return one_line(f"{branch}: {node.reason}" if node.reason else branch, 60)
+    return one_line(node.error or (node.output if not activation or activation.replies else "") or "", 60)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

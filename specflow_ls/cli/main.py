@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from specflow_ls import __version__
 from specflow_ls.cli import exits
-from specflow_ls.cli.arguments import build_parser
+from specflow_ls.cli.arguments import build_parser, parse_arguments
 from specflow_ls.refusal import Refusal
 from specflow_ls.wording import inert
 
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     parser = build_parser()
-    arguments = parser.parse_args(argv)
+    arguments = parse_arguments(parser, list(sys.argv[1:] if argv is None else argv))
     if arguments.command is None:
         parser.print_help()
         sys.exit(exits.SUCCESS)

@@ -1,12 +1,14 @@
 """A run in words: a line for each thing that happens, and how to go on."""
 
 import shlex
+from collections import defaultdict
 
 from specflow_ls.cli.here import current_workspace
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.record import NodeStatus
+from specflow_ls.engine.record import NodeStatus, Usage
 from specflow_ls.runs.observe import Change, Run, lost_session
-from specflow_ls.wording import inert, listed, one_line
+from specflow_ls.wording import counted, inert, listed, one_line
+from specflow_ls.workflow.forms import ACCEPT
 
 MARKS: dict[NodeStatus, tuple[str, str]] = {
     "pending": ("·", "dim"),
@@ -26,20 +28,16 @@ def label(run: Run) -> str:
 
 def heading(run: Run) -> str:
     note = " (scripted replies, no model, no files changed)" if run.header.rehearsal else ""
-    return f"{label(run)} of {one_line(run.header.name)}{note}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f}s"
-    minutes, seconds = divmod(int(seconds), 60)
-    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+    link = f", continuing {run.header.continued_from}" if run.header.continued_from else ""
+    return f"{label(run)} of {one_line(run.header.name)}{link}{note}"
 
 
 class Narrator:
     """Give it every change, in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_usage: bool) -> None:
+        self._with_usage = with_usage
+        self._usage: defaultdict[str | None, Usage] = defaultdict(lambda: Usage(turns=1))
         self._reasons: dict[str, ev.BranchPicked] = {}
 
     def line(self, change: Change) -> tuple[NodeStatus, str] | None:
@@ -50,12 +48,23 @@ class Narrator:
             case ev.BranchPicked():
                 self._reasons[event.node] = event
             case ev.NodeFinished():
-                return "success", f"{event.node}: success{self._decision(event)}"
+                usage = self._usage.pop(event.node, None)
+                took = f" [{usage}]" if usage and self._with_usage else ""
+                return "success", f"{event.node}: success{self._decision(event)}{took}"
+            case ev.Used():
+                self._usage[event.node].add(event)
+            case ev.AttemptFailed():
+                return "interrupted", f"{event.node}: {inert(event.error)} It will be tried again."
+            case ev.PauseRequested():
+                return "paused", "pausing when the running turn has ended"
+            case ev.Continued():
+                reused = [node.node for node in change.nodes if node.status == "success"]
+                return ("success", f"kept from the earlier run: {listed(reused)}") if reused else None
             case ev.NodeFailed():
                 return "error", f"{event.node}: error"
             case ev.NodesSkipped():
                 return "skipped", f"{listed(event.nodes)}: skipped"
-            case ev.Asked():
+            case ev.Asked() if change.nodes:
                 return "paused", f"{event.node}: paused"
             case ev.Answered():
                 return "running", f"answered {event.id}: {one_line(event.choice)}"
@@ -78,12 +87,17 @@ class Narrator:
 
 
 def question_lines(question: ev.Asked) -> list[str]:
-    return [inert(question.text), *(f"    {line}" for line in inert(question.detail).splitlines())]
+    fields = [one_line(f"{field.name} ({field.hint}) {field.description or field.title}") for field in question.fields]
+    return [inert(question.text), *(f"    {line}" for line in [*inert(question.detail).splitlines(), *fields])]
 
 
 def outcome_lines(run: Run) -> list[str]:
     """Where the run stands, and the commands that apply."""
-    lines = [f"{label(run)}: {run.status}", *([inert(run.error)] if run.error else [])]
+    usage = run.record.usage
+    pausing = ", and pauses when its turn has ended" if run.status == "running" and run.record.pause_requested else ""
+    lines = [f"{label(run)}: {run.status}{pausing}", *([inert(run.error)] if run.error else [])]
+    if usage.seconds and not run.header.rehearsal:
+        lines.append(f"Used: {counted(usage.turns, 'turn')}, {usage}")
     for question in run.waiting:
         lines += question_lines(question)
     ways = _ways_on(run)
@@ -97,14 +111,19 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
     ways = []
     for question in run.waiting:
         node = run.header.nodes[question.node]
-        if question.kind != "pause":
+        if not question.ends_with_play:
             to = f" --to {question.id}" if len(run.waiting) > 1 else ""
-            ways += [("Answer", f"answer {run.id} {inert(shlex.quote(choice))}{to}") for choice in question.choices]
-        else:
-            ways += [("Chat", f"resume {run.id} {node.session}")] if node.kind == "step" else []
-            ways.append(("Go on", f"play {run.id}"))
-    if run.status == "interrupted" and not run.damage:
+            form = "".join(f" -D{inert(shlex.quote(field.name))}=…" for field in question.fields)
+            for choice in question.choices:
+                ways.append(
+                    ("Answer", f"answer {run.id} {inert(shlex.quote(choice))}{form if choice == ACCEPT else ''}{to}")
+                )
+        elif question.kind == "pause" and node.kind == "step":
+            ways.append(("Chat", f"resume {run.id} {node.session}"))
+    if run.status != "running" and (run.abandoned or run.record.can_play) and not run.damage:
         ways.append(("Go on", f"play {run.id}"))
+    if run.record.can_continue:
+        ways.append(("Go on", f"continue {run.id}"))
     if run.finished:
         ways.append(("Read", f"logs {run.id}"))
         used = [name for name, session in run.record.sessions.items() if session.acp_session_id]

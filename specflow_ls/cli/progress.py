@@ -9,12 +9,14 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from specflow_ls.cli.narration import MARKS, duration
+from specflow_ls.cli.keyboard import without_echo
+from specflow_ls.cli.narration import MARKS
 from specflow_ls.engine.record import NodeStatus
 from specflow_ls.runs.log import Entry, LogReader
 from specflow_ls.runs.observe import Run
-from specflow_ls.wording import inert, one_line
+from specflow_ls.wording import duration, inert, one_line
 
+_WORRYING_SILENCE = 30  # seconds. An agent that retries its model may say nothing for a minute
 _TAIL_LINES = 6
 _TAIL_CHARACTERS = 4000
 
@@ -43,10 +45,11 @@ class LiveProgress(PlainProgress):
         self._tail = ""
         self._tool = ""
         self._drawn = 0.0
+        self._heard = 0.0
 
     @contextmanager
     def showing(self) -> Iterator[None]:
-        with self._live:
+        with without_echo(), self._live:
             yield
 
     def say(self, status: NodeStatus, line: str) -> None:
@@ -59,6 +62,7 @@ class LiveProgress(PlainProgress):
             return
         self._drawn = time.monotonic()
         for entry in self._log.read():
+            self._heard = entry["at"]
             self._take(entry)
         self._live.update(self._view(), refresh=True)
 
@@ -77,6 +81,8 @@ class LiveProgress(PlainProgress):
             + duration(max(0, time.time() - turn.at))
             for turn in self._run.record.turns
         ]
-        self._spinner.update(text=Text(", ".join(turns)))
+        silence = time.time() - max([self._heard, *(turn.at for turn in self._run.record.turns)])
+        quiet = f", silent for {duration(silence)}" if turns and silence > _WORRYING_SILENCE else ""
+        self._spinner.update(text=Text(", ".join(turns) + quiet))
         lines = Text(inert(self._tail), style="dim").wrap(self._console, max(10, self._console.width - 2))
         return Group(self._spinner, *[Text("  ") + line for line in lines if line.plain.strip()][-_TAIL_LINES:])

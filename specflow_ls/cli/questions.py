@@ -2,9 +2,12 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.control import meant_choice
 from specflow_ls.wording import inert, one_line
+from specflow_ls.workflow.forms import ACCEPT, FormField, read_answer
 from specflow_ls.workflow.model import Variable
 
 _RECHECK_SECONDS = 0.2
@@ -55,6 +58,30 @@ def choose(labels: Mapping[str, str], still_open: Callable[[], bool] | None = No
         label = f" ({one_line(labels[choice])})" if labels[choice] else ""
         print(f"  {number}. {one_line(choice)}{label}", file=sys.stderr)
     while (typed := ask_line("Your choice: ", still_open)) is not None:
-        if (choice := numbered.get(typed.strip(), typed.strip())) in labels:
+        if (choice := meant_choice(numbered.get(typed.strip(), typed.strip()), labels)) in labels:
             return choice
+        print(f"Type a number from 1 to {len(labels)}, or a name. Ctrl-D leaves this open.", file=sys.stderr)
     return None
+
+
+def respond(
+    labels: Mapping[str, str], fields: list[FormField], still_open: Callable[[], bool] | None = None
+) -> tuple[str | None, dict[str, Any]]:
+    """A choice, and for an accepted form its values."""
+    choice = choose(labels, still_open)
+    if choice is None or not fields:
+        return choice, {}
+    values: dict[str, Any] = {}
+    for field in fields if choice == ACCEPT else ():
+        default = f" [{field.default_text}]" if field.default_text else "" if field.required else " [optional]"
+        while True:
+            if (
+                typed := ask_line(one_line(f"{field.title or field.name} ({field.hint}){default}:") + " ", still_open)
+            ) is None:
+                return None, {}
+            try:
+                values |= read_answer([field], ACCEPT, {field.name: typed})[1]
+                break
+            except Refusal as refusal:
+                print(inert(str(refusal)), file=sys.stderr)
+    return read_answer(fields, choice, values)

@@ -9,6 +9,7 @@ from specflow_ls.cli.follow import follow
 from specflow_ls.cli.here import current_workspace, workspace_of
 from specflow_ls.cli.validate import text_lines
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.start import InvalidWorkflow, Plan, plan_run, start_run
 from specflow_ls.wording import listed, one_line, quoted
@@ -37,7 +38,10 @@ def run(arguments: Namespace) -> int:
         values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
     if sys.stdin.isatty() and not (arguments.yes or plan.rehearsal or _confirm(plan, values)):
         raise Refusal("The run was not started.")
-    folder = start_run(plan, values, arguments.permissions)
+    return follow_or_detach(start_run(plan, values, arguments.permissions), arguments)
+
+
+def follow_or_detach(folder: RunFolder, arguments: Namespace) -> int:
     if arguments.detach:
         print(folder.id)
         return exits.SUCCESS
@@ -45,8 +49,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _given(arguments: Namespace) -> dict[str, str]:
-    given = dict(_split("-D", pair) for pair in arguments.values)
-    for name, file in (_split("-F", pair) for pair in arguments.files):
+    given = dict(split_pair("-D", pair) for pair in arguments.values)
+    for name, file in (split_pair("-F", pair) for pair in arguments.files):
         try:
             given[name] = Path(file).expanduser().read_text("utf-8-sig")
         except OSError as error:
@@ -56,7 +60,7 @@ def _given(arguments: Namespace) -> dict[str, str]:
     return given
 
 
-def _split(flag: str, pair: str) -> tuple[str, str]:
+def split_pair(flag: str, pair: str) -> tuple[str, str]:
     name, equals, value = pair.partition("=")
     if not equals:
         raise Refusal(f'{flag} takes NAME=…, but {quoted(pair)} has no "=".')

@@ -1,12 +1,16 @@
 """The controls."""
 
 from argparse import Namespace
+from collections.abc import Callable
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.follow import follow
 from specflow_ls.cli.look import named_run
-from specflow_ls.cli.narration import label
+from specflow_ls.cli.narration import label, outcome_lines
+from specflow_ls.cli.run import follow_or_detach, split_pair
 from specflow_ls.runs import control
+from specflow_ls.runs.continuing import continue_run
+from specflow_ls.runs.observe import Run
 
 
 def play(arguments: Namespace) -> int:
@@ -17,14 +21,32 @@ def play(arguments: Namespace) -> int:
 
 def answer(arguments: Namespace) -> int:
     run = named_run(arguments)
-    control.answer(run, arguments.choice, arguments.to)
+    control.answer(run, arguments.choice, arguments.to, dict(split_pair("-D", pair) for pair in arguments.values))
     return follow(run)
 
 
+def continue_(arguments: Namespace) -> int:
+    return follow_or_detach(continue_run(named_run(arguments), arguments.node, arguments.permissions), arguments)
+
+
+def pause(arguments: Namespace) -> int:
+    return _halt(arguments, control.pause)
+
+
+def interrupt(arguments: Namespace) -> int:
+    return _halt(arguments, control.interrupt)
+
+
 def stop(arguments: Namespace) -> int:
+    return _halt(arguments, control.stop)
+
+
+def _halt(arguments: Namespace, action: Callable[[Run], None]) -> int:
     run = named_run(arguments)
-    had_ended = run.finished
-    control.stop(run)
+    if run.finished:
+        print(f"{label(run)} had already ended: {run.status}")
+        return exits.SUCCESS
+    action(run)
     run.refresh()
-    print(f"{label(run)}{' had already ended' if had_ended else ''}: {run.status}")
+    print("\n".join(outcome_lines(run)))
     return exits.SUCCESS

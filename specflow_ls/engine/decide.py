@@ -4,29 +4,51 @@ from dataclasses import dataclass
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
-from specflow_ls.engine.record import Activation, Record
+from specflow_ls.engine.questions import ask_about_budget, ask_about_spent, ask_for_branch
+from specflow_ls.engine.record import Activation
 from specflow_ls.engine.state import State
 from specflow_ls.engine.verdict import Unusable, read_verdict
-from specflow_ls.wording import counted, one_line, quoted
+from specflow_ls.wording import one_line, quoted
 from specflow_ls.workflow.model import End, Gate, Step
 
 
 @dataclass(frozen=True)
 class Turn:
-    """Record `started`, send `prompt`, and record the reply as TurnEnded, or else NodeFailed."""
+    """Record `started`, send `prompt`, and record the reply as TurnEnded, or else what `after_failure` gives."""
 
     started: ev.TurnStarted
     prompt: str
+    delay: float = 0  # seconds of back-off
 
 
 Decision = ev.Event | Turn
 
+_LONGEST_BACK_OFF = 60
+
 
 def decide(state: State) -> Decision | None:
     """An event to record or a turn to take. None: nothing, until an agent or a person acts."""
-    record, schedule = state.record, state.schedule
+    record = state.record
     if record.status != "running" or record.turns:
         return None
+    decision = _next(state)
+    begins = decision.started if isinstance(decision, Turn) else decision
+    if isinstance(begins, ev.NodeFinished) and begins.node not in record.open and record.pause_requested:
+        return ev.Paused()
+    if isinstance(begins, ev.TurnStarted | ev.NodeStarted):
+        return ev.Paused() if record.pause_requested else ask_about_budget(state, begins) or decision
+    return decision
+
+
+def after_failure(state: State, name: str, error: str, *, retryable: bool, login_needed: bool) -> ev.Event:
+    node = state.graph.nodes[name]
+    if retryable and isinstance(node, Step) and state.record.open[name].failures < node.retries:
+        return ev.AttemptFailed(node=name, error=error)
+    return ev.NodeFailed(node=name, error=error, login_needed=login_needed)
+
+
+def _next(state: State) -> Decision:
+    record, schedule = state.record, state.schedule
     if failure := record.failure:
         kind = record.header.nodes[failure.node].kind.capitalize()
         return ev.RunEnded(status="error", error=f"{kind} {quoted(failure.node)} failed: {failure.error}")
@@ -41,12 +63,12 @@ def decide(state: State) -> Decision | None:
     if not schedule.ready:
         return _ending(state)
     name = schedule.ready[0]
-    return ev.NodeStarted(node=name) if isinstance(state.graph.nodes[name], Step | Gate) else ev.NodeFinished(node=name)
-
-
-def is_spent(record: Record, name: str, gate: Gate, branch: str) -> bool:
-    bound = gate.branches[branch].max_traversals
-    return bound is not None and record.traversals[name, branch] >= bound
+    match state.graph.nodes[name]:
+        case Step(session=session):
+            return ev.NodeStarted(node=name, fresh=state.graph.workflow.sessions[session].fresh or None)
+        case Gate():
+            return ev.NodeStarted(node=name)
+    return ev.NodeFinished(node=name)
 
 
 def _advance_step(state: State, name: str, step: Step, activation: Activation) -> Decision:
@@ -58,17 +80,22 @@ def _advance_step(state: State, name: str, step: Step, activation: Activation) -
 
 
 def _advance_gate(state: State, name: str, gate: Gate, activation: Activation) -> Decision:
+    by_person = gate.decided_by == "human" and not state.record.header.rehearsal
     if activation.picked is None:
-        return _ask_agent(state, name, gate, activation.replies)
+        if not by_person:
+            return _ask_agent(state, name, gate, activation.replies)
+        if "gate" not in activation.answers:
+            return ask_for_branch(state, name, gate)
+        return ev.BranchPicked(node=name, branch=activation.answers["gate"], reason="A person's decision.")
     branch = activation.picked
-    if is_spent(state.record, name, gate, branch):
+    if state.is_spent(name, branch):
         instead = gate.branches[branch].when_spent
-        if instead and not is_spent(state.record, name, gate, instead):
+        if instead and not state.is_spent(name, instead):
             branch = instead
         elif "spent-branch" in activation.answers:
             branch = activation.answers["spent-branch"]
-        else:
-            return _ask_about_spent(state, name, gate, branch)
+        elif not by_person:  # a person who picks a spent branch grants one more round
+            return ask_about_spent(state, name, gate, branch)
     took = f"Gate {quoted(name)} takes branch {quoted(branch)}."
     if gate.pause_after_run and (pause := _pause(state, name, activation, took)):
         return pause
@@ -88,23 +115,6 @@ def _ask_agent(state: State, name: str, gate: Gate, replies: list[str]) -> Decis
     return ev.NodeFailed(node=name, error=error + (one_line(replies[-1]) or "(empty)"))
 
 
-def _ask_about_spent(state: State, name: str, gate: Gate, picked: str) -> ev.Asked:
-    record = state.record
-    times = counted(record.traversals[name, picked], "time")
-    return ev.Asked(
-        id=record.next_question_id,
-        kind="spent-branch",
-        node=name,
-        text=f"Gate {quoted(name)} picked {quoted(picked)}, which is spent: it was taken {times}. Pick a branch.",
-        choices=list(gate.branches),
-        labels={
-            key: "one more round" if is_spent(record, name, gate, key) else branch.label
-            for key, branch in gate.branches.items()
-        },
-        detail=record.nodes[name].reason or "",
-    )
-
-
 def _pause(state: State, name: str, activation: Activation, text: str) -> ev.Asked | None:
     if "pause" in activation.answers or state.record.header.rehearsal:
         return None
@@ -122,7 +132,9 @@ def _handoff(state: State, name: str, branch: str | None, activation: Activation
 def _turn(state: State, name: str, purpose: ev.Purpose, prompt: str, edge: int | None = None) -> Turn:
     session = state.graph.session(name)
     assert session is not None, "the checks give every gate a source step"
-    return Turn(ev.TurnStarted(node=name, session=session, purpose=purpose, edge=edge), prompt)
+    failures = state.record.open[name].failures if state.record.open[name].cut_off else 0
+    delay = min(2 ** (failures - 1), _LONGEST_BACK_OFF) if failures else 0
+    return Turn(ev.TurnStarted(node=name, session=session, purpose=purpose, edge=edge), prompt, delay)
 
 
 def _ending(state: State) -> ev.RunEnded:

@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from specflow_ls.workflow.forms import FormField
+
 Permissions = Literal["ask", "allow", "deny"]
 Purpose = Literal["step", "gate", "repair", "handoff"]
 Ending = Literal["success", "error", "stopped"]
-QuestionKind = Literal["pause", "spent-branch", "permission"]
+QuestionKind = Literal["pause", "budget", "gate", "spent-branch", "permission", "elicitation"]
 
-PLAY = "play"  # the one choice at a pause
+PLAY = "play"  # the one choice at a pause or a reached budget
 
 
 class _Stored(BaseModel):
@@ -38,6 +40,9 @@ class Header(_Stored):
     variables: dict[str, str]
     sessions: dict[str, str]  # the agent of each session
     nodes: dict[str, NodeInfo]
+    continued_from: str | None = None
+    again_from: str | None = None  # the node that a continued run was rewound to
+    inherited: int = 0  # how many events were copied from the earlier run
 
 
 class _Event(_Stored):
@@ -48,6 +53,7 @@ class _Event(_Stored):
 class NodeStarted(_Event):
     type: Literal["node-started"] = "node-started"
     node: str
+    fresh: bool | None = None  # its session begins a new conversation
 
 
 class NodeFinished(_Event):
@@ -83,6 +89,26 @@ class TurnEnded(_Event):
     text: str
 
 
+class AttemptFailed(_Event):
+    """A turn failed, and will be tried again."""
+
+    type: Literal["attempt-failed"] = "attempt-failed"
+    node: str
+    error: str
+
+
+class Used(_Event):
+    """What a turn took, however it ended. None: the agent did not say."""
+
+    type: Literal["used"] = "used"
+    node: str | None = None
+    session: str
+    seconds: float
+    tokens: int | None = None
+    cost_usd: float | None = None
+    session_cost_usd: float | None = None  # the agent's running total, from which the next turn's cost follows
+
+
 class SessionOpened(_Event):
     type: Literal["session-opened"] = "session-opened"
     session: str
@@ -115,11 +141,16 @@ class Asked(_Event):
     choices: list[str]
     labels: dict[str, str] = {}
     detail: str = ""
+    fields: list[FormField] = []
 
     @property
     def in_turn(self) -> bool:
         """An agent is waiting for the answer, so the question ends with its turn."""
-        return self.kind == "permission"
+        return self.kind in ("permission", "elicitation")
+
+    @property
+    def ends_with_play(self) -> bool:
+        return self.kind in ("pause", "budget")
 
 
 class Answered(_Event):
@@ -139,6 +170,20 @@ class Blocked(_Event):
 class Interrupted(_Event):
     type: Literal["interrupted"] = "interrupted"
     reason: str | None = None
+
+
+class PauseRequested(_Event):
+    type: Literal["pause-requested"] = "pause-requested"
+
+
+class Paused(_Event):
+    type: Literal["paused"] = "paused"
+
+
+class Continued(_Event):
+    """The events so far are an earlier run's. What failed or was cut off there is open again."""
+
+    type: Literal["continued"] = "continued"
 
 
 class Played(_Event):
@@ -165,6 +210,11 @@ Event = Annotated[
     | Answered
     | Blocked
     | Interrupted
+    | AttemptFailed
+    | Used
+    | PauseRequested
+    | Paused
+    | Continued
     | Played
     | RunEnded,
     Field(discriminator="type"),

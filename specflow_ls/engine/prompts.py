@@ -28,7 +28,7 @@ def gate(state: State, name: str, node: Gate) -> str:
         for key, branch in node.branches.items()
     )
     return _template("gate").substitute(
-        criteria=_with_input(state, name, node.decision_criteria).strip(),
+        criteria=with_input(state, name, node.decision_criteria).strip(),
         output=state.source_output(name),
         branches="\n".join(branches),
     )
@@ -40,7 +40,7 @@ def repair(state: State, name: str, node: Gate, why: str) -> str:
 
 
 def handoff(state: State, edge: Edge) -> str:
-    return _template("handoff").substitute(request=_with_input(state, edge.from_, edge.handoff_prompt).strip())
+    return _template("handoff").substitute(request=with_input(state, edge.from_, edge.handoff_prompt).strip())
 
 
 def with_history(prompt: str, exchanges: Iterable[tuple[str, str]]) -> str:
@@ -57,5 +57,5 @@ def with_source(state: State, name: str, prompt: str) -> str:
     return with_history(prompt, [(asked, state.source_output(name))])
 
 
-def _with_input(state: State, node: str, text: str) -> str:
+def with_input(state: State, node: str, text: str) -> str:
     return fill(text, state.record.header.variables | {INPUT: state.source_output(node)})

@@ -1,15 +1,36 @@
 """What has happened in a run. Needs no workflow, so observers fold it without reading the snapshot."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from specflow_ls.engine import events as ev
+from specflow_ls.wording import dollars, duration
 
 RunStatus = Literal["running", "paused", "interrupted", "success", "error", "stopped"]
 NodeStatus = Literal["pending", "running", "paused", "interrupted", "success", "error", "skipped", "cancelled"]
 
 FINISHED = ("success", "error", "stopped")
+
+
+@dataclass(slots=True)
+class Usage:
+    turns: int = 0
+    seconds: float = 0
+    tokens: int | None = None
+    cost_usd: float | None = None
+
+    def add(self, used: ev.Used) -> None:
+        self.seconds = round(self.seconds + used.seconds, 3)
+        if used.tokens is not None:
+            self.tokens = (self.tokens or 0) + used.tokens
+        if used.cost_usd is not None:
+            self.cost_usd = round((self.cost_usd or 0) + used.cost_usd, 9)
+
+    def __str__(self) -> str:
+        tokens = f"{self.tokens:,} tokens" if self.tokens is not None else ""
+        cost = dollars(self.cost_usd) if self.cost_usd is not None else ""
+        return ", ".join(filter(None, [duration(self.seconds) if self.turns else "", tokens, cost]))
 
 
 @dataclass(slots=True)
@@ -20,6 +41,7 @@ class NodeRecord:
     branch: str | None = None
     reason: str | None = None
     error: str | None = None
+    usage: Usage = field(default_factory=Usage)
 
 
 @dataclass(slots=True)
@@ -27,6 +49,7 @@ class SessionRecord:
     agent: str
     acp_session_id: str | None = None
     used: bool = False
+    cost_usd: float = 0  # the total that the agent last reported for this conversation
     owed_history: bool = False  # a new conversation has yet to be told about the lost one
 
 
@@ -36,6 +59,7 @@ class Activation:
 
     turn: ev.TurnStarted | None = None
     cut_off: bool = False
+    failures: int = 0
     blocked: str | None = None
     replies: list[str] = field(default_factory=list)
     handoffs: dict[int, str] = field(default_factory=dict)
@@ -53,16 +77,20 @@ class Record:
         self.asked = 0
         self.traversals: Counter[tuple[str, str]] = Counter()
         self.failure: ev.NodeFailed | None = None
-        self.halt: ev.Interrupted | None = None
+        self.halt: ev.Interrupted | ev.Paused | None = None
+        self.pause_requested = False
+        self.usage = Usage()
+        self.usage_at_grant = Usage()  # when a person last let the run pass its budget
+        self._failed: dict[str, Activation] = {}
         self.ending: ev.RunEnded | None = None
 
     @property
     def status(self) -> RunStatus:
         if self.ending:
             return self.ending.status
-        if self.halt:
+        if isinstance(self.halt, ev.Interrupted):
             return "interrupted"
-        return "paused" if self.questions else "running"
+        return "paused" if self.halt or self.questions else "running"
 
     @property
     def turns(self) -> list[ev.TurnStarted]:
@@ -73,15 +101,30 @@ class Record:
         return self.status == "running" or bool(self.turns)
 
     @property
+    def can_play(self) -> bool:
+        """A question that is no pause needs its answer instead."""
+        held = self.halt or self.pause_requested or any(asked.ends_with_play for asked in self.questions.values())
+        return bool(held) and self.ending is None
+
+    @property
+    def can_continue(self) -> bool:
+        """Whether the run ended with something left to do. Any finished run can be rewound to a node."""
+        return self.status == "stopped" or (self.status == "error" and self.failure is not None)
+
+    @property
     def next_question_id(self) -> str:
         return f"q{self.asked + 1}"
 
     def apply(self, event: ev.Event) -> list[str]:
-        """Gives the nodes whose status the event sets. Raises KeyError on an event that does not fit."""
+        """Gives the nodes whose status the event sets. Raises KeyError or ValueError on an event that does not fit."""
         match event:
             case ev.TurnStarted():
                 self.open[event.node].turn = event
                 self.sessions[event.session].used = True
+                self.usage.turns += 1
+                self.nodes[event.node].usage.turns += 1
+            case ev.Used():
+                self._count(event)
             case ev.TurnEnded():
                 return self._end_turn(event)
             case ev.NodeStarted():
@@ -89,12 +132,18 @@ class Record:
                 node.activations += 1
                 node.branch = node.reason = node.error = None
                 self.open[event.node] = Activation()
+                if event.fresh and (name := self.header.nodes[event.node].session):
+                    self.sessions[name] = SessionRecord(self.sessions[name].agent)
                 return self._set([event.node], "running")
             case ev.NodeFinished():
                 return self._finish(event)
+            case ev.AttemptFailed():
+                self.open[event.node].failures += 1
+                self._cut_off(event.node)
+                return self._set([event.node], "running")
             case ev.NodeFailed():
-                del self.open[event.node]
-                self._drop_questions(event.node)
+                self._cut_off(event.node)
+                self._failed[event.node] = self.open.pop(event.node)
                 self.nodes[event.node].error = event.error
                 self.failure = self.failure or event
                 return self._set([event.node], "error")
@@ -103,6 +152,7 @@ class Record:
             case ev.SessionOpened():
                 session = self.sessions[event.session]
                 session.acp_session_id, session.owed_history = event.acp_session_id, event.lost is not None
+                session.cost_usd = 0
             case ev.Chatted():
                 self.sessions[event.session].owed_history = False
                 if event.node:
@@ -111,20 +161,25 @@ class Record:
                 self.open[event.node].picked = event.branch
                 self.nodes[event.node].reason = event.reason
             case ev.Asked():
-                self.asked += 1
+                self.asked = max(self.asked, int(event.id.removeprefix("q")))
                 self.questions[event.id] = event
-                return self._set([event.node], "paused")
+                return self._set([event.node] if event.node in self.open else [], "paused")
             case ev.Answered():
-                question = self.questions.pop(event.id)
-                self.open[question.node].answers[question.kind] = event.choice
-                return self._set(self._unasked([question.node]), "running")
+                return self._answer(event)
             case ev.Blocked():
                 self.open[event.node].blocked = event.reason
-            case ev.Interrupted():
-                return self._interrupt(event)
+            case ev.PauseRequested():
+                self.pause_requested = True
+            case ev.Interrupted() | ev.Paused():
+                self.halt = event
+                for turn in self.turns:
+                    self._cut_off(turn.node)
+                return self._set(self._unasked(list(self.open)), event.type)
             case ev.Played():
-                self.halt = None
+                self.halt, self.pause_requested = None, False
                 return self._set(self._unasked(list(self.open)), "running")
+            case ev.Continued():
+                return self._reopen()
             case ev.RunEnded():
                 self.ending = event
                 unfinished, self.open, self.questions = list(self.open), {}, {}
@@ -156,13 +211,39 @@ class Record:
             node.output = self.nodes[event.source].output
         return self._set([event.node], "success")
 
-    def _interrupt(self, event: ev.Interrupted) -> list[str]:
-        self.halt = event
+    def _count(self, event: ev.Used) -> None:
+        self.usage.add(event)
+        if event.node:
+            self.nodes[event.node].usage.add(event)
+        if event.session_cost_usd is not None:
+            self.sessions[event.session].cost_usd = event.session_cost_usd
+
+    def _answer(self, event: ev.Answered) -> list[str]:
+        question = self.questions.pop(event.id)
+        if question.kind == "budget":
+            self.usage_at_grant = replace(self.usage)
+        else:
+            self.open[question.node].answers[question.kind] = event.choice
+        return self._set(self._unasked([question.node] if question.node in self.open else []), "running")
+
+    def _cut_off(self, node: str) -> None:
+        activation = self.open[node]
+        activation.cut_off |= activation.turn is not None
+        activation.turn = activation.blocked = None
+        self._drop_questions(node)
+
+    def _reopen(self) -> list[str]:
+        self.open |= self._failed
+        self._failed, self.questions = {}, {}
+        self.failure = self.halt = None
+        self.pause_requested = False
         for name, activation in self.open.items():
-            if activation.turn:
-                activation.turn, activation.cut_off, activation.blocked = None, True, None
-                self._drop_questions(name)
-        return self._set(self._unasked(list(self.open)), "interrupted")
+            self._cut_off(name)
+            activation.failures, self.nodes[name].error = 0, None
+            if self.header.nodes[name].kind == "gate" and activation.picked is None:
+                activation.replies.clear()
+        self._set(list(self.open), "running")
+        return [name for name, node in self.nodes.items() if node.status != "pending"]
 
     def _drop_questions(self, node: str) -> bool:
         before = len(self.questions)

@@ -17,6 +17,7 @@ class Schedule:
         self.ready: deque[str] = deque(graph.starts)
         reachable = set(self._loops.order)
         self.out_of_reach = [name for name in graph.nodes if name not in reachable]
+        self.withdrawn: list[int] = []  # edges that the last `finish` took back
         self._ran: set[str] = set()
         self._taken: set[int] = set()
         self._inputs_left: dict[Part, int] = {}
@@ -29,6 +30,7 @@ class Schedule:
         self._ran.add(node)
 
     def finish(self, node: str, edges: list[int]) -> None:
+        self.withdrawn = []
         for index in edges:
             if index in self._loops.closing:
                 self._another_pass.add(self._graph.edges[index].to)
@@ -76,6 +78,7 @@ class Schedule:
         if loop not in self._another_pass:
             return [Part(loop, True)]
         self._another_pass.remove(loop)
+        self.withdrawn += self._taken.intersection(verdicts)
         self._taken.difference_update(verdicts)
         self._enter(Part(loop, True))
         return []

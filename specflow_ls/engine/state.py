@@ -7,7 +7,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Step
+from specflow_ls.workflow.model import Gate, Step
 from specflow_ls.workflow.settings import Settings
 
 
@@ -18,6 +18,7 @@ class State:
         self.schedule = Schedule(graph)
         self.delivered: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by node, then tag
         self.settings: defaultdict[str, Settings] = defaultdict(Settings)  # by session
+        self.unsettled: dict[str, Settings] = {}  # by session: those of a step that has not replied
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -27,9 +28,16 @@ class State:
                 self._finish(event)
             case ev.NodesSkipped():
                 self.schedule.out_of_reach.clear()
+            case ev.TurnStarted() if isinstance(step := self.graph.nodes[event.node], Step):
+                self.unsettled[step.session] = Settings(step.mode_id, step.config_options)
             case ev.TurnEnded() if isinstance(step := self.graph.nodes[event.node], Step):
-                self.settings[step.session] |= Settings(step.mode_id, step.config_options)
+                self.settings[step.session] |= self.unsettled.pop(step.session)
         self.record.apply(event)
+
+    def is_spent(self, gate: str, branch: str) -> bool:
+        node = self.graph.nodes[gate]
+        bound = node.branches[branch].max_traversals if isinstance(node, Gate) else None
+        return bound is not None and self.record.traversals[gate, branch] >= bound
 
     def source_output(self, node: str) -> str:
         source = self.graph.source(node)
@@ -46,6 +54,8 @@ class State:
                     text = activation.handoffs.get(index, self.source_output(event.node))
                     self.delivered[edge.to][edge.output_tag] = text
         self.schedule.finish(event.node, edges)
+        for edge in (self.graph.edges[index] for index in self.schedule.withdrawn):
+            self.delivered[edge.to].pop(edge.output_tag, None)
 
 
 def fold(graph: Graph, header: ev.Header, events: Iterable[ev.Event]) -> State:

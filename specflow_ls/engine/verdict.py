@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from specflow_ls.wording import quoted
 
 _OBJECT_START = re.compile(r'\{\s*"')
+_VERDICT_START = re.compile(r'\{\s*"(branchId|reason)"')
 _ATTEMPT = re.compile(r"""["']?branchId["']?\s*:""")
 # Each failed attempt to decode costs a pass over the text, so only the end of a reply is searched.
 _SEARCHED_CHARACTERS, _SEARCHED_OBJECTS = 200_000, 2_000
@@ -28,15 +29,17 @@ class Unusable:
 def read_verdict(reply: str, branches: Collection[str]) -> Verdict | Unusable:
     """The last object with a "branchId" counts. If that one is faulty, an earlier one never stands in."""
     reply = reply[-_SEARCHED_CHARACTERS:]
-    last, end = None, 0
+    last, end, faulty = None, 0, None
     for start in list(_OBJECT_START.finditer(reply))[-_SEARCHED_OBJECTS:]:
         if start.start() < end:
             continue
         try:
             value, value_end = _DECODER.raw_decode(reply, start.start())
         except (ValueError, RecursionError):
+            faulty = start.start() if _VERDICT_START.match(reply, start.start()) else faulty
             continue
-        if "branchId" in value:
+        before = reply[faulty : start.start()] if faulty is not None else ""
+        if "branchId" in value and before.count("{") <= before.count("}"):  # not quoted inside a faulty verdict
             last, end = value, value_end
     if _ATTEMPT.search(reply, end):
         return Unusable('the last object with a "branchId" is not valid JSON')

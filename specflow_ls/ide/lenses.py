@@ -1,11 +1,11 @@
 """Code lenses: starting a run, its controls, each node's last status, and Resume."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from specflow_ls.engine.events import Asked, Header
-from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus
+from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus, Usage
 from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
 from specflow_ls.wording import counted, one_line
 
@@ -48,8 +48,11 @@ class Lens:
     argument: dict[str, Any] = field(default_factory=dict)
 
 
-def lenses(root: Node | None, uri: str, runs: Sequence[RunView]) -> list[Lens]:
-    """`runs` has the workflow's last run first, then any earlier ones that are unfinished."""
+def lenses(root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping[str, str]) -> list[Lens]:
+    """`runs` has the workflow's last run first, then any earlier ones that are unfinished.
+
+    `agents` has the name of each agent's own program, where that is known to resume sessions.
+    """
     top = next(map(_span, keys_at(root).values()), Span(0, 0))
     found = [
         Lens(top, "Run", "specflow.run", {"uri": uri}),
@@ -59,7 +62,7 @@ def lenses(root: Node | None, uri: str, runs: Sequence[RunView]) -> list[Lens]:
         found += _controls(top, run)
     if runs:
         for name, key in keys_at(root, "sessions").items():
-            found += _resume(_span(key), runs[0], name)
+            found += _resume(_span(key), runs[0], name, agents)
         for name, key in keys_at(root, "nodes").items():
             found += _node(_span(key), runs[0], name, text_at(root, "nodes", name, "kind"))
     return found
@@ -69,15 +72,28 @@ def _span(key: Scalar) -> Span:
     return Span(key.start, key.end)
 
 
+def _worth_showing(usage: Usage) -> str:
+    return str(usage) if usage.tokens or usage.cost_usd or usage.seconds >= 60 else ""
+
+
 def _controls(span: Span, run: RunView) -> Iterator[Lens]:
     what = "Rehearsal" if run.header.rehearsal else "Run"
-    why = f" ({one_line(run.error, 80)})" if run.error else ""
-    yield Lens(span, f"{_MARKS[run.status]} {what} {run.id[:6]}: {run.status}{why}")
-    argument = {"runId": run.id}
-    if run.status == "interrupted" or any(question.kind == "pause" for question in run.waiting):
-        yield Lens(span, "Play", "specflow.play", argument)
-    if run.status not in FINISHED:
-        yield Lens(span, "Stop", "specflow.stop", argument)
+    record, argument = run.record, {"runId": run.id}
+    notes = [
+        "pausing" if run.status == "running" and record.pause_requested else run.status,
+        "" if run.header.rehearsal else _worth_showing(record.usage),
+        one_line(run.error or next((asked.text for asked in run.waiting if asked.kind == "budget"), ""), 80),
+    ]
+    yield Lens(span, f"{_MARKS[run.status]} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
+    at_work = record.needs_runner and not run.abandoned
+    applies = {
+        "Play": run.abandoned or record.can_play,
+        "Pause": run.status == "running" and not record.pause_requested,
+        "Interrupt": at_work,
+        "Stop": run.status not in FINISHED,
+        "Continue": record.can_continue,
+    }
+    yield from (Lens(span, title, f"specflow.{title.lower()}", argument) for title in applies if applies[title])
 
 
 def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Lens]:
@@ -90,18 +106,20 @@ def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Len
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
         one_line(node.error or "", 100),
-        "rehearsal" if run.header.rehearsal else "",
+        "rehearsal" if run.header.rehearsal else _worth_showing(node.usage),
     ]
     yield Lens(span, f"{_MARKS[status]} {' · '.join(filter(None, notes))}")
     for question in run.waiting:
         if question.node == name:
             yield from _answers(span, run, question)
     if kind == "step" and info.session and node.activations:
-        yield from _resume(span, run, info.session)
+        yield from _resume(span, run, info.session, {})
+    if run.status in FINISHED and node.activations and kind in ("step", "gate"):
+        yield Lens(span, "Run again from here", "specflow.continue", {"runId": run.id, "from": name})
 
 
 def _answers(span: Span, run: RunView, question: Asked) -> Iterator[Lens]:
-    if question.kind == "pause":
+    if question.ends_with_play:
         yield Lens(span, "Play", "specflow.play", {"runId": run.id})
         return
     yield Lens(span, one_line(question.text, 100))
@@ -109,8 +127,11 @@ def _answers(span: Span, run: RunView, question: Asked) -> Iterator[Lens]:
         yield Lens(span, f"Answer {choice}", "specflow.answer", {"runId": run.id, "id": question.id, "choice": choice})
 
 
-def _resume(span: Span, run: RunView, name: str) -> Iterator[Lens]:
+def _resume(span: Span, run: RunView, name: str, agents: Mapping[str, str]) -> Iterator[Lens]:
     session = run.record.sessions.get(name)
     in_turn = not run.abandoned and any(turn.session == name for turn in run.record.turns)
     if session and session.acp_session_id and not in_turn:
         yield Lens(span, "Resume", "specflow.resumeSession", {"runId": run.id, "session": name})
+        if session.agent in agents and not run.header.rehearsal:
+            argument = {"runId": run.id, "session": name, "native": True}
+            yield Lens(span, f"Resume in {agents[session.agent]}", "specflow.resumeSession", argument)

@@ -1,12 +1,13 @@
 """The `specflow.*` commands. Each takes one object, so that a lens works in any editor."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
-from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 from pydantic.alias_generators import to_camel
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
@@ -14,12 +15,13 @@ from specflow_ls.checks.analysis import analyse
 from specflow_ls.engine.events import Permissions
 from specflow_ls.lsp.documents import path_of
 from specflow_ls.lsp.messages import as_plain_text
-from specflow_ls.lsp.questions import ask_variables, open_terminal
+from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.chat import resume_command
+from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.observe import Run, find_run, list_runs, open_run
 from specflow_ls.runs.start import Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
@@ -48,10 +50,17 @@ class _OfRun(_Argument):
 class _Answer(_OfRun):
     id: str | None = None
     choice: str
+    values: dict[str, Any] | None = None
+
+
+class _Continue(_OfRun):
+    node: str | None = Field(None, alias="from")
+    permissions: Permissions | None = None
 
 
 class _Resume(_OfRun):
     session: str
+    native: StrictBool | None = None
 
 
 class _Runs(_Argument):
@@ -68,8 +77,9 @@ class Commands:
 
     def register(self) -> None:
         self._add("run", _Start, self._run)
-        self._add("play", _OfRun, lambda argument: self._steer(argument, control.play))
-        self._add("stop", _OfRun, lambda argument: self._steer(argument, control.stop))
+        for action in (control.play, control.pause, control.interrupt, control.stop):
+            self._add(action.__name__, _OfRun, partial(self._steer, action))
+        self._add("continue", _Continue, self._continue)
         self._add("answer", _Answer, self._answer)
         self._add("runs", _Runs, self._runs)
         self._add("resumeSession", _Resume, self._resume)
@@ -112,15 +122,27 @@ class Commands:
         self._watcher.look()
         return {"runId": folder.id}
 
-    async def _steer(self, argument: _OfRun, action: Callable[[Run], None]) -> dict[str, Any]:
+    async def _steer(self, action: Callable[[Run], None], argument: _OfRun) -> dict[str, Any]:
         run = await self._open(argument)
         await run_sync(action, run)
+        return self._status(run)
+
+    def _status(self, run: Run) -> dict[str, Any]:
         run.refresh()
         self._watcher.look()
         return run.summary()
 
     async def _answer(self, argument: _Answer) -> dict[str, Any]:
-        return await self._steer(argument, lambda run: control.answer(run, argument.choice, argument.id))
+        run = await self._open(argument)
+        await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
+        return self._status(run)
+
+    async def _continue(self, argument: _Continue) -> dict[str, str]:
+        run = await self._open(argument)
+        await self._watcher.board(run.folder.workspace)
+        folder = await run_sync(continue_run, run, argument.node, argument.permissions)
+        self._watcher.look()
+        return {"runId": folder.id}
 
     async def _runs(self, argument: _Runs) -> list[dict[str, Any]]:
         path = _file(argument.uri) if argument.uri else None
@@ -130,7 +152,7 @@ class Commands:
         return [run.summary() for run in runs if path in (None, run.path)]
 
     async def _resume(self, argument: _Resume) -> dict[str, Any]:
-        terminal = resume_command(await self._open(argument), argument.session)
+        terminal = resume_command(await self._open(argument), argument.session, native=bool(argument.native))
         self._server.spawn(open_terminal(self._server, terminal))
         return terminal
 

@@ -11,6 +11,7 @@ from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.known_agents import native_names
 
 _KINDS = {
     "key": types.CompletionItemKind.Property,
@@ -82,5 +83,7 @@ def register(server: Server, diagnostics: Diagnostics, watcher: Watcher) -> None
                     as_plain_text(lens.title), lens.command, arguments=[lens.argument] if lens.command else None
                 ),
             )
-            for lens in lenses(tree.root, document.uri, runs)
+            for lens in lenses(
+                tree.root, document.uri, runs, native_names(read_agents(server.workspace_of(document.path)).entries)
+            )
         ]

@@ -1,6 +1,7 @@
 """What the server needs from the person: answers for a run, variable values, a terminal."""
 
 import shlex
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +16,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.workflow.forms import ACCEPT, FormField
 from specflow_ls.workflow.model import Variable
 
 _CHAT = "chat"
@@ -32,9 +34,33 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
         if session and choice == _CHAT:
             await open_terminal(server, resume_command(run, session))
         elif choice:
-            await anyio.to_thread.run_sync(lambda: control.answer(open_run(run.folder), choice, question.id))
+            await give_answer(server, run, question, choice, None)
     except Refusal as refusal:
         tell(server, str(refusal), types.MessageType.Warning)
+
+
+async def give_answer(server: Server, run: Run, question: Asked, choice: str, values: Mapping[str, Any] | None) -> None:
+    """Accepting a form asks for its values, unless they are given."""
+    if choice == ACCEPT and question.fields and values is None:
+        if server.client_can("experimental", "specflow", "ask"):
+            variables = {field.name: _as_variable(field) for field in question.fields}
+            if (values := await ask_variables(server, server.uri_of(run.path), variables)) is None:
+                return
+        elif any(field.required and field.default is None for field in question.fields):
+            flags = " ".join(f"-D{shlex.quote(field.name)}=…" for field in question.fields)
+            raise Refusal(
+                f"Fill in this form in a terminal: specflow answer {run.id} accept --to {question.id} {flags}"
+            )
+    await anyio.to_thread.run_sync(lambda: control.answer(open_run(run.folder), choice, question.id, values))
+
+
+def _as_variable(field: FormField) -> Variable:
+    about = {
+        "title": field.title,
+        "description": f"{field.description} ({field.hint})".strip(),
+        "required": field.required,
+    }
+    return Variable.model_validate(about | {"defaultValue": field.default_text})
 
 
 async def ask_variables(server: Server, uri: str, variables: dict[str, Variable]) -> dict[str, str] | None:

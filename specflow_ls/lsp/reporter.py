@@ -36,7 +36,11 @@ class Reporter:
         """Whether the run has changed."""
         run, before = self._run, self._status
         changes = run.refresh()
-        entries = (entry for entry in islice(self._log.read(), _MOST_ENTRIES_AT_ONCE) if entry["kind"] == "text")
+        entries = (
+            entry
+            for entry in islice(self._log.read(), _MOST_ENTRIES_AT_ONCE)
+            if entry["kind"] == "text" and entry["at"] >= run.header.created_at
+        )
         output = deque(entries)
         for change in changes:
             self._output(output, change.event.at)
@@ -47,6 +51,8 @@ class Reporter:
             self._run_status(change.status)
             if isinstance(change.event, ev.SessionOpened) and change.event.lost:
                 tell(self._server, lost_session(change.event.session, change.event.lost), types.MessageType.Warning)
+            elif isinstance(change.event, ev.AttemptFailed):
+                tell(self._server, f"{change.event.error} It will be tried again.", types.MessageType.Warning)
         self._output(output, float("inf"))
         if run.abandoned != self._abandoned:
             self._abandoned = run.abandoned
@@ -63,7 +69,7 @@ class Reporter:
             return
         self._status, run = status, self._run
         error = run.error if status in ("error", "interrupted") else None
-        details = {"workflowId": run.header.workflow_id, "rehearsal": run.header.rehearsal}
+        details = {"workflowId": run.header.workflow_id, "name": run.header.name, "rehearsal": run.header.rehearsal}
         self._notify("runStatus", status=status, **details, **({"error": error} if error else {}))
         self._progress.set_running(status == "running")
         if not quietly and (status == "success" or error):
@@ -94,6 +100,6 @@ class Reporter:
                 params = {"runId": self._run.id, "nodeId": node, "session": session}
                 self._server.protocol.notify("specflow/output", params | {"text": "".join(p["text"] for p in pieces)})
 
-    def _notify(self, name: str, **params: Any) -> None:
+    def _notify(self, name: str, /, **params: Any) -> None:
         about = {"runId": self._run.id, "uri": self._server.uri_of(self._run.path)}
         self._server.protocol.notify(f"specflow/{name}", about | params)

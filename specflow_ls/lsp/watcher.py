@@ -17,7 +17,7 @@ from specflow_ls.workspace.layout import Workspace
 
 _LIVE_SECONDS = 0.02
 _IDLE_SECONDS = 0.25
-_LENS_SECONDS = 0.1
+_LENS_SECONDS = 0.4  # VS Code puts off redrawing for as long as refreshes come faster
 _MOST_RUNS_IN_LENSES = 4
 
 

@@ -1,14 +1,15 @@
 """Resume: talking to one of a run's sessions. It always goes through the runner, which owns the agents."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from specflow_ls.agents.program import own_module
+from specflow_ls.agents.program import Program, native_program, own_module
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import Message, ask_runner
+from specflow_ls.runs.channel import Channel, Message, ask_runner
 from specflow_ls.runs.observe import Run
 from specflow_ls.wording import quoted, suggestion
+from specflow_ls.workspace.agent_files import read_agents
 
 
 def check_session(record: Record, session: str, *, live: bool = True) -> None:
@@ -22,12 +23,29 @@ def check_session(record: Record, session: str, *, live: bool = True) -> None:
         raise Refusal(f"Session {quoted(session)} is in the middle of a turn. Resume it when that has ended.")
 
 
-def resume_command(run: Run, session: str) -> dict[str, Any]:
+def resume_command(run: Run, session: str, *, native: bool = False) -> dict[str, Any]:
     """What a terminal runs to chat with the session."""
     check_session(run.record, session, live=not run.abandoned)
-    command, *args = *own_module("specflow_ls"), "resume", run.id, session
+    if native:
+        native_session(run, session)
+    # Always through our own command, which gives the agent its `env` without the editor seeing it.
+    command, *args = [*own_module("specflow_ls"), "resume", run.id, session] + (["--native"] if native else [])
     name = f"{session} ({run.header.workflow_id}{', rehearsal' if run.header.rehearsal else ''})"
     return {"name": name, "command": command, "args": args, "cwd": str(run.folder.workspace.root)}
+
+
+def native_session(run: Run, session: str) -> Program:
+    """The agent's own program, opened on the session."""
+    check_session(run.record, session, live=not run.abandoned)
+    record, workspace = run.record.sessions[session], run.folder.workspace
+    if run.header.rehearsal or record.acp_session_id is None:
+        raise Refusal(f"Session {quoted(session)} is with no agent that has a program of its own. Leave out --native.")
+    return native_program(record.agent, read_agents(workspace), workspace.root, record.acp_session_id)
+
+
+def borrow_session(run: Run, session: str) -> Channel:
+    """The run keeps off the session until the channel is closed. Codex refuses a session that ACP holds."""
+    return ask_runner(run.folder, {"op": "lend", "session": session})
 
 
 class Chat:
@@ -36,7 +54,7 @@ class Chat:
         self._channel = ask_runner(run.folder, {"op": "chat", "session": session})
 
     def events(self) -> Iterator[Message]:
-        """Log entries and `permission` requests, up to one of the kind `done`.
+        """Log entries and `permission` or `elicitation` requests, up to one of the kind `done`.
 
         Read these once after opening, and once after each prompt. `done` may have an `error`. After
         opening it may have `readOnly`, the reason why no prompt can be sent, and `step`, a paused step
@@ -51,8 +69,8 @@ class Chat:
     def prompt(self, text: str) -> None:
         self._channel.send({"prompt": text})
 
-    def permit(self, choice: str | None) -> None:
-        self._channel.send({"choice": choice})
+    def respond(self, choice: str | None, values: Mapping[str, Any]) -> None:
+        self._channel.send({"choice": choice, "values": values})
 
     def cancel(self) -> None:
         self._channel.send({"cancel": True})

@@ -1,22 +1,27 @@
 """Steers a run. Each call returns once the journal has the result, and is harmless to repeat."""
 
+from collections.abc import Collection, Mapping
+
+from specflow_ls.agents.turn import permission_choice
 from specflow_ls.engine.events import Asked
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message, ask_runner
 from specflow_ls.runs.observe import Run
 from specflow_ls.wording import listed, quoted, suggestion
+from specflow_ls.workflow.forms import read_answer
 
-_PLAIN_WORDS = {
-    "allow": ("allow_once", "allow_always"),
-    "deny": ("reject_once", "reject_always"),
-    "reject": ("reject_once", "reject_always"),
-}
+_PLAIN_WORDS = {"allow": True, "deny": False, "reject": False}
 
 
 def play(run: Run) -> None:
-    """Goes on from a pause or an interruption. Any other question needs its answer."""
-    if run.damage or run.status == "interrupted" or any(question.kind == "pause" for question in run.waiting):
+    if run.damage or run.abandoned or run.record.can_play:
         _send(run, {"op": "play"})
+
+
+def pause(run: Run) -> None:
+    """Returns once the request is in the journal. What is running finishes first."""
+    if run.record.needs_runner and not run.abandoned:
+        _send(run, {"op": "pause"})
 
 
 def interrupt(run: Run) -> None:
@@ -29,17 +34,31 @@ def stop(run: Run) -> None:
         _send(run, {"op": "stop"})
 
 
-def answer(run: Run, choice: str, question_id: str | None = None) -> None:
-    question = _question(run, question_id)
-    meant = [choice, *(_PLAIN_WORDS.get(choice, ()) if question.kind == "permission" else ())]
-    if (chosen := next((word for word in meant if word in question.choices), None)) is None:
+def answer(run: Run, choice: str, question_id: str | None = None, values: Mapping[str, object] | None = None) -> None:
+    """`values` fill in an agent's form."""
+    question = find_question(run, question_id)
+    content: dict[str, object] = {}
+    if question.kind == "elicitation":
+        choice, content = read_answer(question.fields, choice, values or {})
+    elif values:
+        raise Refusal(f"Question {question.id} takes no values.")
+    else:
+        choice = meant_choice(choice, question.choices)
+    if question.kind != "elicitation" and choice not in question.choices:
         raise Refusal(
             f"{quoted(choice)} does not answer question {question.id}. {suggestion(choice, question.choices)}"
         )
-    _send(run, {"op": "answer", "id": question.id, "choice": chosen})
+    _send(run, {"op": "answer", "id": question.id, "choice": choice, "values": content})
 
 
-def _question(run: Run, question_id: str | None) -> Asked:
+def meant_choice(typed: str, choices: Collection[str]) -> str:
+    """`allow` and `deny` stand for a permission's options."""
+    if typed in _PLAIN_WORDS and typed not in choices:
+        return permission_choice(choices, allow=_PLAIN_WORDS[typed]) or typed
+    return typed
+
+
+def find_question(run: Run, question_id: str | None) -> Asked:
     waiting = {question.id: question for question in run.waiting}
     if question_id is not None:
         if question_id not in waiting:

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -86,9 +86,19 @@ class JournalReader:
         return JournalError(f"The journal {self.path} cannot be read: {error.strerror}.")
 
 
-def create_journal(path: Path, header: Header) -> None:
-    write_whole(path, header.model_dump_json().encode() + b"\n")
+def journal_bytes(header: Header, events: Iterable[Event] = ()) -> bytes:
+    """The beginning of a journal."""
+    lines = (_line(event.model_copy(update={"n": number})) for number, event in enumerate(events, 1))
+    return header.model_dump_json().encode() + b"\n" + b"".join(lines)
+
+
+def create_journal(path: Path, beginning: bytes) -> None:
+    write_whole(path, beginning)
     sync_folder(path.parent.parent)
+
+
+def _line(event: Event) -> bytes:
+    return event.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
 class JournalWriter:
@@ -108,7 +118,7 @@ class JournalWriter:
     def add(self, event: Event) -> Event:
         self._count += 1
         event = event.model_copy(update={"n": self._count, "at": round(time.time(), 3)})
-        self._pending += event.model_dump_json(exclude_none=True).encode() + b"\n"
+        self._pending += _line(event)
         return event
 
     def commit(self) -> None:

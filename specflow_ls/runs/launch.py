@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 from specflow_ls.agents.program import own_module
-from specflow_ls.engine.events import Header
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.folder import RunFolder
 
@@ -16,14 +15,14 @@ _GO_BETWEEN = f"import subprocess, sys; subprocess.Popen(sys.argv[1:], stdin=0, 
 _PATIENCE_SECONDS = 60
 
 
-def launch(folder: RunFolder, header: Header | None = None) -> None:
-    """Returns once a runner holds the run's lock, be it this one or another. `header` begins a new run."""
+def launch(folder: RunFolder, journal: bytes = b"") -> None:
+    """Returns once a runner holds the run's lock, be it this one or another. `journal` begins a new run."""
     runner = [*own_module("specflow_ls.runs.runner"), str(folder.workspace.root), folder.id]
     try:
         with folder.runner_stderr.open("ab") as stderr:
             said = subprocess.run(
                 [sys.executable, "-I", "-S", "-c", _GO_BETWEEN, *runner],
-                input=header.model_dump_json().encode() if header else b"",
+                input=journal,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 cwd=folder.workspace.root,

@@ -56,12 +56,18 @@ class LogReader:
 
 
 def exchanges(path: Path, session: str) -> list[tuple[str, str]]:
-    """A session's prompts and replies, without gates and handoffs."""
+    """The prompts and replies of a session's present conversation, without gates and handoffs."""
     turns: list[tuple[str, list[str]]] = []
-    for entry in LogReader(path).read():
-        if entry.get("session") == session and entry.get("purpose") in ("step", "chat"):
-            if entry["kind"] == "prompt":
-                turns.append((entry["text"], []))
-            elif entry["kind"] == "text" and turns:
-                turns[-1][1].append(entry["text"])
+    for entry in conversation(path, session):
+        if entry["kind"] == "begun":
+            turns.clear()
+        elif entry["kind"] == "prompt":
+            turns.append((entry["text"], []))
+        elif entry["kind"] == "text" and turns:
+            turns[-1][1].append(entry["text"])
     return [(prompt, "".join(reply)) for prompt, reply in turns]
+
+
+def conversation(path: Path, session: str) -> Iterator[Entry]:
+    entries = LogReader(path).read()
+    return (entry for entry in entries if entry.get("session") == session and entry.get("purpose") in ("step", "chat"))

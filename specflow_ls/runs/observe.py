@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus
+from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus, Usage
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import presence
 from specflow_ls.runs.folder import RunFolder, run_ids
@@ -47,11 +47,12 @@ class Run:
         self.damage: str | None = None
         self._trouble: str | None = None
 
-    def refresh(self) -> list[Change]:
+    def refresh(self, *, quietly: bool = False) -> list[Change]:
+        """Gives what has changed, unless `quietly`. What a continued run inherited is no change."""
         # A runner's last event comes before its exit, and its first after its start. So look before
         # reading, and again if the journal then seems abandoned.
         self._look_for_runner()
-        changes = self._read()
+        changes = self._read(quietly)
         if self.abandoned:
             self._look_for_runner()
         return changes
@@ -82,7 +83,7 @@ class Run:
             return self.record.ending.error
         if self.abandoned:
             return self._trouble or RUNNER_DIED
-        return self.record.halt.reason if self.record.halt else None
+        return self.record.halt.reason if isinstance(self.record.halt, ev.Interrupted) else None
 
     @property
     def waiting(self) -> list[ev.Asked]:
@@ -107,7 +108,9 @@ class Run:
             "createdAt": header.created_at,
             "endedAt": record.ending.at if record.ending else None,
             "pid": self.pid,
-            "continuedFrom": None,
+            "continuedFrom": header.continued_from,
+            "pauseRequested": record.pause_requested and self.status == "running",
+            "usage": _describe_usage(record.usage),
             "nodes": {
                 name: {
                     "status": self.node_status(name),
@@ -116,6 +119,7 @@ class Run:
                     "branch": node.branch,
                     "reason": node.reason,
                     "error": node.error,
+                    "usage": _describe_usage(node.usage),
                     "blocked": record.open[name].blocked if name in record.open else None,
                 }
                 for name, node in record.nodes.items()
@@ -132,20 +136,27 @@ class Run:
         self._trouble = endpoint.trouble if endpoint else None
         self.pid = endpoint.pid if endpoint and presence.is_alive(self.folder, endpoint) else None
 
-    def _read(self) -> list[Change]:
+    def _read(self, quietly: bool) -> list[Change]:
         changes, record = [], self.record
         self.damage = None
         try:
             for event in self._reader.read():
                 try:
-                    nodes = [(name, record.nodes[name]) for name in record.apply(event)]
-                except KeyError:
+                    names = record.apply(event)
+                except (KeyError, ValueError):
                     raise self._reader.damage("its event does not follow from those before it") from None
+                if quietly or event.n <= self.header.inherited:
+                    continue
+                nodes = [(name, record.nodes[name]) for name in names]
                 moved = [NodeChange(name, node.status, node.activations, node.branch) for name, node in nodes]
                 changes.append(Change(event, moved, record.status))
         except JournalError as error:
             self.damage = str(error)
         return changes
+
+
+def _describe_usage(usage: Usage) -> dict[str, Any]:
+    return {"turns": usage.turns, "seconds": usage.seconds, "tokens": usage.tokens, "costUsd": usage.cost_usd}
 
 
 def lost_session(session: str, why: str) -> str:
@@ -158,7 +169,7 @@ def describe_question(question: ev.Asked) -> dict[str, Any]:
 
 def open_run(folder: RunFolder) -> Run:
     run = Run(folder)
-    run.refresh()
+    run.refresh(quietly=True)
     return run
 
 

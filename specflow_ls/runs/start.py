@@ -2,7 +2,8 @@
 
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from specflow_ls.engine.state import describe_nodes
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.durable import write_whole
 from specflow_ls.runs.folder import RunFolder, new_run_folder
+from specflow_ls.runs.journal import journal_bytes
 from specflow_ls.runs.launch import launch
 from specflow_ls.wording import listed, quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
@@ -69,16 +71,13 @@ def plan_run(workspace: Workspace, path: Path, analysis: Analysis, agents: Known
     errors = [finding for finding in analysis.errors if finding.code != "broken-agent-file"]
     if errors or analysis.graph is None:
         raise InvalidWorkflow(errors)
-    workflow = analysis.graph.workflow
-    sessions = dict.fromkeys(node.session for node in workflow.nodes.values() if isinstance(node, Step))
-    used = dict.fromkeys(workflow.sessions[session].agent_server_id for session in sessions)
+    used = _used_agents(analysis.graph)
     if not rehearse and REHEARSAL_AGENT in used and REHEARSAL_AGENT not in agents.entries:
         if len(used) > 1:
             raise Refusal(f'The "{REHEARSAL_AGENT}" agent cannot share a run with real ones. Replace it, or rehearse.')
         rehearse = True
     if not rehearse:
-        for agent in used:
-            find_program(agent, agents, workspace.root)
+        check_agents(analysis.graph, agents, workspace)
     return Plan(workspace, path, analysis.text, analysis.graph, rehearse)
 
 
@@ -87,10 +86,7 @@ def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions) -
     if missing := plan.missing(values):
         raise Refusal(f"The run needs a value for {listed(missing)}.")
     workflow = plan.graph.workflow
-    folder = None
-    try:
-        folder = new_run_folder(plan.workspace)
-        write_whole(folder.snapshot, plan.text.encode())
+    with storing_run(plan.workspace, plan.text.encode()) as folder:
         header = Header(
             id=folder.id,
             workflow_id=workflow_id(plan.path),
@@ -106,10 +102,31 @@ def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions) -
             },
             nodes=describe_nodes(plan.graph),
         )
-        launch(folder, header)
+        launch(folder, journal_bytes(header))
+    return folder
+
+
+def check_agents(graph: Graph, agents: KnownAgents, workspace: Workspace) -> None:
+    for agent in _used_agents(graph):
+        find_program(agent, agents, workspace.root)
+
+
+def _used_agents(graph: Graph) -> list[str]:
+    sessions = (node.session for node in graph.nodes.values() if isinstance(node, Step))
+    return list(dict.fromkeys(graph.workflow.sessions[session].agent_server_id for session in sessions))
+
+
+@contextmanager
+def storing_run(workspace: Workspace, snapshot: bytes) -> Iterator[RunFolder]:
+    """A new run's folder, which is removed again unless a runner has begun its journal."""
+    folder = None
+    try:
+        folder = new_run_folder(workspace)
+        write_whole(folder.snapshot, snapshot)
+        yield folder
     except OSError as error:
-        raise Refusal(f"The run cannot be stored in {plan.workspace.runs}: {error.strerror}.") from None
+        raise Refusal(f"The run cannot be stored in {workspace.runs}: {error.strerror}.") from None
     finally:
         if folder and not folder.journal.exists():
+            folder.log.unlink(missing_ok=True)
             shutil.rmtree(folder.path, ignore_errors=True)
-    return folder

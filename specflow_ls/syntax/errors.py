@@ -37,7 +37,7 @@ def forbidden_character(text: str) -> Problem | None:
     return None
 
 
-def stopped_at(error: Exception) -> int:
+def stopped_at(error: Exception | None) -> int:
     if isinstance(error, MarkedYAMLError) and error.problem_mark:
         return int(error.problem_mark.index)
     return int(error.position) if isinstance(error, ReaderError) else 0

@@ -40,7 +40,11 @@ def parse(text: str, *, quick: bool = False) -> Tree:
         if not quick and _doubtful(error, builder):
             second = Builder(text, shift, partial(_join_surrogates, restore))
             second_error = _build(second, _slow_events, source)
-            if not isinstance(second_error, YAMLError) or stopped_at(second_error) > stopped_at(error or Exception()):
+            if (
+                second_error is None
+                or isinstance(second_error, Abandoned)
+                or stopped_at(second_error) > stopped_at(error)
+            ):
                 builder, error = second, second_error
         if error is None or (repaired := _without_idle_tabs(source, stopped_at(error))) is None:
             break

@@ -33,6 +33,9 @@ class CustomAgent(_Entry):
     type: Literal["custom"] = Field(description="How the agent is started.")
     command: str = Field(min_length=1, description="The program: a name on PATH, or a path.")
     args: list[str] = Field([], description="The program's arguments.")
+    resume_command: list[str] = Field(
+        [], description="Opens a session in the agent's own interface: a program and its arguments, with `{sessionId}`."
+    )
 
 
 class HeadlessAgent(_Entry):

@@ -1,5 +1,6 @@
 """The field types that the models share, and how YAML scalars become them."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, WithJsonSchema, model_validator
@@ -44,11 +45,31 @@ def _option(value: object) -> str | bool:
     raise ValueError("text, true or false")
 
 
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?) ?(ms|s|m|h|d) ?"
+
+
+def seconds(value: object) -> float:
+    if isinstance(value, str) and re.fullmatch(f"(?:{_DURATION_PART})+", value):
+        return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(_DURATION_PART, value))
+    raise ValueError("a time with its unit, such as 90s, 20m or 1h30m")
+
+
+def _amount(value: object) -> float:
+    if isinstance(value, Bare) and isinstance(_boolean(value), str) and not value.startswith(("0x", "0o")):
+        return float(value)
+    raise ValueError("a number, without quotes")
+
+
 _ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 Text = Annotated[str, _ANY_SCALAR]
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Whole = Annotated[int, BeforeValidator(whole_number)]
+Amount = Annotated[float, BeforeValidator(_amount)]
+Seconds = Annotated[
+    float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART})+$"})
+]
 OptionValue = Annotated[str | bool, PlainValidator(_option), _ANY_SCALAR]
 
 

@@ -47,6 +47,16 @@ class Graph:
         source = self.nodes.get(self.source(name) or "")
         return source.session if isinstance(source, Step) else None
 
+    def downstream(self, *names: str) -> set[str]:
+        """These nodes, and all that edges lead to from them."""
+        found, todo = set(names), list(names)
+        while todo:
+            for index in self.outgoing[todo.pop()]:
+                if (target := self.edges[index].to) not in found:
+                    found.add(target)
+                    todo.append(target)
+        return found
+
     def taken(self, name: str, branch: str | None) -> list[int]:
         """The edges that a node takes when it finishes with `branch`."""
         return [index for index in self.outgoing[name] if self.edges[index].branch == (branch or "")]

@@ -9,9 +9,11 @@ from specflow_ls.workflow.fields import (
     ID_PATTERN,
     TAG_PATTERN,
     VARIABLE_PATTERN,
+    Amount,
     Flag,
     Model,
     OptionValue,
+    Seconds,
     Text,
     Whole,
     keyed_by,
@@ -34,6 +36,7 @@ class Session(Model):
 
     agent_server_id: Text = Field(description="The agent, by its id in `agent-servers.json`.")
     mcp_servers: McpServers = Field([], description="MCP servers for the agent: a list, or a JSON array in a string.")
+    fresh: Flag = Field(False, description="Begin a new conversation at each activation of a step.")
     agent: object = Field(None, description="Ignored. Use `agentServerId`.", json_schema_extra={"deprecated": True})
 
 
@@ -91,6 +94,10 @@ class Step(_Node):
     config_options: dict[str, OptionValue] = Field(
         {}, description="The agent's options, such as `model`, from this step on."
     )
+    timeout: Seconds | None = Field(
+        None, gt=0, description="How long a turn may take, such as `90s` or `20m`. Waiting for a person does not count."
+    )
+    retries: Whole = Field(0, ge=0, description="How often a failed turn is tried again.")
     locked: Flag = Field(False, description="A mark for graphical editors. It does not affect a run.")
 
 
@@ -99,6 +106,7 @@ class Gate(_Node):
 
     kind: Literal["gate"] = Field(description="What this node is.")
     decision_criteria: Text = Field("", description="How to choose. `<specflow_input>` is the step's output.")
+    decided_by: Literal["agent", "human"] = Field("agent", description="Who picks the branch.")
     branches: dict[str, Branch] = Field({}, description="The choices, by id.", json_schema_extra=keyed_by(ID_PATTERN))
     config_options: dict[str, OptionValue] = Field({}, description="The agent's options, for this decision only.")
     pause_after_run: Flag = Field(False, description="Pause the run after the decision, until Play.")
@@ -125,11 +133,19 @@ class Edge(Model):
     )
 
 
+class Budget(Model):
+    """The run pauses when it has used this much. Play grants as much again."""
+
+    turns: Whole | None = Field(None, gt=0, description="Agent turns, counting gates, handoffs and retries.")
+    cost_usd: Amount | None = Field(None, gt=0, description="US dollars, as far as the agents report their cost.")
+
+
 class Workflow(Model):
     """A graph of steps and gates that coding agents carry out."""
 
     version: Annotated[Literal[2], BeforeValidator(whole_number)] = Field(description="The format's version: 2.")
     name: Text = Field("", description="A name for people.")
+    budget: Budget | None = Field(None, description="Pauses the run when it has used this much.")
     variables: dict[str, Variable] = Field(
         {}, description="Values given when a run starts.", json_schema_extra=keyed_by(VARIABLE_PATTERN)
     )
@@ -147,6 +163,8 @@ def model_at(path: KeyPath, kind: str | None) -> type[Model] | None:
     match path:
         case ():
             return Workflow
+        case ("budget",):
+            return Budget
         case ("variables", str()):
             return Variable
         case ("sessions", str()):

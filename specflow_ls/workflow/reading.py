@@ -40,10 +40,16 @@ def read_workflow(root: Mapping) -> Reading:
         path, context = error["loc"], error.get("ctx", {})
         if path[0] == "nodes" and len(path) > 2 and path[2] in NODE_KINDS:
             path = path[:2] + path[3:]  # pydantic names the union's member here
-        misfits.append(Misfit(path, error["type"], str(context.get("error") or context.get("expected", ""))))
+        misfits.append(Misfit(path, error["type"], _expected(context)))
     for misfit in misfits:
         _remove(data, misfit)
     return Reading(Workflow.model_validate({**data, "version": 2}), misfits)
+
+
+def _expected(context: dict[str, Any]) -> str:
+    if "gt" in context or "ge" in context:
+        return f"more than {context['gt']:g}" if "gt" in context else f"{context['ge']:g} or more"
+    return str(context.get("error") or context.get("expected", ""))
 
 
 def _remove(data: Any, misfit: Misfit) -> None:
@@ -62,7 +68,7 @@ def _remove(data: Any, misfit: Misfit) -> None:
     section, last = path[0], path[-1]
     if misfit.kind == "extra_forbidden":
         holder.pop(last, None)
-    elif len(path) == 2 and section != "nodes":
+    elif len(path) == 2 and section in ("variables", "sessions", "edges"):
         holder[last] = _STAND_INS.get(section, {})
     elif len(path) == 3 and last in _REQUIRED.get(str(section), ()):
         holder[last] = ""

@@ -8,6 +8,9 @@ from pydantic import BaseModel
 from specflow_ls.workflow.agent_file import AGENT_TYPES, AgentFile
 from specflow_ls.workflow.model import Workflow
 
+# Behind a validator of ours, pydantic writes a bound under its own name.
+_BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum"}
+
 
 def schema_files() -> dict[str, str]:
     schemas = {
@@ -23,6 +26,8 @@ def _schema(model: type[BaseModel]) -> dict[str, Any]:
     for definition in _definitions(schema):
         for field in definition["properties"].values():
             field.pop("title", None)
+            for choice in (field, *field.get("anyOf", ())):
+                choice.update({_BOUNDS[word]: choice.pop(word) for word in _BOUNDS if word in choice})
             if isinstance(values := field.get("additionalProperties"), dict):
                 values.pop("discriminator", None)  # OpenAPI's word, not JSON Schema's
     return schema

@@ -43,7 +43,29 @@ def add_agents(path: Path, entries: dict[str, dict[str, Any]]) -> None:
     document = read_agent_file(path)
     spelling = next((key for key in _SPELLINGS if key in document), "agent_servers")
     document.setdefault(spelling, {}).update(entries)
-    path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    _write(path, document)
+
+
+def remove_agent(path: Path, name: str) -> bool:
+    document = read_agent_file(path)
+    holders = [document[spelling] for spelling in _SPELLINGS if name in document.get(spelling, {})]
+    for holder in holders:
+        del holder[name]
+    if holders:
+        _write(path, document)
+    return bool(holders)
+
+
+def _write(path: Path, document: dict[str, Any]) -> None:
+    """Through a copy, so that a full disk cannot cost the file. The copy takes the file's permissions."""
+    path = path.resolve()
+    copy = path.with_name(f"{path.name}.new")
+    try:
+        copy.touch(path.stat().st_mode if path.exists() else 0o666)
+        copy.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
+        copy.replace(path)
+    finally:
+        copy.unlink(missing_ok=True)
 
 
 def read_agent_file(path: Path) -> dict[str, Any]:
@@ -77,6 +99,9 @@ def _entry(entry: object) -> AgentEntry:
     if kind not in AGENT_TYPES:
         fault = f"the unknown type {quoted(kind)}" if kind else 'no "type"'
         raise Refusal(f"has {fault}. {suggestion(kind, AGENT_TYPES)}")
+    wrong, right = ("args", "argsTemplate") if kind == "headless" else ("argsTemplate", "args")
+    if kind != "registry" and entry.get(wrong) and right not in entry:
+        raise Refusal(f'has "{wrong}", but a {kind} agent takes its arguments from "{right}".')
     try:
         return AGENT_TYPES[kind].model_validate({key: value for key, value in entry.items() if value is not None})
     except ValidationError as invalid:

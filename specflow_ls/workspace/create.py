@@ -9,7 +9,7 @@ from pathlib import Path
 from specflow_ls.refusal import Refusal
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workspace.agent_files import add_agents, read_agents
-from specflow_ls.workspace.known_agents import KNOWN_PROGRAMS
+from specflow_ls.workspace.known_agents import CONFIGURED_BY_INIT
 from specflow_ls.workspace.layout import Workspace, is_workflow
 
 
@@ -27,7 +27,7 @@ def create_workspace(workspace: Workspace) -> Created:
     workspace.complete_gitignore()
     found = {
         program.id: {"type": "custom", "command": program.command, "args": program.args}
-        for program in KNOWN_PROGRAMS
+        for program in CONFIGURED_BY_INIT
         if program.id not in known.entries and program.id not in known.broken and shutil.which(program.command)
     }
     shared_file = workspace.agent_files[0]

@@ -32,6 +32,7 @@ def test_the_output_is_the_message_text_alone(project):
         {"think": "Hmm."},
         {"update": {"sessionUpdate": "from_the_future"}},
         {"raw": "[1]"},
+        {"raw": '{"id": 2, "level": "info"}'},
         "[MODE_UPDATE] autoEdit",
     ]
     flood = {"stderr": "x" * 1000 + "\n", "repeat": 6000}
@@ -137,6 +138,7 @@ def test_a_method_that_was_not_offered_is_refused_and_the_turn_goes_on(project):
     assert json.loads(output(project))["code"] == -32601
 
 
+CODEX_FAILURE = {"sessionUpdate": "session_info_update", "_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}
 FAULTS = {
     "dies": ([{"stderr": "out of luck\n"}, {"exit": 7}], {}, "exited with code 7. Its last words: out of luck"),
     "dies, its child holding stdout": ([{"orphan": True}, {"exit": 0}], {}, "exited with code 0"),
@@ -145,6 +147,8 @@ FAULTS = {
     "cancels unasked": ([{"stop": "cancelled"}], {}, "cancelled the turn itself"),
     "error": ([{"error": {"code": -32603, "message": "Boom", "data": {"details": "quota"}}}], {}, "Boom: quota"),
     "silent after a refusal": (["I will.", {"permission": {"title": "Edit"}, "quiet": True}], {}, 'refused "Edit"'),
+    "error as text": ([{"error": "Boom"}], {}, "with an error: Boom"),
+    "its model fails": (["quota gone", {"update": CODEX_FAILURE}], {}, "its model failed: quota gone"),
     "one huge message": ([{"say": "x" * 1024, "copies": 65 * 1024}], {}, "64 MB"),
     "endless reply": ([{"say": "x" * 1024, "copies": 1024, "repeat": 66}], {}, "64 MB"),
     "no such mode": ([], {"modeId": "plna"}, 'has no mode "plna". Did you mean "plan"?'),

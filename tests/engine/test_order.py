@@ -1,4 +1,4 @@
-from tests.support.flows import END, flow, gate, review_loop, step
+from tests.support.flows import END, flow, gate, review_loop, step, tagged
 from tests.support.simulation import Simulation
 
 BOUND = {"maxTraversals": 2}
@@ -110,3 +110,12 @@ def test_deeply_nested_loops_need_no_recursion():
     edges += [edge for n in range(1, count) for edge in (f"s{n - 1} > s{n}", f"g{n}.on > g{n - 1}")]
     run = Simulation(flow(nodes, edges), {f"g{n}": ["on"] for n in range(count)}).run()
     assert (run.status(), len(run.turns)) == ("success", 2 * count)
+
+
+def test_a_withdrawn_approval_delivers_no_text():
+    gates = {"g": gate(ok={}, no={}, again=BOUND), "h": gate(ok={}, again=BOUND)}
+    nodes = steps("a b") | gates | {"report": step("<specflow_ok>|<specflow_no>")}
+    edges = ["start > a", "a > g", "a > b", "b > h", "g.again > a", "h.again > a"]
+    edges += [tagged("g.ok > report", "ok"), tagged("g.no > report", "no")]
+    run = Simulation(flow(nodes, edges), {"a": ["good", "broken"], "g": ["ok", "no"], "h": ["again", "ok"]}).run()
+    assert run.prompts("report") == ["|<no>broken</no>"]

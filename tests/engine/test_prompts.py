@@ -65,6 +65,7 @@ def test_the_last_verdict_counts(reply):
     "reply",
     [
         "yes",
+        '{"branchId": "no", "reason": "I cannot say {"branchId": "yes"} yet"}',
         "",
         '{"branchId": "yes"} {"branchId": "maybe"}',
         '{"branchId": "yes"} no, {"branchId": "no", "reason": "a "b""}',

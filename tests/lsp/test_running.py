@@ -139,3 +139,50 @@ async def test_a_doubtful_argument_starts_nothing(project, argument):
         with pytest.raises(JsonRpcException, match=next(iter(argument))):
             await editor.command("run", uri=project.workflow(flows.one_step()).as_uri(), **argument)
     assert not project.workspace.runs.exists()
+
+
+async def test_each_control_has_a_lens_only_while_it_applies(project):
+    agent = project.fake_agent(rule("First", {"wait": "go"}), entry={"resumeCommand": ["cat", "{sessionId}"]})
+    text = flows.two_steps()
+
+    async def controls():
+        return (await titles(editor, uri, text, "version"))[3:]
+
+    async with start_editor(project) as editor:
+        uri = editor.open(project.workflow(text))
+        run = (await editor.click(uri, "Run"))["runId"]
+        await eventually(lambda: agent.is_waiting("go"))
+        assert await controls() == ["Pause", "Interrupt", "Stop"]
+        assert (await editor.click(uri, "Interrupt"))["status"] == "interrupted"
+        assert await controls() == ["Play", "Stop"]
+        await editor.click(uri, "Play")
+        await editor.click(uri, "Pause")
+        assert await controls() == ["Play", "Interrupt", "Stop"]
+        agent.release("go")
+        await editor.reaches(run, "paused")
+        assert await controls() == ["Play", "Stop"]
+        await editor.click(uri, "Stop")
+        assert await controls() == ["Continue"]
+
+        second = (await editor.click(uri, "Continue"))["runId"]
+        await editor.reaches(second, "success")
+        assert editor.statuses(second) == ["running", "success"]
+        assert [one["nodeId"] for one in editor.got["specflow/output"] if one["runId"] == second] == ["second"]
+        assert await controls() == []
+        assert (await editor.click(uri, "Resume in cat"))["args"][-3:] == [second, "main", "--native"]
+        third = (await editor.click(uri, "Run again from here"))["runId"]
+        await editor.reaches(third, "success")
+        assert project.status(third)["continuedFrom"] == second
+
+
+async def test_an_agents_form_is_filled_in_the_editor(project):
+    form = {"properties": {"port": {"type": "integer"}}, "required": ["port"]}
+    project.fake_agent(
+        rule("Work", {"request": "elicitation/create", "params": {"message": "?", "requestedSchema": form}})
+    )
+    async with start_editor(project, ask=True) as editor:
+        editor.replies[types.WINDOW_SHOW_MESSAGE_REQUEST] = lambda params: params.actions[0]
+        editor.replies["specflow/ask"] = lambda params: {params["variables"][0]["name"]: "80"}
+        uri = editor.open(project.workflow(flows.one_step()))
+        await editor.reaches((await editor.click(uri, "Run"))["runId"], "success")
+    assert '"content": {"port": 80}' in project.status()["nodes"]["work"]["output"]

@@ -22,10 +22,11 @@ def test_a_torn_last_line_is_ignored_and_replaced(project, journal):
 @pytest.mark.parametrize("replacement", [[b"\x00\x00garbage"], []], ids=["garbled", "missing"])
 def test_damage_is_reported_and_the_file_left_as_it_is(project, journal, replacement):
     lines = journal.read_bytes().split(b"\n")
+    line = len(lines) - 1
     lines[-2:-1] = [*replacement, lines[-2].replace(b'"n":', b'"n":1')]
     journal.write_bytes(damaged := b"\n".join(lines))
     for command, code in (("status", 1), ("play", 2), ("stop", 2)):
-        assert "is damaged at line 7" in project.specflow(command, "last", expect=code).output
+        assert f"is damaged at line {line}" in project.specflow(command, "last", expect=code).output
     assert project.status()["nodes"]["first"]["output"] == "did: First."
     assert "did: First." in project.specflow("logs", "last").stdout
     assert journal.read_bytes() == damaged

@@ -1,6 +1,7 @@
 """An LSP client for a real server process, which keeps all that the server sends."""
 
 import asyncio
+import time
 from collections import defaultdict
 from contextlib import asynccontextmanager
 
@@ -32,6 +33,7 @@ class Editor:
     def __init__(self):
         self.client = LanguageClient(converter_factory=plain_converter)
         self.got = defaultdict(list)  # params, by method
+        self.times = defaultdict(list)  # when each arrived
         self.replies = {}  # by method: a function from a request's params to its result
         self._versions = defaultdict(int)
         for method in NOTIFICATIONS + REQUESTS:
@@ -40,6 +42,7 @@ class Editor:
     def _handler(self, method):
         def handle(params):
             self.got[method].append(params)
+            self.times[method].append(time.time())
             return self.replies[method](params) if method in self.replies else None
 
         return handle

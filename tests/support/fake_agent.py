@@ -11,7 +11,6 @@ import json
 import os
 import queue
 import re
-import signal
 import subprocess
 import sys
 import threading
@@ -113,6 +112,8 @@ def act(session, actions):
                 while not (FOLDER / name).exists():
                     if session in cancelled and not action.get("deaf"):
                         say(session, action.get("after_cancel", ""))
+                        if "trailing" in action:
+                            threading.Timer(0.05, say, [session, action["trailing"]]).start()
                         return {"result": {"stopReason": "cancelled"}}
                     time.sleep(0.005)
             case {"sleep": seconds}:
@@ -123,10 +124,6 @@ def act(session, actions):
                 subprocess.run(["sh", "-c", daemon], start_new_session=True, stdin=subprocess.DEVNULL)
             case {"exit": code}:
                 os._exit(code)
-            case {"exit_after": seconds}:
-                threading.Timer(seconds, os._exit, [0]).start()
-            case {"ignore_sigterm": True}:
-                signal.signal(signal.SIGTERM, signal.SIG_IGN)
             case {"stop": reason}:
                 return {"result": {"stopReason": reason, **action.get("with", {})}}
             case {"error": error}:
@@ -158,6 +155,10 @@ def serve(message):
     send(id=message["id"], **respond(message["method"], message.get("params")))
 
 
+if "--login" in sys.argv:
+    if input(os.environ["ASKS"]) == "right":
+        (FOLDER / "logged-in").touch()
+    sys.exit()
 note("pids.jsonl", os.getpid())
 act(None, script().get("startup", []))
 for line in sys.stdin.buffer:
@@ -170,6 +171,10 @@ for line in sys.stdin.buffer:
     elif "id" in message:
         if message["method"] == "session/prompt":
             cancelled.discard(message["params"]["sessionId"])
+            if script().get("exits_after_turn"):
+                serve(message)
+                time.sleep(0.2)  # long enough for the next request to be sent, and never read
+                break
         threading.Thread(target=serve, args=[message], daemon=True).start()
 while script().get("outlives_stdin"):
     time.sleep(1)

@@ -5,7 +5,7 @@ import json
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.checks.subject import Facts
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.decide import Turn, decide
+from specflow_ls.engine.decide import Turn, after_failure, decide
 from specflow_ls.engine.rehearsal import Script
 from specflow_ls.engine.state import State, describe_nodes
 
@@ -47,11 +47,11 @@ class Simulation:
 
     def reply(self, turn):
         if self.header.rehearsal:
-            return ev.TurnEnded(node=turn.node, text=Script(self.graph).reply(self.record, turn))
+            return ev.TurnEnded(node=turn.node, text=Script(self.graph).reply(self.state, turn))
         texts = self._replies.get(turn.node if turn.purpose != "handoff" else f"{turn.node} handoff")
         text = (texts.pop(0) if len(texts) > 1 else texts[0]) if texts else f"{turn.purpose} of {turn.node}"
         if isinstance(text, Exception):
-            return ev.NodeFailed(node=turn.node, error=str(text))
+            return after_failure(self.state, turn.node, str(text), retryable=True, login_needed=False)
         if text in getattr(self.graph.nodes[turn.node], "branches", ()):
             text = json.dumps({"branchId": text, "reason": "scripted"})
         return ev.TurnEnded(node=turn.node, text=text)

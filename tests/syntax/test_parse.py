@@ -53,6 +53,7 @@ def test_offsets_point_at_the_text(head):
         ("a: [1, 2\nb: 1", "[1", "not closed"),
         ("a:\n    b: 1\n  c: 2", "c", "line up"),
         ('a: "C:\\docs"', "d", "backslash"),
+        ('a: "\\U99999999"', "99999999", "backslash"),
         ("a: *missing", "*missing", "no finished anchor"),
         ("a: &a [*a]", "*a", "no finished anchor"),
         ("a: {{specflow_x}}", "{specflow_x}", "in quotes"),

@@ -37,6 +37,7 @@ def test_a_broken_file_is_named_with_its_fault(project, content, words):
 def test_a_broken_entry_spoils_no_other_and_shows_no_secret(project):
     entries = {
         "good": {"type": "custom", "command": "x"},
+        "slip": {"type": "headless", "command": "sh", "args": ["x"]},
         "typo": {"type": "custon"},
         "bad": {"type": "custom", "env": {"KEY": ["hunter2"]}},
     }
@@ -44,6 +45,7 @@ def test_a_broken_entry_spoils_no_other_and_shows_no_secret(project):
     assert list(known.entries) == ["good"]
     assert 'Did you mean "custom"?' in known.broken["typo"]
     assert '"command"' in known.broken["bad"]
+    assert '"argsTemplate"' in known.broken["slip"]
     assert "hunter2" not in known.broken["bad"]
 
 

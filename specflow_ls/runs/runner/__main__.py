@@ -1,4 +1,4 @@
-"""Usage: python -m specflow_ls.runs.runner ROOT RUN_ID, with the header on stdin for a new run.
+"""Usage: python -m specflow_ls.runs.runner ROOT RUN_ID, with the journal's beginning on stdin for a new run.
 
 Prints one line for the launcher: ready, busy, or why the run cannot be taken up.
 """
@@ -6,13 +6,13 @@ Prints one line for the launcher: ready, busy, or why the run cannot be taken up
 import os
 import secrets
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import anyio
 from anyio.abc import SocketAttribute
 from filelock import FileLock, Timeout
 
-from specflow_ls.engine.events import Header
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import presence
 from specflow_ls.runs.folder import RunFolder
@@ -35,21 +35,22 @@ def _tell_launcher(line: str) -> None:
         os.dup2(nothing, 1)
 
 
-async def _run(folder: RunFolder, header: bytes) -> None:
+async def take_up(folder: RunFolder, beginning: bytes, tell_launcher: Callable[[str], None]) -> None:
+    """Hold the run's lock."""
     try:
         listener = await anyio.create_tcp_listener(local_host="127.0.0.1")
         endpoint = presence.Endpoint(os.getpid(), listener.extra(SocketAttribute.local_port), secrets.token_hex(32))
         presence.announce(folder, endpoint)
-        if header:
-            create_journal(folder.journal, Header.model_validate_json(header))
-        ledger = Ledger(folder, endpoint, is_new=bool(header))
+        if beginning:
+            create_journal(folder.journal, beginning)
+        ledger = Ledger(folder, endpoint, is_new=bool(beginning))
     except (Refusal, OSError) as error:
         folder.endpoint.unlink(missing_ok=True)
-        _tell_launcher(str(error) if isinstance(error, Refusal) else f"Run {folder.id} cannot be stored: {error}.")
+        tell_launcher(str(error) if isinstance(error, Refusal) else f"Run {folder.id} cannot be stored: {error}.")
         return
-    _tell_launcher(READY)
+    tell_launcher(READY)
     async with anyio.create_task_group() as tasks:
-        driver = Driver(ledger, tasks, expect_visitor=not header)
+        driver = Driver(ledger, tasks, expect_visitor=not beginning)
         async with listener, anyio.create_task_group() as serving:
             serving.start_soon(serve, listener, endpoint.token, driver)
             await driver.drive()
@@ -62,14 +63,14 @@ async def _run(folder: RunFolder, header: bytes) -> None:
 
 def main(root: str, run_id: str) -> None:
     folder = RunFolder(Workspace(Path(root)), run_id)
-    header = sys.stdin.buffer.read()
+    beginning = sys.stdin.buffer.read()
     lock = FileLock(folder.lock)
     try:
         lock.acquire(timeout=0.25, poll_interval=0.01)  # an observer's probe holds it for an instant
     except Timeout:
         _tell_launcher(BUSY)
         return
-    anyio.run(_run, folder, header)
+    anyio.run(take_up, folder, beginning, _tell_launcher)
     os._exit(0)  # the lock goes with the process, without waiting for the interpreter's clean-up
 
 

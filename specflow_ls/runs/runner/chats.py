@@ -1,38 +1,64 @@
-"""Hosts a person's chat with a session. `runs/chat.py` is the other end."""
+"""Hosts a person's use of a session. `runs/chat.py` is the other end."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import anyio
 
-from specflow_ls.agents.turn import PermissionOption, PermissionRequest, Prompt, TurnFailed, option_for
+from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed, permission_choice
 from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.chat import check_session
 from specflow_ls.runs.runner.driver import Driver
+from specflow_ls.runs.runner.listeners import Recorder
 from specflow_ls.runs.runner.peer import Peer
-from specflow_ls.runs.runner.turns import choices_of
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.forms import CANCEL
 
 
 async def host_chat(driver: Driver, peer: Peer, session: str) -> None:
     check_session(driver.ledger.record, session)
     await peer.send({"accepted": True})
+    with _counted(driver):
+        await _Chat(driver, peer, session).run()
+
+
+async def lend_session(driver: Driver, peer: Peer, session: str) -> None:
+    """Keeps off a session until the front disconnects, while the agent's own program has it."""
+    check_session(driver.ledger.record, session)
+    _check_free(driver, session)
+    async with driver.sessions.locks[session]:
+        await driver.sessions.let_go(session)
+        await peer.send({"accepted": True})
+        await peer.receive()
+
+
+def _check_free(driver: Driver, session: str) -> None:
+    if driver.sessions.locks[session].locked():
+        raise Refusal(f"Session {quoted(session)} is in use in another terminal. Try again when that is done.")
+
+
+@contextmanager
+def _counted(driver: Driver) -> Iterator[None]:
     driver.sessions.chats += 1
     try:
-        await _Chat(driver, peer, session).run()
+        yield
     finally:
         driver.sessions.chats -= 1
 
 
-class _Chat:
+class _Chat(Recorder):
+    """Its questions go to the person at this chat, and not into the journal."""
+
     def __init__(self, driver: Driver, peer: Peer, session: str) -> None:
-        self._ledger = driver.ledger
-        self._sessions = driver.sessions
+        super().__init__(driver.ledger, session, "chat", None, None)
+        self._driver = driver
         self._peer = peer
-        self._session = session
         self._to_peer, self._outbox = anyio.create_memory_object_stream[Message](math.inf)
-        self._choose, self._choices = anyio.create_memory_object_stream[Any](0)
+        self._respond, self._responses = anyio.create_memory_object_stream[Message](0)
         self._asking = anyio.Lock()
         self._work = anyio.CancelScope()
 
@@ -46,24 +72,22 @@ class _Chat:
                     tasks.start_soon(self._attempt, self._work, str(message["prompt"]))
                 elif "cancel" in message:
                     self._work.cancel()
-                elif self._choose.statistics().tasks_waiting_receive:
-                    self._choose.send_nowait(message.get("choice"))
+                elif self._respond.statistics().tasks_waiting_receive:
+                    self._respond.send_nowait(message)
             tasks.cancel_scope.cancel()
 
     def report(self, kind: str, /, **fields: Any) -> None:
-        self._ledger.log.write(kind, node=self._paused_step(), session=self._session, purpose="chat", **fields)
+        super().report(kind, **fields)
         if kind != "prompt":
             self._to_peer.send_nowait({"kind": kind, **fields})
 
-    async def permit(self, request: PermissionRequest) -> PermissionOption | None:
-        if (policy := self._ledger.record.header.permissions) != "ask":
-            return option_for(request, allow=policy == "allow")
-        choices = choices_of(request)
-        labels = {choice: option.name for choice, option in choices.items()}
+    async def ask_person(self, request: Request) -> Response:
         async with self._asking:
-            question = {"kind": "permission", "title": request.title, "detail": request.detail, "labels": labels}
-            self._to_peer.send_nowait(question)
-            return choices.get(await self._choices.receive()) or option_for(request, allow=False)
+            fields = [field.model_dump() for field in request.fields]
+            self._to_peer.send_nowait(vars(request) | {"fields": fields})
+            response = await self._responses.receive()
+        refusal = permission_choice(request.labels, allow=False) if request.kind == "permission" else CANCEL
+        return Response(response.get("choice") or refusal, response.get("values", {}))
 
     async def _forward(self) -> None:
         async for message in self._outbox:
@@ -72,30 +96,36 @@ class _Chat:
     async def _attempt(self, scope: anyio.CancelScope, text: str | None) -> None:
         """Opens the session, or takes a turn, and tells the front how that went."""
         outcome: Message = {"cancelled": True}
+        self._driver.chat_turns[scope] = anyio.Event()
         with scope:
             try:
-                check_session(self._ledger.record, self._session)
-                async with self._sessions.locks[self._session]:
+                check_session(self.ledger.record, self.session)
+                _check_free(self._driver, self.session)
+                async with self._driver.sessions.locks[self.session]:
+                    self.node = self._paused_step()
                     outcome = await (self._open() if text is None else self._turn(text))
             except (Refusal, TurnFailed) as error:
                 outcome = {"error": str(error)}
+            finally:
+                self.ledger.commit()
+                self._driver.chat_turns.pop(scope).set()
         self._to_peer.send_nowait({"kind": "done", **outcome})
 
     async def _open(self) -> Message:
-        return {"readOnly": await self._sessions.why_read_only(self._session, self), "step": self._paused_step()}
+        return {"readOnly": await self._driver.sessions.why_read_only(self.session, self), "step": self.node}
 
     async def _turn(self, text: str) -> Message:
-        step = self._paused_step()
-        reply = await self._sessions.turn(self._session, Prompt(text, self._ledger.folder.workspace.root), self)
-        step = step if step == self._paused_step() else None  # the run may have been stopped meanwhile
-        self._ledger.add(ev.Chatted(session=self._session, text=reply, node=step))
-        self._ledger.commit_or_refuse()
+        reply = await self._driver.sessions.turn(self.session, Prompt(text, self.ledger.folder.workspace.root), self)
+        # An empty reply must not erase the step's work.
+        step = self.node if reply.strip() and self.node == self._paused_step() else None
+        self.ledger.add(ev.Chatted(session=self.session, text=reply, node=step))
+        self.ledger.commit_or_refuse()
         return {"step": step}
 
     def _paused_step(self) -> str | None:
-        record = self._ledger.record
+        record = self.ledger.record
         for question in record.questions.values():
             node = record.header.nodes[question.node]
-            if question.kind == "pause" and node.kind == "step" and node.session == self._session:
+            if question.kind == "pause" and node.kind == "step" and node.session == self.session:
                 return question.node
         return None

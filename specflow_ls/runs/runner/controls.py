@@ -1,5 +1,6 @@
 """What each control does to a run."""
 
+from specflow_ls.agents.turn import Response
 from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
@@ -12,15 +13,18 @@ async def carry_out(driver: Driver, request: Message) -> None:
         driver.ledger.commit_or_refuse()
         match request:
             case {"op": "answer", "id": str(question), "choice": str(choice)}:
-                _answer(driver, question, choice)
-            case {"op": "play" | "interrupt" | "stop"} if driver.ledger.record.ending:
+                _answer(driver, question, Response(choice, request.get("values", {})))
+            case {"op": "play" | "pause" | "interrupt" | "stop"} if driver.ledger.record.ending:
                 pass
             case {"op": "play"}:
                 _play(driver)
+            case {"op": "pause"}:
+                if driver.ledger.record.needs_runner and not driver.ledger.record.pause_requested:
+                    driver.ledger.add(ev.PauseRequested())
             case {"op": "interrupt"}:
                 await _interrupt(driver)
             case {"op": "stop"}:
-                await driver.cancel_turns()
+                await driver.cancel_turns(chats_too=True)
                 await driver.release_agents()
                 driver.ledger.add(ev.RunEnded(status="stopped"))
             case _:
@@ -31,9 +35,9 @@ async def carry_out(driver: Driver, request: Message) -> None:
 def _play(driver: Driver) -> None:
     ledger = driver.ledger
     for question in list(ledger.record.questions.values()):
-        if question.kind == "pause":
-            _answer(driver, question.id, ev.PLAY)
-    if ledger.record.halt:
+        if question.ends_with_play:
+            _answer(driver, question.id, Response(ev.PLAY))
+    if ledger.record.can_play:
         _check_agents(driver)
         ledger.add(ev.Played())
 
@@ -44,28 +48,23 @@ async def _interrupt(driver: Driver) -> None:
         driver.ledger.add(ev.Interrupted())
 
 
-def _answer(driver: Driver, question_id: str, choice: str) -> None:
+def _answer(driver: Driver, question_id: str, response: Response) -> None:
     ledger = driver.ledger
-    question = ledger.record.questions.get(question_id)
-    if (
-        question is None
-        or choice not in question.choices
-        or (question.in_turn and question_id not in driver.turns.answers)
-    ):
+    question, awaited = ledger.record.questions.get(question_id), driver.turns.answers.get(question_id)
+    if question is None or (question.in_turn and awaited is None):
         raise Refusal(f"Run {ledger.folder.id} no longer waits for question {quoted(question_id)}.")
     session = ledger.record.header.nodes[question.node].session
-    if not question.in_turn:
-        if question.kind == "pause" and session and driver.sessions.locks[session].locked():
-            raise Refusal(f"Session {quoted(session)} is answering a chat, which may change the output. Wait for it.")
+    if question.kind == "pause" and session and driver.sessions.locks[session].locked():
+        raise Refusal(f"Session {quoted(session)} is busy with a chat, which may change the output. Wait for it.")
+    if awaited is None:
         _check_agents(driver)
-    ledger.add(ev.Answered(id=question_id, choice=choice))
-    if ledger.record.halt:
+    ledger.add(ev.Answered(id=question_id, choice=str(response.choice)))  # a form's values may be private
+    if awaited:
+        awaited.response = response
+        ledger.commit()
+        awaited.given.set()
+    elif ledger.record.halt or ledger.record.pause_requested:
         ledger.add(ev.Played())
-    if question.in_turn:
-        ledger.commit_or_refuse()
-        answer = driver.turns.answers[question_id]
-        answer.choice = choice
-        answer.given.set()
 
 
 def _check_agents(driver: Driver) -> None:

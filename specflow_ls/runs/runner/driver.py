@@ -9,13 +9,13 @@ from anyio.abc import TaskGroup
 
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.decide import Turn, decide
+from specflow_ls.engine.decide import Turn, after_failure, decide
 from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.turns import Turns
 
 _VISITOR_SECONDS = 10
-_RETRY_SECONDS = 0.5
+_RETRY_SECONDS = 0.5  # for a journal that could not be written
 
 
 class Driver:
@@ -25,6 +25,7 @@ class Driver:
         self.sessions = Sessions(ledger, tasks)
         self.turns = Turns(ledger, self.sessions)
         self.steering = anyio.Lock(fast_acquire=True)  # held while the run's course is being changed
+        self.chat_turns: dict[anyio.CancelScope, anyio.Event] = {}
         self._tasks = tasks
         self._running: dict[anyio.CancelScope, anyio.Event] = {}
         self._visitors = 0
@@ -49,15 +50,14 @@ class Driver:
             self._news = anyio.Event()
             async with self.steering:
                 await self._advance()
-            on_the_clock = self.ledger.trouble or anyio.current_time() < self._stay_until
             if not self._news.is_set() and self._may_leave():
                 return
-            with anyio.move_on_after(_RETRY_SECONDS if on_the_clock else None):
+            with anyio.move_on_after(_RETRY_SECONDS):
                 await self._news.wait()
 
-    async def cancel_turns(self) -> None:
+    async def cancel_turns(self, *, chats_too: bool = False) -> None:
         """Returns when no agent works for the run any more. A reply that came first is recorded."""
-        running = dict(self._running)
+        running = self._running | (self.chat_turns if chats_too else {})
         for scope in running:
             scope.cancel()
         for ended in running.values():
@@ -93,7 +93,10 @@ class Driver:
                 await anyio.lowlevel.checkpoint_if_cancelled()
                 outcome: ev.Event = await self.turns.take(turn)
             except TurnFailed as failure:
-                outcome = ev.NodeFailed(node=node, error=str(failure), login_needed=failure.login_needed)
+                about = {"retryable": failure.retryable, "login_needed": failure.login_needed}
+                outcome = after_failure(self.ledger.state, node, str(failure), **about)
+                if self.ledger.trouble:
+                    outcome = ev.Interrupted(reason=self.ledger.trouble)  # no fault of the node's
             except Exception as error:
                 traceback.print_exc()
                 fault = f"The runner met an unexpected {type(error).__name__}. See {self.ledger.folder.runner_stderr}."

@@ -10,17 +10,14 @@ from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.journal import JournalReader, JournalWriter
 from specflow_ls.runs.log import LogWriter
 from specflow_ls.runs.observe import RUNNER_DIED
-from specflow_ls.syntax.parse import parse
-from specflow_ls.syntax.tree import Mapping
-from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.reading import read_workflow
+from specflow_ls.runs.snapshot import read_snapshot
 
 
 class Ledger:
     def __init__(self, folder: RunFolder, endpoint: presence.Endpoint, *, is_new: bool) -> None:
         reader = JournalReader(folder.journal)
         self.folder = folder
-        self.state = State(_read_snapshot(folder, reader.header), reader.header)
+        self.state = State(read_snapshot(folder, reader.header), reader.header)
         self.record = self.state.record
         for event in reader.read():
             try:
@@ -56,16 +53,3 @@ class Ledger:
     def commit_or_refuse(self) -> None:
         if not self.commit():
             raise Refusal(self.trouble)
-
-
-def _read_snapshot(folder: RunFolder, header: ev.Header) -> Graph:
-    """Not checked again: a later release's checks must not lock a stored run."""
-    try:
-        tree = parse(folder.snapshot.read_bytes().decode())
-    except (OSError, UnicodeDecodeError) as error:
-        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error}.") from None
-    if tree.complete and isinstance(tree.root, Mapping):
-        workflow = read_workflow(tree.root).workflow
-        if workflow.nodes.keys() == header.nodes.keys():
-            return Graph(workflow)
-    raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")

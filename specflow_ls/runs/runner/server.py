@@ -8,7 +8,7 @@ import anyio
 from anyio.abc import Listener, SocketStream
 
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.runner.chats import host_chat
+from specflow_ls.runs.runner.chats import host_chat, lend_session
 from specflow_ls.runs.runner.controls import carry_out
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.runs.runner.peer import Peer
@@ -32,6 +32,8 @@ async def _serve_one(token: str, driver: Driver, stream: SocketStream) -> None:
             try:
                 if request.get("op") == "chat":
                     await host_chat(driver, peer, str(request.get("session")))
+                elif request.get("op") == "lend":
+                    await lend_session(driver, peer, str(request.get("session")))
                 else:
                     await carry_out(driver, request)
                     await peer.send({"accepted": True})

@@ -12,7 +12,7 @@ from specflow_ls.agents.headless import headless_turn
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.pool import AgentPool
 from specflow_ls.agents.program import Program, find_program, rehearsal_program
-from specflow_ls.agents.turn import Listener, Prompt, TurnFailed
+from specflow_ls.agents.turn import AgentLeft, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.refusal import Refusal
@@ -20,6 +20,7 @@ from specflow_ls.runs.log import exchanges
 from specflow_ls.runs.observe import lost_session
 from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.wording import quoted
+from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workspace.agent_files import read_agents
 
 if TYPE_CHECKING:
@@ -43,13 +44,17 @@ class Sessions:
         self._programs.clear()
         self.secrets = Secrets([entry.env for entry in self._known.entries.values()], os.environ)
 
+    def is_headless(self, session: str) -> bool:
+        header = self._ledger.record.header
+        return not header.rehearsal and isinstance(self._known.entries.get(header.sessions[session]), HeadlessAgent)
+
     def program(self, session: str) -> Program:
         folder, header = self._ledger.folder, self._ledger.record.header
         if (agent := header.sessions[session]) not in self._programs:
             self._programs[agent] = (
                 rehearsal_program(folder.workspace.root, folder.rehearsal_sessions)
                 if header.rehearsal
-                else find_program(agent, self._known, folder.workspace.root)
+                else find_program(agent, self._known, folder.workspace.root, may_update=False)
             )
         return self._programs[agent]
 
@@ -65,15 +70,40 @@ class Sessions:
             return f"The headless agent {quoted(program.agent)} keeps no conversation."
         if not self._is_open(name) and not _reopening(await self._pool.connect(program, self.secrets)):
             return f"Agent {quoted(program.agent)} can neither resume nor load a session."
-        await self._session(name, listener)
+        session = await self._session(name, listener)
+        if cut_off := self._ledger.state.unsettled.get(name):
+            try:
+                await session.settings.apply(cut_off)
+            except TurnFailed as failure:  # which may be why the step failed
+                listener.report("notice", text=str(failure))
         return None
 
     async def turn(self, name: str, prompt: Prompt, listener: Listener, *, aside: bool = False) -> str:
         """An `aside` goes to a fork, where the agent can fork. Hold the session's lock."""
+        had_started = self._pool.has(self._ledger.record.sessions[name].agent)
+        try:
+            return await self._turn(name, prompt, listener, aside)
+        except AgentLeft:
+            if not had_started:
+                raise
+        listener.report("notice", text="The agent exited between turns, so it is started again.")
+        return await self._turn(name, prompt, listener, aside)
+
+    async def let_go(self, name: str) -> None:
+        """Ends the session's agent if that costs nothing. Either way the session is loaded anew for its next turn."""
+        agent = self._ledger.record.sessions[name].agent
+        others = (other for other, session in self._ledger.record.sessions.items() if session.agent == agent)
+        if not self.can_be_loaded:
+            return
+        self._open.pop(name, None)
+        if not any(self.locks[other].locked() for other in others if other != name):
+            await self._pool.release(agent)
+
+    async def _turn(self, name: str, prompt: Prompt, listener: Listener, aside: bool) -> str:
         try:
             program = self.program(name)
         except Refusal as refusal:
-            raise TurnFailed(str(refusal)) from None
+            raise TurnFailed(str(refusal), lasting=True) from None
         session = None if program.headless else await self._session(name, listener)
         owed_history = self._ledger.record.sessions[name].owed_history
         history = exchanges(self._ledger.folder.log, name) if owed_history else []
@@ -91,12 +121,16 @@ class Sessions:
         await self._pool.close()
 
     def _is_open(self, name: str) -> bool:
-        return name in self._open and self._open[name].agent.alive
+        session, wanted = self._open.get(name), self._ledger.record.sessions[name].acp_session_id
+        return session is not None and session.agent.alive and session.id == wanted
 
     async def _session(self, name: str, listener: Listener) -> "AcpSession":
         if not self._is_open(name):
+            if (stale := self._open.pop(name, None)) and stale.agent.alive:
+                await stale.close()  # a `fresh` session's last conversation
             agent = await self._pool.connect(self.program(name), self.secrets)
             session = await self._load_or_begin(name, agent, listener)
+            session.cost_usd = self._ledger.record.sessions[name].cost_usd
             await session.settings.apply(self._ledger.state.settings[name])  # most agents forget them
             self._open[name] = session
         return self._open[name]
@@ -122,6 +156,8 @@ class Sessions:
             raise TurnFailed(str(self._ledger.trouble))
         if lost:
             listener.report("notice", text=lost_session(name, lost))
+        else:
+            listener.report("begun")
         return session
 
 

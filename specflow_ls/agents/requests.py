@@ -1,0 +1,70 @@
+"""An ACP agent's requests for a person's word: permissions and elicitation."""
+
+from typing import Any
+
+from specflow_ls.agents.turn import Request, Response
+from specflow_ls.agents.updates import TurnUpdates, field, items
+from specflow_ls.workflow.forms import ACCEPT, CANCEL, DECLINE, FormField, shortcuts
+
+_LIMITS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
+UNANSWERED: dict[str, dict[str, Any]] = {
+    "session/request_permission": {"outcome": {"outcome": "cancelled"}},
+    "elicitation/create": {"action": CANCEL},
+}
+
+
+async def put(turn: TurnUpdates, method: str, params: Any) -> dict[str, Any]:
+    """`method` is one of UNANSWERED."""
+    answer = await (_elicit if method == "elicitation/create" else _permit)(turn, params)
+    return answer or UNANSWERED[method]
+
+
+async def _permit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
+    # Option ids differ between agents, so an option is called by its kind.
+    options: dict[str, dict[str, Any]] = {}
+    for place, option in enumerate(items(params, "options"), 1):
+        kind = turn.short(option.get("kind"))
+        options[f"{kind}_{place}" if kind in options else kind] = option
+    call = field(params, "toolCall")
+    labels = {choice: turn.short(option.get("name")) for choice, option in options.items()}
+    request = Request("permission", turn.title(call), turn.detail(call), labels)
+    choice = (await turn.listener.ask(request) if options else Response(None)).choice or ""
+    allowed = choice in options and choice.startswith("allow")
+    turn.refused = turn.refused if allowed else request.title
+    turn.listener.report("notice", text=f"{'Allowed' if allowed else 'Refused'}: {request.title}")
+    return (
+        {"outcome": {"outcome": "selected", "optionId": options[choice].get("optionId")}} if choice in options else None
+    )
+
+
+async def _elicit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
+    params = turn.secrets.mask_all(params)
+    properties, required = field(params, "requestedSchema", "properties"), field(params, "requestedSchema", "required")
+    fields = [
+        _form_field(name, about, name in (required or ()))
+        for name, about in (properties.items() if isinstance(properties, dict) else ())
+        if isinstance(about, dict)
+    ]
+    detail = f"Open this address yourself, then accept: {url}" if (url := field(params, "url")) else ""
+    labels = dict.fromkeys([*(shortcuts(fields) or [ACCEPT]), DECLINE], "")
+    response = await turn.listener.ask(
+        Request("elicitation", turn.short(field(params, "message"), 20_000), detail, labels, fields)
+    )
+    if response.choice == ACCEPT and fields:
+        return {"action": ACCEPT, "content": dict(response.values)}
+    return {"action": response.choice} if response.choice else None
+
+
+def _form_field(name: str, about: dict[str, Any], required: bool) -> FormField:
+    choices = about["items"] if isinstance(about.get("items"), dict) else about
+    titled = [option.get("const") for word in ("oneOf", "anyOf") for option in items(choices, word)]
+    return FormField(
+        name=name,
+        type=str(about.get("type", "string")),
+        title=str(about.get("title") or ""),
+        description=str(about.get("description") or ""),
+        required=required,
+        options=[str(option) for option in choices.get("enum") or titled],
+        default=about.get("default"),
+        limits={word: about[word] for word in _LIMITS if isinstance(about.get(word), int | float)},
+    )

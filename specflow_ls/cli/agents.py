@@ -1,0 +1,158 @@
+"""`specflow agents`."""
+
+import json
+import sys
+from argparse import Namespace
+from typing import Any
+
+from specflow_ls.agents import registry
+from specflow_ls.agents.program import find_program
+from specflow_ls.agents.turn import TurnFailed
+from specflow_ls.checks.subject import KnownAgents
+from specflow_ls.cli import exits, questions
+from specflow_ls.cli.here import current_workspace, shown
+from specflow_ls.cli.look import print_table
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import inert, listed, one_line, quoted, suggestion
+from specflow_ls.workflow.agent_file import AgentEntry, CustomAgent, RegistryAgent
+from specflow_ls.workflow.agent_offer import Offer
+from specflow_ls.workspace.agent_cache import offer_file, read_offer
+from specflow_ls.workspace.agent_files import add_agents, read_agents, remove_agent
+
+
+def list_agents(arguments: Namespace) -> int:
+    if arguments.registry:
+        rows = [{"id": one.id, "version": one.version, "name": one.name} for one in registry.listings().values()]
+        return _print(rows, arguments.json, "The registry lists no agent.")
+    workspace, known = current_workspace(), _known()
+    for fault in known.broken.values():
+        print(f"specflow: {inert(fault)}", file=sys.stderr)
+    described: list[dict[str, Any]] = []
+    for name, entry in known.entries.items():
+        offer = read_offer(offer_file(workspace.root, entry))
+        about = {"offer": offer and offer.model_dump()} if arguments.json else {"can": _abilities(entry, offer)}
+        described.append({"id": name, "type": entry.type, "starts": _starts(entry), **about})
+    return _print(
+        described, arguments.json, 'No agent is defined. "specflow agents list --registry" shows some to add.'
+    )
+
+
+def add(arguments: Namespace) -> int:
+    workspace, known, name = current_workspace(), _known(), arguments.id
+    if name in known.entries or name in known.broken:
+        raise Refusal(f"An agent {quoted(name)} is already defined. Remove it first, or choose another id.")
+    entry: dict[str, Any]
+    if arguments.program and arguments.registry_id:
+        raise Refusal("Give a command or --registry-id, not both.")
+    if arguments.program:
+        command, *args = arguments.program
+        kind, key = ("headless", "argsTemplate") if arguments.headless else ("custom", "args")
+        entry = {"type": kind, "command": command, key: args}
+    elif arguments.headless:
+        raise Refusal("A headless agent needs its command, after --.")
+    else:
+        listing = registry.find_listing(arguments.registry_id or name)
+        registry.command_of(listing)
+        entry = {"type": "registry", "registryId": listing.id, "installedVersion": listing.version}
+    workspace.complete_gitignore()
+    path = workspace.agent_files[1 if arguments.local else 0]
+    add_agents(path, {name: entry})
+    print(inert(f"Added {name} to {shown(path)}. Try it with: specflow agents check {name}"))
+    return exits.SUCCESS
+
+
+def remove(arguments: Namespace) -> int:
+    known = _known()
+    files = [shown(path) for path in current_workspace().agent_files if remove_agent(path, arguments.id)]
+    if not files:
+        raise Refusal(
+            f"No agent file defines {quoted(arguments.id)}. {suggestion(arguments.id, known.entries)}".strip()
+        )
+    print(inert(f"Removed {arguments.id} from {' and '.join(files)}."))
+    return exits.SUCCESS
+
+
+def check(arguments: Namespace) -> int:
+    from specflow_ls.agents import inspection
+
+    known, code = _known(), exits.SUCCESS
+    if not (names := arguments.ids or [*known.entries, *known.broken]):
+        raise Refusal('No agent is defined. Add one with "specflow agents add".')
+    for name in names:
+        try:
+            program = find_program(name, known, current_workspace().root)
+            lines = ["ok: its program is there"] if program.headless else _describe(inspection.check(program))
+        except (Refusal, TurnFailed) as error:
+            lines, code = [str(error)], exits.FAILED
+        print(inert(f"{name}: " + "\n  ".join(lines)))
+    return code
+
+
+def login(arguments: Namespace) -> int:
+    from specflow_ls.agents import inspection
+
+    program = find_program(arguments.id, _known(), current_workspace().root)
+    try:
+        methods = {} if program.headless else inspection.login_methods(program)
+        method = methods[_pick_method(arguments, methods)]
+        if inspection.terminal_login(program, method) and not sys.stdin.isatty():
+            raise Refusal("This way of logging in needs a terminal.")
+        if method.get("description"):
+            print(one_line(str(method["description"])), file=sys.stderr)
+        inspection.login(program, method, _show_agent_output)
+        inspection.check(program)
+    except TurnFailed as error:
+        print(f"specflow: The login did not work. {inert(str(error))}", file=sys.stderr)
+        return exits.FAILED
+    print(inert(f"{arguments.id} is ready: it opens a session."))
+    return exits.SUCCESS
+
+
+def _pick_method(arguments: Namespace, methods: dict[str, dict[str, Any]]) -> str:
+    if not methods:
+        raise Refusal(f'Agent {quoted(arguments.id)} offers no login. Use its own program, or put its key in "env".')
+    chosen: str | None = arguments.method or (next(iter(methods)) if len(methods) == 1 else None)
+    if chosen is None and sys.stdin.isatty():
+        chosen = questions.choose({key: str(method.get("name") or "") for key, method in methods.items()})
+    if chosen not in methods:
+        raise Refusal(f"Name a way to log in with --method: {listed(methods)}.")
+    return chosen
+
+
+def _show_agent_output(_: str, /, **fields: Any) -> None:
+    print(inert(fields.get("text", "")), end="", file=sys.stderr, flush=True)
+
+
+def _known() -> KnownAgents:
+    known = read_agents(current_workspace())
+    if known.problem:
+        raise Refusal(known.problem)
+    return known
+
+
+def _starts(entry: AgentEntry) -> str:
+    if isinstance(entry, RegistryAgent):
+        return entry.registry_id
+    return " ".join([entry.command, *(entry.args if isinstance(entry, CustomAgent) else entry.args_template)])
+
+
+def _abilities(entry: AgentEntry, offer: Offer | None) -> str:
+    return "" if entry.type == "headless" else ", ".join(offer.abilities) if offer else "(not started yet)"
+
+
+def _describe(offer: Offer) -> list[str]:
+    rows = {"can": offer.abilities, "modeId": offer.modes}
+    rows |= {f"option {key}": option.values or [option.type] for key, option in offer.options.items()}
+    return [f"ok {offer.version}".strip(), *(f"{what}: {', '.join(names)}" for what, names in rows.items() if names)]
+
+
+def _print(rows: list[dict[str, Any]], as_json: bool, if_none: str) -> int:
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    elif rows:
+        print_table(
+            [[key.upper() for key in rows[0]], *([one_line(cell, 60) for cell in row.values()] for row in rows)]
+        )
+    else:
+        print(if_none)
+    return exits.SUCCESS

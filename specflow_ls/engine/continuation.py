@@ -1,0 +1,42 @@
+"""Which of a finished run's events a continued run inherits."""
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.state import fold
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import quoted, suggestion
+from specflow_ls.workflow.graph import Graph
+
+
+def inheritance(graph: Graph, header: ev.Header, events: list[ev.Event], again_from: str | None) -> list[ev.Event]:
+    """With `again_from`, that node's last activation is left out, and all that came of it."""
+    kept: list[ev.Event] = [event for event in events if not isinstance(event, ev.RunEnded)]
+    if again_from is not None:
+        return _rewound(graph, header, kept, again_from)
+    if not fold(graph, header, events).record.can_continue:
+        raise Refusal(f"Run {header.id} left nothing unfinished. Name a node to run again from, with --from.")
+    return kept
+
+
+def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str) -> list[ev.Event]:
+    if node not in graph.nodes or graph.nodes[node].kind == "end":
+        choices = [name for name, other in graph.nodes.items() if other.kind != "end"]
+        raise Refusal(f"Run {header.id} has no step, gate or start {quoted(node)}. {suggestion(node, choices)}")
+    begins = ev.NodeFinished if graph.nodes[node].kind == "start" else ev.NodeStarted
+    starts = [place for place, event in enumerate(events) if isinstance(event, begins) and event.node == node]
+    if not starts:
+        if node in fold(graph, header, events).schedule.ready:
+            return events
+        raise Refusal(f"Run {header.id} never reached {quoted(node)}, so its inputs are missing. Name an earlier node.")
+    redone = graph.downstream(node)
+    kept, dropped_questions = events[: starts[-1]], set()
+    for event in events[starts[-1] :]:
+        if isinstance(event, ev.NodesSkipped) or (isinstance(event, ev.Answered) and event.id in dropped_questions):
+            continue
+        # What was spent stays spent. Work beside the redone nodes stays done.
+        if isinstance(event, ev.Used) or getattr(event, "node", None) not in redone:
+            kept.append(event)
+        elif isinstance(event, ev.Asked):
+            dropped_questions.add(event.id)
+    # A session whose every turn is redone begins anew.
+    still_used = {event.session for event in kept if isinstance(event, ev.TurnStarted)}
+    return [event for event in kept if not isinstance(event, ev.SessionOpened) or event.session in still_used]

@@ -1,0 +1,22 @@
+"""The copy of the workflow that a run was started with."""
+
+from specflow_ls.engine.events import Header
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.tree import Mapping
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.reading import read_workflow
+
+
+def read_snapshot(folder: RunFolder, header: Header) -> Graph:
+    """Not checked again: a later release's checks must not lock a stored run."""
+    try:
+        tree = parse(folder.snapshot.read_bytes().decode())
+    except (OSError, UnicodeDecodeError) as error:
+        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error}.") from None
+    if tree.complete and isinstance(tree.root, Mapping):
+        workflow = read_workflow(tree.root).workflow
+        if workflow.nodes.keys() == header.nodes.keys():
+            return Graph(workflow)
+    raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")

@@ -1,0 +1,37 @@
+"""The per-user cache of what agents offer. The editor reads it, since opening a file starts no agent."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from specflow_ls.workflow.agent_file import AgentEntry
+from specflow_ls.workflow.agent_offer import Offer
+from specflow_ls.workspace.layout import FOLDER
+
+
+def cache_folder() -> Path:
+    """Beside the original Specflow's files, in a folder of our own."""
+    return Path(os.environ.get("SPECFLOW_AGENT_CACHE_DIR") or Path.home() / FOLDER / "cache" / "agents", "specflow-ls")
+
+
+def offer_file(root: Path, entry: AgentEntry) -> Path:
+    """An agent's modes and models depend on its entry and on the project, so a change of either is a miss."""
+    key = hashlib.sha256(os.fsencode(root) + ascii(entry.model_dump(exclude_defaults=True)).encode()).hexdigest()
+    return cache_folder() / "offers" / f"{key[:32]}.json"
+
+
+def read_offer(file: Path) -> Offer | None:
+    with suppress(OSError, ValueError):
+        return Offer.model_validate_json(file.read_bytes())
+    return None
+
+
+def store_offer(file: Path, offer: Offer) -> None:
+    """A cache that cannot be written is no reason to fail."""
+    if read_offer(file) != offer:
+        with suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            temporary = file.with_suffix(f".{os.getpid()}")
+            temporary.write_text(offer.model_dump_json(), "utf-8")
+            temporary.replace(file)
