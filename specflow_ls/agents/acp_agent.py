@@ -63,12 +63,10 @@ class AcpAgent:
         return field(self.capabilities, "sessionCapabilities", ability) not in (None, False)
 
     async def initialize(self) -> None:
-        request = schema.InitializeRequest(
-            protocol_version=PROTOCOL_VERSION,
-            client_capabilities=schema.ClientCapabilities.model_validate(_OFFERED),
-            client_info=schema.Implementation(name="specflow-ls", version=__version__),
-        )
-        result = await self.call("initialize", request)
+        result = await self._offer(_OFFERED)
+        if field(result, "agentInfo", "name") == "gemini-cli":
+            # It takes "not found" from us for a failure, and so could create no file. Let it read for itself.
+            result = await self._offer(_OFFERED | {"fs": {"readTextFile": False, "writeTextFile": True}})
         if (version := field(result, "protocolVersion")) != PROTOCOL_VERSION:
             raise self.process.failure(f"speaks ACP version {version}, but version {PROTOCOL_VERSION} is needed.")
         self.capabilities = field(result, "agentCapabilities")
@@ -102,6 +100,14 @@ class AcpAgent:
             await self.process.end(patience)
             await self.services.end_terminals()
             await self._connection.close()
+
+    async def _offer(self, capabilities: dict[str, Any]) -> Any:
+        request = schema.InitializeRequest(
+            protocol_version=PROTOCOL_VERSION,
+            client_capabilities=schema.ClientCapabilities.model_validate(capabilities),
+            client_info=schema.Implementation(name="specflow-ls", version=__version__),
+        )
+        return await self.call("initialize", request)
 
     def _rejected(self, method: str, error: RequestError) -> Rejected:
         data = field(error.data, "details") or field(error.data, "message") or error.data

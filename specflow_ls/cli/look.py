@@ -1,5 +1,6 @@
 """`specflow runs`, `status` and `logs`."""
 
+import gc
 import json
 import sys
 import time
@@ -24,6 +25,7 @@ def named_run(arguments: Namespace) -> Run:
 def runs(arguments: Namespace) -> int:
     if arguments.prune or arguments.older_than:
         return _prune(arguments)
+    gc.disable()  # many objects and no cycles
     found, faults = list_runs(current_workspace())
     for fault in [*faults, *(run.damage for run in found if run.damage)]:
         print(f"specflow: {inert(fault)}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The controls."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from specflow_ls.cli.run import follow_or_detach, split_pair
 from specflow_ls.runs import control
 from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.snapshot import note_on_edits
 
 
 def play(arguments: Namespace) -> int:
@@ -26,7 +28,11 @@ def answer(arguments: Namespace) -> int:
 
 
 def continue_(arguments: Namespace) -> int:
-    return follow_or_detach(continue_run(named_run(arguments), arguments.node, arguments.permissions), arguments)
+    run = named_run(arguments)
+    folder = continue_run(run, arguments.node, arguments.permissions)
+    if note := note_on_edits(folder, run.path.read_text("utf-8-sig", "replace") if run.path.is_file() else None):
+        print(note, file=sys.stderr)
+    return follow_or_detach(folder, arguments)
 
 
 def pause(arguments: Namespace) -> int:

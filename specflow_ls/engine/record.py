@@ -117,17 +117,17 @@ class Record:
 
     def apply(self, event: ev.Event) -> list[str]:
         """Gives the nodes whose status the event sets. Raises KeyError or ValueError on an event that does not fit."""
-        match event:
-            case ev.TurnStarted():
+        match event.type:  # several times quicker than class patterns, which listing many runs feels
+            case "turn-started":
                 self.open[event.node].turn = event
                 self.sessions[event.session].used = True
                 self.usage.turns += 1
                 self.nodes[event.node].usage.turns += 1
-            case ev.Used():
+            case "used":
                 self._count(event)
-            case ev.TurnEnded():
+            case "turn-ended":
                 return self._end_turn(event)
-            case ev.NodeStarted():
+            case "node-started":
                 node = self.nodes[event.node]
                 node.activations += 1
                 node.branch = node.reason = node.error = None
@@ -135,52 +135,52 @@ class Record:
                 if event.fresh and (name := self.header.nodes[event.node].session):
                     self.sessions[name] = SessionRecord(self.sessions[name].agent)
                 return self._set([event.node], "running")
-            case ev.NodeFinished():
+            case "node-finished":
                 return self._finish(event)
-            case ev.AttemptFailed():
+            case "attempt-failed":
                 self.open[event.node].failures += 1
                 self._cut_off(event.node)
                 return self._set([event.node], "running")
-            case ev.NodeFailed():
+            case "node-failed":
                 self._cut_off(event.node)
                 self._failed[event.node] = self.open.pop(event.node)
                 self.nodes[event.node].error = event.error
                 self.failure = self.failure or event
                 return self._set([event.node], "error")
-            case ev.NodesSkipped():
+            case "nodes-skipped":
                 return self._set(event.nodes, "skipped")
-            case ev.SessionOpened():
+            case "session-opened":
                 session = self.sessions[event.session]
                 session.acp_session_id, session.owed_history = event.acp_session_id, event.lost is not None
                 session.cost_usd = 0
-            case ev.Chatted():
+            case "chatted":
                 self.sessions[event.session].owed_history = False
                 if event.node:
                     self.nodes[event.node].output = event.text
-            case ev.BranchPicked():
+            case "branch-picked":
                 self.open[event.node].picked = event.branch
                 self.nodes[event.node].reason = event.reason
-            case ev.Asked():
+            case "asked":
                 self.asked = max(self.asked, int(event.id.removeprefix("q")))
                 self.questions[event.id] = event
                 return self._set([event.node] if event.node in self.open else [], "paused")
-            case ev.Answered():
+            case "answered":
                 return self._answer(event)
-            case ev.Blocked():
+            case "blocked":
                 self.open[event.node].blocked = event.reason
-            case ev.PauseRequested():
+            case "pause-requested":
                 self.pause_requested = True
-            case ev.Interrupted() | ev.Paused():
+            case "interrupted" | "paused":
                 self.halt = event
                 for turn in self.turns:
                     self._cut_off(turn.node)
                 return self._set(self._unasked(list(self.open)), event.type)
-            case ev.Played():
+            case "played":
                 self.halt, self.pause_requested = None, False
                 return self._set(self._unasked(list(self.open)), "running")
-            case ev.Continued():
+            case "continued":
                 return self._reopen()
-            case ev.RunEnded():
+            case "run-ended":
                 self.ending = event
                 unfinished, self.open, self.questions = list(self.open), {}, {}
                 return self._set(unfinished, "cancelled")

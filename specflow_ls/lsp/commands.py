@@ -14,7 +14,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.engine.events import Permissions
 from specflow_ls.lsp.documents import path_of
-from specflow_ls.lsp.messages import as_plain_text
+from specflow_ls.lsp.messages import as_plain_text, tell
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.watcher import Watcher
@@ -23,6 +23,7 @@ from specflow_ls.runs import control
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.observe import Run, find_run, list_runs, open_run
+from specflow_ls.runs.snapshot import note_on_edits
 from specflow_ls.runs.start import Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.tokens import PREFIX
@@ -141,6 +142,8 @@ class Commands:
         run = await self._open(argument)
         await self._watcher.board(run.folder.workspace)
         folder = await run_sync(continue_run, run, argument.node, argument.permissions)
+        if note := note_on_edits(folder, document.text if (document := self._server.document_at(run.path)) else None):
+            tell(self._server, note, types.MessageType.Warning)
         self._watcher.look()
         return {"runId": folder.id}
 

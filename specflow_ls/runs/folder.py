@@ -3,6 +3,7 @@
 import os
 import secrets
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from specflow_ls.workspace.layout import Workspace
@@ -13,7 +14,7 @@ class RunFolder:
     workspace: Workspace
     id: str
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return self.workspace.runs / self.id
 

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,8 +22,8 @@ class JournalError(Refusal):
 
 
 @cache
-def _events() -> TypeAdapter[Event]:
-    return TypeAdapter(Event)
+def _event_reader() -> Callable[[bytes], Event]:
+    return TypeAdapter(Event).validator.validate_json
 
 
 class JournalReader:
@@ -49,7 +49,7 @@ class JournalReader:
             raise self._unreadable(error) from None
         for place, line in enumerate(lines, 1):
             try:
-                event = _events().validate_json(line)
+                event = _event_reader()(line)
             except ValidationError as invalid:
                 fault = invalid.errors()[0]["type"]
                 if fault == "json_invalid" and place == len(lines) and not unfinished:

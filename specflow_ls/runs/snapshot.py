@@ -20,3 +20,10 @@ def read_snapshot(folder: RunFolder, header: Header) -> Graph:
         if workflow.nodes.keys() == header.nodes.keys():
             return Graph(workflow)
     raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")
+
+
+def note_on_edits(folder: RunFolder, text: str | None) -> str | None:
+    """For whoever continues a run after editing its workflow, and may expect the edits to count."""
+    if text is None or text.split() == folder.snapshot.read_text("utf-8").split():
+        return None
+    return f"The workflow has been edited since. Run {folder.id} uses it as it was, from its snapshot."

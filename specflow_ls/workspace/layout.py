@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from specflow_ls.refusal import Refusal
@@ -38,7 +39,7 @@ class Workspace:
     def workflow_folders(self) -> list[Path]:
         return [self.folder / "agentflow" / name for name in _WORKFLOW_FOLDERS]
 
-    @property
+    @cached_property
     def runs(self) -> Path:
         return self.folder / "agentflow" / "runs"
 

@@ -46,7 +46,17 @@ def run_isolated(item):
     home = item.config._tmp_path_factory.mktemp("isolated")
     env = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
     env |= {"HOME": str(home), "LANG": "C.UTF-8", INSIDE: "1"}
-    command = [*isolation(), sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={home}/t"]
+    command = [
+        *isolation(),
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "--tb=short",
+        f"--basetemp={home}/t",
+    ]
     result = subprocess.run([*command, item.nodeid], cwd=REPOSITORY, env=env, capture_output=True, text=True)
     if result.returncode or "1 passed" not in result.stdout:
         pytest.fail(result.stdout + result.stderr, pytrace=False)

@@ -6,8 +6,6 @@ from itertools import pairwise
 import psutil
 import pytest
 
-from specflow_ls.runs.control import interrupt
-from specflow_ls.runs.observe import open_run
 from tests.real.model_server import Held, Write, model_server
 from tests.real.real_agents import AUTO_EDIT, GEMINI, OPENCODE
 from tests.support.flows import END, flow, step
@@ -73,7 +71,7 @@ def test_a_session_outlives_an_interrupt_a_killed_runner_and_the_run(project, ag
         interrupted.wait_until_reached()
         assert planned.read_text() == "Planned.\n"  # without a question, so the mode has reached the agent
         session = project.status()["sessions"]["main"]
-        interrupt(open_run(project.folder()))
+        project.specflow("interrupt", "last")
         assert statuses(project) == ["interrupted", "success", "interrupted", "pending"]
         interrupted.release()
         project.wait_for_runner_exit()  # so that Play has to load the session
@@ -94,6 +92,10 @@ def test_a_session_outlives_an_interrupt_a_killed_runner_and_the_run(project, ag
         status = project.status()
         assert [status["nodes"][name]["output"] for name in ("plan", "build", "ship")] == replies
         assert status["sessions"]["main"] == session
+        usage = status["nodes"]["ship"]["usage"]
+        assert usage["tokens"] >= 1100
+        assert usage["costUsd"] == (0.0024 if agent is OPENCODE else None)  # two requests, counted across a load
+        assert "modeId: " in project.specflow("agents", "check").stdout
 
         project.wait_for_runner_exit()
         assert project.specflow("resume", "last", "main", input="What happened?\n").stdout.strip() == "Three things."

@@ -93,7 +93,7 @@ def test_a_workflow_is_mended_completed_run_and_resumed(project):
         code.screenshot("5-second-step")
 
         agent.release("review")
-        expect_nodes(code, "✓ success", "✓ success | Resume", "✓ success | Resume", "✓ success")
+        expect_nodes(code, "✓ success", *["✓ success | Resume | Run again from here"] * 2, "✓ success")
         expect(code.status).to_have_text(f"{run}: success")
         code.wait_for_output(f"Reviewing found nothing.\n\n══ {run}: success")
         code.screenshot("6-success")
@@ -130,7 +130,7 @@ def test_a_sample_rehearses_without_its_agent_and_a_run_says_what_is_missing(pro
         code.click_lens(TOP, "Rehearse")
         code.answer("Task")
         expect(code.status).to_have_text(re.compile(r"Rehearsal \w{6} of review-loop: success"))
-        code.wait_for_lenses("implement:", "✓ success · 2 activations · rehearsal", "Resume")
+        code.wait_for_lenses("implement:", "✓ success · 2 activations · rehearsal", "Resume", "Run again from here")
         code.wait_for_output(f"→ pass\n\n══ Rehearsal {project.status()['id'][:6]} of review-loop: success")
         code.screenshot("9-rehearsal")
 
@@ -181,3 +181,30 @@ def test_a_checkout_lends_its_server_to_its_samples_once_a_workflow_is_opened(pr
         # VS Code would open a terminal in another folder, since this one's name looks like a variable.
         code.click_lens("build:", "Resume")
         expect(code.messages.filter(has_text=f"Run this in a terminal: cd '{samples}'")).to_be_visible()
+
+
+def test_a_run_outlives_a_reload_and_a_chat_at_its_pause_counts(project):
+    agent = project.fake_agent(rule("^Build", "Building", {"wait": "build"}), rule("^Shorter", "A **short** one."))
+    text = FLOW.replace("prompt: Review", "prompt: Review <specflow_work>")
+    text = text.replace("session: builder", "session: builder\n        pauseAfterRun: true")
+    with start_vscode(project, project.workflow(text)) as code:
+        code.click_lens(TOP, "Run")
+        code.answer("Task (1/2)")
+        code.answer("Rules (2/2)")
+        code.wait_for_lenses("build:", "● running")
+        agent.wait_until_at("build")
+
+        code.reload()
+        code.wait_for_lenses("build:", "● running")
+        assert code.lenses(TOP)[3:] == ["Pause", "Interrupt", "Stop"]
+        agent.release("build")
+        code.wait_for_lenses("build:", "‖ paused", "Play", "Resume")
+        expect(code.status).to_contain_text("paused")
+
+        code.click_lens("build:", "Resume")
+        code.chat("Shorter, please.")
+        expect(code.terminal).to_contain_text(re.compile(r"A short one\.\s*you>"))
+        code.screenshot("12-chat-at-a-pause")
+        code.click_lens("build:", "Play")
+        expect(code.status).to_contain_text("success")
+    assert agent.prompts[1:] == ["Shorter, please.", "Review <work>A **short** one.</work>"]

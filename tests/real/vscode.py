@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import psutil
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.project import REPOSITORY, SPECFLOW_LS
@@ -112,9 +113,16 @@ class VSCode:
             raise AssertionError(f"above {line!r} stands {self.lenses(line)}, not {list(titles)}") from None
 
     def click_lens(self, line, title):
-        until(lambda: title in self.lenses(line), f"the lens {title} above {line}")
-        row = self.editor.locator(f'[widgetid="{self._lens_row(line)["id"]}"]')
-        row.get_by_role("button", name=title, exact=True).click()
+        def clicked():
+            row = self.editor.locator(f'[widgetid="{self._lens_row(line).get("id")}"]')
+            button = row.get_by_role("button", name=title, exact=True)
+            with suppress(PlaywrightTimeout):  # a refresh may replace the row
+                button.wait_for(timeout=500)
+                button.click(timeout=5000)
+                return True
+            return False
+
+        until(clicked, f"the lens {title} above {line}")
 
     def wait_for_output(self, text):
         until(lambda: text in self.output_text(), f"the output {text!r}")

@@ -95,7 +95,9 @@ def test_continue_keeps_work_sessions_and_history_and_is_harmless_to_repeat(proj
 
     assert project.specflow("runs", "--prune").stdout.startswith("Removed 0 runs")
     assert "--from" in project.specflow("continue", new, expect=2).stderr
-    output = project.specflow("continue", new, "--from", "review").stdout
+    project.workflow(flows.review_loop().replace("Review.", "Edited."))
+    output = project.specflow("continue", new, "--from", "review").output
+    assert "as it was, from its snapshot" in output
     assert "kept from the earlier run: start, build, review, verdict\nreview: running (activation 2)" in output
     assert [prompt[:6] for prompt in agent.prompts[7:]] == ["Review", "Decide"]
 
