@@ -18,7 +18,8 @@ def run(*command, **options):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_copy_rehearses_in_an_empty_folder(tmp_path, way):
     source, empty, venv = tmp_path / "source", tmp_path / "empty", tmp_path / "venv"
-    shutil.copytree(REPOSITORY / "specflow_ls", source / "specflow_ls")
+    for name in ("specflow_ls", "docs"):
+        shutil.copytree(REPOSITORY / name, source / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(REPOSITORY / name, source)
     if way == "wheel":

@@ -1,16 +1,34 @@
 """Runs every rule on a text."""
 
+import itertools
+import re
 from dataclasses import dataclass
 
-from specflow_ls.checks import agents, gates, ids, loops, references, shape, starts, tokens, transmission, versions
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks import (
+    agents,
+    content,
+    flow,
+    gates,
+    ids,
+    loops,
+    offers,
+    references,
+    shape,
+    starts,
+    tokens,
+    transmission,
+    versions,
+)
+from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.checks.ignoring import without_ignored
 from specflow_ls.checks.subject import Facts, Subject
+from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import Mapping, Sequence, Span, Tree
 from specflow_ls.workflow.graph import Graph
 
-_RULES = (shape, ids, references, starts, gates, transmission, loops, tokens, agents)
+_RULES = (shape, ids, references, starts, gates, transmission, loops, tokens, agents, flow, content, offers)
 
 
 @dataclass(frozen=True)
@@ -29,7 +47,7 @@ def analyse(text: str, facts: Facts) -> Analysis:
     tree = parse(text)
     findings = [Finding(problem.code, problem.message, problem.span) for problem in tree.problems]
     if not tree.complete:
-        return Analysis(text, tree, findings)
+        return Analysis(text, tree, [_with_tab_fix(text, finding) for finding in findings])
     if not isinstance(tree.root, Mapping):
         return Analysis(text, tree, [_not_a_workflow(text, tree)])
     if other_version := versions.other_version(tree.root):
@@ -37,7 +55,9 @@ def analyse(text: str, facts: Facts) -> Analysis:
     subject = Subject(text, tree.root, tree.anchored, facts)
     for rule in _RULES:
         findings.extend(rule.check(subject))
-    unique = dict.fromkeys(findings)  # a mistake under an anchor is met once per alias
+    unique = without_ignored(
+        list(dict.fromkeys(findings)), text, tree.root
+    )  # a mistake under an anchor is met once per alias
     return Analysis(text, tree, sorted(unique, key=lambda finding: finding.span), subject.graph)
 
 
@@ -48,3 +68,11 @@ def _not_a_workflow(text: str, tree: Tree) -> Finding:
     found = "a list" if isinstance(tree.root, Sequence) else "plain text"
     span = Span(tree.root.start, line_around(text, tree.root.start)[1])
     return Finding("not-a-workflow", f"The file holds {found} at the top. {needs}", span)
+
+
+def _with_tab_fix(text: str, finding: Finding) -> Finding:
+    if text[finding.span.start : finding.span.start + 1] == "\t":
+        indents = reversed(list(re.finditer(r"(?m)^\t+", text)))
+        edits = [Edit(Span(*tabs.span()), "  " * len(tabs[0])) for tabs in itertools.islice(indents, 2000)]
+        finding.fixes.append(Fix("Indent with spaces", *edits))
+    return finding

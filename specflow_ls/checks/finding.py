@@ -1,22 +1,57 @@
 """What a check reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from specflow_ls.syntax.changes import Change
 from specflow_ls.syntax.tree import Span
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "hint"]
 
-# Codes are public: never rename or reuse one.
-WARNINGS = frozenset(["unknown-key", "unknown-token", "unknown-agent"])
+# Codes are public: never rename or reuse one. Any code that is not listed here is an error.
+WARNINGS = frozenset(
+    [
+        "unknown-key",
+        "unknown-token",
+        "unknown-agent",
+        "unused-tag",
+        "rework-without-findings",
+        "unused-variable",
+        "unused-session",
+        "unreachable-node",
+        "branch-without-edge",
+        "leads-to-no-end",
+        "idle-when-spent",
+        "empty-prompt",
+        "empty-criteria",
+        "missing-image",
+        "unsupported-mode",
+        "unsupported-option",
+        "unsupported-image",
+    ]
+)
+HINTS = frozenset(["pauses-when-spent"])
+UNNEEDED = frozenset(["unused-variable", "unused-session", "unreachable-node"])  # editors fade these
 
 
-@dataclass(frozen=True)
+class Fix:
+    """Offered only once it has been tried, and has removed its finding without adding an error."""
+
+    __slots__ = ("changes", "title")
+
+    def __init__(self, title: str, *changes: Change) -> None:
+        self.title = title
+        self.changes = changes
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     code: str
     message: str
     span: Span
+    fixes: list[Fix] = field(default_factory=list, compare=False)
+    related: list[tuple[Span, str]] = field(default_factory=list, compare=False)
 
     @property
     def severity(self) -> Severity:
-        return "warning" if self.code in WARNINGS else "error"
+        return "hint" if self.code in HINTS else "warning" if self.code in WARNINGS else "error"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import Put
 from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.model import Gate, Step
 
@@ -23,11 +24,18 @@ def _branches(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
         path = ("nodes", name, "branches", branch_id)
         if branch.max_traversals is not None and branch.max_traversals < 1:
             message = f'"maxTraversals" is {branch.max_traversals}. Set it to 1 or more, or remove the branch.'
-            yield Finding("bad-bound", message, subject.value(*path, "maxTraversals"))
+            yield Finding(
+                "bad-bound",
+                message,
+                subject.value(*path, "maxTraversals"),
+                [Fix("Set it to 1", Put((*path, "maxTraversals"), 1))],
+            )
         if branch.when_spent and branch.when_spent not in gate.branches:
-            advice = subject.suggest(branch.when_spent, [other for other in gate.branches if other != branch_id])
+            advice, fixes = subject.respell(
+                (*path, "whenSpent"), branch.when_spent, [other for other in gate.branches if other != branch_id]
+            )
             message = f"Gate {quoted(name)} has no branch {quoted(branch.when_spent)}. {advice}".strip()
-            yield Finding("unknown-branch", message, subject.value(*path, "whenSpent"))
+            yield Finding("unknown-branch", message, subject.value(*path, "whenSpent"), fixes)
 
 
 def _edges(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
@@ -38,12 +46,17 @@ def _edges(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
             f"Gate {quoted(name)} already has an edge from {quoted(first)}, and it judges one output. "
             "Join the edges in a step before the gate."
         )
-        yield Finding("gate-inputs", message, subject.value("edges", index, "to"))
+        related = [(subject.value("edges", graph.incoming[name][0], "to"), "The first edge.")]
+        yield Finding("gate-inputs", message, subject.value("edges", index, "to"), [], related)
     for index in graph.outgoing[name]:
         if not graph.edges[index].branch and not subject.unread("edges", index, "branch"):
             choices = f", with one of: {listed(gate.branches)}" if gate.branches else ""
             message = f'An edge from gate {quoted(name)} needs "branch". Add it{choices}.'
-            yield Finding("missing-branch", message, subject.value("edges", index, "from"))
+            fixes = [
+                Fix(f"Take it on {key}", Put(("edges", index, "branch"), key, after="from"))
+                for key in [*gate.branches][:5]
+            ]
+            yield Finding("missing-branch", message, subject.value("edges", index, "from"), fixes)
     source = graph.source(name)
     if gate.decided_by == "agent" and source is not None and not isinstance(graph.nodes[source], Step):
         message = (

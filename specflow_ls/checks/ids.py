@@ -32,10 +32,9 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding("bad-id", f"{quoted(path[-1])} is not a valid id. {_advice(path[-1])}", subject.key(*path))
     for name in workflow.variables:
         if not _VARIABLE.fullmatch(name):
-            example = PREFIX + (re.sub(r"[^A-Za-z0-9_]+", "_", name.removeprefix(PREFIX)).strip("_") or "task")
             message = (
                 f'{quoted(name)} is not a valid variable name. Start with "{PREFIX}" and use letters, digits '
-                f'and "_", as in {quoted(example)}.'
+                f'and "_", as in {quoted(mended_variable(name))}.'
             )
             yield Finding("bad-id", message, subject.key("variables", name))
     for index, edge in enumerate(workflow.edges):
@@ -47,7 +46,15 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding("bad-id", message, subject.value("edges", index, "outputTag"))
 
 
+def mended_id(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()).strip("-")
+
+
+def mended_variable(name: str) -> str:
+    return PREFIX + (re.sub(r"[^A-Za-z0-9_]+", "_", name.removeprefix(PREFIX)).strip("_") or "task")
+
+
 def _advice(name: str) -> str:
-    mended = re.sub(r"[^a-z0-9]+", "-", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()).strip("-")
+    mended = mended_id(name)
     example = f", as in {quoted(mended)}" if _ID.fullmatch(mended) else ""
     return f'Start with a letter, and use only a-z, 0-9 and "-"{example}.'

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import Put
 from specflow_ls.wording import one_line, quoted
 from specflow_ls.workflow.model import Gate
 
@@ -19,7 +20,13 @@ def check(subject: Subject) -> Iterator[Finding]:
             f"This edge enters a loop at {quoted(side)}, but the loop is also entered at {quoted(entry)}. "
             "A loop has one entry, so lead both ways to the same node."
         )
-        yield Finding("loop-entries", message, subject.value("edges", index, "to"))
+        yield Finding(
+            "loop-entries",
+            message,
+            subject.value("edges", index, "to"),
+            [],
+            [(subject.key("nodes", entry), "The other entry.")],
+        )
 
 
 def _may_repeat_forever(subject: Subject, index: int) -> bool:
@@ -66,6 +73,7 @@ def _describe(trail: list[str], start: int) -> str:
 
 
 def _unbounded(subject: Subject, cycle: str, closing: int, gate_edge: int | None) -> Finding:
+    fixes = []
     if gate_edge is None:
         advice = 'Lead it through a gate whose branch has "maxTraversals".'
         span = subject.value("edges", closing, "to")
@@ -73,4 +81,6 @@ def _unbounded(subject: Subject, cycle: str, closing: int, gate_edge: int | None
         edge = subject.graph.edges[gate_edge]
         advice = f'Add "maxTraversals" to branch {quoted(edge.branch)}.'
         span = subject.key("nodes", edge.from_, "branches", edge.branch)
-    return Finding("unbounded-loop", f"The loop {cycle} could go on forever. {advice}", span)
+        fixes = [Fix("Add maxTraversals: 2", Put(("nodes", edge.from_, "branches", edge.branch, "maxTraversals"), 2))]
+    related = [(subject.value("edges", closing, "to"), "This edge closes the loop.")] if fixes else []
+    return Finding("unbounded-loop", f"The loop {cycle} could go on forever. {advice}", span, fixes, related)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from specflow_ls.checks.finding import Finding
-from specflow_ls.checks.subject import Subject
+from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.checks.subject import KnownAgents, Subject
+from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.wording import quoted
-from specflow_ls.workflow.model import Edge, Gate, Step
+from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.model import Edge, Gate, Step, Workflow
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -14,27 +16,43 @@ def check(subject: Subject) -> Iterator[Finding]:
         if not isinstance(node, Step) or node.session in workflow.sessions:
             continue
         if not (subject.unread("nodes", name, "session") or subject.unread("sessions")):
-            advice = subject.suggest(node.session, workflow.sessions, 'You can define it under "sessions".')
+            path = ("nodes", name, "session")
+            advice, fixes = subject.respell(
+                path, node.session, workflow.sessions, 'You can define it under "sessions".'
+            )
             message = f"Step {quoted(name)} uses session {quoted(node.session)}, which is not defined. {advice}"
-            yield Finding("unknown-session", message, subject.value("nodes", name, "session"))
-    seen = set()
+            entry = {"agentServerId": usual_agent(workflow, subject.facts.agents)}
+            fixes.append(
+                Fix(f"Declare the session {node.session}", Put(("sessions", node.session), entry, before="nodes"))
+            )
+            yield Finding("unknown-session", message, subject.value(*path), fixes)
+    seen: dict[tuple[str, str, str], int] = {}
     for index, edge in enumerate(workflow.edges):
         yield from _undefined_ends(subject, index, edge)
         yield from _undefined_branch(subject, index, edge)
-        identity = edge.from_, edge.branch, edge.to
-        if identity in seen and edge.from_ and edge.to:
+        first = seen.setdefault((edge.from_, edge.branch, edge.to), index)
+        if first != index and edge.from_ and edge.to:
             message = f"An edge from {quoted(edge.from_)} to {quoted(edge.to)} is already listed above. Remove one."
-            yield Finding("duplicate-edge", message, subject.key("edges", index))
-        seen.add(identity)
+            fixes, related = (
+                [Fix("Remove this edge", Remove(("edges", index)))],
+                [(subject.key("edges", first), "The first.")],
+            )
+            yield Finding("duplicate-edge", message, subject.key("edges", index), fixes, related)
+
+
+def usual_agent(workflow: Workflow, known: KnownAgents | None) -> str:
+    """For a new session."""
+    in_use = (session.agent_server_id for session in workflow.sessions.values() if session.agent_server_id)
+    return next(in_use, next(iter(known.entries if known else ()), REHEARSAL_AGENT))
 
 
 def _undefined_ends(subject: Subject, index: int, edge: Edge) -> Iterator[Finding]:
     nodes = subject.workflow.nodes
     for key, name in (("from", edge.from_), ("to", edge.to)):
         if name not in nodes and not (subject.unread("edges", index, key) or subject.unread("nodes", name)):
-            advice = subject.suggest(name, nodes, 'You can define it under "nodes".')
+            advice, fixes = subject.respell(("edges", index, key), name, nodes, 'You can define it under "nodes".')
             message = f"This edge leads {key} node {quoted(name)}, which is not defined. {advice}"
-            yield Finding("unknown-node", message, subject.value("edges", index, key))
+            yield Finding("unknown-node", message, subject.value("edges", index, key), fixes)
 
 
 def _undefined_branch(subject: Subject, index: int, edge: Edge) -> Iterator[Finding]:
@@ -43,9 +61,11 @@ def _undefined_branch(subject: Subject, index: int, edge: Edge) -> Iterator[Find
         return
     if not isinstance(origin, Gate):
         advice = 'Only a gate has branches, so remove "branch".'
+        fixes = [Fix("Remove branch", Remove(("edges", index, "branch")))]
     elif origin.branches and edge.branch not in origin.branches:
-        advice = subject.suggest(edge.branch, origin.branches)
+        advice, fixes = subject.respell(("edges", index, "branch"), edge.branch, origin.branches)
+        fixes.append(Fix(f"Add the branch {edge.branch}", Put(("nodes", edge.from_, "branches", edge.branch), None)))
     else:
         return
     message = f"{subject.name(('nodes', edge.from_))} has no branch {quoted(edge.branch)}. {advice}"
-    yield Finding("unknown-branch", message, subject.value("edges", index, "branch"))
+    yield Finding("unknown-branch", message, subject.value("edges", index, "branch"), fixes)

@@ -1,11 +1,14 @@
 """Keys and types: the places where the text does not fit the models."""
 
+import json
+import re
 from collections.abc import Iterator
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
 from specflow_ls.checks.versions import old_form
-from specflow_ls.syntax.tree import KeyPath, Mapping, Scalar, descend
+from specflow_ls.syntax.changes import Put, Remove, RenameKey
+from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, descend, keys_at
 from specflow_ls.wording import closest, listed, quoted
 from specflow_ls.workflow.model import NODE_KINDS, model_at
 from specflow_ls.workflow.reading import Misfit
@@ -17,6 +20,7 @@ _EXPECTED = {
     "model_type": "a map of keys and values",
     "model_attributes_type": "a map of keys and values",
 }
+_FLAGS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 _HOW_TO_ADD = {
     "version": 'Add "version: 2".',
     "agentServerId": "Add it, with the id of an agent from agent-servers.json.",
@@ -37,7 +41,9 @@ def _explain(subject: Subject, misfit: Misfit) -> Finding | None:
     if misfit.kind == "missing":
         advice = _HOW_TO_ADD.get(str(path[-1]), "Add it.")
         place = f"{subject.name(path)} has" if len(path) <= 3 else f"An item of {quoted(str(path[2]))} has"
-        return Finding("missing-key", f"{place} no {quoted(str(path[-1]))}. {advice}", subject.key(*path))
+        return Finding(
+            "missing-key", f"{place} no {quoted(str(path[-1]))}. {advice}", subject.key(*path), _fill(subject, path)
+        )
     if misfit.kind.startswith("union_tag") or (path[0] == "nodes" and len(path) == 2 and _is_empty(subject, path)):
         return _bad_kind(subject, path)
     value = descend(subject.root, path)[1]
@@ -48,7 +54,35 @@ def _explain(subject: Subject, misfit: Misfit) -> Finding | None:
         found = "a map" if isinstance(value, Mapping) else "a list"
     advice = " If it is text, put it in quotes." if misfit.kind == "string_type" and found != "empty" else ""
     what = f"An item of {quoted(str(path[-2]))}" if isinstance(path[-1], int) else quoted(path[-1])
-    return Finding("wrong-type", f"{what} must be {expected}, but it is {found}.{advice}", subject.value(*path))
+    return Finding(
+        "wrong-type",
+        f"{what} must be {expected}, but it is {found}.{advice}",
+        subject.value(*path),
+        _retype(misfit, value),
+    )
+
+
+def _fill(subject: Subject, path: KeyPath) -> list[Fix]:
+    if path == ("version",):
+        return [Fix("Add version: 2", Put(path, 2, before=next(iter(subject.root.keys), None)))]
+    agents = subject.facts.agents.entries if subject.facts.agents else {}
+    names = {"session": list(subject.workflow.sessions), "agentServerId": list(agents)}.get(str(path[-1]), [])
+    return [Fix(f"Add {path[-1]}: {name}", Put(path, name, after="kind")) for name in names[:4]]
+
+
+def _retype(misfit: Misfit, value: Node) -> list[Fix]:
+    if not isinstance(value, Scalar) or isinstance(misfit.path[-1], int):
+        return []
+    meant: object = None
+    if misfit.kind == "literal_error":
+        meant = closest(value.text, re.findall("'([^']*)'", misfit.expected))
+    elif misfit.kind == "list_type" and misfit.path[-1] == "paths":
+        meant = [value.text]
+    elif misfit.expected.startswith("true or false"):
+        meant = _FLAGS.get(value.text.lower())
+    elif misfit.expected.startswith("a whole number") and re.fullmatch("[0-9]{1,9}", value.text):
+        meant = int(value.text)
+    return [] if meant is None else [Fix(f"Change to {json.dumps(meant, ensure_ascii=False)}", Put(misfit.path, meant))]
 
 
 def _is_empty(subject: Subject, path: KeyPath) -> bool:
@@ -57,10 +91,14 @@ def _is_empty(subject: Subject, path: KeyPath) -> bool:
 
 def _bad_kind(subject: Subject, path: KeyPath) -> Finding:
     if kind := subject.written(*path, "kind"):
-        message = f"{subject.name(path)} has the unknown kind {quoted(kind)}. {subject.suggest(kind, NODE_KINDS)}"
-        return Finding("unknown-kind", message, subject.value(*path, "kind"))
+        advice, fixes = subject.respell((*path, "kind"), kind, NODE_KINDS)
+        message = f"{subject.name(path)} has the unknown kind {quoted(kind)}. {advice}"
+        return Finding("unknown-kind", message, subject.value(*path, "kind"), fixes)
+    keys = keys_at(subject.root, *path)
+    fitting = [kind for kind, model in NODE_KINDS.items() if keys.keys() <= model.described_keys().keys()]
+    fixes = [Fix(f"Add kind: {kind}", Put((*path, "kind"), kind, before=next(iter(keys), None))) for kind in fitting]
     message = f'{subject.name(path)} has no "kind". Add one of: {listed(NODE_KINDS)}.'
-    return Finding("missing-key", message, subject.key(*path))
+    return Finding("missing-key", message, subject.key(*path), fixes)
 
 
 def _unknown_key(subject: Subject, path: KeyPath) -> Finding | None:
@@ -69,12 +107,13 @@ def _unknown_key(subject: Subject, path: KeyPath) -> Finding | None:
         return None
     if len(path) == 3 and path[0] == "nodes" and (kind, key) == ("gate", "modeId"):
         message = f'{subject.name(path)} cannot have "modeId": it decides in the mode of the step before it. Remove it.'
-        return Finding("gate-mode", message, subject.key(*path))
+        return Finding("gate-mode", message, subject.key(*path), [Fix("Remove modeId", Remove(path))])
     model = model_at(path[:-1], kind)
-    keys = [known for known in (model.keys() if model else ()) if known != "agent"]
+    keys = [known for known in (model.described_keys() if model else ()) if known != "agent"]
     match = closest(key, keys)
     if not match and len(path) == 1 and descend(subject.root, path)[1].start in subject.anchored:
         return None  # a place to keep anchors
     advice = f"Did you mean {quoted(match)}?" if match else f"The keys here are: {', '.join(keys)}."
     message = f"{subject.name(path)} has the unknown key {quoted(key)}, which is ignored. {advice}"
-    return Finding("unknown-key", message, subject.key(*path))
+    fix = Fix(f"Change to {match}", RenameKey(path, match)) if match else Fix(f"Remove {key}", Remove(path))
+    return Finding("unknown-key", message, subject.key(*path), [fix])

@@ -2,33 +2,39 @@
 
 from collections.abc import Iterator
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import Append, Put, Remove
 from specflow_ls.wording import quoted
-from specflow_ls.workflow.model import End, Start, Step
+from specflow_ls.workflow.model import End, Start, Step, free_name
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     graph = subject.graph
-    unread = [misfit.path for misfit in subject.misfits if misfit.kind != "extra_forbidden"]
-    if not graph.starts and not any(path[0] == "nodes" and len(path) <= 2 for path in unread):
+    firsts = [name for name, node in graph.nodes.items() if type(node) is Step and not graph.incoming[name]]
+    firsts = firsts[:3] or [name for name, node in graph.nodes.items() if type(node) is Step][:1]
+    if not graph.starts and subject.nodes_are_read:
+        start = free_name("start", graph.nodes)
+        add = Put(("nodes", start), {"kind": "start"}, before=next(iter(graph.nodes), None))
+        fixes = [Fix(f"Start at {first}", add, _edge(start, first)) for first in firsts]
         message = 'The workflow has no start node. Add a node with "kind: start", and an edge to the first step.'
-        yield Finding("no-start", message, subject.key("nodes"))
+        yield Finding("no-start", message, subject.key("nodes"), fixes)
     origins = {edge.from_ for edge in graph.edges}
     if origins <= graph.nodes.keys() and not subject.unread("edges"):
         for start in graph.starts:
             if start not in origins:
                 message = f"Start {quoted(start)} has no edge. Add one from it to the first step."
-                yield Finding("start-without-edge", message, subject.key("nodes", start))
+                fixes = [Fix(f"Add an edge to {first}", _edge(start, first)) for first in firsts]
+                yield Finding("start-without-edge", message, subject.key("nodes", start), fixes)
     first_steps: dict[str, str] = {}
     for index, edge in enumerate(graph.edges):
         origin, target = graph.nodes.get(edge.from_), graph.nodes.get(edge.to)
         if isinstance(origin, End):
             message = f"No edge may leave the end {quoted(edge.from_)}. Remove this edge, or lead it from a step."
-            yield Finding("edge-from-end", message, subject.value("edges", index, "from"))
+            yield Finding("edge-from-end", message, subject.value("edges", index, "from"), _removal(index))
         if isinstance(target, Start):
             message = f"No edge may lead into the start {quoted(edge.to)}. Lead it to a step."
-            yield Finding("edge-into-start", message, subject.value("edges", index, "to"))
+            yield Finding("edge-into-start", message, subject.value("edges", index, "to"), _removal(index))
         elif not isinstance(origin, Start) or target is None:
             continue
         elif not isinstance(target, Step):
@@ -39,4 +45,18 @@ def check(subject: Subject) -> Iterator[Finding]:
                 f"Steps {quoted(other)} and {quoted(edge.to)} both start in session {quoted(target.session)}. "
                 "Give one its own session, or put one after the other."
             )
-            yield Finding("start-session", message, subject.value("edges", index, "to"))
+            yield Finding(
+                "start-session",
+                message,
+                subject.value("edges", index, "to"),
+                [],
+                [(subject.key("nodes", other), "The other step.")],
+            )
+
+
+def _edge(start: str, first: str) -> Append:
+    return Append(("edges",), {"from": start, "to": first}, after=-1)
+
+
+def _removal(index: int) -> list[Fix]:
+    return [Fix("Remove this edge", Remove(("edges", index)))]

@@ -1,18 +1,27 @@
 """What the rules look at, and how they point into the text."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from specflow_ls.checks.finding import Fix
 from specflow_ls.syntax import tree
+from specflow_ls.syntax.changes import Put, RenameKey
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import KeyPath, Scalar, Span, descend
-from specflow_ls.wording import quoted, suggestion
+from specflow_ls.wording import closest, listed, quoted
 from specflow_ls.workflow.agent_file import AgentEntry
+from specflow_ls.workflow.agent_offer import Offer
+from specflow_ls.workflow.fields import TAG_PATTERN
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.model import Gate, Workflow
 from specflow_ls.workflow.reading import read_workflow
 
 # A suggestion compares a word with every name, so a file with thousands of mistakes gets only so many.
 _SPELLING_BUDGET = 30_000
+_MOST_CHOICES = 4
+_TAG = re.compile(TAG_PATTERN)
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class KnownAgents:
     entries: Mapping[str, AgentEntry] = field(default_factory=dict)
     broken: Mapping[str, str] = field(default_factory=dict)
     problem: str | None = None
+    offers: Mapping[str, Offer] = field(default_factory=dict)  # of those that have been started
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,7 @@ class Facts:
 
     agents: KnownAgents | None = None
     workflow_id: str | None = None
+    file_exists: Callable[[str], bool] | None = None  # for a path from the workspace's root
 
 
 class Subject:
@@ -43,6 +54,11 @@ class Subject:
         self.misfits = reading.misfits
         self.graph = Graph(reading.workflow)
         self._unread = {misfit.path for misfit in reading.misfits if misfit.kind != "extra_forbidden"}
+        self._around_misfits = {misfit.path[:length] for misfit in reading.misfits for length in range(1, 6)}
+        for path in (misfit.path for misfit in reading.misfits if len(misfit.path) == 1):
+            # With a section's name misspelt, all that follows from its absence would be false.
+            if (meant := closest(str(path[0]), Workflow.described_keys())) and meant not in root.keys:
+                self._unread.add((meant,))
         self._spelling_budget = _SPELLING_BUDGET
 
     def unread(self, *path: str | int) -> bool:
@@ -64,9 +80,40 @@ class Subject:
     def written(self, *path: str | int) -> str | None:
         return tree.text_at(self.root, *path)
 
-    def suggest(self, word: str, names: Collection[str], otherwise: str = "") -> str:
+    def has_misfit(self, *path: str | int) -> bool:
+        """Whether anything at or under `path` was left out, be it only a misspelt key."""
+        return path in self._around_misfits
+
+    def is_faulty_transmission(self, index: int) -> bool:
+        edge = self.graph.edges[index]
+        return bool(self.graph.why_no_transmission(edge.from_, edge.to)) or not _TAG.fullmatch(edge.output_tag)
+
+    @cached_property
+    def nodes_are_read(self) -> bool:
+        return not any(path[0] == "nodes" and len(path) <= 2 for path in self._unread)
+
+    @cached_property
+    def edges_are_sound(self) -> bool:
+        """Whether the graph is the one that its author means: each edge joins two nodes, by a real branch."""
+        graph = self.graph
+        if self.unread("edges") or not self.nodes_are_read or sum(map(len, graph.outgoing.values())) < len(graph.edges):
+            return False
+        origins = ((graph.nodes[edge.from_], edge.branch) for edge in graph.edges)
+        return all(branch in node.branches if type(node) is Gate else not branch for node, branch in origins)
+
+    def closest(self, word: str, names: Collection[str]) -> str | None:
         self._spelling_budget -= len(names)
-        return suggestion(word, names, otherwise) if self._spelling_budget > 0 else otherwise or "Check the spelling."
+        return closest(word, names) if self._spelling_budget > 0 else None
+
+    def respell(
+        self, path: KeyPath, word: str, names: Collection[str], otherwise: str = "", *, is_key: bool = False
+    ) -> tuple[str, list[Fix]]:
+        """Advice on a name that is not one of `names`, and a fix for each that it is likely to be."""
+        meant = self.closest(word, names)
+        likely = [meant] if meant else list(names) if len(names) <= _MOST_CHOICES else []
+        fixes = [Fix(f"Change to {name}", RenameKey(path, name) if is_key else Put(path, name)) for name in likely]
+        choices = f"Use one of: {listed(names)}." if names else ""
+        return f"Did you mean {quoted(meant)}?" if meant else f"{choices} {otherwise}".strip(), fixes
 
     def name(self, path: KeyPath) -> str:
         """What a message calls the part of the workflow that holds `path`."""

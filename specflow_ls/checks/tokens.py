@@ -1,55 +1,116 @@
-"""Tokens that nothing gives a value."""
+"""Tokens that nothing gives a value, and values that no token reads."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import AddText, Edit, Put, Remove
 from specflow_ls.syntax.tree import KeyPath, Span, descend
-from specflow_ls.wording import closest
+from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.model import Gate, Step
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, token_name
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    graph = subject.graph
-    if subject.unread("variables") or subject.unread("edges"):
-        return
-    # An edge with a misspelt end may be the one that was meant to deliver a token.
-    stray = [
-        PREFIX + edge.output_tag
-        for edge in graph.edges
-        if edge.output_tag and not (edge.from_ in graph.nodes and edge.to in graph.nodes)
-    ]
-    for name, node in graph.nodes.items():
-        if isinstance(node, Step):
-            yield from _unknown(subject, ("nodes", name, "prompt"), node.prompt, delivered_tokens(graph, name), stray)
-        elif isinstance(node, Gate):
-            yield from _unknown(subject, ("nodes", name, "decisionCriteria"), node.decision_criteria, [INPUT], ())
-    for index, edge in enumerate(graph.edges):
-        yield from _unknown(subject, ("edges", index, "handoffPrompt"), edge.handoff_prompt, [INPUT], ())
+    if not (subject.unread("variables") or subject.unread("edges")):
+        yield from _Tokens(subject).check()
 
 
-def _unknown(
-    subject: Subject, path: KeyPath, text: str, local: Collection[str], excused: Collection[str]
-) -> Iterator[Finding]:
-    variables = subject.workflow.variables
-    searched_to = 0
-    for token in TOKEN.finditer(text):
-        name = token_name(token)
-        if name in variables or name in local or name == INPUT or name in excused:
-            continue
-        value = descend(subject.root, path)[1]
-        start = subject.text.find(token[0], max(value.start, searched_to), value.end)
-        span = Span(start, start + len(token[0])) if start >= 0 else subject.value(*path)
-        searched_to = span.end
-        message = f"Nothing gives {token[0][:100]} a value here, so it is sent as typed. "
-        yield Finding("unknown-token", message + _advice(name, [*variables, *local], path), span)
+class _Tokens:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._graph = subject.graph
+        self._variables = subject.workflow.variables
+        self._read: set[str] = set()  # also by a token that is plainly a misspelling of it
+        self._carriers: defaultdict[str, list[int]] = defaultdict(list)
+        for index, edge in enumerate(self._graph.edges):
+            if edge.output_tag:
+                self._carriers[PREFIX + edge.output_tag].append(index)
 
+    def check(self) -> Iterator[Finding]:
+        subject, graph = self._subject, self._graph
+        for name, node in graph.nodes.items():
+            if type(node) is Step:
+                delivered, read = delivered_tokens(graph, name), set[str]()
+                yield from self._scan(("nodes", name, "prompt"), node.prompt, delivered, read)
+                for token, index in delivered.items():
+                    if (token not in read or token in self._variables) and graph.edges[index].transmit:
+                        yield from self._dropped(name, token, index)
+            elif type(node) is Gate:
+                yield from self._scan(("nodes", name, "decisionCriteria"), node.decision_criteria, [INPUT], set())
+        for index, edge in enumerate(graph.edges):
+            if edge.handoff_prompt:
+                yield from self._scan(("edges", index, "handoffPrompt"), edge.handoff_prompt, [INPUT], set())
+        for name in self._variables:
+            # What was left out as a misfit may hold the token.
+            if name not in self._read and name.startswith(PREFIX) and not subject.misfits:
+                message = f"No prompt uses the variable {quoted(name)}. Use it as <{name[:100]}>, or remove it."
+                fix = Fix(f"Remove the variable {name}", Remove(("variables", name)))
+                yield Finding("unused-variable", message, subject.key("variables", name), [fix])
 
-def _advice(name: str, known: list[str], path: KeyPath) -> str:
-    # Without the prefix, which would make every token look like every other.
-    tag = name.removeprefix(PREFIX)
-    if match := closest(tag, [other.removeprefix(PREFIX) for other in known if other.startswith(PREFIX)]):
-        return f"Did you mean <{PREFIX}{match}>?"
-    by_edge = f', or deliver it on an edge with "outputTag: {tag[:100]}"' if path[-1] == "prompt" else ""
-    return f'Declare it under "variables"{by_edge}.'
+    def _scan(self, path: KeyPath, text: str, local: Collection[str], read: set[str]) -> Iterator[Finding]:
+        subject, searched_to = self._subject, 0
+        for token in TOKEN.finditer(text):
+            read.add(name := token_name(token))
+            if name in self._variables or name in local or name == INPUT or self._is_excused(name):
+                continue
+            value = descend(subject.root, path)[1]
+            start = subject.text.find(token[0], max(value.start, searched_to), value.end)
+            span = Span(start, start + len(token[0])) if start >= 0 else subject.value(*path)
+            searched_to = span.end
+            # Without the prefix, which would make every token look like every other.
+            known = [other.removeprefix(PREFIX) for other in (*self._variables, *local) if other.startswith(PREFIX)]
+            meant = None if name in self._carriers else subject.closest(name.removeprefix(PREFIX), known)
+            read.add(f"{PREFIX}{meant}")
+            yield self._unknown(path, token[0], name, span, meant if start >= 0 else None)
+        self._read |= read
+
+    def _is_excused(self, name: str) -> bool:
+        """An edge with a misspelt end, or a misspelt key, may be the one that was meant to deliver it."""
+        edges, nodes = self._graph.edges, self._graph.nodes
+        stray = (edges[index] for index in (self._carriers.get(name, ()) if not self._subject.edges_are_sound else ()))
+        return any(edge.from_ not in nodes or edge.to not in nodes for edge in stray)
+
+    def _unknown(self, path: KeyPath, token: str, name: str, span: Span, meant: str | None) -> Finding:
+        subject, graph, tag = self._subject, self._graph, name.removeprefix(PREFIX)
+        fixes = [Fix(f"Declare the variable {name}", Put(("variables", name), None, before="sessions"))]
+        if path[-1] == "prompt":
+            fixes[:0] = [
+                Fix(
+                    f"Deliver it from {edge.from_}",
+                    Put(("edges", index, "transmit"), True),
+                    Put(("edges", index, "outputTag"), tag),
+                )
+                for index in graph.incoming[str(path[1])][:5]
+                if not (edge := graph.edges[index]).output_tag
+            ]
+        carriers = self._carriers.get(name, [])
+        if carriers:
+            targets = listed(dict.fromkeys(graph.edges[index].to for index in carriers[:20]))
+            advice = f"The tag is delivered only to {targets}, and a step reads only what its own edges bring."
+        elif meant:
+            advice = f"Did you mean <{PREFIX}{meant}>?"
+            fixes.insert(0, Fix(f"Change to <{PREFIX}{meant}>", Edit(span, token.replace(name, PREFIX + meant))))
+        else:
+            by_edge = f', or deliver it on an edge with "outputTag: {tag[:100]}"' if path[-1] == "prompt" else ""
+            advice = f'Declare it under "variables"{by_edge}.'
+        related = [
+            (subject.value("edges", index, "outputTag"), f"Delivered to {quoted(graph.edges[index].to)} here.")
+            for index in carriers[:5]
+        ]
+        message = f"Nothing gives {token[:100]} a value here, so it is sent as typed. {advice}"
+        return Finding("unknown-token", message, span, fixes, related)
+
+    def _dropped(self, step: str, token: str, index: int) -> Iterator[Finding]:
+        subject, prompt = self._subject, ("nodes", step, "prompt")
+        if subject.has_misfit("nodes", step) or subject.is_faulty_transmission(index):
+            return
+        if token in self._variables:
+            advice, fixes = f"There <{token[:100]}> is the variable of that name. Give the tag another name.", []
+        else:
+            advice = f"Add <{token[:100]}> to its prompt."
+            fixes = [Fix(f"Use <{token}> in the prompt of {step}", AddText(prompt, f"<{token}>"))]
+        message = f"Step {quoted(step)} never reads this text, so it is dropped. {advice}"
+        related = [(subject.key(*prompt), f"The prompt of {quoted(step)}.")]
+        yield Finding("unused-tag", message, subject.value("edges", index, "outputTag"), fixes, related)

@@ -2,44 +2,53 @@
 
 from collections.abc import Iterator
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import AddText, Put, Remove
 from specflow_ls.wording import quoted
-from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Edge, End, Gate, Start, Step
+from specflow_ls.workflow.model import Edge, Step
+from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
+
+TRANSMISSION_KEYS = ("transmit", "outputTag", "handoffPrompt")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     graph = subject.graph
-    deliveries: dict[tuple[str, str], Edge] = {}
+    deliveries: dict[tuple[str, str], int] = {}
     for index, edge in enumerate(graph.edges):
         yield from _fields(subject, index, edge)
         if not edge.transmit:
             continue
-        if reason := _why_not(graph, edge):
+        if reason := graph.why_no_transmission(edge.from_, edge.to):
             message = f'{reason} Remove "transmit" and its "outputTag".'
-            yield Finding("bad-transmit", message, subject.key("edges", index, "transmit"))
+            fix = Fix("Remove the transmission", *(Remove(("edges", index, key)) for key in TRANSMISSION_KEYS))
+            yield Finding("bad-transmit", message, subject.key("edges", index, "transmit"), [fix])
         elif edge.output_tag and edge.to in graph.nodes and edge.from_ in graph.nodes:
-            earlier = deliveries.setdefault((edge.to, edge.output_tag), edge)
+            earlier = graph.edges[first := deliveries.setdefault((edge.to, edge.output_tag), index)]
             # Two edges from one node are different branches of a gate, or else reported as duplicates.
             if earlier.from_ != edge.from_:
                 message = (
                     f"The tag {quoted(edge.output_tag)} already reaches {quoted(edge.to)} from "
                     f"{quoted(earlier.from_)}. Give this edge another tag."
                 )
-                yield Finding("duplicate-tag", message, subject.value("edges", index, "outputTag"))
+                related = [(subject.value("edges", first, "outputTag"), "The other delivery.")]
+                fixes = [_tagging(subject, index, edge.output_tag)]
+                yield Finding("duplicate-tag", message, subject.value("edges", index, "outputTag"), fixes, related)
 
 
 def _fields(subject: Subject, index: int, edge: Edge) -> Iterator[Finding]:
     graph = subject.graph
     if edge.transmit and not edge.output_tag and not subject.unread("edges", index, "outputTag"):
         message = '"transmit" needs an "outputTag". Add one, and use it in the target\'s prompt as <specflow_TAG>.'
-        yield Finding("missing-tag", message, subject.key("edges", index, "transmit"))
+        fixes = [_tagging(subject, index, (graph.source(edge.from_) or "output").replace("-", "_"))]
+        yield Finding("missing-tag", message, subject.key("edges", index, "transmit"), fixes)
     if not edge.transmit and not subject.unread("edges", index, "transmit"):
         for key, value in (("outputTag", edge.output_tag), ("handoffPrompt", edge.handoff_prompt)):
             if value:
                 message = f'"{key}" has no effect without "transmit". Add "transmit: true", or remove it.'
-                yield Finding("missing-transmit", message, subject.key("edges", index, key))
+                fixes = [Fix("Add transmit: true", Put(("edges", index, "transmit"), True, before=key))]
+                fixes.append(Fix(f"Remove {key}", Remove(("edges", index, key))))
+                yield Finding("missing-transmit", message, subject.key("edges", index, key), fixes)
     if edge.handoff_prompt:
         source = graph.nodes.get(graph.source(edge.from_) or "")
         if source is not None and not isinstance(source, Step):
@@ -47,16 +56,15 @@ def _fields(subject: Subject, index: int, edge: Edge) -> Iterator[Finding]:
             yield Finding("source-not-step", message, subject.key("edges", index, "handoffPrompt"))
 
 
-def _why_not(graph: Graph, edge: Edge) -> str | None:
-    match graph.nodes.get(edge.from_), graph.nodes.get(edge.to):
-        case Start(), _:
-            return f"The start {quoted(edge.from_)} has no output to transmit."
-        case _, Gate():
-            return f"Gate {quoted(edge.to)} always gets the output of the step before it."
-        case _, End():
-            return f"The end {quoted(edge.to)} reads no text."
-        case Step(session=first), Step(session=second) if first and first == second:
-            if first in graph.workflow.sessions and graph.workflow.sessions[first].fresh:
-                return None
-            return f"Both steps are in session {quoted(first)}, so the agent already has this text."
-    return None
+def _tagging(subject: Subject, index: int, wanted: str) -> Fix:
+    """Gives the edge a tag that the target's prompt already waits for, or else a new one that it then uses."""
+    graph, target = subject.graph, subject.graph.edges[index].to
+    step = graph.nodes.get(target)
+    awaited = (
+        token_name(token).removeprefix(PREFIX)
+        for token in TOKEN.finditer(step.prompt if isinstance(step, Step) else "")
+    )
+    tag = next((tag for tag in awaited if tag != "input" and graph.free_tag(target, tag) == tag), None)
+    use = [] if tag else [AddText(("nodes", target, "prompt"), f"<{PREFIX}{graph.free_tag(target, wanted)}>")]
+    tag = tag or graph.free_tag(target, wanted)
+    return Fix(f"Tag it as {tag}", Put(("edges", index, "outputTag"), tag, after="transmit"), *use)

@@ -1,7 +1,10 @@
 """Other versions of the format, and what is left over from version 1."""
 
-from specflow_ls.checks.finding import Finding
+import re
+
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.syntax.tree import KeyPath, Mapping, Scalar, Span
 
 
@@ -12,19 +15,22 @@ def other_version(root: Mapping) -> Finding | None:
         return None
     span = Span(version.start, version.end)
     if version.text == "1":
-        message = (
-            'This is a version 1 workflow, and only version 2 runs. Set "version: 2", add a start node, '
-            'turn input nodes into "variables", and move "maxTraversals" from edges to branches.'
-        )
+        message = 'This is a version 1 workflow, and only version 2 runs. Convert it with "specflow migrate --write".'
         return Finding("version-1", message, span)
     return Finding("unknown-version", f"Version {version.text[:20]} is unknown. This release reads version 2.", span)
 
 
 def old_form(subject: Subject, path: KeyPath) -> Finding | None:
+    fixes = []
     match path:
         case ("edges", int(), "loopback"):
+            fixes = [Fix("Remove loopback", Remove(path))]
             advice, span = '"loopback" is from version 1. Remove it: loops follow from the edges.', subject.key(*path)
-        case ("edges", int(), "maxTraversals"):
+        case ("edges", int(index), "maxTraversals"):
+            edge, bound = subject.workflow.edges[index], subject.written(*path) or ""
+            if edge.branch and re.fullmatch("[0-9]{1,9}", bound):
+                moved = Put(("nodes", edge.from_, "branches", edge.branch, "maxTraversals"), int(bound))
+                fixes = [Fix(f"Move it to the branch {edge.branch}", moved, Remove(path))]
             advice = '"maxTraversals" on an edge is from version 1. Move it to the branch of the gate.'
             span = subject.key(*path)
         case ("nodes", str()) if subject.written(*path, "kind") == "input":
@@ -32,4 +38,4 @@ def old_form(subject: Subject, path: KeyPath) -> Finding | None:
             span = subject.value(*path, "kind")
         case _:
             return None
-    return Finding("version-1-form", advice, span)
+    return Finding("version-1-form", advice, span, fixes)

@@ -29,6 +29,10 @@ def build_parser() -> argparse.ArgumentParser:
     validate.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
     validate.add_argument("--format", choices=["text", "json", "github"], default="text")
 
+    migrate = command("migrate", "migrate:migrate", "convert workflows from version 1 to 2, and print the result")
+    migrate.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or workflow ids")
+    migrate.add_argument("--write", action="store_true", help="change the files instead of printing")
+
     run = command("run", "run:run", "start a run and follow it")
     run.add_argument("flow", metavar="FLOW", help="a path or a workflow id")
     run.add_argument("-D", dest="values", action="append", default=[], metavar="NAME=VALUE", help="set a variable")

@@ -58,10 +58,12 @@ def converse(run: Run, session: str) -> int:
                 _show_history(run, session, PlainTranscript(with_prompts=True))
             _note(f"{opened['readOnly']} This transcript is read-only.")
             return exits.FAILED
+        if interactive:
+            _note("")
         if opened["step"]:
             _note(f"Step {quoted(opened['step'])} is paused: the last reply here becomes its output.")
         if interactive:
-            _note("\nEnter sends, Alt-Enter starts a new line, Ctrl-C cancels a turn, Ctrl-D leaves.")
+            _note("Enter sends, Alt-Enter starts a new line, Ctrl-C cancels a turn, Ctrl-D leaves.")
         for text in _typed_prompts() if interactive else _piped_prompts():
             chat.prompt(text)
             done = _receive(chat, view)

@@ -22,8 +22,8 @@ def run(arguments: Namespace) -> int:
     path = current_workspace().find_workflow(arguments.flow)
     workspace = workspace_of(path)
     agents = read_agents(workspace)
-    analysis = analyse_file(path, agents)
-    for line in text_lines(path, analysis):
+    analysis = analyse_file(path, workspace.root, agents)
+    for line in text_lines(path, analysis, ["error", "warning"]):
         print(line, file=sys.stderr)
     try:
         plan = plan_run(workspace, path, analysis, agents, rehearse=arguments.rehearse)

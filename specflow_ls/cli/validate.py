@@ -4,6 +4,7 @@ import gc
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Container
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,12 @@ from specflow_ls.workspace.workflow_files import analyse_file
 
 def validate(arguments: Namespace) -> int:
     gc.disable()  # a large file makes many objects and no cycles
-    paths = _paths(arguments.paths)
+    paths = named_workflows(arguments.paths)
     agents = cache(read_agents)
     severities: list[str] = []
     as_json: list[dict[str, Any]] = []
     for path in paths:
-        analysis = analyse_file(path, agents(workspace_of(path)))
+        analysis = analyse_file(path, (workspace := workspace_of(path)).root, agents(workspace))
         severities += [finding.severity for finding in analysis.findings]
         if arguments.format == "json":
             as_json += _json(path, analysis)
@@ -36,20 +37,23 @@ def validate(arguments: Namespace) -> int:
     if arguments.format == "json":
         print(json.dumps(as_json, indent=2))
     elif arguments.format == "text":
-        found = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if severities else "no problems"
-        print(f"Checked {counted(len(paths), 'workflow')}: {found}.", file=sys.stderr if severities else sys.stdout)
+        found = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if errors or warnings else "no problems"
+        print(
+            f"Checked {counted(len(paths), 'workflow')}: {found}.",
+            file=sys.stderr if errors or warnings else sys.stdout,
+        )
     return exits.FAILED if errors or (warnings and arguments.strict) else exits.SUCCESS
 
 
-def text_lines(path: Path, analysis: Analysis) -> list[str]:
+def text_lines(path: Path, analysis: Analysis, severities: Container[str] = ("error", "warning", "hint")) -> list[str]:
     lines, name, result = Lines(analysis.text, "utf-32"), shown(path), []
-    for finding in analysis.findings:
+    for finding in (finding for finding in analysis.findings if finding.severity in severities):
         line, column = lines.position(finding.span.start)
         result.append(inert(f"{name}:{line + 1}:{column + 1} {finding.severity} {finding.code}: {finding.message}"))
     return result
 
 
-def _paths(names: list[str]) -> list[Path]:
+def named_workflows(names: list[str]) -> list[Path]:
     workspace = current_workspace()
     paths = [] if names else workspace.workflows()
     for name in names:
@@ -84,7 +88,8 @@ def _github(path: Path, analysis: Analysis) -> list[str]:
     for finding in analysis.findings:
         (line, column), (end_line, end_column) = map(lines.position, finding.span)
         place = f"line={line + 1},col={column + 1},endLine={end_line + 1},endColumn={end_column + 1}"
-        result.append(f"::{finding.severity} file={file},{place},title={finding.code}::{_escape(finding.message)}")
+        level = "notice" if finding.severity == "hint" else finding.severity
+        result.append(f"::{level} file={file},{place},title={finding.code}::{_escape(finding.message)}")
     return result
 
 

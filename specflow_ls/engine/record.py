@@ -42,6 +42,7 @@ class NodeRecord:
     reason: str | None = None
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
+    last_usage: Usage = field(default_factory=Usage)  # of its last activation
 
 
 @dataclass(slots=True)
@@ -131,6 +132,7 @@ class Record:
                 node = self.nodes[event.node]
                 node.activations += 1
                 node.branch = node.reason = node.error = None
+                node.last_usage = Usage(turns=1)
                 self.open[event.node] = Activation()
                 if event.fresh and (name := self.header.nodes[event.node].session):
                     self.sessions[name] = SessionRecord(self.sessions[name].agent)
@@ -215,6 +217,7 @@ class Record:
         self.usage.add(event)
         if event.node:
             self.nodes[event.node].usage.add(event)
+            self.nodes[event.node].last_usage.add(event)
         if event.session_cost_usd is not None:
             self.sessions[event.session].cost_usd = event.session_cost_usd
 

@@ -4,7 +4,9 @@ A part (a node, or a whole inner loop) is due when every part before it in the s
 It then runs if an edge into it was taken, and is ruled out otherwise.
 """
 
+import copy
 from collections import defaultdict, deque
+from collections.abc import Hashable
 
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
@@ -24,6 +26,24 @@ class Schedule:
         self._parts_left: dict[str, int] = {}
         self._another_pass: set[str] = set()
         self._verdicts: defaultdict[str, list[int]] = defaultdict(list)
+
+    def copy(self) -> "Schedule":
+        """For trying a way through. The copy does not know which nodes are out of reach."""
+        other = copy.copy(self)
+        other.ready, other.out_of_reach, other._ran = self.ready.copy(), [], set()
+        other._taken, other._another_pass = self._taken.copy(), self._another_pass.copy()
+        other._inputs_left, other._parts_left = self._inputs_left.copy(), self._parts_left.copy()
+        other._verdicts = defaultdict(list, {loop: edges.copy() for loop, edges in self._verdicts.items()})
+        return other
+
+    def position(self) -> Hashable:
+        """Equal for two schedules that would go on alike."""
+        counters = frozenset(self._inputs_left.items()), frozenset(self._parts_left.items())
+        verdicts = frozenset((loop, *edges) for loop, edges in self._verdicts.items())
+        return tuple(self.ready), frozenset(self._taken), frozenset(self._another_pass), counters, verdicts
+
+    def may_repeat(self, node: str) -> bool:
+        return any(loop in self._parts_left for loop in self._loops.enclosing(node))
 
     def begin(self, node: str) -> None:
         self.ready.remove(node)
@@ -76,6 +96,7 @@ class Schedule:
             return []
         verdicts = self._verdicts.pop(loop, [])
         if loop not in self._another_pass:
+            del self._parts_left[loop]
             return [Part(loop, True)]
         self._another_pass.remove(loop)
         self.withdrawn += self._taken.intersection(verdicts)

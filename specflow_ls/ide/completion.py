@@ -1,61 +1,100 @@
-"""Completion of keys, ids and tokens."""
+"""Completion of keys, values, paths and tokens."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import Literal, get_args, get_origin
 
 from specflow_ls.checks.subject import KnownAgents
 from specflow_ls.ide.cursor import MARKER, Place, locate
+from specflow_ls.ide.snippets import snippets
+from specflow_ls.ide.suggestion import Completion
+from specflow_ls.syntax.style import is_plain
 from specflow_ls.syntax.tree import Node, Span, items_at, keys_at, text_at
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.agent_offer import Offer
 from specflow_ls.workflow.model import NODE_KINDS, model_at
-from specflow_ls.workflow.tokens import INPUT, PREFIX
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
 
 _TOKEN_OPENING = re.compile(r"(<|\{\{)$")
+_IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 _PLAIN = re.compile(r"[\w][\w./@-]*")
 
 
-@dataclass(frozen=True)
-class Completion:
-    """`text` replaces `span`. `detail` and `documentation` are plain text."""
-
-    label: str
-    kind: Literal["key", "value", "reference", "token"]
-    span: Span
-    text: str
-    detail: str = ""
-    documentation: str = ""
-
-
-def complete(text: str, offset: int, agents: KnownAgents) -> list[Completion]:
+def complete(text: str, offset: int, agents: KnownAgents, listing: Callable[[str], list[str]]) -> list[Completion]:
+    """`listing` gives the names in a folder of the workspace, those of folders ending in "/"."""
     if (place := locate(text, offset)) is None:
         return []
-    if place.is_key:
-        return list(_keys(text, place))
-    if place.path[-1:] in (("prompt",), ("decisionCriteria",), ("handoffPrompt",)):
+    if (
+        place.path[2:3] in (("paths",), ("images",))
+        and place.path[0] == "nodes"
+        and (paths := _paths(text, offset, place, listing))
+    ):
+        return paths
+    if not place.is_key and place.path[-1:] in (("prompt",), ("decisionCriteria",), ("handoffPrompt",)):
         return list(_tokens(text, offset, place))
     if place.scalar.text != MARKER:
         return []
+    if place.is_key:
+        return [*_keys(text, place, agents), *snippets(text, place, next(iter(agents.entries), REHEARSAL_AGENT))]
     return [
-        Completion(name, kind, place.word, _as_value(name, place), detail)
+        Completion(name, kind, place.word, _as_value(name, place), detail, _key_description(place))
         for name, kind, detail in _values(place, agents)
         if MARKER not in name
     ]
 
 
-def _keys(text: str, place: Place) -> Iterator[Completion]:
-    if place.scalar.text != MARKER:
-        return
+def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
     model = model_at(place.path, _kind(place.root, place.path))
-    keys = model.keys() if model else {}
-    if model is None and len(place.path) == 2 and place.path[0] == "nodes":
-        keys = {key: about for kind in NODE_KINDS.values() for key, about in kind.keys().items()}
-    present = keys_at(place.root, *place.path)
+    keys, present = model.described_keys() if model else {}, keys_at(place.root, *place.path)
+    match place.path:
+        case ("nodes", str()) if model is None:  # the keys of each kind that the node may still become
+            kinds = [kind.described_keys() for kind in NODE_KINDS.values()]
+            fitting = [one for one in kinds if present.keys() - {MARKER, "kind"} <= one.keys()]
+            keys = {key: about for one in fitting or kinds for key, about in one.items()}
+        case ("nodes", str(node), "configOptions"):
+            keys = {key: option.name for key, option in _offer(place.root, node, agents).options.items()}
+        case ("edges", int(index)) if text_at(
+            place.root, "nodes", text_at(place.root, "edges", index, "from") or "", "kind"
+        ) in ("start", "step"):
+            del keys["branch"]
     has_colon = not place.scalar.plain or text[place.word.end : place.word.end + 20].lstrip(" ").startswith(":")
     for key in sorted(keys, key=lambda key: (key != "kind", key in ("title", "alias"))):
-        if key not in present and key != "agent":
-            yield Completion(key, "key", place.word, key if has_colon else f"{key}: ", documentation=keys[key])
+        if key not in present and (key != "agent" or model is None):
+            written = _as_value(key, place) + ("" if has_colon else ": ")
+            yield Completion(key, "key", place.word, written, documentation=keys[key])
+
+
+def _key_description(place: Place) -> str:
+    model = model_at(place.path[:-1], _kind(place.root, place.path))
+    return model.described_keys().get(str(place.path[-1]), "") if model and place.path else ""
+
+
+def _offer(root: Node, node: str, agents: KnownAgents) -> Offer:
+    """A gate is asked of the agent of the step before it."""
+    origins = {text_at(edge, "to"): text_at(edge, "from") or "" for edge in items_at(root, "edges")}
+    while text_at(root, "nodes", node, "kind") == "gate" and node in origins:
+        node = origins.pop(node)
+    agent = text_at(root, "sessions", text_at(root, "nodes", node, "session") or "", "agentServerId")
+    return agents.offers.get(agent or "") or Offer()
+
+
+def _paths(text: str, offset: int, place: Place, listing: Callable[[str], list[str]]) -> list[Completion]:
+    """An item of `paths` that is only begun looks like a key, which it cannot be."""
+    is_image = place.path[2] == "images"
+    if len(place.path) != (5 if is_image else 4) or (is_image and (place.is_key or place.path[4] != "path")):
+        return []
+    folder, _, begun = place.scalar.text.partition(MARKER)[0].rpartition("/")
+    folder += "/" * ("/" in place.scalar.text.partition(MARKER)[0])
+    if not text.endswith(begun, 0, place.word.start):
+        return []
+    span, typed = Span(place.word.start - len(begun), place.word.end), begun + text[place.word.start : offset]
+    return [
+        Completion(name, "folder" if name.endswith("/") else "file", span, name)
+        for name in listing(folder)
+        if name.startswith(".") <= typed.startswith(".")
+        and (name.endswith("/") or not is_image or name.lower().endswith(_IMAGE_ENDINGS))
+        and (is_plain(f"a{name}", in_brackets=True) if place.scalar.plain else not re.search("[\"'\\\\]", name))
+    ]
 
 
 def _kind(root: Node, path: tuple[str | int, ...]) -> str | None:
@@ -83,6 +122,16 @@ def _values(place: Place, agents: KnownAgents) -> Iterator[tuple[str, Literal["v
             yield from _branches(root, [origin] if origin else list(keys_at(root, "nodes")), None)
         case ("nodes", str(gate), "branches", str(branch), "whenSpent"):
             yield from _branches(root, [gate], branch)
+        case ("nodes", str(node), "modeId"):
+            yield from ((mode, "value", about) for mode, about in _offer(root, node, agents).modes.items())
+        case ("nodes", str(node), "configOptions", str(key)) if option := _offer(root, node, agents).options.get(key):
+            values = {"true": "", "false": ""} if option.type == "boolean" else option.values
+            yield from ((value, "value", about) for value, about in values.items())
+        case ("edges", int(index), "outputTag"):
+            prompt = text_at(root, "nodes", text_at(root, "edges", index, "to") or "", "prompt") or ""
+            for name in dict.fromkeys(map(token_name, TOKEN.finditer(prompt))):
+                if name != INPUT and name not in keys_at(root, "variables"):
+                    yield name.removeprefix(PREFIX), "reference", "the target's prompt reads it"
         case (*holder, str(key)):
             yield from ((value, "value", "") for value in _fixed_values(place, tuple(holder), key))
 

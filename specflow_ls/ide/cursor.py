@@ -34,9 +34,9 @@ def locate(text: str, offset: int) -> Place | None:
     before, after = text[line_start : word.start], text[word.end : line_end]
     if text[word.start : word.end] == "-" and not before.strip():
         return None
-    best = None
+    best, head = None, text[: word.start]
     for ending in _endings(before, after):
-        tree = mended_tree(text[: word.start] + MARKER + ending + text[line_end:], keep=word.start)
+        tree = mended_tree(head + MARKER + ending + text[line_end:], keep=word.start)
         if tree.root and (found := _find_marker(tree.root, ())):
             place = Place(tree.root, *found, word)
             if tree.complete:

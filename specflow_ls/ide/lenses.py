@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from specflow_ls.engine.events import Asked, Header
 from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus, Usage
+from specflow_ls.engine.turn_range import turn_range
+from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
 from specflow_ls.wording import counted, one_line
 
@@ -68,6 +70,19 @@ def lenses(root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping
     return found
 
 
+def turn_lens(source: Source) -> list[Lens]:
+    """Only for a workflow that can run."""
+    analysis = source.analysis
+    if analysis.graph is None or any(error.code != "broken-agent-file" for error in analysis.errors):
+        return []
+    turns = turn_range(analysis.graph)
+    most = counted(turns.most, "agent turn")
+    title = most if turns.fewest == turns.most else f"{turns.fewest} to {most}"
+    return [
+        Lens(_span(keys_at(source.root)["nodes"]), title if turns.exact else f"at least {turns.fewest}, at most {most}")
+    ]
+
+
 def _span(key: Scalar) -> Span:
     return Span(key.start, key.end)
 
@@ -106,7 +121,7 @@ def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Len
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
         one_line(node.error or "", 100),
-        "rehearsal" if run.header.rehearsal else _worth_showing(node.usage),
+        "rehearsal" if run.header.rehearsal else "",
     ]
     yield Lens(span, f"{_MARKS[status]} {' · '.join(filter(None, notes))}")
     for question in run.waiting:

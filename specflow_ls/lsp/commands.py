@@ -3,18 +3,18 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 from pydantic.alias_generators import to_camel
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcInvalidParams
 
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.engine.events import Permissions
 from specflow_ls.lsp.documents import path_of
-from specflow_ls.lsp.messages import as_plain_text, tell
+from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.watcher import Watcher
@@ -68,39 +68,28 @@ class _Runs(_Argument):
     uri: str | None = None
 
 
-_A = TypeVar("_A", bound=_Argument)
-
-
 class Commands:
-    def __init__(self, server: Server, watcher: Watcher) -> None:
+    def __init__(self, server: Server) -> None:
+        self.watcher = Watcher(server)
         self._server = server
-        self._watcher = watcher
-
-    def register(self) -> None:
-        self._add("run", _Start, self._run)
+        self._handlers: dict[str, tuple[type[_Argument], Callable[[Any], Awaitable[Any]]]] = {
+            "run": (_Start, self._run),
+            "continue": (_Continue, self._continue),
+            "answer": (_Answer, self._answer),
+            "runs": (_Runs, self._runs),
+            "resumeSession": (_Resume, self._resume),
+        }
         for action in (control.play, control.pause, control.interrupt, control.stop):
-            self._add(action.__name__, _OfRun, partial(self._steer, action))
-        self._add("continue", _Continue, self._continue)
-        self._add("answer", _Answer, self._answer)
-        self._add("runs", _Runs, self._runs)
-        self._add("resumeSession", _Resume, self._resume)
+            self._handlers[action.__name__] = _OfRun, partial(self._steer, action)
 
-    def _add(self, name: str, model: type[_A], handler: Callable[[_A], Awaitable[Any]]) -> None:
-        # `*arguments`, because pygls coerces annotated parameters: "false" would become True.
-        async def command(*arguments: Any) -> Any:
-            try:
-                argument = model.model_validate((arguments[0] if arguments else None) or {})
-            except ValidationError as invalid:
-                faults = "; ".join(
-                    f"{'.'.join(map(str, e['loc'])) or 'argument'}: {e['msg']}" for e in invalid.errors()
-                )
-                raise JsonRpcInvalidParams(f"specflow.{name} cannot take this argument. {faults}.") from None
-            try:
-                return await handler(argument)
-            except Refusal as refusal:
-                raise JsonRpcException(as_plain_text(str(refusal)), types.LSPErrorCodes.RequestFailed) from None
-
-        self._server.command(f"specflow.{name}")(command)
+    async def execute(self, name: str, given: object) -> Any:
+        model, handler = self._handlers[name]
+        try:
+            argument = model.model_validate(given or {})
+        except ValidationError as invalid:
+            faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'argument'}: {e['msg']}" for e in invalid.errors())
+            raise JsonRpcInvalidParams(f"specflow.{name} cannot take this argument. {faults}.") from None
+        return await handler(argument)
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:
         path = _file(argument.uri)
@@ -118,9 +107,9 @@ class Commands:
                 f'The run needs a value for {listed(missing)}. Add a "defaultValue", or run this in a terminal: '
                 f"specflow run {workflow_id(path)} {flags}{' --rehearse' if plan.rehearsal else ''}"
             )
-        await self._watcher.board(workspace)  # from now on, a new run is reported from its first event
+        await self.watcher.board(workspace)  # from now on, a new run is reported from its first event
         folder = await run_sync(start_run, plan, values, argument.permissions or "ask")
-        self._watcher.look()
+        self.watcher.look()
         return {"runId": folder.id}
 
     async def _steer(self, action: Callable[[Run], None], argument: _OfRun) -> dict[str, Any]:
@@ -130,7 +119,7 @@ class Commands:
 
     def _status(self, run: Run) -> dict[str, Any]:
         run.refresh()
-        self._watcher.look()
+        self.watcher.look()
         return run.summary()
 
     async def _answer(self, argument: _Answer) -> dict[str, Any]:
@@ -140,11 +129,11 @@ class Commands:
 
     async def _continue(self, argument: _Continue) -> dict[str, str]:
         run = await self._open(argument)
-        await self._watcher.board(run.folder.workspace)
+        await self.watcher.board(run.folder.workspace)
         folder = await run_sync(continue_run, run, argument.node, argument.permissions)
         if note := note_on_edits(folder, document.text if (document := self._server.document_at(run.path)) else None):
             tell(self._server, note, types.MessageType.Warning)
-        self._watcher.look()
+        self.watcher.look()
         return {"runId": folder.id}
 
     async def _runs(self, argument: _Runs) -> list[dict[str, Any]]:
@@ -170,8 +159,8 @@ def _file(uri: str) -> Path:
 
 
 def _plan(workspace: Workspace, path: Path, buffer: str | None, rehearse: bool) -> Plan:
-    agents = read_agents(workspace)
-    analysis = analyse_file(path, agents) if buffer is None else analyse(buffer, facts_for(path, agents))
+    root, agents = workspace.root, read_agents(workspace)
+    analysis = analyse_file(path, root, agents) if buffer is None else analyse(buffer, facts_for(path, root, agents))
     return plan_run(workspace, path, analysis, agents, rehearse=rehearse)
 
 

@@ -1,82 +1,88 @@
-"""Keeps each open workflow's diagnostics up to date."""
+"""Keeps the diagnostics of workflows and agent files up to date, open or closed."""
 
-from contextlib import suppress
+from pathlib import Path
 
 import anyio
-from lsprotocol import types
+from anyio.to_thread import run_sync
 
-from specflow_ls.checks.analysis import analyse
+from specflow_ls.checks.agent_files import check_agent_file
+from specflow_ls.checks.finding import Finding
 from specflow_ls.lsp.documents import Document
+from specflow_ls.lsp.findings import publish
 from specflow_ls.lsp.server import Server
-from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.layout import Workspace
-from specflow_ls.workspace.workflow_files import facts_for
+from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.tree import Span
+from specflow_ls.workspace.agent_files import agent_file_text
+from specflow_ls.workspace.layout import is_agent_file, is_workflow
+from specflow_ls.workspace.workflow_files import analyse_file
 
-_SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
-_AGENT_FILE_SECONDS = 0.5
+# An editor asks for completion right after a keystroke, and the person waits for that first.
+_HEAD_START_SECONDS = 0.003
 
 
 class Diagnostics:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._stale: set[Document] = set()
-        self._checking: set[Document] = set()
-        self._agent_stamps: dict[Workspace, list[tuple[int, int]]] = {}
+        self._stale: set[Path] = set()
+        self._checking: set[Path] = set()
+        self._shown: dict[Path, str] = {}  # the files that have diagnostics, with their URIs
 
-    def refresh(self, document: Document) -> None:
-        if document.is_workflow:
-            self._stale.add(document)
-            if document not in self._checking:
-                self._checking.add(document)
-                self._server.spawn(self._check(document))
+    def refresh(self, path: Path) -> None:
+        for one in self._server.workspace_of(path).agent_files if is_agent_file(path) else [path] * is_workflow(path):
+            self._stale.add(one)
+            if one not in self._checking:
+                self._checking.add(one)
+                self._server.spawn(self._keep_checking(one))
 
-    def clear(self, document: Document) -> None:
-        if document.is_workflow:
-            self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, []))
+    async def check_closed(self, path: Path) -> None:
+        """Waits, so that a folder of files is checked one at a time."""
+        self._stale.add(path)
+        if path not in self._checking:
+            self._checking.add(path)
+            await self._keep_checking(path)
 
-    async def watch_agent_files(self) -> None:
-        """By polling, which works with every client and file system."""
-        while True:
-            await anyio.sleep(_AGENT_FILE_SECONDS)
-            if any(stamp != _stamp(workspace) for workspace, stamp in self._agent_stamps.items()):
-                self._agent_stamps.clear()
-                for document in self._server.documents.values():
-                    self.refresh(document)
-
-    async def _check(self, document: Document) -> None:
+    async def _keep_checking(self, path: Path) -> None:
         """A result that a later edit has outdated is dropped."""
         try:
-            while document in self._stale:
-                self._stale.remove(document)
-                workspace = self._server.workspace_of(document.path)
-                self._agent_stamps.setdefault(workspace, _stamp(workspace))
-                facts = facts_for(document.path, read_agents(workspace))
-                analysis = await anyio.to_thread.run_sync(analyse, document.text, facts)
-                if document not in self._stale and self._server.documents.get(document.uri) is document:
-                    document.analysis = analysis
-                    self._publish(document)
+            while path in self._stale:
+                await anyio.sleep(_HEAD_START_SECONDS)
+                self._stale.remove(path)
+                document, findings = await (self._agent_file(path) if is_agent_file(path) else self._workflow(path))
+                if path not in self._stale and (document.version is not None or findings or path in self._shown):
+                    self._publish(document, findings)
         finally:
-            self._checking.discard(document)
+            self._checking.discard(path)
 
-    def _publish(self, document: Document) -> None:
-        diagnostics = [
-            types.Diagnostic(
-                document.range(finding.span),
-                finding.message,
-                _SEVERITIES[finding.severity],
-                code=finding.code,
-                source="specflow",
-            )
-            for finding in (document.analysis.findings if document.analysis else ())
-        ]
-        params = types.PublishDiagnosticsParams(document.uri, diagnostics, document.version)
-        self._server.text_document_publish_diagnostics(params)
+    def _publish(self, document: Document, findings: list[Finding]) -> None:
+        if (earlier := self._shown.pop(document.path, document.uri)) != document.uri:
+            publish(self._server, Document(earlier, document.path, "", None, "utf-16"), [])  # spelt another way
+        if findings:
+            self._shown[document.path] = document.uri
+        publish(self._server, document, findings)
 
+    def _closed(self, path: Path, text: str) -> Document:
+        return Document(self._shown.get(path) or self._server.uri_of(path), path, text, None, self._server.encoding)
 
-def _stamp(workspace: Workspace) -> list[tuple[int, int]]:
-    stamps = []
-    for path in workspace.agent_files:
-        with suppress(OSError):
-            status = path.stat()
-            stamps.append((status.st_mtime_ns, status.st_size))
-    return stamps
+    async def _workflow(self, path: Path) -> tuple[Document, list[Finding]]:
+        server = self._server
+        if document := server.document_at(path):
+            source = server.source_of(document)
+            return document, await run_sync(lambda: source.analysis.findings)
+        if not path.exists():
+            return self._closed(path, ""), []
+        workspace = server.workspace_of(path)
+        analysis = await run_sync(analyse_file, path, workspace.root, server.agents_of(workspace))
+        return self._closed(path, analysis.text), analysis.findings
+
+    async def _agent_file(self, path: Path) -> tuple[Document, list[Finding]]:
+        files, texts = self._server.workspace_of(path).agent_files, []
+        for file in files:
+            try:
+                texts.append(opened.text if (opened := self._server.document_at(file)) else agent_file_text(file))
+            except Refusal as refusal:
+                if file == path:
+                    return self._closed(path, ""), [Finding("broken-agent-file", str(refusal), Span(0, 0))]
+                texts.append("unreadable")
+        which = files.index(path)
+        document = self._server.document_at(path) or self._closed(path, texts[which])
+        return document, await run_sync(check_agent_file, (texts[0], texts[1]), which)

@@ -1,4 +1,4 @@
-"""An open text, and positions in it."""
+"""A text at one version, and positions in it."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from specflow_ls.checks.analysis import Analysis
+from specflow_ls.ide.source import Source
+from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.lines import Lines
 from specflow_ls.syntax.tree import Span
-from specflow_ls.workspace.layout import absolute, is_workflow
+from specflow_ls.workspace.layout import absolute
 
 
 def path_of(uri: str) -> Path | None:
@@ -18,30 +19,42 @@ def path_of(uri: str) -> Path | None:
 
 
 class Document:
-    def __init__(self, uri: str, path: Path, text: str, version: int, encoding: str) -> None:
+    """An edit makes a new one, so a request that takes its time keeps the text that it was asked about."""
+
+    def __init__(self, uri: str, path: Path, text: str, version: int | None, encoding: str) -> None:
         self.uri = uri
         self.path = path
-        self.version = version
-        self.is_workflow = is_workflow(path) or is_workflow(Path(to_fs_path(uri) or ""))
-        self.analysis: Analysis | None = None  # of the present text, once it is known
-        self._encoding = encoding
+        self.text = text
+        self.version = version  # None for a file that is not open
         self.lines = Lines(text, encoding)
+        self.source: Source | None = None  # see `Server.source_of`
+        self._encoding = encoding
 
-    @property
-    def text(self) -> str:
-        return self.lines.text
-
-    def change(self, version: int, changes: Iterable[types.TextDocumentContentChangeEvent]) -> None:
+    def changed(self, version: int, changes: Iterable[types.TextDocumentContentChangeEvent]) -> "Document":
+        document = self
         for change in changes:
             text = change.text
             if isinstance(change, types.TextDocumentContentChangePartial):
-                text = self.text[: self.offset(change.range.start)] + text + self.text[self.offset(change.range.end) :]
-            self.lines = Lines(text, self._encoding)
-        self.version, self.analysis = version, None
+                start, end = document.span(change.range)
+                text = document.text[:start] + text + document.text[end:]
+            document = Document(self.uri, self.path, text, version, self._encoding)
+        document.version = version
+        return document
 
     def offset(self, position: types.Position) -> int:
         return self.lines.offset(position.line, position.character)
 
+    def span(self, between: types.Range) -> Span:
+        return Span(self.offset(between.start), self.offset(between.end))
+
+    def position(self, offset: int) -> types.Position:
+        return types.Position(*self.lines.position(offset))
+
     def range(self, span: Span) -> types.Range:
-        start, end = (types.Position(*self.lines.position(offset)) for offset in span)
-        return types.Range(start, end)
+        return types.Range(self.position(span.start), self.position(span.end))
+
+    def location(self, span: Span) -> types.Location:
+        return types.Location(self.uri, self.range(span))
+
+    def text_edits(self, edits: Iterable[Edit]) -> list[types.TextEdit]:
+        return [types.TextEdit(self.range(edit.span), edit.text) for edit in edits]

@@ -1,34 +1,85 @@
 """Puts the server together."""
 
+import gc
+import importlib
 import logging
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import anyio
 from lsprotocol import types
 
-from specflow_ls.lsp import editing
-from specflow_ls.lsp.commands import Commands
+from specflow_ls.lsp import annotations, completing, editing, navigation, rewriting
 from specflow_ls.lsp.diagnostics import Diagnostics
-from specflow_ls.lsp.server import Server
-from specflow_ls.lsp.watcher import Watcher
+from specflow_ls.lsp.disk import Disk
+from specflow_ls.lsp.server import Server, refusals_as_errors
+
+if TYPE_CHECKING:
+    from specflow_ls.lsp.commands import Commands
+    from specflow_ls.runs.observe import Run
+
+COMMANDS = ("run", "play", "pause", "interrupt", "stop", "continue", "answer", "runs", "resumeSession")
+_RUNS_AFTER_SECONDS = 0.3
+
+
+class _RunSide:
+    """All that follows and steers runs. It is loaded late, so that the first diagnostics do not wait for it."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._commands: Commands | None = None
+
+    async def commands(self) -> "Commands":
+        if self._commands is None:
+            module = await anyio.to_thread.run_sync(importlib.import_module, "specflow_ls.lsp.commands")
+            self._commands = self._commands or module.Commands(self._server)
+        assert self._commands is not None
+        return self._commands
+
+    async def runs_of(self, path: Path) -> list["Run"]:
+        return await (await self.commands()).watcher.runs_of(path)
+
+    async def watch(self) -> None:
+        await anyio.sleep(_RUNS_AFTER_SECONDS)
+        await (await self.commands()).watcher.watch()
+
+    def handler(self, name: str) -> Callable[..., Awaitable[Any]]:
+        # `*arguments`, because pygls coerces annotated parameters: "false" would become True.
+        async def command(*arguments: Any) -> Any:
+            with refusals_as_errors():
+                return await (await self.commands()).execute(name, arguments[0] if arguments else None)
+
+        return command
 
 
 def serve() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
     logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_a_fault)
+    gc.set_threshold(200_000, 5, 5)  # a tree is many objects with no cycles, and counting frees them
+    sys.setswitchinterval(0.001)  # so that a check in its thread delays no request
     server = Server()
-    diagnostics, watcher = Diagnostics(server), Watcher(server)
-    editing.register(server, diagnostics, watcher)
-    Commands(server, watcher).register()
+    diagnostics, runs = Diagnostics(server), _RunSide(server)
+    disk = Disk(server, diagnostics)
+    editing.register(server, diagnostics, disk)
+    completing.register(server)
+    navigation.register(server, disk)
+    rewriting.register(server)
+    annotations.register(server, runs.runs_of)
+    for name in COMMANDS:
+        server.command(f"specflow.{name}")(runs.handler(name))
 
     @server.feature(types.INITIALIZED)
     def initialized(_: types.InitializedParams) -> None:
-        server.spawn(watcher.watch())
-        server.spawn(diagnostics.watch_agent_files())
+        server.spawn(runs.watch())
+        server.spawn(disk.watch())
 
     server.start_io()
 
 
 def _is_a_fault(record: logging.LogRecord) -> bool:
-    """pygls logs a traceback for each refused command, and a warning for each late cancellation."""
+    """pygls logs a traceback for each refused request, and a warning for each late cancellation."""
     error = record.exc_info[1] if record.exc_info else None
     refusals = (types.LSPErrorCodes.RequestFailed, types.ErrorCodes.InvalidParams)
     return record.levelno > logging.WARNING and getattr(error, "code", None) not in refusals

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
 
-from specflow_ls.lsp.server import Server
 from specflow_ls.wording import inert
 
 # VS Code makes a link of `[text](command:…)` in a message, and an icon of `$(name)` in a lens.
@@ -17,11 +17,11 @@ def as_plain_text(text: str) -> str:
     return _MARKUP.sub("\u200b", inert(text))
 
 
-def tell(server: Server, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+def tell(server: LanguageServer, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
     server.window_show_message(types.ShowMessageParams(kind, as_plain_text(text)))
 
 
-async def offer(server: Server, text: str, choices: list[str]) -> str | None:
+async def offer(server: LanguageServer, text: str, choices: list[str]) -> str | None:
     actions = [types.MessageActionItem(choice) for choice in choices]
     with suppress(JsonRpcException):
         params = types.ShowMessageRequestParams(types.MessageType.Info, as_plain_text(text), actions)

@@ -2,17 +2,45 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import anyio
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path
 
 from specflow_ls import __version__
+from specflow_ls.checks.subject import KnownAgents
+from specflow_ls.ide.source import Source
 from specflow_ls.lsp.documents import Document, path_of
+from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.protocol import Protocol, plain_converter
-from specflow_ls.workspace.layout import Workspace, find_workspace
+from specflow_ls.refusal import Refusal
+from specflow_ls.workspace.agent_cache import cache_folder
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.layout import Workspace, find_workspace, is_workflow
+from specflow_ls.workspace.workflow_files import facts_for
+
+_T = TypeVar("_T")
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size
+    return None
+
+
+@contextmanager
+def refusals_as_errors() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise JsonRpcException(as_plain_text(str(refusal)), types.LSPErrorCodes.RequestFailed) from None
 
 
 class Server(LanguageServer):
@@ -20,6 +48,8 @@ class Server(LanguageServer):
         super().__init__("specflow-ls", __version__, protocol_cls=Protocol, converter_factory=plain_converter)
         self.documents: dict[str, Document] = {}
         self.visited: set[Workspace] = set()  # of each workflow that was opened or run
+        self.levels: dict[str, str] = {}  # the user's own severities, by code
+        self._agents: dict[Workspace, tuple[object, KnownAgents]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -34,7 +64,7 @@ class Server(LanguageServer):
 
     @property
     def workspaces(self) -> set[Workspace]:
-        return self.visited | {find_workspace(folder, folder) for folder in self.folders}
+        return self.visited.copy() | {find_workspace(folder, folder) for folder in self.folders}
 
     def workspace_of(self, file: Path) -> Workspace:
         around = [folder for folder in self.folders if file.is_relative_to(folder)]
@@ -42,8 +72,48 @@ class Server(LanguageServer):
         self.visited.add(workspace)
         return workspace
 
+    def agents_of(self, workspace: Workspace) -> KnownAgents:
+        """The same object for as long as nothing that it was read from has changed."""
+        stamps = [stamp(path) for path in (*workspace.agent_files, cache_folder() / "offers")]
+        if workspace not in self._agents or self._agents[workspace][0] != stamps:
+            self._agents[workspace] = stamps, read_agents(workspace)
+        return self._agents[workspace][1]
+
+    def workflow(self, identifier: types.TextDocumentIdentifier) -> Document | None:
+        document = self.documents.get(identifier.uri)
+        return document if document and is_workflow(document.path) else None
+
+    def source_of(self, document: Document) -> Source:
+        workspace = self.workspace_of(document.path)
+        agents = self.agents_of(workspace)
+        if document.source is None or document.source.facts.agents is not agents:
+            document.source = Source(document.text, facts_for(document.path, workspace.root, agents))
+        return document.source
+
+    def answers(
+        self, method: str, options: object = None
+    ) -> Callable[[Callable[[Document, Source, Any], object]], None]:
+        """Registers the handler of a request about an open workflow. It runs in a thread."""
+
+        def register(handler: Callable[[Document, Source, Any], object]) -> None:
+            async def answer(params: Any) -> object:
+                if (document := self.workflow(params.text_document)) is None:
+                    return None
+                with refusals_as_errors():
+                    return await anyio.to_thread.run_sync(handler, document, self.source_of(document), params)
+
+            self.feature(method, options)(answer)
+
+        return register
+
+    def notify_plainly(self, method: str, params: dict[str, Any]) -> None:
+        self.protocol._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+
+    def structure(self, data: object, model: type[_T]) -> _T:
+        return self.protocol._converter.structure(data, model)
+
     def document_at(self, path: Path) -> Document | None:
-        return next((document for document in self.documents.values() if document.path == path), None)
+        return next((document for document in list(self.documents.values()) if document.path == path), None)
 
     def uri_of(self, path: Path) -> str:
         """As the client spells it, if the file is open."""

@@ -78,5 +78,8 @@ class Watcher:
             self._lenses_stale = False
             with anyio.move_on_after(5), suppress(JsonRpcException):
                 await self._server.workspace_code_lens_refresh_async(None)
+            if self._server.client_can("workspace", "inlay_hint", "refresh_support"):
+                with anyio.move_on_after(5), suppress(JsonRpcException):
+                    await self._server.workspace_inlay_hint_refresh_async(None)
             await anyio.sleep(_LENS_SECONDS)
         self._refreshing_lenses = False

@@ -1,8 +1,10 @@
 """The copy of the workflow that a run was started with."""
 
 from specflow_ls.engine.events import Header
+from specflow_ls.engine.state import State, fold
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.journal import JournalReader
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import Mapping
 from specflow_ls.workflow.graph import Graph
@@ -20,6 +22,12 @@ def read_snapshot(folder: RunFolder, header: Header) -> Graph:
         if workflow.nodes.keys() == header.nodes.keys():
             return Graph(workflow)
     raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")
+
+
+def read_state(folder: RunFolder) -> State:
+    """More than an observer's record: it also has the text that each node was delivered."""
+    journal = JournalReader(folder.journal)
+    return fold(read_snapshot(folder, journal.header), journal.header, journal.read())
 
 
 def note_on_edits(folder: RunFolder, text: str | None) -> str | None:

@@ -23,7 +23,6 @@ class Abandoned(Exception):
 @dataclass(slots=True)
 class _Open:
     node: Mapping | Sequence
-    flow: bool
     anchor: str | None
     values_before: int
     height: int = 1
@@ -50,10 +49,11 @@ class Builder:
         self._open: list[_Open] = []
         self._anchors: dict[str, _Anchor] = {}
         self._values = 0
+        self._last_end = 0  # of the last scalar, alias or closing bracket
 
     @property
     def in_flow(self) -> bool:
-        return bool(self._open) and self._open[-1].flow
+        return bool(self._open) and self._open[-1].node.flow
 
     def build(self, events: Iterable[Any]) -> None:
         for event in events:
@@ -75,7 +75,8 @@ class Builder:
 
     def _scalar(self, event: Any) -> None:
         text = self._restore(event.value) if self._restore else event.value
-        start, end = self._span(event)
+        start = event.start_mark.index + self._shift
+        self._last_end = end = event.end_mark.index + self._shift
         node = Scalar(start, end, text, not event.style and event.implicit[0])
         if event.anchor:
             self._anchor(event.anchor, _Anchor(node, 1, 0))
@@ -83,14 +84,15 @@ class Builder:
 
     def _start(self, node: Mapping | Sequence, event: Any) -> None:
         self._check_depth(1, node.start, node.end)
-        before = self._values
+        before, node.flow = self._values, bool(event.flow_style)
         self._add(node, 1)
-        self._open.append(_Open(node, bool(event.flow_style), event.anchor, before))
+        self._open.append(_Open(node, event.anchor, before))
 
     def _end(self, event: Any) -> None:
         closed = self._open.pop()
         node = closed.node
-        node.end = event.end_mark.index + self._shift
+        # The event of a block's end lies at whatever comes next, past any comments.
+        self._last_end = node.end = event.end_mark.index + self._shift if node.flow else self._last_end
         if isinstance(node, Mapping):
             for source in closed.merged or ():
                 for name, key in source.keys.items():
@@ -115,9 +117,13 @@ class Builder:
             raise Abandoned("syntax", message, start, end)
         self._check_depth(anchor.height, start, end)
         self._count(anchor.values, start, end)
-        node = anchor.node
+        node, self._last_end = anchor.node, end
         if self._open:
             self._grow(anchor.height)
+            holder, key = self._open[-1].node, self._open[-1].key
+            part = len(holder.items) if isinstance(holder, Sequence) else key.text if isinstance(key, Scalar) else ""
+            holder.aliases = holder.aliases or {}
+            holder.aliases[part] = Span(start, end)
         if isinstance(node, Scalar):
             self._add(Scalar(start, end, node.text, node.plain), 0)
         else:
@@ -135,7 +141,7 @@ class Builder:
             holder.items.append(node)
         elif key is None:
             if isinstance(node, Scalar):
-                parent.key = self._without_colon(node) if parent.flow else node
+                parent.key = self._without_colon(node) if holder.flow else node
             return
         elif isinstance(key, Scalar) and not (key.text == "<<" and key.plain):
             parent.key = None if isinstance(node, Scalar) else key

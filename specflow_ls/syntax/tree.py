@@ -1,6 +1,8 @@
 """The tree that parsing gives. `start` and `end` are character offsets into the text."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,6 +26,8 @@ class Scalar:
 class Sequence:
     start: int
     end: int
+    flow: bool = False
+    aliases: dict[str | int, Span] | None = None  # where `*name` is written, for each item that is one
     items: list["Node"] = field(default_factory=list)
 
 
@@ -33,8 +37,18 @@ class Mapping:
 
     start: int
     end: int
+    flow: bool = False
+    aliases: dict[str | int, Span] | None = None
     values: dict[str, "Node"] = field(default_factory=dict)
     keys: dict[str, Scalar] = field(default_factory=dict)
+    _in_order: list[Scalar] | None = None
+
+    def keys_in_order(self) -> list[Scalar]:
+        """Its own keys, by offset."""
+        if self._in_order is None:
+            own = (key for key in self.keys.values() if key.start >= self.start)
+            self._in_order = sorted(own, key=lambda key: key.start)
+        return self._in_order
 
 
 Node = Scalar | Sequence | Mapping
@@ -118,3 +132,32 @@ def descend(root: Node, path: KeyPath) -> tuple[Scalar | None, Node]:
         else:
             break
     return key, node
+
+
+def entries_around(root: Node, offset: int) -> Iterator[tuple[KeyPath, int, Node]]:
+    """From the outside in, each entry or item that holds `offset`: its path, where it starts, and its value."""
+    path: KeyPath = ()
+    node = root
+    while not isinstance(node, Scalar):
+        part: str | int
+        if isinstance(node, Mapping):
+            keys = node.keys_in_order()
+            if (place := bisect_right(keys, offset, key=lambda key: key.start) - 1) < 0:
+                return
+            part, start, value = keys[place].text, keys[place].start, node.values[keys[place].text]
+            end = max(keys[place].end, value.end)
+        else:
+            aliases, items = node.aliases or {}, node.items
+            if (
+                part := bisect_right(range(len(items)), offset, key=lambda at: aliases.get(at, items[at]).start) - 1
+            ) < 0:
+                return
+            start, value, end = aliases.get(part, items[part]).start, items[part], items[part].end
+        alias = (node.aliases or {}).get(part)
+        if offset > (alias.end if alias else end):
+            return
+        path += (part,)
+        yield path, start, value
+        if alias:
+            return
+        node = value

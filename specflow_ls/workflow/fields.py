@@ -85,11 +85,11 @@ class Model(BaseModel):
     @classmethod
     def _empty_means_absent(cls, data: object) -> object:
         if isinstance(data, dict) and None in data.values():
-            known = cls.keys()
+            known = cls.described_keys()
             return {key: value for key, value in data.items() if value is not None or key not in known}
         return {} if data is None else data
 
     @classmethod
-    def keys(cls) -> dict[str, str]:
+    def described_keys(cls) -> dict[str, str]:
         """Each key as it is written in a file, with its description."""
         return {field.alias or name: field.description or "" for name, field in cls.model_fields.items()}

@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
+from specflow_ls.wording import quoted
 from specflow_ls.workflow.loops import Loops, find_loops
-from specflow_ls.workflow.model import Gate, Start, Step, Workflow
+from specflow_ls.workflow.model import End, Gate, Start, Step, Workflow, free_name
 
 
 class Graph:
@@ -56,6 +57,24 @@ class Graph:
                     found.add(target)
                     todo.append(target)
         return found
+
+    def free_tag(self, target: str, wanted: str) -> str:
+        """A tag that neither another edge into `target` nor a variable has."""
+        taken = {self.edges[index].output_tag for index in self.incoming.get(target, ())}
+        return free_name(wanted, taken | {name.partition("_")[2] for name in self.workflow.variables}, "_")
+
+    def why_no_transmission(self, origin: str, target: str) -> str | None:
+        match self.nodes.get(origin), self.nodes.get(target):
+            case Start(), _:
+                return f"The start {quoted(origin)} has no output to transmit."
+            case _, Gate():
+                return f"Gate {quoted(target)} always gets the output of the step before it."
+            case _, End():
+                return f"The end {quoted(target)} reads no text."
+            case Step(session=first), Step(session=second) if first and first == second:
+                if first not in self.workflow.sessions or not self.workflow.sessions[first].fresh:
+                    return f"Both steps are in session {quoted(first)}, so the agent already has this text."
+        return None
 
     def taken(self, name: str, branch: str | None) -> list[int]:
         """The edges that a node takes when it finishes with `branch`."""

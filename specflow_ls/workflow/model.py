@@ -1,5 +1,7 @@
 """A workflow, version 2."""
 
+from collections.abc import Container
+from itertools import chain, count
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -180,3 +182,8 @@ def model_at(path: KeyPath, kind: str | None) -> type[Model] | None:
         case ("edges", int()):
             return Edge
     return None
+
+
+def free_name(wanted: str, taken: Container[str], joiner: str = "-") -> str:
+    numbered = (f"{wanted}{joiner}{number}" for number in count(2))
+    return next(name for name in chain([wanted], numbered) if name not in taken)

@@ -10,6 +10,7 @@ from specflow_ls.wording import quoted, suggestion
 
 FOLDER = Path(".aflow", ".specflow")
 _WORKFLOW_FOLDERS = ("agentflows", "agentflows-local")
+_AGENT_FILES = ("agent-servers.json", "agent-servers.local.json")
 _IGNORED = (
     "agent-servers.local.json",
     "agentflow/agentflows-local/",
@@ -33,7 +34,7 @@ class Workspace:
 
     @property
     def agent_files(self) -> tuple[Path, Path]:
-        return self.folder / "agent-servers.json", self.folder / "agent-servers.local.json"
+        return self.folder / _AGENT_FILES[0], self.folder / _AGENT_FILES[1]
 
     @property
     def workflow_folders(self) -> list[Path]:
@@ -131,3 +132,19 @@ def workflows_under(top: Path) -> list[Path]:
             path for name in names if name.endswith((".yaml", ".yml")) and is_workflow(path := Path(folder, name))
         ]
     return sorted(found)
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Through a copy, so that a full disk cannot cost the user's file. The copy takes its permissions."""
+    path = path.resolve()
+    copy = path.with_name(f"{path.name}.new")
+    try:
+        copy.touch(path.stat().st_mode if path.exists() else 0o666)
+        copy.write_bytes(data)
+        copy.replace(path)
+    finally:
+        copy.unlink(missing_ok=True)
+
+
+def is_agent_file(path: Path) -> bool:
+    return path.parts[-3:-1] == FOLDER.parts and path.name in _AGENT_FILES

@@ -42,7 +42,8 @@ nodes:
     branches:
       pass:
       rework:
-        maxTraversals: 2
+        # After two rounds a person decides.
+        maxTraversals: 2 # specflow: ignore[pauses-when-spent]
 
   done:
     kind: end

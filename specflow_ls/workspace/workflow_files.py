@@ -1,5 +1,6 @@
 """Reads and checks a workflow file."""
 
+import os
 from pathlib import Path
 
 from specflow_ls.checks.analysis import Analysis, analyse
@@ -10,12 +11,14 @@ from specflow_ls.syntax.tree import Span, Tree
 from specflow_ls.workspace.layout import in_workflow_folder, workflow_id
 
 
-def facts_for(path: Path, agents: KnownAgents) -> Facts:
+def facts_for(path: Path, root: Path, agents: KnownAgents) -> Facts:
     """A name must be an id only in the workflow folders, where workflows are called by it."""
-    return Facts(agents, workflow_id(path) if in_workflow_folder(path) else None)
+    return Facts(
+        agents, workflow_id(path) if in_workflow_folder(path) else None, lambda name: os.path.isfile(root / name)
+    )
 
 
-def analyse_file(path: Path, agents: KnownAgents) -> Analysis:
+def analyse_file(path: Path, root: Path, agents: KnownAgents) -> Analysis:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -29,7 +32,7 @@ def analyse_file(path: Path, agents: KnownAgents) -> Analysis:
             f"The file is not UTF-8: byte 0x{error.object[error.start]:02X} does not belong here. Save it as UTF-8."
         )
         return _unread(error.object[: error.start].decode(), "not-utf8", message)
-    return analyse(text, facts_for(path, agents))
+    return analyse(text, facts_for(path, root, agents))
 
 
 def _unread(readable: str, code: str, message: str) -> Analysis:

@@ -202,7 +202,7 @@ def test_tokens_that_nothing_fills():
           - {from: b, to: g}
         """,
         "Did you mean <specflow_task>?",
-        '"outputTag: notes"',
+        "delivered only to b",
     )
 
 

@@ -39,7 +39,7 @@ def test_the_samples_have_no_warnings(project):
 def test_a_file_as_people_save_it_means_the_same(tmp_path, text):
     (tmp_path / "clean.yaml").write_text(SAMPLE)
     (tmp_path / "saved.yaml").write_bytes(text.encode())
-    clean, saved = (analyse_file(tmp_path / name, KnownAgents()) for name in ("clean.yaml", "saved.yaml"))
+    clean, saved = (analyse_file(tmp_path / name, tmp_path, KnownAgents()) for name in ("clean.yaml", "saved.yaml"))
     assert saved.graph.workflow == clean.graph.workflow
     assert [finding.message for finding in saved.findings] == [finding.message for finding in clean.findings]
 

@@ -1,8 +1,9 @@
 import pytest
 
 from specflow_ls.ide.completion import complete
-from tests.support.marked import AGENTS
+from tests.checks.examples import FACTS
 
+FILES = {"": [".git/", "a b.png", "src/"], "src/": ["x.py", "y.png"]}
 TEXT = """\
 version: 2
 variables:
@@ -47,7 +48,11 @@ edges:
 
 
 def offered(text):
-    return {item.label: item for item in complete(text.replace("$0", ""), text.index("$0"), AGENTS)}
+    return {
+        item.label: item
+        for item in complete(text.replace("$0", ""), text.index("$0"), FACTS.agents, FILES.get)
+        if item.kind != "snippet"
+    }
 
 
 def edited(old, new):
@@ -81,6 +86,12 @@ def edited(old, new):
         ("Build it.", "Build <$0", "<specflow_findings> <specflow_task>"),
         ("Review it.", "Note: <specflow_$0", "<specflow_summary> <specflow_task>"),
         ("Review it.", "{{spec$0}}", "{{specflow_summary}} {{specflow_task}}"),
+        ("Build it.", "Build it.\n    modeId: $0", "build plan"),
+        ("Build it.", "Build it.\n    configOptions:\n      model: small\n      $0", "fast"),
+        ("Build it.", "Build it.\n    configOptions: {model: $0", "large small"),
+        ("Build it.", "Build it.\n    paths:\n      - $0", "a b.png src/"),
+        ("Build it.", "Build it.\n    paths: [src/x$0]", "x.py y.png"),
+        ("Build it.", "Build it.\n    images:\n      - path: src/$0", "y.png"),
         ("Judge.", "Judge <$0", "<specflow_input> <specflow_task>"),
         ("Review it.", "Review it.\n      ses$0", ""),
         ("Review it.", "a <div$0", ""),
@@ -112,6 +123,7 @@ def test_json_is_completed_too():
     [
         ("Build it.", "Build <spec$0now", "<specflow_task>", "Build <specflow_task>now"),
         ("Build it.", "Build <specflow_f$0indings> now", "<specflow_task>", "Build <specflow_task> now"),
+        ("Build it.", "Build it.\n    paths: [a b$0]", "a b.png", "Build it.\n    paths: [a b.png]"),
         ("prompt: Build it.", "pro$0", "prompt", "prompt: "),
         ("prompt: Build it.", "pro$0mt: Build it.", "prompt", "prompt: Build it."),
         ("session: builder", "session: bu$0ilder", "reviewer", "session: reviewer"),

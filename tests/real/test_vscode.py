@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.real.vscode import needs_vscode, start_vscode
 from tests.support.flows import rule
 from tests.support.project import SPECFLOW_LS
+from tests.support.styles import load
 from tests.support.waiting import until
 
 pytestmark = needs_vscode
@@ -59,8 +60,11 @@ def test_a_workflow_is_mended_completed_run_and_resumed(project):
         code.command("Show or Focus Hover")
         expect(code.hover).to_contain_text('uses session "reviewerz", which is not defined. Did you mean "reviewer"?')
         code.screenshot("1-squiggle")
-        code.go_to_end_of("session: reviewerz")
-        code.press("Backspace")
+        code.press("Escape")
+        code.command("Quick Fix...")
+        expect(code.page.locator(".action-widget")).to_contain_text("Change to reviewer")
+        code.screenshot("1-quick-fix")
+        code.press("Enter")
         expect(code.errors).to_have_count(0)
 
         code.go_to_end_of("prompt: Review")
@@ -208,3 +212,23 @@ def test_a_run_outlives_a_reload_and_a_chat_at_its_pause_counts(project):
         code.click_lens("build:", "Play")
         expect(code.status).to_contain_text("success")
     assert agent.prompts[1:] == ["Shorter, please.", "Review <work>A **short** one.</work>"]
+
+
+def test_a_review_loop_snippet_lands_at_its_depth_with_its_edges(project):
+    project.fake_agent()
+    path = project.workflow(FLOW)
+    with start_vscode(project, path) as code:
+        code.wait_for_lenses("nodes:", "2 agent turns")
+        code.go_to_end_of("done: {kind: end}")
+        code.type("\nreview")
+        code.command("Trigger Suggest")
+        expect(code.suggestions.first).to_contain_text("review loop")
+        code.press("Enter")
+        expect(code.editor).to_contain_text("implement-verdict")
+        code.type("Paint it.")
+        code.screenshot("13-snippet")
+        code.command("File: Save")
+        until(lambda: "Paint it." in path.read_text(), "the file to be saved")
+    workflow = load(path.read_text())
+    assert workflow["nodes"]["implement"]["prompt"] == "Paint it.\n<specflow_findings>\n"
+    assert [edge["to"] for edge in workflow["edges"][-3:]] == ["review-implement", "implement-verdict", "implement"]

@@ -1,11 +1,13 @@
 """Writes the files that derive from the code. A test fails while one of them is stale."""
 
 from specflow_ls.workflow.schemas import schema_files
+from tests.checks.page import page
 from tests.support.project import REPOSITORY
 
 
 def generated():
-    return {REPOSITORY / "schemas" / name: text for name, text in schema_files().items()}
+    schemas = {REPOSITORY / "schemas" / name: text for name, text in schema_files().items()}
+    return schemas | {REPOSITORY / "docs" / "checks.md": page()}
 
 
 if __name__ == "__main__":

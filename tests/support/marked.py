@@ -30,10 +30,11 @@ def mark(text, findings):
     return "\n".join(result)
 
 
-def check(marked, *phrases, agents=AGENTS, workflow_id=None):
-    """The findings must be exactly the marked ones, and their messages must hold each phrase."""
+def check(marked, *phrases, agents=AGENTS):
+    """The errors and unknown names must be exactly the marked ones, and their messages must hold each phrase."""
     text = unmarked(marked)
-    findings = analyse(text, Facts(agents, workflow_id)).findings
+    findings = analyse(text, Facts(agents)).findings
+    findings = [finding for finding in findings if finding.severity == "error" or finding.code.startswith("unknown")]
     assert mark(text, findings) == textwrap.dedent(marked).lstrip("\n")
     for phrase in phrases:
         assert phrase in "\n".join(finding.message for finding in findings)

@@ -1,6 +1,6 @@
 // Starts the language server, and connects it to the editor.
 
-import { window } from "vscode";
+import { window, workspace } from "vscode";
 import { ExecuteCommandRequest, LanguageClient, State } from "vscode-languageclient/node";
 import { findProgram } from "./program";
 import { ASK, CAPABILITIES, NODE_STATUS, OPEN_TERMINAL, OUTPUT, RUN_STATUS } from "./protocol";
@@ -9,10 +9,11 @@ import { openTerminal } from "./terminals";
 import type { Transcript } from "./transcript";
 import { askVariables } from "./variables";
 import { showError } from "./wording";
-import { SELECTOR } from "./workflows";
+import { AGENT_FILES, SELECTOR } from "./workflows";
 
 export class Server {
   private readonly log = window.createOutputChannel("Specflow Server", { log: true });
+  private readonly newWorkflows = workspace.createFileSystemWatcher("**/*.specflow.yaml", false, true, true);
   /** Each start waits for the one before it, so there are never two servers. */
   private client: Promise<LanguageClient | undefined> | undefined;
 
@@ -64,7 +65,9 @@ export class Server {
       "Specflow",
       { command, args: ["--stdio"] },
       {
-        documentSelector: SELECTOR,
+        documentSelector: [...SELECTOR, AGENT_FILES],
+        initializationOptions: () => ({ diagnostics: workspace.getConfiguration("specflow").get("diagnostics") }),
+        synchronize: { configurationSection: "specflow", fileEvents: this.newWorkflows },
         outputChannel: this.log,
         middleware: { executeCommand: (name, args) => this.execute(name, args) },
       },

@@ -7,6 +7,7 @@ const FOLDER = ".aflow/.specflow/agentflow";
 const PATTERNS = [`**/${FOLDER}/{agentflows,agentflows-local}/*.{yaml,yml}`, "**/*.specflow.yaml"];
 
 export const SELECTOR = PATTERNS.map((pattern) => ({ scheme: "file", pattern }));
+export const AGENT_FILES = { scheme: "file", pattern: "**/.aflow/.specflow/{agent-servers,agent-servers.local}.json" };
 
 export function isWorkflow(document: TextDocument): boolean {
   return languages.match(SELECTOR, document) > 0;

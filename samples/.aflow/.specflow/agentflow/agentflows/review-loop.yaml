@@ -47,7 +47,8 @@ nodes:
         description: No defect is left.
       rework:
         description: The review names a defect.
-        maxTraversals: 2
+        # After two rounds a person decides.
+        maxTraversals: 2 # specflow: ignore[pauses-when-spent]
 
   done:
     kind: end

@@ -1,0 +1,128 @@
+"""What a run would never get to, and where it would stop short."""
+
+from collections.abc import Iterator
+
+from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import AddText, Append, Put, Remove
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.loops import Part
+from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.tokens import PREFIX
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    yield from _unused_sessions(subject)
+    graph = subject.graph
+    gates = {name: node for name, node in graph.nodes.items() if type(node) is Gate}
+    for name, gate in gates.items():
+        yield from _spent_branches(subject, name, gate)
+    if not subject.edges_are_sound or not graph.starts or not all(graph.outgoing[start] for start in graph.starts):
+        return
+    reachable = set(graph.loops.order)
+    ends = [name for name, node in graph.nodes.items() if node.kind == "end"]
+    for name in graph.nodes:
+        if name not in reachable:
+            message = f"{subject.name(('nodes', name))} never runs, because no path leads to it from a start."
+            yield Finding("unreachable-node", f"{message} Add an edge to it, or remove it.", subject.key("nodes", name))
+    if ends:  # with none, a run may stop anywhere
+        yield from _dead_ends(subject, ends, reachable)
+        for name, gate in gates.items():
+            yield from _branches_without_edge(subject, name, gate, ends)
+    for index in sorted(graph.loops.closing):
+        yield from _silent_rework(subject, index)
+
+
+def _unused_sessions(subject: Subject) -> Iterator[Finding]:
+    sessions = subject.workflow.sessions
+    used = {node.session for node in subject.workflow.nodes.values() if type(node) is Step}
+    if used <= sessions.keys() and subject.nodes_are_read:
+        for name in (name for name in sessions if name not in used):
+            message = f"No step uses the session {quoted(name)}. Give it a step, or remove it."
+            fix = Fix(f"Remove the session {name}", Remove(("sessions", name)))
+            yield Finding("unused-session", message, subject.key("sessions", name), [fix])
+
+
+def _spent_branches(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
+    for key, branch in gate.branches.items():
+        path, bound = ("nodes", name, "branches", key), branch.max_traversals
+        if (bound is None and not branch.when_spent) or subject.has_misfit(*path):
+            continue
+        if bound is None or branch.when_spent == key:
+            why = "names its own branch" if bound else 'has no effect without "maxTraversals"'
+            fix = Fix("Remove whenSpent", Remove((*path, "whenSpent")))
+            yield Finding("idle-when-spent", f'"whenSpent" {why}.', subject.key(*path, "whenSpent"), [fix])
+        elif bound > 0 and not branch.when_spent and gate.decided_by == "agent":
+            message = (
+                f"When {quoted(key)} is spent and the gate picks it again, the run pauses for a person. "
+                'Set "whenSpent" to go on unattended.'
+            )
+            others = [other for other in gate.branches if other != key][:5]
+            fixes = [Fix(f"When spent, take {other}", Put((*path, "whenSpent"), other)) for other in others]
+            yield Finding("pauses-when-spent", message, subject.key(*path, "maxTraversals"), fixes)
+
+
+def _dead_ends(subject: Subject, ends: list[str], reachable: set[str]) -> Iterator[Finding]:
+    """Only the last step of a dead path is marked, or the entry of a loop with no way out."""
+    graph = subject.graph
+    for name, node in graph.nodes.items():
+        if type(node) is not Step or name not in reachable:
+            continue
+        if not graph.outgoing[name]:
+            fixes = [Fix(f"Add an edge to {end}", Append(("edges",), {"from": name, "to": end})) for end in ends[:3]]
+            message = f"No edge leaves step {quoted(name)}. A run that stops here, and reaches no end, is an error."
+            yield Finding("leads-to-no-end", message, subject.key("nodes", name), fixes)
+    for loop in graph.loops.bodies[None]:
+        if loop.is_loop and loop not in graph.loops.successors and not _has_open_branch(subject, loop):
+            message = f"No edge leaves the loop that begins at {quoted(loop.node)}. Give one of its gates a way out."
+            yield Finding("leads-to-no-end", message, subject.key("nodes", loop.node))
+
+
+def _has_open_branch(subject: Subject, loop: Part) -> bool:
+    graph = subject.graph
+    gates = ((name, graph.nodes[name]) for name in graph.loops.nodes_of(loop))
+    return any(not graph.taken(name, key) for name, node in gates if isinstance(node, Gate) for key in node.branches)
+
+
+def _branches_without_edge(subject: Subject, name: str, gate: Gate, ends: list[str]) -> Iterator[Finding]:
+    graph = subject.graph
+    used = {graph.edges[index].branch for index in graph.outgoing[name]}
+    for key in (key for key in gate.branches if key not in used):
+        loop = next(graph.loops.enclosing(name), None)
+        exits = graph.loops.successors.get(Part(loop, True), []) if loop else []
+        if any(graph.nodes[graph.edges[index].from_].kind == "step" for index, _ in exits):
+            return  # the branch ends the loop, and a step's edge leads on from there
+        fixes = [
+            Fix(f"Add an edge to {end}", Append(("edges",), {"from": name, "branch": key, "to": end}))
+            for end in ends[:3]
+        ]
+        message = f"No edge takes branch {quoted(key)}. A run that stops here, and reaches no end, is an error."
+        yield Finding("branch-without-edge", message, subject.key("nodes", name, "branches", key), fixes)
+
+
+def _silent_rework(subject: Subject, index: int) -> Iterator[Finding]:
+    graph = subject.graph
+    edge = graph.edges[index]
+    if (
+        edge.transmit
+        or edge.output_tag
+        or not isinstance(graph.nodes[edge.from_], Gate)
+        or subject.has_misfit("edges", index)
+    ):
+        return
+    source, judge, target = graph.source(edge.from_), graph.session(edge.from_), graph.nodes[edge.to]
+    sessions = subject.workflow.sessions
+    if not isinstance(target, Step) or judge not in sessions or target.session not in sessions:
+        return
+    if judge == target.session and not sessions[target.session].fresh:
+        return
+    tag = graph.free_tag(edge.to, "findings")
+    message = (
+        f"Step {quoted(edge.to)} runs again, but its session is not told what {quoted(source or '')} found. "
+        'Add "transmit" and an "outputTag", and use the token in its prompt.'
+    )
+    changes = Put(("edges", index, "transmit"), True), Put(("edges", index, "outputTag"), tag)
+    use = [] if f"{PREFIX}{tag}" in target.prompt else [AddText(("nodes", edge.to, "prompt"), f"<{PREFIX}{tag}>")]
+    related = [(subject.key("nodes", source or edge.from_), "Its output holds the findings.")]
+    fix = Fix(f"Transmit the findings to {edge.to}", *changes, *use)
+    yield Finding("rework-without-findings", message, subject.value("edges", index, "to"), [fix], related)

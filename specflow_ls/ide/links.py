@@ -1,0 +1,13 @@
+"""The files and folders that steps attach."""
+
+from collections.abc import Iterator
+
+from specflow_ls.syntax.tree import Node, Scalar, Span, child, items_at, keys_at
+
+
+def attached_paths(root: Node | None) -> Iterator[tuple[Span, str]]:
+    for name in keys_at(root, "nodes"):
+        images = (child(image, "path") for image in items_at(root, "nodes", name, "images"))
+        for path in (*items_at(root, "nodes", name, "paths"), *images):
+            if isinstance(path, Scalar) and path.text:
+                yield Span(path.start, path.end), path.text

@@ -1,0 +1,96 @@
+"""Snippets for whole nodes and edges.
+
+Each replaces its line from the first column and brings its own indentation, since editors differ in how
+they indent a snippet.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from specflow_ls.ide.cursor import Place
+from specflow_ls.ide.review_loop import ReviewLoop
+from specflow_ls.ide.suggestion import Completion
+from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.changes import Append, Change, Edit, Put
+from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.rewriting import rewrite
+from specflow_ls.syntax.style import Style, column
+from specflow_ls.syntax.tree import Mapping, Span, child, keys_at, text_at
+from specflow_ls.workflow.model import free_name
+
+_LARGEST_TEXT = 200_000  # the review loop's edges cost a parse each
+_BLANK = re.compile(r"__(\d)_(.*?)__")  # how a placeholder passes through the YAML writer unquoted
+
+
+def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
+    """`agent` is for a session that a snippet has to add."""
+    start, end = line_around(text, place.word.start)
+    holder = child(place.root, *place.path)
+    before = text[start : place.word.start]
+    if not isinstance(holder, Mapping) or holder.flow or text[place.word.end : end].strip():
+        return
+    style, at, line = Style.of(text, place.root), column(text, place.word.start), Span(start, end)
+
+    def snippet(label: str, about: str, entries: dict[str, object]) -> Completion:
+        lines = [written for key, value in entries.items() for written in style.entry(key, value, at)]
+        body = before + style.newline.join(lines)[at:]
+        return Completion(label, "snippet", line, _BLANK.sub(r"${\1:\2}", re.sub(r"([$\\])", r"\\\1", body)), about)
+
+    nodes, sessions = keys_at(place.root, "nodes"), list(keys_at(place.root, "sessions"))
+    session = sessions[0] if sessions else "main"
+    if place.path == ("nodes",):
+        step = {"kind": "step", "session": f"__2_{session}__", "prompt": "__3_What to do.__\n"}
+        yield snippet("step", "A prompt to an agent", {f"__1_{free_name('work', nodes)}__": step})
+        gate = {
+            "kind": "gate",
+            "decisionCriteria": "__2_How to choose.__",
+            "branches": {"__3_pass__": None, "__4_fail__": None},
+        }
+        yield snippet("gate", "A choice between branches", {f"__1_{free_name('verdict', nodes)}__": gate})
+        if len(text) < _LARGEST_TEXT:
+            loop = ReviewLoop.around(free_name("implement", nodes), nodes, sessions, session, "findings")
+            work = {"kind": "step", "session": session, "prompt": "__1_What to do.__\n<specflow_findings>\n"}
+            whole = snippet(
+                "review loop", "A step, its review, a gate, and their edges", {loop.step: work, **loop.nodes()}
+            )
+            missing = [name for name in (session, loop.reviewer) if name not in sessions]
+            with suppress(Refusal):
+                yield _with_edges(
+                    text,
+                    whole,
+                    loop,
+                    missing,
+                    text_at(place.root, "sessions", session, "agentServerId") or agent,
+                    style,
+                )
+    elif place.path == ("sessions",):
+        yield snippet(
+            "session",
+            "A conversation with an agent",
+            {f"__1_{free_name('main', sessions)}__": {"agentServerId": f"__2_{agent}__"}},
+        )
+    elif place.path == ("variables",):
+        yield snippet("variable", "A value given at the start", {"specflow___1_task__": {"title": "__2_Task__"}})
+    elif place.path[0:1] == ("edges",) and len(place.path) == 2 and len(holder.keys) == 1:
+        yield snippet("edge", "From one node to the next", {"from": "__1_node__", "to": "__2_node__"})
+
+
+def _with_edges(
+    text: str, whole: Completion, loop: ReviewLoop, sessions: list[str], agent: str, style: Style
+) -> Completion:
+    """The edges and sessions go to their own sections, as further edits."""
+    start, end = whole.span
+    blanked = text[:start] + " " * (end - start) + text[end:]
+    changes: list[Change] = [Put(("sessions", name), {"agentServerId": agent}, before="nodes") for name in sessions]
+    if re.search(r"""(?m)^["']?edges["']? *:""", blanked):
+        changes += [Append(("edges",), edge) for edge in loop.edges()]
+        return replace(whole, also=rewrite(blanked, changes).edits)
+    section, also = (
+        "".join(style.newline + line for line in style.entry("edges", loop.edges(), 0)),
+        rewrite(blanked, changes).edits,
+    )
+    if (last := len(text.rstrip())) <= end:
+        return replace(whole, text=whole.text + section, also=also)
+    return replace(whole, also=[*also, Edit(Span(last, last), section)])

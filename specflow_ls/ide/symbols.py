@@ -1,0 +1,90 @@
+"""Every name in a workflow, and each place where it is written."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from typing import Literal, NamedTuple
+
+from specflow_ls.syntax.tree import Node, Scalar, Span, child, items_at, keys_at, text_at
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
+
+Kind = Literal["node", "session", "branch", "variable", "tag", "agent", "input"]
+
+
+class Symbol(NamedTuple):
+    kind: Kind
+    name: str
+    owner: str = ""  # the gate of a branch, the target of a tag, the node whose source an input is
+
+
+class Occurrence(NamedTuple):
+    span: Span  # of the name alone
+    whole: Span  # with a token's marks and prefix
+    symbol: Symbol
+    defines: bool
+
+
+class Symbols:
+    def __init__(self, text: str, root: Node | None) -> None:
+        self._text = text
+        self._found: list[Occurrence] = []
+        self._variables = keys_at(root, "variables")
+        for key in self._variables.values():
+            self._add(key, "variable", defines=True)
+        for name, key in keys_at(root, "sessions").items():
+            self._add(key, "session", defines=True)
+            self._add(child(root, "sessions", name, "agentServerId"), "agent")
+        for name, key in keys_at(root, "nodes").items():
+            self._add(key, "node", defines=True)
+            self._node(name, child(root, "nodes", name))
+        for edge in items_at(root, "edges"):
+            origin, target = text_at(edge, "from") or "", text_at(edge, "to") or ""
+            self._add(child(edge, "from"), "node")
+            self._add(child(edge, "to"), "node")
+            self._add(child(edge, "branch"), "branch", origin)
+            self._add(child(edge, "outputTag"), "tag", target, defines=True)
+            self._tokens(child(edge, "handoffPrompt"), origin, reads_tags=False)
+        self.all = sorted(set(self._found))
+        self._defined = {occurrence.symbol for occurrence in self.all if occurrence.defines}
+        self._by_symbol: defaultdict[Symbol, list[Occurrence]] = defaultdict(list)
+        for occurrence in self.all:
+            self._by_symbol[occurrence.symbol].append(occurrence)
+
+    def at(self, offset: int) -> Occurrence | None:
+        place = bisect_right(self.all, offset, key=lambda occurrence: occurrence.whole.start) - 1
+        return self.all[place] if place >= 0 and offset <= self.all[place].whole.end else None
+
+    def of(self, symbol: Symbol) -> list[Occurrence]:
+        return self._by_symbol.get(symbol, [])
+
+    def definitions(self, symbol: Symbol) -> list[Occurrence]:
+        return [occurrence for occurrence in self.of(symbol) if occurrence.defines]
+
+    def is_known(self, symbol: Symbol) -> bool:
+        return symbol.kind == "input" or symbol in self._defined
+
+    def _node(self, name: str, node: Node | None) -> None:
+        self._add(child(node, "session"), "session")
+        self._tokens(child(node, "prompt"), name, reads_tags=True)
+        self._tokens(child(node, "decisionCriteria"), name, reads_tags=False)
+        for branch, key in keys_at(node, "branches").items():
+            self._add(key, "branch", name, defines=True)
+            self._add(child(node, "branches", branch, "whenSpent"), "branch", name)
+
+    def _add(self, scalar: Node | None, kind: Kind, owner: str = "", *, defines: bool = False) -> None:
+        # An alias is no occurrence: the name is written at its anchor.
+        if isinstance(scalar, Scalar) and scalar.text and self._text[scalar.start] != "*":
+            start = self._text.rfind(scalar.text, scalar.start, scalar.end)
+            if start >= 0:
+                span = Span(start, start + len(scalar.text))
+                self._found.append(Occurrence(span, span, Symbol(kind, scalar.text, owner), defines))
+
+    def _tokens(self, scalar: Node | None, node: str, *, reads_tags: bool) -> None:
+        for token in TOKEN.finditer(self._text, scalar.start, scalar.end) if isinstance(scalar, Scalar) else ():
+            name, span = token_name(token), Span(*token.span(token.lastindex or 0))
+            if name == INPUT and not reads_tags:
+                symbol = Symbol("input", name, node)
+            elif name in self._variables or not reads_tags:
+                symbol = Symbol("variable", name)
+            else:
+                symbol, span = Symbol("tag", name.removeprefix(PREFIX), node), Span(span.start + len(PREFIX), span.end)
+            self._found.append(Occurrence(span, Span(*token.span()), symbol, False))

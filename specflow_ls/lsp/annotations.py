@@ -1,0 +1,74 @@
+"""Requests whose answers draw on a workflow's runs: lenses, hover and inlay hints."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from anyio.to_thread import run_sync
+from lsprotocol import types
+
+from specflow_ls.lsp.messages import as_plain_text
+from specflow_ls.lsp.server import Server
+from specflow_ls.refusal import Refusal
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from specflow_ls.engine.state import State
+    from specflow_ls.runs.observe import Run
+
+
+def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]) -> None:
+    """All that knows of runs is imported when first used, which keeps it out of the server's start."""
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+    async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
+        from specflow_ls.ide.lenses import lenses, turn_lens
+        from specflow_ls.workspace.known_agents import native_names
+
+        if (document := server.workflow(params.text_document)) is None:
+            return None
+        source, runs = server.source_of(document), await runs_of(document.path)
+        root, turns = await run_sync(lambda: (source.root, turn_lens(source)))
+        agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
+        return [
+            types.CodeLens(
+                document.range(lens.span),
+                types.Command(
+                    as_plain_text(lens.title), lens.command, arguments=[lens.argument] if lens.command else None
+                ),
+            )
+            for lens in [*lenses(root, document.uri, runs, agents), *turns]
+        ]
+
+    @server.feature(types.TEXT_DOCUMENT_HOVER)
+    async def hover_at(params: types.HoverParams) -> types.Hover | None:
+        from specflow_ls.ide.hover import hover
+
+        if (document := server.workflow(params.text_document)) is None:
+            return None
+        source, runs = server.source_of(document), await runs_of(document.path)
+        found = await run_sync(hover, source, document.offset(params.position), lambda: _state(runs))
+        return found and types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found[1]), document.range(found[0]))
+
+    @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+    async def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint] | None:
+        from specflow_ls.ide.inlays import inlays
+
+        if (document := server.workflow(params.text_document)) is None:
+            return None
+        source, runs, shown = server.source_of(document), await runs_of(document.path), document.span(params.range)
+        await run_sync(lambda: source.graph)
+        return [
+            types.InlayHint(document.position(offset), as_plain_text(label), padding_left=True)
+            for offset, label in inlays(source, runs[0].record if runs else None)
+            if shown.start <= offset <= shown.end
+        ]
+
+
+def _state(runs: list["Run"]) -> "State | None":
+    from specflow_ls.runs.snapshot import read_state
+
+    with suppress(Refusal):
+        return read_state(runs[0].folder) if runs else None
+    return None

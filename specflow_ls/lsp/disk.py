@@ -1,0 +1,57 @@
+"""Notices workflows and agent files that change on disk. It polls, which works with every client."""
+
+from pathlib import Path
+
+import anyio
+
+from specflow_ls.lsp.diagnostics import Diagnostics
+from specflow_ls.lsp.server import Server, stamp
+from specflow_ls.workspace.layout import Workspace, is_agent_file, is_workflow, workflows_under
+
+_POLL_SECONDS = 0.5
+_SEARCH_SECONDS = 30  # between searches of whole folders for `*.specflow.yaml`
+
+
+class Disk:
+    def __init__(self, server: Server, diagnostics: Diagnostics) -> None:
+        self._server = server
+        self._diagnostics = diagnostics
+        self._found: set[Path] = set()
+        self._checked: dict[Path, object] = {}  # what each file, and its agents, were like when it was checked
+        self._searched_at: dict[Path, float] = {}
+
+    async def watch(self) -> None:
+        while True:
+            await anyio.sleep(_POLL_SECONDS)  # first, so that the open file goes first
+            paths = {*await self.workflows(), *self._checked, *(one.path for one in self._server.documents.values())}
+            paths.update(file for workspace in self._server.workspaces for file in workspace.agent_files)
+            for path in sorted(path for path in paths if is_workflow(path) or is_agent_file(path)):
+                await self._check_if_changed(path)
+
+    async def workflows(self) -> set[Path]:
+        for folder in self._server.folders:
+            if anyio.current_time() > self._searched_at.get(folder, -_SEARCH_SECONDS) + _SEARCH_SECONDS:
+                self._found.update(await anyio.to_thread.run_sync(workflows_under, folder, abandon_on_cancel=True))
+                self._searched_at[folder] = anyio.current_time()
+        folders = (folder for workspace in self._server.workspaces for folder in workspace.workflow_folders)
+        self._found.update(path for folder in folders for path in folder.glob("*") if is_workflow(path))
+        self._found = {path for path in self._found if path.is_file()}
+        return self._found
+
+    def note(self, path: Path) -> None:
+        """A file that the client says has changed."""
+        if is_workflow(path):
+            self._found.add(path)
+
+    def forget_checks(self) -> None:
+        self._checked = dict.fromkeys(self._checked)
+
+    async def _check_if_changed(self, path: Path) -> None:
+        workspace: Workspace = self._server.workspace_of(path)
+        document, agents = self._server.document_at(path), self._server.agents_of(workspace)
+        if document and is_workflow(path):
+            if document.source and document.source.facts.agents is not agents:
+                self._diagnostics.refresh(path)
+        elif self._checked.get(path) != (now := (stamp(path), agents)):
+            self._checked[path] = now
+            await self._diagnostics.check_closed(path)

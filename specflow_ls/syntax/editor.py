@@ -1,0 +1,54 @@
+"""Works out the text edits for one change."""
+
+import re
+
+from specflow_ls.syntax import changes
+from specflow_ls.syntax.adding import Adding
+from specflow_ls.syntax.changes import Edit
+from specflow_ls.syntax.removing import Removing
+from specflow_ls.syntax.style import column
+from specflow_ls.syntax.tree import Mapping, Sequence, child, to_data
+
+
+class Editor(Adding, Removing):
+    def edits(self, change: changes.Change) -> list[Edit]:
+        match change:
+            case changes.Put():
+                return self._put(change)
+            case changes.Append():
+                if isinstance(holder := self._own(change.path), Sequence):
+                    return [self._add_item(holder, change.value, change.after)]
+                return self._put(changes.Put(change.path, [change.value]))
+            case changes.Remove():
+                return self._remove(change.path) if child(self._root, *change.path) else []
+            case changes.RenameKey():
+                holder = self._map(change.path[:-1])
+                return [self._replace(holder.keys[str(change.path[-1])], change.name, holder.flow)]
+            case changes.AddText():
+                return self._add_text(change.path, change.text)
+            case changes.Move():
+                return self._move(change)
+        return [change]
+
+    def _move(self, move: changes.Move) -> list[Edit]:
+        (section, key), text = move.path, self._text
+        source, target, root = self._map((section,)), self._own((move.section,)), self._map(())
+        if source.flow or (target and (not isinstance(target, Mapping) or target.flow)):
+            put = changes.Put((move.section, key), to_data(source.values[key]), before=None if target else move.before)
+            return self._put(put) + self._remove(move.path)
+        span = self._entries(source, key)[key]
+        start, end = self._with_comments_above(span.start), self._line_end(span.end)
+        lines = re.split(r"\r\n?|\n", text[start:end])
+        if isinstance(target, Mapping):
+            shift = column(text, min(self._entries(target).values()).start) - column(text, span.start)
+            added = self._lines_after(
+                self._end_of(target), [line and " " * shift + line[max(0, -shift) :] for line in lines]
+            )
+        else:
+            sections = self._entries(root)
+            beside = sections.get(move.before or section) or sections[section]
+            gap = [""] * self._is_spaced(sorted(sections.values()))
+            added = self._lines_before(
+                beside.start, [f"{' ' * column(text, beside.start)}{move.section}:", *lines, *gap]
+            )
+        return [added, Edit(self._whole_lines(start, end), "")]

@@ -1,0 +1,354 @@
+"""One example for each check. They are tests, and docs/checks.md is generated from them."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from specflow_ls.checks.analysis import analyse
+from specflow_ls.checks.subject import Facts
+from specflow_ls.ide.actions import quick_fixes
+from specflow_ls.ide.source import Source
+from specflow_ls.workflow.agent_offer import Offer, OfferedOption
+from specflow_ls.workspace.workflow_files import analyse_file
+from tests.support.marked import AGENTS
+
+OFFER = Offer(
+    modes={"build": "Makes changes", "plan": "Only reads"},
+    options={
+        "model": OfferedOption(name="Model", values={"large": "", "small": ""}),
+        "fast": OfferedOption(type="boolean"),
+    },
+)
+FACTS = Facts(
+    replace(
+        AGENTS, offers={"opencode": OFFER}, broken={"faulty": 'Agent "faulty" in agent-servers.json has no "type".'}
+    ),
+    file_exists=lambda name: name == "logo.png",
+)
+BASE = """\
+version: 2
+variables:
+  specflow_task:
+sessions:
+  builder:
+    agentServerId: opencode
+  reviewer:
+    agentServerId: opencode # any agent will do
+nodes:
+  start:
+    kind: start
+  build:
+    kind: step
+    session: builder
+    prompt: |
+      Do <specflow_task>.
+      <specflow_findings>
+  review:
+    kind: step
+    session: reviewer
+    prompt: "Review <specflow_work>."
+  verdict:
+    kind: gate
+    decisionCriteria: Is the review clean?
+    branches:
+      pass:
+      rework:
+        maxTraversals: 2
+        whenSpent: give-up
+      give-up:
+  done:
+    kind: end
+  failed:
+    kind: end
+    outcome: failure
+edges:
+  - from: start
+    to: build
+  - from: build
+    to: review
+    transmit: true
+    outputTag: work
+  - from: review
+    to: verdict
+  - from: verdict
+    branch: pass
+    to: done
+  - from: verdict
+    branch: give-up
+    to: failed
+  - from: verdict
+    branch: rework
+    to: build
+    transmit: true
+    outputTag: findings
+"""
+
+
+@dataclass(frozen=True)
+class Example:
+    code: str
+    about: str
+    marked: str  # the text that the finding covers
+    changes: tuple = ()  # to BASE: old, new, old, new…
+    has_fix: bool = True
+    whole: str | bytes | None = None  # or else a whole file, with "" for none at all
+
+    @property
+    def text(self):
+        text = BASE
+        for old, new in zip(self.changes[::2], self.changes[1::2], strict=True):
+            assert old in text, old
+            text = text.replace(old, new, 1)
+        return text if self.whole is None else self.whole
+
+    def analysis(self):
+        if isinstance(self.text, str):
+            return analyse(self.text, FACTS)
+        with tempfile.TemporaryDirectory() as folder:
+            if self.text:
+                Path(folder, "flow.yaml").write_bytes(self.text)
+            return analyse_file(Path(folder, "flow.yaml"), Path(folder), FACTS.agents)
+
+
+def in_build(line):
+    return "    session: builder\n", f"    session: builder\n    {line}\n"
+
+
+def node(text):
+    return "  done:\n", f"{text}\n  done:\n"
+
+
+def edge(text):
+    return "  - from: review\n", f"  - {text}\n  - from: review\n"
+
+
+NOTIFY = node("  notify:\n    kind: step\n    session: reviewer\n    prompt: Tell the team.")
+NOTIFY_ENDS = (*NOTIFY, *edge("{from: notify, to: done}"))
+WORK = "    transmit: true\n    outputTag: work\n"
+FINDINGS = "    transmit: true\n    outputTag: findings\n"
+
+EXAMPLES = [
+    Example("unreadable", "The file cannot be opened.", "", has_fix=False, whole=b""),
+    Example("not-utf8", "The file is in another encoding.", "", has_fix=False, whole=b"version: 2\nname: caf\xe9\n"),
+    Example("too-large", "The file passes a [limit](workflows.md#limits).", "[", has_fix=False, whole="[" * 65),
+    Example("syntax", "The text is not YAML. Nothing else is reported until it is.", "\t", ("  review:", "\treview:")),
+    Example("duplicate-key", "A map has a key twice.", "session", in_build("session: reviewer"), False),
+    Example("empty-file", "The file has no content.", "", has_fix=False, whole="# to do\n"),
+    Example("not-a-workflow", "There is no map at the top.", "- build", has_fix=False, whole="- build\n"),
+    Example(
+        "version-1",
+        "See [migration](workflows.md#version-1).",
+        "1",
+        whole="version: 1\nsessions: {s: {agentServerId: opencode}}\nnodes: {a: {kind: step, session: s}}\n",
+    ),
+    Example("unknown-version", "The file is for a later release.", "3", ("version: 2", "version: 3"), False),
+    Example(
+        "version-1-form",
+        "`kind: input`, or `loopback` or `maxTraversals` on an edge.",
+        "loopback",
+        (FINDINGS, FINDINGS + "    loopback: true\n"),
+    ),
+    Example("missing-key", "A required field is absent.", "build", ("    session: builder\n", "")),
+    Example(
+        "wrong-type", "A value is of the wrong kind. In YAML 1.2, `yes` is text.", "yes", in_build("pauseAfterRun: yes")
+    ),
+    Example("unknown-kind", "A node is a `start`, `step`, `gate` or `end`.", "stpe", ("kind: step", "kind: stpe")),
+    Example(
+        "bad-id",
+        "An id, variable name or tag is misspelt. In the workflow folders, the file name is an id too.",
+        "All_Done",
+        ("  done:", "  All_Done:", "to: done", "to: All_Done"),
+    ),
+    Example("unknown-session", "The session is not defined.", "reviwer", ("session: reviewer", "session: reviwer")),
+    Example("unknown-node", "The node is not defined.", "reveiw", ("to: review", "to: reveiw")),
+    Example("unknown-branch", "The gate has no such branch.", "passed", ("branch: pass", "branch: passed")),
+    Example(
+        "no-start",
+        "A run needs a start.",
+        "nodes",
+        ("  start:\n    kind: start\n", "", "  - from: start\n    to: build\n", ""),
+    ),
+    Example("start-without-edge", "A start must lead somewhere.", "start", ("  - from: start\n    to: build\n", "")),
+    Example("start-target", "A start leads to steps only.", "done", edge("{from: start, to: done}"), False),
+    Example(
+        "start-session",
+        "Two first steps share a session.",
+        "notify",
+        (
+            *NOTIFY_ENDS,
+            "session: reviewer\n    prompt: Tell",
+            "session: builder\n    prompt: Tell",
+            *edge("{from: start, to: notify}"),
+        ),
+        False,
+    ),
+    Example("edge-into-start", "A start runs once.", "start", edge("{from: review, to: start}")),
+    Example("edge-from-end", "Nothing follows an end.", "done", edge("{from: done, to: build}")),
+    Example("duplicate-edge", "An edge is listed twice.", "{from: start, to: build}", edge("{from: start, to: build}")),
+    Example(
+        "gate-without-branch",
+        "A gate needs a choice.",
+        "second",
+        (*node("  second:\n    kind: gate\n    decisionCriteria: Sure?"), *edge("{from: review, to: second}")),
+        False,
+    ),
+    Example(
+        "gate-mode", "A gate has no mode of its own.", "modeId", ("kind: gate\n", "kind: gate\n    modeId: plan\n")
+    ),
+    Example("gate-inputs", "A gate judges one output.", "verdict", edge("{from: build, to: verdict}"), False),
+    Example("missing-branch", "An edge from a gate names its branch.", "verdict", ("    branch: pass\n", "")),
+    Example(
+        "source-not-step",
+        "A gate or handoff has no step whose agent could be asked.",
+        "handoffPrompt",
+        ("    to: build\n", "    to: build\n    handoffPrompt: Sum up.\n"),
+        False,
+    ),
+    Example("missing-tag", "`transmit` needs `outputTag`.", "transmit", (WORK, "    transmit: true\n")),
+    Example(
+        "missing-transmit",
+        "`outputTag` and `handoffPrompt` need `transmit`.",
+        "outputTag",
+        (WORK, "    outputTag: work\n"),
+    ),
+    Example(
+        "bad-transmit",
+        "Text cannot go from a start, into a gate or an end, or between steps of one conversation.",
+        "transmit",
+        ("    to: verdict\n", "    to: verdict\n" + WORK),
+    ),
+    Example(
+        "duplicate-tag",
+        "One tag reaches a node twice, other than by branches of one gate.",
+        "work",
+        (
+            *NOTIFY,
+            "reviewer\n    prompt: Tell",
+            "builder\n    prompt: Tell",
+            *edge("{from: build, to: notify}"),
+            *edge("{from: notify, to: review, transmit: true, outputTag: work}"),
+        ),
+    ),
+    Example("bad-bound", "A bound is 1 or more.", "0", ("maxTraversals: 2", "maxTraversals: 0")),
+    Example(
+        "unbounded-loop",
+        "Every cycle crosses a bounded branch.",
+        "rework",
+        ("        maxTraversals: 2\n        whenSpent: give-up\n", ""),
+    ),
+    Example("loop-entries", "A loop has one entry.", "review", edge("{from: start, to: review}"), False),
+    Example(
+        "headless-pause",
+        "A headless agent has no conversation to chat in.",
+        "pauseAfterRun",
+        (*in_build("pauseAfterRun: true"), "opencode", "script"),
+    ),
+    Example(
+        "broken-agent-file",
+        "An agent file, or this agent's entry, cannot be read. A rehearsal still starts.",
+        "faulty",
+        ("opencode", "faulty"),
+        False,
+    ),
+    Example(
+        "unknown-key",
+        "The key is ignored. Keys that start with `x-` are not reported.",
+        "promt",
+        ("prompt: |", "promt: |", "      <specflow_findings>\n", ""),
+    ),
+    Example(
+        "unknown-token",
+        "Nothing gives the token a value at this node.",
+        "<specflow_work>",
+        ("Do <specflow_task>.", "Do <specflow_task>. <specflow_work>"),
+    ),
+    Example(
+        "unknown-agent",
+        "It may be in a colleague's local file, but a run refuses to start.",
+        "opencdoe",
+        ("opencode", "opencdoe"),
+    ),
+    Example(
+        "unused-tag", "The target never reads the transmitted text.", "findings", ("      <specflow_findings>\n", "")
+    ),
+    Example(
+        "rework-without-findings",
+        "A gate sends work back to a session that has not seen why.",
+        "build",
+        (FINDINGS, "", "      <specflow_findings>\n", ""),
+    ),
+    Example(
+        "unused-variable",
+        "No prompt reads the variable.",
+        "specflow_goal",
+        ("  specflow_task:\n", "  specflow_task:\n  specflow_goal:\n"),
+    ),
+    Example(
+        "unused-session",
+        "No step uses the session.",
+        "tester",
+        ("nodes:\n", "  tester:\n    agentServerId: opencode\nnodes:\n"),
+    ),
+    Example("unreachable-node", "No path from a start leads to the node.", "notify", NOTIFY_ENDS, False),
+    Example(
+        "branch-without-edge",
+        "The run stops at this branch. Not reported in a workflow with no end node.",
+        "unsure",
+        ("      give-up:\n", "      give-up:\n      unsure:\n"),
+    ),
+    Example(
+        "leads-to-no-end",
+        "The run stops at this step, or cannot leave this loop. Not reported in a workflow with no end node.",
+        "notify",
+        (*NOTIFY, *edge("{from: verdict, branch: pass, to: notify}")),
+    ),
+    Example(
+        "idle-when-spent", "`whenSpent` can never be taken.", "whenSpent", ("whenSpent: give-up", "whenSpent: rework")
+    ),
+    Example(
+        "empty-prompt",
+        "The agent would be asked nothing.",
+        "prompt",
+        (*NOTIFY_ENDS, "Tell the team.", '""', *edge("{from: review, to: notify}")),
+        False,
+    ),
+    Example(
+        "empty-criteria",
+        "The agent has nothing to judge by. Not reported if every branch has a description.",
+        "verdict",
+        ("    decisionCriteria: Is the review clean?\n", ""),
+        False,
+    ),
+    Example(
+        "missing-image",
+        "The step would fail. Not reported if another step's prompt names the file.",
+        "mock.png",
+        in_build("images: [{path: mock.png}]"),
+        False,
+    ),
+    Example(
+        "unsupported-mode",
+        "The agent did not offer this mode when it last ran, or was checked with `specflow agents check`.",
+        "plna",
+        in_build("modeId: plna"),
+    ),
+    Example(
+        "unsupported-option",
+        "Likewise for an option or its value. With `model` set, other options are not judged.",
+        "smal",
+        in_build("configOptions: {model: smal}"),
+    ),
+    Example("unsupported-image", "The agent takes no images.", "images", in_build("images: [{path: logo.png}]"), False),
+    Example(
+        "pauses-when-spent",
+        "A bounded branch has no `whenSpent`. That is often what you want.",
+        "maxTraversals",
+        ("        whenSpent: give-up\n", ""),
+    ),
+]
+
+
+def fixes_of(example):
+    source = Source(example.text, FACTS)
+    finding = next(finding for finding in source.analysis.findings if finding.code == example.code)
+    return [action for action in quick_fixes(source, finding.span) if action.finding == finding]

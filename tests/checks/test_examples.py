@@ -1,0 +1,92 @@
+import re
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from specflow_ls.checks.analysis import analyse
+from specflow_ls.checks.finding import HINTS, WARNINGS
+from specflow_ls.syntax.rewriting import apply_edits
+from tests.checks.examples import BASE, EXAMPLES, FACTS, fixes_of
+from tests.support.project import REPOSITORY
+from tests.support.styles import STYLES, load
+
+# Where one mistake truly is two.
+ALSO = {
+    "missing-image": ["unsupported-image"],
+    "source-not-step": ["missing-transmit"],
+    "missing-tag": ["unknown-token"],
+}
+
+
+def codes(text):
+    return [finding.code for finding in analyse(text, FACTS).findings]
+
+
+def test_every_code_has_an_example_and_the_base_is_clean():
+    source = "".join(path.read_text() for path in (REPOSITORY / "specflow_ls").rglob("*.py"))
+    in_source = set(re.findall(r'(?:Finding|Problem|Abandoned)\(\s*"([a-z0-9-]+)"', source))
+    assert in_source | WARNINGS | HINTS | {"unreadable", "not-utf8"} == {example.code for example in EXAMPLES}
+    assert codes(BASE) == []
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.code)
+def test_an_example_gives_its_finding_and_no_other(example):
+    analysis = example.analysis()
+    found = {finding.code: analysis.text[slice(*finding.span)] for finding in analysis.findings}
+    assert found.pop(example.code) == example.marked
+    assert list(found) == ALSO.get(example.code, [])
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize(
+    "example", [one for one in EXAMPLES if one.has_fix and one.code != "syntax"], ids=lambda one: one.code
+)
+def test_each_fix_mends_its_finding_in_any_style_and_keeps_the_rest(example, style):
+    styled = replace(example, whole=STYLES[style](example.text))
+    plain = {fix.title: load(apply_edits(example.text, fix.edits)) for fix in fixes_of(example)}
+    fixes = fixes_of(styled)
+    assert any(not title.startswith("Ignore") for title in plain)
+    assert [fix.title for fix in fixes if "Ignore" not in fix.title] == [
+        title for title in plain if "Ignore" not in title
+    ]
+    for fix in fixes:
+        text = apply_edits(styled.text, fix.edits)
+        after = analyse(text, FACTS)
+        assert example.code not in [finding.code for finding in after.findings], fix.title
+        assert not Counter(one.code for one in after.errors) - Counter(codes(styled.text))
+        assert ("# any agent will do" in text) == ("# any agent will do" in styled.text)
+        assert not re.search("(?<!\r)\n", text) if style == "windows" else "\r" not in text
+        if style != "json":
+            assert load(text) == plain[fix.title]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "left"),
+    [
+        ("  spare: {kind: end}", "  spare: {kind: end} # specflow: ignore[unreachable-node]", ["unknown-token"]),
+        ("  spare:", "  # specflow: ignore[x, unreachable-node]\n  # why\n  spare:", ["unknown-token"]),
+        ("prompt: |", "prompt: | # specflow: ignore[unknown-token]", ["unreachable-node"]),
+        ("  build:", "  build: # specflow: ignore[unknown-token, unreachable-node]", ["unreachable-node"]),
+        ("version: 2", "# specflow: ignore[unknown-token,unreachable-node]\nversion: 2", []),
+        ("<specflow_x>", "<specflow_x> # specflow: ignore[unknown-token]", ["unknown-token", "unreachable-node"]),
+        ("to: review", "to: nowhere # specflow: ignore[unknown-node]", ["unknown-token", "unknown-node"]),
+    ],
+)
+def test_a_comment_silences_warnings_in_its_scope(old, new, left):
+    text = BASE.replace("Do <", "<specflow_x>\n      Do <").replace("  done:", "  spare: {kind: end}\n  done:")
+    assert codes(text.replace(old, new, 1)) == left
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        ("<specflow_findings>", "<specflow_findigns>", ["unknown-token"]),
+        ("<specflow_task>", "<specflow_tsak>", ["unknown-token"]),
+        ("edges:", "egdes:", ["unknown-key"]),
+        ("kind: gate", "kind: [", ["syntax"]),
+        ("    session: builder\n", "    session: builder\n    configOptions: {model: small, effort: high}\n", []),
+    ],
+)
+def test_one_slip_brings_no_flood(old, new, found):
+    assert codes(BASE.replace(old, new, 1)) == found
