@@ -10,6 +10,8 @@ from specflow_ls.syntax.tree import Problem, Span
 from specflow_ls.wording import one_line
 
 _WORD = re.compile(r"[^\s:,]+|\S")
+# After a key or in the indentation: what pasting from a page, or a CJK keyboard, leaves there.
+_LOOKALIKE = re.compile(r"(?m)^[ -]*(?:(?:\w+:)?([\xa0\u3000])|[A-Za-z][\w-]*(\uff1a))", re.ASCII)
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 
 # (words in the parser's error, whether the cause lies where the construct began, message)
@@ -51,6 +53,14 @@ def explain(error: Exception, text: str, shift: int) -> Problem:
             return Problem("syntax", "YAML does not allow a tab here. Use a space.", Span(at, at + 1))
         indent = Span(at, end - len(text[at:end].lstrip(" \t")))
         return Problem("syntax", "This line is indented with a tab. YAML needs spaces.", indent)
+    start, end = line_around(text, at)
+    above = line_around(text, len(text[:start].rstrip()))[0]
+    if found := _LOOKALIKE.search(text, above, end):
+        mark = found[1] or found[2]
+        message = (
+            f"This is the character U+{ord(mark):04X}, where YAML needs a plain {'colon' if found[2] else 'space'}."
+        )
+        return Problem("syntax", message, Span(found.end() - 1, found.end()))
     if not isinstance(error, MarkedYAMLError):
         return Problem("syntax", f"This is not valid YAML: {one_line(str(error))}.", _word_at(text, at))
     said = f"{error.context or ''} {error.problem or ''}".strip()

@@ -62,7 +62,7 @@ def test_a_workflow_is_mended_completed_run_and_resumed(project):
         code.screenshot("1-squiggle")
         code.press("Escape")
         code.command("Quick Fix...")
-        expect(code.page.locator(".action-widget")).to_contain_text("Change to reviewer")
+        expect(code.page.locator(".action-widget").first).to_contain_text("Change to reviewer")
         code.screenshot("1-quick-fix")
         code.press("Enter")
         expect(code.errors).to_have_count(0)

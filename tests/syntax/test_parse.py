@@ -54,6 +54,8 @@ def test_offsets_point_at_the_text(head):
         ("a:\n    b: 1\n  c: 2", "c", "line up"),
         ('a: "C:\\docs"', "d", "backslash"),
         ('a: "\\U99999999"', "99999999", "backslash"),
+        ("a:\xa01\nb: 2", "\xa0", "U+00A0"),
+        ("a: 1\nb：2\nc: 3", "：", "plain colon"),
         ("a: *missing", "*missing", "no finished anchor"),
         ("a: &a [*a]", "*a", "no finished anchor"),
         ("a: {{specflow_x}}", "{specflow_x}", "in quotes"),
