@@ -2,6 +2,7 @@
 
 import gc
 import json
+import shutil
 import sys
 import time
 from argparse import Namespace
@@ -106,4 +107,6 @@ def _gist(run: Run, name: str) -> str:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    print("\n".join(line if len(line) <= room else line[: room - 1] + "…" for line in lines))

@@ -39,7 +39,7 @@ class LiveProgress(PlainProgress):
     def __init__(self, run: Run) -> None:
         self._run = run
         self._console = Console(highlight=False)
-        self._live = Live(console=self._console, transient=True, auto_refresh=False)
+        self._live: Live
         self._log = LogReader(run.folder.log, from_end=True)
         self._spinner = Spinner("dots", style="cyan")
         self._tail = ""
@@ -49,6 +49,8 @@ class LiveProgress(PlainProgress):
 
     @contextmanager
     def showing(self) -> Iterator[None]:
+        # A new one each time: a restarted view would erase as many lines as it last had.
+        self._live = Live(console=self._console, transient=True, auto_refresh=False)
         with without_echo(), self._live:
             yield
 
