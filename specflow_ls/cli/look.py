@@ -12,9 +12,11 @@ from specflow_ls.cli import exits
 from specflow_ls.cli.here import current_workspace
 from specflow_ls.cli.narration import heading, outcome_lines
 from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.engine.record import Usage
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.listing import Status, statuses
 from specflow_ls.runs.log import LogReader
-from specflow_ls.runs.observe import Run, find_run, list_runs, open_run
+from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.wording import counted, inert, one_line
 from specflow_ls.workflow.fields import seconds
 
@@ -27,26 +29,23 @@ def runs(arguments: Namespace) -> int:
     if arguments.prune or arguments.older_than:
         return _prune(arguments)
     gc.disable()  # many objects and no cycles
-    found, faults = list_runs(current_workspace())
-    for fault in [*faults, *(run.damage for run in found if run.damage)]:
+    found, faults = statuses(current_workspace())
+    for fault in faults:
         print(f"specflow: {inert(fault)}", file=sys.stderr)
     if arguments.json:
-        print(json.dumps([run.summary() for run in found]))
+        print(json.dumps(found))
     elif not found:
         print("There are no runs yet.")
     else:
-        rows = [
-            (
-                run.id,
-                one_line(run.header.workflow_id),
-                run.status + (" (rehearsal)" if run.header.rehearsal else ""),
-                time.strftime("%Y-%m-%d %H:%M", time.localtime(run.header.created_at)),
-                "" if run.header.rehearsal else str(run.record.usage),
-            )
-            for run in found
-        ]
-        print_table([("RUN", "WORKFLOW", "STATUS", "STARTED", "USED"), *rows])
+        print_table([("RUN", "WORKFLOW", "STATUS", "STARTED", "USED"), *map(_row, found)])
     return exits.SUCCESS
+
+
+def _row(run: Status) -> tuple[str, ...]:
+    started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run["createdAt"]))
+    usage = Usage(*(run["usage"][key] for key in ("turns", "seconds", "tokens", "costUsd")))
+    status, used = (f"{run['status']} (rehearsal)", "") if run["rehearsal"] else (run["status"], str(usage))
+    return run["id"], one_line(run["workflowId"]), status, started, used
 
 
 def _prune(arguments: Namespace) -> int:

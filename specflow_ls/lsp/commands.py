@@ -22,7 +22,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.continuing import continue_run
-from specflow_ls.runs.observe import Run, find_run, list_runs, open_run
+from specflow_ls.runs.listing import statuses
+from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.runs.snapshot import note_on_edits
 from specflow_ls.runs.start import Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
@@ -139,9 +140,9 @@ class Commands:
     async def _runs(self, argument: _Runs) -> list[dict[str, Any]]:
         path = _file(argument.uri) if argument.uri else None
         workspaces = [self._server.workspace_of(path)] if path else self._server.workspaces
-        runs = [run for workspace in workspaces for run in (await run_sync(list_runs, workspace))[0]]
-        runs.sort(key=lambda run: run.header.created_at, reverse=True)
-        return [run.summary() for run in runs if path in (None, run.path)]
+        found = [status for workspace in workspaces for status in (await run_sync(statuses, workspace))[0]]
+        found.sort(key=lambda status: status["createdAt"], reverse=True)
+        return [status for status in found if path in (None, Path(status["path"]))]
 
     async def _resume(self, argument: _Resume) -> dict[str, Any]:
         terminal = resume_command(await self._open(argument), argument.session, native=bool(argument.native))

@@ -13,7 +13,7 @@ from specflow_ls.workspace.layout import Workspace
 class Board:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.runs = list_runs(workspace)[0]  # newest first
+        self.runs = list_runs(workspace)  # newest first
         self._seen = {run.id for run in self.runs}
         self.drop_past()
 

@@ -27,6 +27,10 @@ class RunFolder:
         return self.path / "workflow.1.yaml"
 
     @property
+    def kept_status(self) -> Path:
+        return self.path / "status.json"
+
+    @property
     def lock(self) -> Path:
         return self.path / "runner.lock"
 

@@ -173,15 +173,13 @@ def open_run(folder: RunFolder) -> Run:
     return run
 
 
-def list_runs(workspace: Workspace) -> tuple[list[Run], list[str]]:
-    """The runs, newest first, and why any others cannot be opened."""
-    runs, faults = [], []
+def list_runs(workspace: Workspace) -> list[Run]:
+    """The runs that can be opened, newest first."""
+    runs = []
     for run_id in run_ids(workspace):
-        try:
+        with suppress(JournalError):
             runs.append(open_run(RunFolder(workspace, run_id)))
-        except JournalError as error:
-            faults.append(str(error))
-    return sorted(runs, key=lambda run: run.header.created_at, reverse=True), faults
+    return sorted(runs, key=lambda run: run.header.created_at, reverse=True)
 
 
 def find_run(workspace: Workspace, name: str) -> RunFolder:

@@ -39,3 +39,11 @@ def test_a_newer_format_is_refused_and_hides_no_other_run(project, journal):
     result = project.specflow("runs")
     assert "paused" in result.stdout
     assert "newer format 99" in result.stderr
+
+
+def test_the_listing_follows_the_journal_and_not_the_kept_status(project, journal):
+    project.specflow("play", "last")
+    project.wait_for_runner_exit()
+    assert project.folder().kept_status.exists()
+    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))
+    assert "interrupted" in project.specflow("runs").stdout

@@ -18,6 +18,7 @@ from specflow_ls.runs import presence
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.journal import create_journal
 from specflow_ls.runs.launch import BUSY, READY
+from specflow_ls.runs.listing import keep_status
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.runs.runner.server import serve
@@ -58,6 +59,8 @@ async def take_up(folder: RunFolder, beginning: bytes, tell_launcher: Callable[[
         await driver.sessions.close()
         tasks.cancel_scope.cancel()
     if not ledger.trouble:
+        if ledger.record.ending:
+            keep_status(folder)
         folder.endpoint.unlink(missing_ok=True)
 
 

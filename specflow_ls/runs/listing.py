@@ -1,0 +1,47 @@
+"""The status of every run. A finished run's is kept beside its journal, so that listing need not fold it."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from specflow_ls import __version__
+from specflow_ls.runs.folder import RunFolder, run_ids
+from specflow_ls.runs.journal import JournalError
+from specflow_ls.runs.observe import open_run
+from specflow_ls.workspace.layout import Workspace
+
+Status = dict[str, Any]
+
+
+def statuses(workspace: Workspace) -> tuple[list[Status], list[str]]:
+    """Newest first, and what is wrong with any journal."""
+    found, faults = [], []
+    for folder in (RunFolder(workspace, run_id) for run_id in run_ids(workspace)):
+        try:
+            if (status := _kept(folder)) is None:
+                status = (run := open_run(folder)).summary()
+                faults += [run.damage] if run.damage else []
+            found.append(status)
+        except JournalError as error:
+            faults.append(str(error))
+    return sorted(found, key=lambda status: status["createdAt"], reverse=True), faults
+
+
+def keep_status(folder: RunFolder) -> None:
+    """For the runner, as it leaves. The copy counts only while the journal stays as it is."""
+    with suppress(OSError, JournalError):
+        if (run := open_run(folder)).finished:
+            folder.kept_status.write_text(json.dumps([_validity(folder), run.summary() | {"pid": None}]), "utf-8")
+
+
+def _kept(folder: RunFolder) -> Status | None:
+    with suppress(OSError, ValueError):
+        validity, status = json.loads(folder.kept_status.read_bytes())
+        if validity == _validity(folder) and not folder.endpoint.exists():
+            return dict(status, id=folder.id)
+    return None
+
+
+def _validity(folder: RunFolder) -> list[object]:
+    journal = folder.journal.stat()
+    return [__version__, str(folder.workspace.root), journal.st_size, journal.st_mtime_ns]
