@@ -1,6 +1,7 @@
 """Runs every rule on a text."""
 
 import itertools
+import json
 import re
 from dataclasses import dataclass
 
@@ -29,6 +30,7 @@ from specflow_ls.syntax.tree import Mapping, Sequence, Span, Tree
 from specflow_ls.workflow.graph import Graph
 
 _RULES = (shape, ids, references, starts, gates, transmission, loops, tokens, agents, flow, content, offers)
+_TEXT_ENTRY = re.compile(r"""[ -]*\w+: +([^\s"'|>&*].*?) *$""")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def analyse(text: str, facts: Facts) -> Analysis:
     tree = parse(text)
     findings = [Finding(problem.code, problem.message, problem.span) for problem in tree.problems]
     if not tree.complete:
-        return Analysis(text, tree, [_with_tab_fix(text, finding) for finding in findings])
+        return Analysis(text, tree, [_with_syntax_fix(text, finding) for finding in findings])
     if not isinstance(tree.root, Mapping):
         return Analysis(text, tree, [_not_a_workflow(text, tree)])
     if other_version := versions.other_version(tree.root):
@@ -70,9 +72,12 @@ def _not_a_workflow(text: str, tree: Tree) -> Finding:
     return Finding("not-a-workflow", f"The file holds {found} at the top. {needs}", span)
 
 
-def _with_tab_fix(text: str, finding: Finding) -> Finding:
+def _with_syntax_fix(text: str, finding: Finding) -> Finding:
     if text[finding.span.start : finding.span.start + 1] == "\t":
         indents = reversed(list(re.finditer(r"(?m)^\t+", text)))
         edits = [Edit(Span(*tabs.span()), "  " * len(tabs[0])) for tabs in itertools.islice(indents, 2000)]
         finding.fixes.append(Fix("Indent with spaces", *edits))
+    elif (entry := _TEXT_ENTRY.match(text, *line_around(text, finding.span.start))) and ":" in entry[1]:
+        quoting = Edit(Span(*entry.span(1)), json.dumps(entry[1], ensure_ascii=False))
+        finding.fixes.append(Fix("Put the text in quotes", quoting))
     return finding

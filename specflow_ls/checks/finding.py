@@ -23,6 +23,7 @@ WARNINGS = frozenset(
         "leads-to-no-end",
         "idle-when-spent",
         "empty-prompt",
+        "text-in-comment",
         "empty-criteria",
         "missing-image",
         "unsupported-mode",

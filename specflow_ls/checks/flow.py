@@ -1,14 +1,18 @@
 """What a run would never get to, and where it would stop short."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import AddText, Append, Put, Remove
 from specflow_ls.wording import quoted
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
 from specflow_ls.workflow.model import Gate, Step
 from specflow_ls.workflow.tokens import PREFIX
+
+_MOST_OFFERED = 3
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -21,16 +25,55 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     reachable = set(graph.loops.order)
     ends = [name for name, node in graph.nodes.items() if node.kind == "end"]
+    orphans = [name for name in graph.nodes if name not in reachable and not graph.incoming[name]]
+    targets = list(dict.fromkeys([*orphans[:_MOST_OFFERED], *ends[:_MOST_OFFERED]]))
+    loose_ways = list(islice(_loose_ways(graph), _MOST_OFFERED)) if orphans else []
     for name in graph.nodes:
         if name not in reachable:
             message = f"{subject.name(('nodes', name))} never runs, because no path leads to it from a start."
-            yield Finding("unreachable-node", f"{message} Add an edge to it, or remove it.", subject.key("nodes", name))
+            fixes = [] if graph.incoming[name] else [_new_edge(*way, name) for way in loose_ways]
+            span = subject.key("nodes", name)
+            yield Finding("unreachable-node", f"{message} Add an edge to it, or remove it.", span, fixes)
     if ends:  # with none, a run may stop anywhere
-        yield from _dead_ends(subject, ends, reachable)
+        yield from _dead_ends(subject, targets, reachable)
         for name, gate in gates.items():
-            yield from _branches_without_edge(subject, name, gate, ends)
-    for index in sorted(graph.loops.closing):
-        yield from _silent_rework(subject, index)
+            yield from _branches_without_edge(subject, name, gate, targets)
+    for name, gate in gates.items():
+        for index in graph.outgoing[name]:
+            if index in graph.loops.closing or _is_rework_by_a_detour(graph, gate, index):
+                yield from _silent_rework(subject, index)
+
+
+def _loose_ways(graph: Graph) -> Iterator[tuple[str, str | None]]:
+    """Where a run gets to, and no edge leads on."""
+    nodes = (name for name in graph.loops.order if graph.nodes[name].kind != "end")
+    return ((name, way) for name in nodes for way in graph.ways(name) if not graph.taken(name, way))
+
+
+def _new_edge(origin: str, branch: str | None, target: str) -> Fix:
+    edge = {"from": origin, **({"branch": branch} if branch else {}), "to": target}
+    return Fix(f"Add an edge from {origin}{f' ({branch})' if branch else ''} to {target}", Append(("edges",), edge))
+
+
+def _steps_before(graph: Graph, name: str) -> list[str]:
+    """Nearest first."""
+    steps: list[str] = []
+    for _ in range(2 * _MOST_OFFERED):
+        if not (before := [index for index in graph.incoming[name] if index not in graph.loops.closing]):
+            break
+        name = graph.edges[before[0]].from_
+        steps += [name] * (graph.nodes[name].kind == "step")
+    return steps[:_MOST_OFFERED]
+
+
+def _is_rework_by_a_detour(graph: Graph, gate: Gate, index: int) -> bool:
+    """A bounded branch to a step that then closes the loop, and that no other edge tells anything."""
+    edge = graph.edges[index]
+    return (
+        bool(gate.branches[edge.branch].max_traversals)
+        and graph.leads_back(edge.to, None)
+        and not any(graph.edges[other].transmit for other in graph.incoming[edge.to])
+    )
 
 
 def _unused_sessions(subject: Subject) -> Iterator[Finding]:
@@ -62,14 +105,14 @@ def _spent_branches(subject: Subject, name: str, gate: Gate) -> Iterator[Finding
             yield Finding("pauses-when-spent", message, subject.key(*path, "maxTraversals"), fixes)
 
 
-def _dead_ends(subject: Subject, ends: list[str], reachable: set[str]) -> Iterator[Finding]:
+def _dead_ends(subject: Subject, targets: list[str], reachable: set[str]) -> Iterator[Finding]:
     """Only the last step of a dead path is marked, or the entry of a loop with no way out."""
     graph = subject.graph
     for name, node in graph.nodes.items():
         if type(node) is not Step or name not in reachable:
             continue
         if not graph.outgoing[name]:
-            fixes = [Fix(f"Add an edge to {end}", Append(("edges",), {"from": name, "to": end})) for end in ends[:3]]
+            fixes = [_new_edge(name, None, target) for target in targets]
             message = f"No edge leaves step {quoted(name)}. A run that stops here, and reaches no end, is an error."
             yield Finding("leads-to-no-end", message, subject.key("nodes", name), fixes)
     for loop in graph.loops.bodies[None]:
@@ -84,7 +127,7 @@ def _has_open_branch(subject: Subject, loop: Part) -> bool:
     return any(not graph.taken(name, key) for name, node in gates if isinstance(node, Gate) for key in node.branches)
 
 
-def _branches_without_edge(subject: Subject, name: str, gate: Gate, ends: list[str]) -> Iterator[Finding]:
+def _branches_without_edge(subject: Subject, name: str, gate: Gate, targets: list[str]) -> Iterator[Finding]:
     graph = subject.graph
     used = {graph.edges[index].branch for index in graph.outgoing[name]}
     for key in (key for key in gate.branches if key not in used):
@@ -92,10 +135,8 @@ def _branches_without_edge(subject: Subject, name: str, gate: Gate, ends: list[s
         exits = graph.loops.successors.get(Part(loop, True), []) if loop else []
         if any(graph.nodes[graph.edges[index].from_].kind == "step" for index, _ in exits):
             return  # the branch ends the loop, and a step's edge leads on from there
-        fixes = [
-            Fix(f"Add an edge to {end}", Append(("edges",), {"from": name, "branch": key, "to": end}))
-            for end in ends[:3]
-        ]
+        back = _steps_before(graph, name) if gate.branches[key].max_traversals else []
+        fixes = [_new_edge(name, key, target) for target in (*back, *targets)]
         message = f"No edge takes branch {quoted(key)}. A run that stops here, and reaches no end, is an error."
         yield Finding("branch-without-edge", message, subject.key("nodes", name, "branches", key), fixes)
 
@@ -118,7 +159,7 @@ def _silent_rework(subject: Subject, index: int) -> Iterator[Finding]:
         return
     tag = graph.free_tag(edge.to, "findings")
     message = (
-        f"Step {quoted(edge.to)} runs again, but its session is not told what {quoted(source or '')} found. "
+        f"Step {quoted(edge.to)} gets the rework, but its session is not told what {quoted(source or '')} found. "
         'Add "transmit" and an "outputTag", and use the token in its prompt.'
     )
     changes = Put(("edges", index, "transmit"), True), Put(("edges", index, "outputTag"), tag)

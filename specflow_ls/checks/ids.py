@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import RenameKey
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.fields import ID_PATTERN, TAG_PATTERN, VARIABLE_PATTERN
 from specflow_ls.workflow.model import Gate
@@ -32,11 +33,16 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding("bad-id", f"{quoted(path[-1])} is not a valid id. {_advice(path[-1])}", subject.key(*path))
     for name in workflow.variables:
         if not _VARIABLE.fullmatch(name):
+            # Tokens can only name it if it has the prefix, and then the editor's rename reaches them too.
+            mended = mended_variable(name)
+            fixes = (
+                [] if name.startswith(PREFIX) else [Fix(f"Rename to {mended}", RenameKey(("variables", name), mended))]
+            )
             message = (
                 f'{quoted(name)} is not a valid variable name. Start with "{PREFIX}" and use letters, digits '
                 f'and "_", as in {quoted(mended_variable(name))}.'
             )
-            yield Finding("bad-id", message, subject.key("variables", name))
+            yield Finding("bad-id", message, subject.key("variables", name), fixes)
     for index, edge in enumerate(workflow.edges):
         if edge.output_tag and not _TAG.fullmatch(edge.output_tag):
             message = (

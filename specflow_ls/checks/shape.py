@@ -8,7 +8,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
 from specflow_ls.checks.versions import old_form
 from specflow_ls.syntax.changes import Put, Remove, RenameKey
-from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, descend, keys_at
+from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Span, descend, keys_at
 from specflow_ls.wording import closest, listed, quoted
 from specflow_ls.workflow.model import NODE_KINDS, model_at
 from specflow_ls.workflow.reading import Misfit
@@ -38,6 +38,9 @@ def _explain(subject: Subject, misfit: Misfit) -> Finding | None:
     path = misfit.path
     if misfit.kind == "extra_forbidden":
         return _unknown_key(subject, path)
+    if misfit.kind == "missing" and path[0] == "edges" and _is_empty(subject, path[:2]):
+        dash = subject.text.rfind("-", 0, subject.key(*path).start)
+        return Finding("missing-key", 'This edge is empty. Give it "from" and "to".', Span(max(dash, 0), dash + 1))
     if misfit.kind == "missing":
         advice = _HOW_TO_ADD.get(str(path[-1]), "Add it.")
         place = f"{subject.name(path)} has" if len(path) <= 3 else f"An item of {quoted(str(path[2]))} has"

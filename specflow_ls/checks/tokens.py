@@ -1,5 +1,6 @@
 """Tokens that nothing gives a value, and values that no token reads."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
@@ -10,6 +11,8 @@ from specflow_ls.syntax.tree import KeyPath, Span, descend
 from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.model import Gate, Step
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, token_name
+
+_NEARLY_A_TOKEN = re.compile(r"(?:< ?|\$?\{\{? ?)(specflow_\w+(?:[.-]\w+)*)(?: ?(?:/?>|\}\}?))?")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -37,6 +40,7 @@ class _Tokens:
                 for token, index in delivered.items():
                     if (token not in read or token in self._variables) and graph.edges[index].transmit:
                         yield from self._dropped(name, token, index)
+                yield from self._in_paths(name, node) if node.paths or node.images else ()
             elif type(node) is Gate:
                 yield from self._scan(("nodes", name, "decisionCriteria"), node.decision_criteria, [INPUT], set())
         for index, edge in enumerate(graph.edges):
@@ -50,10 +54,11 @@ class _Tokens:
                 yield Finding("unused-variable", message, subject.key("variables", name), [fix])
 
     def _scan(self, path: KeyPath, text: str, local: Collection[str], read: set[str]) -> Iterator[Finding]:
-        subject, searched_to = self._subject, 0
+        subject, searched_to, whole = self._subject, 0, 0
         for token in TOKEN.finditer(text):
             read.add(name := token_name(token))
-            if name in self._variables or name in local or name == INPUT or self._is_excused(name):
+            whole += 1
+            if name in self._variables or name in local or self._is_excused(name):
                 continue
             value = descend(subject.root, path)[1]
             start = subject.text.find(token[0], max(value.start, searched_to), value.end)
@@ -61,10 +66,38 @@ class _Tokens:
             searched_to = span.end
             # Without the prefix, which would make every token look like every other.
             known = [other.removeprefix(PREFIX) for other in (*self._variables, *local) if other.startswith(PREFIX)]
-            meant = None if name in self._carriers else subject.closest(name.removeprefix(PREFIX), known)
+            meant = (
+                None if name in self._carriers or name == INPUT else subject.closest(name.removeprefix(PREFIX), known)
+            )
             read.add(f"{PREFIX}{meant}")
             yield self._unknown(path, token[0], name, span, meant if start >= 0 else None)
+        if text.count(PREFIX) > whole:
+            yield from self._malformed(path, local, read)
         self._read |= read
+
+    def _malformed(self, path: KeyPath, local: Collection[str], read: set[str]) -> Iterator[Finding]:
+        """A known name with the wrong marks around it."""
+        subject, value = self._subject, descend(self._subject.root, path)[1]
+        for near in _NEARLY_A_TOKEN.finditer(subject.text, value.start, value.end):
+            if (near[1] in self._variables or near[1] in local) and not TOKEN.search(near[0]):
+                read.add(near[1])
+                span, token = Span(*near.span()), f"<{near[1]}>"
+                message = f"{quoted(near[0])} is no token, so it is sent as typed. Write {token[:100]}."
+                yield Finding("unknown-token", message, span, [Fix(f"Change to {token}", Edit(span, token))])
+
+    def _in_paths(self, name: str, step: Step) -> Iterator[Finding]:
+        places: dict[KeyPath, str] = {("paths", place): path for place, path in enumerate(step.paths)}
+        places |= {("images", place, "path"): image.path for place, image in enumerate(step.images)}
+        for place, path in places.items():
+            if names := {token_name(token) for token in TOKEN.finditer(path)}:
+                self._read |= names
+                message = "Tokens are not replaced in a path. Name the file in the prompt instead."
+                yield Finding("unknown-token", message, self._subject.value("nodes", name, *place))
+
+    def _unread_deliveries(self, step: str) -> dict[str, int]:
+        node = self._graph.nodes[step]
+        read = {token_name(token) for token in TOKEN.finditer(node.prompt if isinstance(node, Step) else "")}
+        return {token: index for token, index in delivered_tokens(self._graph, step).items() if token not in read}
 
     def _is_excused(self, name: str) -> bool:
         """An edge with a misspelt end, or a misspelt key, may be the one that was meant to deliver it."""
@@ -85,13 +118,28 @@ class _Tokens:
                 for index in graph.incoming[str(path[1])][:5]
                 if not (edge := graph.edges[index]).output_tag
             ]
+            for unread, index in list(self._unread_deliveries(str(path[1])).items())[:3]:
+                retag = Fix(f"Change the edge's tag to {tag}", Put(("edges", index, "outputTag"), tag))
+                if unread == PREFIX + name:  # the tag itself has the prefix
+                    fixes, meant = [retag], None
+                else:
+                    fixes[:0] = (
+                        [retag] if unread == f"{PREFIX}{meant}" else [self._respelling(span, token, unread), retag]
+                    )
+        elif meant != INPUT.removeprefix(PREFIX):
+            fixes.insert(0, self._respelling(span, token, INPUT))
         carriers = self._carriers.get(name, [])
-        if carriers:
+        if name == INPUT:
+            message = f"In a step, {token} is always empty. Deliver the text on an edge, with an output tag."
+            return Finding("unknown-token", message, span, [fix for fix in fixes if "Declare" not in fix.title])
+        if PREFIX + name in self._carriers:
+            advice = f'An "outputTag" is written without the prefix, as {quoted(tag)}.'
+        elif carriers:
             targets = listed(dict.fromkeys(graph.edges[index].to for index in carriers[:20]))
             advice = f"The tag is delivered only to {targets}, and a step reads only what its own edges bring."
         elif meant:
             advice = f"Did you mean <{PREFIX}{meant}>?"
-            fixes.insert(0, Fix(f"Change to <{PREFIX}{meant}>", Edit(span, token.replace(name, PREFIX + meant))))
+            fixes.insert(0, self._respelling(span, token, PREFIX + meant))
         else:
             by_edge = f', or deliver it on an edge with "outputTag: {tag[:100]}"' if path[-1] == "prompt" else ""
             advice = f'Declare it under "variables"{by_edge}.'
@@ -101,6 +149,11 @@ class _Tokens:
         ]
         message = f"Nothing gives {token[:100]} a value here, so it is sent as typed. {advice}"
         return Finding("unknown-token", message, span, fixes, related)
+
+    def _respelling(self, span: Span, token: str, name: str) -> Fix:
+        """With no edit if the token is written elsewhere, under an anchor."""
+        edits = [Edit(span, re.sub(r"[\w.-]+", name, token))] if self._subject.text[slice(*span)] == token else []
+        return Fix(f"Change to <{name}>", *edits)
 
     def _dropped(self, step: str, token: str, index: int) -> Iterator[Finding]:
         subject, prompt = self._subject, ("nodes", step, "prompt")

@@ -31,11 +31,6 @@ def _cost(graph: Graph, name: str, branch: str | None) -> int:
     return own + sum(bool(graph.edges[index].handoff_prompt) for index in graph.taken(name, branch))
 
 
-def _ways(graph: Graph, name: str) -> list[str | None]:
-    node = graph.nodes[name]
-    return [*node.branches] if isinstance(node, Gate) else [None]
-
-
 _Counts = frozenset[tuple[tuple[str, str], int]]
 
 
@@ -107,7 +102,7 @@ def _lower_bound(graph: Graph) -> int:
             return turns
         if name not in seen:
             seen.add(name)
-            for way in _ways(graph, name):
+            for way in graph.ways(name):
                 for target in [graph.edges[index].to for index in graph.taken(name, way)] or [""]:
                     heapq.heappush(todo, (turns + _cost(graph, name, way), target))
     return 0
@@ -127,7 +122,7 @@ def _upper_bound(graph: Graph) -> int:
             if part.is_loop:
                 bodies.append((loops.bodies[part.node], passes + further[part.node]))
             else:
-                total += passes * max(_cost(graph, part.node, way) for way in _ways(graph, part.node))
+                total += passes * max(_cost(graph, part.node, way) for way in graph.ways(part.node))
     return total
 
 

@@ -52,7 +52,7 @@ def refactoring_actions(source: Source, offset: int) -> Iterator[Action]:
 
 
 def _renaming(source: Source, finding: Finding) -> Iterator[Fix]:
-    if finding.code == "bad-id" and (found := renamable(source, (finding.span.start + finding.span.end) // 2)):
+    if finding.code == "bad-id" and not finding.fixes and (found := renamable(source, sum(finding.span) // 2)):
         name = (mended_variable if found.symbol.kind == "variable" else mended_id)(found.symbol.name)
         with suppress(Refusal):
             yield Fix(f"Rename to {name}", *reversed(rename(source, found.span.start, name)))

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Literal, get_args, get_origin
 
 from specflow_ls.checks.subject import KnownAgents
+from specflow_ls.checks.transmission import TRANSMISSION_KEYS
 from specflow_ls.ide.cursor import MARKER, Place, locate
-from specflow_ls.ide.snippets import snippets
+from specflow_ls.ide.snippets import next_edge, snippets
 from specflow_ls.ide.suggestion import Completion
 from specflow_ls.syntax.style import is_plain
 from specflow_ls.syntax.tree import Node, Span, items_at, keys_at, text_at
@@ -22,8 +23,8 @@ _PLAIN = re.compile(r"[\w][\w./@-]*")
 
 def complete(text: str, offset: int, agents: KnownAgents, listing: Callable[[str], list[str]]) -> list[Completion]:
     """`listing` gives the names in a folder of the workspace, those of folders ending in "/"."""
-    if (place := locate(text, offset)) is None:
-        return []
+    if (place := locate(text, offset)) is None or place.path == ("edges",):
+        return next_edge(text, offset)
     if (
         place.path[2:3] in (("paths",), ("images",))
         and place.path[0] == "nodes"
@@ -53,10 +54,14 @@ def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
             keys = {key: about for one in fitting or kinds for key, about in one.items()}
         case ("nodes", str(node), "configOptions"):
             keys = {key: option.name for key, option in _offer(place.root, node, agents).options.items()}
-        case ("edges", int(index)) if text_at(
-            place.root, "nodes", text_at(place.root, "edges", index, "from") or "", "kind"
-        ) in ("start", "step"):
-            del keys["branch"]
+        case ("edges", int(index)):
+            origin, target = (
+                text_at(place.root, "nodes", text_at(place.root, "edges", index, end) or "", "kind")
+                for end in ("from", "to")
+            )
+            useless = [*["branch"] * (origin in ("start", "step"))]
+            useless += TRANSMISSION_KEYS if origin == "start" or target in ("gate", "end") else ()
+            keys = {key: about for key, about in keys.items() if key not in useless}
     has_colon = not place.scalar.plain or text[place.word.end : place.word.end + 20].lstrip(" ").startswith(":")
     for key in sorted(keys, key=lambda key: (key != "kind", key in ("title", "alias"))):
         if key not in present and (key != "agent" or model is None):

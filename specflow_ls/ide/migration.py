@@ -11,7 +11,8 @@ from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.rewriting import Rewritten, rewrite
 from specflow_ls.syntax.tree import Mapping, Node, Scalar, Span, child, items_at, keys_at, text_at
 from specflow_ls.wording import quoted
-from specflow_ls.workflow.model import Variable, free_name
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.model import Gate, Variable, free_name
 from specflow_ls.workflow.tokens import PREFIX
 
 
@@ -81,6 +82,8 @@ def _start(root: Mapping, inputs: list[str]) -> Iterator[Change]:
 
 def _variables(root: Mapping, inputs: list[str]) -> Iterator[Change]:
     taken = set(keys_at(root, "variables"))
+    if inputs and not taken:
+        yield Remove(("variables",))
     for name in inputs:
         variable = text_at(root, "nodes", name, "variableName") or PREFIX + re.sub(r"\W", "_", name)
         if variable in taken:
@@ -95,16 +98,28 @@ def _variables(root: Mapping, inputs: list[str]) -> Iterator[Change]:
 def _bounds_before_closing_steps(text: str, root: Mapping) -> Iterator[Change]:
     """Where a step's edge closes a loop, its bound goes to the branch that leads there."""
     by_step = {text_at(edge, "from"): _bound(edge) for edge in items_at(root, "edges") if _closes(edge)}
+    if not any(text_at(root, "nodes", name or "", "kind") == "step" for name in by_step):
+        return
     for _ in by_step:
         analysis = analyse(text, Facts())
         fixes = (fix for finding in analysis.findings if finding.code == "unbounded-loop" for fix in finding.fixes)
         if (fix := next(fixes, None)) is None or analysis.graph is None or not isinstance(put := fix.changes[0], Put):
-            return
-        graph, (_, gate, _, branch, _) = analysis.graph, put.path
-        todo = [graph.edges[index].to for index in graph.taken(str(gate), str(branch))]
-        for step in todo:
-            if step not in by_step and graph.nodes[step].kind == "step":
-                todo += [to for index in graph.outgoing[step] if (to := graph.edges[index].to) not in todo]
-        change = Put(put.path, next((by_step[step] for step in todo if step in by_step), 1))
+            break
+        change = Put(put.path, _bound_ahead(analysis.graph, str(put.path[1]), str(put.path[3]), by_step) or 1)
         text = rewrite(text, [change], analysis.tree).text
         yield change
+    graph = analyse(text, Facts()).graph
+    for name, node in graph.nodes.items() if graph else ():
+        for key, branch in node.branches.items() if isinstance(node, Gate) else ():
+            if graph and (bound := _bound_ahead(graph, name, key, by_step)) and bound < (branch.max_traversals or 0):
+                yield Put(("nodes", name, "branches", key, "maxTraversals"), bound)
+
+
+def _bound_ahead(graph: Graph, gate: str, branch: str, by_step: dict[str | None, int | None]) -> int | None:
+    """That of the first closing edge which the branch leads to, by way of steps alone."""
+    todo = [graph.edges[index].to for index in graph.taken(gate, branch) if index not in graph.loops.closing]
+    for step in (name for name in todo if graph.nodes[name].kind == "step"):
+        if step in by_step:
+            return by_step[step]
+        todo += [to for index in graph.outgoing[step] if (to := graph.edges[index].to) not in todo]
+    return None

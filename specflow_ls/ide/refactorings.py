@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from specflow_ls.checks.finding import Fix
+from specflow_ls.checks.subject import KnownAgents
 from specflow_ls.checks.transmission import TRANSMISSION_KEYS
 from specflow_ls.ide.review_loop import ReviewLoop
 from specflow_ls.ide.source import Source
 from specflow_ls.syntax.changes import AddText, Append, Change, Put, Remove
 from specflow_ls.syntax.tree import entries_around
+from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, Gate, Step, free_name
 from specflow_ls.workflow.tokens import PREFIX
@@ -23,7 +25,7 @@ def refactorings(source: Source, offset: int) -> Iterator[Fix]:
         ):
             yield from insert_step(graph, index)
         case [("nodes", str(name))] if name in graph.nodes:
-            yield from wrap_in_review(graph, name)
+            yield from wrap_in_review(graph, name, source.facts.agents)
             yield delete_node(graph, name)
 
 
@@ -50,8 +52,8 @@ def delete_node(graph: Graph, name: str) -> Fix:
     """Each edge into the node is joined to each edge that leads on from it. Of a gate, one branch leads on."""
     edges, incoming, onward = graph.edges, graph.incoming[name], graph.outgoing[name]
     if isinstance(graph.nodes[name], Gate):
-        branch = next((edges[index].branch for index in onward if index not in graph.loops.closing), None)
-        onward = [index for index in onward if edges[index].branch == branch and index not in graph.loops.closing]
+        ways_on = (graph.taken(name, way) for way in graph.ways(name) if not graph.leads_back(name, way))
+        onward = next(filter(None, ways_on), [])
     present = {(edge.from_, edge.branch, edge.to) for edge in edges}
     changes: list[Change] = []
     appended: list[Change] = []
@@ -87,26 +89,33 @@ def delete_node(graph: Graph, name: str) -> Fix:
     return Fix(f"Delete {name}{' and rejoin its neighbours' if incoming and onward else ''}", *changes)
 
 
-def wrap_in_review(graph: Graph, name: str) -> Iterator[Fix]:
-    """Not for a step that a gate already judges."""
+def wrap_in_review(graph: Graph, name: str, agents: KnownAgents | None) -> Iterator[Fix]:
+    """Not for a step that a gate already judges.
+
+    A gate passes on the review, not the work. So if the step transmits, its session is asked for the approved result.
+    """
     step, leaving = graph.nodes[name], [graph.edges[index] for index in graph.outgoing[name]]
     if not isinstance(step, Step) or step.session not in graph.workflow.sessions:
         return
     if any(isinstance(graph.nodes[edge.to], Gate) for edge in leaving):
         return
     loop = ReviewLoop.around(name, graph.nodes, graph.workflow.sessions, step.session, graph.free_tag(name, "findings"))
-    agent = graph.workflow.sessions[step.session].agent_server_id
+    session, nodes, added = graph.workflow.sessions[step.session], loop.nodes(), loop.edges()
+    agent, result = session.agent_server_id, free_name(f"{name}-result", graph.nodes)
+    if transmits := any(edge.transmit for edge in leaving):
+        if session.fresh or isinstance(agents and agents.entries.get(agent), HeadlessAgent):
+            return  # it would not remember the work
+        prompt = "The review has passed. Give your final result in full, and change nothing."
+        nodes[result] = {"kind": "step", "session": step.session, "prompt": prompt}
+        added.append({"from": loop.gate, "branch": "pass", "to": result})
     changes: list[Change] = (
         [] if loop.reviewer in graph.workflow.sessions else [Put(("sessions", loop.reviewer), {"agentServerId": agent})]
     )
-    changes += [Put(("nodes", key), node, after=name) for key, node in reversed(loop.nodes().items())]
+    changes += [Put(("nodes", key), node, after=name) for key, node in reversed(nodes.items())]
     changes.append(AddText(("nodes", name, "prompt"), f"<{PREFIX}{loop.tag}>"))
-    added = loop.edges()
-    for index, edge in zip(graph.outgoing[name], leaving, strict=True):
-        if edge.transmit:  # it goes on carrying this step's output, not the review
-            added.append({"from": loop.gate, "branch": "pass", "to": edge.to})
-        else:
-            changes += [Put(("edges", index, "from"), loop.gate), Put(("edges", index, "branch"), "pass", after="from")]
+    for index in graph.outgoing[name]:
+        changes.append(Put(("edges", index, "from"), result if transmits else loop.gate))
+        changes += [] if transmits else [Put(("edges", index, "branch"), "pass", after="from")]
     place = min(graph.outgoing[name], default=len(graph.edges)) - 1
     yield Fix(
         f"Wrap {name} in a review loop", *changes, *(Append(("edges",), edge, after=place) for edge in reversed(added))

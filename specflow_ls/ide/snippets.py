@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from specflow_ls.ide.cursor import Place
+from specflow_ls.ide.cursor import Place, locate
 from specflow_ls.ide.review_loop import ReviewLoop
 from specflow_ls.ide.suggestion import Completion
 from specflow_ls.refusal import Refusal
@@ -19,6 +19,7 @@ from specflow_ls.syntax.rewriting import rewrite
 from specflow_ls.syntax.style import Style, column
 from specflow_ls.syntax.tree import Mapping, Span, child, keys_at, text_at
 from specflow_ls.workflow.model import free_name
+from specflow_ls.workflow.tokens import PREFIX
 
 _LARGEST_TEXT = 200_000  # the review loop's edges cost a parse each
 _BLANK = re.compile(r"__(\d)_(.*?)__")  # how a placeholder passes through the YAML writer unquoted
@@ -72,9 +73,22 @@ def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
             {f"__1_{free_name('main', sessions)}__": {"agentServerId": f"__2_{agent}__"}},
         )
     elif place.path == ("variables",):
-        yield snippet("variable", "A value given at the start", {"specflow___1_task__": {"title": "__2_Task__"}})
+        name = free_name(f"{PREFIX}task", keys_at(place.root, "variables"), "_").removeprefix(PREFIX)
+        yield snippet("variable", "A value given at the start", {f"{PREFIX}__1_{name}__": {"title": "__2_Title__"}})
     elif place.path[0:1] == ("edges",) and len(place.path) == 2 and len(holder.keys) == 1:
         yield snippet("edge", "From one node to the next", {"from": "__1_node__", "to": "__2_node__"})
+
+
+def next_edge(text: str, offset: int) -> list[Completion]:
+    """On a line under `edges` that has no dash yet."""
+    start, end = line_around(text, offset)
+    if not (line := re.fullmatch(r"( +)[a-z]*\s*", text[start:end])):
+        return []
+    place = locate(f"{text[:start]}{line[1]}- {text[end:]}", start + len(line[1]) + 2)
+    if place is None or not place.is_key or place.path[:1] != ("edges",) or len(place.path) != 2:
+        return []
+    body = f"{line[1]}- from: ${{1:node}}{Style.of(text, None).newline}{line[1]}  to: ${{2:node}}"
+    return [Completion("edge", "snippet", Span(start, end), body, "From one node to the next")]
 
 
 def _with_edges(

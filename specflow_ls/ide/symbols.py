@@ -71,15 +71,15 @@ class Symbols:
             self._add(child(node, "branches", branch, "whenSpent"), "branch", name)
 
     def _add(self, scalar: Node | None, kind: Kind, owner: str = "", *, defines: bool = False) -> None:
-        # An alias is no occurrence: the name is written at its anchor.
-        if isinstance(scalar, Scalar) and scalar.text and self._text[scalar.start] != "*":
+        if (scalar := _as_written(scalar)) and scalar.text:
             start = self._text.rfind(scalar.text, scalar.start, scalar.end)
             if start >= 0:
                 span = Span(start, start + len(scalar.text))
                 self._found.append(Occurrence(span, span, Symbol(kind, scalar.text, owner), defines))
 
     def _tokens(self, scalar: Node | None, node: str, *, reads_tags: bool) -> None:
-        for token in TOKEN.finditer(self._text, scalar.start, scalar.end) if isinstance(scalar, Scalar) else ():
+        scalar = _as_written(scalar)
+        for token in TOKEN.finditer(self._text, scalar.start, scalar.end) if scalar else ():
             name, span = token_name(token), Span(*token.span(token.lastindex or 0))
             if name == INPUT and not reads_tags:
                 symbol = Symbol("input", name, node)
@@ -88,3 +88,8 @@ class Symbols:
             else:
                 symbol, span = Symbol("tag", name.removeprefix(PREFIX), node), Span(span.start + len(PREFIX), span.end)
             self._found.append(Occurrence(span, Span(*token.span()), symbol, False))
+
+
+def _as_written(node: Node | None) -> Scalar | None:
+    """An alias is no occurrence: the name is written at its anchor."""
+    return (node.anchored or node) if isinstance(node, Scalar) else None

@@ -30,8 +30,9 @@ class Adding(Places):
         if holder.flow:
             return [Edit(after_key, f": {self._style.flow(value)}")]
         first, *rest = self._style.entry("k", value, column(self._text, span.start))
-        trailing = self._text[span.end : self._line_end(span.end)].lstrip(" :") if present.start == present.end else ""
-        end = self._line_end(span.end) if present.start == present.end else span.end
+        keeps_comment_above = present.start == present.end or (rest and span.end <= self._line_end(span.start))
+        trailing = self._text[span.end : self._line_end(span.end)].lstrip(" :") if keeps_comment_above else ""
+        end = self._line_end(span.end) if keeps_comment_above else span.end
         head = first.lstrip()[1:] + (f" {trailing}" if trailing else "")
         return [Edit(Span(after_key.start, end), self._style.newline.join([head, *rest]))]
 

@@ -125,7 +125,7 @@ class Builder:
             holder.aliases = holder.aliases or {}
             holder.aliases[part] = Span(start, end)
         if isinstance(node, Scalar):
-            self._add(Scalar(start, end, node.text, node.plain), 0)
+            self._add(Scalar(start, end, node.text, node.plain, node), 0)
         else:
             self._add(node, 0)
             self._pair(self._open[-1], node)

@@ -13,6 +13,10 @@ from specflow_ls.syntax.tree import Mapping, Sequence, child, to_data
 class Editor(Adding, Removing):
     def edits(self, change: changes.Change) -> list[Edit]:
         match change:
+            case changes.Put(path=(str(section), str(key))) if self._is_empty_brackets(section):
+                return self._put(changes.Put((section,), {key: change.value}))
+            case changes.Append(path=(str(section),)) if self._is_empty_brackets(section):
+                return self._put(changes.Put((section,), [change.value]))
             case changes.Put():
                 return self._put(change)
             case changes.Append():
@@ -29,6 +33,12 @@ class Editor(Adding, Removing):
             case changes.Move():
                 return self._move(change)
         return [change]
+
+    def _is_empty_brackets(self, section: str) -> bool:
+        """`edges: []` in a block file says nothing about the style that its author wants."""
+        value = child(self._root, section)
+        written = self._text[value.start : value.end].replace(" ", "") if value else ""
+        return written in ("[]", "{}") and not self._root.flow if isinstance(self._root, Mapping) else False
 
     def _move(self, move: changes.Move) -> list[Edit]:
         (section, key), text = move.path, self._text

@@ -20,6 +20,7 @@ class Scalar:
     end: int
     text: str
     plain: bool
+    anchored: "Scalar | None" = None  # for an alias, where the text is written
 
 
 @dataclass(slots=True)

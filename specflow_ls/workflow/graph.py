@@ -58,6 +58,27 @@ class Graph:
                     todo.append(target)
         return found
 
+    def leads_back(self, name: str, branch: str | None) -> bool:
+        """Whether another pass of a loop is certain once a node has finished with `branch`."""
+        return self._leads_back(name, branch, self._turning_back)
+
+    def _leads_back(self, name: str, branch: str | None, turning_back: set[str]) -> bool:
+        edges = self.taken(name, branch)
+        return any(index in self.loops.closing or self.edges[index].to in turning_back for index in edges)
+
+    @cached_property
+    def _turning_back(self) -> set[str]:
+        found: set[str] = set()
+        for name in reversed(self.loops.order):
+            if all(self._leads_back(name, way, found) for way in self.ways(name)):
+                found.add(name)
+        return found
+
+    def ways(self, name: str) -> list[str | None]:
+        """A node's branches, or None for its only way on."""
+        node = self.nodes[name]
+        return [*node.branches] if isinstance(node, Gate) else [None]
+
     def free_tag(self, target: str, wanted: str) -> str:
         """A tag that neither another edge into `target` nor a variable has."""
         taken = {self.edges[index].output_tag for index in self.incoming.get(target, ())}

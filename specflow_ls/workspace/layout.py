@@ -140,6 +140,8 @@ def replace_file(path: Path, data: bytes) -> None:
     copy = path.with_name(f"{path.name}.new")
     try:
         copy.touch(path.stat().st_mode if path.exists() else 0o666)
+        if path.exists():
+            copy.chmod(path.stat().st_mode)  # past the umask
         copy.write_bytes(data)
         copy.replace(path)
     finally:

@@ -313,6 +313,12 @@ EXAMPLES = [
         False,
     ),
     Example(
+        "text-in-comment",
+        "YAML takes the rest of an unquoted text for a comment.",
+        "#12 in mind?",
+        ("Is the review clean?", "Is the review clean, with issue #12 in mind?"),
+    ),
+    Example(
         "empty-criteria",
         "The agent has nothing to judge by. Not reported if every branch has a description.",
         "verdict",

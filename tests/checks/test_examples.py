@@ -6,7 +6,10 @@ import pytest
 
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.checks.finding import HINTS, WARNINGS
+from specflow_ls.ide.actions import quick_fixes
+from specflow_ls.ide.source import Source
 from specflow_ls.syntax.rewriting import apply_edits
+from specflow_ls.syntax.tree import Span
 from tests.checks.examples import BASE, EXAMPLES, FACTS, fixes_of
 from tests.support.project import REPOSITORY
 from tests.support.styles import STYLES, load
@@ -43,6 +46,8 @@ def test_an_example_gives_its_finding_and_no_other(example):
     "example", [one for one in EXAMPLES if one.has_fix and one.code != "syntax"], ids=lambda one: one.code
 )
 def test_each_fix_mends_its_finding_in_any_style_and_keeps_the_rest(example, style):
+    if (example.code, style) == ("text-in-comment", "json"):
+        style = "plain"  # JSON has no comments
     styled = replace(example, whole=STYLES[style](example.text))
     plain = {fix.title: load(apply_edits(example.text, fix.edits)) for fix in fixes_of(example)}
     fixes = fixes_of(styled)
@@ -90,3 +95,51 @@ def test_a_comment_silences_warnings_in_its_scope(old, new, left):
 )
 def test_one_slip_brings_no_flood(old, new, found):
     assert codes(BASE.replace(old, new, 1)) == found
+
+
+REWORK_EDGE = "  - from: verdict\n    branch: rework\n    to: build\n    transmit: true\n    outputTag: findings\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "title"),
+    [
+        ("outputTag: work", "outputTag: specflow_work", "Change the edge's tag to work"),
+        ("outputTag: work", "outputTag: result", "Change the edge's tag to work"),
+        ("outputTag: work", "outputTag: wrok", "Change the edge's tag to work"),
+        ("<specflow_work>", "<specflow_result>", "Change to <specflow_work>"),
+        ("<specflow_work>", "<specflow_input>", "Change to <specflow_work>"),
+        ("<specflow_task>", "{{ specflow_task }}", "Change to <specflow_task>"),
+        ("<specflow_task>", "<specflow_task", "Change to <specflow_task>"),
+        ("<specflow_task>", "${specflow_task}", "Change to <specflow_task>"),
+        ("  specflow_task:", "  task:", "Rename to specflow_task"),
+        ("  - from: review\n    to: verdict\n", "", "Add an edge from review to verdict"),
+        ("Is the review clean?", "Is <specflow_review> clean?", "Change to <specflow_input>"),
+        ("Is the review clean?", "Decide: is it clean?", "Put the text in quotes"),
+    ],
+)
+def test_a_common_slip_is_mended_whole_by_one_fix(old, new, title):
+    text = BASE.replace(old, new, 1)
+    fixes = {fix.title: fix for fix in quick_fixes(Source(text, FACTS), Span(0, len(text)))}
+    assert codes(apply_edits(text, fixes[title].edits)) == []
+    assert not any(title.startswith("Remove the variable") for title in fixes)
+
+
+def test_a_bounded_branch_without_an_edge_is_offered_the_way_back():
+    text = BASE.replace(REWORK_EDGE, "")
+    titles = [fix.title for fix in quick_fixes(Source(text, FACTS), Span(0, len(text)))]
+    assert "Add an edge from verdict (rework) to build" in titles
+
+
+def test_rework_by_way_of_another_step_needs_the_findings_too():
+    text = BASE.replace(REWORK_EDGE, "  - {from: verdict, branch: rework, to: fix}\n  - {from: fix, to: review}\n")
+    text = text.replace("      <specflow_findings>\n", "")
+    text = text.replace("  done:", "  fix: {kind: step, session: builder, prompt: Mend it.}\n  done:")
+    assert codes(text) == ["rework-without-findings"]
+    assert codes(text.replace("session: builder, prompt", "session: reviewer, prompt")) == []
+
+
+def test_a_token_in_a_path_and_an_empty_edge_get_one_finding_each():
+    text = BASE.replace("Do <specflow_task>.", "Do.").replace("  review:", "    paths: [<specflow_task>]\n  review:")
+    assert codes(text) == ["unknown-token"]
+    (finding,) = analyse(BASE + "  - \n", FACTS).findings
+    assert (BASE + "  - \n")[slice(*finding.span)] == "-"

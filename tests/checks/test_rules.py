@@ -188,6 +188,7 @@ def test_tokens_that_nothing_fills():
             session: one
             prompt: |
               😀 <specflow_task> <specflow_input> <specflow_tsak> and
+                                ^^^^^^^^^^^^^^^^ unknown-token
                                                  ^^^^^^^^^^^^^^^ unknown-token
               {{specflow_notes}} <specflow_tsak>
               ^^^^^^^^^^^^^^^^^^ unknown-token

@@ -41,7 +41,8 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, text):
     (tmp_path / "saved.yaml").write_bytes(text.encode())
     clean, saved = (analyse_file(tmp_path / name, tmp_path, KnownAgents()) for name in ("clean.yaml", "saved.yaml"))
     assert saved.graph.workflow == clean.graph.workflow
-    assert [finding.message for finding in saved.findings] == [finding.message for finding in clean.findings]
+    # JSON cannot hold the comment that silences a hint.
+    assert [one.message for one in saved.findings if one.severity != "hint"] == [one.message for one in clean.findings]
 
 
 def test_the_three_formats(project):

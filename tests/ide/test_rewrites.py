@@ -106,7 +106,12 @@ def refactored(text, at, title):
     [
         ("outputTag", "Insert a step", "plan polish new-step build", "new-step"),
         ("polish", "Delete polish", "plan build", "plan"),
-        ("polish", "Wrap polish", "plan" + " polish review-polish polish-verdict" * 2 + " build", "polish"),
+        (
+            "polish",
+            "Wrap polish",
+            "plan" + " polish review-polish polish-verdict" * 2 + " polish-result build",
+            "polish-result",
+        ),
         ("build", "Wrap build", "plan polish" + " build review-build build-verdict" * 2, "polish"),
     ],
 )
@@ -231,3 +236,33 @@ def test_the_migrate_command(project):
     assert "already version 2" in project.specflow("migrate", "flow", "--write").stderr
     project.workflow("a: [")
     assert "was not migrated" in project.specflow("migrate", "flow", "--write", expect=1).stderr
+
+
+def test_deleting_a_gate_keeps_its_first_branch_that_leads_on_whatever_the_order_of_the_edges():
+    text = BASE.replace("      pass:\n", "").replace("      give-up:\n", "      give-up:\n      pass:\n")
+    assert Simulation(refactored(text, "  verdict", "Delete")).run().status() == "error"
+    detour = refactored(BASE, "branch: rework", "Insert").replace("      pass:\n", "")
+    detour = detour.replace("      give-up:\n", "      pass:\n      give-up:\n")
+    assert Simulation(refactored(detour, "  verdict", "Delete")).run().status() == "success"
+
+
+def test_a_rename_reaches_a_prompt_under_an_anchor():
+    text = BASE.replace('"Review <specflow_work>."', "*p").replace("nodes:", "x-p: &p See <specflow_work>.\nnodes:")
+    assert renamed(text, "outputTag: work", "draft") == re.sub(r"(?<=[_ ])work\b", "draft", text)
+
+
+@pytest.mark.parametrize("empty", ["", " {}", " []"])
+def test_migration_fills_an_empty_variables_section_byte_for_byte(empty):
+    assert migrate(OLD.replace("sessions:", f"variables:{empty}\nsessions:")).text == migrate(OLD).text
+
+
+def test_migration_keeps_the_tighter_of_two_bounds():
+    old = OLD.replace("    to: fix\n", "    to: fix\n    maxTraversals: 9\n")
+    assert load(migrate(old).text)["nodes"]["judge"]["branches"]["mend"] == {"maxTraversals": 3}
+
+
+@pytest.mark.parametrize("base", [LINE, LINE.partition("  - from")[0]])
+def test_a_blank_line_under_edges_offers_an_edge(base):
+    (item,) = complete(base + "  ", len(base) + 2, FACTS.agents, list)
+    text = apply_edits(base + "  ", [Edit(item.span, re.sub(r"\$\{\d:(.*?)\}", r"\1", item.text))])
+    assert load(text)["edges"][-1] == {"from": "node", "to": "node"}

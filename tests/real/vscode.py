@@ -152,7 +152,8 @@ class VSCode:
             self.page.screenshot(path=Path(folder, f"{name}.png"), animations="disabled")
 
     def _lens_row(self, line):
-        return next((row for row in self.editor.evaluate(_LENSES) if row["line"] == line), {})
+        """An inlay hint may follow the line's text."""
+        return next((row for row in self.editor.evaluate(_LENSES) if row["line"].startswith(line)), {})
 
 
 @contextmanager
