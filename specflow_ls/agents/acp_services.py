@@ -44,7 +44,7 @@ class Services:
                     return await self._use(method, params)
         except FileNotFoundError as error:
             raise RequestError.resource_not_found(error.filename) from None
-        except (OSError, UnicodeError, TurnFailed) as error:
+        except (OSError, ValueError, TurnFailed) as error:
             raise RequestError(_INVALID_PARAMS, str(error)) from None
         raise RequestError.method_not_found(method)  # agents call methods that were never offered
 
@@ -110,7 +110,7 @@ class _Terminal:
         self._process = process
         self._limit = limit
         self._output = bytearray()
-        self._truncated = False
+        self._truncated = self._killed = False
 
     async def watch(self) -> None:
         await self._process.stdin.aclose()
@@ -124,6 +124,7 @@ class _Terminal:
         self.ended.set()
 
     async def kill(self) -> None:
+        self._killed |= not self.ended.is_set()
         await self._process.end()
 
     def output(self) -> dict[str, Any]:
@@ -133,6 +134,7 @@ class _Terminal:
 
     def exit_status(self) -> dict[str, Any]:
         code = self._process.exit_code or 0
-        with suppress(ValueError):
-            return {"exitCode": None, "signal": signal.Signals(code - 128 if code > 0 else -code).name}
+        if self._killed:  # or else 130 may as well be the command's own code
+            with suppress(ValueError):
+                return {"exitCode": None, "signal": signal.Signals(code - 128 if code > 0 else -code).name}
         return {"exitCode": code, "signal": None}

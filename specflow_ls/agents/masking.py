@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 MASK = "[masked]"
-_SECRET_NAME = re.compile("key|token|secret|password", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"key|token|secret|passw|credential|cookie|headers|(^|_)(pat|pass|auth)(_|$)", re.IGNORECASE)
+_PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]{4,})@")
+_SHORTEST_LINE = 16  # of a secret with several lines, which a diff or a log prints apart
 _INHERITED_SECRET_NAME = re.compile("(_KEY|_TOKEN|_SECRET|PASSWORD)$")
 # Masking `MAX_TOKENS=4096` or `USE_KEYRING=true` would only garble ordinary text.
 _PLAINLY_NO_SECRET = re.compile(r".{0,3}|\d{1,6}|true|false", re.IGNORECASE)
@@ -14,14 +16,16 @@ _PLAINLY_NO_SECRET = re.compile(r".{0,3}|\d{1,6}|true|false", re.IGNORECASE)
 
 class Secrets:
     def __init__(self, envs: Iterable[Mapping[str, str]], inherited: Mapping[str, str]) -> None:
+        pairs = [pair for env in envs for pair in env.items()]
         values = {
-            value
-            for env in envs
-            for name, value in env.items()
-            if _SECRET_NAME.search(name) and not _PLAINLY_NO_SECRET.fullmatch(value)
+            value for name, value in pairs if _SECRET_NAME.search(name) and not _PLAINLY_NO_SECRET.fullmatch(value)
         }
+        values |= {password for _, value in pairs for password in _PASSWORD_IN_URL.findall(value)}
         values |= {
             value for name, value in inherited.items() if _INHERITED_SECRET_NAME.search(name) and len(value) > 11
+        }
+        values |= {
+            line.strip() for value in values for line in value.splitlines() if len(line.strip()) >= _SHORTEST_LINE
         }
         values |= {json.dumps(value)[1:-1] for value in values}
         self._values = sorted(values, key=len, reverse=True)

@@ -52,7 +52,7 @@ def find_program(agent: str, known: KnownAgents, root: Path, *, may_update: bool
     if isinstance(entry, RegistryAgent):
         from specflow_ls.agents import registry
 
-        argv, own_env = registry.command_of(registry.find_listing(entry.registry_id, may_update=may_update))
+        argv, own_env = registry.usable_command(entry.registry_id, may_update=may_update)
         env = own_env | env
     else:
         args = entry.args_template if isinstance(entry, HeadlessAgent) else entry.args

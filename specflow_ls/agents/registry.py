@@ -87,6 +87,22 @@ def find_listing(registry_id: str, *, may_update: bool = True) -> Listing:
     return known[registry_id]
 
 
+def usable_command(registry_id: str, *, may_update: bool) -> tuple[list[str], dict[str, str]]:
+    """That of the listed version, or of the last one that worked if the listed one cannot be had."""
+    last_used = cache_folder() / "used" / f"{_digest(registry_id)}.json"
+    listing = find_listing(registry_id, may_update=may_update)
+    try:
+        command = command_of(listing)
+    except Refusal:
+        with suppress(OSError, ValidationError):
+            return command_of(Listing.model_validate_json(last_used.read_bytes()))
+        raise
+    with suppress(OSError):
+        last_used.parent.mkdir(exist_ok=True)
+        last_used.write_text(listing.model_dump_json(), "utf-8")
+    return command
+
+
 def command_of(listing: Listing) -> tuple[list[str], dict[str, str]]:
     """The command line and environment. A binary is downloaded the first time."""
     ways = listing.distribution

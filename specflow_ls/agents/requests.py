@@ -27,7 +27,7 @@ async def _permit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
         options[f"{kind}_{place}" if kind in options else kind] = option
     call = field(params, "toolCall")
     labels = {choice: turn.short(option.get("name")) for choice, option in options.items()}
-    request = Request("permission", turn.title(call), turn.detail(call), labels)
+    request = Request("permission", turn.title(call), turn.detail_for_permission(call), labels)
     choice = (await turn.listener.ask(request) if options else Response(None)).choice or ""
     allowed = choice in options and choice.startswith("allow")
     turn.refused = turn.refused if allowed else request.title
@@ -41,7 +41,7 @@ async def _elicit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
     params = turn.secrets.mask_all(params)
     properties, required = field(params, "requestedSchema", "properties"), field(params, "requestedSchema", "required")
     fields = [
-        _form_field(name, about, name in (required or ()))
+        _form_field(name, about, isinstance(required, list) and name in required)
         for name, about in (properties.items() if isinstance(properties, dict) else ())
         if isinstance(about, dict)
     ]

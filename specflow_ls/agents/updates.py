@@ -12,6 +12,7 @@ from specflow_ls.agents.masking import MASK, MaskedStream, Secrets
 from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Listener
 
 _LONGEST_DETAIL = 20_000
+_MOST_OPEN_CALLS = 50
 _GEMINI_MODE_NOTE = re.compile(r"\[MODE_UPDATE\] (\w+)")  # sent as if it were part of the reply
 
 
@@ -47,6 +48,7 @@ class TurnUpdates:
         self._size = 0
         self._message_id: object = None
         self._titles: dict[str, str] = {}
+        self._open_calls: dict[str, tuple[str, str]] = {}  # the content and arguments of each
 
     def take(self, update: Any) -> None:
         if (tokens := tokens_in(field(update, "_meta", "usage"))) is not None:  # Qwen Code, per model request
@@ -66,6 +68,7 @@ class TurnUpdates:
             case "agent_thought_chunk" if isinstance(text := field(update, "content", "text"), str):
                 self._stream("thought", self._streams["thought"].feed(text))
             case "tool_call" | "tool_call_update":
+                self._remember(update)
                 self.listener.report(
                     "tool",
                     id=self.short(update.get("toolCallId")),
@@ -115,10 +118,27 @@ class TurnUpdates:
         return self._titles[key]
 
     def detail(self, call: Any) -> str:
-        parts = [_describe(part) for part in items(call, "content")]
-        if not any(parts) and (arguments := field(call, "rawInput")):
-            parts = [json.dumps(arguments, ensure_ascii=False, indent=2)]
-        return self.short("\n".join(filter(None, parts)), _LONGEST_DETAIL)
+        content, arguments = self._parts(call)
+        return content or arguments
+
+    def detail_for_permission(self, call: Any) -> str:
+        """All that is known of the call. Its arguments are left out only where a diff shows them better."""
+        known = self._open_calls.get(str(field(call, "toolCallId")), ("", ""))
+        content, arguments = (new or old for new, old in zip(self._parts(call), known, strict=True))
+        return content if content.startswith("--- ") else "\n".join(filter(None, [content, arguments]))
+
+    def _remember(self, call: Any) -> None:
+        known = self._open_calls.pop(key := str(field(call, "toolCallId")), ("", ""))
+        if field(call, "status") not in ("completed", "failed"):
+            content, arguments = self._parts(call)
+            self._open_calls[key] = content or known[0], arguments or known[1]
+        if len(self._open_calls) > _MOST_OPEN_CALLS:
+            del self._open_calls[next(iter(self._open_calls))]
+
+    def _parts(self, call: Any) -> tuple[str, str]:
+        parts = (_describe(self.secrets.mask_all(part)) for part in items(call, "content"))
+        arguments = json.dumps(given, ensure_ascii=False, indent=2) if (given := field(call, "rawInput")) else ""
+        return self.short("\n".join(filter(None, parts)), _LONGEST_DETAIL), self.short(arguments, _LONGEST_DETAIL)
 
     def short(self, value: object, longest: int = 1000) -> str:
         text = self.secrets.mask(str(value or ""))

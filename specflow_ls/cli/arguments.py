@@ -55,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     command("stop", "steer:stop", "end a run", of_run=True)
     again = command("continue", "steer:continue_", "go on from a stopped or failed run, as a new run", of_run=True)
     again.add_argument("--from", dest="node", metavar="NODE", help="run again from this node; for any finished run")
+    again.add_argument("--with-edits", action="store_true", help="take the workflow's present prompts and settings")
     _start_flags(again, permissions=None)
     answer = command("answer", "steer:answer", "answer what a run waits for, and follow it", of_run=True)
     answer.add_argument("choice", metavar="CHOICE", help="one of the question's choices")

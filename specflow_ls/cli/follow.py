@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from specflow_ls.cli import exits, questions
+from specflow_ls.cli.keyboard import deferred_ctrl_c, discard_typeahead
 from specflow_ls.cli.narration import Narrator, heading, outcome_lines, question_lines
 from specflow_ls.cli.progress import LiveProgress, PlainProgress
 from specflow_ls.engine import events as ev
@@ -18,37 +19,46 @@ POLL_SECONDS = 0.02
 _RUNNER_EXIT_SECONDS = 1.0
 
 
-def follow(run: Run) -> int:
-    """Tells what has happened since `run` was last refreshed, and goes on from there."""
-    progress = LiveProgress(run) if sys.stdout.isatty() else PlainProgress()
-    narrator = Narrator(with_usage=sys.stdout.isatty() and not run.header.rehearsal)
-
-    def catch_up() -> None:
-        for change in run.refresh():
-            if said := narrator.line(change):
-                progress.say(*said)
-
-    print(heading(run))
+def follow(begin: Callable[[], Run]) -> int:
+    """`begin` sets a run going. All that happens after its last refresh is told."""
+    run = None
     try:
-        while True:
-            with progress.showing():
-                catch_up()
-                while run.status == "running":
-                    progress.update()
-                    time.sleep(POLL_SECONDS)
-                    catch_up()
-            if not (run.waiting and sys.stdin.isatty() and _ask(run, run.waiting[0])):
-                break
+        with deferred_ctrl_c():  # or the run would go on, with nobody told of it
+            run = begin()
+            print(heading(run))
+        _narrate(run)
     except KeyboardInterrupt:
+        if run is None:
+            raise
         print("\nInterrupting…" if run.record.needs_runner else "", file=sys.stderr)
         control.interrupt(open_run(run.folder))
-        catch_up()
+        _catch_up(run, Narrator(with_usage=False), PlainProgress())
     deadline = time.monotonic() + _RUNNER_EXIT_SECONDS
     while run.finished and run.pid and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
         run.refresh()
     print("\n".join(outcome_lines(run)))
     return exit_code(run)
+
+
+def _narrate(run: Run) -> None:
+    progress = LiveProgress(run) if sys.stdout.isatty() else PlainProgress()
+    narrator = Narrator(with_usage=sys.stdout.isatty() and not run.header.rehearsal)
+    while True:
+        with progress.showing():
+            _catch_up(run, narrator, progress)
+            while run.status == "running":
+                progress.update()
+                time.sleep(POLL_SECONDS)
+                _catch_up(run, narrator, progress)
+        if not (run.waiting and sys.stdin.isatty() and _ask(run, run.waiting[0])):
+            return
+
+
+def _catch_up(run: Run, narrator: Narrator, progress: PlainProgress) -> None:
+    for change in run.refresh():
+        if said := narrator.line(change):
+            progress.say(*said)
 
 
 def exit_code(run: Run) -> int:
@@ -67,6 +77,7 @@ def _ask(run: Run, question: ev.Asked) -> bool:
         elsewhere.refresh()
         return question in elsewhere.waiting
 
+    discard_typeahead()
     print("\n".join(question_lines(question)), file=sys.stderr)
     values: dict[str, Any] = {}
     if question.ends_with_play:

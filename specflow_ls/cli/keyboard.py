@@ -1,6 +1,7 @@
-"""The terminal's keyboard while a live view is drawn."""
+"""Keys that are pressed while nothing is being asked."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,29 @@ def without_echo() -> Iterator[None]:
     finally:
         with suppress(termios.error):  # the terminal may have closed
             termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
+
+
+def discard_typeahead() -> None:
+    """Keys pressed before a question appeared must not answer it."""
+    from prompt_toolkit.input import create_input, typeahead
+
+    if sys.platform != "win32" and _owns_terminal():
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    typeahead.clear_typeahead(create_input())
+
+
+@contextmanager
+def deferred_ctrl_c() -> Iterator[None]:
+    """The first Ctrl-C takes effect when the block has ended, and a second one at once."""
+    usual = signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, usual))
+    try:
+        yield
+    finally:
+        pressed = signal.signal(signal.SIGINT, usual) is usual
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _owns_terminal() -> bool:

@@ -112,7 +112,7 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
     for question in run.waiting:
         node = run.header.nodes[question.node]
         if not question.ends_with_play:
-            to = f" --to {question.id}" if len(run.waiting) > 1 else ""
+            to = f" --to {question.id}"  # so that running it twice cannot answer the next question
             form = "".join(f" -D{inert(shlex.quote(field.name))}=…" for field in question.fields)
             for choice in question.choices:
                 ways.append(

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from specflow_ls.cli import exits, questions
-from specflow_ls.cli.keyboard import without_echo
+from specflow_ls.cli.keyboard import discard_typeahead, without_echo
 from specflow_ls.cli.look import named_run
 from specflow_ls.cli.narration import label
 from specflow_ls.cli.transcript import PlainTranscript
@@ -71,6 +71,9 @@ def converse(run: Run, session: str) -> int:
                 _note(done.get("error", "Cancelled."))
                 if not interactive:
                     return exits.FAILED
+            elif opened["step"] and not done["paused"]:
+                _note(f"Step {quoted(opened['step'])} is no longer paused, so this reply is not its output.")
+                opened["step"] = None
     return exits.SUCCESS
 
 
@@ -115,6 +118,7 @@ def _respond(chat: Chat, request: Message) -> None:
         chat.respond(None, {})
         return
     try:
+        discard_typeahead()
         chat.respond(*questions.respond(request["labels"], [FormField(**field) for field in request["fields"]]))
     except KeyboardInterrupt:
         chat.cancel()

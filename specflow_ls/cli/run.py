@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from specflow_ls.cli import exits, questions
@@ -38,14 +39,14 @@ def run(arguments: Namespace) -> int:
         values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
     if sys.stdin.isatty() and not (arguments.yes or plan.rehearsal or _confirm(plan, values)):
         raise Refusal("The run was not started.")
-    return follow_or_detach(start_run(plan, values, arguments.permissions), arguments)
+    return follow_or_detach(lambda: start_run(plan, values, arguments.permissions), arguments)
 
 
-def follow_or_detach(folder: RunFolder, arguments: Namespace) -> int:
+def follow_or_detach(begin: Callable[[], RunFolder], arguments: Namespace) -> int:
     if arguments.detach:
-        print(folder.id)
+        print(begin().id)
         return exits.SUCCESS
-    return follow(Run(folder))
+    return follow(lambda: Run(begin()))
 
 
 def _given(arguments: Namespace) -> dict[str, str]:

@@ -11,28 +11,42 @@ from specflow_ls.cli.narration import label, outcome_lines
 from specflow_ls.cli.run import follow_or_detach, split_pair
 from specflow_ls.runs import control
 from specflow_ls.runs.continuing import continue_run
+from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.snapshot import note_on_edits
+from specflow_ls.runs.snapshot import is_edited, note_on_edits
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.workflow_files import analyse_file
 
 
 def play(arguments: Namespace) -> int:
-    run = named_run(arguments)
-    control.play(run)
-    return follow(run)
+    return _go_on(arguments, control.play)
 
 
 def answer(arguments: Namespace) -> int:
-    run = named_run(arguments)
-    control.answer(run, arguments.choice, arguments.to, dict(split_pair("-D", pair) for pair in arguments.values))
-    return follow(run)
+    values = dict(split_pair("-D", pair) for pair in arguments.values)
+    return _go_on(arguments, lambda run: control.answer(run, arguments.choice, arguments.to, values))
+
+
+def _go_on(arguments: Namespace, action: Callable[[Run], None]) -> int:
+    def begin() -> Run:
+        action(run := named_run(arguments))
+        return run
+
+    return follow(begin)
 
 
 def continue_(arguments: Namespace) -> int:
     run = named_run(arguments)
-    folder = continue_run(run, arguments.node, arguments.permissions)
-    if note := note_on_edits(folder, run.path.read_text("utf-8-sig", "replace") if run.path.is_file() else None):
-        print(note, file=sys.stderr)
-    return follow_or_detach(folder, arguments)
+    workspace = run.folder.workspace
+    present = analyse_file(run.path, workspace.root, read_agents(workspace))
+
+    def begin() -> RunFolder:
+        folder = continue_run(run, arguments.node, arguments.permissions, present if arguments.with_edits else None)
+        if present.text and is_edited(folder, present.text):
+            print(f"{note_on_edits(folder)} --with-edits would take the edits.", file=sys.stderr)
+        return folder
+
+    return follow_or_detach(begin, arguments)
 
 
 def pause(arguments: Namespace) -> int:

@@ -17,6 +17,26 @@ def inheritance(graph: Graph, header: ev.Header, events: list[ev.Event], again_f
     return kept
 
 
+def check_same_shape(before: Graph, after: Graph) -> None:
+    """Inherited events name nodes, branches and edges, so only what these hold may differ."""
+
+    def shape(graph: Graph) -> dict[str, object]:
+        return {
+            "nodes": {
+                name: (node.kind, graph.session(name), {*graph.ways(name)}) for name, node in graph.nodes.items()
+            },
+            "edges": [(edge.from_, edge.branch, edge.to) for edge in graph.edges],
+            "sessions": {name: session.agent_server_id for name, session in graph.workflow.sessions.items()},
+            "variables": {*graph.workflow.variables},
+        }
+
+    if changed := [part for part, was in shape(before).items() if was != shape(after)[part]]:
+        raise Refusal(
+            f"The workflow's {' and '.join(changed)} are no longer those of the run. "
+            "A run can go on with other prompts, settings and bounds only."
+        )
+
+
 def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str) -> list[ev.Event]:
     if node not in graph.nodes or graph.nodes[node].kind == "end":
         choices = [name for name, other in graph.nodes.items() if other.kind != "end"]
@@ -29,7 +49,12 @@ def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str)
         raise Refusal(f"Run {header.id} never reached {quoted(node)}, so its inputs are missing. Name an earlier node.")
     redone = graph.downstream(node)
     kept, dropped_questions = events[: starts[-1]], set()
+    begun_anew: set[str | None] = set()  # sessions whose present conversation belongs to a dropped activation
     for event in events[starts[-1] :]:
+        if isinstance(event, ev.NodeStarted) and event.fresh:
+            (begun_anew.add if event.node in redone else begun_anew.discard)(graph.session(event.node))
+        if isinstance(event, ev.SessionOpened) and event.session in begun_anew:
+            continue
         if isinstance(event, ev.NodesSkipped) or (isinstance(event, ev.Answered) and event.id in dropped_questions):
             continue
         # What was spent stays spent. Work beside the redone nodes stays done.

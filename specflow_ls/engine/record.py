@@ -60,6 +60,7 @@ class Activation:
 
     turn: ev.TurnStarted | None = None
     cut_off: bool = False
+    prompted: bool = False  # the agent has had a prompt, which is known once that turn's use is recorded
     failures: int = 0
     blocked: str | None = None
     replies: list[str] = field(default_factory=list)
@@ -144,6 +145,8 @@ class Record:
                 self._cut_off(event.node)
                 return self._set([event.node], "running")
             case "node-failed":
+                if not self.open[event.node].prompted:
+                    self.open[event.node].turn = None  # as for a missing login: no work can have been done
                 self._cut_off(event.node)
                 self._failed[event.node] = self.open.pop(event.node)
                 self.nodes[event.node].error = event.error
@@ -215,6 +218,8 @@ class Record:
 
     def _count(self, event: ev.Used) -> None:
         self.usage.add(event)
+        if event.node in self.open:
+            self.open[event.node].prompted = True
         if event.node:
             self.nodes[event.node].usage.add(event)
             self.nodes[event.node].last_usage.add(event)

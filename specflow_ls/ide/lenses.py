@@ -50,10 +50,13 @@ class Lens:
     argument: dict[str, Any] = field(default_factory=dict)
 
 
-def lenses(root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping[str, str]) -> list[Lens]:
+def lenses(
+    root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping[str, str], *, edited: bool
+) -> list[Lens]:
     """`runs` has the workflow's last run first, then any earlier ones that are unfinished.
 
     `agents` has the name of each agent's own program, where that is known to resume sessions.
+    `edited`: the text is no longer that of the last run.
     """
     top = next(map(_span, keys_at(root).values()), Span(0, 0))
     found = [
@@ -62,6 +65,8 @@ def lenses(root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping
     ]
     for run in runs:
         found += _controls(top, run)
+    if runs and edited and runs[0].record.can_continue:
+        found.append(Lens(top, "Continue with edits", "specflow.continue", {"runId": runs[0].id, "withEdits": True}))
     if runs:
         for name, key in keys_at(root, "sessions").items():
             found += _resume(_span(key), runs[0], name, agents)

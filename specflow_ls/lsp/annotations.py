@@ -24,12 +24,14 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
         from specflow_ls.ide.lenses import lenses, turn_lens
+        from specflow_ls.runs.snapshot import is_edited
         from specflow_ls.workspace.known_agents import native_names
 
         if (document := server.workflow(params.text_document)) is None:
             return None
         source, runs = server.source_of(document), await runs_of(document.path)
         root, turns = await run_sync(lambda: (source.root, turn_lens(source)))
+        edited = bool(runs) and runs[0].record.can_continue and is_edited(runs[0].folder, document.text)
         agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
         return [
             types.CodeLens(
@@ -38,7 +40,7 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
                     as_plain_text(lens.title), lens.command, arguments=[lens.argument] if lens.command else None
                 ),
             )
-            for lens in [*lenses(root, document.uri, runs, agents), *turns]
+            for lens in [*lenses(root, document.uri, runs, agents, edited=edited), *turns]
         ]
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 from pydantic.alias_generators import to_camel
 from pygls.exceptions import JsonRpcInvalidParams
 
-from specflow_ls.checks.analysis import analyse
+from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.engine.events import Permissions
 from specflow_ls.lsp.documents import path_of
 from specflow_ls.lsp.messages import tell
@@ -24,7 +24,7 @@ from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.listing import statuses
 from specflow_ls.runs.observe import Run, find_run, open_run
-from specflow_ls.runs.snapshot import note_on_edits
+from specflow_ls.runs.snapshot import is_edited, note_on_edits
 from specflow_ls.runs.start import Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.tokens import PREFIX
@@ -57,6 +57,7 @@ class _Answer(_OfRun):
 
 class _Continue(_OfRun):
     node: str | None = Field(None, alias="from")
+    with_edits: StrictBool | None = None
     permissions: Permissions | None = None
 
 
@@ -131,9 +132,12 @@ class Commands:
     async def _continue(self, argument: _Continue) -> dict[str, str]:
         run = await self._open(argument)
         await self.watcher.board(run.folder.workspace)
-        folder = await run_sync(continue_run, run, argument.node, argument.permissions)
-        if note := note_on_edits(folder, document.text if (document := self._server.document_at(run.path)) else None):
-            tell(self._server, note, types.MessageType.Warning)
+        document = self._server.document_at(run.path)
+        present = await run_sync(_analysis, run.folder.workspace, run.path, document.text if document else None)
+        edited = present if argument.with_edits else None
+        folder = await run_sync(continue_run, run, argument.node, argument.permissions, edited)
+        if present.text and is_edited(folder, present.text):
+            tell(self._server, note_on_edits(folder), types.MessageType.Warning)
         self.watcher.look()
         return {"runId": folder.id}
 
@@ -159,10 +163,13 @@ def _file(uri: str) -> Path:
     return path
 
 
-def _plan(workspace: Workspace, path: Path, buffer: str | None, rehearse: bool) -> Plan:
+def _analysis(workspace: Workspace, path: Path, buffer: str | None) -> Analysis:
     root, agents = workspace.root, read_agents(workspace)
-    analysis = analyse_file(path, root, agents) if buffer is None else analyse(buffer, facts_for(path, root, agents))
-    return plan_run(workspace, path, analysis, agents, rehearse=rehearse)
+    return analyse_file(path, root, agents) if buffer is None else analyse(buffer, facts_for(path, root, agents))
+
+
+def _plan(workspace: Workspace, path: Path, buffer: str | None, rehearse: bool) -> Plan:
+    return plan_run(workspace, path, _analysis(workspace, path, buffer), read_agents(workspace), rehearse=rehearse)
 
 
 def _find(workspaces: set[Workspace], name: str) -> Run:

@@ -6,38 +6,56 @@ from contextlib import suppress
 
 from filelock import FileLock
 
+from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.continuation import inheritance
+from specflow_ls.engine.continuation import check_same_shape, inheritance
+from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.folder import RunFolder, run_ids
 from specflow_ls.runs.journal import JournalError, JournalReader, journal_bytes
 from specflow_ls.runs.launch import launch
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.snapshot import read_snapshot
-from specflow_ls.runs.start import check_agents, storing_run
+from specflow_ls.runs.start import check_agents, runnable, storing_run
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workspace.agent_files import read_agents
 
 
-def continue_run(run: Run, again_from: str | None = None, permissions: ev.Permissions | None = None) -> RunFolder:
-    """Asking twice gives the same new run, since two would share their sessions and do the work twice."""
+def continue_run(
+    run: Run, again_from: str | None = None, permissions: ev.Permissions | None = None, edited: Analysis | None = None
+) -> RunFolder:
+    """Asking twice gives the same new run, since two would share their sessions and do the work twice.
+
+    `edited` takes the place of the snapshot.
+    """
     if run.damage:
         raise Refusal(run.damage)
     if not run.finished:
         how = "Stop it first." if again_from or run.status == "running" else "Play goes on with it."
         raise Refusal(f"Run {run.id} has not ended: it is {run.status}. {how}")
     with FileLock(run.folder.workspace.runs / ".continue.lock"):
-        for relative in _family(run):
+        for relative in _family(run.folder):
             repeated = (relative.header.continued_from, relative.header.again_from) == (run.id, again_from)
+            if repeated and not again_from and relative.record.can_continue:
+                raise Refusal(f"Run {run.id} was continued as {relative.id}, which has ended. Continue that one.")
             if repeated and not (again_from and relative.finished):
                 return relative.folder
             if not relative.finished:
                 raise Refusal(f"Run {relative.id} uses the same sessions, and is {relative.status}. Finish or stop it.")
-        return _begin(run, again_from, permissions or run.header.permissions)
+        return _begin(run, again_from, permissions or run.header.permissions, edited)
 
 
-def _family(run: Run) -> list[Run]:
+def check_not_inherited(folder: RunFolder, record: Record, session: str) -> None:
+    """Two runners must not prompt one conversation."""
+    conversation = record.sessions[session].acp_session_id
+    for relative in _family(folder) if record.ending and conversation and not record.header.rehearsal else ():
+        if not relative.finished and relative.record.sessions[session].acp_session_id == conversation:
+            raise Refusal(f"Run {relative.id} has taken over this session. Resume it there.")
+
+
+def _family(folder: RunFolder) -> list[Run]:
     """The other runs that descend from the same first run."""
-    workspace, parents = run.folder.workspace, {}
+    workspace, parents = folder.workspace, {}
     for run_id in run_ids(workspace):
         with suppress(JournalError):
             parents[run_id] = JournalReader(RunFolder(workspace, run_id).journal).header.continued_from
@@ -49,17 +67,18 @@ def _family(run: Run) -> list[Run]:
             run_id = parent
         return run_id
 
-    origin = first(run.id)
-    return [open_run(RunFolder(workspace, other)) for other in parents if other != run.id and first(other) == origin]
+    origin = first(folder.id)
+    return [open_run(RunFolder(workspace, other)) for other in parents if other != folder.id and first(other) == origin]
 
 
-def _begin(run: Run, again_from: str | None, permissions: ev.Permissions) -> RunFolder:
+def _begin(run: Run, again_from: str | None, permissions: ev.Permissions, edited: Analysis | None) -> RunFolder:
     earlier, workspace = run.folder, run.folder.workspace
     graph = read_snapshot(earlier, run.header)
+    graph = _with_edits(graph, edited) if edited else graph
     events = inheritance(graph, run.header, list(JournalReader(earlier.journal).read()), again_from)
     if not run.header.rehearsal:
         check_agents(graph, read_agents(workspace), workspace)
-    with storing_run(workspace, earlier.snapshot.read_bytes()) as folder:
+    with storing_run(workspace, edited.text.encode() if edited else earlier.snapshot.read_bytes()) as folder:
         # Copies, so that the new run is whole when the earlier one is pruned.
         with suppress(FileNotFoundError):
             shutil.copyfile(earlier.log, folder.log)
@@ -70,3 +89,8 @@ def _begin(run: Run, again_from: str | None, permissions: ev.Permissions) -> Run
         header = run.header.model_copy(update={"id": folder.id, "created_at": now, "permissions": permissions, **link})
         launch(folder, journal_bytes(header, [*events, ev.Continued(at=now)]))
     return folder
+
+
+def _with_edits(graph: Graph, edited: Analysis) -> Graph:
+    check_same_shape(graph, present := runnable(edited))
+    return present

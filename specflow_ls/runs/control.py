@@ -15,7 +15,7 @@ _PLAIN_WORDS = {"allow": True, "deny": False, "reject": False}
 
 def play(run: Run) -> None:
     if run.damage or run.abandoned or run.record.can_play:
-        _send(run, {"op": "play"})
+        _send(run, {"op": "play", "seen": list(run.record.questions)})
 
 
 def pause(run: Run) -> None:
@@ -25,7 +25,7 @@ def pause(run: Run) -> None:
 
 
 def interrupt(run: Run) -> None:
-    if run.record.needs_runner and not run.abandoned:
+    if run.record.needs_runner and run.pid and not run.damage:
         _send(run, {"op": "interrupt"})
 
 

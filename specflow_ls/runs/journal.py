@@ -52,7 +52,8 @@ class JournalReader:
                 event = _event_reader()(line)
             except ValidationError as invalid:
                 fault = invalid.errors()[0]["type"]
-                if fault == "json_invalid" and place == len(lines) and not unfinished:
+                is_torn = b"\0" in line or "EOF while parsing" in invalid.errors()[0]["msg"]
+                if is_torn and place == len(lines) and not unfinished:
                     return
                 unknown = "it holds an event that this release does not know"
                 raise self.damage(unknown if fault == "union_tag_invalid" else "it is not a whole event") from None
@@ -111,9 +112,12 @@ class JournalWriter:
         self._pending = bytearray()
         self._file.truncate(self._written)  # a torn last line
 
-    @property
-    def unsaved(self) -> bool:
-        return bool(self._pending)
+    def restore(self, path: Path) -> None:
+        """Writes a deleted journal anew, from the handle that is still open."""
+        self._file.seek(0)
+        write_whole(path, self._file.readall()[: self._written])
+        self._file.close()
+        self._file = path.open("r+b", buffering=0)
 
     def add(self, event: Event) -> Event:
         self._count += 1

@@ -4,6 +4,7 @@ An entry has `at` and `kind`. Within a turn it also has `node`, `session` and `p
 """
 
 import json
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,8 +19,16 @@ _LONGEST_PIECE = 32_000  # characters of text in one entry, so that no follower 
 class LogWriter:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("ab", buffering=0)
+        self._file = path.open("a+b", buffering=0)
         self._torn = self._file.tell() > 0  # an earlier runner may have died inside a line
+
+    def restore(self, path: Path) -> None:
+        """Writes a deleted log anew, from the handle that is still open."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._file as deleted:
+            self._file = path.open("a+b", buffering=0)
+            deleted.seek(0)
+            shutil.copyfileobj(deleted, self._file)
 
     def write(self, kind: str, /, **fields: Any) -> None:
         text = fields.get("text", "")

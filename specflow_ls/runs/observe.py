@@ -51,10 +51,13 @@ class Run:
         """Gives what has changed, unless `quietly`. What a continued run inherited is no change."""
         # A runner's last event comes before its exit, and its first after its start. So look before
         # reading, and again if the journal then seems abandoned.
+        last_seen = self.pid
         self._look_for_runner()
         changes = self._read(quietly)
         if self.abandoned:
             self._look_for_runner()
+        if self.abandoned and last_seen and presence.has_lost_its_files(self.folder, last_seen):
+            self.pid, self.damage = last_seen, None  # it is about to write them anew
         return changes
 
     @property

@@ -55,5 +55,14 @@ def is_alive(folder: RunFolder, endpoint: Endpoint) -> bool:
         return False
 
 
+def has_lost_its_files(folder: RunFolder, pid: int) -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        is_running = psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        return is_running and not all(path.exists() for path in (folder.journal, folder.endpoint, folder.lock))
+    return False
+
+
 def _encode(endpoint: Endpoint) -> bytes:
     return json.dumps(asdict(endpoint)).encode().ljust(_ENDPOINT_BYTES)

@@ -30,8 +30,13 @@ def read_state(folder: RunFolder) -> State:
     return fold(read_snapshot(folder, journal.header), journal.header, journal.read())
 
 
-def note_on_edits(folder: RunFolder, text: str | None) -> str | None:
+def is_edited(folder: RunFolder, text: str) -> bool:
+    try:
+        return text.lstrip("\ufeff").split() != folder.snapshot.read_text("utf-8-sig", "replace").split()
+    except OSError:
+        return False
+
+
+def note_on_edits(folder: RunFolder) -> str:
     """For whoever continues a run after editing its workflow, and may expect the edits to count."""
-    if text is None or text.split() == folder.snapshot.read_text("utf-8").split():
-        return None
     return f"The workflow has been edited since. Run {folder.id} uses it as it was, from its snapshot."

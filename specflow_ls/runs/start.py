@@ -66,19 +66,23 @@ class Plan:
         }
 
 
-def plan_run(workspace: Workspace, path: Path, analysis: Analysis, agents: KnownAgents, *, rehearse: bool) -> Plan:
+def runnable(analysis: Analysis) -> Graph:
     # A fault in the agent files is no fault of the workflow, and a rehearsal does not use them.
     errors = [finding for finding in analysis.errors if finding.code != "broken-agent-file"]
     if errors or analysis.graph is None:
         raise InvalidWorkflow(errors)
-    used = _used_agents(analysis.graph)
+    return analysis.graph
+
+
+def plan_run(workspace: Workspace, path: Path, analysis: Analysis, agents: KnownAgents, *, rehearse: bool) -> Plan:
+    used = _used_agents(graph := runnable(analysis))
     if not rehearse and REHEARSAL_AGENT in used and REHEARSAL_AGENT not in agents.entries:
         if len(used) > 1:
             raise Refusal(f'The "{REHEARSAL_AGENT}" agent cannot share a run with real ones. Replace it, or rehearse.')
         rehearse = True
     if not rehearse:
-        check_agents(analysis.graph, agents, workspace)
-    return Plan(workspace, path, analysis.text, analysis.graph, rehearse)
+        check_agents(graph, agents, workspace)
+    return Plan(workspace, path, analysis.text, graph, rehearse)
 
 
 def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions) -> RunFolder:

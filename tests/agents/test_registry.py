@@ -129,3 +129,13 @@ def test_no_registry_and_no_such_agent_are_told_apart(project, registry):
     registry.publish(binary={"plan9-mips": {"archive": "x", "cmd": "x"}})
     assert 'Did you mean "fake"?' in project.specflow("agents", "add", "fkae", expect=2).stderr
     assert "builds for plan9-mips" in project.specflow("agents", "add", "fake", expect=2).stderr
+
+
+def test_the_installed_version_serves_while_a_newer_one_cannot_be_fetched(project, registry):
+    registry.publish_binary("bare", registry.script)
+    project.specflow("agents", "add", "fake")
+    project.specflow("run", "flow")
+    (index,) = project.base.glob("home/.aflow/.specflow/cache/agents/*/registry-*.json")
+    index.write_text(index.read_text().replace("1.2.3", "2.0.0"))
+    registry.close()
+    project.specflow("run", "flow")

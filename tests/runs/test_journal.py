@@ -47,3 +47,10 @@ def test_the_listing_follows_the_journal_and_not_the_kept_status(project, journa
     assert project.folder().kept_status.exists()
     journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))
     assert "interrupted" in project.specflow("runs").stdout
+
+
+def test_a_whole_last_line_with_a_wrong_byte_is_damage(project, journal):
+    head, mark, tail = journal.read_bytes().rpartition(b'"type":')
+    journal.write_bytes(damaged := head + mark.replace(b":", b";") + tail)
+    assert "is damaged at line" in project.specflow("play", "last", expect=2).stderr
+    assert journal.read_bytes() == damaged

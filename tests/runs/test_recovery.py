@@ -25,10 +25,10 @@ SAME_SESSION = flows.flow(
 
 async def play_here(folder):
     """The real runner and control channel, without paying for a process at each cut."""
-    with FileLock(folder.lock):
+    with FileLock(folder.lock) as lock:
         async with anyio.create_task_group() as tasks:
             ready = anyio.Event()
-            tasks.start_soon(take_up, folder, b"", lambda _: ready.set())
+            tasks.start_soon(take_up, folder, b"", lock, lambda _: ready.set())
             await ready.wait()
             await anyio.to_thread.run_sync(lambda: ask_runner(folder, {"op": "play"}).close())
 

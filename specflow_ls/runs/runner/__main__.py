@@ -36,15 +36,14 @@ def _tell_launcher(line: str) -> None:
         os.dup2(nothing, 1)
 
 
-async def take_up(folder: RunFolder, beginning: bytes, tell_launcher: Callable[[str], None]) -> None:
-    """Hold the run's lock."""
+async def take_up(folder: RunFolder, beginning: bytes, lock: FileLock, tell_launcher: Callable[[str], None]) -> None:
     try:
         listener = await anyio.create_tcp_listener(local_host="127.0.0.1")
         endpoint = presence.Endpoint(os.getpid(), listener.extra(SocketAttribute.local_port), secrets.token_hex(32))
         presence.announce(folder, endpoint)
         if beginning:
             create_journal(folder.journal, beginning)
-        ledger = Ledger(folder, endpoint, is_new=bool(beginning))
+        ledger = Ledger(folder, endpoint, lock, is_new=bool(beginning))
     except (Refusal, OSError) as error:
         folder.endpoint.unlink(missing_ok=True)
         tell_launcher(str(error) if isinstance(error, Refusal) else f"Run {folder.id} cannot be stored: {error}.")
@@ -73,7 +72,7 @@ def main(root: str, run_id: str) -> None:
     except Timeout:
         _tell_launcher(BUSY)
         return
-    anyio.run(take_up, folder, beginning, _tell_launcher)
+    anyio.run(take_up, folder, beginning, lock, _tell_launcher)
     os._exit(0)  # the lock goes with the process, without waiting for the interpreter's clean-up
 
 

@@ -12,6 +12,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.chat import check_session
+from specflow_ls.runs.continuing import check_not_inherited
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.runs.runner.listeners import Recorder
 from specflow_ls.runs.runner.peer import Peer
@@ -30,6 +31,7 @@ async def lend_session(driver: Driver, peer: Peer, session: str) -> None:
     """Keeps off a session until the front disconnects, while the agent's own program has it."""
     check_session(driver.ledger.record, session)
     _check_free(driver, session)
+    check_not_inherited(driver.ledger.folder, driver.ledger.record, session)
     async with driver.sessions.locks[session]:
         await driver.sessions.let_go(session)
         await peer.send({"accepted": True})
@@ -101,6 +103,7 @@ class _Chat(Recorder):
             try:
                 check_session(self.ledger.record, self.session)
                 _check_free(self._driver, self.session)
+                check_not_inherited(self.ledger.folder, self.ledger.record, self.session)
                 async with self._driver.sessions.locks[self.session]:
                     self.node = self._paused_step()
                     outcome = await (self._open() if text is None else self._turn(text))
@@ -120,7 +123,7 @@ class _Chat(Recorder):
         step = self.node if reply.strip() and self.node == self._paused_step() else None
         self.ledger.add(ev.Chatted(session=self.session, text=reply, node=step))
         self.ledger.commit_or_refuse()
-        return {"step": step}
+        return {"paused": self.node is not None and self.node == self._paused_step()}
 
     def _paused_step(self) -> str | None:
         record = self.ledger.record

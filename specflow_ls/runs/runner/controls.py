@@ -10,14 +10,15 @@ from specflow_ls.wording import quoted
 
 async def carry_out(driver: Driver, request: Message) -> None:
     async with driver.steering:
-        driver.ledger.commit_or_refuse()
+        if request.get("op") not in ("interrupt", "stop"):  # these must work on a full disk
+            driver.ledger.commit_or_refuse()
         match request:
             case {"op": "answer", "id": str(question), "choice": str(choice)}:
                 _answer(driver, question, Response(choice, request.get("values", {})))
             case {"op": "play" | "pause" | "interrupt" | "stop"} if driver.ledger.record.ending:
                 pass
             case {"op": "play"}:
-                _play(driver)
+                _play(driver, request.get("seen", []))
             case {"op": "pause"}:
                 if driver.ledger.record.needs_runner and not driver.ledger.record.pause_requested:
                     driver.ledger.add(ev.PauseRequested())
@@ -25,19 +26,20 @@ async def carry_out(driver: Driver, request: Message) -> None:
                 await _interrupt(driver)
             case {"op": "stop"}:
                 await driver.cancel_turns(chats_too=True)
-                await driver.release_agents()
+                await driver.release_agents(at_any_cost=True)
                 driver.ledger.add(ev.RunEnded(status="stopped"))
             case _:
                 raise Refusal("The runner does not know this request. It may be from an earlier release.")
         driver.ledger.commit_or_refuse()
 
 
-def _play(driver: Driver) -> None:
+def _play(driver: Driver, seen: list[str]) -> None:
+    """A question that the sender has not seen came after an earlier Play, and stays."""
     ledger = driver.ledger
     for question in list(ledger.record.questions.values()):
-        if question.ends_with_play:
+        if question.ends_with_play and question.id in seen:
             _answer(driver, question.id, Response(ev.PLAY))
-    if ledger.record.can_play:
+    if ledger.record.halt or ledger.record.pause_requested:
         _check_agents(driver)
         ledger.add(ev.Played())
 
@@ -55,7 +57,7 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
         raise Refusal(f"Run {ledger.folder.id} no longer waits for question {quoted(question_id)}.")
     session = ledger.record.header.nodes[question.node].session
     if question.kind == "pause" and session and driver.sessions.locks[session].locked():
-        raise Refusal(f"Session {quoted(session)} is busy with a chat, which may change the output. Wait for it.")
+        raise Refusal(f"Session {quoted(session)} is in use in a terminal. Go on when that is done.")
     if awaited is None:
         _check_agents(driver)
     ledger.add(ev.Answered(id=question_id, choice=str(response.choice)))  # a form's values may be private

@@ -63,9 +63,9 @@ class Driver:
         for ended in running.values():
             await ended.wait()
 
-    async def release_agents(self) -> None:
-        """Before an ending is recorded, so that whoever sees it finds no agent at work."""
-        if not self.sessions.chats:
+    async def release_agents(self, *, at_any_cost: bool = False) -> None:
+        """Before an ending is recorded, so that whoever sees it finds no agent. A chat starts its agent again."""
+        if at_any_cost or not self.sessions.chats or (self.sessions.can_be_loaded and not self.chat_turns):
             self.ledger.commit()
             await self.sessions.close()
 

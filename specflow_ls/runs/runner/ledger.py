@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+from filelock import FileLock
+
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import presence
+from specflow_ls.runs.durable import write_whole
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.journal import JournalReader, JournalWriter
 from specflow_ls.runs.log import LogWriter
@@ -14,7 +17,7 @@ from specflow_ls.runs.snapshot import read_snapshot
 
 
 class Ledger:
-    def __init__(self, folder: RunFolder, endpoint: presence.Endpoint, *, is_new: bool) -> None:
+    def __init__(self, folder: RunFolder, endpoint: presence.Endpoint, lock: FileLock, *, is_new: bool) -> None:
         reader = JournalReader(folder.journal)
         self.folder = folder
         self.state = State(read_snapshot(folder, reader.header), reader.header)
@@ -29,6 +32,8 @@ class Ledger:
         self.holds_work = False  # a reply that exists only in this process
         self._journal = JournalWriter(reader)
         self._endpoint = endpoint
+        self._lock = lock
+        self._snapshot = folder.snapshot.read_bytes()
         if not is_new and self.record.needs_runner:
             self.add(ev.Interrupted(reason=RUNNER_DIED))
             self.commit()
@@ -41,6 +46,7 @@ class Ledger:
     def commit(self) -> bool:
         trouble = None
         try:
+            self._restore_deleted_files()
             self._journal.commit()
             self.holds_work = False
         except OSError as error:
@@ -53,3 +59,19 @@ class Ledger:
     def commit_or_refuse(self) -> None:
         if not self.commit():
             raise Refusal(self.trouble)
+
+    def _restore_deleted_files(self) -> None:
+        """A run's files are ignored by git, so an agent's `git clean -fdx` removes them."""
+        folder = self.folder
+        if self.record.ending or not folder.workspace.root.exists():
+            return
+        if not folder.log.exists():
+            self.log.restore(folder.log)
+        if not folder.journal.exists():
+            folder.workspace.complete_gitignore()
+            folder.path.mkdir(parents=True, exist_ok=True)
+            self._lock.release(force=True)
+            self._lock.acquire(timeout=1)
+            presence.announce(folder, self._endpoint)
+            write_whole(folder.snapshot, self._snapshot)
+            self._journal.restore(folder.journal)

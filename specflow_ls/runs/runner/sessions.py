@@ -15,7 +15,9 @@ from specflow_ls.agents.program import Program, find_program, rehearsal_program
 from specflow_ls.agents.turn import AgentLeft, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
+from specflow_ls.engine.history import step_exchanges
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.journal import JournalReader
 from specflow_ls.runs.log import exchanges
 from specflow_ls.runs.observe import lost_session
 from specflow_ls.runs.runner.ledger import Ledger
@@ -26,6 +28,10 @@ from specflow_ls.workspace.agent_files import read_agents
 if TYPE_CHECKING:
     from specflow_ls.agents.acp_agent import AcpAgent
     from specflow_ls.agents.acp_session import AcpSession
+
+
+class _NotLoaded(Exception):
+    pass
 
 
 class Sessions:
@@ -70,7 +76,11 @@ class Sessions:
             return f"The headless agent {quoted(program.agent)} keeps no conversation."
         if not self._is_open(name) and not _reopening(await self._pool.connect(program, self.secrets)):
             return f"Agent {quoted(program.agent)} can neither resume nor load a session."
-        session = await self._session(name, listener)
+        try:
+            session = await self._session(name, listener, may_begin=False)
+        except _NotLoaded as failure:  # which may pass, so nothing is given up until there is a prompt
+            listener.report("notice", text=lost_session(name, str(failure)))
+            return None
         if cut_off := self._ledger.state.unsettled.get(name):
             try:
                 await session.settings.apply(cut_off)
@@ -106,7 +116,7 @@ class Sessions:
             raise TurnFailed(str(refusal), lasting=True) from None
         session = None if program.headless else await self._session(name, listener)
         owed_history = self._ledger.record.sessions[name].owed_history
-        history = exchanges(self._ledger.folder.log, name) if owed_history else []
+        history = self._history(name) if owed_history else []
         listener.report("prompt", text=self.secrets.mask(prompt.text))
         prompt = replace(prompt, text=prompts.with_history(prompt.text, history))
         if session is None:
@@ -116,6 +126,13 @@ class Sessions:
             return await session.aside(prompt, standing, listener, may_fork=not owed_history)
         return await session.turn(prompt, listener)
 
+    def _history(self, name: str) -> list[tuple[str, str]]:
+        """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
+        folder, state = self._ledger.folder, self._ledger.state
+        recorded = step_exchanges(state.graph, state.record.header, JournalReader(folder.journal).read(), name)
+        logged = exchanges(folder.log, name)
+        return logged if {reply for _, reply in recorded} <= {reply for _, reply in logged} else recorded
+
     async def close(self) -> None:
         self._open.clear()
         await self._pool.close()
@@ -124,18 +141,18 @@ class Sessions:
         session, wanted = self._open.get(name), self._ledger.record.sessions[name].acp_session_id
         return session is not None and session.agent.alive and session.id == wanted
 
-    async def _session(self, name: str, listener: Listener) -> "AcpSession":
+    async def _session(self, name: str, listener: Listener, *, may_begin: bool = True) -> "AcpSession":
         if not self._is_open(name):
             if (stale := self._open.pop(name, None)) and stale.agent.alive:
                 await stale.close()  # a `fresh` session's last conversation
             agent = await self._pool.connect(self.program(name), self.secrets)
-            session = await self._load_or_begin(name, agent, listener)
+            session = await self._load_or_begin(name, agent, listener, may_begin)
             session.cost_usd = self._ledger.record.sessions[name].cost_usd
             await session.settings.apply(self._ledger.state.settings[name])  # most agents forget them
             self._open[name] = session
         return self._open[name]
 
-    async def _load_or_begin(self, name: str, agent: "AcpAgent", listener: Listener) -> "AcpSession":
+    async def _load_or_begin(self, name: str, agent: "AcpAgent", listener: Listener, may_begin: bool) -> "AcpSession":
         from specflow_ls.agents.acp_agent import Rejected
         from specflow_ls.agents.acp_session import AcpSession
 
@@ -150,6 +167,8 @@ class Sessions:
                     if error.login_needed:
                         raise
                     lost = str(error)
+        if lost and not may_begin:
+            raise _NotLoaded(lost)
         session = await AcpSession.open(agent, servers, "new")
         self._ledger.add(ev.SessionOpened(session=name, acp_session_id=session.id, lost=lost))
         if not self._ledger.commit():

@@ -18,12 +18,12 @@ class TreeLock:
     def __init__(self, folder: RunFolder) -> None:
         self._run_id = folder.id
         self._queue = folder.workspace.runs / ".tree-queue"
-        self._queue.mkdir(exist_ok=True)
         self._lock = FileLock(folder.workspace.runs / ".tree.lock", timeout=0)
 
     def try_acquire(self, ticket: str | None = None) -> bool:
         if self._lock.is_locked:
             return True
+        self._queue.mkdir(parents=True, exist_ok=True)
         ahead = (name for name in os.listdir(self._queue) if ticket is None or name < ticket)
         if any(self._is_waiting(name) for name in ahead):
             return False

@@ -25,7 +25,8 @@ class Turns:
         self._script = Script(ledger.state.graph) if ledger.record.header.rehearsal else None
 
     async def take(self, turn: Turn) -> ev.TurnEnded:
-        started, node = turn.started, self._ledger.state.graph.nodes[turn.started.node]
+        started, graph = turn.started, self._ledger.state.graph
+        node = graph.nodes[graph.source(started.node) or started.node]  # a gate has the time of the step that it judges
         tree = self._tree if started.purpose == "step" and self._script is None else None
         timeout = node.timeout if isinstance(node, Step) and self._script is None else None
         listener = NodeListener(self._ledger, started, tree, self.answers, timeout)

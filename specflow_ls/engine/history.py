@@ -1,0 +1,24 @@
+"""A session's conversation, as far as a journal tells it."""
+
+from collections.abc import Iterable
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine import prompts
+from specflow_ls.engine.state import State
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.model import Step
+
+
+def step_exchanges(graph: Graph, header: ev.Header, events: Iterable[ev.Event], session: str) -> list[tuple[str, str]]:
+    """The prompt and reply of each finished step turn in the session's present conversation."""
+    state, found = State(graph, header), list[tuple[str, str]]()
+    for event in events:
+        if isinstance(event, ev.NodeStarted | ev.TurnEnded):
+            step = graph.nodes[event.node]
+            if isinstance(step, Step) and step.session == session:
+                if isinstance(event, ev.NodeStarted):
+                    found = [] if event.fresh else found
+                elif not state.record.open[event.node].replies:
+                    found.append((prompts.step(state, event.node, step, cut_off=False), event.text))
+        state.apply(event)
+    return found
