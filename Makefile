@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 VSIX := vscode-client/specflow-ls.vsix
-CLIENT_SOURCES := $(wildcard vscode-client/src/*.ts vscode-client/*.json vscode-client/*.md)
+CLIENT_SOURCES := $(wildcard $(addprefix vscode-client/,src/*.ts *.json *.mjs *.md walkthrough/*.md) schemas/*.json)
+SERVER_SOURCES := $(shell find specflow_ls -type f ! -name '*.pyc') docs/checks.md
 
-.PHONY: demo test lint bench soak schemas vsix install
+.PHONY: demo test lint bench soak schemas screenshot vsix install
 
 demo: install $(VSIX)
 	cd samples && "$(BIN)/specflow" run review-loop --rehearse
@@ -34,6 +35,9 @@ soak: install
 schemas: install
 	"$(BIN)/python" -m tests.support.generate
 
+screenshot: $(VSIX)
+	"$(BIN)/pytest" -q tests/real/readme_screenshot.py
+
 vsix: $(VSIX)
 
 install: .venv/.installed
@@ -47,5 +51,7 @@ vscode-client/node_modules/.installed: vscode-client/package.json vscode-client/
 	npm --prefix vscode-client ci --no-audit --no-fund
 	touch $@
 
-$(VSIX): vscode-client/node_modules/.installed $(CLIENT_SOURCES)
+$(VSIX): .venv/.installed vscode-client/node_modules/.installed $(CLIENT_SOURCES) $(SERVER_SOURCES)
+	rm -rf vscode-client/dist
+	"$(BIN)/pip" wheel --quiet --no-deps --wheel-dir vscode-client/dist/wheel .
 	npm --prefix vscode-client run package

@@ -69,6 +69,15 @@ def build_parser() -> argparse.ArgumentParser:
         "--print", action="store_true", help="only print the conversation, or with --native the command"
     )
 
+    graph = command("graph", "graph:graph", "print a workflow's graph")
+    graph.add_argument("flow", metavar="FLOW", help="a path or a workflow id")
+    graph.add_argument("--format", choices=["svg", "mermaid", "dot"], default="svg")
+    graph.add_argument("--run", metavar="RUN", help=f"draw a run of it: {_RUN}")
+
+    serve = command("serve", "serve:serve", "serve the graph page on this machine; also with no command")
+    serve.add_argument("--port", type=int, default=0, help="(default: a free one)")
+    serve.add_argument("--open", action="store_true", help="open the page in a browser")
+
     _agent_commands(command("agents", "agents:list_agents", "configure agents"))
 
     command("version", "", "print the version")

@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     parser = build_parser()
-    arguments = parse_arguments(parser, list(sys.argv[1:] if argv is None else argv))
+    arguments = parse_arguments(parser, list(sys.argv[1:] if argv is None else argv) or ["serve"])
     if arguments.command is None:
         parser.print_help()
         sys.exit(exits.SUCCESS)

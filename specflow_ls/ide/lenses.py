@@ -11,6 +11,7 @@ from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
 from specflow_ls.wording import counted, one_line
 
+SHOW_GRAPH = "specflow.showGraph"
 _MARKS = {
     "pending": "○",
     "running": "●",
@@ -62,6 +63,7 @@ def lenses(
     found = [
         Lens(top, "Run", "specflow.run", {"uri": uri}),
         Lens(top, "Rehearse", "specflow.run", {"uri": uri, "rehearse": True}),
+        Lens(top, "Graph", SHOW_GRAPH, {"uri": uri}),
     ]
     for run in runs:
         found += _controls(top, run)
@@ -105,15 +107,18 @@ def _controls(span: Span, run: RunView) -> Iterator[Lens]:
         one_line(run.error or next((asked.text for asked in run.waiting if asked.kind == "budget"), ""), 80),
     ]
     yield Lens(span, f"{_MARKS[run.status]} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
-    at_work = record.needs_runner and not run.abandoned
+    yield from (Lens(span, control.capitalize(), f"specflow.{control}", argument) for control in controls_of(run))
+
+
+def controls_of(run: RunView) -> list[str]:
     applies = {
-        "Play": run.abandoned or record.can_play,
-        "Pause": run.status == "running" and not record.pause_requested,
-        "Interrupt": at_work,
-        "Stop": run.status not in FINISHED,
-        "Continue": record.can_continue,
+        "play": run.abandoned or run.record.can_play,
+        "pause": run.status == "running" and not run.record.pause_requested,
+        "interrupt": run.record.needs_runner and not run.abandoned,
+        "stop": run.status not in FINISHED,
+        "continue": run.record.can_continue,
     }
-    yield from (Lens(span, title, f"specflow.{title.lower()}", argument) for title in applies if applies[title])
+    return [control for control in applies if applies[control]]
 
 
 def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Lens]:

@@ -29,18 +29,18 @@ def refactorings(source: Source, offset: int) -> Iterator[Fix]:
             yield delete_node(graph, name)
 
 
-def insert_step(graph: Graph, index: int) -> Iterator[Fix]:
+def insert_step(graph: Graph, index: int, name: str = "", **fields: str) -> Iterator[Fix]:
     """What the edge transmits stays with its target, which now gets the new step's output."""
-    edge, name = graph.edges[index], free_name("new-step", graph.nodes)
+    edge, name = graph.edges[index], name or free_name("new-step", graph.nodes)
     sessions = (graph.session(edge.from_), graph.session(edge.to), *graph.workflow.sessions)
     target = graph.session(edge.to) if edge.transmit else None
-    if session := next((one for one in sessions if one and one != target), None):
+    if session := fields.get("session") or next((one for one in sessions if one and one != target), None):
         yield Fix(
             f"Insert a step between {edge.from_} and {edge.to}",
-            Put(("nodes", name), {"kind": "step", "session": session, "prompt": ""}, after=edge.from_),
+            Put(("nodes", name), {"kind": "step", **fields, "session": session, "prompt": ""}, after=edge.from_),
             Append(
                 ("edges",),
-                _written(Edge.model_construct(from_=edge.from_, to=name, branch=edge.branch)),
+                written_edge(Edge.model_construct(from_=edge.from_, to=name, branch=edge.branch)),
                 after=index - 1,
             ),
             Put(("edges", index + 1, "from"), name),
@@ -80,7 +80,7 @@ def delete_node(graph: Graph, name: str) -> Fix:
                 joined = (Edge.model_construct(from_=origin, to=target) if drop else edges[after]).model_copy(
                     update={"from_": origin, "branch": branch}
                 )
-                appended.append(Append(("edges",), _written(joined)))
+                appended.append(Append(("edges",), written_edge(joined)))
     changes += [
         *appended,
         *(Remove(("edges", index)) for index in sorted(removed, reverse=True)),
@@ -122,6 +122,6 @@ def wrap_in_review(graph: Graph, name: str, agents: KnownAgents | None) -> Itera
     )
 
 
-def _written(edge: Edge) -> dict[str, object]:
+def written_edge(edge: Edge) -> dict[str, object]:
     fields = edge.model_dump(by_alias=True, exclude_defaults=True)
     return {key: fields[key] for key in ("from", "branch", "to", *TRANSMISSION_KEYS) if key in fields}

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
@@ -10,6 +10,7 @@ from lsprotocol import types
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.tree import keys_at
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -23,7 +24,7 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
-        from specflow_ls.ide.lenses import lenses, turn_lens
+        from specflow_ls.ide.lenses import SHOW_GRAPH, lenses, turn_lens
         from specflow_ls.runs.snapshot import is_edited
         from specflow_ls.workspace.known_agents import native_names
 
@@ -41,6 +42,22 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
                 ),
             )
             for lens in [*lenses(root, document.uri, runs, agents, edited=edited), *turns]
+            if server.trusted or lens.command in ("", SHOW_GRAPH)
+        ]
+
+    @server.feature("specflow/marks")
+    async def marks(params: Any) -> list[dict[str, Any]]:
+        """For a gutter: the line and status of each node that the last run has come to."""
+        uri = params.get("uri") if isinstance(params, dict) else None
+        if not isinstance(uri, str) or (document := server.workflow(types.TextDocumentIdentifier(uri))) is None:
+            return []
+        source, runs = server.source_of(document), await runs_of(document.path)
+        keys = keys_at(await run_sync(lambda: source.root), "nodes")
+        return [
+            {"line": document.position(key.start).line, "nodeId": name, "status": status}
+            for run in runs[:1]
+            for name, key in keys.items()
+            if name in run.header.nodes and (status := run.node_status(name)) != "pending"
         ]
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)

@@ -3,27 +3,31 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import StrictBool
 from pygls.exceptions import JsonRpcInvalidParams
 
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.engine.events import Permissions
+from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import path_of
 from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.pages import Pages
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.watcher import Watcher
+from specflow_ls.panel.arguments import Answer, Argument, Continue, InvalidArgument, OfRun, OfSession, read_argument
+from specflow_ls.panel.desk import check_trust
+from specflow_ls.panel.drawing import draw_run, draw_workflow
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.listing import statuses
-from specflow_ls.runs.observe import Run, find_run, open_run
+from specflow_ls.runs.observe import Run
 from specflow_ls.runs.snapshot import is_edited, note_on_edits
 from specflow_ls.runs.start import Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
@@ -32,65 +36,58 @@ from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.workflow_files import analyse_file, facts_for
 
-
-class _Argument(BaseModel):
-    # An option that is not known must not be ignored: a misspelt `rehearse` would start a paid run.
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+_HARMLESS = ("runs", "graph", "showGraph")
 
 
-class _Start(_Argument):
+class _Start(Argument):
     uri: str
     variables: dict[str, str] | None = None
     rehearse: StrictBool | None = None
     permissions: Permissions | None = None
 
 
-class _OfRun(_Argument):
-    run_id: str
-
-
-class _Answer(_OfRun):
-    id: str | None = None
-    choice: str
-    values: dict[str, Any] | None = None
-
-
-class _Continue(_OfRun):
-    node: str | None = Field(None, alias="from")
-    with_edits: StrictBool | None = None
-    permissions: Permissions | None = None
-
-
-class _Resume(_OfRun):
-    session: str
+class _Resume(OfSession):
     native: StrictBool | None = None
 
 
-class _Runs(_Argument):
+class _Runs(Argument):
     uri: str | None = None
 
 
+class _ShowGraph(Argument):
+    uri: str
+    run_id: str | None = None
+
+
+class _Graph(_ShowGraph):
+    format: Literal["svg", "mermaid", "dot"] | None = None
+
+
 class Commands:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, disk: Disk) -> None:
+        self.pages = Pages(server, disk)
         self.watcher = Watcher(server)
         self._server = server
-        self._handlers: dict[str, tuple[type[_Argument], Callable[[Any], Awaitable[Any]]]] = {
+        self._handlers: dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]] = {
             "run": (_Start, self._run),
-            "continue": (_Continue, self._continue),
-            "answer": (_Answer, self._answer),
+            "continue": (Continue, self._continue),
+            "answer": (Answer, self._answer),
             "runs": (_Runs, self._runs),
             "resumeSession": (_Resume, self._resume),
+            "graph": (_Graph, self._graph),
+            "showGraph": (_ShowGraph, self._show_graph),
         }
         for action in (control.play, control.pause, control.interrupt, control.stop):
-            self._handlers[action.__name__] = _OfRun, partial(self._steer, action)
+            self._handlers[action.__name__] = OfRun, partial(self._steer, action)
 
     async def execute(self, name: str, given: object) -> Any:
         model, handler = self._handlers[name]
+        if name not in _HARMLESS:
+            check_trust(self.pages.panel.desk)
         try:
-            argument = model.model_validate(given or {})
-        except ValidationError as invalid:
-            faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'argument'}: {e['msg']}" for e in invalid.errors())
-            raise JsonRpcInvalidParams(f"specflow.{name} cannot take this argument. {faults}.") from None
+            argument = read_argument(model, given, f"specflow.{name}")
+        except InvalidArgument as invalid:
+            raise JsonRpcInvalidParams(str(invalid)) from None
         return await handler(argument)
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:
@@ -114,7 +111,7 @@ class Commands:
         self.watcher.look()
         return {"runId": folder.id}
 
-    async def _steer(self, action: Callable[[Run], None], argument: _OfRun) -> dict[str, Any]:
+    async def _steer(self, action: Callable[[Run], None], argument: OfRun) -> dict[str, Any]:
         run = await self._open(argument)
         await run_sync(action, run)
         return self._status(run)
@@ -124,12 +121,12 @@ class Commands:
         self.watcher.look()
         return run.summary()
 
-    async def _answer(self, argument: _Answer) -> dict[str, Any]:
+    async def _answer(self, argument: Answer) -> dict[str, Any]:
         run = await self._open(argument)
         await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
         return self._status(run)
 
-    async def _continue(self, argument: _Continue) -> dict[str, str]:
+    async def _continue(self, argument: Continue) -> dict[str, str]:
         run = await self._open(argument)
         await self.watcher.board(run.folder.workspace)
         document = self._server.document_at(run.path)
@@ -153,8 +150,21 @@ class Commands:
         self._server.spawn(open_terminal(self._server, terminal))
         return terminal
 
-    async def _open(self, argument: _OfRun) -> Run:
-        return await run_sync(_find, self._server.workspaces, argument.run_id)
+    async def _graph(self, argument: _Graph) -> dict[str, str]:
+        path, form = _file(argument.uri), argument.format or "svg"
+        workspace, document = self._server.workspace_of(path), self._server.document_at(path)
+        if argument.run_id:
+            content = await run_sync(draw_run, await self.pages.panel.open(argument.run_id), path, form)
+        else:
+            analysis = await run_sync(_analysis, workspace, path, document.text if document else None)
+            content = await run_sync(draw_workflow, analysis, form)
+        return {"format": form, "content": content}
+
+    async def _show_graph(self, argument: _ShowGraph) -> dict[str, str]:
+        return {"url": self.pages.show_in_browser(_file(argument.uri), argument.run_id)}
+
+    async def _open(self, argument: OfRun) -> Run:
+        return await self.pages.panel.open(argument.run_id)
 
 
 def _file(uri: str) -> Path:
@@ -170,17 +180,3 @@ def _analysis(workspace: Workspace, path: Path, buffer: str | None) -> Analysis:
 
 def _plan(workspace: Workspace, path: Path, buffer: str | None, rehearse: bool) -> Plan:
     return plan_run(workspace, path, _analysis(workspace, path, buffer), read_agents(workspace), rehearse=rehearse)
-
-
-def _find(workspaces: set[Workspace], name: str) -> Run:
-    runs, refusal = [], Refusal(f"There is no run {quoted(name)}.")
-    for workspace in workspaces:
-        try:
-            runs.append(open_run(find_run(workspace, name)))
-        except Refusal as error:
-            refusal = error
-    if not runs:
-        raise refusal
-    if len(runs) > 1 and name != "last":
-        raise Refusal(f"Several runs start with {quoted(name)}: {listed([run.id for run in runs])}.")
-    return max(runs, key=lambda run: run.header.created_at)

@@ -5,8 +5,8 @@ from pathlib import Path
 import anyio
 
 from specflow_ls.lsp.diagnostics import Diagnostics
-from specflow_ls.lsp.server import Server, stamp
-from specflow_ls.workspace.layout import Workspace, is_agent_file, is_workflow, workflows_under
+from specflow_ls.lsp.server import Server
+from specflow_ls.workspace.layout import Workspace, is_agent_file, is_workflow, stamp, workflows_under
 
 _POLL_SECONDS = 0.5
 _SEARCH_SECONDS = 30  # between searches of whole folders for `*.specflow.yaml`

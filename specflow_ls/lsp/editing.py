@@ -26,6 +26,14 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
         if document := server.documents.get(params.text_document.uri):
             server.documents[document.uri] = document.changed(params.text_document.version, params.content_changes)
             diagnostics.refresh(document.path)
+            server.stir()
+
+    @server.feature("specflow/cursor")
+    def cursor_moved(params: Any) -> None:
+        match params:
+            case {"uri": str(uri), "position": {"line": int(line), "character": int(column)}} if min(line, column) >= 0:
+                server.cursor = uri, types.Position(line, column)
+                server.stir()
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def did_close(params: types.DidCloseTextDocumentParams) -> None:
@@ -40,6 +48,7 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
 
     def configure(settings: Any) -> None:
         """`settings` is the `specflow` section."""
+        server.tells_endings = not (isinstance(settings, dict) and settings.get("notifyWhenRunEnds") is False)
         for key in ("diagnostics", "severity"):
             settings = settings.get(key) if isinstance(settings, dict) else None
         levels = (
@@ -61,7 +70,8 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
 
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
-        configure(params.initialization_options)
+        configure(options := params.initialization_options)
+        server.trusted = not (isinstance(options, dict) and options.get("trusted") is False)
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def did_change_configuration(params: types.DidChangeConfigurationParams) -> None:

@@ -20,21 +20,34 @@ if TYPE_CHECKING:
     from specflow_ls.lsp.commands import Commands
     from specflow_ls.runs.observe import Run
 
-COMMANDS = ("run", "play", "pause", "interrupt", "stop", "continue", "answer", "runs", "resumeSession")
+COMMANDS = (
+    "run",
+    "play",
+    "pause",
+    "interrupt",
+    "stop",
+    "continue",
+    "answer",
+    "runs",
+    "resumeSession",
+    "graph",
+    "showGraph",
+)
 _RUNS_AFTER_SECONDS = 0.3
 
 
 class _RunSide:
     """All that follows and steers runs. It is loaded late, so that the first diagnostics do not wait for it."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, disk: Disk) -> None:
         self._server = server
+        self._disk = disk
         self._commands: Commands | None = None
 
     async def commands(self) -> "Commands":
         if self._commands is None:
             module = await anyio.to_thread.run_sync(importlib.import_module, "specflow_ls.lsp.commands")
-            self._commands = self._commands or module.Commands(self._server)
+            self._commands = self._commands or module.Commands(self._server, self._disk)
         assert self._commands is not None
         return self._commands
 
@@ -60,8 +73,9 @@ def serve() -> None:
     gc.set_threshold(200_000, 5, 5)  # a tree is many objects with no cycles, and counting frees them
     sys.setswitchinterval(0.001)  # so that a check in its thread delays no request
     server = Server()
-    diagnostics, runs = Diagnostics(server), _RunSide(server)
+    diagnostics = Diagnostics(server)
     disk = Disk(server, diagnostics)
+    runs = _RunSide(server, disk)
     editing.register(server, diagnostics, disk)
     completing.register(server)
     navigation.register(server, disk)
@@ -69,6 +83,11 @@ def serve() -> None:
     annotations.register(server, runs.runs_of)
     for name in COMMANDS:
         server.command(f"specflow.{name}")(runs.handler(name))
+
+    @server.feature("specflow/page")
+    async def page(params: Any) -> Any:
+        with refusals_as_errors():
+            return await (await runs.commands()).pages.answer(params)
 
     @server.feature(types.INITIALIZED)
     def initialized(_: types.InitializedParams) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from lsprotocol import types
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.record import RunStatus
+from specflow_ls.engine.record import FINISHED, RunStatus
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.progress import Progress
 from specflow_ls.lsp.questions import put_to_person
@@ -59,7 +59,7 @@ class Reporter:
             self._present_nodes(list(run.record.open))
         self._run_status(run.status)
         for question in run.waiting:
-            if question.id not in self._asked:
+            if question.id not in self._asked and self._server.trusted:
                 self._asked.add(question.id)
                 self._server.spawn(put_to_person(self._server, run, question))
         return bool(changes) or self._status != before
@@ -72,7 +72,7 @@ class Reporter:
         details = {"workflowId": run.header.workflow_id, "name": run.header.name, "rehearsal": run.header.rehearsal}
         self._notify("runStatus", status=status, **details, **({"error": error} if error else {}))
         self._progress.set_running(status == "running")
-        if not quietly and (status == "success" or error):
+        if not quietly and (error or (status in FINISHED and self._server.tells_endings)):
             what = f"{'Rehearsal' if run.header.rehearsal else 'Run'} of {run.header.name}: {status}."
             tell(
                 self._server,

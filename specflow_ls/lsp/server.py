@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,19 +20,11 @@ from specflow_ls.lsp.documents import Document, path_of
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.protocol import Protocol, plain_converter
 from specflow_ls.refusal import Refusal
-from specflow_ls.workspace.agent_cache import cache_folder
-from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.agent_files import AgentsCache
 from specflow_ls.workspace.layout import Workspace, find_workspace, is_workflow
 from specflow_ls.workspace.workflow_files import facts_for
 
 _T = TypeVar("_T")
-
-
-def stamp(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = path.stat()
-        return status.st_mtime_ns, status.st_size
-    return None
 
 
 @contextmanager
@@ -49,7 +41,11 @@ class Server(LanguageServer):
         self.documents: dict[str, Document] = {}
         self.visited: set[Workspace] = set()  # of each workflow that was opened or run
         self.levels: dict[str, str] = {}  # the user's own severities, by code
-        self._agents: dict[Workspace, tuple[object, KnownAgents]] = {}
+        self.trusted = True
+        self.tells_endings = True
+        self.cursor: tuple[str, types.Position] | None = None
+        self._stirred = asyncio.Event()
+        self._agents = AgentsCache()
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -73,11 +69,7 @@ class Server(LanguageServer):
         return workspace
 
     def agents_of(self, workspace: Workspace) -> KnownAgents:
-        """The same object for as long as nothing that it was read from has changed."""
-        stamps = [stamp(path) for path in (*workspace.agent_files, cache_folder() / "offers")]
-        if workspace not in self._agents or self._agents[workspace][0] != stamps:
-            self._agents[workspace] = stamps, read_agents(workspace)
-        return self._agents[workspace][1]
+        return self._agents.of(workspace)
 
     def workflow(self, identifier: types.TextDocumentIdentifier) -> Document | None:
         document = self.documents.get(identifier.uri)
@@ -105,6 +97,15 @@ class Server(LanguageServer):
             self.feature(method, options)(answer)
 
         return register
+
+    def stir(self) -> None:
+        """A text or the cursor has changed."""
+        self._stirred.set()
+        self._stirred = asyncio.Event()
+
+    async def rest(self, seconds: float) -> None:
+        with anyio.move_on_after(seconds):
+            await self._stirred.wait()
 
     def notify_plainly(self, method: str, params: dict[str, Any]) -> None:
         self.protocol._send_data({"jsonrpc": "2.0", "method": method, "params": params})

@@ -18,7 +18,7 @@ def statuses(workspace: Workspace) -> tuple[list[Status], list[str]]:
     found, faults = [], []
     for folder in (RunFolder(workspace, run_id) for run_id in run_ids(workspace)):
         try:
-            if (status := _kept(folder)) is None:
+            if (status := kept_status(folder)) is None:
                 status = (run := open_run(folder)).summary()
                 faults += [run.damage] if run.damage else []
             found.append(status)
@@ -34,7 +34,7 @@ def keep_status(folder: RunFolder) -> None:
             folder.kept_status.write_text(json.dumps([_validity(folder), run.summary() | {"pid": None}]), "utf-8")
 
 
-def _kept(folder: RunFolder) -> Status | None:
+def kept_status(folder: RunFolder) -> Status | None:
     with suppress(OSError, ValueError):
         validity, status = json.loads(folder.kept_status.read_bytes())
         if validity == _validity(folder) and not folder.endpoint.exists():

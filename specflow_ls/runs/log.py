@@ -44,18 +44,18 @@ class LogWriter:
 
 
 class LogReader:
-    def __init__(self, path: Path, *, from_end: bool = False) -> None:
+    def __init__(self, path: Path, *, from_end: bool = False, offset: int = 0) -> None:
         self._path = path
-        self._offset = path.stat().st_size if from_end and path.exists() else 0
+        self.offset = path.stat().st_size if from_end and path.exists() else offset
 
     def read(self) -> Iterator[Entry]:
         """The entries added since the last call."""
         with suppress(FileNotFoundError), self._path.open("rb") as file:
-            file.seek(self._offset)
+            file.seek(self.offset)
             for line in file:
                 if not line.endswith(b"\n"):
                     return
-                self._offset += len(line)
+                self.offset += len(line)
                 try:
                     entry = json.loads(line)
                 except ValueError:

@@ -1,5 +1,6 @@
 """Looks at runs, whoever started them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -200,6 +201,20 @@ def find_run(workspace: Workspace, name: str) -> RunFolder:
     if not matches:
         raise Refusal(f'There is no run {quoted(name)} in {workspace.root}. "specflow runs" lists them.')
     return matches[0]
+
+
+def find_among(workspaces: Iterable[Workspace], name: str) -> RunFolder:
+    folders, refusal = [], Refusal(f"There is no run {quoted(name)}.")
+    for workspace in workspaces:
+        try:
+            folders.append(find_run(workspace, name))
+        except Refusal as error:
+            refusal = error
+    if not folders:
+        raise refusal
+    if len(folders) > 1 and name != "last":
+        raise Refusal(f"Several runs start with {quoted(name)}: {listed([folder.id for folder in folders])}.")
+    return max(folders, key=_created_at)
 
 
 def _created_at(folder: RunFolder) -> float:

@@ -1,5 +1,9 @@
 """The copy of the workflow that a run was started with."""
 
+from dataclasses import replace
+
+from specflow_ls.checks.analysis import Analysis, analyse
+from specflow_ls.checks.subject import Facts
 from specflow_ls.engine.events import Header
 from specflow_ls.engine.state import State, fold
 from specflow_ls.refusal import Refusal
@@ -24,6 +28,15 @@ def read_snapshot(folder: RunFolder, header: Header) -> Graph:
     raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")
 
 
+def analyse_snapshot(folder: RunFolder) -> Analysis:
+    """For showing it. What the checks find today is not news about a run."""
+    try:
+        analysis = analyse(folder.snapshot.read_text("utf-8", "replace"), Facts())
+    except OSError as error:
+        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error.strerror}.") from None
+    return replace(analysis, findings=[]) if analysis.graph and analysis.graph.nodes else analysis
+
+
 def read_state(folder: RunFolder) -> State:
     """More than an observer's record: it also has the text that each node was delivered."""
     journal = JournalReader(folder.journal)
@@ -32,9 +45,13 @@ def read_state(folder: RunFolder) -> State:
 
 def is_edited(folder: RunFolder, text: str) -> bool:
     try:
-        return text.lstrip("\ufeff").split() != folder.snapshot.read_text("utf-8-sig", "replace").split()
+        return differs(text, folder.snapshot.read_text("utf-8", "replace"))
     except OSError:
         return False
+
+
+def differs(text: str, snapshot: str) -> bool:
+    return text.lstrip("\ufeff").split() != snapshot.lstrip("\ufeff").split()
 
 
 def note_on_edits(folder: RunFolder) -> str:

@@ -13,6 +13,7 @@ from specflow_ls.syntax.style import column, is_plain
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, Span, child, to_data
 
 _PROPERTIES = re.compile(r"([&!]\S*\s+)*")
+_FITS_A_BLOCK = re.compile(r"(?=\S)[^\x00-\x08\x0b-\x1f\x7f-\x9f]*\S\n?")
 
 
 class Adding(Places):
@@ -98,10 +99,29 @@ class Adding(Places):
         at = scalar.end - (text[scalar.end - 1] in "\"'" and not scalar.plain)
         return [Edit(Span(at, at), f" {words}")]
 
-    def _replace(self, scalar: Scalar, value: str, in_brackets: bool) -> Edit:
+    def _put_block(self, path: KeyPath, value: str) -> list[Edit]:
+        holder, scalar, text = self._map(path[:-1]), self._own(path), self._text
+        if holder.flow or not isinstance(scalar, Scalar) or not scalar.text or not _FITS_A_BLOCK.fullmatch(value):
+            return self._put(changes.Put(path, value))
+        start, end = self._value_span(scalar)
+        was_block, line_end = is_block_text(text, scalar), self._line_end(start if is_block_text(text, scalar) else end)
+        comment = text[start:line_end].lstrip("|>+-0123456789") if was_block else text[end:line_end]
+        indent = column(text, holder.keys[str(path[-1])].start) + self._style.indent
+        if was_block and scalar.text.strip():
+            indent = column(text, end - len(text[line_end:end].lstrip()))
+        header = ("|" if value.endswith("\n") else "|-") + comment
+        lines = (line and " " * indent + line for line in value.removesuffix("\n").split("\n"))
+        ending = self._style.newline * (max(end, line_end) == len(text) and value.endswith("\n"))
+        return [Edit(Span(start, max(end, line_end)), self._style.newline.join([header, *lines]) + ending)]
+
+    def _value_span(self, scalar: Scalar) -> Span:
+        """Without its anchor and tag."""
         properties = _PROPERTIES.match(self._text, scalar.start, scalar.end)
         start = properties.end() if properties else scalar.start
-        end = self._content_end(start, scalar.end)
+        return Span(start, self._content_end(start, scalar.end))
+
+    def _replace(self, scalar: Scalar, value: str, in_brackets: bool) -> Edit:
+        start, end = self._value_span(scalar)
         if self._text[start] == "'" and value.isprintable():
             return Edit(Span(start, end), "'" + value.replace("'", "''") + "'")
         bare = self._text[start] != '"' and is_plain(value, in_brackets=in_brackets)

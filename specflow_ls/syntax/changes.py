@@ -46,6 +46,14 @@ class AddText:
 
 
 @dataclass(frozen=True)
+class PutBlock:
+    """Sets a text of several lines as a `|` block, where the text and its place allow one."""
+
+    path: KeyPath
+    text: str
+
+
+@dataclass(frozen=True)
 class Move:
     """Takes an entry, with its comments, from one top-level section to another, which may be new."""
 
@@ -60,4 +68,4 @@ class Edit:
     text: str
 
 
-Change = Put | Append | Remove | RenameKey | AddText | Move | Edit
+Change = Put | Append | Remove | RenameKey | AddText | PutBlock | Move | Edit

@@ -30,6 +30,8 @@ class Editor(Adding, Removing):
                 return [self._replace(holder.keys[str(change.path[-1])], change.name, holder.flow)]
             case changes.AddText():
                 return self._add_text(change.path, change.text)
+            case changes.PutBlock():
+                return self._put_block(change.path, change.text)
             case changes.Move():
                 return self._move(change)
         return [change]

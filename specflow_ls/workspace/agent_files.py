@@ -9,8 +9,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.agent_offer import Offer
 from specflow_ls.workflow.agent_reading import SPELLINGS, Fault, merged_entries, parse_agent_file, read_entry
-from specflow_ls.workspace.agent_cache import offer_file, read_offer
-from specflow_ls.workspace.layout import Workspace, replace_file
+from specflow_ls.workspace.agent_cache import cache_folder, offer_file, read_offer
+from specflow_ls.workspace.layout import Workspace, replace_file, stamp
 
 
 def read_agents(workspace: Workspace) -> KnownAgents:
@@ -29,6 +29,18 @@ def read_agents(workspace: Workspace) -> KnownAgents:
         if offer := Offer() if entry.type == "headless" else read_offer(offer_file(workspace.root, entry)):
             offers[name] = offer
     return KnownAgents(entries, broken, offers=offers)
+
+
+class AgentsCache:
+    def __init__(self) -> None:
+        self._read: dict[Workspace, tuple[object, KnownAgents]] = {}
+
+    def of(self, workspace: Workspace) -> KnownAgents:
+        """The same object for as long as nothing that it was read from has changed."""
+        stamps = [stamp(path) for path in (*workspace.agent_files, cache_folder() / "offers")]
+        if workspace not in self._read or self._read[workspace][0] != stamps:
+            self._read[workspace] = stamps, read_agents(workspace)
+        return self._read[workspace][1]
 
 
 def agent_file_text(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Where things are in a workspace."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -150,3 +151,11 @@ def replace_file(path: Path, data: bytes) -> None:
 
 def is_agent_file(path: Path) -> bool:
     return path.parts[-3:-1] == FOLDER.parts and path.name in _AGENT_FILES
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Changes when the file does."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size
+    return None

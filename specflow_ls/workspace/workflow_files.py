@@ -6,6 +6,7 @@ from pathlib import Path
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.checks.finding import Finding
 from specflow_ls.checks.subject import Facts, KnownAgents
+from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import MAX_BYTES, TOO_LARGE
 from specflow_ls.syntax.tree import Span, Tree
 from specflow_ls.workspace.layout import in_workflow_folder, workflow_id
@@ -18,23 +19,32 @@ def facts_for(path: Path, root: Path, agents: KnownAgents) -> Facts:
     )
 
 
-def analyse_file(path: Path, root: Path, agents: KnownAgents) -> Analysis:
+class Unreadable(Refusal):
+    def __init__(self, code: str, message: str, readable: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+        self.readable = readable  # the text before the fault
+
+
+def read_workflow_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            return _unread("", TOO_LARGE.code, TOO_LARGE.message)
-        text = data.decode("utf-8-sig")
+            raise Unreadable(TOO_LARGE.code, TOO_LARGE.message)
+        return data.decode("utf-8-sig")
     except OSError as error:
-        return _unread("", "unreadable", f"The file cannot be read: {error.strerror}.")
+        raise Unreadable("unreadable", f"The file cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         message = (
             f"The file is not UTF-8: byte 0x{error.object[error.start]:02X} does not belong here. Save it as UTF-8."
         )
-        return _unread(error.object[: error.start].decode(), "not-utf8", message)
-    return analyse(text, facts_for(path, root, agents))
+        raise Unreadable("not-utf8", message, error.object[: error.start].decode()) from None
 
 
-def _unread(readable: str, code: str, message: str) -> Analysis:
-    finding = Finding(code, message, Span(len(readable), len(readable)))
-    return Analysis(readable, Tree(None, [], complete=False), [finding])
+def analyse_file(path: Path, root: Path, agents: KnownAgents) -> Analysis:
+    try:
+        return analyse(read_workflow_text(path), facts_for(path, root, agents))
+    except Unreadable as fault:
+        finding = Finding(fault.code, str(fault), Span(len(fault.readable), len(fault.readable)))
+        return Analysis(fault.readable, Tree(None, [], complete=False), [finding])

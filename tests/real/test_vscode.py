@@ -52,7 +52,7 @@ def test_a_workflow_is_mended_completed_run_and_resumed(project):
         rule("^Why", "Because it was asked for."),
     )
     with start_vscode(project, project.workflow(FLOW)) as code:
-        code.wait_for_lenses(TOP, "Run", "Rehearse")
+        code.wait_for_lenses(TOP, "Run", "Rehearse", "Graph")
 
         code.go_to_end_of("session: reviewer")
         code.type("z")
@@ -142,7 +142,7 @@ def test_a_sample_rehearses_without_its_agent_and_a_run_says_what_is_missing(pro
 def test_the_server_is_found_by_the_setting_and_runs_outlive_a_restart_and_a_reload(project):
     project.fake_agent(rule("^Build", {"wait": "build"}))
     with start_vscode(project, project.workflow(FLOW), server_on_path=False) as code:
-        expect(code.messages).to_contain_text(["specflow-ls is not on PATH. Install it from a checkout"])
+        expect(code.messages).to_contain_text(["specflow-ls is not on PATH. The extension can install"])
         expect(code.messages.get_by_role("button", name="Open Setting")).to_be_visible()
         code.screenshot("10-missing-server")
 
@@ -176,7 +176,7 @@ def test_a_checkout_lends_its_server_to_its_samples_once_a_workflow_is_opened(pr
         assert code.programs("--stdio") == set()
 
         code.open(project.workflow(FLOW).rename(samples / "loose.specflow.yaml"))
-        code.wait_for_lenses(TOP, "Run", "Rehearse")
+        code.wait_for_lenses(TOP, "Run", "Rehearse", "Graph")
         code.command("Specflow: Rehearse Workflow")
         code.answer("Task (1/2)")
         code.answer("Rules (2/2)")
@@ -200,7 +200,7 @@ def test_a_run_outlives_a_reload_and_a_chat_at_its_pause_counts(project):
 
         code.reload()
         code.wait_for_lenses("build:", "● running")
-        assert code.lenses(TOP)[3:] == ["Pause", "Interrupt", "Stop"]
+        assert code.lenses(TOP)[4:] == ["Pause", "Interrupt", "Stop"]
         agent.release("build")
         code.wait_for_lenses("build:", "‖ paused", "Play", "Resume")
         expect(code.status).to_contain_text("paused")

@@ -1,22 +1,20 @@
 """Real VS Code (code-server, in Chromium) with the built extension installed."""
 
 import json
-import os
 import re
 import subprocess
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
 import psutil
 import pytest
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.real.graph_page import CHROMIUM, GraphPage, chromium, screenshot
 from tests.support.project import REPOSITORY, SPECFLOW_LS
-from tests.support.waiting import PATIENCE, until
+from tests.support.waiting import until
 
-CHROMIUM = "/usr/bin/chromium"
 EDITORS = REPOSITORY / ".tools" / "editors" / "bin"
 VSIX = REPOSITORY / "vscode-client" / "specflow-ls.vsix"
 SETTINGS = {
@@ -24,6 +22,7 @@ SETTINGS = {
     "editor.minimap.enabled": False,
     "editor.stickyScroll.enabled": False,
     "files.autoSave": "off",
+    "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
     "terminal.integrated.gpuAcceleration": "off",  # or a terminal's text is not in the page
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -60,6 +59,9 @@ class VSCode:
         self.messages = page.locator(".notification-toast")
         self.status = page.locator('.statusbar-item[id$="specflow.status"]')
         self.output = page.locator(".output-view .view-lines")
+        self.graph = GraphPage(page.frame_locator("iframe.webview.ready").frame_locator("#active-frame"))
+        self.rows = page.locator(".sidebar .monaco-list-row")
+        self.gutter_marks = self.editor.locator(".glyph-margin-widgets [class*=TextEditorDecorationType]")
         self.terminal = page.locator(".terminal-wrapper.active .xterm-rows")
 
     def command(self, title):
@@ -148,8 +150,7 @@ class VSCode:
         return found
 
     def screenshot(self, name):
-        if folder := os.environ.get("SPECFLOW_TEST_SCREENSHOTS"):
-            self.page.screenshot(path=Path(folder, f"{name}.png"), animations="disabled")
+        screenshot(self.page, name)
 
     def _lens_row(self, line):
         """An inlay hint may follow the line's text."""
@@ -157,37 +158,28 @@ class VSCode:
 
 
 @contextmanager
-def start_vscode(project, file, *, folder=None, server_on_path=True, settings=None):
-    """Opens the YAML `file` in a window on `folder`, by default the project's root."""
+def start_vscode(project, file, *, folder=None, server_on_path=True, settings=None, trusted=True, size=(1280, 1100)):
+    """Opens the YAML `file` in a window on `folder`, by default the project's root. That may be a .code-workspace."""
     assert VSIX.exists(), 'the extension is not built: run "make vsix"'
     if server_on_path:
         (project.base / "bin" / "specflow-ls").symlink_to(SPECFLOW_LS)
-    data = project.base / "vscode"
+    data, folder = project.base / "vscode", folder or project.root
     # The remote settings, because those of machine scope are read only from there.
     settings_file = data / "Machine" / "settings.json"
-    for path, values in ((data / "User" / "settings.json", SETTINGS), (settings_file, settings or {})):
+    for path, values in ((data / "User" / "settings.json", SETTINGS | (settings or {})), (settings_file, {})):
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(values))
-    expect.set_options(timeout=PATIENCE * 1000)
-    with _code_server(project, data) as (process, url), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
-        page = browser.new_page(viewport={"width": 1280, "height": 1100})
-        page.set_default_timeout(PATIENCE * 1000)
+    with _code_server(project, data, trusted) as (process, url), chromium(*size) as page:
         code = VSCode(page, process, settings_file)
         payload = json.dumps([["openFile", f"vscode-remote://{urlsplit(url).netloc}{quote(str(file))}"]])
-        try:
-            page.goto(f"{url}?{urlencode({'folder': folder or project.root, 'payload': payload}, quote_via=quote)}")
-            code.wait_until_ready()
-            yield code
-        except Exception:
-            code.screenshot("failure")
-            raise
-        finally:
-            browser.close()
+        query = {"folder" if folder.is_dir() else "workspace": folder, "payload": payload}
+        page.goto(f"{url}?{urlencode(query, quote_via=quote)}")
+        code.wait_until_ready()
+        yield code
 
 
 @contextmanager
-def _code_server(project, data):
+def _code_server(project, data, trusted):
     # Not through its launcher script, which needs the machine's PATH and splits arguments at spaces.
     command = [EDITORS / "node", EDITORS.parent / "share/code-server/out/node/entry.js"]
     command += ["--config", data / "config.yaml", "--user-data-dir", data, "--extensions-dir", data / "extensions"]
@@ -195,7 +187,7 @@ def _code_server(project, data):
     env = project.env | {"EXTENSIONS_GALLERY": "{}", "SHELL": str(project.base / "bin" / "sh"), "VSCODE_CLI": "1"}
     subprocess.run([*command, "--install-extension", VSIX], env=env, check=True)
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0"]
-    command += [f"--disable-{what}" for what in ("telemetry", "update-check", "proxy", "workspace-trust")]
+    command += [f"--disable-{what}" for what in ("telemetry", "update-check", "proxy", *["workspace-trust"] * trusted)]
     log = data / "code-server.log"
     with log.open("w") as file:
         process = psutil.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file)

@@ -1,50 +1,70 @@
 // Puts the extension together. All that knows about workflows and runs is in the server.
 
-import { commands, type ExtensionContext, workspace } from "vscode";
-import { PATH_SETTING } from "./program";
+import { commands, type ExtensionContext, Uri, workspace } from "vscode";
+import { Actions } from "./actions";
+import { Graphs } from "./graphs";
+import { Gutter } from "./gutter";
+import { Installation } from "./installation";
+import { PATH_SETTING, Program } from "./program";
 import { Server } from "./server";
 import { StatusBar } from "./status";
+import { newWorkflow } from "./templates";
 import { Transcript } from "./transcript";
-import { showError } from "./wording";
-import { activeWorkflow, isWorkflow, windowUsesSpecflow } from "./workflows";
-
-const SHOW_OUTPUT = "specflow.editor.showOutput";
+import { type Item, Tree } from "./tree";
+import { isWorkflow, windowUsesSpecflow } from "./workflows";
 
 let running: Server | undefined;
 
 export function activate(context: ExtensionContext): void {
-  const statusBar = new StatusBar(SHOW_OUTPUT);
-  const transcript = new Transcript();
-  const server = new Server(statusBar, transcript);
+  const [statusBar, transcript, installation] = [new StatusBar(), new Transcript(), new Installation(context)];
+  const server: Server = new Server(new Program(installation), (command, argument) => actions.lens(command, argument));
+  const graphs = new Graphs(server, Uri.joinPath(context.extensionUri, "dist/icon.svg"));
+  const actions = new Actions(server, graphs, transcript);
   running = server;
+  for (const display of [statusBar, transcript]) {
+    server.runStatus.event((run) => display.runStatus(run));
+    server.nodeStatus.event((node) => display.nodeStatus(node));
+  }
+  server.output.event((output) => transcript.output(output));
+  server.state.event((runs) => runs || statusBar.clear());
+
+  // `specflow.run` and the other short ids are the server's.
+  const editorCommands: Record<string, (target?: Uri | Item) => unknown> = {
+    run: (target) => actions.run(target, false),
+    rehearse: (target) => actions.run(target, true),
+    showGraph: (target) => actions.showGraph(target),
+    exportGraph: (target) => actions.exportGraph(target),
+    resume: (target) => actions.resume(target),
+    newWorkflow: () => newWorkflow(server, graphs),
+    showOutput: () => transcript.show(),
+    restartServer: () => server.restart().then(() => {}),
+    installServer: async () => void ((await installation.install()) && (await server.restart())),
+  };
+  for (const control of ["pause", "interrupt", "play", "stop", "continue"]) {
+    editorCommands[control] = (target) => actions.steer(control, target);
+  }
   context.subscriptions.push(
     statusBar,
     transcript,
-    // `specflow.run` and the other short ids are the server's.
-    commands.registerCommand("specflow.editor.run", () => runActive(server, false)),
-    commands.registerCommand("specflow.editor.rehearse", () => runActive(server, true)),
-    commands.registerCommand("specflow.editor.restartServer", () => server.restart().then(() => {})),
-    commands.registerCommand(SHOW_OUTPUT, () => transcript.show()),
+    graphs,
+    new Tree(server),
+    new Gutter(server),
+    ...Object.entries(editorCommands).map(([name, act]) => commands.registerCommand(`specflow.editor.${name}`, act)),
     workspace.onDidOpenTextDocument((document) => isWorkflow(document) && server.start()),
+    workspace.onDidGrantWorkspaceTrust(() => server.wanted && server.restart()),
+    workspace.onDidChangeWorkspaceFolders(() => startIfUsed(server)),
     workspace.onDidChangeConfiguration(
       (change) => change.affectsConfiguration(PATH_SETTING) && server.wanted && server.restart(),
     ),
   );
-  // Any YAML file activates the extension, since no activation event matches an opened file's path.
-  void windowUsesSpecflow().then((uses) => (uses ? server.start() : undefined));
+  void startIfUsed(server);
 }
 
 export async function deactivate(): Promise<void> {
   await running?.stop();
 }
 
-async function runActive(server: Server, rehearse: boolean): Promise<void> {
-  const workflow = activeWorkflow();
-  if (workflow) {
-    await server.execute("specflow.run", [{ uri: workflow.uri.toString(), rehearse }]);
-  } else {
-    void showError(
-      "Open a workflow first: a YAML file in .aflow/.specflow/agentflow/agentflows, or one named *.specflow.yaml.",
-    );
-  }
+/** Any YAML file activates the extension, since no activation event matches an opened file's path. */
+async function startIfUsed(server: Server): Promise<void> {
+  if (await windowUsesSpecflow()) await server.start();
 }

@@ -3,29 +3,30 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { commands, workspace } from "vscode";
-import which from "which";
+import { commands, window, workspace } from "vscode";
+import { BIN, type Installation } from "./installation";
+import { lookUp } from "./lookup";
 import { showError } from "./wording";
 
 export const PATH_SETTING = "specflow.server.path";
 const PROGRAM = "specflow-ls";
+const OPEN_SETTING = "Open Setting";
 
-/** If there is none, tells the person what to do. */
-export async function findProgram(): Promise<string | undefined> {
-  const configured = workspace.getConfiguration().get<string>(PATH_SETTING)?.trim();
-  const candidates = configured ? [configured.replace(/^~(?=[\\/])/, homedir)] : [PROGRAM, ...besideSamples()];
-  for (const candidate of candidates) {
-    const found = await which(candidate, { nothrow: true });
-    if (found) return found;
+export class Program {
+  constructor(private readonly installation: Installation) {}
+
+  /** If there is none, tells the person what to do. */
+  async find(): Promise<string | undefined> {
+    const configured = workspace.getConfiguration().get<string>(PATH_SETTING)?.trim();
+    const folders = [...besideSamples(), ...(this.installation.programs ? [this.installation.programs] : [])];
+    const usual = [PROGRAM, ...folders.map((folder) => join(folder, PROGRAM))];
+    for (const candidate of configured ? [configured.replace(/^~(?=[\\/])/, homedir)] : usual) {
+      const found = await lookUp(candidate);
+      if (found) return found;
+    }
+    void (configured ? offerSetting(configured) : offerInstallation());
+    return undefined;
   }
-  void offerSetting(
-    configured
-      ? `The setting ${PATH_SETTING} names "${configured}", which is not a program. Correct it, or empty it to use PATH.`
-      : `${PROGRAM} is not on PATH. Install it from a checkout with "pipx install /path/to/checkout", or with ` +
-          `"pipx install git+URL". It is not on PyPI, so do not install it by name. ` +
-          `Then run "Specflow: Restart Server", or give the program's path in the settings.`,
-  );
-  return undefined;
 }
 
 /** `make demo` opens the checkout's samples, and a VS Code that is already running does not get its PATH. */
@@ -35,11 +36,24 @@ function besideSamples(): string[] {
     .filter((folder) => basename(folder) === "samples")
     .map((folder) => dirname(folder))
     .filter((checkout) => existsSync(join(checkout, "specflow_ls", "__init__.py")))
-    .map((checkout) => join(checkout, ".venv", process.platform === "win32" ? "Scripts" : "bin", PROGRAM));
+    .map((checkout) => join(checkout, ".venv", BIN));
 }
 
-async function offerSetting(message: string): Promise<void> {
-  if (await showError(message, "Open Setting")) {
-    await commands.executeCommand("workbench.action.openSettings", PATH_SETTING);
-  }
+async function offerSetting(configured: string): Promise<void> {
+  const fault = workspace.isTrusted ? "not a program" : "no program outside this untrusted workspace";
+  const message = `The setting ${PATH_SETTING} names "${configured}", which is ${fault}. Correct it, or empty it to use PATH.`;
+  if (await showError(message, OPEN_SETTING)) await openSetting();
+}
+
+async function offerInstallation(): Promise<void> {
+  const message =
+    `${PROGRAM} is not on PATH. The extension can install the copy that it carries into a private environment. ` +
+    "That needs Python 3.11 or newer, and downloads the libraries that the server uses.";
+  const choice = await window.showWarningMessage(message, "Install", OPEN_SETTING);
+  if (choice === OPEN_SETTING) await openSetting();
+  else if (choice) await commands.executeCommand("specflow.editor.installServer");
+}
+
+async function openSetting(): Promise<void> {
+  await commands.executeCommand("workbench.action.openSettings", PATH_SETTING);
 }

@@ -45,6 +45,51 @@ export interface Terminal {
   cwd: string;
 }
 
+export interface Mark {
+  line: number;
+  nodeId: string;
+  status: string;
+}
+
+export interface WorkflowRow {
+  path: string;
+  id: string;
+  root: string;
+}
+
+export interface RunRow {
+  id: string;
+  path: string;
+  workflowId: string;
+  status: RunStatus["status"];
+  rehearsal: boolean;
+  createdAt: number;
+  needsAnswer: boolean;
+  /** The agent of each session that can be resumed. */
+  sessions: Record<string, string>;
+}
+
+export interface Lists {
+  workflows: WorkflowRow[];
+  runs: RunRow[];
+}
+
+/** A request of the graph page. The extension carries these, and makes a few itself. */
+export interface PageRequest {
+  request: string;
+  argument?: object;
+  feed?: string;
+}
+
+export interface FeedMessage {
+  feed: string;
+  message: { lists?: Lists };
+}
+
+export const PAGE = new RequestType<PageRequest, unknown, void>("specflow/page");
+export const FEED = new NotificationType<FeedMessage>("specflow/feed");
+export const MARKS = new RequestType<{ uri: string }, Mark[], void>("specflow/marks");
+export const CURSOR = new NotificationType<{ uri: string; position: object }>("specflow/cursor");
 export const RUN_STATUS = new NotificationType<RunStatus>("specflow/runStatus");
 export const NODE_STATUS = new NotificationType<NodeStatus>("specflow/nodeStatus");
 export const OUTPUT = new NotificationType<Output>("specflow/output");

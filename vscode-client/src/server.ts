@@ -1,25 +1,32 @@
-// Starts the language server, and connects it to the editor.
+// Starts the language server, and passes on what it says.
 
-import { window, workspace } from "vscode";
-import { ExecuteCommandRequest, LanguageClient, State } from "vscode-languageclient/node";
-import { findProgram } from "./program";
-import { ASK, CAPABILITIES, NODE_STATUS, OPEN_TERMINAL, OUTPUT, RUN_STATUS } from "./protocol";
-import type { StatusBar } from "./status";
+import { homedir } from "node:os";
+import { EventEmitter, window, workspace } from "vscode";
+import { ExecuteCommandRequest, LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+import type { Program } from "./program";
+import * as protocol from "./protocol";
+import { revealText } from "./reveal";
 import { openTerminal } from "./terminals";
-import type { Transcript } from "./transcript";
 import { askVariables } from "./variables";
 import { showError } from "./wording";
 import { AGENT_FILES, SELECTOR } from "./workflows";
 
 export class Server {
+  readonly runStatus = new EventEmitter<protocol.RunStatus>();
+  readonly nodeStatus = new EventEmitter<protocol.NodeStatus>();
+  readonly output = new EventEmitter<protocol.Output>();
+  readonly feed = new EventEmitter<protocol.FeedMessage>();
+  /** Whether it is running. Runs outlive the server, and the next one reports those that are unfinished. */
+  readonly state = new EventEmitter<boolean>();
   private readonly log = window.createOutputChannel("Specflow Server", { log: true });
   private readonly newWorkflows = workspace.createFileSystemWatcher("**/*.specflow.yaml", false, true, true);
   /** Each start waits for the one before it, so there are never two servers. */
   private client: Promise<LanguageClient | undefined> | undefined;
 
+  /** `onLens` gets the commands of lenses. */
   constructor(
-    private readonly statusBar: StatusBar,
-    private readonly transcript: Transcript,
+    private readonly program: Program,
+    private readonly onLens: (command: string, argument: Record<string, unknown>) => Promise<unknown>,
   ) {}
 
   get wanted(): boolean {
@@ -41,14 +48,20 @@ export class Server {
     await (await this.client)?.dispose().catch(() => {});
   }
 
-  async execute(command: string, args: unknown[]): Promise<unknown> {
-    const present = await this.client;
-    const client = present && present.state !== State.Stopped ? present : await this.restart();
+  /** Without starting one. */
+  async running(): Promise<LanguageClient | undefined> {
+    const client = await this.client;
+    return client?.state === State.Stopped ? undefined : client;
+  }
+
+  /** For what a person asks for, so it tries to start the server again. */
+  async needed(): Promise<LanguageClient | undefined> {
+    return (await this.running()) ?? this.restart();
+  }
+
+  async execute<Result>(command: string, argument: object): Promise<Result | undefined> {
     try {
-      const result = await client?.sendRequest(ExecuteCommandRequest.type, { command, arguments: args });
-      // Not for a run that starts elsewhere: the output would cover the terminal that started it.
-      if (command === "specflow.run" && result?.runId) this.transcript.show();
-      return result;
+      return await (await this.needed())?.sendRequest(ExecuteCommandRequest.type, { command, arguments: [argument] });
     } catch (error) {
       // Left to the language client, a refusal is shown twice, once with an error code.
       void showError((error as Error).message);
@@ -56,36 +69,46 @@ export class Server {
     }
   }
 
+  async page<Result>(request: protocol.PageRequest): Promise<Result> {
+    const client = await this.running();
+    if (!client) throw new Error("The language server is not running.");
+    return (await client.sendRequest(protocol.PAGE, request)) as Result;
+  }
+
   private async launch(): Promise<LanguageClient | undefined> {
-    const command = await findProgram();
+    const command = await this.program.find();
     if (!command) return undefined;
     this.log.info(`Starting ${command}`);
+    const middleware: Middleware = {
+      executeCommand: (name, args) => this.onLens(name, args[0] ?? {}),
+      window: { showDocument: revealText },
+    };
     const client = new LanguageClient(
       "specflow",
       "Specflow",
-      { command, args: ["--stdio"] },
+      // A launcher such as pyenv's reads files in its working folder.
+      { command, args: ["--stdio"], options: workspace.isTrusted ? {} : { cwd: homedir() } },
       {
         documentSelector: [...SELECTOR, AGENT_FILES],
-        initializationOptions: () => ({ diagnostics: workspace.getConfiguration("specflow").get("diagnostics") }),
+        initializationOptions: () => ({
+          ...workspace.getConfiguration().get("specflow"),
+          trusted: workspace.isTrusted,
+        }),
         synchronize: { configurationSection: "specflow", fileEvents: this.newWorkflows },
         outputChannel: this.log,
-        middleware: { executeCommand: (name, args) => this.execute(name, args) },
+        middleware,
       },
     );
-    client.registerFeature(CAPABILITIES);
-    client.onRequest(ASK, askVariables);
-    client.onRequest(OPEN_TERMINAL, openTerminal);
-    client.onNotification(RUN_STATUS, (run) => {
-      this.statusBar.runStatus(run);
-      this.transcript.runStatus(run);
-    });
-    client.onNotification(NODE_STATUS, (node) => {
-      this.statusBar.nodeStatus(node);
-      this.transcript.nodeStatus(node);
-    });
-    client.onNotification(OUTPUT, (output) => this.transcript.output(output));
-    // Runs outlive the server, and the next one reports those that are unfinished.
-    client.onDidChangeState(({ newState }) => newState === State.Stopped && this.statusBar.clear());
+    client.registerFeature(protocol.CAPABILITIES);
+    client.onRequest(protocol.ASK, askVariables);
+    client.onRequest(protocol.OPEN_TERMINAL, openTerminal);
+    client.onNotification(protocol.RUN_STATUS, (run) => this.runStatus.fire(run));
+    client.onNotification(protocol.NODE_STATUS, (node) => this.nodeStatus.fire(node));
+    client.onNotification(protocol.OUTPUT, (output) => this.output.fire(output));
+    client.onNotification(protocol.FEED, (message) => this.feed.fire(message));
+    client.onDidChangeState(
+      ({ newState }) => newState !== State.Starting && this.state.fire(newState === State.Running),
+    );
     // The client shows why a start failed.
     return client.start().then(
       () => client,

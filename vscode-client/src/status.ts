@@ -4,7 +4,7 @@ import { StatusBarAlignment, ThemeColor, window } from "vscode";
 import type { NodeStatus, RunStatus } from "./protocol";
 import { asPlainText, counted, title } from "./wording";
 
-const ICONS = {
+export const ICONS = {
   running: "sync~spin",
   paused: "debug-pause",
   interrupted: "warning",
@@ -24,9 +24,8 @@ export class StatusBar {
   private readonly live = new Map<string, Run>();
   private ended: Run | undefined;
 
-  constructor(command: string) {
+  constructor() {
     this.item.name = "Specflow";
-    this.item.command = command;
   }
 
   runStatus(params: RunStatus): void {
@@ -64,7 +63,13 @@ export class StatusBar {
     }
     this.item.text = `$(${ICONS[lead.status]}) ${asPlainText(runs.length > 1 ? tally(runs) : describe(lead))}`;
     const details = runs.map((run) => [describe(run), run.error].filter(Boolean).join("\n"));
-    this.item.tooltip = asPlainText([...details, "Click to show the output."].join("\n"));
+    const waits = lead.status === "paused";
+    this.item.tooltip = asPlainText(
+      [...details, `Click to show ${waits ? "what it waits for" : "the output"}.`].join("\n"),
+    );
+    this.item.command = waits
+      ? { command: "specflow.showGraph", title: "Show Graph", arguments: [{ uri: lead.uri, runId: lead.runId }] }
+      : "specflow.editor.showOutput";
     this.item.backgroundColor =
       lead.status === "paused" ? new ThemeColor("statusBarItem.warningBackground") : undefined;
     this.item.show();

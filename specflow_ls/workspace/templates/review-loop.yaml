@@ -1,5 +1,5 @@
-# Try it without a model:  specflow run review-loop --rehearse
-# Run it for real:         specflow run review-loop -Dtask="…"
+# Try it without a model:  specflow run WORKFLOW --rehearse
+# Run it for real:         specflow run WORKFLOW -Dtask="…"
 version: 2
 name: Review loop
 

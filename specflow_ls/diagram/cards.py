@@ -1,0 +1,94 @@
+"""A node in SVG: its size follows from its text, and its shape from its kind."""
+
+from math import atan2, ceil, copysign, cos, sin
+
+from specflow_ls.diagram.layout import Box, Point
+from specflow_ls.diagram.lettering import BOLD, shortened, width, wrapped
+from specflow_ls.diagram.markup import as_text, element, finding_badge, finding_lines, group, icon, tooltip
+from specflow_ls.diagram.overlay import NodeMark
+from specflow_ls.diagram.picture import Card
+
+_WIDTH, _LINE = 232, 17
+_TITLE, _CAPTION = 13 * BOLD, 11  # font sizes, as in graph.css
+_POINT = 16  # how far a gate's corners stick out
+_ROUND = 16
+_PILLS = ("start", "end", "failure")
+
+
+class CardShape:
+    def __init__(self, card: Card) -> None:
+        self._card = card
+        room = _WIDTH - (28 if card.kind in ("step", "unknown") else 52)
+        self._lines = wrapped(f"{card.alias} {card.title}".strip(), _TITLE, room, 3)
+        self._caption = shortened(card.caption, _CAPTION, room)
+        used = max(width(self._caption, _CAPTION), *(width(line, _TITLE) for line in self._lines))
+        rows = len(self._lines) + bool(self._caption)
+        is_pill = card.kind in _PILLS
+        # In steps, so that typing a title seldom asks for a new layout.
+        self.box = Box(ceil((used + 52) / 24) * 24 if is_pill else _WIDTH, rows * _LINE + (16 if is_pill else 22))
+
+    def svg(self, centre: Point, mark: NodeMark | None) -> str:
+        card, (w, h) = self._card, self.box
+        about = f"{card.kind if card.kind != 'failure' else 'end'} {card.id}"
+        corner = _POINT if card.kind == "gate" else 4
+        return group(
+            f"node {card.kind}" + ("" if card.colour is None else f" session-{card.colour}"),
+            centre[0] - w / 2,
+            centre[1] - h / 2,
+            tooltip(f"{card.alias} {card.title}".strip(), about, card.caption, *finding_lines(card.findings)),
+            element("rect", "halo", x=-5, y=-5, width=w + 10, height=h + 10, rx=21 if card.kind in _PILLS else 11),
+            *self._outline(),
+            *self._text(),
+            self._pause(),
+            finding_badge(card.findings, corner, 2),
+            _status(mark, w - corner, 2),
+            data_node=card.id,
+            data_status=mark.status if mark else None,
+        )
+
+    def touched(self, centre: Point, point: Point) -> Point:
+        """Graphviz ends an edge at the box. At a corner the outline lies further in."""
+        (w, h), x, y = self.box, point[0] - centre[0], point[1] - centre[1]
+        if self._card.kind == "gate":
+            x = copysign(min(abs(x), w / 2 - _POINT * min(1, abs(y) * 2 / h)), x)
+        elif self._card.kind in _PILLS and abs(x) > w / 2 - _ROUND and abs(y) > h / 2 - _ROUND:
+            angle = atan2(abs(y) - h / 2 + _ROUND, abs(x) - w / 2 + _ROUND)
+            x, y = copysign(w / 2 + _ROUND * (cos(angle) - 1), x), copysign(h / 2 + _ROUND * (sin(angle) - 1), y)
+        return round(centre[0] + x, 1), round(centre[1] + y, 1)
+
+    def _outline(self) -> list[str]:
+        kind, (w, h) = self._card.kind, self.box
+        if kind == "gate":
+            return [
+                element("path", "shape", d=f"M{_POINT} 0H{w - _POINT}L{w} {h / 2} {w - _POINT} {h}H{_POINT}L0 {h / 2}Z")
+            ]
+        if kind not in _PILLS:
+            stripe = element("rect", "stripe", x=6, y=8, width=4, height=h - 16, rx=2)
+            return [element("rect", "shape", width=w, height=h, rx=7), stripe]
+        rim = element("rect", "rim", x=3, y=3, width=w - 6, height=h - 6, rx=13) if kind != "start" else ""
+        return [element("rect", "shape", width=w, height=h, rx=_ROUND), rim, icon(kind, 19, h / 2)]
+
+    def _text(self) -> list[str]:
+        card, (w, h) = self._card, self.box
+        x = w / 2 if card.kind == "gate" else 33 if card.kind in _PILLS else 18
+        first, *rest = self._lines
+        alias = card.alias if first.startswith(card.alias) else ""
+        rows = [("title", element("tspan", "alias", as_text(alias)) * bool(alias) + as_text(first[len(alias) :]))]
+        rows += [("title", as_text(line)) for line in rest] + [("caption", as_text(self._caption))] * bool(
+            self._caption
+        )
+        top = (h - len(rows) * _LINE) / 2 + 13
+        return [element("text", kind, text, x=x, y=top + row * _LINE) for row, (kind, text) in enumerate(rows)]
+
+    def _pause(self) -> str:
+        if not self._card.pauses:
+            return ""
+        tab = element("rect", "", y=-8, width=62, height=16, rx=8)
+        words = element("text", "", "pauses", x=19, y=3.5)
+        return group("pause", self.box.width - 80, self.box.height, tab, icon("paused", 11), words)
+
+
+def _status(mark: NodeMark | None, x: float, y: float) -> str:
+    """Always there, so that a page has only to fill it in."""
+    note = element("text", "note", as_text(mark.note if mark else ""), x=-13, y=-6)
+    return group("status", x, y, element("circle", "badge", r=9), icon(mark.status if mark else "pending"), note)

@@ -1,0 +1,21 @@
+"""What a run adds to a picture. It changes no size, so it never needs another layout."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class NodeMark:
+    status: str
+    note: str  # how often it ran, if more than once
+
+
+@dataclass(frozen=True)
+class EdgeMark:
+    taken: int
+    count: str  # such as "2 of 3", in place of the bound
+
+
+@dataclass
+class Overlay:
+    nodes: dict[str, NodeMark] = field(default_factory=dict)
+    edges: dict[str, EdgeMark] = field(default_factory=dict)  # by `edge_key`

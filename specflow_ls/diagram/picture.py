@@ -1,0 +1,124 @@
+"""What a picture shows, whatever its format. A workflow with mistakes is drawn too, with the mistakes marked."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from specflow_ls.checks.analysis import Analysis
+from specflow_ls.checks.finding import Finding
+from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.tree import KeyPath, entries_around, keys_at, text_at
+from specflow_ls.wording import one_line
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.model import Edge, End, Gate, Step
+
+MOST_NODES, MOST_EDGES = 1000, 3000
+COLOURS = 8  # graph.css has this many
+
+
+@dataclass(frozen=True)
+class Card:
+    """Apart from `id`, each text is one line with no control character."""
+
+    id: str
+    kind: str  # a node's kind, "failure" for such an end, or "unknown"
+    title: str
+    alias: str = ""
+    caption: str = ""
+    colour: int | None = None
+    pauses: bool = False
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Link:
+    index: int  # in the workflow's edges
+    key: str
+    origin: str
+    target: str
+    branch: str
+    bound: str
+    tag: str
+    closing: bool
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    cards: list[Card]
+    links: list[Link]
+
+
+def edge_key(edge: Edge) -> str:
+    """Unlike its index, this outlasts edits to other edges."""
+    return f"{edge.from_}>{edge.branch}>{edge.to}"
+
+
+def picture_of(analysis: Analysis) -> Picture:
+    graph, root = analysis.graph, analysis.tree.root
+    names = list(keys_at(root, "nodes"))
+    if graph is None or root is None or (analysis.errors and not names):
+        raise Refusal(analysis.errors[0].message)
+    if len(names) > MOST_NODES or len(graph.edges) > MOST_EDGES:
+        raise Refusal(
+            f"This workflow has {len(names):,} nodes and {len(graph.edges):,} edges. "
+            f"A graph is drawn up to {MOST_NODES:,} nodes and {MOST_EDGES:,} edges."
+        )
+    known = set(names)
+    drawn = {index: edge for index, edge in enumerate(graph.edges) if edge.from_ in known and edge.to in known}
+    marked: defaultdict[KeyPath, list[Finding]] = defaultdict(list)
+    for finding in (finding for finding in analysis.findings if finding.severity != "hint"):
+        match [path for path, _, _ in entries_around(root, finding.span.start)][1:2]:
+            case [("edges", int(index))] if index not in drawn and index < len(graph.edges):
+                edge = graph.edges[index]
+                marked["nodes", edge.from_ if edge.from_ in known else edge.to].append(finding)
+            case [path]:
+                marked[path].append(finding)
+    colours = {session: place % COLOURS for place, session in enumerate(graph.workflow.sessions)}
+    cards = [
+        _card(graph, name, colours, marked["nodes", name])
+        if name in graph.nodes
+        else Card(name, "unknown", _title(name, text_at(root, "nodes", name, "title")), findings=marked["nodes", name])
+        for name in names
+    ]
+    links = [_link(graph, index, edge, marked["edges", index]) for index, edge in drawn.items()]
+    return Picture(one_line(graph.workflow.name), cards, links)
+
+
+def _title(name: str, title: str | None) -> str:
+    return one_line(title or "") or one_line(name) or '""'
+
+
+def _card(graph: Graph, name: str, colours: dict[str, int], findings: list[Finding]) -> Card:
+    node, session = graph.nodes[name], graph.session(name)
+    kind, caption, colour = str(node.kind), "", colours.get(session or "")
+    match node:
+        case Step():
+            defined = graph.workflow.sessions.get(node.session)
+            caption = " · ".join(filter(None, [node.session, defined.agent_server_id if defined else ""]))
+        case Gate(decided_by="human"):
+            caption, colour = "a person decides", None
+        case Gate():
+            caption = f"{session or 'an agent'} decides"
+        case End(outcome="failure"):
+            kind, caption = "failure", "ends in failure"
+    pauses = isinstance(node, Step | Gate) and node.pause_after_run
+    return Card(
+        name, kind, _title(name, node.title), one_line(node.alias, 12), one_line(caption), colour, pauses, findings
+    )
+
+
+def _link(graph: Graph, index: int, edge: Edge, findings: list[Finding]) -> Link:
+    origin = graph.nodes.get(edge.from_)
+    branch = origin.branches.get(edge.branch) if isinstance(origin, Gate) else None
+    return Link(
+        index,
+        edge_key(edge),
+        edge.from_,
+        edge.to,
+        one_line((branch and branch.label.strip()) or edge.branch),
+        f"up to {branch.max_traversals}" if branch and branch.max_traversals else "",
+        edge.output_tag and f"<{one_line(edge.output_tag)}>{' handoff' if edge.handoff_prompt else ''}",
+        index in graph.loops.closing,
+        findings,
+    )

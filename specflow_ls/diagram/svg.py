@@ -1,0 +1,57 @@
+"""A picture as SVG. The pages and `specflow graph` show the same markup, under the same graph.css."""
+
+import re
+from importlib.resources import files
+
+from specflow_ls.diagram.cards import CardShape
+from specflow_ls.diagram.layout import Arrow, lay_out
+from specflow_ls.diagram.links import LinkShape
+from specflow_ls.diagram.markup import ICONS, element, group
+from specflow_ls.diagram.overlay import Overlay
+from specflow_ls.diagram.picture import Picture
+
+_MARGIN = 24
+_TWO_COLOURS = re.compile(r"light-dark\((#\w+), (#\w+)\)")
+
+
+def to_svg(picture: Picture, overlay: Overlay, *, styled: bool = True) -> str:
+    """Without `styled`, it is for a page that has graph.css, and whose CSP forbids inline styles."""
+    cards, links = [CardShape(card) for card in picture.cards], [LinkShape(link) for link in picture.links]
+    places = {card.id: place for place, card in enumerate(picture.cards)}
+    arrows = (
+        Arrow(places[link.origin], places[link.target], shape.box, link.closing)
+        for link, shape in zip(picture.links, links, strict=True)
+    )
+    layout = lay_out(tuple(card.box for card in cards), tuple(arrows))
+    width, height = (round(side + 2 * _MARGIN) for side in layout.size)
+    edges = []
+    for link, shape, route in zip(picture.links, links, layout.routes, strict=True):
+        curves = [list(curve) for curve in route.curves]
+        for end, place in ((0, places[link.origin]), (-1, places[link.target])):
+            curves[end][end] = cards[place].touched(layout.centres[place], curves[end][end])
+        edges.append(shape.svg(route._replace(curves=curves), overlay.edges.get(link.key)))
+    nodes = (
+        shape.svg(centre, overlay.nodes.get(card.id))
+        for card, shape, centre in zip(picture.cards, cards, layout.centres, strict=True)
+    )
+    return element(
+        "svg",
+        "specflow",
+        _style() + element("rect", "paper", width="100%", height="100%") if styled else "",
+        ICONS,
+        group("", _MARGIN, _MARGIN, *edges, *nodes),
+        xmlns="http://www.w3.org/2000/svg",
+        width=width,
+        height=height,
+        viewBox=f"0 0 {width} {height}",
+        aria_label=picture.name or "Workflow",
+    )
+
+
+def _style() -> str:
+    """With plain colours, since image viewers do not know `light-dark()`."""
+    css = " ".join(
+        re.sub(r"(?s)/\*.*?\*/", "", (files("specflow_ls.diagram") / "graph.css").read_text("utf-8")).split()
+    )
+    light, dark = _TWO_COLOURS.sub(r"\1", css), _TWO_COLOURS.sub(r"\2", css)
+    return f"<style>{light} @media (prefers-color-scheme: dark) {{ {dark} }}</style>"

@@ -1,0 +1,85 @@
+"""Carries graph pages' messages: through the client for a panel in the editor, or over HTTP for a browser."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import anyio
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from specflow_ls.lsp.desk import EditorDesk
+from specflow_ls.lsp.disk import Disk
+from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.server import Server
+from specflow_ls.panel.arguments import Argument, View, read_argument
+from specflow_ls.panel.feed import Feed
+from specflow_ls.panel.files import ROOT, page_html
+from specflow_ls.panel.requests import Panel
+
+if TYPE_CHECKING:
+    from specflow_ls.web.site import Site
+
+
+class _Envelope(Argument):
+    request: str
+    argument: dict[str, Any] | None = None
+    feed: str = ""  # the client's name for it
+
+
+class _Html(Argument):
+    base: str
+    policy: str
+
+
+class Pages:
+    def __init__(self, server: Server, disk: Disk) -> None:
+        self.panel = Panel(EditorDesk(server, disk))
+        self._server = server
+        self._feeds: dict[str, anyio.CancelScope] = {}
+        self._site: Site | None = None
+
+    async def answer(self, params: object) -> Any:
+        envelope = read_argument(_Envelope, params, "specflow/page")
+        match envelope.request:
+            case "root":
+                return str(ROOT)
+            case "html":
+                return page_html(**read_argument(_Html, envelope.argument, "html").model_dump())
+            case "follow":
+                feed = Feed(self.panel, read_argument(View, envelope.argument, "follow"))
+                self._leave(envelope.feed)
+                self._feeds[envelope.feed] = scope = anyio.CancelScope()
+                self._server.spawn(self._carry(envelope.feed, feed, scope))
+            case "leave":
+                self._leave(envelope.feed)
+            case _:
+                return await self.panel.answer(envelope.request, envelope.argument)
+        return None
+
+    def show_in_browser(self, path: Path, run_id: str | None) -> str:
+        from specflow_ls.web.site import Site
+
+        self.panel.desk.source(path)  # refuses what is no workflow
+        if self._site is None:
+            self._site = Site(self.panel, is_guest=True)
+            self._server.spawn(self._site.serve())
+        self._server.spawn(self._show(address := self._site.address(path, run_id)))
+        return address
+
+    async def _show(self, address: str) -> None:
+        if self._server.client_can("window", "show_document", "support"):
+            with suppress(JsonRpcException):
+                if (await self._server.window_show_document_async(types.ShowDocumentParams(address, True))).success:
+                    return
+        tell(self._server, f"Open the graph in a browser: {address}")
+
+    def _leave(self, name: str) -> None:
+        if scope := self._feeds.pop(name, None):
+            scope.cancel()
+
+    async def _carry(self, name: str, feed: Feed, scope: anyio.CancelScope) -> None:
+        with scope:
+            async for message in feed.messages():
+                if message:
+                    self._server.notify_plainly("specflow/feed", {"feed": name, "message": message})

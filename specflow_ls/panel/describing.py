@@ -1,0 +1,121 @@
+"""A workflow and a run in the shapes that `page/types.d.ts` describes."""
+
+import hashlib
+from typing import Any
+
+from specflow_ls.checks.analysis import Analysis
+from specflow_ls.checks.finding import Finding
+from specflow_ls.diagram.overlay import Overlay
+from specflow_ls.diagram.picture import Card, picture_of
+from specflow_ls.diagram.svg import to_svg
+from specflow_ls.ide.lenses import controls_of
+from specflow_ls.runs.observe import Run, describe_question
+from specflow_ls.syntax.lines import Lines, line_around
+from specflow_ls.syntax.tree import descend
+from specflow_ls.wording import counted, one_line
+from specflow_ls.workflow.model import Gate, Step
+
+Message = dict[str, Any]
+_MOST_PROBLEMS = 100
+
+
+def version_of(text: str) -> str:
+    """An edit names the version that its author was looking at."""
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+
+
+def describe_problems(analysis: Analysis) -> list[Message]:
+    lines = Lines(analysis.text)
+    findings = sorted((one for one in analysis.findings if one.severity != "hint"), key=lambda one: one.severity)
+    return [
+        {**_finding(finding), "offset": finding.span.start, "line": lines.position(finding.span.start)[0] + 1}
+        for finding in findings[:_MOST_PROBLEMS]
+    ]
+
+
+def describe_picture(analysis: Analysis) -> Message:
+    """`nodes` and `edges` are in the order of their elements in `svg`."""
+    picture, graph, root, lines = picture_of(analysis), analysis.graph, analysis.tree.root, Lines(analysis.text)
+    assert graph and root
+
+    def place(*path: str | int) -> Message:
+        key, value = descend(root, path)
+        start = (key or value).start
+        yaml = analysis.text[line_around(analysis.text, start)[0] : max(value.end, (key or value).end)]
+        return {"offset": start, "line": lines.position(start)[0] + 1, "yaml": yaml.rstrip()}
+
+    def node(card: Card) -> Message:
+        model = graph.nodes.get(card.id)
+        return {
+            "id": card.id,
+            "kind": model.kind if model else "unknown",
+            "title": f"{card.alias} {card.title}".strip(),
+            "session": graph.session(card.id),
+            "text": model.prompt
+            if isinstance(model, Step)
+            else model.decision_criteria
+            if isinstance(model, Gate)
+            else "",
+            "branches": list(model.branches) if isinstance(model, Gate) else [],
+            "findings": list(map(_finding, card.findings)),
+            **place("nodes", card.id),
+        }
+
+    return {
+        "version": version_of(analysis.text),
+        "name": picture.name,
+        "svg": to_svg(picture, Overlay(), styled=False),
+        "nodes": [node(card) for card in picture.cards],
+        "edges": [
+            {
+                "id": link.key,
+                "index": link.index,
+                "from": link.origin,
+                "to": link.target,
+                "label": " · ".join(filter(None, [link.branch, link.bound, link.tag])),
+                "bound": link.bound,
+                "findings": list(map(_finding, link.findings)),
+                **place("edges", link.index),
+            }
+            for link in picture.links
+        ],
+        "sessions": {name: one_line(session.agent_server_id) for name, session in graph.workflow.sessions.items()},
+        "variables": [
+            {"name": name, **variable.model_dump(by_alias=True)} for name, variable in graph.workflow.variables.items()
+        ],
+    }
+
+
+def _finding(finding: Finding) -> Message:
+    return {"severity": finding.severity, "message": finding.message}
+
+
+def describe_run(run: Run) -> Message:
+    record, header = run.record, run.header
+    busy = set() if run.abandoned else {turn.session for turn in record.turns}
+    used = record.usage.seconds and not header.rehearsal
+    return {
+        "id": run.id,
+        "status": run.status,
+        "finished": run.finished,
+        "pausing": record.pause_requested and run.status == "running",
+        "error": run.error,
+        "rehearsal": header.rehearsal,
+        "used": f"{counted(record.usage.turns, 'turn')}, {record.usage}" if used else "",
+        "controls": [] if run.damage else controls_of(run),
+        "waiting": [
+            describe_question(asked)
+            | {
+                "session": header.nodes[asked.node].session,
+                "output": record.nodes[asked.node].output if asked.kind == "pause" else None,
+                "canChat": asked.kind == "pause" and header.nodes[asked.node].kind == "step",
+                "fields": [field.model_dump() | {"hint": field.hint} for field in asked.fields],
+            }
+            for asked in run.waiting
+        ],
+        "resumable": [name for name, session in record.sessions.items() if session.used and name not in busy],
+        "open": {
+            name: {"status": run.node_status(name), "blocked": activation.blocked}
+            for name, activation in record.open.items()
+        },
+    }

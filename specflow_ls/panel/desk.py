@@ -1,0 +1,105 @@
+"""Where a page's workflows lie: in an editor's buffers, or only on disk."""
+
+import codecs
+from pathlib import Path
+from typing import Protocol
+
+import anyio
+from anyio.to_thread import run_sync
+
+from specflow_ls.checks.subject import KnownAgents
+from specflow_ls.ide.source import Source
+from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.rewriting import Rewritten
+from specflow_ls.syntax.tree import Span
+from specflow_ls.wording import quoted
+from specflow_ls.workspace.agent_files import AgentsCache
+from specflow_ls.workspace.layout import Workspace, find_workspace, is_workflow, replace_file, stamp, workflows_under
+from specflow_ls.workspace.workflow_files import facts_for, read_workflow_text
+
+CHANGED_MEANWHILE = "The workflow has changed meanwhile, so nothing was edited. Look at the graph, and try again."
+_SEARCH_SECONDS = 10
+
+
+class Desk(Protocol):
+    has_editor: bool
+
+    @property
+    def trusted(self) -> bool: ...
+    @property
+    def workspaces(self) -> set[Workspace]: ...
+    def workspace_of(self, path: Path) -> Workspace: ...
+    async def workflows(self) -> list[Path]: ...
+    def source(self, path: Path) -> Source:
+        """The same object for as long as nothing has changed. Refuses a path that is not this desk's."""
+
+    async def apply(self, path: Path, before: Source, result: Rewritten) -> None: ...
+    async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None: ...
+    def cursor(self, path: Path) -> int | None: ...
+    async def rest(self, seconds: float) -> None:
+        """May return sooner, when a text or the cursor has changed."""
+
+
+def check_trust(desk: Desk) -> None:
+    if not desk.trusted:
+        raise Refusal("Nothing runs in a folder that is not trusted. Trust it in the editor first.")
+
+
+class SavedSources:
+    def __init__(self) -> None:
+        self._read: dict[Path, tuple[object, Source]] = {}
+
+    def source(self, path: Path, workspace: Workspace, agents: KnownAgents) -> Source:
+        now, (then, source) = stamp(path), self._read.get(path, (None, None))
+        if source is None or then != now or source.facts.agents is not agents:
+            source = Source(read_workflow_text(path), facts_for(path, workspace.root, agents))
+            self._read[path] = now, source
+        return source
+
+    def forget(self, path: Path) -> None:
+        self._read.pop(path, None)
+
+
+class DiskDesk:
+    has_editor = False
+    trusted = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspaces = {workspace}
+        self._workspace = workspace
+        self._agents = AgentsCache()
+        self._files = SavedSources()
+        self._found: list[Path] = []
+        self._search_at = float("-inf")
+
+    def workspace_of(self, path: Path) -> Workspace:
+        self.workspaces = self.workspaces | {workspace := find_workspace(path.parent, self._workspace.root)}
+        return workspace
+
+    async def workflows(self) -> list[Path]:
+        if anyio.current_time() > self._search_at:
+            self._search_at = anyio.current_time() + _SEARCH_SECONDS
+            self._found = await run_sync(workflows_under, self._workspace.root, abandon_on_cancel=True)
+        listed = (path for folder in self._workspace.workflow_folders for path in folder.glob("*"))
+        return sorted({path for path in (*self._found, *listed) if is_workflow(path) and path.is_file()})
+
+    def source(self, path: Path) -> Source:
+        if not (is_workflow(path) and path.is_relative_to(self._workspace.root)):
+            raise Refusal(f"{quoted(path.name)} is not a workflow of {self._workspace.root}.")
+        workspace = self.workspace_of(path)
+        return self._files.source(path, workspace, self._agents.of(workspace))
+
+    async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
+        if (data := path.read_bytes()).decode("utf-8-sig", "replace") != before.text:
+            raise Refusal(CHANGED_MEANWHILE)
+        replace_file(path, result.text.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"))
+        self._files.forget(path)  # a stamp may be too coarse to tell
+
+    async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None:
+        """There is no editor, so the page itself shows the YAML."""
+
+    def cursor(self, path: Path) -> int | None:
+        return None
+
+    async def rest(self, seconds: float) -> None:
+        await anyio.sleep(seconds)

@@ -1,0 +1,71 @@
+// Each time that a node ran, with its turns.
+
+/** @import { NodeMark } from "./types" */
+import { badge, clock, el, show } from "./dom.js";
+import { activationsOf, state } from "./state.js";
+import { Transcript } from "./transcript.js";
+
+class Activation {
+  #summary = el("summary", "");
+  #outcome = el("div", "outcome");
+  #transcript = new Transcript();
+  #pull = () => {};
+  #pulled = "";
+  element = el(
+    "details",
+    { className: "activation", ontoggle: () => this.#pull() },
+    this.#summary,
+    this.#outcome,
+    this.#transcript.element,
+  );
+
+  /** @param {string} node @param {NodeMark} mark @param {number | null} until */
+  update(node, mark, until) {
+    const blocked = mark.endedAt === null && state.replayAt === null ? state.run?.open[node]?.blocked : null;
+    const facts = [clock(mark.beganAt ?? mark.endedAt ?? 0), mark.used].filter(Boolean).join(" · ");
+    show(this.#summary, mark, () => [
+      el("b", "", `Activation ${mark.activation}`),
+      badge(mark.status, mark.branch ? `${mark.status} → ${mark.branch}` : mark.status),
+      el("span", "quiet", facts),
+    ]);
+    show(this.#outcome, [mark.reason, mark.error, blocked], () => [
+      mark.reason && el("p", "reason", el("b", "", "Reason: "), mark.reason),
+      mark.error && el("p", "notice bad", mark.error),
+      blocked && el("p", "notice", `Waiting, because ${blocked}.`),
+    ]);
+    this.#pull = () => {
+      const wanted = JSON.stringify(until ?? state.logged);
+      if (!this.element.open || mark.beganAt === null || wanted === this.#pulled) return;
+      this.#pulled = wanted;
+      void this.#transcript.pull({ runId: state.run?.id, node, since: mark.beganAt, until });
+    };
+    this.#pull();
+  }
+}
+
+export class Activations {
+  element = el("div", "activations");
+  /** @type {Map<string, Activation>} */
+  #shown = new Map();
+
+  /** @param {string} node */
+  update(node) {
+    const marks = activationsOf(node);
+    const nextFrameAt = state.replayAt === null ? null : (state.frames[state.replayAt + 1]?.at ?? null);
+    const before = this.#shown;
+    this.#shown = new Map();
+    for (const mark of marks) {
+      // A transcript cannot take back what it has shown, so a replay gets a new one for each frame.
+      const key = `${state.run?.id} ${node} ${mark.activation} ${mark.endedAt === null ? nextFrameAt : null}`;
+      const activation = before.get(key) ?? new Activation();
+      if (!before.has(key)) activation.element.open = mark === marks.at(-1);
+      activation.update(node, mark, mark.endedAt ?? nextFrameAt);
+      this.#shown.set(key, activation);
+    }
+    for (const [key, { element }] of before) if (!this.#shown.has(key)) element.remove();
+    for (const [place, { element }] of [...this.#shown.values()].entries()) {
+      if (this.element.children[place] !== element)
+        this.element.insertBefore(element, this.element.children[place] ?? null);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+// A conversation with one of the run's sessions. In VS Code a terminal has this job.
+
+import { attempt, button, el, show } from "./dom.js";
+import { host } from "./hosts.js";
+import { questionCard } from "./questions.js";
+import { canSteer, state } from "./state.js";
+import { Transcript } from "./transcript.js";
+
+export class Chat {
+  #of;
+  #transcript = new Transcript();
+  #note = el("div", "");
+  #buttons = el("div", "buttons");
+  #input = el("textarea", {
+    rows: 2,
+    ariaLabel: "Message",
+    placeholder: "Enter sends, and Shift+Enter starts a new line.",
+  });
+  #sending = false;
+  #logged = "";
+  history = el("div", "scroll chat", this.#transcript.element);
+  composer = el("div", "composer", this.#note, this.#input, this.#buttons);
+
+  /** @param {string} runId @param {string} session */
+  constructor(runId, session) {
+    this.#of = { runId, session };
+    this.#input.onkeydown = (event) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      void attempt(() => this.#send());
+    };
+  }
+
+  focus() {
+    this.#input.focus();
+  }
+
+  update() {
+    const { session } = this.#of;
+    const request = Object.hasOwn(state.chats, session) ? state.chats[session] : undefined;
+    const step = state.run?.waiting.find((question) => question.canChat && question.session === session)?.nodeId;
+    const busy = this.#sending || request !== undefined;
+    show(this.#note, [request, step], () => [
+      request &&
+        questionCard(request, (choice, values) =>
+          host.ask("answerChat", { ...this.#of, id: request.id, choice, values }),
+        ),
+      step && el("p", "quiet", `Step ${step} is paused: the last reply here becomes its output.`),
+    ]);
+    show(this.#buttons, [busy, canSteer()], () => [
+      busy
+        ? button("Cancel the turn", () => host.ask("cancelChat", this.#of))
+        : button("Send", () => this.#send(), { className: "primary", disabled: !canSteer() }),
+      busy && el("span", "quiet", "The agent is working…"),
+    ]);
+    if (this.#logged !== `${state.logged}`) void this.#transcript.pull(this.#of);
+    this.#logged = `${state.logged}`;
+  }
+
+  async #send() {
+    const text = this.#input.value;
+    if (!text.trim() || this.#sending) return;
+    [this.#sending, this.#input.value] = [true, ""];
+    this.history.scrollTop = this.history.scrollHeight;
+    this.update();
+    try {
+      await host.ask("chat", { ...this.#of, text });
+    } catch (error) {
+      this.#input.value = `${text}${this.#input.value && "\n"}${this.#input.value}`;
+      throw error;
+    } finally {
+      this.#sending = false;
+      this.update();
+    }
+  }
+}

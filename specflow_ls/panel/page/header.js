@@ -1,0 +1,85 @@
+// The workflow's name, the run's status and controls, and notices about either.
+
+import { badge, button, byId, capitalised, el, runName, show } from "./dom.js";
+import { host } from "./hosts.js";
+import { goOn, start, steer } from "./running.js";
+import { canSteer, open, showsPresentText, state, update, watch } from "./state.js";
+
+/** @type {Record<string, string>} */
+const ABOUT = {
+  play: "Go on with this run",
+  pause: "Let the running turn finish, and start nothing new",
+  interrupt: "Cancel the running turn now",
+  stop: "End this run",
+  continue: "Go on as a new run, which keeps the finished work",
+};
+
+function drawHeader() {
+  const { picture, run, view, problems, edited } = state;
+  const name = picture?.name || view.path?.split(/[\\/]/).pop() || "Specflow";
+  document.title = `${run?.waiting.length ? "‖ " : ""}${name}`;
+  const errors = problems.filter(({ severity }) => severity === "error").length;
+  const count = errors || problems.length;
+  const tally = `${count} ${errors ? "error" : "warning"}${count === 1 ? "" : "s"}`;
+  const canStart = !!picture && showsPresentText() && state.host.trusted;
+  const disabled = !canSteer();
+  const startable = { disabled: disabled || !!state.broken };
+  const controls = state.host.trusted ? (run?.controls ?? []) : [];
+  const key = [name, tally, canStart, disabled, startable, edited, run && [run.id, run.status, run.pausing, controls]];
+  show(byId("header"), key, () => [
+    el("h1", { title: view.path ?? "" }, name),
+    count > 0 &&
+      button(tally, () => update({ selected: { list: "problems" } }), { className: errors ? "errors" : "warnings" }),
+    run && badge(run.status, `${runName(run)}: ${run.pausing ? "pausing" : run.status}`),
+    el(
+      "div",
+      "buttons",
+      ...controls.map((control) =>
+        button(capitalised(control), () => steer(control), { title: ABOUT[control], disabled }),
+      ),
+      edited &&
+        controls.includes("continue") &&
+        button("Continue with edits", () => goOn({ withEdits: true }), { disabled }),
+      canStart &&
+        button("Rehearse", () => start(true), { ...startable, title: "Run with scripted replies and no model" }),
+      canStart && button("Run", () => start(false), { ...startable, className: !run || run.finished ? "primary" : "" }),
+    ),
+  ]);
+}
+
+function drawNotices() {
+  const { broken, run, view, problems, picture, connected, edited, lists } = state;
+  const line = problems.find(({ message }) => message === broken)?.line;
+  const lost = host.inPanel ? "The language server is not running." : "The server does not answer.";
+  const hasWorkflow = lists?.workflows.some(({ path }) => path === view.path);
+  byId("broken").hidden = !broken;
+  show(byId("broken"), [broken, line, !!picture], () => [
+    `${line ? `Line ${line}: ` : ""}${broken}${picture ? " This is the last good picture." : ""}`,
+  ]);
+  const key = [connected, edited, view, run?.error, state.host, hasWorkflow, !!lists];
+  show(byId("notices"), key, () => [
+    !connected && el("p", "notice bad", `${lost} What you see may be out of date. Runs go on without it.`),
+    !state.host.trusted && el("p", "notice", "Nothing runs in this folder until you trust it."),
+    !view.path && lists && el("p", "notice", "There is no workflow here yet. Begin with New workflow."),
+    run?.error && el("p", "notice bad", run.error),
+    edited &&
+      showsPresentText() &&
+      run &&
+      el(
+        "p",
+        "notice",
+        "The workflow has been edited since this run began. ",
+        button("Show it as it ran", () => open({ ...view, run: run.id }), { className: "link" }),
+      ),
+    !showsPresentText() &&
+      el(
+        "p",
+        "notice",
+        "This is the workflow as it ran. ",
+        hasWorkflow && button("Show the present one", () => open({ ...view, run: "latest" }), { className: "link" }),
+      ),
+  ]);
+}
+
+watch(["picture", "run", "view", "problems", "broken", "edited", "host", "connected"], drawHeader);
+watch(["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "lists"], drawNotices);

@@ -1,0 +1,139 @@
+// The pane beside the graph: the selected node or edge, a chat, or a list.
+
+/** @import { Finding, GraphEdge, GraphNode } from "./types" */
+/** @import { Child } from "./dom.js" */
+import { Activations } from "./activations.js";
+import { Chat } from "./chat.js";
+import { button, byId, capitalised, el, show } from "./dom.js";
+import { changeStep, reveal } from "./edits.js";
+import { host } from "./hosts.js";
+import { resume, runAgainFrom } from "./running.js";
+import { activationsOf, canEdit, canSteer, selectedEdge, selectedNode, state, update, watch } from "./state.js";
+import { KEY_LIST } from "./tools.js";
+
+const side = byId("side");
+const heading = el("h2", "");
+const actions = el("div", "buttons");
+const facts = el("div", "facts");
+const activations = new Activations();
+const body = el("div", "scroll", actions, facts, activations.element);
+const close = () => {
+  update({ selected: null });
+  byId("canvas").focus();
+};
+const top = el("div", "top", heading, button("✕", close, { ariaLabel: "Close the details", className: "plain" }));
+/** They are kept, with what is typed in them. @type {Map<string, Chat>} */
+const chats = new Map();
+
+/** @param {Finding} finding @param {Child} [before] */
+const findingLine = ({ severity, message }, before) =>
+  el("p", severity === "error" ? "notice bad" : "notice", before, `${capitalised(severity)}: ${message}`);
+
+/** @param {string} title @param {boolean} open @param {Child[]} children */
+const fold = (title, open, ...children) => el("details", { open }, el("summary", "", title), ...children);
+
+/** @param {GraphNode | GraphEdge} part @param {boolean} open */
+const yamlOf = (part, open) =>
+  !state.host.hasEditor && fold(`YAML, from line ${part.line}`, open, el("pre", "", part.yaml));
+
+const inYaml = () => state.host.hasEditor && button("Go to YAML", () => reveal(true));
+
+/** @param {string} title @param {string} [about] */
+function head(title, about) {
+  show(heading, [title, about], () => [title, about && el("small", "", about)]);
+}
+
+/** @param {GraphNode} node */
+function showNode(node) {
+  const { run, picture } = state;
+  const { session } = node;
+  const hasRun = activationsOf(node.id).length > 0;
+  const works = hasRun && canSteer() && ["step", "gate"].includes(node.kind);
+  const can = {
+    change: node.kind === "step" && canEdit(),
+    resume: works && !!session && run?.resumable.includes(session),
+    again: works && run?.finished,
+  };
+  const edges = (picture?.edges ?? []).filter(({ from }) => from === node.id);
+  const agent = session && picture?.sessions[session];
+  head(node.title, [`${node.kind} ${node.id}`, session && `session ${session}`, agent].filter(Boolean).join(" · "));
+  show(actions, [node.id, session, can, state.host], () => [
+    can.resume && session && button("Resume", () => resume(session), { title: `Chat with session ${session}` }),
+    can.again && button("Run again from here", () => runAgainFrom(node.id)),
+    can.change && button("Change…", changeStep, { title: "Change the session or the prompt (E)" }),
+    inYaml(),
+  ]);
+  show(facts, [node, edges, hasRun], () => [
+    ...node.findings.map((finding) => findingLine(finding)),
+    node.text &&
+      fold(node.kind === "gate" ? "Criteria as written" : "Prompt as written", !hasRun, el("pre", "", node.text)),
+    edges.length > 0 && fold("Edges", !hasRun, ...edges.map(edgeLink)),
+    yamlOf(node, !hasRun),
+  ]);
+}
+
+/** @param {GraphEdge} edge */
+function edgeLink({ id, to, label }) {
+  const choose = () => {
+    update({ selected: { edge: id } });
+    byId("canvas").focus();
+  };
+  return el("p", "", button(`→ ${to}`, choose, { className: "link" }), label && el("span", "quiet", ` ${label}`));
+}
+
+/** @param {GraphEdge} edge */
+function showEdge(edge) {
+  head(`${edge.from} → ${edge.to}`, ["edge", edge.label].filter(Boolean).join(" · "));
+  show(actions, [state.host], () => [inYaml()]);
+  show(facts, edge, () => [...edge.findings.map((finding) => findingLine(finding)), el("pre", "", edge.yaml)]);
+}
+
+/** @param {string} list */
+function showList(list) {
+  head(capitalised(list));
+  show(actions, null, () => []);
+  const keys = () => el("dl", "", ...KEY_LIST.flatMap(([key, about]) => [el("dt", "", key), el("dd", "", about)]));
+  const problems = () =>
+    state.problems.map((problem) => {
+      const go = () => host.ask("reveal", { path: state.view.path, offset: problem.offset, focus: true });
+      const line = `Line ${problem.line}`;
+      return findingLine(
+        problem,
+        el("span", "line", state.host.hasEditor ? button(line, go, { className: "link" }) : line),
+      );
+    });
+  show(facts, [list, state.problems], () =>
+    list === "keys" ? [keys()] : state.problems.length ? problems() : ["There are none."],
+  );
+}
+
+/** @param {string} runId @param {string} session */
+function showChat(runId, session) {
+  const key = `${runId} ${session}`;
+  const chat = chats.get(key) ?? new Chat(runId, session);
+  chats.set(key, chat);
+  head(`Chat with ${session}`);
+  const isNew = !chat.composer.isConnected;
+  show(side, key, () => [top, chat.history, chat.composer]);
+  chat.update();
+  if (isNew) chat.focus();
+}
+
+function draw() {
+  const [node, edge, { selected, run }] = [selectedNode(), selectedEdge(), state];
+  const list = selected && "list" in selected && selected.list;
+  const session = selected && "chat" in selected && selected.chat;
+  side.hidden = !(node || edge || list || (session && run));
+  if (session && run) return showChat(run.id, session);
+  show(side, "details", () => [top, body]);
+  activations.update(node?.id ?? "");
+  if (node) showNode(node);
+  else if (edge) showEdge(edge);
+  else if (list) showList(list);
+}
+
+watch(
+  ["selected", "picture", "problems", "run", "frames", "replayAt", "logged", "chats", "broken", "connected", "host"],
+  draw,
+);
+watch(["selected"], () => body.scrollTo(0, 0));

@@ -1,0 +1,97 @@
+// All that the page knows. Each part of the page watches the entries that it shows.
+
+/** @import { EdgeMark, NodeMark, State, View } from "./types" */
+import { host } from "./hosts.js";
+
+const NO_RUN = { run: null, frames: [], replayAt: null, edited: false, chats: {} };
+
+/** @type {State} */
+export const state = {
+  ...NO_RUN,
+  view: { run: "latest" },
+  connected: true,
+  host: { trusted: true, hasEditor: false },
+  lists: null,
+  picture: null,
+  broken: null,
+  problems: [],
+  steps: [],
+  cursor: null,
+  logged: null,
+  selected: null,
+};
+
+/** @type {[(keyof State)[], () => void][]} */
+const watchers = [];
+
+/** @param {(keyof State)[]} entries @param {() => void} react */
+export function watch(entries, react) {
+  watchers.push([entries, react]);
+}
+
+/** @param {Partial<State>} changes */
+export function update(changes) {
+  Object.assign(state, changes);
+  for (const [entries, react] of watchers) if (entries.some((entry) => entry in changes)) react();
+}
+
+/** @param {View} view */
+export function open(view) {
+  const elsewhere = view.path !== state.view.path ? { picture: null, selected: null } : {};
+  update({ ...NO_RUN, view, broken: null, problems: [], steps: [], cursor: null, ...elsewhere });
+  let replacesFrames = false;
+  host.follow(view, (message) => {
+    // A feed begins with `host`, also when it is taken up again, and then tells the run from its start.
+    replacesFrames ||= "host" in message;
+    const other = "run" in message && message.run?.id !== state.run?.id;
+    const known = "run" in message && (other || replacesFrames) ? [] : state.frames;
+    replacesFrames &&= !("run" in message);
+    const frames = message.frames || known !== state.frames ? { frames: known.concat(message.frames ?? []) } : {};
+    update({ ...(message.host && { connected: true }), ...(other && NO_RUN), ...message, ...frames });
+  });
+}
+
+export const showsPresentText = () => ["latest", "none"].includes(state.view.run);
+export const canEdit = () => showsPresentText() && !!state.picture && !state.broken && state.connected;
+export const canSteer = () => state.host.trusted && state.connected;
+
+/** @param {string | undefined} id */
+export const nodeNamed = (id) => state.picture?.nodes.find((node) => node.id === id);
+/** @param {string | undefined} id */
+export const edgeNamed = (id) => state.picture?.edges.find((edge) => edge.id === id);
+export const selectedNode = () =>
+  state.selected && "node" in state.selected ? nodeNamed(state.selected.node) : undefined;
+export const selectedEdge = () =>
+  state.selected && "edge" in state.selected ? edgeNamed(state.selected.edge) : undefined;
+
+const shownFrames = () => state.frames.slice(0, (state.replayAt ?? state.frames.length) + 1);
+
+/** The journal cannot say that its runner has died, but the run can. @param {string} id @param {NodeMark} mark */
+function asItStands(id, mark) {
+  const open = state.replayAt === null && state.run && Object.hasOwn(state.run.open, id) && state.run.open[id];
+  return open && mark.endedAt === null ? { ...mark, status: open.status } : mark;
+}
+
+/** The run's marks, now or at the replay's frame. */
+export function marks() {
+  /** @type {{nodes: Map<string, NodeMark>, edges: Map<string, EdgeMark>}} */
+  const found = { nodes: new Map(), edges: new Map() };
+  for (const frame of shownFrames()) {
+    for (const [id, mark] of Object.entries(frame.nodes)) found.nodes.set(id, mark);
+    for (const [id, mark] of Object.entries(frame.edges)) found.edges.set(id, mark);
+  }
+  for (const [id, mark] of found.nodes) found.nodes.set(id, asItStands(id, mark));
+  return found;
+}
+
+/** @param {string} id */
+export function activationsOf(id) {
+  /** @type {NodeMark[]} */
+  const found = [];
+  for (const { nodes } of shownFrames()) {
+    const mark = Object.hasOwn(nodes, id) ? nodes[id] : undefined;
+    // A continued run names all its nodes again, which does not end them a second time.
+    if (mark?.activation && found[mark.activation - 1]?.status !== "success") found[mark.activation - 1] = mark;
+  }
+  return found.map((mark) => asItStands(id, mark));
+}

@@ -1,0 +1,108 @@
+// Turns from a run's log, shown as they arrive.
+
+/** @import { LogEntry } from "./types" */
+import { complain, el, inert } from "./dom.js";
+import { host } from "./hosts.js";
+
+const MOST_CHARACTERS = 2_000_000;
+/** @type {Record<string, string>} */
+const PROMPTS = {
+  step: "Prompt",
+  gate: "Gate request",
+  repair: "Repair request",
+  handoff: "Handoff request",
+  chat: "You",
+};
+/** @type {Record<string, string>} */
+const SIGNS = { completed: "✓", failed: "✗", in_progress: "▸" };
+
+export class Transcript {
+  element = el("div", "transcript");
+  #offset = 0;
+  #size = 0;
+  #busy = false;
+  /** @type {object | undefined} */
+  #wanted;
+  /** @type {{kind: string, text: Text} | undefined} */
+  #stream;
+  /** @type {Map<string, {summary: HTMLElement, detail: HTMLElement, status: string}>} */
+  #tools = new Map();
+  /** @type {HTMLElement | undefined} */
+  #plan;
+
+  /** Adds what is new in a part of the log. @param {object} part */
+  async pull(part) {
+    this.#wanted = part;
+    if (this.#busy) return;
+    this.#busy = true;
+    try {
+      while (this.#wanted && this.#size < MOST_CHARACTERS) {
+        /** @type {object} */
+        const asked = this.#wanted;
+        this.#wanted = undefined;
+        const { entries, offset, more } = await host.ask("log", { ...asked, offset: this.#offset });
+        this.#append(entries);
+        this.#offset = offset;
+        this.#wanted ??= more ? asked : undefined;
+      }
+    } catch (error) {
+      complain(error);
+    }
+    this.#busy = false;
+  }
+
+  /** @param {LogEntry[]} entries */
+  #append(entries) {
+    const pane = this.element.closest(".scroll");
+    const atEnd = pane && pane.scrollHeight - pane.scrollTop - pane.clientHeight < 40;
+    for (const entry of entries) this.#add(entry);
+    if (this.#size >= MOST_CHARACTERS) {
+      this.element.append(el("p", "notice", 'This is too long for a page. "specflow logs" prints all of it.'));
+    }
+    // An earlier turn is read from its beginning, and a growing one or a chat at its end.
+    if (atEnd && (this.#offset || pane.matches(".chat"))) pane.scrollTop = pane.scrollHeight;
+  }
+
+  /** @param {LogEntry} entry */
+  #add(entry) {
+    this.#size += entry.text?.length ?? 0;
+    if (this.#stream?.kind === entry.kind) this.#stream.text.appendData(inert(entry.text));
+    else if (entry.kind === "text" || entry.kind === "thought") {
+      const text = new Text(inert(entry.text));
+      const block = el("pre", entry.kind === "text" ? "reply" : "", text);
+      this.#block(entry.kind === "text" ? block : el("details", "thought", el("summary", "", "Thinking"), block));
+      this.#stream = { kind: entry.kind, text };
+    } else if (entry.kind === "prompt") {
+      this.#tools.clear();
+      this.#plan = undefined;
+      const summary = el("summary", "", PROMPTS[entry.purpose] ?? "Prompt");
+      this.#block(el("details", { className: "prompt", open: true }, summary, el("pre", "", entry.text)));
+    } else if (entry.kind === "tool") this.#tool(entry);
+    else if (entry.kind === "plan") {
+      this.#plan ??= this.#block(el("ul", { className: "plan", ariaLabel: "Plan" }));
+      this.#plan.replaceChildren(
+        ...entry.entries.map(({ status, content }) => el("li", "", `${SIGNS[status] ?? "○"} ${content}`)),
+      );
+    } else this.#block(el("p", "notice", entry.text));
+  }
+
+  /** An update names only what has changed. @param {LogEntry} entry */
+  #tool(entry) {
+    let tool = this.#tools.get(entry.id);
+    if (!tool) {
+      tool = { summary: el("summary", ""), detail: el("pre", ""), status: "" };
+      this.#tools.set(entry.id, tool);
+      this.#block(el("details", "tool", tool.summary, tool.detail));
+    }
+    tool.status = entry.status || tool.status;
+    tool.summary.textContent = inert(`${SIGNS[tool.status] ?? "○"} ${entry.title}`);
+    if (entry.detail) tool.detail.textContent = inert(entry.detail);
+  }
+
+  /** @param {HTMLElement} element */
+  #block(element) {
+    this.#stream = undefined;
+    this.element.append(element);
+    return element;
+  }
+}

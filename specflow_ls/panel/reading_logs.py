@@ -1,0 +1,32 @@
+"""The part of a run's log that a page shows, a portion at a time."""
+
+from typing import Any
+
+from specflow_ls.panel.arguments import LogPart
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.log import Entry, LogReader
+
+_PORTION_BYTES = 1_000_000
+_SHOWN = ("prompt", "text", "thought", "tool", "plan", "notice")
+
+
+def read_log(folder: RunFolder, part: LogPart) -> dict[str, Any]:
+    """`offset` is where to go on from, and `more` whether that is worth doing at once."""
+    reader, entries = LogReader(folder.log, offset=part.offset), list[Entry]()
+    offset = first = part.offset
+    for entry in reader.read():
+        if part.until is not None and entry["at"] > part.until:
+            break
+        if entry["kind"] in _SHOWN and entry["at"] >= part.since and _belongs(entry, part):
+            first = first if entries else offset
+            entries.append(entry)
+        offset = reader.offset
+        if entries and offset - first > _PORTION_BYTES:
+            return {"entries": entries, "offset": offset, "more": True}
+    return {"entries": entries, "offset": offset, "more": False}
+
+
+def _belongs(entry: Entry, part: LogPart) -> bool:
+    if part.node is not None:
+        return entry.get("node") == part.node
+    return entry.get("session") == part.session and entry.get("purpose") in ("step", "chat")

@@ -1,0 +1,169 @@
+"""Answers a page's requests. None depends on an earlier one, so a page can reload at any time."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
+
+from specflow_ls.ide import graph_edits
+from specflow_ls.ide.source import Source
+from specflow_ls.panel import arguments as a
+from specflow_ls.panel.catalog import Catalog, workflow_row
+from specflow_ls.panel.chats import Chats
+from specflow_ls.panel.desk import Desk, check_trust
+from specflow_ls.panel.editing import Editing
+from specflow_ls.panel.reading_logs import read_log
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import control
+from specflow_ls.runs.continuing import continue_run
+from specflow_ls.runs.observe import Run, find_among, open_run
+from specflow_ls.runs.start import plan_run, start_run
+from specflow_ls.syntax.rewriting import Rewritten
+from specflow_ls.syntax.tree import Span, keys_at
+from specflow_ls.wording import quoted
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.create import TEMPLATES, create_workflow
+from specflow_ls.workspace.layout import absolute, find_workspace
+
+_Handlers = dict[str, tuple[type[a.Argument], Callable[[Any], Awaitable[Any]]]]
+
+
+def path_named(text: str) -> Path:
+    if "\0" in text:
+        raise Refusal(f"{quoted(text)} is not a path.")
+    return absolute(Path(text))
+
+
+class Panel:
+    """One for all the pages of a process."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
+        self.catalog = Catalog()
+        self.chats = Chats()
+        self.editing = Editing(desk)
+        self._harmless: _Handlers = {
+            "lists": (a.Argument, lambda _: self.lists()),
+            "templates": (a.Argument, self._templates),
+            "create": (a.Create, self._create),
+            "log": (a.LogPart, self._log),
+            "reveal": (a.Reveal, self._reveal),
+            "addStep": (a.AddStep, self._add_step),
+            "connect": (a.Connect, self._edit),
+            "deleteNode": (a.DeleteNode, self._edit),
+            "deleteEdge": (a.DeleteEdge, self._edit),
+            "changeStep": (a.ChangeStep, self._edit),
+            "go": (a.Go, lambda go: self.editing.go(path_named(go.path), go.direction)),
+        }
+        self._running: _Handlers = {
+            "run": (a.Start, self._run),
+            "continue": (a.Continue, self._continue),
+            "answer": (a.Answer, self._answer),
+            "chat": (a.ChatTurn, self._chat),
+            "answerChat": (a.ChatAnswer, self._answer_chat),
+            "cancelChat": (a.OfSession, self._cancel_chat),
+        }
+        for action in (control.play, control.pause, control.interrupt, control.stop):
+            self._running[action.__name__] = a.OfRun, partial(self._steer, action)
+
+    async def answer(self, request: str, given: object) -> Any:
+        if request in self._running:
+            check_trust(self.desk)
+        elif request not in self._harmless:
+            raise a.InvalidArgument(f"There is no request {quoted(request)}.")
+        model, handler = (self._harmless | self._running)[request]
+        try:
+            return await handler(a.read_argument(model, given, request))
+        except OSError as error:
+            raise Refusal(f"{error.filename or 'A file'} cannot be used: {error.strerror}.") from None
+
+    async def lists(self) -> dict[str, Any]:
+        workflows = [workflow_row(path, self.desk.workspace_of(path)) for path in await self.desk.workflows()]
+        return {"workflows": workflows, "runs": await run_sync(self.catalog.runs, self.desk.workspaces)}
+
+    async def open(self, run_id: str) -> Run:
+        return await run_sync(open_run, await run_sync(find_among, self.desk.workspaces, run_id))
+
+    async def _templates(self, _: a.Argument) -> dict[str, str]:
+        return TEMPLATES
+
+    async def _create(self, new: a.Create) -> dict[str, str]:
+        roots = sorted(workspace.root for workspace in self.desk.workspaces)
+        root = path_named(new.root).resolve() if new.root else roots[0] if roots else None
+        if root is None or (workspace := find_workspace(root, root)) not in self.desk.workspaces:
+            raise Refusal("Open the folder that the workflow is for.")
+        return {"path": str(create_workflow(workspace, new.id, new.template))}
+
+    async def _log(self, part: a.LogPart) -> dict[str, Any]:
+        return await run_sync(read_log, await run_sync(find_among, self.desk.workspaces, part.run_id), part)
+
+    async def _reveal(self, what: a.Reveal) -> None:
+        source = self.desk.source(path := path_named(what.path))
+        span = Span(*[min(what.offset, len(source.text))] * 2)
+        if what.node is not None:
+            if (key := keys_at(await run_sync(lambda: source.root), "nodes").get(what.node)) is None:
+                return  # of an earlier run
+            span = Span(key.start, key.end)
+        await self.desk.reveal(path, source, span, focus=what.focus)
+
+    async def _add_step(self, step: a.AddStep) -> dict[str, str]:
+        added = {}
+
+        def make(source: Source) -> Rewritten:
+            result, added["node"] = graph_edits.add_step(source, **step.model_dump(exclude={"path", "version"}))
+            return result
+
+        await self.editing.edit(path_named(step.path), step.version, make)
+        return added
+
+    async def _edit(self, edit: a.Connect | a.DeleteNode | a.DeleteEdge | a.ChangeStep) -> None:
+        def make(source: Source) -> Rewritten:
+            match edit:
+                case a.Connect():
+                    return graph_edits.connect(source, edit.origin, edit.to, edit.branch, transmit=edit.transmit)
+                case a.DeleteNode():
+                    return graph_edits.remove_node(source, edit.node)
+                case a.DeleteEdge():
+                    return graph_edits.remove_edge(source, edit.index)
+            return graph_edits.change_step(source, edit.node, session=edit.session, prompt=edit.prompt)
+
+        await self.editing.edit(path_named(edit.path), edit.version, make)
+
+    async def _run(self, start: a.Start) -> dict[str, str]:
+        source, workspace = self.desk.source(path := path_named(start.path)), self.desk.workspace_of(path)
+
+        def begin() -> str:
+            plan = plan_run(workspace, path, source.analysis, read_agents(workspace), rehearse=start.rehearse)
+            return start_run(plan, plan.named(start.variables), start.permissions).id
+
+        return {"runId": await run_sync(begin)}
+
+    async def _steer(self, action: Callable[[Run], None], of: a.OfRun) -> None:
+        await run_sync(action, await self.open(of.run_id))
+
+    async def _continue(self, how: a.Continue) -> dict[str, str]:
+        run = await self.open(how.run_id)
+        source = self.desk.source(run.path) if how.with_edits else None
+        folder = await run_sync(
+            lambda: continue_run(run, how.node, how.permissions, source.analysis if source else None)
+        )
+        return {"runId": folder.id}
+
+    async def _answer(self, answer: a.Answer) -> None:
+        await run_sync(control.answer, await self.open(answer.run_id), answer.choice, answer.id, answer.values)
+
+    async def _chat(self, turn: a.ChatTurn) -> None:
+        run = await self.open(turn.run_id)
+        # A turn may take an hour, so it has a thread of its own and holds up no exit.
+        await run_sync(
+            self.chats.turn, run, turn.session, turn.text, abandon_on_cancel=True, limiter=CapacityLimiter(1)
+        )
+
+    async def _answer_chat(self, answer: a.ChatAnswer) -> None:
+        self.chats.answer(answer.run_id, answer.session, answer.id, answer.choice, answer.values)
+
+    async def _cancel_chat(self, of: a.OfSession) -> None:
+        self.chats.cancel(of.run_id, of.session)

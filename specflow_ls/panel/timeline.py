@@ -1,0 +1,96 @@
+"""A journal as frames, each with the marks that changed. Following a run and replaying one both fold these."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from specflow_ls.diagram.overlay import EdgeMark, NodeMark, Overlay
+from specflow_ls.diagram.picture import edge_key
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.record import Record
+from specflow_ls.runs.journal import JournalError, JournalReader
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.snapshot import analyse_snapshot
+from specflow_ls.wording import listed, one_line
+from specflow_ls.workflow.model import Gate
+
+Frame = dict[str, Any]
+
+
+class Timeline:
+    def __init__(self, run: Run) -> None:
+        self.snapshot = analyse_snapshot(run.folder)
+        self._run = run
+        self._reader = JournalReader(run.folder.journal)
+        self._record = Record(run.header)
+        self._overlay = Overlay()
+        self._taken = Counter[str]()
+        self._began: dict[str, float] = {}
+
+    def read(self) -> list[Frame]:
+        """The frames since the last call. They end where a journal is damaged, which the run itself reports."""
+        frames = []
+        with suppress(JournalError, KeyError, ValueError):
+            for event in self._reader.read():
+                before = self._record.status
+                moved = self._record.apply(event)
+                if isinstance(event, ev.NodeStarted):
+                    self._began[event.node] = event.at
+                if moved or self._record.status != before:
+                    frames.append(self._frame(event, moved))
+        return frames
+
+    def overlay(self) -> Overlay:
+        """As the run stands, which after a runner's death is not what the journal says."""
+        self.read()
+        nodes = {name: replace(mark, status=self._run.node_status(name)) for name, mark in self._overlay.nodes.items()}
+        return Overlay(nodes, self._overlay.edges)
+
+    def _frame(self, event: ev.Event, moved: list[str]) -> Frame:
+        edges = self._edges(event) if isinstance(event, ev.NodeFinished) else {}
+        self._overlay.edges |= edges
+        return {
+            "at": event.at,
+            "status": self._record.status,
+            "text": self._telling(event, moved),
+            "nodes": {name: self._node(name, event.at) for name in moved},
+            "edges": {key: vars(mark) for key, mark in edges.items()},
+        }
+
+    def _node(self, name: str, at: float) -> dict[str, Any]:
+        node, is_open = self._record.nodes[name], name in self._record.open
+        mark = self._overlay.nodes[name] = NodeMark(node.status, f"\u00d7{node.activations}" * (node.activations > 1))
+        return {
+            **vars(mark),
+            "activation": node.activations,
+            "beganAt": self._began.get(name),
+            "endedAt": None if is_open else at,
+            "branch": node.branch,
+            "reason": node.reason,
+            "error": node.error,
+            "used": str(node.last_usage) if node.last_usage.seconds and not self._run.header.rehearsal else "",
+        }
+
+    def _edges(self, event: ev.NodeFinished) -> dict[str, EdgeMark]:
+        graph, marks = self.snapshot.graph, {}
+        if graph is None or (node := graph.nodes.get(event.node)) is None:
+            return {}
+        for edge in (graph.edges[index] for index in graph.outgoing[event.node]):
+            key, branch = edge_key(edge), node.branches.get(edge.branch) if isinstance(node, Gate) else None
+            self._taken[key] += edge.branch == (event.branch or "")
+            bound = branch and branch.max_traversals
+            marks[key] = EdgeMark(self._taken[key], f"{self._taken[key]} of {bound}" if bound else "")
+        return marks
+
+    def _telling(self, event: ev.Event, moved: list[str]) -> str:
+        match event:
+            case ev.NodeFinished(branch=str(branch)):
+                return f"{event.node} takes {branch}"
+            case ev.Answered():
+                return f"answered {one_line(event.choice, 60)}"
+            case ev.Continued():
+                return "continued as a new run"
+            case ev.RunEnded() | ev.Interrupted() | ev.Paused() | ev.Played():
+                return f"run: {self._record.status}"
+        return f"{listed(moved)}: {self._record.nodes[moved[0]].status}" if moved else f"run: {self._record.status}"

@@ -1,0 +1,86 @@
+"""The graph page, in Chromium or in VS Code's panel."""
+
+import os
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.waiting import PATIENCE
+
+CHROMIUM = "/usr/bin/chromium"
+needs_chromium = pytest.mark.needs(CHROMIUM)
+
+
+class GraphPage:
+    """The attributes are Playwright locators."""
+
+    def __init__(self, root):
+        self.root = root
+        self.canvas = root.locator("#canvas")
+        self.nodes = self.canvas.locator(".node")
+        for name in ("header", "side", "questions", "notices", "broken", "replay", "lists", "alert", "tools"):
+            setattr(self, name, root.locator(f"#{name}"))
+        self.dialog = root.locator("dialog")
+        self.slider = self.replay.get_by_role("slider")
+
+    def node(self, name):
+        return self.canvas.locator(f'[data-node="{name}"]')
+
+    def edge(self, key):
+        return self.canvas.locator(f'[data-edge="{key}"]')
+
+    def click(self, label, within=None):
+        (within or self.root).get_by_role("button", name=label, exact=True).click()
+
+    def submit(self, label, **fields):
+        for name, value in fields.items():
+            control = self.dialog.get_by_label(name, exact=True)
+            (control.select_option if control.evaluate("one => one.tagName") == "SELECT" else control.fill)(value)
+        self.click(label, self.dialog)
+
+    def expect_statuses(self, **statuses):
+        for name, status in statuses.items():
+            if status:
+                expect(self.node(name)).to_have_attribute("data-status", status)
+            else:
+                expect(self.canvas.locator(f'[data-node="{name}"]:not([data-status])')).to_be_attached()
+
+    def place(self, name):
+        return self.node(name).locator(".shape").bounding_box()
+
+
+def screenshot(page, name):
+    if folder := os.environ.get("SPECFLOW_TEST_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}.png"), animations="disabled")
+
+
+@contextmanager
+def chromium(width, height, **options):
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
+        page.set_default_timeout(PATIENCE * 1000)
+        try:
+            yield page
+        except Exception:
+            screenshot(page, "failure")
+            raise
+        finally:
+            browser.close()
+
+
+@contextmanager
+def open_page(url, **options):
+    """Fails on a script's error, and on anything that the CSP had to block."""
+    faults = []
+    with chromium(1280, 860, **options) as page:
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.goto(url)
+        try:
+            yield GraphPage(page)
+        finally:
+            assert faults == []

@@ -1,0 +1,163 @@
+"""`specflow serve` in Chromium."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.real import graph_stories as stories
+from tests.real.graph_page import needs_chromium, open_page, screenshot
+from tests.support import flows
+from tests.support.flows import rule
+from tests.support.site import start_site
+from tests.support.styles import load
+from tests.support.waiting import until
+
+pytestmark = needs_chromium
+
+
+def test_a_run_is_watched_answered_replayed_and_run_again(project):
+    agent = stories.shed_agent(project)
+    path = project.workflow(stories.FLOW)
+    with start_site(project) as site, open_page(site.url, color_scheme="dark") as page:
+
+        def shoot(name):
+            screenshot(page.root, f"web-{name}")
+
+        stories.run_with_a_rework_and_a_gate(page, agent, shoot)
+        stories.replay(page, shoot)
+
+        path.write_text(path.read_text().replace("Build it", "Raise it"))
+        expect(page.notices).to_contain_text("edited since this run began")
+        page.lists.get_by_role("list", name="Runs").get_by_role("link").click()
+        expect(page.node("build")).to_contain_text("Build it")
+        expect(page.tools.get_by_role("button", name="Add step")).to_have_count(0)
+
+        page.node("review").click()
+        page.click("Run again from here")
+        page.submit("Start")
+        expect(page.questions).to_contain_text("Shall it ship?")
+        expect(page.lists.get_by_role("list", name="Runs").get_by_role("link")).to_have_count(2)
+        expect(page.side.locator(".activation").last.locator(".reply")).to_have_text(["It is dry."])
+        page.click("Stop")
+        page.expect_statuses(approve="cancelled")
+
+        site.process.terminate()
+        expect(page.notices).to_contain_text("The server does not answer.")
+
+
+def test_the_picture_follows_the_file_and_keeps_its_zoom(project):
+    project.fake_agent()
+    path = project.workflow(stories.FLOW)
+    text = path.read_text()
+    with start_site(project) as site, open_page(site.url) as page:
+        expect(page.nodes).to_have_count(7)
+        fitted = page.place("review")
+        page.canvas.press("+")
+        page.canvas.press("Shift+ArrowLeft")
+        moved = page.place("review")
+        assert round(moved["width"] / fitted["width"], 2) == 1.25
+
+        path.write_text(text.replace("Build it", '"Build it'))
+        expect(page.broken).to_contain_text("last good picture")
+        expect(page.nodes).to_have_count(7)
+        assert page.place("review") == moved
+        screenshot(page.root, "web-broken")
+
+        path.write_text(text.replace("Build it", "盖一间小屋").replace("session: reviewer", "session: reviwer"))
+        expect(page.node("build")).to_contain_text("01 盖一间小屋")
+        expect(page.node("review").locator(".finding.error")).to_be_visible()
+        assert round(page.place("review")["width"]) == round(moved["width"])
+
+        page.canvas.press("f")
+        assert round(page.place("review")["x"]) == round(fitted["x"])
+        for _ in range(3):
+            page.canvas.press("ArrowDown")
+        expect(page.node("review")).to_have_attribute("aria-selected", "true")
+        expect(page.side).to_contain_text('Did you mean "reviewer"?')
+        expect(page.side).to_contain_text("YAML, from line 17")
+        screenshot(page.root, "web-finding")
+
+
+def test_each_edit_from_the_graph_is_one_step_of_undo(project):
+    project.fake_agent()
+    path = project.workflow(stories.FLOW)
+    texts = [path.read_text()]
+
+    def edited():
+        texts.append(until(lambda: (now := path.read_text()) != texts[-1] and now))
+        return load(texts[-1])
+
+    with start_site(project) as site, open_page(site.url) as page:
+        page.node("start").click()
+        page.canvas.press("a")
+        screenshot(page.root, "web-add")
+        page.submit("Add", Title="Draw a plan", Prompt="Draw.\nTo scale.")
+        assert edited()["edges"][:2] == [{"from": "start", "to": "draw-a-plan"}, {"from": "draw-a-plan", "to": "build"}]
+        expect(page.node("draw-a-plan")).to_have_attribute("aria-selected", "true")
+
+        page.click("Change…")
+        page.submit("Apply", Session="reviewer", Prompt=stories.MARKUP)
+        assert edited()["nodes"]["draw-a-plan"].items() >= {"session": "reviewer", "prompt": stories.MARKUP}.items()
+        expect(page.side).to_contain_text("session reviewer")
+
+        page.node("approve").hover()
+        page.node("approve").locator(".handle").drag_to(page.node("draw-a-plan"))
+        page.submit("Connect", Branch="Re Plan")
+        expect(page.dialog).to_contain_text('"Re Plan" cannot name a branch')
+        screenshot(page.root, "web-connect")
+        page.submit("Connect", Branch="replan")
+        assert edited()["nodes"]["approve"]["branches"]["replan"] == {"maxTraversals": 2}
+
+        page.edge("approve>replan>draw-a-plan").locator(".label").click()
+        page.canvas.press("Delete")
+        assert len(edited()["edges"]) == 8
+        expect(page.edge("approve>replan>draw-a-plan")).to_have_count(0)
+        page.node("draw-a-plan").click()
+        page.click("Delete")
+        assert "draw-a-plan" not in edited()["nodes"]
+
+        for earlier in reversed(texts[:-1]):
+            page.click("Undo")
+            until(lambda earlier=earlier: path.read_text() == earlier)
+        expect(page.tools.get_by_role("button", name="Undo")).to_be_disabled()
+        page.canvas.press("Control+Shift+Z")
+        until(lambda: path.read_text() == texts[1])
+
+
+def test_a_chat_at_a_pause_asks_for_permission_and_becomes_the_output(project):
+    call = {"toolCallId": "t", "title": "Delete the shed"}
+    agent = project.fake_agent(
+        rule("^Shorter", {"permission": call}, "A short one."), rule("^Slowly", {"wait": "never"})
+    )
+    project.workflow(flows.two_steps(pauseAfterRun=True))
+    project.start()
+    with start_site(project) as site, open_page(site.url) as page:
+        expect(page.questions).to_contain_text("did: First.")
+        page.click("Chat with main")
+        message = page.side.get_by_label("Message")
+        message.fill("Slowly.")
+        message.press("Enter")
+        agent.wait_until_at("never")
+        page.click("Cancel the turn")
+        expect(message).to_have_value("Slowly.")
+
+        message.fill("Shorter, please.")
+        message.press("Enter")
+        expect(page.side).to_contain_text("Delete the shed")
+        screenshot(page.root, "web-chat")
+        page.side.get_by_role("button", name=re.compile("^allow_once")).click()
+        expect(page.questions).to_contain_text("A short one.")
+        page.click("Play", page.questions)
+        page.expect_statuses(done="success")
+    assert re.fullmatch(r"Second\. <got>.*A short one\.</got>", agent.prompts[-1], re.S)
+
+
+def test_an_empty_folder_gets_its_first_workflow_and_rehearsal(project):
+    with start_site(project, "serve") as site, open_page(site.url) as page:
+        expect(page.notices).to_contain_text("There is no workflow here yet")
+        page.click("New workflow")
+        page.submit("Create", Name="first", Template="approved-plan")
+        page.click("Rehearse")
+        page.submit("Start", Task="Paint it.")
+        expect(page.header).to_contain_text(re.compile(r"Rehearsal \w+: success"))
+        expect(page.edge("approval>replan>plan").locator(".bound")).to_have_text("1 of 3")

@@ -1,0 +1,149 @@
+"""The graph panel, the Specflow view and the extension's set-up, in real VS Code."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.real import graph_stories as stories
+from tests.real.conftest import TOOLS
+from tests.real.vscode import needs_vscode, start_vscode
+from tests.support.waiting import until
+
+pytestmark = needs_vscode
+
+TOP = "version: 2"
+DARK = {"workbench.colorTheme": "Default Dark Modern"}
+
+
+def test_the_panel_follows_the_text_edits_it_and_shows_a_run(project):
+    agent = stories.shed_agent(project)
+    path = project.workflow(stories.FLOW)
+    with start_vscode(project, path, size=(1600, 1100), settings=DARK) as code:
+        page = code.graph
+        code.click_lens(TOP, "Graph")
+        expect(page.nodes).to_have_count(7)
+
+        code.go_to_end_of("title: Build it")
+        expect(page.node("build")).to_contain_class("at-cursor")
+        code.type(" well")
+        expect(page.node("build")).to_contain_text("Build it well")
+        code.type(": x")
+        expect(page.broken).to_contain_text("Line 14")
+        code.screenshot("graph-broken")
+        code.press(*["Backspace"] * 3)
+        expect(page.broken).to_be_hidden()
+
+        page.node("review").click()
+        expect(code.page.locator(".statusbar")).to_contain_text("Ln 17, Col 9 (6 selected)")
+        page.click("Add step")
+        page.submit("Add", Title="Sweep up", Prompt="Sweep.")
+        expect(page.node("sweep-up")).to_be_visible()
+        expect(code.editor).to_contain_text("{from: sweep-up, to: verdict}")
+        code.screenshot("graph-edit")
+        code.go_to_end_of("title: Build it well")
+        code.press("Control+z")
+        expect(page.nodes).to_have_count(7)
+        expect(code.editor).not_to_contain_text("sweep-up")
+        expect(code.editor).to_contain_text("Build it well")
+
+        def shoot(name):
+            code.screenshot(f"graph-{name}")
+
+        stories.run_with_a_rework_and_a_gate(page, agent, shoot)
+        expect(code.messages.filter(has_text="Run of Build a shed: success")).to_be_visible()
+        expect(code.gutter_marks).to_have_count(7)
+        code.command("Notifications: Clear All Notifications")
+        stories.replay(page, shoot)
+        page.click("Resume", page.side)
+        expect(code.terminal).to_contain_text("you>")
+
+        code.command("Specflow: Restart Server")
+        code.go_to_end_of("title: Build it well")
+        code.type("!")
+        expect(page.node("build")).to_contain_text("Build it well!")
+        code.reload()
+        page.expect_statuses(done="success")
+
+
+def test_the_view_has_the_workflows_runs_and_sessions_of_each_folder(project):
+    agent = stories.shed_agent(project)
+    path = project.workflow(stories.FLOW)
+    (other := project.base / "other").mkdir()
+    window = project.base / "both.code-workspace"
+    window.write_text(json.dumps({"folders": [{"path": str(project.root)}, {"path": str(other)}]}))
+    with start_vscode(project, path, folder=window) as code:
+
+        def act(row, action):
+            (found := code.rows.filter(has_text=row)).hover()
+            found.get_by_role("button", name=action).click()
+
+        code.command("Specflow: New Workflow…")
+        for choice in ("other", "one-step"):
+            code.question.locator(".monaco-list-row", has_text=choice).click()
+        expect(code.input).to_have_value("one-step")
+        code.answer("New Workflow", "fresh")
+        expect(code.graph.node("work")).to_be_visible()
+        assert (other / ".aflow/.specflow/agentflow/agentflows/fresh.yaml").exists()
+        code.command("View: Close Editors in Other Groups")
+
+        code.page.get_by_role("tab", name="Specflow").click()
+        expect(code.rows).to_have_text(["my 项目", "flow", "other", "fresh"])
+        act("flow", "Run Workflow")
+        code.answer("Task")
+        agent.wait_until_at("roof")
+        code.rows.filter(has_text="flow").locator(".monaco-tl-twistie").click()
+        act(re.compile(r"^Run \w{6}running"), "Stop Run")
+        expect(code.messages.filter(has_text="Run of Build a shed: stopped")).to_be_visible()
+        (run := code.rows.filter(has_text=re.compile(r"^Run \w{6}stopped"))).click()
+        code.graph.expect_statuses(build="cancelled")
+        if run.get_attribute("aria-expanded") == "false":
+            run.locator(".monaco-tl-twistie").click()
+        act("reviewer", "Resume Session")
+        expect(code.terminal).to_contain_text("The roof leaks.")
+        code.screenshot("view")
+
+        code.open(project.workspace.agent_files[0])
+        expect(code.page.locator(".editor-instance[data-mode-id=json]")).to_be_visible()
+        code.press("Control+a", "Delete")
+        code.type("{")
+        code.press("Control+Space")
+        expect(code.suggestions.filter(has_text="agent_servers")).to_be_visible()
+        code.press("Escape")
+
+        code.command("Welcome: Open Walkthrough...")
+        code.question.locator(".monaco-list-row", has_text="Get started with Specflow").click()
+        expect(code.page.locator(".gettingStartedDetailsContent")).to_contain_text("Rehearse it")
+        code.screenshot("walkthrough")
+
+
+@pytest.mark.needs("wheels")
+def test_restricted_mode_installs_the_carried_server_draws_and_runs_nothing(project):
+    project.fake_agent()
+    path = project.workflow(stories.FLOW.replace("session: reviewer", "session: reviwer"))
+    (project.root / "bin").mkdir()
+    for name in ("specflow-ls", "python3"):
+        (planted := project.root / "bin" / name).write_text(f"#!/bin/sh\n: > '{project.base}/was-run'\n")
+        planted.chmod(0o755)
+    (project.base / "bin" / "python3").symlink_to(Path(sys.executable).resolve())
+    project.env |= {"PATH": f"{project.root}/bin:{project.env['PATH']}"}
+    project.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(TOOLS / "wheels"), "PIP_COMPILE": "0"}
+    contrast = {"workbench.colorTheme": "Default High Contrast"}
+    with start_vscode(project, path, server_on_path=False, trusted=False, settings=contrast) as code:
+        code.messages.get_by_role("button", name="Install", exact=True).click()
+        expect(code.errors).to_have_count(1, timeout=120_000)
+        code.wait_for_lenses(TOP, "Graph")
+        code.click_lens(TOP, "Graph")
+        expect(code.graph.node("review").locator(".finding.error")).to_be_visible()
+        expect(code.graph.notices).to_contain_text("Nothing runs")
+        expect(code.graph.header.get_by_role("button")).to_have_text(["1 error"])
+        code.screenshot("restricted")
+        assert not (project.base / "was-run").exists()
+
+        (project.root / "bin" / "specflow-ls").unlink()
+        code.command("Workspaces: Manage Workspace Trust")
+        code.page.get_by_role("button", name="Trust", exact=False).filter(has_text=re.compile("^Trust")).first.click()
+        until(lambda: code.graph.header.get_by_role("button", name="Rehearse").count(), "the Rehearse button")

@@ -1,0 +1,13 @@
+// Copies into dist/ what the VSIX carries from the rest of the project. "make vsix" builds the wheel first.
+
+import { cpSync, existsSync } from "node:fs";
+import { basename } from "node:path";
+
+if (!existsSync("dist/wheel")) throw new Error('The wheel of the server is missing. Run "make vsix".');
+for (const file of [
+  "../schemas/agent-servers.schema.json",
+  "../schemas/agent-servers.local.schema.json",
+  "../specflow_ls/panel/page/icon.svg",
+]) {
+  cpSync(file, `dist/${basename(file)}`);
+}

@@ -1,0 +1,118 @@
+// What the commands in the palette, the menus and the lenses do.
+
+import { Uri, window, workspace } from "vscode";
+import type { Graphs } from "./graphs";
+import type { Lists, RunRow } from "./protocol";
+import type { Server } from "./server";
+import type { Transcript } from "./transcript";
+import { controlsOf, describeRun, Item } from "./tree";
+import { asPlainText, showError } from "./wording";
+import { activeWorkflow } from "./workflows";
+
+/** A menu gives what it was opened on, and the palette nothing. */
+type Target = Uri | Item | undefined;
+
+export class Actions {
+  constructor(
+    private readonly server: Server,
+    private readonly graphs: Graphs,
+    private readonly transcript: Transcript,
+  ) {}
+
+  async lens(command: string, argument: Record<string, unknown>): Promise<unknown> {
+    if (command === "specflow.showGraph") {
+      return this.showRun(Uri.parse(`${argument.uri}`), argument.runId as string | undefined);
+    }
+    return command === "specflow.run" ? this.start(argument) : this.server.execute(command, argument);
+  }
+
+  async run(target: Target, rehearse: boolean): Promise<void> {
+    const file = this.workflow(target);
+    if (file) await this.start({ uri: `${file}`, rehearse });
+  }
+
+  async showGraph(target: Target): Promise<void> {
+    const file = this.workflow(target);
+    if (file) await this.graphs.show(file, target instanceof Item ? target.about.run?.id : undefined);
+  }
+
+  async exportGraph(target: Target): Promise<void> {
+    const file = this.workflow(target);
+    const formats = [
+      { label: "SVG", language: "xml" },
+      { label: "Mermaid", language: "plaintext" },
+      { label: "DOT", language: "plaintext" },
+    ];
+    const chosen = file && (await window.showQuickPick(formats, { title: "Export Graph" }));
+    if (!chosen) return;
+    const argument = { uri: `${file}`, format: chosen.label.toLowerCase() };
+    const graph = await this.server.execute<{ content: string }>("specflow.graph", argument);
+    if (graph) await window.showTextDocument(await workspace.openTextDocument({ ...graph, language: chosen.language }));
+  }
+
+  async steer(control: string, target: Target): Promise<void> {
+    const choices = async () =>
+      (await this.runs()).filter((run) => controlsOf(run).includes(control)).map((run) => ({ ...listed(run), run }));
+    const chosen = target instanceof Item ? target.about : await choose(await choices(), `run to ${control}`);
+    if (chosen) await this.server.execute(`specflow.${control}`, { runId: chosen.run?.id });
+  }
+
+  async resume(target: Target): Promise<void> {
+    const sessionsOf = (run: RunRow) =>
+      Object.keys(run.sessions).map((session) => ({
+        ...listed(run),
+        label: `${session} in ${listed(run).label}`,
+        run,
+        session,
+      }));
+    const chosen =
+      target instanceof Item
+        ? target.about
+        : await choose((await this.runs()).flatMap(sessionsOf), "session to resume");
+    if (chosen) await this.server.execute("specflow.resumeSession", { runId: chosen.run?.id, session: chosen.session });
+  }
+
+  private async start(argument: Record<string, unknown>): Promise<unknown> {
+    const [settings, file] = [workspace.getConfiguration("specflow.run"), Uri.parse(`${argument.uri}`)];
+    const given = { permissions: settings.get("permissions"), ...argument };
+    const result = await this.server.execute<{ runId?: string }>("specflow.run", given);
+    // Not for a run that starts elsewhere: the output would cover the terminal that started it.
+    if (!result?.runId) return result;
+    if (settings.get("show") === "graph" || this.graphs.isVisible(file)) await this.graphs.show(file);
+    else if (settings.get("show") === "output") this.transcript.show();
+    return result;
+  }
+
+  /** The latest run is shown on the present text, which can then still be edited. */
+  private async showRun(file: Uri, runId: string | undefined): Promise<void> {
+    const latest = runId && (await this.runs()).find(({ path }) => path === file.fsPath)?.id;
+    await this.graphs.show(file, runId === latest ? undefined : runId);
+  }
+
+  private async runs(): Promise<RunRow[]> {
+    return (await this.server.needed()) ? (await this.server.page<Lists>({ request: "lists" })).runs : [];
+  }
+
+  private workflow(target: Target): Uri | undefined {
+    const given = target instanceof Item ? target.about.file : target?.scheme === "file" ? target : undefined;
+    const file = given ?? this.graphs.active ?? activeWorkflow()?.uri;
+    if (!file) {
+      void showError(
+        "Open a workflow first: a YAML file in .aflow/.specflow/agentflow/agentflows, or one named *.specflow.yaml.",
+      );
+    }
+    return file;
+  }
+}
+
+function listed(run: RunRow): { label: string; description: string } {
+  const { label, description } = describeRun(run);
+  return { label: asPlainText(`${label} of ${run.workflowId}`), description };
+}
+
+/** Also for a single choice, since it may be a run of another workflow than the one in view. */
+async function choose<Choice extends { label: string }>(choices: Choice[], what: string): Promise<Choice | undefined> {
+  if (choices.length) return window.showQuickPick(choices, { placeHolder: `Choose the ${what}` });
+  void window.showInformationMessage(`There is no ${what}.`);
+  return undefined;
+}

@@ -1,0 +1,30 @@
+// New Workflow.
+
+import { Uri, window, workspace } from "vscode";
+import type { Graphs } from "./graphs";
+import type { Server } from "./server";
+import { showError } from "./wording";
+
+const TITLE = "New Workflow";
+
+export async function newWorkflow(server: Server, graphs: Graphs): Promise<void> {
+  const folders = workspace.workspaceFolders ?? [];
+  if (!folders.length)
+    return void showError("Open a folder first. A workflow is kept in the project that it works on.");
+  const folder = folders.length > 1 ? await window.showWorkspaceFolderPick() : folders[0];
+  if (!folder || !(await server.needed())) return;
+  try {
+    const templates = Object.entries(await server.page<Record<string, string>>({ request: "templates" }));
+    const choices = templates.map(([label, detail]) => ({ label, detail }));
+    const template = (await window.showQuickPick(choices, { title: TITLE, placeHolder: "Choose a template" }))?.label;
+    const prompt = "The workflow's name, in lower-case letters, digits and hyphens.";
+    const id = template && (await window.showInputBox({ title: TITLE, prompt, value: template }))?.trim();
+    if (!id) return;
+    const argument = { root: folder.uri.fsPath, id, template };
+    const file = Uri.file((await server.page<{ path: string }>({ request: "create", argument })).path);
+    await window.showTextDocument(file);
+    await graphs.show(file);
+  } catch (error) {
+    void showError((error as Error).message);
+  }
+}
