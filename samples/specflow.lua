@@ -32,6 +32,17 @@ local function ask(_, request)
   return values
 end
 
+-- Once a buffer has been edited, Neovim 0.12.2 ignores this request, and a run's lenses would stand still.
+local function refresh_lenses(_, _, context)
+  for buffer in pairs(vim.lsp.get_client_by_id(context.client_id).attached_buffers) do
+    if vim.lsp.codelens.is_enabled({ bufnr = buffer }) then
+      vim.lsp.codelens.enable(false, { bufnr = buffer })
+      vim.lsp.codelens.enable(true, { bufnr = buffer })
+    end
+  end
+  return vim.NIL
+end
+
 local function on_attach(client, buffer)
   local uri = vim.uri_from_bufnr(buffer)
   vim.lsp.codelens.enable(true, { bufnr = buffer })
@@ -60,7 +71,11 @@ vim.lsp.config("specflow", {
     end
   end,
   capabilities = { experimental = { specflow = { terminal = true, ask = true } } },
-  handlers = { ["specflow/openTerminal"] = open_terminal, ["specflow/ask"] = ask },
+  handlers = {
+    ["specflow/openTerminal"] = open_terminal,
+    ["specflow/ask"] = ask,
+    ["workspace/codeLens/refresh"] = refresh_lenses,
+  },
   on_attach = on_attach,
 })
 vim.lsp.enable("specflow")

@@ -90,5 +90,5 @@ class CardShape:
 
 def _status(mark: NodeMark | None, x: float, y: float) -> str:
     """Always there, so that a page has only to fill it in."""
-    note = element("text", "note", as_text(mark.note if mark else ""), x=-13, y=-6)
+    note = element("text", "note", as_text(mark.note if mark else ""), x=11, y=-3)
     return group("status", x, y, element("circle", "badge", r=9), icon(mark.status if mark else "pending"), note)

@@ -10,7 +10,7 @@ from specflow_ls.diagram.markup import ICONS, element, group
 from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Picture
 
-_MARGIN = 24
+_MARGIN = 32
 _TWO_COLOURS = re.compile(r"light-dark\((#\w+), (#\w+)\)")
 
 

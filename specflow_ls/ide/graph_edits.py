@@ -34,6 +34,7 @@ def add_step(
         (on_edge,) = graph.outgoing[after]
     changes: list[Change]
     if on_edge is not None:
+        _check_edge(graph, on_edge)
         changes = [*next(insert_step(graph, on_edge, name, **fields, session=session)).changes]
     else:
         changes = [Put(("nodes", name), {"kind": "step", **fields, "session": session, "prompt": ""}, after=after)]
@@ -72,6 +73,7 @@ def remove_node(source: Source, name: str) -> Rewritten:
 
 
 def remove_edge(source: Source, index: int) -> Rewritten:
+    _check_edge(_graph(source), index)
     return rewrite(source.text, [Remove(("edges", index))])
 
 
@@ -91,6 +93,11 @@ def _graph(source: Source, *names: str) -> Graph:
         if name not in graph.nodes:
             raise Refusal(f"The workflow has no node {quoted(name)} of a known kind.")
     return graph
+
+
+def _check_edge(graph: Graph, index: int) -> None:
+    if not 0 <= index < len(graph.edges):
+        raise Refusal("The workflow has no such edge.")
 
 
 def _writing(text: str, name: str, prompt: str) -> list[Change]:

@@ -105,7 +105,7 @@ class Adding(Places):
             return self._put(changes.Put(path, value))
         start, end = self._value_span(scalar)
         was_block, line_end = is_block_text(text, scalar), self._line_end(start if is_block_text(text, scalar) else end)
-        comment = text[start:line_end].lstrip("|>+-0123456789") if was_block else text[end:line_end]
+        comment = self._header_comment(start) if was_block else text[end:line_end]
         indent = column(text, holder.keys[str(path[-1])].start) + self._style.indent
         if was_block and scalar.text.strip():
             indent = column(text, end - len(text[line_end:end].lstrip()))
@@ -113,6 +113,9 @@ class Adding(Places):
         lines = (line and " " * indent + line for line in value.removesuffix("\n").split("\n"))
         ending = self._style.newline * (max(end, line_end) == len(text) and value.endswith("\n"))
         return [Edit(Span(start, max(end, line_end)), self._style.newline.join([header, *lines]) + ending)]
+
+    def _header_comment(self, start: int) -> str:
+        return self._text[start : self._line_end(start)].lstrip("|>+-0123456789")
 
     def _value_span(self, scalar: Scalar) -> Span:
         """Without its anchor and tag."""
@@ -125,7 +128,8 @@ class Adding(Places):
         if self._text[start] == "'" and value.isprintable():
             return Edit(Span(start, end), "'" + value.replace("'", "''") + "'")
         bare = self._text[start] != '"' and is_plain(value, in_brackets=in_brackets)
-        return Edit(Span(start, end), value if bare else json.dumps(value, ensure_ascii=False))
+        comment = self._header_comment(start) if is_block_text(self._text, scalar) else ""
+        return Edit(Span(start, end), (value if bare else json.dumps(value, ensure_ascii=False)) + comment)
 
 
 def _all_flow(values: list[Node]) -> bool:

@@ -25,6 +25,7 @@ _ADVICE = [
     ("document indicator", True, "This quote is never closed. Add the closing quote."),
     ("escape", False, "This backslash starts no valid escape. Double it, or use single quotes."),
     ("flow sequence", True, 'This "[" is not closed, or a "," is missing. If it is text, put it in quotes.'),
+    ("parsing a flow node", False, 'A value is missing here, or a "[" or "{" before it is not closed.'),
     ("flow mapping", True, 'This "{" is not closed, or a "," is missing. If it is text, put it in quotes.'),
     ("parsing a block", False,
      "This does not line up with the entries above it. Check the indentation, and any quotes before it."),

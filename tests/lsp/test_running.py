@@ -22,7 +22,7 @@ async def test_a_run_from_an_unsaved_buffer_with_live_status_and_resume(project)
     text = flows.review_loop()
     async with start_editor(project, terminal=True) as editor:
         uri = editor.open(project.workflow("saved: something else"), text)
-        assert await titles(editor, uri, text, "version") == ["Run", "Rehearse"]
+        assert await titles(editor, uri, text, "version") == ["Run", "Rehearse", "Graph"]
         run = (await editor.click(uri, "Run"))["runId"]
         await eventually(lambda: any(params["text"] == "Half " for params in editor.got["specflow/output"]))
         assert editor.got["specflow/output"][-1] == {

@@ -145,7 +145,7 @@ def test_a_chat_at_a_pause_asks_for_permission_and_becomes_the_output(project):
         message.press("Enter")
         expect(page.side).to_contain_text("Delete the shed")
         screenshot(page.root, "web-chat")
-        page.side.get_by_role("button", name=re.compile("^allow_once")).click()
+        page.side.get_by_role("button", name=re.compile("^allow once")).click()
         expect(page.questions).to_contain_text("A short one.")
         page.click("Play", page.questions)
         page.expect_statuses(done="success")

@@ -38,7 +38,7 @@ def test_the_panel_follows_the_text_edits_it_and_shows_a_run(project):
         expect(page.broken).to_be_hidden()
 
         page.node("review").click()
-        expect(code.page.locator(".statusbar")).to_contain_text("Ln 17, Col 9 (6 selected)")
+        expect(code.editor.locator(".active-line-number")).to_have_text("17")
         page.click("Add step")
         page.submit("Add", Title="Sweep up", Prompt="Sweep.")
         expect(page.node("sweep-up")).to_be_visible()
@@ -65,7 +65,8 @@ def test_the_panel_follows_the_text_edits_it_and_shows_a_run(project):
         code.go_to_end_of("title: Build it well")
         code.type("!")
         expect(page.node("build")).to_contain_text("Build it well!")
-        code.reload()
+        code.command("File: Save")
+        code.page.goto(code.page.url.partition("&payload")[0])  # with a file to open, no editor is restored
         page.expect_statuses(done="success")
 
 

@@ -16,6 +16,7 @@ NOTIFICATIONS = [
     "specflow/runStatus",
     "specflow/nodeStatus",
     "specflow/output",
+    "specflow/feed",
     types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS,
     types.WINDOW_SHOW_MESSAGE,
     types.PROGRESS,
@@ -24,6 +25,8 @@ REQUESTS = [
     "specflow/ask",
     "specflow/openTerminal",
     types.WINDOW_SHOW_MESSAGE_REQUEST,
+    types.WINDOW_SHOW_DOCUMENT,
+    types.WORKSPACE_APPLY_EDIT,
     types.WINDOW_WORK_DONE_PROGRESS_CREATE,
     types.WORKSPACE_CODE_LENS_REFRESH,
     types.WORKSPACE_INLAY_HINT_REFRESH,
@@ -91,6 +94,13 @@ class Editor:
         params = types.ExecuteCommandParams(f"specflow.{name}", [argument])
         return await self.client.workspace_execute_command_async(params)
 
+    async def page(self, request, feed="", **argument):
+        params = {"request": request, "feed": feed, "argument": argument}
+        return await self.client.protocol.send_request_async("specflow/page", params)
+
+    def page_state(self):
+        return {name: part for params in self.got["specflow/feed"] for name, part in params["message"].items()}
+
     async def raw_request(self, **message):
         """Past the client's own validation."""
         reply = self.client.protocol._request_futures["raw"] = asyncio.Future()
@@ -114,7 +124,7 @@ class Editor:
 
 
 @asynccontextmanager
-async def start_editor(project, client="visual-studio-code", encoding=None, **specflow):
+async def start_editor(project, client="visual-studio-code", encoding=None, options=None, **specflow):
     """`specflow` holds the client's experimental capabilities."""
     editor = Editor()
     await editor.client.start_io(SPECFLOW_LS, "--stdio", cwd=project.base, env=project.env)
@@ -125,7 +135,7 @@ async def start_editor(project, client="visual-studio-code", encoding=None, **sp
     folders = [types.WorkspaceFolder(project.root.as_uri(), "project")]
     try:
         editor.hello = await editor.client.initialize_session(
-            types.InitializeParams(capabilities, workspace_folders=folders)
+            types.InitializeParams(capabilities, workspace_folders=folders, initialization_options=options)
         )
         yield editor
     finally:

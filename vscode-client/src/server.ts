@@ -91,7 +91,7 @@ export class Server {
       {
         documentSelector: [...SELECTOR, AGENT_FILES],
         initializationOptions: () => ({
-          ...workspace.getConfiguration().get("specflow"),
+          ...workspace.getConfiguration().get<object>("specflow"),
           trusted: workspace.isTrusted,
         }),
         synchronize: { configurationSection: "specflow", fileEvents: this.newWorkflows },

@@ -46,7 +46,9 @@ export function questionCard(question, answer, ...more) {
       ...choices.map((choice) => {
         const label = (Object.hasOwn(question.labels, choice) && question.labels[choice]) || choice;
         const isPlay = ["pause", "budget"].includes(question.kind);
-        const words = isPlay ? "Play" : label.toLowerCase() === choice ? label : `${choice}: ${label}`;
+        // An agent words its own options, so a permission always says what kind it is.
+        const name = question.kind === "permission" ? choice.replaceAll("_", " ") : choice;
+        const words = isPlay ? "Play" : [name, choice].includes(label.toLowerCase()) ? label : `${name}: ${label}`;
         const act = () => answer(choice, inputs.length && choice === "accept" ? values() : undefined);
         return button(words, act, { disabled: !canSteer(), title: words });
       }),

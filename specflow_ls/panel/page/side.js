@@ -14,9 +14,9 @@ import { KEY_LIST } from "./tools.js";
 const side = byId("side");
 const heading = el("h2", "");
 const actions = el("div", "buttons");
-const facts = el("div", "facts");
+const [findings, facts] = [el("div", "facts"), el("div", "facts")];
 const activations = new Activations();
-const body = el("div", "scroll", actions, facts, activations.element);
+const body = el("div", "scroll", actions, findings, activations.element, facts);
 const close = () => {
   update({ selected: null });
   byId("canvas").focus();
@@ -64,7 +64,6 @@ function showNode(node) {
     inYaml(),
   ]);
   show(facts, [node, edges, hasRun], () => [
-    ...node.findings.map((finding) => findingLine(finding)),
     node.text &&
       fold(node.kind === "gate" ? "Criteria as written" : "Prompt as written", !hasRun, el("pre", "", node.text)),
     edges.length > 0 && fold("Edges", !hasRun, ...edges.map(edgeLink)),
@@ -85,7 +84,7 @@ function edgeLink({ id, to, label }) {
 function showEdge(edge) {
   head(`${edge.from} → ${edge.to}`, ["edge", edge.label].filter(Boolean).join(" · "));
   show(actions, [state.host], () => [inYaml()]);
-  show(facts, edge, () => [...edge.findings.map((finding) => findingLine(finding)), el("pre", "", edge.yaml)]);
+  show(facts, edge, () => [el("pre", "", edge.yaml)]);
 }
 
 /** @param {string} list */
@@ -126,6 +125,8 @@ function draw() {
   side.hidden = !(node || edge || list || (session && run));
   if (session && run) return showChat(run.id, session);
   show(side, "details", () => [top, body]);
+  const found = (node ?? edge)?.findings ?? [];
+  show(findings, found, () => found.map((finding) => findingLine(finding)));
   activations.update(node?.id ?? "");
   if (node) showNode(node);
   else if (edge) showEdge(edge);

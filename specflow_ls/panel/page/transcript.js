@@ -14,7 +14,7 @@ const PROMPTS = {
   chat: "You",
 };
 /** @type {Record<string, string>} */
-const SIGNS = { completed: "✓", failed: "✗", in_progress: "▸" };
+const SIGNS = { completed: "✓", failed: "✗", in_progress: "●" };
 
 export class Transcript {
   element = el("div", "transcript");
@@ -95,7 +95,7 @@ export class Transcript {
       this.#block(el("details", "tool", tool.summary, tool.detail));
     }
     tool.status = entry.status || tool.status;
-    tool.summary.textContent = inert(`${SIGNS[tool.status] ?? "○"} ${entry.title}`);
+    tool.summary.textContent = inert(`Tool ${SIGNS[tool.status] ?? "○"} ${entry.title}`);
     if (entry.detail) tool.detail.textContent = inert(entry.detail);
   }
 
