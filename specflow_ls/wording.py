@@ -17,6 +17,11 @@ def one_line(text: str, width: int = 200) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def tail(text: str, lines: int = 30) -> str:
+    """The end of what a program printed, where it usually says what went wrong."""
+    return "\n".join(text.rstrip()[-200 * lines :].splitlines()[-lines:])
+
+
 def quoted(text: str) -> str:
     return f'"{inert(text[:80])}{"…" if len(text) > 80 else ""}"'.replace("\n", "\\n")
 

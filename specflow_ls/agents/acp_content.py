@@ -12,7 +12,7 @@ from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Prompt, Report, TurnFaile
 from specflow_ls.agents.updates import field
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.mcp_servers import McpServer
-from specflow_ls.workflow.model import Image
+from specflow_ls.workflow.nodes import Image
 
 _LARGEST_EMBEDDED = 128 * 1024
 

@@ -1,7 +1,8 @@
-"""The ACP agents that a runner has started: one process per agent, started when first needed."""
+"""The ACP agents that a runner has started: one process per agent and tree, started when first needed."""
 
 import importlib
 from collections import defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
@@ -20,15 +21,15 @@ class AgentPool:
     def __init__(self, tasks: TaskGroup, report: Report) -> None:
         self._tasks = tasks
         self._report = report
-        self._agents: dict[str, AcpAgent] = {}
-        self._starting: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+        self._agents: dict[tuple[str, Path], AcpAgent] = {}
+        self._starting: defaultdict[tuple[str, Path], anyio.Lock] = defaultdict(anyio.Lock)
 
-    def has(self, name: str) -> bool:
-        return name in self._agents
+    def has(self, program: Program) -> bool:
+        return _key(program) in self._agents
 
     async def connect(self, program: Program, secrets: Secrets) -> "AcpAgent":
-        async with self._starting[program.agent]:
-            if agent := self._agents.get(program.agent):
+        async with self._starting[_key(program)]:
+            if agent := self._agents.get(_key(program)):
                 if agent.alive:
                     return agent
                 await agent.close(patience=0)
@@ -44,11 +45,11 @@ class AgentPool:
             except BaseException:
                 await process.end()
                 raise
-            self._agents[program.agent] = agent
+            self._agents[_key(program)] = agent
             return agent
 
-    async def release(self, name: str) -> None:
-        if agent := self._agents.pop(name, None):
+    async def release(self, program: Program) -> None:
+        if agent := self._agents.pop(_key(program), None):
             await agent.close()
 
     async def close(self) -> None:
@@ -57,3 +58,7 @@ class AgentPool:
             async with anyio.create_task_group() as closing:
                 for agent in agents.values():
                     closing.start_soon(agent.close)
+
+
+def _key(program: Program) -> tuple[str, Path]:
+    return program.agent, program.cwd

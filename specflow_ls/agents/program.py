@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from specflow_ls.checks.subject import KnownAgents
@@ -34,6 +34,21 @@ def own_module(name: str) -> tuple[str, ...]:
 
 def rehearsal_program(root: Path, store: Path) -> Program:
     return Program(REHEARSAL_AGENT, (*own_module("specflow_ls.agents.rehearsal_agent"), str(store)), root)
+
+
+def moved_to(program: Program, top: Path, worktree: Path) -> Program:
+    """With its folders in a worktree of the repository at `top`."""
+
+    def moved(folder: Path) -> Path:
+        return worktree / folder.resolve().relative_to(top) if folder.resolve().is_relative_to(top) else folder
+
+    if moved(program.cwd) == program.cwd:
+        raise Refusal(
+            f'The "cwd" of agent {quoted(program.agent)} is outside the repository, so it cannot work in a worktree.'
+        )
+    return replace(
+        program, cwd=moved(program.cwd), additional_directories=tuple(map(moved, program.additional_directories))
+    )
 
 
 def find_entry(agent: str, known: KnownAgents) -> AgentEntry:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from specflow_ls.workflow.forms import FormField
-from specflow_ls.workflow.model import Image
+from specflow_ls.workflow.nodes import Image
 from specflow_ls.workflow.settings import Settings
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024

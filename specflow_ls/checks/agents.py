@@ -7,7 +7,7 @@ from specflow_ls.checks.subject import KnownAgents, Subject
 from specflow_ls.syntax.changes import Remove
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT, HeadlessAgent
-from specflow_ls.workflow.model import Step
+from specflow_ls.workflow.nodes import Step
 
 
 def check(subject: Subject) -> Iterator[Finding]:

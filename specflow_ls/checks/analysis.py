@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from specflow_ls.checks import (
     agents,
     content,
+    evidence,
     flow,
     gates,
     ids,
@@ -29,7 +30,7 @@ from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import Mapping, Sequence, Span, Tree
 from specflow_ls.workflow.graph import Graph
 
-_RULES = (shape, ids, references, starts, gates, transmission, loops, tokens, agents, flow, content, offers)
+_RULES = (shape, ids, references, starts, gates, transmission, loops, tokens, agents, flow, content, offers, evidence)
 _TEXT_ENTRY = re.compile(r"""[ -]*\w+: +([^\s"'|>&*].*?) *$""")
 
 

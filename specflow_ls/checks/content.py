@@ -9,7 +9,7 @@ from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.tree import KeyPath, Scalar, Span, child
 from specflow_ls.wording import quoted
-from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.nodes import Gate, Step
 from specflow_ls.workflow.tokens import TOKEN
 
 # As in "Fix issue #12 first". A comment that is meant as one has a space after its mark.

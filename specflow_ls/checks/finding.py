@@ -22,6 +22,7 @@ WARNINGS = frozenset(
         "branch-without-edge",
         "leads-to-no-end",
         "idle-when-spent",
+        "idle-setup",
         "empty-prompt",
         "text-in-comment",
         "empty-criteria",

@@ -9,7 +9,7 @@ from specflow_ls.syntax.changes import AddText, Append, Put, Remove
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
-from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge, Step
 from specflow_ls.workflow.tokens import PREFIX
 
 _MOST_OFFERED = 3
@@ -19,8 +19,9 @@ def check(subject: Subject) -> Iterator[Finding]:
     yield from _unused_sessions(subject)
     graph = subject.graph
     gates = {name: node for name, node in graph.nodes.items() if type(node) is Gate}
-    for name, gate in gates.items():
-        yield from _spent_branches(subject, name, gate)
+    branching = {name: node for name, node in graph.nodes.items() if isinstance(node, Branching)}
+    for name, node in branching.items():
+        yield from _spent_branches(subject, name, node)
     if not subject.edges_are_sound or not graph.starts or not all(graph.outgoing[start] for start in graph.starts):
         return
     reachable = set(graph.loops.order)
@@ -38,9 +39,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield from _dead_ends(subject, targets, reachable)
         for name, gate in gates.items():
             yield from _branches_without_edge(subject, name, gate, targets)
-    for name, gate in gates.items():
+    for name, node in branching.items():
         for index in graph.outgoing[name]:
-            if index in graph.loops.closing or _is_rework_by_a_detour(graph, gate, index):
+            if index in graph.loops.closing or _is_rework_by_a_detour(graph, node, index):
                 yield from _silent_rework(subject, index)
 
 
@@ -66,7 +67,7 @@ def _steps_before(graph: Graph, name: str) -> list[str]:
     return steps[:_MOST_OFFERED]
 
 
-def _is_rework_by_a_detour(graph: Graph, gate: Gate, index: int) -> bool:
+def _is_rework_by_a_detour(graph: Graph, gate: Branching, index: int) -> bool:
     """A bounded branch to a step that then closes the loop, and that no other edge tells anything."""
     edge = graph.edges[index]
     return (
@@ -78,15 +79,15 @@ def _is_rework_by_a_detour(graph: Graph, gate: Gate, index: int) -> bool:
 
 def _unused_sessions(subject: Subject) -> Iterator[Finding]:
     sessions = subject.workflow.sessions
-    used = {node.session for node in subject.workflow.nodes.values() if type(node) is Step}
-    if used <= sessions.keys() and subject.nodes_are_read:
+    used = {node.session for node in subject.workflow.nodes.values() if isinstance(node, Step | Command | Merge)} - {""}
+    if used <= sessions.keys() and subject.nodes_are_read and not any(m.path[-1] == "session" for m in subject.misfits):
         for name in (name for name in sessions if name not in used):
             message = f"No step uses the session {quoted(name)}. Give it a step, or remove it."
             fix = Fix(f"Remove the session {name}", Remove(("sessions", name)))
             yield Finding("unused-session", message, subject.key("sessions", name), [fix])
 
 
-def _spent_branches(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
+def _spent_branches(subject: Subject, name: str, gate: Branching) -> Iterator[Finding]:
     for key, branch in gate.branches.items():
         path, bound = ("nodes", name, "branches", key), branch.max_traversals
         if (bound is None and not branch.when_spent) or subject.has_misfit(*path):
@@ -95,7 +96,7 @@ def _spent_branches(subject: Subject, name: str, gate: Gate) -> Iterator[Finding
             why = "names its own branch" if bound else 'has no effect without "maxTraversals"'
             fix = Fix("Remove whenSpent", Remove((*path, "whenSpent")))
             yield Finding("idle-when-spent", f'"whenSpent" {why}.', subject.key(*path, "whenSpent"), [fix])
-        elif bound > 0 and not branch.when_spent and gate.decided_by == "agent":
+        elif bound > 0 and not branch.when_spent and isinstance(gate, Gate) and gate.decided_by == "agent":
             message = (
                 f"When {quoted(key)} is spent and the gate picks it again, the run pauses for a person. "
                 'Set "whenSpent" to go on unattended.'
@@ -109,11 +110,13 @@ def _dead_ends(subject: Subject, targets: list[str], reachable: set[str]) -> Ite
     """Only the last step of a dead path is marked, or the entry of a loop with no way out."""
     graph = subject.graph
     for name, node in graph.nodes.items():
-        if type(node) is not Step or name not in reachable:
+        if not isinstance(node, Step | Check) or name not in reachable:
             continue
         if not graph.outgoing[name]:
             fixes = [_new_edge(name, None, target) for target in targets]
-            message = f"No edge leaves step {quoted(name)}. A run that stops here, and reaches no end, is an error."
+            message = (
+                f"No edge leaves {node.kind} {quoted(name)}. A run that stops here, and reaches no end, is an error."
+            )
             yield Finding("leads-to-no-end", message, subject.key("nodes", name), fixes)
     for loop in graph.loops.bodies[None]:
         if loop.is_loop and loop not in graph.loops.successors and not _has_open_branch(subject, loop):
@@ -147,13 +150,18 @@ def _silent_rework(subject: Subject, index: int) -> Iterator[Finding]:
     if (
         edge.transmit
         or edge.output_tag
-        or not isinstance(graph.nodes[edge.from_], Gate)
+        or not isinstance(origin := graph.nodes[edge.from_], Branching)
+        or (isinstance(origin, Check) and edge.branch == origin.GOOD)
         or subject.has_misfit("edges", index)
     ):
         return
     source, judge, target = graph.source(edge.from_), graph.session(edge.from_), graph.nodes[edge.to]
     sessions = subject.workflow.sessions
-    if not isinstance(target, Step) or judge not in sessions or target.session not in sessions:
+    if (
+        not isinstance(target, Step)
+        or (judge not in sessions and isinstance(origin, Gate))
+        or target.session not in sessions
+    ):
         return
     if judge == target.session and not sessions[target.session].fresh:
         return

@@ -6,17 +6,18 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import Put
 from specflow_ls.wording import listed, quoted
-from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.nodes import Branching, Gate, Step
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for name, node in subject.workflow.nodes.items():
-        if isinstance(node, Gate):
+        if isinstance(node, Branching):
             yield from _branches(subject, name, node)
+        if isinstance(node, Gate):
             yield from _edges(subject, name, node)
 
 
-def _branches(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
+def _branches(subject: Subject, name: str, gate: Branching) -> Iterator[Finding]:
     if not gate.branches and not subject.unread("nodes", name, "branches"):
         message = f'Gate {quoted(name)} has no branch. List its choices under "branches".'
         yield Finding("gate-without-branch", message, subject.key("nodes", name, "branches"))
@@ -34,7 +35,7 @@ def _branches(subject: Subject, name: str, gate: Gate) -> Iterator[Finding]:
             advice, fixes = subject.respell(
                 (*path, "whenSpent"), branch.when_spent, [other for other in gate.branches if other != branch_id]
             )
-            message = f"Gate {quoted(name)} has no branch {quoted(branch.when_spent)}. {advice}".strip()
+            message = f"{subject.name(path[:2])} has no branch {quoted(branch.when_spent)}. {advice}".strip()
             yield Finding("unknown-branch", message, subject.value(*path, "whenSpent"), fixes)
 
 

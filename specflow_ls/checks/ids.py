@@ -8,7 +8,7 @@ from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import RenameKey
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.fields import ID_PATTERN, TAG_PATTERN, VARIABLE_PATTERN
-from specflow_ls.workflow.model import Gate
+from specflow_ls.workflow.nodes import Gate
 from specflow_ls.workflow.tokens import PREFIX
 
 _ID = re.compile(ID_PATTERN)

@@ -6,7 +6,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import Put
 from specflow_ls.wording import one_line, quoted
-from specflow_ls.workflow.model import Gate
+from specflow_ls.workflow.nodes import Branching, Check, Gate
 
 _LONGEST_CYCLE_SHOWN = 12
 
@@ -32,7 +32,7 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _may_repeat_forever(subject: Subject, index: int) -> bool:
     edge = subject.graph.edges[index]
     origin = subject.graph.nodes[edge.from_]
-    if not isinstance(origin, Gate):
+    if not isinstance(origin, Branching):
         return True
     branch = origin.branches.get(edge.branch)
     unread = subject.unread("nodes", edge.from_, "branches", edge.branch, "maxTraversals")
@@ -55,7 +55,11 @@ def _unbounded_cycles(subject: Subject) -> Iterator[Finding]:
             target = graph.edges[index].to
             if target in done or not _may_repeat_forever(subject, index):
                 continue
-            gate_edge = index if isinstance(graph.nodes[trail[-1]], Gate) else gate_edges[-1]
+            origin = graph.nodes[trail[-1]]
+            is_choice = isinstance(origin, Gate) or (
+                isinstance(origin, Check) and graph.edges[index].branch != origin.GOOD
+            )
+            gate_edge = index if is_choice else gate_edges[-1]
             if target not in places:
                 places[target] = len(trail)
                 trail.append(target)

@@ -7,7 +7,7 @@ from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import Remove
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.agent_offer import Offer
-from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.nodes import Gate, Step
 
 
 def check(subject: Subject) -> Iterator[Finding]:

@@ -7,27 +7,30 @@ from specflow_ls.checks.subject import KnownAgents, Subject
 from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
-from specflow_ls.workflow.model import Edge, Gate, Step, Workflow
+from specflow_ls.workflow.model import Edge, Workflow
+from specflow_ls.workflow.nodes import Branching, Check, Command, Merge, Step
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     workflow = subject.workflow
     for name, node in workflow.nodes.items():
-        if not isinstance(node, Step) or node.session in workflow.sessions:
+        if not isinstance(node, Step | Command | Merge) or node.session in workflow.sessions:
+            continue
+        if isinstance(node, Command) and not node.session:
             continue
         if not (subject.unread("nodes", name, "session") or subject.unread("sessions")):
             path = ("nodes", name, "session")
             advice, fixes = subject.respell(
                 path, node.session, workflow.sessions, 'You can define it under "sessions".'
             )
-            message = f"Step {quoted(name)} uses session {quoted(node.session)}, which is not defined. {advice}"
+            message = f"{subject.name(path)} uses session {quoted(node.session)}, which is not defined. {advice}"
             entry = {"agentServerId": usual_agent(workflow, subject.facts.agents)}
             fixes.append(
                 Fix(f"Declare the session {node.session}", Put(("sessions", node.session), entry, before="nodes"))
             )
             yield Finding("unknown-session", message, subject.value(*path), fixes)
     seen: dict[tuple[str, str, str], int] = {}
-    for index, edge in enumerate(workflow.edges):
+    for index, edge in enumerate(subject.graph.edges):
         yield from _undefined_ends(subject, index, edge)
         yield from _undefined_branch(subject, index, edge)
         first = seen.setdefault((edge.from_, edge.branch, edge.to), index)
@@ -59,12 +62,16 @@ def _undefined_branch(subject: Subject, index: int, edge: Edge) -> Iterator[Find
     origin = subject.workflow.nodes.get(edge.from_)
     if origin is None or not edge.branch:
         return
-    if not isinstance(origin, Gate):
-        advice = 'Only a gate has branches, so remove "branch".'
+    if not isinstance(origin, Branching):
+        advice = 'Only gates, commands, audits and merges have branches, so remove "branch".'
         fixes = [Fix("Remove branch", Remove(("edges", index, "branch")))]
     elif origin.branches and edge.branch not in origin.branches:
         advice, fixes = subject.respell(("edges", index, "branch"), edge.branch, origin.branches)
-        fixes.append(Fix(f"Add the branch {edge.branch}", Put(("nodes", edge.from_, "branches", edge.branch), None)))
+        fixes += (
+            []
+            if isinstance(origin, Check)
+            else [Fix(f"Add the branch {edge.branch}", Put(("nodes", edge.from_, "branches", edge.branch), None))]
+        )
     else:
         return
     message = f"{subject.name(('nodes', edge.from_))} has no branch {quoted(edge.branch)}. {advice}"

@@ -10,7 +10,8 @@ from specflow_ls.checks.versions import old_form
 from specflow_ls.syntax.changes import Put, Remove, RenameKey
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Span, descend, keys_at
 from specflow_ls.wording import closest, listed, quoted
-from specflow_ls.workflow.model import NODE_KINDS, model_at
+from specflow_ls.workflow.model import model_at
+from specflow_ls.workflow.nodes import NODE_KINDS
 from specflow_ls.workflow.reading import Misfit
 
 _EXPECTED = {
@@ -24,6 +25,7 @@ _FLAGS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "fal
 _HOW_TO_ADD = {
     "version": 'Add "version: 2".',
     "agentServerId": "Add it, with the id of an agent from agent-servers.json.",
+    "run": "Add it, with the program and its arguments.",
     "session": 'Add it, with the id of one of the "sessions".',
 }
 
@@ -119,4 +121,8 @@ def _unknown_key(subject: Subject, path: KeyPath) -> Finding | None:
     advice = f"Did you mean {quoted(match)}?" if match else f"The keys here are: {', '.join(keys)}."
     message = f"{subject.name(path)} has the unknown key {quoted(key)}, which is ignored. {advice}"
     fix = Fix(f"Change to {match}", RenameKey(path, match)) if match else Fix(f"Remove {key}", Remove(path))
+    if len(path) == 1 and match in ("sessions", "nodes", "edges") and match not in subject.root.keys:
+        # An error, since the checks that would follow from the section's absence are silent.
+        message = f"The workflow has no {quoted(match)}. Did you mean that by {quoted(key)}?"
+        return Finding("missing-key", message, subject.key(*path), [fix])
     return Finding("unknown-key", message, subject.key(*path), [fix])

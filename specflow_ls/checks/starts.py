@@ -6,7 +6,8 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import Append, Put, Remove
 from specflow_ls.wording import quoted
-from specflow_ls.workflow.model import End, Start, Step, free_name
+from specflow_ls.workflow.model import free_name
+from specflow_ls.workflow.nodes import Command, End, Start, Step
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -37,10 +38,14 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding("edge-into-start", message, subject.value("edges", index, "to"), _removal(index))
         elif not isinstance(origin, Start) or target is None:
             continue
-        elif not isinstance(target, Step):
-            message = f"A start must lead to a step, not to the {target.kind} {quoted(edge.to)}. Put a step between."
+        elif not isinstance(target, Step | Command):
+            message = f"A start must lead to a step or command, not to the {target.kind} {quoted(edge.to)}."
             yield Finding("start-target", message, subject.value("edges", index, "to"))
-        elif target.session and (other := first_steps.setdefault(target.session, edge.to)) != edge.to:
+        elif (
+            isinstance(target, Step)
+            and target.session
+            and (other := first_steps.setdefault(target.session, edge.to)) != edge.to
+        ):
             message = (
                 f"Steps {quoted(other)} and {quoted(edge.to)} both start in session {quoted(target.session)}. "
                 "Give one its own session, or put one after the other."

@@ -15,7 +15,8 @@ from specflow_ls.workflow.agent_file import AgentEntry
 from specflow_ls.workflow.agent_offer import Offer
 from specflow_ls.workflow.fields import TAG_PATTERN
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Gate, Workflow
+from specflow_ls.workflow.model import Workflow
+from specflow_ls.workflow.nodes import Branching
 from specflow_ls.workflow.reading import read_workflow
 
 # A suggestion compares a word with every name, so a file with thousands of mistakes gets only so many.
@@ -99,7 +100,7 @@ class Subject:
         if self.unread("edges") or not self.nodes_are_read or sum(map(len, graph.outgoing.values())) < len(graph.edges):
             return False
         origins = ((graph.nodes[edge.from_], edge.branch) for edge in graph.edges)
-        return all(branch in node.branches if type(node) is Gate else not branch for node, branch in origins)
+        return all(branch in node.branches if isinstance(node, Branching) else not branch for node, branch in origins)
 
     def closest(self, word: str, names: Collection[str]) -> str | None:
         self._spelling_budget -= len(names)
@@ -119,7 +120,7 @@ class Subject:
         """What a message calls the part of the workflow that holds `path`."""
         match path:
             case ("nodes", str(gate), "branches", str(branch), *_):
-                return f"Branch {quoted(branch)} of gate {quoted(gate)}"
+                return f"Branch {quoted(branch)} of {quoted(gate)}"
             case ("nodes", str(name), *_):
                 node = self.workflow.nodes.get(name)
                 return f"{node.kind.capitalize() if node else 'Node'} {quoted(name)}"

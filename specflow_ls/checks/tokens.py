@@ -9,8 +9,8 @@ from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import AddText, Edit, Put, Remove
 from specflow_ls.syntax.tree import KeyPath, Span, descend
 from specflow_ls.wording import listed, quoted
-from specflow_ls.workflow.model import Gate, Step
-from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, token_name
+from specflow_ls.workflow.nodes import Command, Gate, Step
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_of, token_name
 
 _NEARLY_A_TOKEN = re.compile(r"(?:< ?|\$?\{\{? ?)(specflow_\w+(?:[.-]\w+)*)(?: ?(?:/?>|\}\}?))?")
 
@@ -34,13 +34,17 @@ class _Tokens:
     def check(self) -> Iterator[Finding]:
         subject, graph = self._subject, self._graph
         for name, node in graph.nodes.items():
-            if type(node) is Step:
+            if isinstance(node, Step | Command):
                 delivered, read = delivered_tokens(graph, name), set[str]()
-                yield from self._scan(("nodes", name, "prompt"), node.prompt, delivered, read)
+                for path, text in texts_of(node).items():
+                    yield from self._scan(("nodes", name, *path), text, delivered, read)
+                if isinstance(node, Command) and isinstance(node.run, str):
+                    read.update(map(token_name, TOKEN.finditer(node.run)))  # which is an error of its own
+                    self._read |= read
                 for token, index in delivered.items():
                     if (token not in read or token in self._variables) and graph.edges[index].transmit:
                         yield from self._dropped(name, token, index)
-                yield from self._in_paths(name, node) if node.paths or node.images else ()
+                yield from self._in_paths(name, node) if isinstance(node, Step) and (node.paths or node.images) else ()
             elif type(node) is Gate:
                 yield from self._scan(("nodes", name, "decisionCriteria"), node.decision_criteria, [INPUT], set())
         for index, edge in enumerate(graph.edges):
@@ -96,7 +100,7 @@ class _Tokens:
 
     def _unread_deliveries(self, step: str) -> dict[str, int]:
         node = self._graph.nodes[step]
-        read = {token_name(token) for token in TOKEN.finditer(node.prompt if isinstance(node, Step) else "")}
+        read = {token_name(token) for token in TOKEN.finditer(" ".join(texts_of(node).values()))}
         return {token: index for token, index in delivered_tokens(self._graph, step).items() if token not in read}
 
     def _is_excused(self, name: str) -> bool:
@@ -108,7 +112,8 @@ class _Tokens:
     def _unknown(self, path: KeyPath, token: str, name: str, span: Span, meant: str | None) -> Finding:
         subject, graph, tag = self._subject, self._graph, name.removeprefix(PREFIX)
         fixes = [Fix(f"Declare the variable {name}", Put(("variables", name), None, before="sessions"))]
-        if path[-1] == "prompt":
+        reads_tags = path[0] == "nodes" and path[2] != "decisionCriteria"
+        if reads_tags:
             fixes[:0] = [
                 Fix(
                     f"Deliver it from {edge.from_}",
@@ -130,7 +135,7 @@ class _Tokens:
             fixes.insert(0, self._respelling(span, token, INPUT))
         carriers = self._carriers.get(name, [])
         if name == INPUT:
-            message = f"In a step, {token} is always empty. Deliver the text on an edge, with an output tag."
+            message = f"Here {token} is always empty. Deliver the text on an edge, with an output tag."
             return Finding("unknown-token", message, span, [fix for fix in fixes if "Declare" not in fix.title])
         if PREFIX + name in self._carriers:
             advice = f'An "outputTag" is written without the prefix, as {quoted(tag)}.'
@@ -141,7 +146,7 @@ class _Tokens:
             advice = f"Did you mean <{PREFIX}{meant}>?"
             fixes.insert(0, self._respelling(span, token, PREFIX + meant))
         else:
-            by_edge = f', or deliver it on an edge with "outputTag: {tag[:100]}"' if path[-1] == "prompt" else ""
+            by_edge = f', or deliver it on an edge with "outputTag: {tag[:100]}"' if reads_tags else ""
             advice = f'Declare it under "variables"{by_edge}.'
         related = [
             (subject.value("edges", index, "outputTag"), f"Delivered to {quoted(graph.edges[index].to)} here.")
@@ -159,11 +164,14 @@ class _Tokens:
         subject, prompt = self._subject, ("nodes", step, "prompt")
         if subject.has_misfit("nodes", step) or subject.is_faulty_transmission(index):
             return
+        fixes: list[Fix]
         if token in self._variables:
             advice, fixes = f"There <{token[:100]}> is the variable of that name. Give the tag another name.", []
+        elif isinstance(self._graph.nodes[step], Command):
+            advice, fixes = f'Use <{token[:100]}> in its "stdin", its "env" or an argument.', []
         else:
             advice = f"Add <{token[:100]}> to its prompt."
             fixes = [Fix(f"Use <{token}> in the prompt of {step}", AddText(prompt, f"<{token}>"))]
-        message = f"Step {quoted(step)} never reads this text, so it is dropped. {advice}"
+        message = f"{subject.name(prompt)} never reads this text, so it is dropped. {advice}"
         related = [(subject.key(*prompt), f"The prompt of {quoted(step)}.")]
         yield Finding("unused-tag", message, subject.value("edges", index, "outputTag"), fixes, related)

@@ -6,10 +6,11 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import AddText, Put, Remove
 from specflow_ls.wording import quoted
-from specflow_ls.workflow.model import Edge, Step
+from specflow_ls.workflow.model import Edge
+from specflow_ls.workflow.nodes import Command, Step
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 
-TRANSMISSION_KEYS = ("transmit", "outputTag", "handoffPrompt")
+TRANSMISSION_KEYS = ("transmit", "outputTag", "handoffPrompt", "carry")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -43,12 +44,20 @@ def _fields(subject: Subject, index: int, edge: Edge) -> Iterator[Finding]:
         fixes = [_tagging(subject, index, (graph.source(edge.from_) or "output").replace("-", "_"))]
         yield Finding("missing-tag", message, subject.key("edges", index, "transmit"), fixes)
     if not edge.transmit and not subject.unread("edges", index, "transmit"):
-        for key, value in (("outputTag", edge.output_tag), ("handoffPrompt", edge.handoff_prompt)):
+        for key, value in (
+            ("outputTag", edge.output_tag),
+            ("handoffPrompt", edge.handoff_prompt),
+            ("carry", edge.carry == "diff"),
+        ):
             if value:
                 message = f'"{key}" has no effect without "transmit". Add "transmit: true", or remove it.'
                 fixes = [Fix("Add transmit: true", Put(("edges", index, "transmit"), True, before=key))]
                 fixes.append(Fix(f"Remove {key}", Remove(("edges", index, key))))
                 yield Finding("missing-transmit", message, subject.key("edges", index, key), fixes)
+    if edge.handoff_prompt and edge.carry == "diff":
+        message = 'An edge delivers one text. Remove "handoffPrompt" or "carry: diff".'
+        fixes = [Fix(f"Remove {key}", Remove(("edges", index, key))) for key in ("handoffPrompt", "carry")]
+        yield Finding("bad-transmit", message, subject.key("edges", index, "carry"), fixes)
     if edge.handoff_prompt:
         source = graph.nodes.get(graph.source(edge.from_) or "")
         if source is not None and not isinstance(source, Step):
@@ -65,6 +74,10 @@ def _tagging(subject: Subject, index: int, wanted: str) -> Fix:
         for token in TOKEN.finditer(step.prompt if isinstance(step, Step) else "")
     )
     tag = next((tag for tag in awaited if tag != "input" and graph.free_tag(target, tag) == tag), None)
-    use = [] if tag else [AddText(("nodes", target, "prompt"), f"<{PREFIX}{graph.free_tag(target, wanted)}>")]
+    use = (
+        []
+        if tag or isinstance(step, Command)
+        else [AddText(("nodes", target, "prompt"), f"<{PREFIX}{graph.free_tag(target, wanted)}>")]
+    )
     tag = tag or graph.free_tag(target, wanted)
     return Fix(f"Tag it as {tag}", Put(("edges", index, "outputTag"), tag, after="transmit"), *use)

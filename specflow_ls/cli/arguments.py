@@ -41,6 +41,27 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
     _start_flags(run, permissions="ask")
 
+    apply = command("apply", "apply:apply", "carry out an OpenSpec change, with each task audited and reviewed")
+    apply.add_argument("change", nargs="?", metavar="CHANGE", help="(default: the only active one)")
+    apply.add_argument("--agent", metavar="ID", help="(default: the only one that is defined)")
+    apply.add_argument("--reviewer", metavar="ID", help="another agent for the reviews")
+    apply.add_argument("--store", metavar="ID", help="passed on to OpenSpec")
+    apply.add_argument(
+        "--verify", action="append", default=[], metavar="COMMAND", help="a further build or test command"
+    )
+    apply.add_argument("--no-detect", action="store_true", help="look for no build or test command")
+    apply.add_argument("--setup", metavar="COMMAND", help="run once in each new worktree, such as 'npm ci'")
+    apply.add_argument("--personas", metavar="DIR", help="a catalog of roles (default: ~/.agency-agents, if it exists)")
+    apply.add_argument("--plan-with-agent", action="store_true", help="have the agent group the tasks")
+    apply.add_argument("--plan-only", action="store_true", help="write the workflow, and do not run it")
+    apply.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
+    _start_flags(apply, permissions="ask")
+    for starter in (run, apply):
+        starter.add_argument("--jobs", type=_positive, metavar="N", help="how many nodes may work at once (default: 4)")
+    step = command("apply-step", "apply:apply_step", "one mechanical step of a workflow that 'apply' wrote")
+    step.add_argument("step", choices=["begin", "hunks", "check", "tick", "take-back", "finish"])
+    step.add_argument("group", nargs="?", type=_positive)
+
     runs = command("runs", "look:runs", "list the runs, newest first")
     runs.add_argument("--json", action="store_true")
     runs.add_argument("--prune", action="store_true", help="remove old finished runs")
@@ -49,6 +70,9 @@ def build_parser() -> argparse.ArgumentParser:
     logs = command("logs", "look:logs", "print a run's prompts, replies and tool calls", of_run=True)
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing while the run is running")
 
+    diff = command("diff", "look:diff", "print what a node really changed", of_run=True)
+    diff.add_argument("node", metavar="NODE")
+    diff.add_argument("--activation", type=_positive, metavar="N", help="(default: the last)")
     command("play", "steer:play", "go on with a paused or interrupted run, and follow it", of_run=True)
     command("pause", "steer:pause", "let the running turn finish, and start nothing new", of_run=True)
     command("interrupt", "steer:interrupt", "cancel the running turn now", of_run=True)
@@ -82,6 +106,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("version", "", "print the version")
     return parser
+
+
+def _positive(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("it takes a whole number, 1 or more")
+    return int(text)
 
 
 def _start_flags(parser: argparse.ArgumentParser, permissions: str | None) -> None:

@@ -18,6 +18,8 @@ def graph(arguments: Namespace) -> int:
     workspace = workspace_of(path)
     if arguments.run:
         own = [run for run in list_runs(workspace) if run.path == path] if arguments.run == "last" else []
+        if arguments.run == "last" and not own:
+            raise Refusal(f"{shown(path)} has no runs.")
         content = draw_run(own[0] if own else open_run(find_run(workspace, arguments.run)), path, arguments.format)
     else:
         try:

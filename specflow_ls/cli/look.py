@@ -17,7 +17,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.listing import Status, statuses
 from specflow_ls.runs.log import LogReader
 from specflow_ls.runs.observe import Run, find_run, open_run
-from specflow_ls.wording import counted, inert, one_line
+from specflow_ls.wording import counted, inert, listed, one_line
 from specflow_ls.workflow.fields import seconds
 
 
@@ -75,6 +75,11 @@ def status(arguments: Namespace) -> int:
             for name, node in run.record.nodes.items()
         ]
         print_table([("NODE", "STATUS", "ACTIVATIONS", "USED", "RESULT"), *rows])
+        for name, activations in run.record.evidence.changes.items():
+            for number, changes in ((number, changes) for number, changes in activations.items() if changes):
+                files = listed([f"{change.path} ({change.status})" for change in changes.values()])
+                which = f", activation {number}," if run.record.nodes[name].activations > 1 else ""
+                print(f"{name}{which} changed: {files}")
         print("\n".join(outcome_lines(run)))
     return exits.FAILED if run.damage else exits.SUCCESS
 
@@ -92,6 +97,15 @@ def logs(arguments: Namespace) -> int:
         run.refresh()
     transcript.end_turn()
     print("\n" + "\n".join(outcome_lines(run)[: 2 if run.error else 1]))
+    return exits.SUCCESS
+
+
+def diff(arguments: Namespace) -> int:
+    from specflow_ls.runs.changes import changes_of, patch_of
+
+    run = named_run(arguments)
+    patch = patch_of(run, changes_of(run, arguments.node, arguments.activation))
+    print(inert(patch) if sys.stdout.isatty() else patch, end="")
     return exits.SUCCESS
 
 

@@ -40,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         code = exits.NOT_STARTED
     except KeyboardInterrupt:
         code = exits.CTRL_C
-    if code != exits.SUCCESS and os.environ.get("SPECFLOW_HOLD_TERMINAL") and sys.stdin.isatty():
+    hold = os.environ.get("SPECFLOW_HOLD_TERMINAL")
+    if hold and (code != exits.SUCCESS or hold == "always") and sys.stdin.isatty():
         # An editor closes a terminal when its program exits, and the message with it.
         print("Press Enter to close this terminal.", file=sys.stderr)
         sys.stdin.readline()

@@ -3,12 +3,14 @@
 import shlex
 from collections import defaultdict
 
-from specflow_ls.cli.here import current_workspace
+from specflow_ls.cli.here import current_workspace, shown
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import NodeStatus, Usage
 from specflow_ls.runs.observe import Change, Run, lost_session
+from specflow_ls.runs.trees import worktrees_on_disk
 from specflow_ls.wording import counted, inert, listed, one_line
 from specflow_ls.workflow.forms import ACCEPT
+from specflow_ls.workflow.nodes import Check, Merge
 
 MARKS: dict[NodeStatus, tuple[str, str]] = {
     "pending": ("·", "dim"),
@@ -37,20 +39,27 @@ class Narrator:
 
     def __init__(self, *, with_usage: bool) -> None:
         self._with_usage = with_usage
+        self._changed: dict[str, int] = {}
         self._usage: defaultdict[str | None, Usage] = defaultdict(lambda: Usage(turns=1))
-        self._reasons: dict[str, ev.BranchPicked] = {}
+        self._reasons: dict[str, ev.BranchPicked | ev.Checked] = {}
 
     def line(self, change: Change) -> tuple[NodeStatus, str] | None:
         match event := change.event:
             case ev.NodeStarted():
                 again = change.nodes[0].activation
                 return "running", f"{event.node}: running" + (f" (activation {again})" if again > 1 else "")
-            case ev.BranchPicked():
+            case ev.BranchPicked() | ev.Checked():
                 self._reasons[event.node] = event
             case ev.NodeFinished():
                 usage = self._usage.pop(event.node, None)
                 took = f" [{usage}]" if usage and self._with_usage else ""
-                return "success", f"{event.node}: success{self._decision(event)}{took}"
+                files = f", {counted(changed, 'file')} changed" if (changed := self._changed.pop(event.node, 0)) else ""
+                if isinstance(self._reasons.get(event.node), ev.Checked):  # "success" beside "fail" would mislead
+                    mark: NodeStatus = "interrupted" if event.branch in (Check.BAD, Merge.BAD) else "success"
+                    return mark, f"{event.node}: {self._decision(event).removeprefix(', branch ')}{files}"
+                return "success", f"{event.node}: success{self._decision(event)}{files}{took}"
+            case ev.TreeAfter():
+                self._changed[event.node] = len(event.changes) or self._changed.get(event.node, 0)
             case ev.Used():
                 self._usage[event.node].add(event)
             case ev.AttemptFailed():
@@ -83,7 +92,11 @@ class Narrator:
         picked = self._reasons.pop(event.node, None)
         if picked and picked.branch != event.branch:
             return f", branch {event.branch} (it picked {picked.branch}, which is spent)"
-        return f", branch {event.branch}" + (f" ({one_line(picked.reason, 160)})" if picked and picked.reason else "")
+        return f", branch {event.branch}" + (
+            f" ({one_line(picked.reason, 400 if isinstance(picked, ev.Checked) else 160)})"
+            if picked and picked.reason
+            else ""
+        )
 
 
 def question_lines(question: ev.Asked) -> list[str]:
@@ -98,6 +111,9 @@ def outcome_lines(run: Run) -> list[str]:
     lines = [f"{label(run)}: {run.status}{pausing}", *([inert(run.error)] if run.error else [])]
     if usage.seconds and not run.header.rehearsal:
         lines.append(f"Used: {counted(usage.turns, 'turn')}, {usage}")
+    for name, path in worktrees_on_disk(run.folder, run.record).items() if run.status != "running" else ():
+        if (tree := run.record.evidence.trees[name]).last != tree.base:
+            lines.append(inert(f"The work of session {name} is not merged. It is kept in {shown(path)}"))
     for question in run.waiting:
         lines += question_lines(question)
     ways = _ways_on(run)

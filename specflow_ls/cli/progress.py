@@ -44,6 +44,7 @@ class LiveProgress(PlainProgress):
         self._spinner = Spinner("dots", style="cyan")
         self._tail = ""
         self._tool = ""
+        self._speaker: str | None = None
         self._drawn = 0.0
         self._heard = 0.0
 
@@ -69,6 +70,8 @@ class LiveProgress(PlainProgress):
         self._live.update(self._view(), refresh=True)
 
     def _take(self, entry: Entry) -> None:
+        if entry.get("node") != self._speaker and entry["kind"] in ("text", "tool"):
+            self._speaker, self._tail = entry.get("node"), ""  # nodes work side by side
         if entry["kind"] == "prompt":
             self._tail = ""
         elif entry["kind"] == "text":
@@ -83,8 +86,10 @@ class LiveProgress(PlainProgress):
             + duration(max(0, time.time() - turn.at))
             for turn in self._run.record.turns
         ]
+        talking = {turn.node for turn in self._run.record.turns}
+        turns += [name for name in self._run.record.open if name not in talking]
         silence = time.time() - max([self._heard, *(turn.at for turn in self._run.record.turns)])
-        quiet = f", silent for {duration(silence)}" if turns and silence > _WORRYING_SILENCE else ""
+        quiet = f", silent for {duration(silence)}" if talking and silence > _WORRYING_SILENCE else ""
         self._spinner.update(text=Text(", ".join(turns) + quiet))
         lines = Text(inert(self._tail), style="dim").wrap(self._console, max(10, self._console.width - 2))
         return Group(self._spinner, *[Text("  ") + line for line in lines if line.plain.strip()][-_TAIL_LINES:])

@@ -14,6 +14,7 @@ from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.start import InvalidWorkflow, Plan, plan_run, start_run
 from specflow_ls.wording import listed, one_line, quoted
+from specflow_ls.workflow.model import command_lines
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.workflow_files import analyse_file
@@ -39,7 +40,7 @@ def run(arguments: Namespace) -> int:
         values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
     if sys.stdin.isatty() and not (arguments.yes or plan.rehearsal or _confirm(plan, values)):
         raise Refusal("The run was not started.")
-    return follow_or_detach(lambda: start_run(plan, values, arguments.permissions), arguments)
+    return follow_or_detach(lambda: start_run(plan, values, arguments.permissions, arguments.jobs), arguments)
 
 
 def follow_or_detach(begin: Callable[[], RunFolder], arguments: Namespace) -> int:
@@ -76,5 +77,6 @@ def _confirm(plan: Plan, values: dict[str, str]) -> bool:
         f"  {name} = {one_line(values.get(name, variable.default_value), 80)}"
         for name, variable in workflow.variables.items()
     ]
+    lines += [f"  $ {one_line(line, 200)}" for line in command_lines(workflow)]
     print("\n".join(lines), file=sys.stderr)
     return questions.confirm("Start?")

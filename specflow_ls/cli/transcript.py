@@ -37,15 +37,23 @@ class PlainTranscript:
         self._with_prompts = with_prompts
         self._tools: dict[str, tuple[str, str]] = {}
         self._in_line = False
+        self._speaker: str | None = None
 
     def show(self, entry: Entry) -> None:
+        speaker = entry.get("node")
+        if self._with_prompts and speaker and speaker != self._speaker and entry["kind"] in ("text", "tool", "plan"):
+            self.end_turn()
+            print(f"\n── {inert(speaker)}, going on")  # nodes work side by side
+        self._speaker = speaker if entry["kind"] in ("prompt", "text", "tool", "plan") else self._speaker
         if entry["kind"] == "text":
             print(inert(entry["text"]), end="", flush=True)
             self._in_line = not entry["text"].endswith("\n")
         elif entry["kind"] == "prompt":
             self.end_turn()
             self._tools.clear()
-            place = ", ".join(filter(None, [entry.get("node"), entry["purpose"], f"session {entry['session']}"]))
+            place = ", ".join(
+                filter(None, [entry.get("node"), entry["purpose"], entry["session"] and f"session {entry['session']}"])
+            )
             quotation = "\n".join(f"> {line}".rstrip() for line in inert(entry["text"]).strip().splitlines())
             print(f"\n── {inert(place)}\n{quotation}\n")
         elif lines := side_lines(entry, self._tools):

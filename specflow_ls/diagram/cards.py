@@ -18,7 +18,7 @@ _PILLS = ("start", "end", "failure")
 class CardShape:
     def __init__(self, card: Card) -> None:
         self._card = card
-        room = _WIDTH - (28 if card.kind in ("step", "unknown") else 52)
+        room = _WIDTH - (28 if card.kind in ("step", "command", "unknown") else 52)
         self._lines = wrapped(f"{card.alias} {card.title}".strip(), _TITLE, room, 3)
         self._caption = shortened(card.caption, _CAPTION, room)
         used = max(width(self._caption, _CAPTION), *(width(line, _TITLE) for line in self._lines))
@@ -30,7 +30,7 @@ class CardShape:
     def svg(self, centre: Point, mark: NodeMark | None) -> str:
         card, (w, h) = self._card, self.box
         about = f"{card.kind if card.kind != 'failure' else 'end'} {card.id}"
-        corner = _POINT if card.kind == "gate" else 4
+        corner = {"gate": _POINT, "audit": 8}.get(card.kind, 4)
         return group(
             f"node {card.kind}" + ("" if card.colour is None else f" session-{card.colour}"),
             centre[0] - w / 2,
@@ -39,7 +39,7 @@ class CardShape:
             element("rect", "halo", x=-5, y=-5, width=w + 10, height=h + 10, rx=21 if card.kind in _PILLS else 11),
             *self._outline(),
             *self._text(),
-            self._pause(),
+            *self._tabs(),
             finding_badge(card.findings, corner, 2),
             _status(mark, w - corner, 2),
             data_node=card.id,
@@ -51,6 +51,10 @@ class CardShape:
         (w, h), x, y = self.box, point[0] - centre[0], point[1] - centre[1]
         if self._card.kind == "gate":
             x = copysign(min(abs(x), w / 2 - _POINT * min(1, abs(y) * 2 / h)), x)
+        elif self._card.kind == "merge":
+            x = copysign(min(abs(x), w / 2 - _POINT * (y / h + 0.5)), x)
+        elif self._card.kind == "audit":
+            x = copysign(min(abs(x), w / 2 + h / 2 - 12 - abs(y)), x)
         elif self._card.kind in _PILLS and abs(x) > w / 2 - _ROUND and abs(y) > h / 2 - _ROUND:
             angle = atan2(abs(y) - h / 2 + _ROUND, abs(x) - w / 2 + _ROUND)
             x, y = copysign(w / 2 + _ROUND * (cos(angle) - 1), x), copysign(h / 2 + _ROUND * (sin(angle) - 1), y)
@@ -62,6 +66,12 @@ class CardShape:
             return [
                 element("path", "shape", d=f"M{_POINT} 0H{w - _POINT}L{w} {h / 2} {w - _POINT} {h}H{_POINT}L0 {h / 2}Z")
             ]
+        if kind == "audit":
+            return [element("path", "shape", d=f"M12 0H{w - 12}l12 12V{h - 12}l-12 12H12L0 {h - 12}V12Z")]
+        if kind == "merge":
+            return [element("path", "shape", d=f"M0 0H{w}L{w - _POINT} {h}H{_POINT}Z")]
+        if kind == "command":
+            return [element("rect", "shape", width=w, height=h), element("path", "rim", d=f"M7 0V{h}M{w - 7} 0V{h}")]
         if kind not in _PILLS:
             stripe = element("rect", "stripe", x=6, y=8, width=4, height=h - 16, rx=2)
             return [element("rect", "shape", width=w, height=h, rx=7), stripe]
@@ -70,7 +80,7 @@ class CardShape:
 
     def _text(self) -> list[str]:
         card, (w, h) = self._card, self.box
-        x = w / 2 if card.kind == "gate" else 33 if card.kind in _PILLS else 18
+        x = w / 2 if card.kind in ("gate", "audit", "merge") else 33 if card.kind in _PILLS else 18
         first, *rest = self._lines
         alias = card.alias if first.startswith(card.alias) else ""
         rows = [("title", element("tspan", "alias", as_text(alias)) * bool(alias) + as_text(first[len(alias) :]))]
@@ -80,12 +90,15 @@ class CardShape:
         top = (h - len(rows) * _LINE) / 2 + 13
         return [element("text", kind, text, x=x, y=top + row * _LINE) for row, (kind, text) in enumerate(rows)]
 
-    def _pause(self) -> str:
-        if not self._card.pauses:
-            return ""
-        tab = element("rect", "", y=-8, width=62, height=16, rx=8)
-        words = element("text", "", "pauses", x=19, y=3.5)
-        return group("pause", self.box.width - 80, self.box.height, tab, icon("paused", 11), words)
+    def _tabs(self) -> list[str]:
+        right, tabs = self.box.width - 18, []
+        for word in self._card.tabs:
+            kind, inset = ("pause", 19) if word == "pauses" else ("place", 7)
+            right -= (size := ceil(width(word, 10)) + inset + 6)
+            parts = element("rect", "", y=-8, width=size, height=16, rx=8), element("text", "", word, x=inset, y=3.5)
+            tabs.append(group(kind, right, self.box.height, *parts, icon("paused", 11) * (kind == "pause")))
+            right -= 4
+        return tabs
 
 
 def _status(mark: NodeMark | None, x: float, y: float) -> str:

@@ -6,12 +6,23 @@ from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Card, Link, Picture
 
 _COLOURS = ("#0b63ce", "#b4500b", "#0a7b6c", "#8a3ffc", "#c2257f", "#5d7300", "#00749b", "#7d5a44")
-_MERMAID_SHAPES = {"start": ("([", "])"), "end": ("(((", ")))"), "failure": ("(((", ")))"), "gate": ("{{", "}}")}
+_MERMAID_SHAPES = {
+    "start": ("([", "])"),
+    "end": ("(((", ")))"),
+    "failure": ("(((", ")))"),
+    "gate": ("{{", "}}"),
+    "command": ("[[", "]]"),
+    "audit": ("[/", "/]"),
+    "merge": ("[\\", "/]"),
+}
 _DOT_SHAPES = {
     "start": "shape=oval",
     "end": "shape=oval peripheries=2",
     "failure": "shape=octagon peripheries=2",
     "gate": "shape=hexagon",
+    "command": "shape=box style=solid",
+    "audit": "shape=octagon",
+    "merge": "shape=invtrapezium",
 }
 # Mermaid reads Markdown, HTML, icons and formulas in a label, so all that could start one becomes an entity.
 _MERMAID_MARKUP = re.compile(r"[!-+./:->@\[-`{-~]|(?<!\w)-|-(?!\w)")
@@ -60,7 +71,7 @@ def _names(picture: Picture) -> dict[str, str]:
 
 def _card_lines(card: Card, overlay: Overlay) -> list[str]:
     mark, codes = overlay.nodes.get(card.id), dict.fromkeys(f"{one.severity} {one.code}" for one in card.findings)
-    lines = [f"{card.alias} {card.title}".strip(), card.caption, "pauses" * card.pauses, *codes]
+    lines = [f"{card.alias} {card.title}".strip(), card.caption, *card.tabs, *codes]
     return list(filter(None, [*lines, f"{mark.status} {mark.note}".strip() if mark else ""]))
 
 

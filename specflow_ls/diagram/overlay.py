@@ -13,6 +13,7 @@ class NodeMark:
 class EdgeMark:
     taken: int
     count: str  # such as "2 of 3", in place of the bound
+    bound: int  # as it was in the run
 
 
 @dataclass

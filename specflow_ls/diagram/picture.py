@@ -9,7 +9,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import KeyPath, entries_around, keys_at, text_at
 from specflow_ls.wording import one_line
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Edge, End, Gate, Step
+from specflow_ls.workflow.model import Edge
+from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Step, main_text
 
 MOST_NODES, MOST_EDGES = 1000, 3000
 COLOURS = 8  # graph.css has this many
@@ -25,7 +26,7 @@ class Card:
     alias: str = ""
     caption: str = ""
     colour: int | None = None
-    pauses: bool = False
+    tabs: tuple[str, ...] = ()  # "pauses", and a workspace that is not the shared one
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -57,8 +58,8 @@ def edge_key(edge: Edge) -> str:
 def picture_of(analysis: Analysis) -> Picture:
     graph, root = analysis.graph, analysis.tree.root
     names = list(keys_at(root, "nodes"))
-    if graph is None or root is None or (analysis.errors and not names):
-        raise Refusal(analysis.errors[0].message)
+    if graph is None or root is None or not names:
+        raise Refusal(analysis.errors[0].message if analysis.errors else "The workflow has no node.")
     if len(names) > MOST_NODES or len(graph.edges) > MOST_EDGES:
         raise Refusal(
             f"This workflow has {len(names):,} nodes and {len(graph.edges):,} edges. "
@@ -96,21 +97,35 @@ def _card(graph: Graph, name: str, colours: dict[str, int], findings: list[Findi
         case Step():
             defined = graph.workflow.sessions.get(node.session)
             caption = " · ".join(filter(None, [node.session, defined.agent_server_id if defined else ""]))
+        case Command():
+            caption, colour = f"$ {main_text(node)}", colours.get(node.session)
+        case Audit():
+            caption = f"audits {graph.audited(name) or 'a step'}"
+        case Merge():
+            caption, colour = f"merges {node.session}", colours.get(node.session)
         case Gate(decided_by="human"):
             caption, colour = "a person decides", None
         case Gate():
             caption = f"{session or 'an agent'} decides"
         case End(outcome="failure"):
             kind, caption = "failure", "ends in failure"
-    pauses = isinstance(node, Step | Gate) and node.pause_after_run
+    tabs = ("pauses",) if isinstance(node, Step | Gate) and node.pause_after_run else ()
+    places = () if graph.place(name) == "shared" else (graph.place(name),)
     return Card(
-        name, kind, _title(name, node.title), one_line(node.alias, 12), one_line(caption), colour, pauses, findings
+        name,
+        kind,
+        _title(name, node.title),
+        one_line(node.alias, 12),
+        one_line(caption),
+        colour,
+        tabs + places,
+        findings,
     )
 
 
 def _link(graph: Graph, index: int, edge: Edge, findings: list[Finding]) -> Link:
     origin = graph.nodes.get(edge.from_)
-    branch = origin.branches.get(edge.branch) if isinstance(origin, Gate) else None
+    branch = origin.branches.get(edge.branch) if isinstance(origin, Branching) else None
     return Link(
         index,
         edge_key(edge),

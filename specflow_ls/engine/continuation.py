@@ -23,10 +23,13 @@ def check_same_shape(before: Graph, after: Graph) -> None:
     def shape(graph: Graph) -> dict[str, object]:
         return {
             "nodes": {
-                name: (node.kind, graph.session(name), {*graph.ways(name)}) for name, node in graph.nodes.items()
+                name: (node.kind, graph.session(name), graph.tree(name), {*graph.ways(name)})
+                for name, node in graph.nodes.items()
             },
             "edges": [(edge.from_, edge.branch, edge.to) for edge in graph.edges],
-            "sessions": {name: session.agent_server_id for name, session in graph.workflow.sessions.items()},
+            "sessions": {
+                name: (session.agent_server_id, session.workspace) for name, session in graph.workflow.sessions.items()
+            },
             "variables": {*graph.workflow.variables},
         }
 
@@ -40,7 +43,7 @@ def check_same_shape(before: Graph, after: Graph) -> None:
 def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str) -> list[ev.Event]:
     if node not in graph.nodes or graph.nodes[node].kind == "end":
         choices = [name for name, other in graph.nodes.items() if other.kind != "end"]
-        raise Refusal(f"Run {header.id} has no step, gate or start {quoted(node)}. {suggestion(node, choices)}")
+        raise Refusal(f"Run {header.id} has no node to run again called {quoted(node)}. {suggestion(node, choices)}")
     begins = ev.NodeFinished if graph.nodes[node].kind == "start" else ev.NodeStarted
     starts = [place for place, event in enumerate(events) if isinstance(event, begins) and event.node == node]
     if not starts:
@@ -64,4 +67,7 @@ def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str)
             dropped_questions.add(event.id)
     # A session whose every turn is redone begins anew.
     still_used = {event.session for event in kept if isinstance(event, ev.TurnStarted)}
-    return [event for event in kept if not isinstance(event, ev.SessionOpened) or event.session in still_used]
+    kept = [event for event in kept if not isinstance(event, ev.SessionOpened) or event.session in still_used]
+    # So does a worktree. The earlier one stays on disk.
+    worked_in = {event.tree for event in kept if isinstance(event, ev.TreeBefore)}
+    return [event for event in kept if not isinstance(event, ev.WorktreeMade) or event.session in worked_in]

@@ -1,43 +1,49 @@
 """What to do next."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine import prompts
-from specflow_ls.engine.questions import ask_about_budget, ask_about_spent, ask_for_branch
-from specflow_ls.engine.record import Activation
+from specflow_ls.engine.advance import Decision, Turn, Work, advance
+from specflow_ls.engine.claims import next_to_start
+from specflow_ls.engine.questions import ask_about_budget
 from specflow_ls.engine.state import State
-from specflow_ls.engine.verdict import Unusable, read_verdict
-from specflow_ls.wording import one_line, quoted
-from specflow_ls.workflow.model import End, Gate, Step
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.nodes import End, Start, Step
 
 
-@dataclass(frozen=True)
-class Turn:
-    """Record `started`, send `prompt`, and record the reply as TurnEnded, or else what `after_failure` gives."""
+def decide(state: State, busy: Collection[str] = ()) -> Decision | None:
+    """An event to record, or a turn or work to begin. None: nothing, until something ends or a person acts.
 
-    started: ev.TurnStarted
-    prompt: str
-    delay: float = 0  # seconds of back-off
-
-
-Decision = ev.Event | Turn
-
-_LONGEST_BACK_OFF = 60
-
-
-def decide(state: State) -> Decision | None:
-    """An event to record or a turn to take. None: nothing, until an agent or a person acts."""
+    `busy` has the nodes whose work is under way. A run pauses, asks and ends only when nothing is.
+    """
     record = state.record
-    if record.status != "running" or record.turns:
+    if record.ending or record.halt:
         return None
-    decision = _next(state)
-    begins = decision.started if isinstance(decision, Turn) else decision
-    if isinstance(begins, ev.NodeFinished) and begins.node not in record.open and record.pause_requested:
-        return ev.Paused()
-    if isinstance(begins, ev.TurnStarted | ev.NodeStarted):
-        return ev.Paused() if record.pause_requested else ask_about_budget(state, begins) or decision
-    return decision
+    working = {*busy, *(turn.node for turn in record.turns)}
+    wanted = [advance(state, name) for name in record.open if name not in working]
+    for decision in wanted:
+        if isinstance(decision, Work) and decision.kind == "snapshot":
+            return decision  # at once, since the node holds its tree until then
+    if record.questions:
+        return None
+    for decision in wanted:
+        if not isinstance(decision, Turn | Work | ev.Asked):
+            return decision
+    if failure := record.failure:
+        return (
+            None
+            if working
+            else ev.RunEnded(status="error", error=f"{state.called(failure.node)} failed: {failure.error}")
+        )
+    if state.schedule.out_of_reach:
+        return ev.NodesSkipped(nodes=list(state.schedule.out_of_reach))
+    following = (
+        next((one for one in wanted if isinstance(one, ev.Asked)), None) or next(iter(wanted), None) or _start(state)
+    )
+    if following is None:
+        return None if working else _ending(state)
+    halt = _halt_before(state, following)
+    return following if halt is None else None if working else halt
 
 
 def after_failure(state: State, name: str, error: str, *, retryable: bool, login_needed: bool) -> ev.Event:
@@ -47,94 +53,24 @@ def after_failure(state: State, name: str, error: str, *, retryable: bool, login
     return ev.NodeFailed(node=name, error=error, login_needed=login_needed)
 
 
-def _next(state: State) -> Decision:
-    record, schedule = state.record, state.schedule
-    if failure := record.failure:
-        kind = record.header.nodes[failure.node].kind.capitalize()
-        return ev.RunEnded(status="error", error=f"{kind} {quoted(failure.node)} failed: {failure.error}")
-    if schedule.out_of_reach:
-        return ev.NodesSkipped(nodes=list(schedule.out_of_reach))
-    for name, activation in record.open.items():
-        match state.graph.nodes[name]:
-            case Step() as step:
-                return _advance_step(state, name, step, activation)
-            case Gate() as gate:
-                return _advance_gate(state, name, gate, activation)
-    if not schedule.ready:
-        return _ending(state)
-    name = schedule.ready[0]
+def _start(state: State) -> ev.Event | None:
+    if (name := next_to_start(state)) is None:
+        return None
     match state.graph.nodes[name]:
         case Step(session=session):
             return ev.NodeStarted(node=name, fresh=state.graph.workflow.sessions[session].fresh or None)
-        case Gate():
-            return ev.NodeStarted(node=name)
-    return ev.NodeFinished(node=name)
+        case Start() | End():
+            return ev.NodeFinished(node=name)
+    return ev.NodeStarted(node=name)
 
 
-def _advance_step(state: State, name: str, step: Step, activation: Activation) -> Decision:
-    if not activation.replies:
-        return _turn(state, name, "step", prompts.step(state, name, step, activation.cut_off))
-    if step.pause_after_run and (pause := _pause(state, name, activation, f"Step {quoted(name)} has run.")):
-        return pause
-    return _handoff(state, name, None, activation) or ev.NodeFinished(node=name)
-
-
-def _advance_gate(state: State, name: str, gate: Gate, activation: Activation) -> Decision:
-    by_person = gate.decided_by == "human" and not state.record.header.rehearsal
-    if activation.picked is None:
-        if not by_person:
-            return _ask_agent(state, name, gate, activation.replies)
-        if "gate" not in activation.answers:
-            return ask_for_branch(state, name, gate)
-        return ev.BranchPicked(node=name, branch=activation.answers["gate"], reason="A person's decision.")
-    branch = activation.picked
-    if state.is_spent(name, branch):
-        instead = gate.branches[branch].when_spent
-        if instead and not state.is_spent(name, instead):
-            branch = instead
-        elif "spent-branch" in activation.answers:
-            branch = activation.answers["spent-branch"]
-        elif not by_person:  # a person who picks a spent branch grants one more round
-            return ask_about_spent(state, name, gate, branch)
-    took = f"Gate {quoted(name)} takes branch {quoted(branch)}."
-    if gate.pause_after_run and (pause := _pause(state, name, activation, took)):
-        return pause
-    finished = ev.NodeFinished(node=name, branch=branch, source=state.graph.source(name))
-    return _handoff(state, name, branch, activation) or finished
-
-
-def _ask_agent(state: State, name: str, gate: Gate, replies: list[str]) -> Decision:
-    if not replies:
-        return _turn(state, name, "gate", prompts.gate(state, name, gate))
-    verdict = read_verdict(replies[-1], gate.branches)
-    if not isinstance(verdict, Unusable):
-        return ev.BranchPicked(node=name, branch=verdict.branch, reason=verdict.reason)
-    if len(replies) == 1:
-        return _turn(state, name, "repair", prompts.repair(state, name, gate, verdict.why))
-    error = f"The agent gave no usable answer, even when asked again: {verdict.why}. Its reply: "
-    return ev.NodeFailed(node=name, error=error + (one_line(replies[-1]) or "(empty)"))
-
-
-def _pause(state: State, name: str, activation: Activation, text: str) -> ev.Asked | None:
-    if "pause" in activation.answers or state.record.header.rehearsal:
-        return None
-    return ev.Asked(id=state.record.next_question_id, kind="pause", node=name, text=text, choices=[ev.PLAY])
-
-
-def _handoff(state: State, name: str, branch: str | None, activation: Activation) -> Turn | None:
-    for index in state.graph.taken(name, branch):
-        edge = state.graph.edges[index]
-        if edge.handoff_prompt and index not in activation.handoffs:
-            return _turn(state, name, "handoff", prompts.handoff(state, edge), index)
-    return None
-
-
-def _turn(state: State, name: str, purpose: ev.Purpose, prompt: str, edge: int | None = None) -> Turn:
-    session = state.graph.session(name)
-    assert session is not None, "the checks give every gate a source step"
-    failures = state.record.open[name].failures if state.record.open[name].cut_off else 0
-    delay = min(2 ** (failures - 1), _LONGEST_BACK_OFF) if failures else 0
-    return Turn(ev.TurnStarted(node=name, session=session, purpose=purpose, edge=edge), prompt, delay)
+def _halt_before(state: State, decision: Decision) -> ev.Event | None:
+    if isinstance(decision, ev.Asked):
+        return decision
+    if state.record.pause_requested:
+        return ev.Paused()
+    begins = decision.started if isinstance(decision, Turn) else decision
+    return ask_about_budget(state, begins) if isinstance(begins, ev.TurnStarted | ev.NodeStarted) else None
 
 
 def _ending(state: State) -> ev.RunEnded:
@@ -151,6 +87,6 @@ def _ending(state: State) -> ev.RunEnded:
 def _dead_end(state: State) -> str:
     for name, node in state.record.nodes.items():
         if node.activations and not state.graph.taken(name, node.branch):
-            what = f"branch {quoted(node.branch)} of gate" if node.branch else "step"
+            what = (f"branch {quoted(node.branch)} of " if node.branch else "") + state.graph.nodes[name].kind
             return f" No edge leaves {what} {quoted(name)}."
     return ""

@@ -10,8 +10,9 @@ from specflow_ls.workflow.forms import FormField
 Permissions = Literal["ask", "allow", "deny"]
 Purpose = Literal["step", "gate", "repair", "handoff"]
 Ending = Literal["success", "error", "stopped"]
-QuestionKind = Literal["pause", "budget", "gate", "spent-branch", "permission", "elicitation"]
+QuestionKind = Literal["pause", "budget", "gate", "spent-branch", "permission", "elicitation", "own-changes"]
 
+ACCEPT, REJECT = "accept", "reject"  # whether changes were a person's own
 PLAY = "play"  # the one choice at a pause or a reached budget
 
 
@@ -40,6 +41,8 @@ class Header(_Stored):
     variables: dict[str, str]
     sessions: dict[str, str]  # the agent of each session
     nodes: dict[str, NodeInfo]
+    git: bool = False  # whether its trees are snapshotted
+    jobs: int = 1  # how many nodes may work at once
     continued_from: str | None = None
     again_from: str | None = None  # the node that a continued run was rewound to
     inherited: int = 0  # how many events were copied from the earlier run
@@ -142,6 +145,7 @@ class Asked(_Event):
     labels: dict[str, str] = {}
     detail: str = ""
     fields: list[FormField] = []
+    paths: list[str] = []  # that `accept` takes for a person's own changes
 
     @property
     def in_turn(self) -> bool:
@@ -165,6 +169,103 @@ class Blocked(_Event):
     type: Literal["blocked"] = "blocked"
     node: str
     reason: str | None = None
+
+
+class FileChange(_Stored):
+    """Paths are relative to the tree's workspace. `before` and `after` are git's blobs, None where there is no file."""
+
+    path: str
+    before: str | None = None
+    after: str | None = None
+    old_path: str | None = None  # of a renamed file
+
+    @property
+    def status(self) -> str:
+        return "renamed" if self.old_path else "added" if not self.before else "modified" if self.after else "deleted"
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.old_path, self.path] if self.old_path else [self.path]
+
+
+class Snapshot(_Stored):
+    tree: str  # git's id of all the files that it does not ignore
+    head: str  # the branch and commit that are checked out
+
+
+class TreeBefore(_Event):
+    """A node begins to work. `tree` is a session with a worktree, or "" for the main tree."""
+
+    type: Literal["tree-before"] = "tree-before"
+    node: str
+    tree: str
+    snapshot: Snapshot
+
+
+class TreeAfter(_Event):
+    """It has stopped. With an `error`, nobody knows what it changed."""
+
+    type: Literal["tree-after"] = "tree-after"
+    node: str
+    snapshot: Snapshot | None = None
+    changes: list[FileChange] = []
+    error: str | None = None
+
+
+class WorktreeMade(_Event):
+    type: Literal["worktree-made"] = "worktree-made"
+    session: str
+    path: str  # relative to the workspace
+    commit: str  # of the main tree's content at that time
+    base: str  # its tree after `setup`
+
+
+class MergePlanned(_Event):
+    """Written before the first file, so that a merge which is cut off can be finished."""
+
+    type: Literal["merge-planned"] = "merge-planned"
+    node: str
+    ours: str
+    theirs: str
+    result: str
+
+
+class Merged(_Event):
+    type: Literal["merged"] = "merged"
+    node: str
+    session: str
+    base: str  # the worktree's tree that is now in the main one
+
+
+class Checked(_Event):
+    """The result of a command, audit or merge."""
+
+    type: Literal["checked"] = "checked"
+    node: str
+    branch: str
+    reason: str
+    output: str
+    seconds: float = 0
+    step: str | None = None  # that an audit checked
+    undeclared: list[str] = []  # changes that a person may accept as their own
+    foreign: list[str] = []  # those of them that were made while no node worked
+
+
+class OutputValidated(_Event):
+    """The JSON in a step's reply fits its schema, and is now its output."""
+
+    type: Literal["output-validated"] = "output-validated"
+    node: str
+    text: str
+
+
+class Carried(_Event):
+    """The diff for an edge with `carry: diff`."""
+
+    type: Literal["carried"] = "carried"
+    node: str
+    edge: int
+    text: str
 
 
 class Interrupted(_Event):
@@ -209,6 +310,14 @@ Event = Annotated[
     | Asked
     | Answered
     | Blocked
+    | TreeBefore
+    | TreeAfter
+    | WorktreeMade
+    | MergePlanned
+    | Merged
+    | Checked
+    | OutputValidated
+    | Carried
     | Interrupted
     | AttemptFailed
     | Used

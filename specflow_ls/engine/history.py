@@ -6,7 +6,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.state import State
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Step
+from specflow_ls.workflow.nodes import Step
 
 
 def step_exchanges(graph: Graph, header: ev.Header, events: Iterable[ev.Event], session: str) -> list[tuple[str, str]]:

@@ -1,12 +1,14 @@
 """The text sent to agents. What the product adds to a workflow's own words is in `templates/`."""
 
+import json
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from string import Template
 
 from specflow_ls.engine.state import State
-from specflow_ls.workflow.model import Edge, Gate, Step
+from specflow_ls.workflow.model import Edge
+from specflow_ls.workflow.nodes import Gate, Step
 from specflow_ls.workflow.tokens import INPUT, PREFIX, delivered_tokens, fill
 
 
@@ -19,7 +21,24 @@ def step(state: State, name: str, node: Step, cut_off: bool) -> str:
     values = {INPUT: ""} | dict.fromkeys(delivered_tokens(state.graph, name), "")
     values |= {PREFIX + tag: f"<{tag}>{text}</{tag}>" for tag, text in state.delivered.get(name, {}).items()}
     prompt = fill(node.prompt, values | state.record.header.variables)
+    if node.output_schema is not None:
+        prompt = _template("output").substitute(prompt=prompt.rstrip(), schema=_written(node))
     return _template("cut-off").substitute(prompt=prompt) if cut_off else prompt
+
+
+def output_repair(node: Step, faults: list[str]) -> str:
+    return _template("output-repair").substitute(why="; ".join(faults) + ".", schema=_written(node))
+
+
+def _written(node: Step) -> str:
+    return json.dumps(node.output_schema, ensure_ascii=False)
+
+
+def for_command(state: State, name: str, text: str) -> str:
+    """A program gets the bare text of each token."""
+    values = {INPUT: ""} | dict.fromkeys(delivered_tokens(state.graph, name), "")
+    values |= {PREFIX + tag: delivered for tag, delivered in state.delivered.get(name, {}).items()}
+    return fill(text, values | state.record.header.variables)
 
 
 def gate(state: State, name: str, node: Gate) -> str:

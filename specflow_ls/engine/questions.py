@@ -1,10 +1,14 @@
 """The questions that the engine puts to a person."""
 
+from collections.abc import Iterable
+
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.state import State
-from specflow_ls.wording import counted, dollars, quoted
-from specflow_ls.workflow.model import Gate
+from specflow_ls.wording import counted, dollars, quoted, tail
+from specflow_ls.workflow.nodes import Branching, Check, Command, Gate
+
+_OWN = "the undeclared changes are my own"
 
 
 def ask_for_branch(state: State, name: str, gate: Gate) -> ev.Asked:
@@ -25,24 +29,43 @@ def ask_for_branch(state: State, name: str, gate: Gate) -> ev.Asked:
     )
 
 
-def ask_about_spent(state: State, name: str, gate: Gate, picked: str) -> ev.Asked:
-    record = state.record
+def ask_about_spent(state: State, name: str, gate: Branching, picked: str) -> ev.Asked:
+    record, labels = state.record, _labels(state, name, gate)
+    checked = record.open[name].checked
+    if paths := checked.undeclared if checked else []:
+        labels[ev.ACCEPT] = _OWN
     times = counted(record.traversals[name, picked], "time")
     return ev.Asked(
         id=record.next_question_id,
         kind="spent-branch",
         node=name,
-        text=f"Gate {quoted(name)} picked {quoted(picked)}, which is spent: it was taken {times}. Pick a branch.",
-        choices=list(gate.branches),
-        labels=_labels(state, name, gate),
-        detail=record.nodes[name].reason or "",
+        text=f"{state.called(name)} picked {quoted(picked)}, which is spent: it was taken {times}. Pick a branch.",
+        choices=list(labels),
+        labels=labels,
+        detail=tail(checked.output) if checked and isinstance(gate, Command) else record.nodes[name].reason or "",
+        paths=paths,
+    )
+
+
+def ask_whose_changes(state: State, name: str, paths: Iterable[str]) -> ev.Asked:
+    """Before an agent is blamed for them, and perhaps takes them back."""
+    return ev.Asked(
+        id=state.record.next_question_id,
+        kind="own-changes",
+        node=name,
+        text=f"{state.called(name)} finds changes that nobody has declared. Are they your own?",
+        choices=[ev.ACCEPT, ev.REJECT],
+        labels={ev.ACCEPT: _OWN, ev.REJECT: "they are not mine"},
+        detail="\n".join(sorted(paths)),
+        paths=sorted(paths),
     )
 
 
 def ask_about_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> ev.Asked | None:
     """None while the budget lasts, or if what is next takes no turn."""
     record, budget, node = state.record, state.graph.workflow.budget, state.graph.nodes[next_up.node]
-    takes_no_turn = isinstance(next_up, ev.NodeStarted) and isinstance(node, Gate) and node.decided_by == "human"
+    by_person = isinstance(node, Gate) and node.decided_by == "human"
+    takes_no_turn = isinstance(next_up, ev.NodeStarted) and (by_person or isinstance(node, Check))
     if budget is None or record.header.rehearsal or takes_no_turn:
         return None
     used, granted = record.usage, record.usage_at_grant
@@ -56,8 +79,11 @@ def ask_about_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> 
     return ev.Asked(id=record.next_question_id, kind="budget", node=next_up.node, text=text, choices=[ev.PLAY])
 
 
-def _labels(state: State, name: str, gate: Gate) -> dict[str, str]:
+def _labels(state: State, name: str, gate: Branching) -> dict[str, str]:
+    overruling = {gate.GOOD: "overrule it"} if isinstance(gate, Check) else {}
     return {
-        key: "one more round" if state.is_spent(name, key) else branch.label or branch.description.strip()
+        key: "one more round"
+        if state.is_spent(name, key)
+        else branch.label or branch.description.strip() or overruling.get(key, "")
         for key, branch in gate.branches.items()
     }

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.evidence import Evidence
 from specflow_ls.wording import dollars, duration
+from specflow_ls.workflow.nodes import Audit
 
 RunStatus = Literal["running", "paused", "interrupted", "success", "error", "stopped"]
 NodeStatus = Literal["pending", "running", "paused", "interrupted", "success", "error", "skipped", "cancelled"]
@@ -30,7 +32,7 @@ class Usage:
     def __str__(self) -> str:
         tokens = f"{self.tokens:,} tokens" if self.tokens is not None else ""
         cost = dollars(self.cost_usd) if self.cost_usd is not None else ""
-        return ", ".join(filter(None, [duration(self.seconds) if self.turns else "", tokens, cost]))
+        return ", ".join(filter(None, [duration(self.seconds) if self.turns or self.seconds else "", tokens, cost]))
 
 
 @dataclass(slots=True)
@@ -67,6 +69,12 @@ class Activation:
     handoffs: dict[int, str] = field(default_factory=dict)
     picked: str | None = None
     answers: dict[str, str] = field(default_factory=dict)  # by the question's kind
+    continued: bool = False  # it was taken over from an earlier run
+    validated: bool = False  # its output fits the step's schema
+    checked: ev.Checked | None = None
+    merging: ev.MergePlanned | None = None
+    changed: frozenset[str] = frozenset()
+    unseen: str | None = None  # why git could not say what it changed
 
 
 class Record:
@@ -85,6 +93,7 @@ class Record:
         self.usage_at_grant = Usage()  # when a person last let the run pass its budget
         self._failed: dict[str, Activation] = {}
         self.ending: ev.RunEnded | None = None
+        self.evidence = Evidence()
 
     @property
     def status(self) -> RunStatus:
@@ -162,6 +171,8 @@ class Record:
                 self.sessions[event.session].owed_history = False
                 if event.node:
                     self.nodes[event.node].output = event.text
+                    self.open[event.node].validated = False
+                    del self.open[event.node].replies[1:]  # so that it gets a repair request of its own
             case "branch-picked":
                 self.open[event.node].picked = event.branch
                 self.nodes[event.node].reason = event.reason
@@ -189,7 +200,35 @@ class Record:
                 self.ending = event
                 unfinished, self.open, self.questions = list(self.open), {}, {}
                 return self._set(unfinished, "cancelled")
+            case _:
+                self._take_evidence(event)
         return []
+
+    def _take_evidence(self, event: ev.Event) -> None:
+        match event:
+            case ev.TreeBefore():
+                self.evidence.begin(event)
+            case ev.TreeAfter():
+                activation = self.open[event.node]
+                activation.changed |= self.evidence.end(event, self.nodes[event.node].activations)
+                activation.unseen = activation.unseen or event.error
+            case ev.WorktreeMade():
+                self.evidence.made(event)
+            case ev.MergePlanned():
+                self.open[event.node].merging = event
+            case ev.Merged():
+                tree = self.evidence.trees[event.session]
+                tree.base = tree.last = event.base
+            case ev.Checked():
+                activation, node = self.open[event.node], self.nodes[event.node]
+                activation.checked, activation.picked, activation.merging = event, event.branch, None
+                node.output, node.reason = event.output, event.reason
+                for usage in (node.usage, node.last_usage):
+                    usage.seconds = round(usage.seconds + event.seconds, 3)
+            case ev.OutputValidated():
+                self.open[event.node].validated, self.nodes[event.node].output = True, event.text
+            case ev.Carried():
+                self.open[event.node].handoffs[event.edge] = event.text
 
     def _end_turn(self, event: ev.TurnEnded) -> list[str]:
         activation = self.open[event.node]
@@ -201,14 +240,16 @@ class Record:
             activation.handoffs[turn.edge] = event.text
         else:
             activation.replies.append(event.text)
-        if turn.purpose == "step":
+        if turn.edge is None and self.header.nodes[event.node].kind == "step":
             self.nodes[event.node].output = event.text
         return self._set([event.node], "running") if self._drop_questions(event.node) else []
 
     def _finish(self, event: ev.NodeFinished) -> list[str]:
         node = self.nodes[event.node]
-        if self.open.pop(event.node, None) is None:
+        if (activation := self.open.pop(event.node, None)) is None:
             node.activations += 1  # a start or an end takes no time
+        elif activation.checked and activation.checked.step and event.branch == Audit.GOOD:
+            self.evidence.approved.add(activation.checked.step)
         if event.branch:
             node.branch = event.branch
             self.traversals[event.node, event.branch] += 1
@@ -230,6 +271,9 @@ class Record:
         question = self.questions.pop(event.id)
         if question.kind == "budget":
             self.usage_at_grant = replace(self.usage)
+        elif (checked := self.open[question.node].checked) and checked.step and event.choice == ev.ACCEPT:
+            self.evidence.accepted[checked.step].update(question.paths)
+            self.open[question.node] = Activation()  # the audit is made again, without them
         else:
             self.open[question.node].answers[question.kind] = event.choice
         return self._set(self._unasked([question.node] if question.node in self.open else []), "running")
@@ -241,15 +285,21 @@ class Record:
         self._drop_questions(node)
 
     def _reopen(self) -> list[str]:
-        self.open |= self._failed
+        for name, activation in self._failed.items():
+            # A check that failed is made again, since its cause may have been mended.
+            self.open[name] = Activation(changed=activation.changed) if activation.checked else activation
         self._failed, self.questions = {}, {}
         self.failure = self.halt = None
         self.pause_requested = False
         for name, activation in self.open.items():
             self._cut_off(name)
             activation.failures, self.nodes[name].error = 0, None
+            activation.continued = True
+            activation.answers.pop("own-changes", None)
             if self.header.nodes[name].kind == "gate" and activation.picked is None:
                 activation.replies.clear()
+            elif not activation.validated:
+                del activation.replies[1:]
         self._set(list(self.open), "running")
         return [name for name, node in self.nodes.items() if node.status != "pending"]
 

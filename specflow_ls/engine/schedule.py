@@ -56,7 +56,7 @@ class Schedule:
                 self._another_pass.add(self._graph.edges[index].to)
             else:
                 self._taken.add(index)
-        if edges and self._graph.nodes[node].kind == "gate":
+        if edges and self._graph.edges[edges[0]].branch:
             self._note_verdict(node, edges)
         settled = deque([Part(node, False)])
         while settled:
@@ -107,7 +107,7 @@ class Schedule:
     def _enter(self, part: Part) -> None:
         if part.is_loop:
             self._parts_left[part.node] = len(self._loops.bodies[part.node])
-        if self._graph.nodes[part.node].kind == "gate":
-            self.ready.appendleft(part.node)  # before the session it asks has moved on
+        if self._graph.nodes[part.node].kind in ("gate", "audit"):
+            self.ready.appendleft(part.node)  # before the session or tree that it judges has moved on
         else:
             self.ready.append(part.node)

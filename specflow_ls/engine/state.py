@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.schedule import Schedule
+from specflow_ls.wording import quoted
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.nodes import Branching, Step
 from specflow_ls.workflow.settings import Settings
 
 
@@ -36,8 +37,11 @@ class State:
 
     def is_spent(self, gate: str, branch: str) -> bool:
         node = self.graph.nodes[gate]
-        bound = node.branches[branch].max_traversals if isinstance(node, Gate) else None
+        bound = node.branches[branch].max_traversals if isinstance(node, Branching) else None
         return bound is not None and self.record.traversals[gate, branch] >= bound
+
+    def called(self, node: str) -> str:
+        return f"{self.graph.nodes[node].kind.capitalize()} {quoted(node)}"
 
     def source_output(self, node: str) -> str:
         source = self.graph.source(node)

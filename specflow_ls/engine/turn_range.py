@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
-from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.nodes import Branching, Gate, Step
 
 _EFFORT_PER_NODE, _EFFORT = 12, 30_000
 
@@ -65,10 +65,11 @@ class _Search:
         return None if todo else TurnRange(before + ranges[first][0], before + ranges[first][1], exact=True)
 
     def _moves(self, schedule: Schedule, counts: _Counts) -> list[tuple[int, Schedule, _Counts]]:
-        if not schedule.ready or not isinstance(gate := self._graph.nodes[name := schedule.ready[0]], Gate):
+        if not schedule.ready or not isinstance(gate := self._graph.nodes[name := schedule.ready[0]], Branching):
             return []
         moves = []
-        for key, branch in gate.branches.items():
+        for key in filter(None, self._graph.ways(name)):
+            branch = gate.branches[key]
             taken = Counter(dict(counts))
             if branch.max_traversals is not None:
                 if taken[name, key] >= branch.max_traversals:
@@ -82,7 +83,7 @@ class _Search:
 
     def _to_next_gate(self, schedule: Schedule) -> int:
         turns = 0
-        while schedule.ready and self._graph.nodes[schedule.ready[0]].kind != "gate":
+        while schedule.ready and not isinstance(self._graph.nodes[schedule.ready[0]], Branching):
             turns += self._pass(schedule, schedule.ready[0], None)
             self._effort -= 1
         return turns
@@ -114,7 +115,7 @@ def _upper_bound(graph: Graph) -> int:
     for index in loops.closing:
         edge = graph.edges[index]
         gate = graph.nodes[edge.from_]
-        bound = gate.branches[edge.branch].max_traversals if isinstance(gate, Gate) else None
+        bound = gate.branches[edge.branch].max_traversals if isinstance(gate, Branching) else None
         further[edge.to] += bound or sum(_bounds(graph, name) for name in loops.nodes_of(Part(edge.to, True)))
     total, bodies = 0, [(loops.bodies[None], 1)]
     for body, passes in bodies:
@@ -128,4 +129,4 @@ def _upper_bound(graph: Graph) -> int:
 
 def _bounds(graph: Graph, name: str) -> int:
     node = graph.nodes[name]
-    return sum(branch.max_traversals or 0 for branch in node.branches.values()) if isinstance(node, Gate) else 0
+    return sum(branch.max_traversals or 0 for branch in node.branches.values()) if isinstance(node, Branching) else 0

@@ -13,7 +13,8 @@ from specflow_ls.syntax.style import is_plain
 from specflow_ls.syntax.tree import Node, Span, items_at, keys_at, text_at
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.agent_offer import Offer
-from specflow_ls.workflow.model import NODE_KINDS, model_at
+from specflow_ls.workflow.model import model_at
+from specflow_ls.workflow.nodes import NODE_KINDS, Check
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
 
 _TOKEN_OPENING = re.compile(r"(<|\{\{)$")
@@ -31,7 +32,10 @@ def complete(text: str, offset: int, agents: KnownAgents, listing: Callable[[str
         and (paths := _paths(text, offset, place, listing))
     ):
         return paths
-    if not place.is_key and place.path[-1:] in (("prompt",), ("decisionCriteria",), ("handoffPrompt",)):
+    # An argument that is only begun looks like a key.
+    is_argument = len(place.path) == 4 and place.path[0] == "nodes" and place.path[2] == "run"
+    takes_tokens = place.path[-1:] in (("prompt",), ("decisionCriteria",), ("handoffPrompt",), ("stdin",))
+    if is_argument or (not place.is_key and (takes_tokens or place.path[::2] == ("nodes", "env"))):
         return list(_tokens(text, offset, place))
     if place.scalar.text != MARKER:
         return []
@@ -54,13 +58,15 @@ def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
             keys = {key: about for one in fitting or kinds for key, about in one.items()}
         case ("nodes", str(node), "configOptions"):
             keys = {key: option.name for key, option in _offer(place.root, node, agents).options.items()}
+        case ("nodes", str(node), "branches"):
+            keys = dict.fromkeys(_fixed_branches(place.root, node), "")
         case ("edges", int(index)):
             origin, target = (
                 text_at(place.root, "nodes", text_at(place.root, "edges", index, end) or "", "kind")
                 for end in ("from", "to")
             )
             useless = [*["branch"] * (origin in ("start", "step"))]
-            useless += TRANSMISSION_KEYS if origin == "start" or target in ("gate", "end") else ()
+            useless += TRANSMISSION_KEYS if origin == "start" or target in ("gate", "end", "audit", "merge") else ()
             keys = {key: about for key, about in keys.items() if key not in useless}
     has_colon = not place.scalar.plain or text[place.word.end : place.word.end + 20].lstrip(" ").startswith(":")
     for key in sorted(keys, key=lambda key: (key != "kind", key in ("title", "alias"))):
@@ -145,9 +151,14 @@ def _branches(root: Node, gates: list[str], but: str | None) -> Iterator[tuple[s
     labels = {
         name: text_at(root, "nodes", gate, "branches", name, "label") or ""
         for gate in gates
-        for name in keys_at(root, "nodes", gate, "branches")
+        for name in _fixed_branches(root, gate) or keys_at(root, "nodes", gate, "branches")
     }
     return ((name, "reference", label) for name, label in labels.items() if name != but)
+
+
+def _fixed_branches(root: Node, node: str) -> list[str]:
+    model = NODE_KINDS.get(text_at(root, "nodes", node, "kind") or "")
+    return [model.GOOD, model.BAD] if model and issubclass(model, Check) else []
 
 
 def _fixed_values(place: Place, holder: tuple[str | int, ...], key: str) -> list[str]:
@@ -184,7 +195,7 @@ def _tokens(text: str, offset: int, place: Place) -> Iterator[Completion]:
 def _reaching(place: Place) -> dict[str, str]:
     """The tokens that can have a value at the cursor, each with where that comes from."""
     root, tokens = place.root, {}
-    if place.path[-1] == "prompt":
+    if place.path[-1] not in ("decisionCriteria", "handoffPrompt"):
         for edge in items_at(root, "edges"):
             if text_at(edge, "to") == place.path[1] and (tag := text_at(edge, "outputTag")):
                 tokens[PREFIX + tag] = f"from {text_at(edge, 'from')}"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.transmission import TRANSMISSION_KEYS
 from specflow_ls.ide.refactorings import delete_node, insert_step, written_edge
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
@@ -16,7 +17,8 @@ from specflow_ls.syntax.tree import keys_at, text_at
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Edge, Gate, Step, free_name
+from specflow_ls.workflow.model import Edge, free_name
+from specflow_ls.workflow.nodes import Branching, Gate, Step
 from specflow_ls.workflow.tokens import PREFIX
 
 _NEW_BOUND = 2
@@ -36,6 +38,11 @@ def add_step(
     if on_edge is not None:
         _check_edge(graph, on_edge)
         changes = [*next(insert_step(graph, on_edge, name, **fields, session=session)).changes]
+        if (edge := graph.edges[on_edge]).transmit and PREFIX + edge.output_tag in prompt:
+            # The new step is to get what the edge brought. That edge now stands where this one stood.
+            kept = {key: value for key, value in written_edge(edge).items() if key in TRANSMISSION_KEYS}
+            changes += [Put(("edges", on_edge, key), value) for key, value in kept.items()]
+            changes.append(Remove(("edges", on_edge + 1, "handoffPrompt")))
     else:
         changes = [Put(("nodes", name), {"kind": "step", **fields, "session": session, "prompt": ""}, after=after)]
         changes += [Append(("edges",), {"from": after, "to": name})] if after else []
@@ -47,7 +54,7 @@ def connect(source: Source, origin: str, target: str, branch: str, *, transmit: 
     """A branch that the gate lacks is added. A new loop gets a bound, and a transmitted text its token."""
     graph = _graph(source, origin, target)
     gate, changes = graph.nodes[origin], list[Change]()
-    edge = Edge.model_construct(from_=origin, to=target, branch=branch if isinstance(gate, Gate) else "")
+    edge = Edge.model_construct(from_=origin, to=target, branch=branch if isinstance(gate, Branching) else "")
     if isinstance(gate, Gate) and branch not in gate.branches:
         if not re.fullmatch(ID_PATTERN, branch):
             raise Refusal(f'{quoted(branch)} cannot name a branch. Start with a letter, and use a-z, 0-9 and "-".')
@@ -57,10 +64,11 @@ def connect(source: Source, origin: str, target: str, branch: str, *, transmit: 
             raise Refusal(why_not)
         tag = graph.free_tag(target, (graph.source(origin) or origin).replace("-", "_"))
         edge = edge.model_copy(update={"transmit": True, "output_tag": tag})
-        changes.append(AddText(("nodes", target, "prompt"), f"<{PREFIX}{tag}>"))
+        reader = "prompt" if isinstance(graph.nodes[target], Step) else "stdin"
+        changes.append(AddText(("nodes", target, reader), f"<{PREFIX}{tag}>"))
     changes.append(Append(("edges",), written_edge(edge)))
     for finding in _new_errors(source, analyse(rewrite(source.text, changes).text, source.facts)):
-        if finding.code == "unbounded-loop" and isinstance(gate, Gate):
+        if finding.code == "unbounded-loop" and isinstance(gate, Branching) and branch:
             changes.append(Put(("nodes", origin, "branches", branch, "maxTraversals"), _NEW_BOUND))
         elif finding.code == "unbounded-loop" and finding.fixes:
             changes += finding.fixes[0].changes

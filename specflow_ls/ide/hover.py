@@ -11,7 +11,8 @@ from specflow_ls.syntax.tree import Span, descend, entries_around, text_at
 from specflow_ls.wording import counted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT, RegistryAgent
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import NODE_KINDS, Gate, Step, model_at
+from specflow_ls.workflow.model import model_at
+from specflow_ls.workflow.nodes import NODE_KINDS, Branching, Step, main_text
 
 _MOST_NAMES = 8
 
@@ -60,7 +61,7 @@ def _describe(source: Source, graph: Graph, symbol: Symbol, last_run: Callable[[
             steps = [step for step, node in graph.nodes.items() if isinstance(node, Step) and node.session == name]
             yield f"**session** {code(name)}, with agent {code(session.agent_server_id)}"
             yield f"Steps: {_names(steps)}" if steps else "No step uses it."
-        case "branch" if isinstance(gate := graph.nodes.get(symbol.owner), Gate) and name in gate.branches:
+        case "branch" if isinstance(gate := graph.nodes.get(symbol.owner), Branching) and name in gate.branches:
             yield from _branch(graph, symbol.owner, gate, name)
         case "agent":
             yield from _agent(source, name)
@@ -81,7 +82,13 @@ def _tag(graph: Graph, symbol: Symbol) -> list[str]:
     if not carrying:
         return []
     edge = graph.edges[carrying[0]]
-    what = "a handoff from" if edge.handoff_prompt else "the output of"
+    what = (
+        "a handoff from"
+        if edge.handoff_prompt
+        else "the diff of the tree of"
+        if edge.carry == "diff"
+        else "the output of"
+    )
     origin = graph.source(edge.from_) or edge.from_
     about = [f"**tag** {code(symbol.name)}: {what} {code(origin)}, delivered to {code(symbol.owner)}"]
     if graph.loops.closing.issuperset(carrying):
@@ -93,14 +100,14 @@ def _node(graph: Graph, name: str) -> Iterator[str]:
     node = graph.nodes[name]
     session = graph.session(name)
     yield f"**{node.kind}** {code(name)}{f', in session {code(session)}' if session else ''} {plain(node.title)}"
-    text = node.prompt if isinstance(node, Step) else node.decision_criteria if isinstance(node, Gate) else ""
+    text = main_text(node)
     yield block(text) if text.strip() else ""
     before = [graph.edges[index].from_ for index in graph.incoming[name]]
     after = [graph.edges[index].to for index in graph.outgoing[name]]
     yield " · ".join(f"{word} {_names(names)}" for word, names in (("From", before), ("To", after)) if names)
 
 
-def _branch(graph: Graph, name: str, gate: Gate, key: str) -> Iterator[str]:
+def _branch(graph: Graph, name: str, gate: Branching, key: str) -> Iterator[str]:
     branch = gate.branches[key]
     yield f"**branch** {code(key)} of {code(name)} {plain(branch.label)}"
     yield plain(branch.description)

@@ -11,7 +11,7 @@ from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
 from specflow_ls.wording import counted, one_line
 
-SHOW_GRAPH = "specflow.showGraph"
+SHOW_GRAPH, SHOW_CHANGES = "specflow.showGraph", "specflow.showChanges"
 _MARKS = {
     "pending": "○",
     "running": "●",
@@ -137,9 +137,11 @@ def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Len
     for question in run.waiting:
         if question.node == name:
             yield from _answers(span, run, question)
+    if changes := run.record.evidence.changes_of(name, node.activations):
+        yield Lens(span, f"{counted(len(changes), 'file')} changed", SHOW_CHANGES, {"runId": run.id, "node": name})
     if kind == "step" and info.session and node.activations:
         yield from _resume(span, run, info.session, {})
-    if run.status in FINISHED and node.activations and kind in ("step", "gate"):
+    if run.status in FINISHED and node.activations and kind not in ("start", "end"):
         yield Lens(span, "Run again from here", "specflow.continue", {"runId": run.id, "from": name})
 
 

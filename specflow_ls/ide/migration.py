@@ -12,7 +12,8 @@ from specflow_ls.syntax.rewriting import Rewritten, rewrite
 from specflow_ls.syntax.tree import Mapping, Node, Scalar, Span, child, items_at, keys_at, text_at
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Gate, Variable, free_name
+from specflow_ls.workflow.model import Variable, free_name
+from specflow_ls.workflow.nodes import Gate
 from specflow_ls.workflow.tokens import PREFIX
 
 

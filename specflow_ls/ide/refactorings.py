@@ -11,7 +11,8 @@ from specflow_ls.syntax.changes import AddText, Append, Change, Put, Remove
 from specflow_ls.syntax.tree import entries_around
 from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Edge, Gate, Step, free_name
+from specflow_ls.workflow.model import Edge, free_name
+from specflow_ls.workflow.nodes import Audit, Branching, Gate, Step
 from specflow_ls.workflow.tokens import PREFIX
 
 
@@ -51,7 +52,7 @@ def insert_step(graph: Graph, index: int, name: str = "", **fields: str) -> Iter
 def delete_node(graph: Graph, name: str) -> Fix:
     """Each edge into the node is joined to each edge that leads on from it. Of a gate, one branch leads on."""
     edges, incoming, onward = graph.edges, graph.incoming[name], graph.outgoing[name]
-    if isinstance(graph.nodes[name], Gate):
+    if isinstance(graph.nodes[name], Branching):
         ways_on = (graph.taken(name, way) for way in graph.ways(name) if not graph.leads_back(name, way))
         onward = next(filter(None, ways_on), [])
     present = {(edge.from_, edge.branch, edge.to) for edge in edges}
@@ -97,7 +98,7 @@ def wrap_in_review(graph: Graph, name: str, agents: KnownAgents | None) -> Itera
     step, leaving = graph.nodes[name], [graph.edges[index] for index in graph.outgoing[name]]
     if not isinstance(step, Step) or step.session not in graph.workflow.sessions:
         return
-    if any(isinstance(graph.nodes[edge.to], Gate) for edge in leaving):
+    if any(isinstance(graph.nodes[edge.to], Gate | Audit) for edge in leaving):
         return
     loop = ReviewLoop.around(name, graph.nodes, graph.workflow.sessions, step.session, graph.free_tag(name, "findings"))
     session, nodes, added = graph.workflow.sessions[step.session], loop.nodes(), loop.edges()

@@ -50,6 +50,8 @@ def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
             "branches": {"__3_pass__": None, "__4_fail__": None},
         }
         yield snippet("gate", "A choice between branches", {f"__1_{free_name('verdict', nodes)}__": gate})
+        command = {"kind": "command", "run": "__2_make test__"}
+        yield snippet("command", "A program whose exit code decides", {f"__1_{free_name('tests', nodes)}__": command})
         if len(text) < _LARGEST_TEXT:
             loop = ReviewLoop.around(free_name("implement", nodes), nodes, sessions, session, "findings")
             work = {"kind": "step", "session": session, "prompt": "__1_What to do.__\n<specflow_findings>\n"}

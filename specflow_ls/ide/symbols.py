@@ -66,6 +66,9 @@ class Symbols:
         self._add(child(node, "session"), "session")
         self._tokens(child(node, "prompt"), name, reads_tags=True)
         self._tokens(child(node, "decisionCriteria"), name, reads_tags=False)
+        arguments = [*items_at(node, "run"), *(child(node, "env", key) for key in keys_at(node, "env"))]
+        for text in (child(node, "stdin"), *arguments):
+            self._tokens(text, name, reads_tags=True)
         for branch, key in keys_at(node, "branches").items():
             self._add(key, "branch", name, defines=True)
             self._add(child(node, "branches", branch, "whenSpent"), "branch", name)

@@ -10,7 +10,8 @@ from lsprotocol import types
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
-from specflow_ls.syntax.tree import keys_at
+from specflow_ls.syntax.tree import Span, keys_at
+from specflow_ls.workspace.layout import is_tasks_file
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -28,6 +29,9 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
         from specflow_ls.runs.snapshot import is_edited
         from specflow_ls.workspace.known_agents import native_names
 
+        if (tasks := server.documents.get(params.text_document.uri)) and is_tasks_file(tasks.path) and server.trusted:
+            apply = types.Command("Apply with Specflow", "specflow.apply", arguments=[{"uri": tasks.uri}])
+            return [types.CodeLens(tasks.range(Span(0, 0)), apply)]
         if (document := server.workflow(params.text_document)) is None:
             return None
         source, runs = server.source_of(document), await runs_of(document.path)

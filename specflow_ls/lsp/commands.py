@@ -7,33 +7,44 @@ from typing import Any, Literal
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 from pygls.exceptions import JsonRpcInvalidParams
 
+from specflow_ls.agents.program import own_module
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.engine.events import Permissions
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import path_of
-from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.messages import show_file, tell
 from specflow_ls.lsp.pages import Pages
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.watcher import Watcher
-from specflow_ls.panel.arguments import Answer, Argument, Continue, InvalidArgument, OfRun, OfSession, read_argument
+from specflow_ls.panel.arguments import (
+    Answer,
+    Argument,
+    Continue,
+    InvalidArgument,
+    OfActivation,
+    OfRun,
+    OfSession,
+    read_argument,
+)
 from specflow_ls.panel.desk import check_trust
 from specflow_ls.panel.drawing import draw_run, draw_workflow
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
+from specflow_ls.runs.changes import changes_of, patch_of
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.listing import statuses
-from specflow_ls.runs.observe import Run
+from specflow_ls.runs.observe import Run, describe_change
 from specflow_ls.runs.snapshot import is_edited, note_on_edits
 from specflow_ls.runs.start import Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.layout import Workspace, workflow_id
+from specflow_ls.workspace.layout import Workspace, is_tasks_file, workflow_id
 from specflow_ls.workspace.workflow_files import analyse_file, facts_for
 
 _HARMLESS = ("runs", "graph", "showGraph")
@@ -44,6 +55,7 @@ class _Start(Argument):
     variables: dict[str, str] | None = None
     rehearse: StrictBool | None = None
     permissions: Permissions | None = None
+    jobs: int | None = Field(None, ge=1)
 
 
 class _Resume(OfSession):
@@ -52,6 +64,10 @@ class _Resume(OfSession):
 
 class _Runs(Argument):
     uri: str | None = None
+
+
+class _Apply(Argument):
+    uri: str
 
 
 class _ShowGraph(Argument):
@@ -75,6 +91,8 @@ class Commands:
             "runs": (_Runs, self._runs),
             "resumeSession": (_Resume, self._resume),
             "graph": (_Graph, self._graph),
+            "showChanges": (OfActivation, self._show_changes),
+            "apply": (_Apply, self._apply),
             "showGraph": (_ShowGraph, self._show_graph),
         }
         for action in (control.play, control.pause, control.interrupt, control.stop):
@@ -107,7 +125,7 @@ class Commands:
                 f"specflow run {workflow_id(path)} {flags}{' --rehearse' if plan.rehearsal else ''}"
             )
         await self.watcher.board(workspace)  # from now on, a new run is reported from its first event
-        folder = await run_sync(start_run, plan, values, argument.permissions or "ask")
+        folder = await run_sync(start_run, plan, values, argument.permissions or "ask", argument.jobs)
         self.watcher.look()
         return {"runId": folder.id}
 
@@ -162,6 +180,25 @@ class Commands:
 
     async def _show_graph(self, argument: _ShowGraph) -> dict[str, str]:
         return {"url": self.pages.show_in_browser(_file(argument.uri), argument.run_id)}
+
+    async def _show_changes(self, argument: OfActivation) -> dict[str, Any]:
+        run = await self._open(argument)
+        changes = changes_of(run, argument.node, argument.activation)
+        activation = argument.activation or run.record.nodes[argument.node].activations
+        if not self._server.client_can("experimental", "specflow", "diff"):
+            path = run.folder.path / f"{argument.node}.{activation}.diff"
+            path.write_text(await run_sync(patch_of, run, changes), "utf-8", newline="")
+            self._server.spawn(show_file(self._server, path))
+        return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
+
+    async def _apply(self, argument: _Apply) -> dict[str, Any]:
+        """In a terminal, where the plan is shown and confirmed."""
+        if not is_tasks_file(path := _file(argument.uri)):
+            raise Refusal(f"{quoted(path.name)} is not the tasks.md of an OpenSpec change.")
+        command, *args = [*own_module("specflow_ls"), "apply", "--", path.parent.name]
+        terminal = {"name": f"apply {path.parent.name}", "command": command, "args": args, "cwd": str(path.parents[3])}
+        self._server.spawn(open_terminal(self._server, terminal | {"hold": True}))
+        return terminal
 
     async def _open(self, argument: OfRun) -> Run:
         return await self.pages.panel.open(argument.run_id)

@@ -32,6 +32,8 @@ COMMANDS = (
     "resumeSession",
     "graph",
     "showGraph",
+    "showChanges",
+    "apply",
 )
 _RUNS_AFTER_SECONDS = 0.3
 

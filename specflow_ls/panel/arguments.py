@@ -45,6 +45,17 @@ class Continue(OfRun):
     permissions: Permissions | None = None
 
 
+class OfActivation(OfRun):
+    """By default, the node's last."""
+
+    node: str
+    activation: int | None = None
+
+
+class OfFile(OfActivation):
+    path: str
+
+
 class OfSession(OfRun):
     session: str
 

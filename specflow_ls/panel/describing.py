@@ -13,7 +13,8 @@ from specflow_ls.runs.observe import Run, describe_question
 from specflow_ls.syntax.lines import Lines, line_around
 from specflow_ls.syntax.tree import descend
 from specflow_ls.wording import counted, one_line
-from specflow_ls.workflow.model import Gate, Step
+from specflow_ls.workflow.model import command_lines
+from specflow_ls.workflow.nodes import Branching, main_text
 
 Message = dict[str, Any]
 _MOST_PROBLEMS = 100
@@ -51,12 +52,8 @@ def describe_picture(analysis: Analysis) -> Message:
             "kind": model.kind if model else "unknown",
             "title": f"{card.alias} {card.title}".strip(),
             "session": graph.session(card.id),
-            "text": model.prompt
-            if isinstance(model, Step)
-            else model.decision_criteria
-            if isinstance(model, Gate)
-            else "",
-            "branches": list(model.branches) if isinstance(model, Gate) else [],
+            "text": main_text(model),
+            "branches": list(model.branches) if isinstance(model, Branching) else [],
             "findings": list(map(_finding, card.findings)),
             **place("nodes", card.id),
         }
@@ -80,6 +77,7 @@ def describe_picture(analysis: Analysis) -> Message:
             for link in picture.links
         ],
         "sessions": {name: one_line(session.agent_server_id) for name, session in graph.workflow.sessions.items()},
+        "commands": command_lines(graph.workflow),
         "variables": [
             {"name": name, **variable.model_dump(by_alias=True)} for name, variable in graph.workflow.variables.items()
         ],

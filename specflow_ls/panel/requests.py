@@ -8,6 +8,7 @@ from typing import Any
 from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 
+from specflow_ls.engine.events import FileChange
 from specflow_ls.ide import graph_edits
 from specflow_ls.ide.source import Source
 from specflow_ls.panel import arguments as a
@@ -18,9 +19,11 @@ from specflow_ls.panel.editing import Editing
 from specflow_ls.panel.reading_logs import read_log
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
+from specflow_ls.runs.changes import changes_of, patch_of, text_of
 from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.observe import Run, find_among, open_run
 from specflow_ls.runs.start import plan_run, start_run
+from specflow_ls.runs.trees import repository_of
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span, keys_at
 from specflow_ls.wording import quoted
@@ -35,6 +38,13 @@ def path_named(text: str) -> Path:
     if "\0" in text:
         raise Refusal(f"{quoted(text)} is not a path.")
     return absolute(Path(text))
+
+
+def _change(run: Run, file: a.OfFile) -> FileChange:
+    for change in changes_of(run, file.node, file.activation):
+        if change.path == file.path:
+            return change
+    raise Refusal(f"{quoted(file.node)} did not change {quoted(file.path)}.")
 
 
 class Panel:
@@ -64,6 +74,9 @@ class Panel:
             "answer": (a.Answer, self._answer),
             "chat": (a.ChatTurn, self._chat),
             "answerChat": (a.ChatAnswer, self._answer_chat),
+            # Git runs programs that a repository's settings name.
+            "patch": (a.OfFile, self._patch),
+            "versions": (a.OfFile, self._versions),
             "cancelChat": (a.OfSession, self._cancel_chat),
         }
         for action in (control.play, control.pause, control.interrupt, control.stop):
@@ -99,6 +112,15 @@ class Panel:
 
     async def _log(self, part: a.LogPart) -> dict[str, Any]:
         return await run_sync(read_log, await run_sync(find_among, self.desk.workspaces, part.run_id), part)
+
+    async def _patch(self, file: a.OfFile) -> str:
+        run = await self.open(file.run_id)
+        return await run_sync(patch_of, run, [_change(run, file)])
+
+    async def _versions(self, file: a.OfFile) -> dict[str, str]:
+        run = await self.open(file.run_id)
+        change, repository = _change(run, file), await run_sync(repository_of, run.folder.workspace)
+        return {side: await run_sync(text_of, repository, getattr(change, side)) for side in ("before", "after")}
 
     async def _reveal(self, what: a.Reveal) -> None:
         source = self.desk.source(path := path_named(what.path))

@@ -10,12 +10,13 @@ from specflow_ls.diagram.picture import edge_key
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
 from specflow_ls.runs.journal import JournalError, JournalReader
-from specflow_ls.runs.observe import Run
+from specflow_ls.runs.observe import Run, describe_change
 from specflow_ls.runs.snapshot import analyse_snapshot
 from specflow_ls.wording import listed, one_line
-from specflow_ls.workflow.model import Gate
+from specflow_ls.workflow.nodes import Branching
 
 Frame = dict[str, Any]
+_MOST_CHANGES = 100
 
 
 class Timeline:
@@ -60,6 +61,7 @@ class Timeline:
 
     def _node(self, name: str, at: float) -> dict[str, Any]:
         node, is_open = self._record.nodes[name], name in self._record.open
+        changes = self._record.evidence.changes_of(name, node.activations)
         mark = self._overlay.nodes[name] = NodeMark(node.status, f"\u00d7{node.activations}" * (node.activations > 1))
         return {
             **vars(mark),
@@ -69,6 +71,8 @@ class Timeline:
             "branch": node.branch,
             "reason": node.reason,
             "error": node.error,
+            "changes": list(map(describe_change, changes[:_MOST_CHANGES])),
+            "changed": len(changes),
             "used": str(node.last_usage) if node.last_usage.seconds and not self._run.header.rehearsal else "",
         }
 
@@ -77,10 +81,13 @@ class Timeline:
         if graph is None or (node := graph.nodes.get(event.node)) is None:
             return {}
         for edge in (graph.edges[index] for index in graph.outgoing[event.node]):
-            key, branch = edge_key(edge), node.branches.get(edge.branch) if isinstance(node, Gate) else None
+            key, branch = edge_key(edge), node.branches.get(edge.branch) if isinstance(node, Branching) else None
             self._taken[key] += edge.branch == (event.branch or "")
-            bound = branch and branch.max_traversals
-            marks[key] = EdgeMark(self._taken[key], f"{self._taken[key]} of {bound}" if bound else "")
+            bound = (branch and branch.max_traversals) or 0
+            taken = self._taken[key]
+            marks[key] = EdgeMark(
+                taken, f"{taken}{' of' if taken <= bound else ', bound'} {bound}" if bound else "", bound
+            )
         return marks
 
     def _telling(self, event: ev.Event, moved: list[str]) -> str:

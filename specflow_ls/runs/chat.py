@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from specflow_ls.agents.program import Program, native_program, own_module
+from specflow_ls.agents.program import Program, moved_to, native_program, own_module
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Channel, Message, ask_runner
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.trees import repository_of
 from specflow_ls.wording import quoted, suggestion
 from specflow_ls.workspace.agent_files import read_agents
 
@@ -40,7 +41,10 @@ def native_session(run: Run, session: str) -> Program:
     record, workspace = run.record.sessions[session], run.folder.workspace
     if run.header.rehearsal or record.acp_session_id is None:
         raise Refusal(f"Session {quoted(session)} is with no agent that has a program of its own. Leave out --native.")
-    return native_program(record.agent, read_agents(workspace), workspace.root, record.acp_session_id)
+    program = native_program(record.agent, read_agents(workspace), workspace.root, record.acp_session_id)
+    if (tree := run.record.evidence.trees.get(session)) and tree.made:
+        return moved_to(program, repository_of(workspace).top, workspace.root / tree.made.path)
+    return program
 
 
 def borrow_session(run: Run, session: str) -> Channel:

@@ -15,10 +15,11 @@ from specflow_ls.runs.folder import RunFolder, run_ids
 from specflow_ls.runs.journal import JournalError, JournalReader, journal_bytes
 from specflow_ls.runs.launch import launch
 from specflow_ls.runs.observe import Run, open_run
-from specflow_ls.runs.snapshot import read_snapshot
+from specflow_ls.runs.snapshot import is_edited, read_snapshot
 from specflow_ls.runs.start import check_agents, runnable, storing_run
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.git.repository import find_repository
 
 
 def continue_run(
@@ -39,6 +40,8 @@ def continue_run(
             if repeated and not again_from and relative.record.can_continue:
                 raise Refusal(f"Run {run.id} was continued as {relative.id}, which has ended. Continue that one.")
             if repeated and not (again_from and relative.finished):
+                if edited and is_edited(relative.folder, edited.text):
+                    raise Refusal(f"Run {run.id} was continued as {relative.id}, without these edits. Go on from that.")
                 return relative.folder
             if not relative.finished:
                 raise Refusal(f"Run {relative.id} uses the same sessions, and is {relative.status}. Finish or stop it.")
@@ -84,6 +87,8 @@ def _begin(run: Run, again_from: str | None, permissions: ev.Permissions, edited
             shutil.copyfile(earlier.log, folder.log)
         with suppress(FileNotFoundError):
             shutil.copytree(earlier.rehearsal_sessions, folder.rehearsal_sessions)
+        if run.header.git and (repository := find_repository(workspace.root)):
+            repository.pin(folder.id, *repository.pinned(run.id))
         now = time.time()
         link = {"continued_from": run.id, "again_from": again_from, "inherited": len(events)}
         header = run.header.model_copy(update={"id": folder.id, "created_at": now, "permissions": permissions, **link})

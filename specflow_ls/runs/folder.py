@@ -43,6 +43,10 @@ class RunFolder:
         return self.path / "runner.log"
 
     @property
+    def indexes(self) -> Path:
+        return self.path / "indexes"
+
+    @property
     def rehearsal_sessions(self) -> Path:
         return self.path / "rehearsal"
 

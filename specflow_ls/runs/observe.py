@@ -124,6 +124,11 @@ class Run:
                     "reason": node.reason,
                     "error": node.error,
                     "usage": _describe_usage(node.usage),
+                    "changes": [
+                        describe_change(change) | {"activation": activation}
+                        for activation, changes in record.evidence.changes.get(name, {}).items()
+                        for change in changes.values()
+                    ],
                     "blocked": record.open[name].blocked if name in record.open else None,
                 }
                 for name, node in record.nodes.items()
@@ -131,6 +136,12 @@ class Run:
             "sessions": {
                 name: {"agentServerId": session.agent, "acpSessionId": session.acp_session_id}
                 for name, session in record.sessions.items()
+            },
+            "git": header.git,
+            "worktrees": {
+                name: {"path": str(self.folder.workspace.root / tree.made.path), "merged": tree.last == tree.base}
+                for name, tree in record.evidence.trees.items()
+                if tree.made
             },
             "waiting": [describe_question(question) for question in self.waiting],
         }
@@ -161,6 +172,10 @@ class Run:
 
 def _describe_usage(usage: Usage) -> dict[str, Any]:
     return {"turns": usage.turns, "seconds": usage.seconds, "tokens": usage.tokens, "costUsd": usage.cost_usd}
+
+
+def describe_change(change: ev.FileChange) -> dict[str, Any]:
+    return {"status": change.status} | change.model_dump()
 
 
 def lost_session(session: str, why: str) -> str:

@@ -18,12 +18,16 @@ from specflow_ls.runs.durable import write_whole
 from specflow_ls.runs.folder import RunFolder, new_run_folder
 from specflow_ls.runs.journal import journal_bytes
 from specflow_ls.runs.launch import launch
+from specflow_ls.runs.trees import check_git
 from specflow_ls.wording import listed, quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Step, Variable
+from specflow_ls.workflow.model import Variable
+from specflow_ls.workflow.nodes import Step
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.layout import Workspace, workflow_id
+
+DEFAULT_JOBS = 4
 
 
 class InvalidWorkflow(Refusal):
@@ -41,6 +45,7 @@ class Plan:
     text: str
     graph: Graph
     rehearsal: bool
+    git: bool
 
     def named(self, given: Mapping[str, str]) -> dict[str, str]:
         """The given values under their full names: `task` stands for `specflow_task`."""
@@ -82,10 +87,10 @@ def plan_run(workspace: Workspace, path: Path, analysis: Analysis, agents: Known
         rehearse = True
     if not rehearse:
         check_agents(graph, agents, workspace)
-    return Plan(workspace, path, analysis.text, graph, rehearse)
+    return Plan(workspace, path, analysis.text, graph, rehearse, not rehearse and check_git(graph, workspace))
 
 
-def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions) -> RunFolder:
+def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions, jobs: int | None = None) -> RunFolder:
     """Returns once the runner has the run."""
     if missing := plan.missing(values):
         raise Refusal(f"The run needs a value for {listed(missing)}.")
@@ -104,6 +109,8 @@ def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions) -
                 name: REHEARSAL_AGENT if plan.rehearsal else session.agent_server_id
                 for name, session in workflow.sessions.items()
             },
+            git=plan.git,
+            jobs=jobs or DEFAULT_JOBS,
             nodes=describe_nodes(plan.graph),
         )
         launch(folder, journal_bytes(header))

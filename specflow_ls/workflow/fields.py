@@ -1,6 +1,8 @@
 """The field types that the models share, and how YAML scalars become them."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, WithJsonSchema, model_validator
@@ -61,6 +63,35 @@ def _amount(value: object) -> float:
     raise ValueError("a number, without quotes")
 
 
+def _command_line(value: object) -> str | list[str]:
+    if isinstance(value, str) or (isinstance(value, list) and all(isinstance(part, str) for part in value)):
+        return str(value) if isinstance(value, str) else list(map(str, value))
+    raise ValueError("a list of the program and its arguments, or a line for the shell")
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    if isinstance(value, Bare) and isinstance(value := _boolean(value), Bare):
+        return (
+            int(value, 0)
+            if value.startswith(("0x", "0o"))
+            else int(value)
+            if value.lstrip("+-").isdigit()
+            else float(value)
+        )
+    return value
+
+
+def _json_schema(value: object) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(schema := json.loads(value) if isinstance(value, str) else _as_json(value), dict):
+            return schema
+    raise ValueError("a JSON Schema, as a map or as JSON in a string")
+
+
 _ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 Text = Annotated[str, _ANY_SCALAR]
@@ -71,6 +102,12 @@ Seconds = Annotated[
     float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART})+$"})
 ]
 OptionValue = Annotated[str | bool, PlainValidator(_option), _ANY_SCALAR]
+CommandLine = Annotated[
+    str | list[str],
+    PlainValidator(_command_line),
+    WithJsonSchema({"type": ["string", "boolean", "array"], "items": {"type": ["string", "number", "boolean"]}}),
+]
+JsonSchema = Annotated[dict[str, Any], PlainValidator(_json_schema), WithJsonSchema({"type": ["object", "string"]})]
 
 
 def keyed_by(pattern: str) -> dict[str, Any]:

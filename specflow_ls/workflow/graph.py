@@ -4,7 +4,10 @@ from functools import cached_property
 
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.loops import Loops, find_loops
-from specflow_ls.workflow.model import End, Gate, Start, Step, Workflow, free_name
+from specflow_ls.workflow.model import Edge, Workflow, free_name
+from specflow_ls.workflow.nodes import Audit, Check, Command, End, Gate, Merge, Start, Step
+
+MAIN_TREE = ""
 
 
 class Graph:
@@ -13,7 +16,7 @@ class Graph:
     def __init__(self, workflow: Workflow) -> None:
         self.workflow = workflow
         self.nodes = workflow.nodes
-        self.edges = workflow.edges
+        self.edges = [self._with_branch(edge) for edge in workflow.edges]
         self.starts = [name for name, node in self.nodes.items() if isinstance(node, Start)]
         self.incoming: dict[str, list[int]] = {name: [] for name in self.nodes}
         self.outgoing: dict[str, list[int]] = {name: [] for name in self.nodes}
@@ -23,6 +26,12 @@ class Graph:
                 self.outgoing[edge.from_].append(index)
                 self.incoming[edge.to].append(index)
         self._sources: dict[str, str | None] = {}
+
+    def _with_branch(self, edge: Edge) -> Edge:
+        origin = self.nodes.get(edge.from_)
+        return (
+            edge.model_copy(update={"branch": origin.GOOD}) if isinstance(origin, Check) and not edge.branch else edge
+        )
 
     @cached_property
     def loops(self) -> Loops:
@@ -47,6 +56,29 @@ class Graph:
         """The session whose agent answers for a step, or for the gates after it."""
         source = self.nodes.get(self.source(name) or "")
         return source.session if isinstance(source, Step) else None
+
+    def audited(self, name: str) -> str | None:
+        """The step before an audit, looking back through gates and commands."""
+        for _ in self.nodes:
+            if len(self.incoming[name]) != 1:
+                break
+            name = self.edges[self.incoming[name][0]].from_
+            if not isinstance(self.nodes[name], Gate | Command):
+                return name if isinstance(self.nodes[name], Step) else None
+        return None
+
+    def place(self, name: str) -> str:
+        """The `workspace` of the session that a step or command works in."""
+        node = self.nodes[name]
+        session = self.workflow.sessions.get(node.session) if isinstance(node, Step | Command) else None
+        return session.workspace if session else "shared"
+
+    def tree(self, name: str) -> str:
+        """The session in whose worktree a node works, or MAIN_TREE. A gate or audit looks at its step's."""
+        name = self.source(name) or name
+        name = self.audited(name) or name if isinstance(self.nodes[name], Audit) else name
+        node = self.nodes[name]
+        return node.session if isinstance(node, Step | Command) and self.place(name) == "worktree" else MAIN_TREE
 
     def downstream(self, *names: str) -> set[str]:
         """These nodes, and all that edges lead to from them."""
@@ -75,8 +107,10 @@ class Graph:
         return found
 
     def ways(self, name: str) -> list[str | None]:
-        """A node's branches, or None for its only way on."""
+        """A node's branches, or None for its only way on. A bad branch with no edge is no way, but an error."""
         node = self.nodes[name]
+        if isinstance(node, Check):
+            return [node.GOOD, node.BAD] if self.taken(name, node.BAD) else [node.GOOD]
         return [*node.branches] if isinstance(node, Gate) else [None]
 
     def free_tag(self, target: str, wanted: str) -> str:
@@ -90,8 +124,8 @@ class Graph:
                 return f"The start {quoted(origin)} has no output to transmit."
             case _, Gate():
                 return f"Gate {quoted(target)} always gets the output of the step before it."
-            case _, End():
-                return f"The end {quoted(target)} reads no text."
+            case _, End() | Audit() | Merge() as node:
+                return f"The {node.kind} {quoted(target)} reads no text."
             case Step(session=first), Step(session=second) if first and first == second:
                 if first not in self.workflow.sessions or not self.workflow.sessions[first].fresh:
                     return f"Both steps are in session {quoted(first)}, so the agent already has this text."

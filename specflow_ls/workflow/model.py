@@ -12,16 +12,16 @@ from specflow_ls.workflow.fields import (
     TAG_PATTERN,
     VARIABLE_PATTERN,
     Amount,
+    CommandLine,
     Flag,
     Model,
-    OptionValue,
-    Seconds,
     Text,
     Whole,
     keyed_by,
     whole_number,
 )
 from specflow_ls.workflow.mcp_servers import McpServer, McpServers
+from specflow_ls.workflow.nodes import NODE_KINDS, Branch, Command, Image, Node, shown_line
 
 
 class Variable(Model):
@@ -39,83 +39,14 @@ class Session(Model):
     agent_server_id: Text = Field(description="The agent, by its id in `agent-servers.json`.")
     mcp_servers: McpServers = Field([], description="MCP servers for the agent: a list, or a JSON array in a string.")
     fresh: Flag = Field(False, description="Begin a new conversation at each activation of a step.")
+    workspace: Literal["shared", "read-only", "worktree"] = Field(
+        "shared",
+        description="Where it works: in the main tree, there without changing it, or in a git worktree of its own.",
+    )
+    setup: CommandLine = Field(
+        "", description="A command that is run once in a new worktree, which lacks ignored files."
+    )
     agent: object = Field(None, description="Ignored. Use `agentServerId`.", json_schema_extra={"deprecated": True})
-
-
-class Image(Model):
-    """An image that is sent with the prompt."""
-
-    path: Text = Field(description="The image file, relative to the workspace.")
-    label: Text = Field("", description="A name for the image.")
-    mime_type: Text = Field("", description="The image's type. By default it follows from the file name.")
-
-
-class Branch(Model):
-    """One way out of a gate."""
-
-    label: Text = Field("", description="A name for people and for the deciding agent.")
-    description: Text = Field("", description="When to pick this branch.")
-    max_traversals: Whole | None = Field(
-        None, description="How often this branch may be taken in a whole run.", json_schema_extra={"minimum": 1}
-    )
-    when_spent: Text = Field(
-        "", description="The branch to take when this one is picked but spent. Without it the run asks a person."
-    )
-
-
-class _Node(Model):
-    title: Text = Field("", description="A name for people.")
-    alias: Text = Field("", description="A short mark, such as `01`.")
-
-
-class Start(_Node):
-    """Where a run begins. A workflow may have several."""
-
-    kind: Literal["start"] = Field(description="What this node is.")
-
-
-class End(_Node):
-    """Where a run ends."""
-
-    kind: Literal["end"] = Field(description="What this node is.")
-    outcome: Literal["success", "failure"] = Field(
-        "success", description="Whether a run that gets here is a success or an error."
-    )
-
-
-class Step(_Node):
-    """One prompt to an agent."""
-
-    kind: Literal["step"] = Field(description="What this node is.")
-    session: Text = Field(description="The session that takes this step.")
-    prompt: Text = Field("", description="What the agent is asked. `<specflow_…>` tokens are replaced.")
-    pause_after_run: Flag = Field(False, description="Pause the run after this step, until Play.")
-    paths: list[Text] = Field([], description="Files and folders to attach, relative to the workspace.")
-    images: list[Image] = Field([], description="Images to attach.")
-    mode_id: Text = Field("", description="The agent's mode, from this step on.")
-    config_options: dict[str, OptionValue] = Field(
-        {}, description="The agent's options, such as `model`, from this step on."
-    )
-    timeout: Seconds | None = Field(
-        None, gt=0, description="How long a turn may take, such as `90s` or `20m`. Waiting for a person does not count."
-    )
-    retries: Whole = Field(0, ge=0, description="How often a failed turn is tried again.")
-    locked: Flag = Field(False, description="A mark for graphical editors. It does not affect a run.")
-
-
-class Gate(_Node):
-    """Picks a branch, based on the output of the step before it."""
-
-    kind: Literal["gate"] = Field(description="What this node is.")
-    decision_criteria: Text = Field("", description="How to choose. `<specflow_input>` is the step's output.")
-    decided_by: Literal["agent", "human"] = Field("agent", description="Who picks the branch.")
-    branches: dict[str, Branch] = Field({}, description="The choices, by id.", json_schema_extra=keyed_by(ID_PATTERN))
-    config_options: dict[str, OptionValue] = Field({}, description="The agent's options, for this decision only.")
-    pause_after_run: Flag = Field(False, description="Pause the run after the decision, until Play.")
-
-
-Node = Start | End | Step | Gate
-NODE_KINDS: dict[str, type[Node]] = {"start": Start, "step": Step, "gate": Gate, "end": End}
 
 
 class Edge(Model):
@@ -123,12 +54,17 @@ class Edge(Model):
 
     from_: Text = Field(alias="from", description="The node that this edge leaves.")
     to: Text = Field(description="The node that this edge leads to.")
-    branch: Text = Field("", description="The branch of the gate that takes this edge.")
+    branch: Text = Field(
+        "", description="The branch that takes this edge. From a command, audit or merge, the good one by default."
+    )
     transmit: Flag = Field(False, description="Deliver the source step's output to the target. Needs `outputTag`.")
     output_tag: Text = Field(
         "",
         description="Names the delivered text: the target reads it as `<specflow_TAG>`.",
         json_schema_extra={"pattern": f"^{TAG_PATTERN}$"},
+    )
+    carry: Literal["output", "diff"] = Field(
+        "output", description="What is transmitted: the source's output, or git's diff of its tree since the run began."
     )
     handoff_prompt: Text = Field(
         "", description="Asks the source step's agent to write the delivered text, in place of its output."
@@ -155,9 +91,18 @@ class Workflow(Model):
         {}, description="Conversations with agents, by id.", json_schema_extra=keyed_by(ID_PATTERN)
     )
     nodes: dict[str, Annotated[Node, Field(discriminator="kind")]] = Field(
-        {}, description="Starts, steps, gates and ends, by id.", json_schema_extra=keyed_by(ID_PATTERN)
+        {},
+        description="Starts, steps, gates, commands, audits, merges and ends, by id.",
+        json_schema_extra=keyed_by(ID_PATTERN),
     )
     edges: list[Edge] = Field([], description="The order of the nodes, and the text that passes between them.")
+
+
+def command_lines(workflow: Workflow) -> list[str]:
+    """All that a run may start besides its agents, for a person to look over first."""
+    lines = [session.setup for session in workflow.sessions.values() if session.workspace == "worktree"]
+    lines += [node.run for node in workflow.nodes.values() if isinstance(node, Command)]
+    return list(dict.fromkeys(shown_line(line) for line in lines if line))
 
 
 def model_at(path: KeyPath, kind: str | None) -> type[Model] | None:

@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from specflow_ls.syntax.tree import KeyPath, Mapping, to_data
-from specflow_ls.workflow.model import NODE_KINDS, Workflow
+from specflow_ls.workflow.model import Workflow
+from specflow_ls.workflow.nodes import NODE_KINDS
 
 _STAND_INS: dict[str | int, dict[str, str]] = {"sessions": {"agentServerId": ""}, "edges": {"from": "", "to": ""}}
-_REQUIRED = {"sessions": ("agentServerId",), "nodes": ("session",), "edges": ("from", "to")}
+_REQUIRED = {"sessions": ("agentServerId",), "nodes": ("session", "run"), "edges": ("from", "to")}
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import Command, Node, Step
 
 PREFIX = "specflow_"
 INPUT = "specflow_input"
@@ -23,3 +25,13 @@ def delivered_tokens(graph: Graph, node: str) -> dict[str, int]:
 def fill(text: str, values: Mapping[str, str]) -> str:
     """Replace tokens in one pass, so that a value is never expanded. An unknown token stays."""
     return TOKEN.sub(lambda token: values.get(token_name(token), token[0]), text)
+
+
+def texts_of(node: Node) -> dict[KeyPath, str]:
+    """The texts of a step or command in which tokens are replaced, by their path from the node."""
+    if isinstance(node, Step):
+        return {("prompt",): node.prompt}
+    if not isinstance(node, Command):
+        return {}
+    texts: dict[KeyPath, str] = {("stdin",): node.stdin, **{("env", name): text for name, text in node.env.items()}}
+    return texts | {("run", place): part for place, part in enumerate(node.run) if isinstance(node.run, list)}

@@ -49,6 +49,10 @@ class Workspace:
     def run_logs(self) -> Path:
         return self.folder / "agentflow" / "run-logs"
 
+    @property
+    def worktrees(self) -> Path:
+        return self.folder / "agentflow" / "worktrees"
+
     def relative(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
@@ -138,7 +142,7 @@ def workflows_under(top: Path) -> list[Path]:
 def replace_file(path: Path, data: bytes) -> None:
     """Through a copy, so that a full disk cannot cost the user's file. The copy takes its permissions."""
     path = path.resolve()
-    copy = path.with_name(f"{path.name}.new")
+    copy = path.with_name(f".{os.urandom(6).hex()}.new")
     try:
         copy.touch(path.stat().st_mode if path.exists() else 0o666)
         if path.exists():
@@ -159,3 +163,8 @@ def stamp(path: Path) -> tuple[int, int] | None:
         status = path.stat()
         return status.st_mtime_ns, status.st_size
     return None
+
+
+def is_tasks_file(path: Path) -> bool:
+    """Of an OpenSpec change that is not archived."""
+    return path.name == "tasks.md" and path.parts[-4:-2] == ("openspec", "changes")

@@ -122,6 +122,10 @@ def edge(text):
     return "  - from: review\n", f"  - {text}\n  - from: review\n"
 
 
+def via(name):
+    return "    to: done\n", f"    to: {name}\n  - from: {name}\n    to: done\n"
+
+
 NOTIFY = node("  notify:\n    kind: step\n    session: reviewer\n    prompt: Tell the team.")
 NOTIFY_ENDS = (*NOTIFY, *edge("{from: notify, to: done}"))
 WORK = "    transmit: true\n    outputTag: work\n"
@@ -152,7 +156,12 @@ EXAMPLES = [
     Example(
         "wrong-type", "A value is of the wrong kind. In YAML 1.2, `yes` is text.", "yes", in_build("pauseAfterRun: yes")
     ),
-    Example("unknown-kind", "A node is a `start`, `step`, `gate` or `end`.", "stpe", ("kind: step", "kind: stpe")),
+    Example(
+        "unknown-kind",
+        "A node is a `start`, `step`, `gate`, `command`, `audit`, `merge` or `end`.",
+        "stpe",
+        ("kind: step", "kind: stpe"),
+    ),
     Example(
         "bad-id",
         "An id, variable name or tag is misspelt. In the workflow folders, the file name is an id too.",
@@ -161,7 +170,7 @@ EXAMPLES = [
     ),
     Example("unknown-session", "The session is not defined.", "reviwer", ("session: reviewer", "session: reviwer")),
     Example("unknown-node", "The node is not defined.", "reveiw", ("to: review", "to: reveiw")),
-    Example("unknown-branch", "The gate has no such branch.", "passed", ("branch: pass", "branch: passed")),
+    Example("unknown-branch", "The node has no such branch.", "passed", ("branch: pass", "branch: passed")),
     Example(
         "no-start",
         "A run needs a start.",
@@ -169,7 +178,9 @@ EXAMPLES = [
         ("  start:\n    kind: start\n", "", "  - from: start\n    to: build\n", ""),
     ),
     Example("start-without-edge", "A start must lead somewhere.", "start", ("  - from: start\n    to: build\n", "")),
-    Example("start-target", "A start leads to steps only.", "done", edge("{from: start, to: done}"), False),
+    Example(
+        "start-target", "A start leads to steps and commands only.", "done", edge("{from: start, to: done}"), False
+    ),
     Example(
         "start-session",
         "Two first steps share a session.",
@@ -207,13 +218,13 @@ EXAMPLES = [
     Example("missing-tag", "`transmit` needs `outputTag`.", "transmit", (WORK, "    transmit: true\n")),
     Example(
         "missing-transmit",
-        "`outputTag` and `handoffPrompt` need `transmit`.",
+        "`outputTag`, `handoffPrompt` and `carry` need `transmit`.",
         "outputTag",
         (WORK, "    outputTag: work\n"),
     ),
     Example(
         "bad-transmit",
-        "Text cannot go from a start, into a gate or an end, or between steps of one conversation.",
+        "Text cannot go from a start, into a gate, audit, merge or end, or between steps of one conversation.",
         "transmit",
         ("    to: verdict\n", "    to: verdict\n" + WORK),
     ),
@@ -229,6 +240,30 @@ EXAMPLES = [
             *edge("{from: notify, to: review, transmit: true, outputTag: work}"),
         ),
     ),
+    Example(
+        "token-in-shell",
+        "A value would become shell code. This also goes for `[sh, -c, …]` and for `setup`.",
+        "grep -r <specflow_task> .",
+        (*node("  search:\n    kind: command\n    run: grep -r <specflow_task> ."), *via("search")),
+        False,
+    ),
+    Example(
+        "bad-schema", "`outputSchema` is no JSON Schema.", "outputSchema", in_build("outputSchema: {type: text}"), False
+    ),
+    Example(
+        "audit-without-step",
+        "An audit follows one step, directly or through gates and commands.",
+        "proof",
+        (*node("  proof:\n    kind: audit"), *via("proof"), *edge("{from: build, to: proof}")),
+        False,
+    ),
+    Example(
+        "merge-without-worktree",
+        "The session works in the main tree.",
+        "builder",
+        (*node("  land:\n    kind: merge\n    session: builder"), *via("land")),
+    ),
+    Example("idle-setup", "Only a worktree is set up.", "setup", ("  builder:\n", "  builder:\n    setup: npm ci\n")),
     Example("bad-bound", "A bound is 1 or more.", "0", ("maxTraversals: 2", "maxTraversals: 0")),
     Example(
         "unbounded-loop",

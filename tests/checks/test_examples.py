@@ -88,7 +88,7 @@ def test_a_comment_silences_warnings_in_its_scope(old, new, left):
     [
         ("<specflow_findings>", "<specflow_findigns>", ["unknown-token"]),
         ("<specflow_task>", "<specflow_tsak>", ["unknown-token"]),
-        ("edges:", "egdes:", ["unknown-key"]),
+        ("edges:", "egdes:", ["missing-key"]),
         ("kind: gate", "kind: [", ["syntax"]),
         ("    session: builder\n", "    session: builder\n    configOptions: {model: small, effort: high}\n", []),
     ],
@@ -143,3 +143,9 @@ def test_a_token_in_a_path_and_an_empty_edge_get_one_finding_each():
     assert codes(text) == ["unknown-token"]
     (finding,) = analyse(BASE + "  - \n", FACTS).findings
     assert (BASE + "  - \n")[slice(*finding.span)] == "-"
+
+
+@pytest.mark.parametrize("section", ["sessions", "nodes", "edges"])
+def test_a_misspelt_section_keeps_the_workflow_from_running(section):
+    (error,) = analyse(BASE.replace(f"\n{section}:", f"\n{section[:-1]}:"), FACTS).errors
+    assert error.message == f'The workflow has no "{section}". Did you mean that by "{section[:-1]}"?'

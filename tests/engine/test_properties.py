@@ -1,5 +1,6 @@
 """The scheduler on random valid graphs, against facts worked out here from the definitions alone."""
 
+import json
 import random
 from collections import Counter
 
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.decide import Turn, decide
+from specflow_ls.engine.advance import Turn
+from specflow_ls.engine.decide import decide
 from specflow_ls.engine.state import fold
 from tests.support.flows import END, flow, gate, step
 from tests.support.simulation import Simulation
@@ -147,3 +149,33 @@ def test_the_random_graphs_have_the_shapes_that_matter():
         seen["several starts"] += len(workflow.starts) > 1
         seen["repeats"] += any(node.activations > 2 for node in run.record.nodes.values())
     assert min(seen.values()) >= 15, seen
+
+
+@settings(max_examples=150)
+@given(SEEDS)
+def test_side_by_side_each_node_runs_as_often_and_no_session_or_tree_is_shared(seed):
+    rng = random.Random(seed)
+    written = json.loads(RandomWorkflow(rng).text)
+    steps = [name for name, node in written["nodes"].items() if node["kind"] == "step"]
+    for name in steps:
+        written["nodes"][name]["session"] = name
+        written["sessions"][name] = {"agentServerId": "fake", "workspace": rng.choice(["shared", "read-only"])}
+    gates = {name: node["branches"] for name, node in written["nodes"].items() if node["kind"] == "gate"}
+    replies = {name: rng.choices(list(branches), k=40) for name, branches in gates.items()}
+    counts = []
+    for jobs in (1, 3):
+        run = Simulation(json.dumps(written), replies, git=True, jobs=jobs)
+        while not run.record.ending:
+            if decision := decide(run.state):
+                run.add(decision.started if isinstance(decision, Turn) else decision)
+            elif turns := run.record.turns:
+                assert not run.record.questions, "it asked while an agent worked"
+                assert len({turn.session for turn in turns}) == len(turns) <= jobs
+                places = [run.graph.place(turn.node) for turn in turns if turn.node in steps]
+                assert "shared" not in places or len(places) == 1
+                run.add(run.reply(rng.choice(turns)))
+            else:
+                (question,) = run.record.questions.values()
+                run.add(ev.Answered(id=question.id, choice=question.choices[0]))
+        counts.append((run.status(), Counter(finishes(run))))
+    assert counts[0] == counts[1]

@@ -146,7 +146,7 @@ async def test_each_control_has_a_lens_only_while_it_applies(project):
     text = flows.two_steps()
 
     async def controls():
-        return (await titles(editor, uri, text, "version"))[3:]
+        return (await titles(editor, uri, text, "version"))[4:]
 
     async with start_editor(project) as editor:
         uri = editor.open(project.workflow(text))

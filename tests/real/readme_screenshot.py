@@ -8,7 +8,12 @@ from tests.real.vscode import needs_vscode, start_vscode
 from tests.support.flows import rule
 from tests.support.project import REPOSITORY
 
-SETTINGS = {"workbench.colorTheme": "Default Dark Modern", "breadcrumbs.enabled": False, "editor.wordWrap": "on", "window.title": "samples"}
+SETTINGS = {
+    "workbench.colorTheme": "Default Dark Modern",
+    "breadcrumbs.enabled": False,
+    "editor.wordWrap": "on",
+    "window.title": "samples",
+}
 
 
 @needs_vscode

@@ -116,6 +116,8 @@ def act(session, actions):
                             threading.Timer(0.05, say, [session, action["trailing"]]).start()
                         return {"result": {"stopReason": "cancelled"}}
                     time.sleep(0.005)
+            case {"sh": line}:
+                subprocess.run(["sh", "-ec", line], check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
             case {"sleep": seconds}:
                 time.sleep(seconds)
             case {"orphan": True}:

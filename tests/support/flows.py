@@ -72,3 +72,22 @@ def rule(match, *actions, **fields):
 
 def verdict(branch, **fields):
     return rule("branchId", json.dumps({"branchId": branch, "reason": f"because {branch}"}), **fields)
+
+
+def command(run, **fields):
+    return {"kind": "command", "run": run, **fields}
+
+
+def sh(line):
+    return {"sh": line}
+
+
+def report(files, completed=("1",), incomplete=(), texts=None):
+    """A step's reply, as an audit wants it."""
+
+    def tasks(ids, **more):
+        return [{"taskId": task_id, "task": (texts or {}).get(task_id, "A task"), **more} for task_id in ids]
+
+    changed = [{"path": path, "summary": "Changed."} for path in files]
+    said = {"completed": tasks(completed), "incomplete": tasks(incomplete, reason="No time."), "filesChanged": changed}
+    return f"Here is my report.\n```json\n{json.dumps(said | {'issues': []})}\n```"

@@ -82,6 +82,30 @@ class Project:
         path.write_text(textwrap.dedent(text).lstrip("\n"), "utf-8")
         return path
 
+    def use_git(self, files=None):
+        """Makes the root a repository, and commits `files` if there are any."""
+        for name in ("git", "mkdir", "mv", "rm", "sed", "grep", "chmod", "ln"):
+            (self.base / "bin" / name).symlink_to(shutil.which(name))
+        (self.base / "home" / ".gitconfig").write_text("[user]\nname = t\nemail = t@example.com\n")
+        self.git("init", "-b", "main")
+        self.write(files or {})
+        if files:
+            self.git("add", *files)
+            self.git("commit", "-m", "First")
+
+    def git(self, *args):
+        return subprocess.run(
+            ["git", *args], cwd=self.root, env=self.env, check=True, capture_output=True, text=True
+        ).stdout
+
+    def write(self, files):
+        for name, content in files.items():
+            (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
     def copy_samples(self):
         ignored = shutil.ignore_patterns("runs", "run-logs", "*.local.json")
         shutil.copytree(SAMPLES, self.root, dirs_exist_ok=True, ignore=ignored)

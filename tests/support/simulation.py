@@ -5,14 +5,15 @@ import json
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.checks.subject import Facts
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.decide import Turn, after_failure, decide
+from specflow_ls.engine.advance import Turn
+from specflow_ls.engine.decide import after_failure, decide
 from specflow_ls.engine.rehearsal import Script
 from specflow_ls.engine.state import State, describe_nodes
 
 
-def header_for(graph, variables=None, rehearsal=False):
+def header_for(graph, variables=None, rehearsal=False, **more):
     sessions = dict.fromkeys(graph.workflow.sessions, "fake")
-    about = {"id": "r", "workflow_id": "w", "name": "w", "path": "w", "created_at": 0, "permissions": "ask"}
+    about = {"id": "r", "workflow_id": "w", "name": "w", "path": "w", "created_at": 0, "permissions": "ask", **more}
     return ev.Header(
         **about, rehearsal=rehearsal, variables=variables or {}, sessions=sessions, nodes=describe_nodes(graph)
     )
@@ -21,11 +22,11 @@ def header_for(graph, variables=None, rehearsal=False):
 class Simulation:
     """`replies` has a list for a node, used in turn with the last repeating. For a gate, a branch id will do."""
 
-    def __init__(self, text, replies=None, variables=None, rehearsal=False):
+    def __init__(self, text, replies=None, variables=None, rehearsal=False, **header):
         analysis = analyse(text, Facts())
         assert analysis.errors == []
         self.graph = analysis.graph
-        self.header = header_for(self.graph, variables, rehearsal)
+        self.header = header_for(self.graph, variables, rehearsal, **header)
         self.state = State(self.graph, self.header)
         self.record = self.state.record
         self.events, self.turns = [], []

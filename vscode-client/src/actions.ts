@@ -1,6 +1,7 @@
 // What the commands in the palette, the menus and the lenses do.
 
 import { Uri, window, workspace } from "vscode";
+import { showChanges } from "./changes";
 import type { Graphs } from "./graphs";
 import type { Lists, RunRow } from "./protocol";
 import type { Server } from "./server";
@@ -23,6 +24,7 @@ export class Actions {
     if (command === "specflow.showGraph") {
       return this.showRun(Uri.parse(`${argument.uri}`), argument.runId as string | undefined);
     }
+    if (command === "specflow.showChanges") return showChanges(this.server, argument);
     return command === "specflow.run" ? this.start(argument) : this.server.execute(command, argument);
   }
 

@@ -2,6 +2,7 @@
 
 import { commands, type ExtensionContext, Uri, workspace } from "vscode";
 import { Actions } from "./actions";
+import { provideVersions } from "./changes";
 import { Graphs } from "./graphs";
 import { Gutter } from "./gutter";
 import { Installation } from "./installation";
@@ -11,7 +12,7 @@ import { StatusBar } from "./status";
 import { newWorkflow } from "./templates";
 import { Transcript } from "./transcript";
 import { type Item, Tree } from "./tree";
-import { isWorkflow, windowUsesSpecflow } from "./workflows";
+import { needsServer, windowUsesSpecflow } from "./workflows";
 
 let running: Server | undefined;
 
@@ -49,8 +50,9 @@ export function activate(context: ExtensionContext): void {
     graphs,
     new Tree(server),
     new Gutter(server),
+    provideVersions(server),
     ...Object.entries(editorCommands).map(([name, act]) => commands.registerCommand(`specflow.editor.${name}`, act)),
-    workspace.onDidOpenTextDocument((document) => isWorkflow(document) && server.start()),
+    workspace.onDidOpenTextDocument((document) => needsServer(document) && server.start()),
     workspace.onDidGrantWorkspaceTrust(() => server.wanted && server.restart()),
     workspace.onDidChangeWorkspaceFolders(() => startIfUsed(server)),
     workspace.onDidChangeConfiguration(

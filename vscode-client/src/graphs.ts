@@ -1,13 +1,16 @@
 // The graph panels. The page and all its rules are the server's: this only carries its messages.
 
 import { basename } from "node:path";
-import { type Disposable, type TextEditor, Uri, ViewColumn, type WebviewPanel, window } from "vscode";
+import { type Disposable, type TextEditor, Uri, ViewColumn, type WebviewPanel, window, workspace } from "vscode";
+import { showChanges } from "./changes";
 import { CURSOR, type PageRequest } from "./protocol";
 import type { Server } from "./server";
 import { showError } from "./wording";
 import { isWorkflow } from "./workflows";
 
 const TYPE = "specflow.graph";
+
+const titleFor = (file: Uri) => `Graph of ${basename(file.fsPath)}`;
 
 interface View {
   path: string;
@@ -61,15 +64,18 @@ class Graph {
 
   private async carry({ id, ...request }: PageRequest & { id?: number }): Promise<void> {
     if (request.request === "ready") return this.turnTo(this.view);
+    if (request.request === "permissions")
+      return this.post({ id, result: workspace.getConfiguration().get("specflow.run.permissions") });
     if (request.request === "follow") {
       this.leave();
       [this.feed, this.view] = [request.feed, request.argument as View];
     }
     try {
-      const resumes = request.request === "resume" && request.argument;
-      const result = await (resumes
-        ? this.server.execute("specflow.resumeSession", resumes)
-        : this.server.page(request));
+      const result = await (request.request === "resume"
+        ? this.server.execute("specflow.resumeSession", request.argument ?? {})
+        : request.request === "showChanges"
+          ? showChanges(this.server, request.argument ?? {})
+          : this.server.page(request));
       this.post({ id, result });
     } catch (error) {
       this.post({ id, error: (error as Error).message });
@@ -96,6 +102,13 @@ export class Graphs implements Disposable {
   ) {
     this.listeners = [
       window.onDidChangeTextEditorSelection(({ textEditor }) => this.tellCursor(textEditor)),
+      workspace.onDidRenameFiles(({ files }) => {
+        for (const { oldUri, newUri } of files) {
+          const graph = this.of(oldUri);
+          if (graph) graph.panel.title = titleFor(newUri);
+          graph?.turnTo({ path: newUri.fsPath, run: "latest" });
+        }
+      }),
       window.registerWebviewPanelSerializer(TYPE, {
         deserializeWebviewPanel: async (panel, view?: View) =>
           void (view?.path ? this.adopt(panel, view) : panel.dispose()),
@@ -124,7 +137,7 @@ export class Graphs implements Disposable {
     }
     const viewColumn =
       [...this.open][0]?.panel.viewColumn ?? (window.activeTextEditor ? ViewColumn.Beside : ViewColumn.Active);
-    const title = `Graph of ${basename(file.fsPath)}`;
+    const title = titleFor(file);
     const options = { retainContextWhenHidden: true };
     this.adopt(window.createWebviewPanel(TYPE, title, { viewColumn, preserveFocus: true }, options), view);
   }

@@ -43,6 +43,8 @@ export interface Terminal {
   command: string;
   args: string[];
   cwd: string;
+  /** Its last words matter also after a success. */
+  hold?: boolean;
 }
 
 export interface Mark {
@@ -98,7 +100,7 @@ export const OPEN_TERMINAL = new RequestType<Terminal, void, void>("specflow/ope
 
 export const CAPABILITIES: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { specflow: { terminal: true, ask: true, status: true } };
+    capabilities.experimental = { specflow: { terminal: true, ask: true, status: true, diff: true } };
   },
   initialize() {},
   getState: () => ({ kind: "static" }),

@@ -5,7 +5,7 @@ import { type TerminalOptions, window } from "vscode";
 import type { Terminal } from "./protocol";
 import { asPlainText } from "./wording";
 
-export function openTerminal({ name, command, args, cwd }: Terminal): void {
+export function openTerminal({ name, command, args, cwd, hold }: Terminal): void {
   // VS Code resolves variables in these, and has no escape. After an error the server shows the command to paste.
   if ([command, cwd, ...args].some((text) => text.includes("${"))) {
     throw new Error("VS Code would take a part of the command for a variable.");
@@ -21,7 +21,7 @@ export function openTerminal({ name, command, args, cwd }: Terminal): void {
       shellPath: command,
       shellArgs: args,
       cwd,
-      env: { SPECFLOW_HOLD_TERMINAL: "1" },
+      env: { SPECFLOW_HOLD_TERMINAL: hold ? "always" : "1" },
       // Else VS Code would start the agent again, unasked, when it restores the window.
       isTransient: true,
       // Extensions that type an activation command into new terminals skip hidden ones. Here it would be a prompt.

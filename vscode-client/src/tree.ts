@@ -80,7 +80,8 @@ export class Tree implements TreeDataProvider<Item>, Disposable {
     });
     server.runStatus.event(({ runId, status }) => {
       this.waiting[status === "paused" ? "add" : "delete"](runId);
-      this.view.badge = { value: this.waiting.size, tooltip: `${counted(this.waiting.size, "run")} paused` };
+      const value = this.waiting.size;
+      this.view.badge = { value, tooltip: value ? `${counted(value, "run")} paused` : "" };
     });
     this.view.onDidChangeVisibility(() => this.follow());
     void this.follow();
@@ -110,6 +111,10 @@ export class Tree implements TreeDataProvider<Item>, Disposable {
     const folder = (root: string) =>
       new Item(basename(root), { id: root, tooltip: root, iconPath: new ThemeIcon("root-folder") });
     this.items = roots.length > 1 ? roots.map((root) => folder(root).holding(within(root), true)) : within(roots[0]);
+    // The runs of a workflow that was renamed or deleted.
+    const orphans = runs.filter((run) => !workflows.some(({ path }) => path === run.path)).slice(0, MOST_RUNS);
+    const others = orphans.map((run) => Object.assign(runItem(Uri.file(run.path), run), { tooltip: run.path }));
+    if (others.length) this.items.push(new Item("Runs of other files", { id: "orphans" }).holding(others));
     this.changed.fire();
   }
 }

@@ -7,10 +7,15 @@ const FOLDER = ".aflow/.specflow/agentflow";
 const PATTERNS = [`**/${FOLDER}/{agentflows,agentflows-local}/*.{yaml,yml}`, "**/*.specflow.yaml"];
 
 export const SELECTOR = PATTERNS.map((pattern) => ({ scheme: "file", pattern }));
+export const TASK_FILES = { scheme: "file", pattern: "**/openspec/changes/*/tasks.md" };
 export const AGENT_FILES = { scheme: "file", pattern: "**/.aflow/.specflow/{agent-servers,agent-servers.local}.json" };
 
 export function isWorkflow(document: TextDocument): boolean {
   return languages.match(SELECTOR, document) > 0;
+}
+
+export function needsServer(document: TextDocument): boolean {
+  return languages.match([...SELECTOR, TASK_FILES], document) > 0;
 }
 
 /** By tab, because the Output view counts as the active text editor while it has the focus. */
@@ -21,7 +26,7 @@ export function activeWorkflow(): TextDocument | undefined {
 }
 
 export async function windowUsesSpecflow(): Promise<boolean> {
-  if (workspace.textDocuments.some(isWorkflow)) return true;
+  if (workspace.textDocuments.some(needsServer)) return true;
   const folders = (workspace.workspaceFolders ?? []).map(({ uri }) => workspace.fs.stat(Uri.joinPath(uri, FOLDER)));
   if ((await Promise.allSettled(folders)).some(({ status }) => status === "fulfilled")) return true;
   const found = await Promise.all(PATTERNS.map((pattern) => workspace.findFiles(pattern, "**/node_modules/**", 1)));

@@ -1,6 +1,7 @@
 // Each time that a node ran, with its turns.
 
 /** @import { NodeMark } from "./types" */
+import { changeList } from "./changes.js";
 import { badge, clock, el, show } from "./dom.js";
 import { activationsOf, state } from "./state.js";
 import { Transcript } from "./transcript.js";
@@ -8,6 +9,7 @@ import { Transcript } from "./transcript.js";
 class Activation {
   #summary = el("summary", "");
   #outcome = el("div", "outcome");
+  #changes = el("div", "changes");
   #transcript = new Transcript();
   #pull = () => {};
   #pulled = "";
@@ -16,6 +18,7 @@ class Activation {
     { className: "activation", ontoggle: () => this.#pull() },
     this.#summary,
     this.#outcome,
+    this.#changes,
     this.#transcript.element,
   );
 
@@ -33,6 +36,8 @@ class Activation {
       mark.error && el("p", "notice bad", mark.error),
       blocked && el("p", "notice", `Waiting, because ${blocked}.`),
     ]);
+    show(this.#changes, mark.changes, () => (mark.changes.length ? changeList(node, mark) : []));
+    this.#transcript.isGrowing = until === null;
     this.#pull = () => {
       const wanted = JSON.stringify(until ?? state.logged);
       if (!this.element.open || mark.beganAt === null || wanted === this.#pulled) return;

@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 
-const [SMALLEST, READABLE, LARGEST] = [0.01, 0.6, 3];
+const [SMALLEST, READABLE, LARGEST] = [0.01, 0.75, 3];
 const canvas = byId("canvas");
 const view = { x: 0, y: 0, scale: 1 };
 let size = { width: 1, height: 1 };
@@ -18,7 +18,7 @@ function refit() {
   const [across, down] = [canvas.clientWidth / size.width, canvas.clientHeight / size.height];
   if (fitting && across && down) {
     const wasCut = view.y > 0;
-    view.scale = Math.min(1.1, across, fitting === "whole" ? down : Math.max(down, READABLE));
+    view.scale = Math.max(fitting === "whole" ? 0 : READABLE, Math.min(1.1, across, down));
     view.x = (size.width - canvas.clientWidth / view.scale) / 2;
     const spare = size.height - canvas.clientHeight / view.scale;
     view.y = spare <= 0 ? spare / 2 : wasCut ? Math.min(view.y, spare) : 0;

@@ -28,7 +28,15 @@ export function dialog(title, fields, label, action) {
     }
     submit.ariaBusy = null;
   };
-  form.onkeydown = (event) => {
+  let hasTyping = false;
+  form.oninput = ({ target }) => {
+    hasTyping ||= target instanceof HTMLTextAreaElement;
+  };
+  box.onkeydown = (event) => {
+    if (event.key === "Escape" && hasTyping) {
+      event.preventDefault();
+      fault.textContent = "Cancel discards what you have typed.";
+    }
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   };
   box.onclose = () => {

@@ -45,7 +45,8 @@ export function show(holder, key, build) {
   const written = JSON.stringify(key) ?? "";
   if (shown.get(holder) === written) return;
   shown.set(holder, written);
-  const focused = holder.contains(document.activeElement) && document.activeElement?.textContent;
+  const active = document.activeElement;
+  const focused = holder.contains(active) && !active?.closest(".question") && active?.textContent;
   holder.replaceChildren(...present(build()));
   if (focused) [...holder.querySelectorAll("button")].find((one) => one.textContent === focused)?.focus();
 }
@@ -76,8 +77,9 @@ export async function attempt(action) {
  */
 export function button(label, action, properties) {
   const element = el("button", { type: "button", ...properties }, label);
-  element.onclick = async () => {
-    if (element.ariaBusy) return;
+  element.onclick = async (event) => {
+    // The second half of a double click may meet another button, such as the next question's.
+    if (element.ariaBusy || (event.detail > 1 && !element.closest("#tools"))) return;
     element.ariaBusy = "true";
     await attempt(action);
     element.ariaBusy = null;

@@ -12,6 +12,7 @@ const edit = (request, argument) =>
 /** @param {string | null | undefined} chosen */
 function sessionChoice(chosen) {
   const sessions = Object.entries(state.picture?.sessions ?? {});
+  if (typeof chosen === "string" && !sessions.some(([name]) => name === chosen)) sessions.push([chosen, "not defined"]);
   const choice = select(
     sessions.map(([name, agent]) => [name, `${name} (${agent})`]),
     chosen,
@@ -55,7 +56,16 @@ export function addStep() {
   const title = el("input", "");
   const session = sessionChoice(node?.session ?? nodeNamed((near ?? last)?.from)?.session ?? Object.keys(sessions)[0]);
   const prompt = el("textarea", { rows: 6 });
-  const fields = [field("Title", title), field("Where", place), field("Session", session), field("Prompt", prompt)];
+  const fields = [
+    field("Title", title),
+    field(
+      "Where",
+      place,
+      "On an edge with a <tag>, the target gets this step's output instead. Use the token here to read what it got.",
+    ),
+    field("Session", session),
+    field("Prompt", prompt),
+  ];
   dialog("Add a step", fields, "Add", async () => {
     const [kind, id] = [place.value.slice(0, 4), place.value.slice(5)];
     if (kind === "edge" && !edgeNamed(id)) throw new Error("That edge is gone. Choose another place.");
@@ -79,7 +89,7 @@ export function connect(origin, target) {
   const branch = el("input", "");
   const branches = el("datalist", { id: "branches" });
   branch.setAttribute("list", branches.id);
-  const branchField = field("Branch", branch, "One of the gate's branches, or a new name.");
+  const branchField = field("Branch", branch, "One of its branches, or for a gate a new name.");
   const transmit = el("input", { type: "checkbox" });
   const transmitField = el("label", "check", transmit, "Put the output into the target's prompt");
   from.onchange = to.onchange = adapt;
@@ -87,13 +97,16 @@ export function connect(origin, target) {
   function adapt() {
     const [first, second] = [nodeNamed(from.value), nodeNamed(to.value)];
     branch.required = first?.kind === "gate";
-    branchField.hidden = !branch.required;
+    branchField.hidden = !first?.branches.length;
     branches.replaceChildren(...(first?.branches ?? []).map((value) => el("option", { value })));
     branch.value ||=
       first?.branches.find((name) => !state.picture?.edges.some(({ id }) => id.startsWith(`${first.id}>${name}>`))) ??
       "";
     transmitField.hidden =
-      !first?.session || second?.kind !== "step" || (first.kind === "step" && first.session === second.session);
+      !first ||
+      first.kind === "start" ||
+      second?.kind !== "step" ||
+      (first.kind === "step" && first.session === second.session);
   }
 
   adapt();

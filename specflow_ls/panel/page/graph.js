@@ -97,7 +97,7 @@ function mark() {
   for (const { edge, element } of edges) {
     const mark = now.edges.get(edge.id);
     set(element, "data-taken", mark?.taken ? `${mark.taken}` : undefined);
-    write(element.querySelector(".bound"), mark?.count || edge.bound);
+    write(element.querySelector(".bound"), (edge.bound === `up to ${mark?.bound}` && mark?.count) || edge.bound);
   }
   const active = [...now.nodes].find(([, { status }]) => status === "running" || status === "paused")?.[0] ?? "";
   if (active !== lastActive && !camera.isMoved() && !state.selected) camera.bringIntoView(cardOf(active));

@@ -56,12 +56,25 @@ function drawNotices() {
   show(byId("broken"), [broken, line, !!picture], () => [
     `${line ? `Line ${line}: ` : ""}${broken}${picture ? " This is the last good picture." : ""}`,
   ]);
-  const key = [connected, edited, view, run?.error, state.host, hasWorkflow, !!lists];
+  const live = ["running", "paused", "interrupted"];
+  const others =
+    (run &&
+      lists?.runs.filter(({ id, path, status }) => path === view.path && id !== run.id && live.includes(status))) ||
+    [];
+  const key = [others, run?.id, connected, edited, view, run?.error, state.host, hasWorkflow, !!lists];
   show(byId("notices"), key, () => [
     !connected && el("p", "notice bad", `${lost} What you see may be out of date. Runs go on without it.`),
     !state.host.trusted && el("p", "notice", "Nothing runs in this folder until you trust it."),
     !view.path && lists && el("p", "notice", "There is no workflow here yet. Begin with New workflow."),
     run?.error && el("p", "notice bad", run.error),
+    ...others.slice(0, 3).map((other) =>
+      el(
+        "p",
+        "notice",
+        `${runName(other)} of this workflow is ${other.status}. `,
+        button("Show it", () => open({ ...view, run: other.id }), { className: "link" }),
+      ),
+    ),
     edited &&
       showsPresentText() &&
       run &&

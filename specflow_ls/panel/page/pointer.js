@@ -7,6 +7,7 @@ import { edges, nodes, svgElement } from "./graph.js";
 import { canEdit, selectedNode, update, watch } from "./state.js";
 
 const canvas = byId("canvas");
+let wasDragged = false;
 
 /** @param {EventTarget | null} target */
 const nodeAt = (target) => nodes.find(({ element }) => target instanceof Node && element.contains(target))?.node;
@@ -51,11 +52,11 @@ canvas.addEventListener("pointerdown", (down) => {
   /** @param {PointerEvent} event */
   function finish(event) {
     dragging.abort();
+    wasDragged = moved;
     line?.remove();
     const target = nodeAt(document.elementFromPoint(event.clientX, event.clientY));
     if (event.type === "pointercancel") return;
-    if (!moved) choose(down.target);
-    else if (origin && target && target !== origin) connect(origin.id, target.id);
+    if (moved && origin && target && target !== origin) connect(origin.id, target.id);
   }
 
   addEventListener("pointermove", move, dragging);
@@ -63,7 +64,11 @@ canvas.addEventListener("pointerdown", (down) => {
   addEventListener("pointercancel", finish, dragging);
 });
 
-canvas.addEventListener("dblclick", () => canEdit() && selectedNode()?.kind === "step" && changeStep());
+canvas.addEventListener("click", (event) => {
+  // The first click of two opens the details, which may move the node from under the second.
+  if (event.detail < 2 && !wasDragged) choose(event.target);
+  else if (event.detail === 2 && canEdit() && selectedNode()?.kind === "step") changeStep();
+});
 
 canvas.addEventListener(
   "wheel",

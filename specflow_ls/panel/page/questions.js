@@ -9,7 +9,18 @@ import { canSteer, state, watch } from "./state.js";
 
 /** @param {FormField} about */
 function inputFor(about) {
-  const options = about.type === "boolean" ? ["yes", "no"] : about.type === "array" ? [] : about.options;
+  if (about.type === "array" && about.options.length) {
+    const ticked = Array.isArray(about.default) ? about.default : [];
+    const boxes = about.options.map((value) =>
+      el("input", { type: "checkbox", value, checked: ticked.includes(value) }),
+    );
+    return el(
+      "div",
+      { className: "buttons", role: "group" },
+      ...boxes.map((box) => el("label", "check", box, box.value)),
+    );
+  }
+  const options = about.type === "boolean" ? ["yes", "no"] : about.options;
   const given =
     about.type === "boolean" && about.default !== null ? (about.default ? "yes" : "no") : `${about.default ?? ""}`;
   return options.length
@@ -20,16 +31,23 @@ function inputFor(about) {
     : el("input", { value: given });
 }
 
+/** @param {HTMLInputElement | HTMLSelectElement | HTMLDivElement} input */
+function valueIn(input) {
+  if (!(input instanceof HTMLDivElement)) return input.value;
+  const ticked = [...input.querySelectorAll("input")].filter(({ checked }) => checked).map(({ value }) => value);
+  return ticked.length ? ticked : "";
+}
+
 /**
  * @param {Question} question @param {(choice: string, values?: object) => unknown} answer
  * @param {Child[]} more further buttons
  */
 export function questionCard(question, answer, ...more) {
   const inputs = question.fields.map((about) => ({ about, input: inputFor(about) }));
-  const values = () => Object.fromEntries(inputs.map(({ about, input }) => [about.name, input.value]));
+  const values = () => Object.fromEntries(inputs.map(({ about, input }) => [about.name, valueIn(input)]));
   const choices = inputs.length ? ["accept", "decline", "cancel"] : question.choices;
   return el(
-    "div",
+    "fieldset",
     "question",
     el("p", "", question.text),
     question.detail && el("pre", { tabIndex: 0 }, question.detail),
@@ -37,7 +55,9 @@ export function questionCard(question, answer, ...more) {
       field(
         `${about.title || about.name}${about.required ? "" : " (optional)"}`,
         input,
-        about.description || about.hint,
+        [about.description, input instanceof HTMLInputElement && about.type !== "string" && `(${about.hint})`]
+          .filter(Boolean)
+          .join(" "),
       ),
     ),
     el(
@@ -50,22 +70,30 @@ export function questionCard(question, answer, ...more) {
         const name = question.kind === "permission" ? choice.replaceAll("_", " ") : choice;
         const words = isPlay ? "Play" : [name, choice].includes(label.toLowerCase()) ? label : `${name}: ${label}`;
         const act = () => answer(choice, inputs.length && choice === "accept" ? values() : undefined);
-        return button(words, act, { disabled: !canSteer(), title: words });
+        return button(words, act, { title: words });
       }),
       ...more,
     ),
   );
 }
 
+/** They are kept, with what is typed in them. @type {Map<string, HTMLFieldSetElement>} */
+const cards = new Map();
+
 watch(["run", "host", "connected"], () => {
   const { run } = state;
-  show(byId("questions"), [run?.id, run?.waiting, canSteer()], () =>
-    (run?.waiting ?? []).map(({ session, output, ...question }) =>
+  const waiting = (run?.waiting ?? []).map(({ session, output, ...question }) => {
+    const key = JSON.stringify([run?.id, question.id, output]);
+    const card =
+      cards.get(key) ??
       questionCard(
         { ...question, detail: question.detail || (output ?? "") },
         (choice, values) => host.ask("answer", { runId: run?.id, id: question.id, choice, values }),
-        question.canChat && session && button(`Chat with ${session}`, () => resume(session), { disabled: !canSteer() }),
-      ),
-    ),
-  );
+        question.canChat && session && button(`Chat with ${session}`, () => resume(session)),
+      );
+    cards.set(key, card);
+    card.disabled = !canSteer();
+    return card;
+  });
+  show(byId("questions"), [run?.id, run?.waiting], () => waiting);
 });

@@ -55,7 +55,7 @@ watch(["frames", "replayAt", "run"], () => {
   slider.value = `${replayAt ?? frames.length - 1}`;
   caption.textContent = caption.title = frame
     ? `${clock(frame.at)} ${frame.text}`
-    : run?.used || (frames.at(-1)?.text ?? "");
+    : run?.used || (run ? `run: ${run.status}` : "");
   slider.ariaValueText = caption.textContent;
   byId("replay").classList.toggle("past", !!frame);
 });

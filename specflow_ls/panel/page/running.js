@@ -9,8 +9,8 @@ import { open, showsPresentText, state, update } from "./state.js";
 const lastValues = new Map();
 
 /** @param {boolean} rehearse */
-export function start(rehearse) {
-  const { variables = [], sessions = {} } = state.picture ?? {};
+export async function start(rehearse) {
+  const { variables = [], sessions = {}, commands = [] } = state.picture ?? {};
   const { path } = state.view;
   const inputs = variables.map((variable) => {
     const value = lastValues.get(`${path} ${variable.name}`) ?? variable.defaultValue;
@@ -21,6 +21,7 @@ export function start(rehearse) {
     ["allow", "Allow each"],
     ["deny", "Refuse each"],
   ]);
+  if (host.inPanel) permissions.value = await host.ask("permissions");
 
   async function begin() {
     const typed = inputs.filter(({ input, defaultValue }) => input.value !== defaultValue);
@@ -36,6 +37,7 @@ export function start(rehearse) {
   const agents = [...new Set(Object.values(sessions))].join(", ");
   const fields = [
     el("p", "quiet", rehearse ? "Replies are scripted. No model is asked, and no file changes." : `Agents: ${agents}.`),
+    !rehearse && commands.length > 0 && el("pre", "quiet", commands.map((line) => `$ ${line}`).join("\n")),
     ...inputs.map(({ name, title, description, required, input }) =>
       field(`${title || name}${required ? "" : " (optional)"}`, input, description),
     ),

@@ -48,7 +48,7 @@ function showNode(node) {
   const { run, picture } = state;
   const { session } = node;
   const hasRun = activationsOf(node.id).length > 0;
-  const works = hasRun && canSteer() && ["step", "gate"].includes(node.kind);
+  const works = hasRun && canSteer() && !["start", "end"].includes(node.kind);
   const can = {
     change: node.kind === "step" && canEdit(),
     resume: works && !!session && run?.resumable.includes(session),
@@ -65,7 +65,11 @@ function showNode(node) {
   ]);
   show(facts, [node, edges, hasRun], () => [
     node.text &&
-      fold(node.kind === "gate" ? "Criteria as written" : "Prompt as written", !hasRun, el("pre", "", node.text)),
+      fold(
+        `${{ gate: "Criteria", command: "Command" }[node.kind] ?? "Prompt"} as written`,
+        !hasRun,
+        el("pre", "", node.text),
+      ),
     edges.length > 0 && fold("Edges", !hasRun, ...edges.map(edgeLink)),
     yamlOf(node, !hasRun),
   ]);

@@ -8,6 +8,8 @@ const MOST_CHARACTERS = 2_000_000;
 /** @type {Record<string, string>} */
 const PROMPTS = {
   step: "Prompt",
+  command: "Command",
+  setup: "Setup",
   gate: "Gate request",
   repair: "Repair request",
   handoff: "Handoff request",
@@ -18,6 +20,8 @@ const SIGNS = { completed: "✓", failed: "✗", in_progress: "●" };
 
 export class Transcript {
   element = el("div", "transcript");
+  /** A finished turn is read from its beginning, and a growing one or a chat at its end. */
+  isGrowing = true;
   #offset = 0;
   #size = 0;
   #busy = false;
@@ -59,8 +63,7 @@ export class Transcript {
     if (this.#size >= MOST_CHARACTERS) {
       this.element.append(el("p", "notice", 'This is too long for a page. "specflow logs" prints all of it.'));
     }
-    // An earlier turn is read from its beginning, and a growing one or a chat at its end.
-    if (atEnd && (this.#offset || pane.matches(".chat"))) pane.scrollTop = pane.scrollHeight;
+    if (atEnd && (this.#offset || this.isGrowing)) pane.scrollTop = pane.scrollHeight;
   }
 
   /** @param {LogEntry} entry */
@@ -69,7 +72,11 @@ export class Transcript {
     if (this.#stream?.kind === entry.kind) this.#stream.text.appendData(inert(entry.text));
     else if (entry.kind === "text" || entry.kind === "thought") {
       const text = new Text(inert(entry.text));
-      const block = el("pre", entry.kind === "text" ? "reply" : "", text);
+      const block = el(
+        "pre",
+        entry.kind === "text" && !["command", "setup"].includes(entry.purpose) ? "reply" : "",
+        text,
+      );
       this.#block(entry.kind === "text" ? block : el("details", "thought", el("summary", "", "Thinking"), block));
       this.#stream = { kind: entry.kind, text };
     } else if (entry.kind === "prompt") {

@@ -47,6 +47,7 @@ export interface Picture {
   nodes: GraphNode[];
   edges: GraphEdge[];
   sessions: Record<string, string>;
+  commands: string[];
   variables: { name: string; title: string; description: string; defaultValue: string; required: boolean }[];
 }
 
@@ -95,11 +96,15 @@ export interface NodeMark {
   reason: string | null;
   error: string | null;
   used: string;
+  changes: { path: string; status: string; oldPath: string | null }[];
+  /** How many there are in all. */
+  changed: number;
 }
 
 export interface EdgeMark {
   taken: number;
   count: string;
+  bound: number;
 }
 
 export interface Frame {

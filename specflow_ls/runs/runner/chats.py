@@ -33,6 +33,7 @@ async def lend_session(driver: Driver, peer: Peer, session: str) -> None:
     _check_free(driver, session)
     check_not_inherited(driver.ledger.folder, driver.ledger.record, session)
     async with driver.sessions.locks[session]:
+        await driver.sessions.provide_tree(session)
         await driver.sessions.let_go(session)
         await peer.send({"accepted": True})
         await peer.receive()

@@ -9,10 +9,15 @@ from anyio.abc import TaskGroup
 
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.decide import Turn, after_failure, decide
+from specflow_ls.engine.advance import Turn, Work
+from specflow_ls.engine.decide import after_failure, decide
+from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.runs.runner.sessions import Sessions
+from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.runner.turns import Turns
+from specflow_ls.runs.runner.works import Works
+from specflow_ls.runs.trees import remove_merged_worktrees
 
 _VISITOR_SECONDS = 10
 _RETRY_SECONDS = 0.5  # for a journal that could not be written
@@ -22,8 +27,11 @@ class Driver:
     def __init__(self, ledger: Ledger, tasks: TaskGroup, *, expect_visitor: bool) -> None:
         """`expect_visitor`: whoever launched this runner is about to send a request."""
         self.ledger = ledger
-        self.sessions = Sessions(ledger, tasks)
-        self.turns = Turns(ledger, self.sessions)
+        self._trees = Trees(ledger)
+        self.sessions = Sessions(ledger, tasks, self._trees)
+        self.turns = Turns(ledger, self.sessions, self._trees)
+        self._works = Works(ledger, self.sessions, self._trees)
+        self._busy: set[str] = set()  # the nodes that have a turn or work under way
         self.steering = anyio.Lock(fast_acquire=True)  # held while the run's course is being changed
         self.chat_turns: dict[anyio.CancelScope, anyio.Event] = {}
         self._tasks = tasks
@@ -70,41 +78,66 @@ class Driver:
             await self.sessions.close()
 
     async def _advance(self) -> None:
-        ledger, turns = self.ledger, []
-        while decision := decide(ledger.state):
+        ledger, jobs = self.ledger, dict[str, Turn | Work]()
+        while decision := decide(ledger.state, {*self._busy, *jobs}):
             if isinstance(decision, ev.RunEnded):
                 await self.release_agents()
-            if isinstance(decision, Turn):
-                turns.append(decision)
-                decision = decision.started
-            ledger.add(decision)
+                if decision.status == "success" and ledger.record.header.git and not self.sessions.chats:
+                    await anyio.to_thread.run_sync(remove_merged_worktrees, ledger.folder, ledger.record)
+            if isinstance(decision, Work):
+                jobs[decision.node] = decision
+            elif isinstance(decision, Turn):
+                jobs[decision.started.node] = decision
+                ledger.add(decision.started)
+            else:
+                ledger.add(decision)
+        # A node keeps its tree from its turn or command to the snapshot after it, and no longer.
+        snapshots = {node for node, job in jobs.items() if isinstance(job, Work) and job.kind == "snapshot"}
+        self._trees.release_all_but(self._busy | snapshots)
         if ledger.commit():
-            for turn in turns:
+            for node, job in jobs.items():
                 scope = anyio.CancelScope()
                 self._running[scope] = anyio.Event()
-                self._tasks.start_soon(self._take, turn, scope)
+                self._busy.add(node)
+                self._tasks.start_soon(self._take, node, job, scope)
         elif ledger.record.needs_runner and not self._running:
             ledger.add(ev.Interrupted(reason=ledger.trouble))
 
-    async def _take(self, turn: Turn, scope: anyio.CancelScope) -> None:
-        node = turn.started.node
+    async def _take(self, node: str, job: Turn | Work, scope: anyio.CancelScope) -> None:
+        outcome, is_result = None, False
         with scope:
-            try:
-                await anyio.lowlevel.checkpoint_if_cancelled()
-                outcome: ev.Event = await self.turns.take(turn)
-            except TurnFailed as failure:
-                about = {"retryable": failure.retryable, "login_needed": failure.login_needed}
-                outcome = after_failure(self.ledger.state, node, str(failure), **about)
-                if self.ledger.trouble:
-                    outcome = ev.Interrupted(reason=self.ledger.trouble)  # no fault of the node's
-            except Exception as error:
-                traceback.print_exc()
-                fault = f"The runner met an unexpected {type(error).__name__}. See {self.ledger.folder.runner_stderr}."
-                outcome = ev.NodeFailed(node=node, error=fault)
-            if isinstance(outcome, ev.TurnEnded) or not scope.cancel_called:
-                self.ledger.add(outcome)
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            outcome = await self._attempt(node, job)
+            is_result = not isinstance(outcome, ev.NodeFailed | ev.AttemptFailed | ev.Interrupted)
+        if not is_result and node in self.ledger.record.evidence.working:
+            self.ledger.add(await self._trees.leave(node))  # what it had changed until then
+        if outcome and (is_result or not scope.cancel_called):
+            if isinstance(outcome, ev.Interrupted):
+                # The others end first, since the record cuts off every turn.
+                for other, ended in [*self._running.items()]:
+                    if other is not scope:
+                        other.cancel()
+                        await ended.wait()
+            self.ledger.add(outcome)
+        self._busy.remove(node)
         self._running.pop(scope).set()
         self.wake()
+
+    async def _attempt(self, node: str, job: Turn | Work) -> ev.Event:
+        try:
+            return await (self.turns.take(job) if isinstance(job, Turn) else self._works.do(job))
+        except (TurnFailed, Refusal) as error:
+            if self.ledger.trouble:
+                return ev.Interrupted(reason=self.ledger.trouble)  # no fault of the node's
+            failure = error if isinstance(error, TurnFailed) else TurnFailed(str(error), lasting=True)
+            about = {"retryable": failure.retryable, "login_needed": failure.login_needed}
+            return after_failure(self.ledger.state, node, str(failure), **about)
+        except Exception as error:
+            if isinstance(error, OSError) and error.filename:
+                return ev.NodeFailed(node=node, error=f"{error.filename} cannot be used: {error.strerror}.")
+            traceback.print_exc()
+            fault = f"The runner met an unexpected {type(error).__name__}. See {self.ledger.folder.runner_stderr}."
+            return ev.NodeFailed(node=node, error=fault)
 
     def _may_leave(self) -> bool:
         if self._running or self._visitors or self.ledger.holds_work or anyio.current_time() < self._stay_until:

@@ -41,7 +41,11 @@ class Ledger:
     def add(self, event: ev.Event) -> None:
         """Nothing may act on the event, or announce it, until `commit` has succeeded."""
         self.state.apply(self._journal.add(event))
-        self.holds_work |= isinstance(event, ev.TurnEnded | ev.Chatted)
+        self.holds_work |= isinstance(event, ev.TurnEnded | ev.Chatted | ev.Checked)
+
+    def record_now(self, event: ev.Event) -> None:
+        self.add(event)
+        self.commit()
 
     def commit(self) -> bool:
         trouble = None

@@ -2,8 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import anyio
@@ -11,7 +9,7 @@ import anyio
 from specflow_ls.agents.turn import Consumption, Request, Response, permission_choice
 from specflow_ls.engine import events as ev
 from specflow_ls.runs.runner.ledger import Ledger
-from specflow_ls.runs.runner.tree_lock import TreeLock
+from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.wording import one_line, quoted
 
 
@@ -79,15 +77,14 @@ class NodeListener(Recorder):
         self,
         ledger: Ledger,
         turn: ev.TurnStarted,
-        tree: TreeLock | None,
+        trees: Trees | None,
         answers: dict[str, AwaitedAnswer],
         timeout: float | None,
     ) -> None:
         super().__init__(ledger, turn.session, turn.purpose, turn.node, timeout)
         self._node = turn.node
-        self._tree = tree
+        self._trees = trees  # None for a turn that holds no tree
         self._answers = answers
-        self._taking_tree = anyio.Lock(fast_acquire=True)
 
     async def ask_person(self, request: Request) -> Response:
         asks = "asks for permission" if request.kind == "permission" else "asks"
@@ -102,31 +99,13 @@ class NodeListener(Recorder):
             fields=request.fields,
         )
         self._answers[question.id] = answer = AwaitedAnswer()
-        self.release_tree()  # a paused run holds no lock
-        self._record(question)
+        if self._trees:
+            self._trees.release(self._node)  # a paused run holds no lock
+        self.ledger.record_now(question)
         try:
             await answer.given.wait()
         finally:
             del self._answers[question.id]
-        await self.hold_tree()
+        if self._trees:
+            await self._trees.hold(self._node)
         return answer.response
-
-    async def hold_tree(self) -> None:
-        async with self._taking_tree:
-            if self._tree and not self._tree.try_acquire():
-                with self.blocked("another run is writing to the working tree"):
-                    await self._tree.acquire()
-
-    def release_tree(self) -> None:
-        if self._tree:
-            self._tree.release()
-
-    @contextmanager
-    def blocked(self, reason: str) -> Iterator[None]:
-        self._record(ev.Blocked(node=self._node, reason=reason))
-        yield
-        self._record(ev.Blocked(node=self._node))
-
-    def _record(self, event: ev.Event) -> None:
-        self.ledger.add(event)
-        self.ledger.commit()

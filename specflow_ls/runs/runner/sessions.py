@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 from specflow_ls.agents.headless import headless_turn
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.pool import AgentPool
-from specflow_ls.agents.program import Program, find_program, rehearsal_program
+from specflow_ls.agents.program import Program, find_program, moved_to, rehearsal_program
 from specflow_ls.agents.turn import AgentLeft, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
@@ -21,6 +21,7 @@ from specflow_ls.runs.journal import JournalReader
 from specflow_ls.runs.log import exchanges
 from specflow_ls.runs.observe import lost_session
 from specflow_ls.runs.runner.ledger import Ledger
+from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workspace.agent_files import read_agents
@@ -35,11 +36,12 @@ class _NotLoaded(Exception):
 
 
 class Sessions:
-    def __init__(self, ledger: Ledger, tasks: TaskGroup) -> None:
+    def __init__(self, ledger: Ledger, tasks: TaskGroup, trees: Trees) -> None:
         self.chats = 0
         # One session takes one turn at a time.
         self.locks: defaultdict[str, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
         self._ledger = ledger
+        self._trees = trees
         self._pool = AgentPool(tasks, ledger.log.write)
         self._open: dict[str, AcpSession] = {}
         self._programs: dict[str, Program] = {}
@@ -55,6 +57,17 @@ class Sessions:
         return not header.rehearsal and isinstance(self._known.entries.get(header.sessions[session]), HeadlessAgent)
 
     def program(self, session: str) -> Program:
+        """In the session's worktree, once it has one."""
+        program = self._in_main_tree(session)
+        if session not in self._ledger.record.evidence.trees:
+            return program
+        return moved_to(program, self._trees.repository.top, self._trees.top(session))
+
+    async def provide_tree(self, session: str) -> None:
+        if session in self._ledger.record.evidence.trees:
+            await self._trees.provide(session, None, self.secrets)
+
+    def _in_main_tree(self, session: str) -> Program:
         folder, header = self._ledger.folder, self._ledger.record.header
         if (agent := header.sessions[session]) not in self._programs:
             self._programs[agent] = (
@@ -71,6 +84,7 @@ class Sessions:
 
     async def why_read_only(self, name: str, listener: Listener) -> str | None:
         """Makes a session ready for a chat, or says why there can be none."""
+        await self.provide_tree(name)
         program = self.program(name)
         if program.headless:
             return f"The headless agent {quoted(program.agent)} keeps no conversation."
@@ -90,7 +104,11 @@ class Sessions:
 
     async def turn(self, name: str, prompt: Prompt, listener: Listener, *, aside: bool = False) -> str:
         """An `aside` goes to a fork, where the agent can fork. Hold the session's lock."""
-        had_started = self._pool.has(self._ledger.record.sessions[name].agent)
+        await self.provide_tree(name)
+        try:
+            had_started = self._pool.has(self.program(name))
+        except Refusal as refusal:
+            raise TurnFailed(str(refusal), lasting=True) from None
         try:
             return await self._turn(name, prompt, listener, aside)
         except AgentLeft:
@@ -107,13 +125,10 @@ class Sessions:
             return
         self._open.pop(name, None)
         if not any(self.locks[other].locked() for other in others if other != name):
-            await self._pool.release(agent)
+            await self._pool.release(self.program(name))
 
     async def _turn(self, name: str, prompt: Prompt, listener: Listener, aside: bool) -> str:
-        try:
-            program = self.program(name)
-        except Refusal as refusal:
-            raise TurnFailed(str(refusal), lasting=True) from None
+        program = self.program(name)
         session = None if program.headless else await self._session(name, listener)
         owed_history = self._ledger.record.sessions[name].owed_history
         history = self._history(name) if owed_history else []

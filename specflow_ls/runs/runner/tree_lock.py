@@ -1,7 +1,6 @@
-"""One writer at a time in a working tree, across runs, in the order in which they asked."""
+"""One writer or many readers at a time in the main tree, across runs, in the order in which they asked."""
 
 import os
-import time
 from contextlib import suppress
 
 import anyio
@@ -13,41 +12,44 @@ _POLL_SECONDS = 0.03
 
 
 class TreeLock:
-    """A waiter holds a ticket, itself a lock file, so that a dead waiter blocks nobody."""
+    """Whoever holds it or waits for it has a numbered ticket, itself a lock file, so that the dead block nobody."""
 
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, *, alone: bool) -> None:
+        self._alone = alone
         self._run_id = folder.id
         self._queue = folder.workspace.runs / ".tree-queue"
-        self._lock = FileLock(folder.workspace.runs / ".tree.lock", timeout=0)
+        self._counter = FileLock(folder.workspace.runs / ".tree.lock", poll_interval=0.002)
+        self._ticket: FileLock | None = None
+        self._name = ""
 
-    def try_acquire(self, ticket: str | None = None) -> bool:
-        if self._lock.is_locked:
-            return True
+    def try_acquire(self) -> bool:
+        """Takes a place in the queue, which it keeps until `release`."""
         self._queue.mkdir(parents=True, exist_ok=True)
-        ahead = (name for name in os.listdir(self._queue) if ticket is None or name < ticket)
-        if any(self._is_waiting(name) for name in ahead):
-            return False
-        with suppress(Timeout):
-            self._lock.acquire()
-        return self._lock.is_locked
+        with self._counter:
+            others = [name for name in os.listdir(self._queue) if name != self._name and self._is_alive(name)]
+            if self._ticket is None:
+                number = 1 + max((int(name.partition("-")[0]) for name in others), default=0)
+                self._name = f"{number:020}-{self._run_id}-{'writes' if self._alone else 'reads'}"
+                self._ticket = FileLock(self._queue / self._name, timeout=0)
+                self._ticket.acquire()
+            return not any(name < self._name and (self._alone or name.endswith("writes")) for name in others)
 
     async def acquire(self) -> None:
-        ticket = self._queue / f"{time.time_ns():020}-{self._run_id}"
-        try:
-            with FileLock(ticket):
-                while not self.try_acquire(ticket.name):
-                    await anyio.sleep(_POLL_SECONDS)
-        finally:
-            ticket.unlink(missing_ok=True)
+        while not self.try_acquire():
+            await anyio.sleep(_POLL_SECONDS)
 
     def release(self) -> None:
-        self._lock.release(force=True)
+        """The next to ask removes the ticket."""
+        if self._ticket:
+            self._ticket.release(force=True)
+        self._ticket, self._name = None, ""
 
-    def _is_waiting(self, ticket: str) -> bool:
+    def _is_alive(self, ticket: str) -> bool:
         try:
             with FileLock(self._queue / ticket, timeout=0):
                 pass
         except Timeout:
             return True
-        (self._queue / ticket).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            (self._queue / ticket).unlink()
         return False

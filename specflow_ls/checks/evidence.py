@@ -1,0 +1,69 @@
+"""Commands, audits, merges, worktrees and output schemas."""
+
+import re
+from collections.abc import Iterator
+
+from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import Put, Remove
+from specflow_ls.syntax.tree import KeyPath
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.nodes import Audit, Check, Command, Merge, Step
+from specflow_ls.workflow.output_schema import schema_fault
+from specflow_ls.workflow.tokens import TOKEN
+
+_SHELL = re.compile(r"(.*[/\\])?((ba|da|z|k|fi)?sh|cmd|powershell|pwsh)(\.exe)?")
+_SCRIPT_FLAG = re.compile(r"-[a-z]*c|/c|-command", re.IGNORECASE)
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for name, node in subject.workflow.nodes.items():
+        if isinstance(node, Step):
+            if node.output_schema is not None and (fault := schema_fault(node.output_schema)):
+                message = f"This is not a valid JSON Schema. {fault}."
+                yield Finding("bad-schema", message, subject.key("nodes", name, "outputSchema"))
+        elif isinstance(node, Check):
+            yield from _check_node(subject, name, node)
+    for name, session in subject.workflow.sessions.items():
+        path = ("sessions", name, "setup")
+        if session.setup and session.workspace != "worktree" and not subject.has_misfit("sessions", name):
+            message = '"setup" has no effect without "workspace: worktree".'
+            yield Finding("idle-setup", message, subject.key(*path), [Fix("Remove setup", Remove(path))])
+        yield from _shell_tokens(subject, path, session.setup)
+
+
+def _check_node(subject: Subject, name: str, node: Check) -> Iterator[Finding]:
+    for branch in (branch for branch in node.branches if branch not in (node.GOOD, node.BAD)):
+        path = ("nodes", name, "branches", branch)
+        advice, fixes = subject.respell(path, branch, [node.GOOD, node.BAD], is_key=True)
+        message = f"{subject.name(path[:2])} has no branch {quoted(branch)}. {advice}"
+        yield Finding("unknown-branch", message, subject.key(*path), fixes)
+    match node:
+        case Command() if not (node.run and node.run[0] and "".join(node.run).strip()):
+            if not subject.unread("nodes", name, "run"):
+                message = f'Command {quoted(name)} has an empty "run". Name a program.'
+                yield Finding("missing-key", message, subject.key("nodes", name, "run"))
+        case Command():
+            yield from _shell_tokens(subject, ("nodes", name, "run"), node.run)
+        case Audit() if subject.edges_are_sound and subject.graph.audited(name) is None:
+            message = f"Audit {quoted(name)} checks the report of one step. Give it a single edge, from that step."
+            yield Finding("audit-without-step", message, subject.key("nodes", name))
+        case Merge() if (session := subject.workflow.sessions.get(node.session)) and session.workspace != "worktree":
+            if not subject.has_misfit("sessions", node.session):
+                fix = Fix(f"Give {node.session} a worktree", Put(("sessions", node.session, "workspace"), "worktree"))
+                message = f'Session {quoted(node.session)} has no worktree to merge. Give it "workspace: worktree".'
+                yield Finding("merge-without-worktree", message, subject.value("nodes", name, "session"), [fix])
+
+
+def _shell_tokens(subject: Subject, path: KeyPath, line: str | list[str]) -> Iterator[Finding]:
+    scripts: dict[KeyPath, str] = {path: line} if isinstance(line, str) else {}
+    if isinstance(line, list) and line and _SHELL.fullmatch(line[0]):
+        after_flag = [place + 1 for place, part in enumerate(line[:-1]) if _SCRIPT_FLAG.fullmatch(part)]
+        scripts = {(*path, place): line[place] for place in after_flag[:1]}
+    for place, script in scripts.items():
+        if token := TOKEN.search(script):
+            message = (
+                f"A shell would run the value of {token[0][:100]} as code. "
+                'Pass it as an item of a list, or through "env" or "stdin".'
+            )
+            yield Finding("token-in-shell", message, subject.value(*place))

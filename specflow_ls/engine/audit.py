@@ -1,0 +1,133 @@
+"""Holds a step's report against what git saw. Nothing that the report says about itself is believed."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.evidence import HEAD, Evidence, changed_paths
+from specflow_ls.engine.replies import read_output
+from specflow_ls.wording import one_line
+from specflow_ls.workflow.nodes import Audit
+
+NO_EVIDENCE = "There is no evidence for the files, because this is not a git repository."
+_MOST_NAMED = 50
+
+
+def _list_of(required: list[str], *optional: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {key: {"type": "string"} for key in required} | {key: {} for key in optional}
+    fields |= {"taskId": {"type": ["string", "number"]}} if "taskId" in fields else {}
+    return {"type": "array", "items": {"type": "object", "required": required, "properties": fields}}
+
+
+REPORT_SCHEMA: dict[str, Any] = {
+    "type": "object",
+    "required": ["completed", "filesChanged"],
+    "properties": {
+        "completed": _list_of(["taskId"], "task"),
+        "incomplete": _list_of(["taskId"], "task", "reason"),
+        "filesChanged": _list_of(["path"], "summary"),
+        "issues": _list_of([], "kind", "detail", "relatedTaskId"),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A tree now, against the step's baseline. `locate` gives the paths that a declared one may mean."""
+
+    tree: str
+    now: ev.Snapshot
+    changes: list[ev.FileChange]
+    locate: Callable[[str], list[str]]
+
+
+def audit(name: str, node: Audit, step: str, reply: str, evidence: Evidence, truth: Truth | None) -> ev.Checked:
+    text, faults = read_output(reply, REPORT_SCHEMA)
+    report: dict[str, Any] = {key: [] for key in REPORT_SCHEMA["properties"]} | (
+        {} if faults else json.loads(text, parse_float=str)
+    )
+    for task in (*report["completed"], *report["incomplete"]):
+        task["taskId"] = str(task["taskId"]).strip()
+    problems = (
+        [f"The reply has no report of the form {_FORM}: {'; '.join(faults)}."] if faults else list(_tasks(node, report))
+    )
+    files = _Files(node, step, evidence, truth, report) if truth else None
+    problems += files.problems() if files and not faults else []
+    attention = [
+        f"{len(report[key])} {words}"
+        for key, words in (("incomplete", "incomplete"), ("issues", "reported as issues"))
+        if report[key]
+    ]
+    finding = {
+        "passed": not problems,
+        "needsAttention": bool(problems or attention or not files),
+        "problems": problems,
+        "evidence": "git" if files else NO_EVIDENCE,
+        "changed": sorted(files.changed - {HEAD}) if files else [],
+        **{key: report[key] for key in ("completed", "incomplete", "issues")},
+    }
+    fine = ", ".join([f"{len(report['completed'])} completed", *attention]) + "."
+    return ev.Checked(
+        node=name,
+        branch=node.BAD if problems else node.GOOD,
+        reason=_storable(" ".join([*(problems or [fine]), *([] if files else [NO_EVIDENCE])])),
+        output=_storable(json.dumps(finding, indent=2, ensure_ascii=False)),
+        step=step,
+        undeclared=sorted(files.undeclared) if files and not faults else [],
+        foreign=sorted(files.undeclared - files.own) if files and not faults else [],
+    )
+
+
+_FORM = (
+    "{completed: [{taskId, task}], incomplete: [{taskId, task, reason}], filesChanged: [{path, summary}], issues: []}"
+)
+
+
+def _storable(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()  # an escape in JSON may be half a surrogate pair
+
+
+def _named(what: str, names: set[str] | list[str]) -> Iterator[str]:
+    if names:
+        more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        yield f"{what}: {', '.join(one_line(name, 300) for name in sorted(names)[:_MOST_NAMED])}{more}."
+
+
+def _tasks(node: Audit, report: dict[str, Any]) -> Iterator[str]:
+    reported = Counter(task["taskId"] for task in (*report["completed"], *report["incomplete"]))
+    yield from _named("Tasks that are neither completed nor incomplete", set(node.tasks) - set(reported))
+    yield from _named("Tasks that were not assigned", set(reported) - set(node.tasks))
+    yield from _named("Tasks that are reported twice", [task for task in reported if reported[task] > 1])
+
+
+class _Files:
+    def __init__(self, node: Audit, step: str, evidence: Evidence, truth: Truth, report: dict[str, Any]) -> None:
+        self.own, others = evidence.touched(step, truth.tree)
+        net = changed_paths(truth.changes, evidence.baselines[step][0], truth.now)
+        # What only other nodes changed is theirs. What no node changed stays, until a person accepts it.
+        self.changed = net - (others - self.own)
+        blamed = self.changed - evidence.accepted[step]
+        meanings = [truth.locate(file["path"]) for file in report["filesChanged"]]
+        declared = {next((path for path in paths if path in self.changed), paths[0]) for paths in meanings} - {HEAD}
+        renamed = {change.old_path for change in truth.changes if change.path in declared}
+        self.undeclared = blamed - declared - renamed
+        self._unchanged = declared - self.changed
+        self._idle = [] if blamed - {HEAD} else [task["taskId"] for task in report["completed"]]
+        protected = [truth.locate(path)[0] + "/" for path in node.protect]
+        self._trespass = {path for path in blamed if f"{path}/".startswith(tuple(protected))}
+        replaced = evidence.approved_work(step)
+        self._undone = {
+            one.path for one in truth.changes if one.path in blamed and replaced.get(one.path, "") == one.after
+        }
+
+    def problems(self) -> Iterator[str]:
+        if HEAD in self.undeclared:
+            yield "HEAD has moved. The work is to stay uncommitted, on the commit that it began on."
+        yield from _named("Changed, but not declared", self.undeclared - {HEAD})
+        yield from _named("Declared, but git sees no change", self._unchanged)
+        yield from _named("Completed, although no file has changed", self._idle)
+        yield from _named("Changed, although protected", self._trespass)
+        yield from _named("Put back, which undoes approved work of an earlier step", self._undone)

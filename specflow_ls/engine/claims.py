@@ -1,0 +1,43 @@
+"""Which nodes may work side by side. A session takes one turn at a time, and a tree has one writer or many readers."""
+
+from specflow_ls.engine.state import State
+from specflow_ls.workflow.graph import MAIN_TREE
+from specflow_ls.workflow.nodes import Audit, Command, Gate, Merge, Step
+
+Claims = dict[tuple[str, str], bool]  # a session or tree, and whether it is needed alone
+
+
+def next_to_start(state: State) -> str | None:
+    """The first ready node that gets in the way of no open one, and of none that has waited longer."""
+    if len(state.record.open) >= state.record.header.jobs:
+        return None
+    held: Claims = {}
+    for name in (*state.record.open, *state.schedule.ready):
+        wanted = _claims(state, name)
+        if name not in state.record.open and not any(
+            key in held and (alone or held[key]) for key, alone in wanted.items()
+        ):
+            return name
+        held |= {key: alone or held.get(key, False) for key, alone in wanted.items()}
+    return None
+
+
+def writes(state: State, name: str) -> bool:
+    """Without git, nothing would tell which of two read-only steps had written after all."""
+    node = state.graph.nodes[name]
+    return not isinstance(node, Audit) and (state.graph.place(name) != "read-only" or not state.record.header.git)
+
+
+def _claims(state: State, name: str) -> Claims:
+    graph, node = state.graph, state.graph.nodes[name]
+    claims: Claims = {}
+    if isinstance(node, Step | Gate) and (session := graph.session(name)):
+        claims["session", session] = True
+    if isinstance(node, Step | Command | Audit | Merge):
+        tree = graph.tree(name)
+        if tree != MAIN_TREE and tree not in state.record.evidence.trees and state.record.header.git:
+            claims["tree", MAIN_TREE] = False  # the worktree has yet to be copied from it
+        claims["tree", tree] = writes(state, name)
+    if isinstance(node, Merge):
+        claims["tree", node.session] = True
+    return claims

@@ -1,0 +1,87 @@
+"""What git has said about a run's trees: who changed which file, and what has been merged."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from specflow_ls.engine import events as ev
+
+HEAD = "HEAD (a commit, reset or switch)"  # stands among the paths, since it is blamed and accepted like one
+
+
+class Spell(NamedTuple):
+    """A stretch of time in which one node worked in a tree."""
+
+    node: str
+    tree: str
+    paths: frozenset[str]
+
+
+@dataclass
+class Tree:
+    origin: str  # as it was made, or as the run first saw it
+    last: str
+    base: str  # as it was made or last merged
+    made: ev.WorktreeMade | None = None
+
+
+@dataclass
+class Evidence:
+    trees: dict[str, Tree] = field(default_factory=dict)
+    working: dict[str, ev.TreeBefore] = field(default_factory=dict)  # by node
+    baselines: dict[str, tuple[ev.Snapshot, int]] = field(default_factory=dict)  # with how many spells came before
+    spells: list[Spell] = field(default_factory=list)
+    changes: defaultdict[str, dict[int, dict[str, ev.FileChange]]] = field(default_factory=lambda: defaultdict(dict))
+    accepted: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by step
+    approved: set[str] = field(default_factory=set)  # steps that have passed an audit
+
+    def begin(self, event: ev.TreeBefore) -> None:
+        now = event.snapshot.tree
+        self.trees.setdefault(event.tree, Tree(now, now, now)).last = now
+        self.working[event.node] = event
+        self.baselines.setdefault(event.node, (event.snapshot, len(self.spells)))
+
+    def end(self, event: ev.TreeAfter, activation: int) -> frozenset[str]:
+        """Gives the paths that the node has just changed."""
+        if (before := self.working.pop(event.node, None)) is None or event.snapshot is None:
+            return frozenset()
+        self.trees[before.tree].last = event.snapshot.tree
+        paths = frozenset(changed_paths(event.changes, before.snapshot, event.snapshot))
+        self.spells.append(Spell(event.node, before.tree, paths))
+        self.accepted[event.node] -= paths
+        known = self.changes[event.node].setdefault(activation, {})
+        for change in event.changes:
+            if earlier := known.pop(change.old_path or change.path, None):
+                first = earlier.old_path or earlier.path
+                moved = first if earlier.before and first != change.path else None
+                change = change.model_copy(update={"before": earlier.before, "old_path": moved})
+            if not earlier or change.before != change.after or change.old_path:
+                known[change.path] = change
+        return paths
+
+    def made(self, event: ev.WorktreeMade) -> None:
+        self.trees[event.session] = Tree(event.base, event.base, event.base, event)
+
+    def changes_of(self, node: str, activation: int) -> list[ev.FileChange]:
+        return list(self.changes.get(node, {}).get(activation, {}).values())
+
+    def touched(self, step: str, tree: str) -> tuple[set[str], set[str]]:
+        """Since the step's baseline: the paths that it changed, and those that other nodes did."""
+        own, others = set[str](), set[str]()
+        for spell in self.spells[self.baselines[step][1] :]:
+            if spell.tree == tree:
+                (own if spell.node == step else others).update(spell.paths)
+        return own, others
+
+    def approved_work(self, step: str) -> dict[str, str | None]:
+        """Each file that an approved step changed before this one began, with the blob that it replaced."""
+        earlier = {spell.node for spell in self.spells[: self.baselines[step][1]]} & self.approved - {step}
+        replaced: dict[str, str | None] = {}
+        for node in (node for node in self.changes if node in earlier):
+            for change in (change for changes in self.changes[node].values() for change in changes.values()):
+                replaced.setdefault(change.path, None if change.old_path else change.before)
+        return replaced
+
+
+def changed_paths(changes: list[ev.FileChange], before: ev.Snapshot, after: ev.Snapshot) -> set[str]:
+    return {path for change in changes for path in change.paths} | ({HEAD} if before.head != after.head else set())

@@ -1,0 +1,66 @@
+"""Holds a reviewer's verdicts against the real diff."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from specflow_ls.recipes.openspec.plan import Group
+from specflow_ls.wording import one_line, quoted
+
+REVIEW_SCHEMA: dict[str, Any] = {
+    "type": "object",
+    "required": ["tasks"],
+    "properties": {
+        "tasks": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "required": ["taskId", "done", "hunks"],
+                "properties": {
+                    "taskId": {"type": ["string", "integer"]},
+                    "done": {"type": "boolean"},
+                    "hunks": {"type": "array", "items": {"type": "string"}},
+                    "comment": {"type": "string"},
+                },
+            },
+        }
+    },
+}
+
+
+def hunks_in(patch: str) -> dict[str, str]:
+    """By an id, each under its file's header. A binary file or a plain rename is one hunk."""
+    found = []
+    for section in filter(None, re.split(r"(?m)^(?=diff --git )", patch)):
+        header, *hunks = re.split(r"(?m)^(?=@@ )", section)
+        header = re.sub(r"(?m)^(index|---|\+\+\+) .*\n", "", header)
+        found += [header + hunk for hunk in hunks or [""]]
+    return {f"H{number}": text for number, text in enumerate(found, 1)}
+
+
+def review_problems(group: Group, finding: dict[str, Any], review: str, hunks: dict[str, str] | None) -> Iterator[str]:
+    """`finding` is the audit's. Without git there are no hunks to ask for."""
+    verdicts = {str(verdict["taskId"]): verdict for verdict in json.loads(review)["tasks"]}
+    for task in (*finding["completed"], *finding["incomplete"]):
+        said, listed = str(task.get("task", "")), group.tasks[task["taskId"]]
+        if said.split() != listed.split():
+            yield f"Task {task['taskId']} is reported as {quoted(said)}, but its text is: {listed}"
+    for task_id in (task["taskId"] for task in finding["completed"]):
+        if (verdict := verdicts.get(task_id)) is None:
+            yield f"The review says nothing about task {task_id}."
+        elif not verdict["done"]:
+            yield f"The reviewer finds task {task_id} not done: {one_line(verdict.get('comment', ''), 4000)}"
+        elif hunks is not None and not verdict["hunks"]:
+            yield f"The reviewer points to no hunk for task {task_id}."
+    if hunks is not None:
+        owned = {name.strip().upper() for task_id in group.tasks for name in verdicts.get(task_id, {}).get("hunks", ())}
+        yield from (
+            f"The reviewer points to {quoted(name)}, which is no hunk of the diff."
+            for name in sorted(owned - hunks.keys())
+        )
+        yield from (
+            f"No task owns this change. Take it back, or say why it is needed: {one_line(hunks[name], 300)}"
+            for name in hunks
+            if name not in owned
+        )

@@ -1,0 +1,55 @@
+"""A change's checkboxes. Nothing else in their file is touched, not even a line end."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from specflow_ls.recipes.openspec.tool import Change, Task
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import quoted
+from specflow_ls.workspace.layout import replace_file
+
+# A box may be empty or hold any one mark, and is no box if it begins a link.
+_BOX = re.compile(
+    r"[\s\ufeff]*(?:[-*+]|\d{1,9}[.)])\s*\[(\s+(?=\])|\s*[^\]\s]?\s*(?=\](?![(\[])))\]([^\r\u2028\u2029]*)"
+)
+_HEADING = re.compile(r"\ufeff?#{1,6}\s+(.*)")
+
+
+class TasksFile:
+    """Of the change's files, the one whose boxes are the tasks that OpenSpec lists."""
+
+    def __init__(self, change: Change) -> None:
+        self._tasks = change.tasks
+        for self.path in sorted(change.context_files, key=lambda path: path.name != "tasks.md"):
+            with suppress(OSError):
+                self._lines = self.path.read_bytes().decode(errors="surrogateescape").split("\n")
+                boxes = {place: box for place, line in enumerate(self._lines) if (box := _BOX.match(line))}
+                if [box[2].strip() for box in boxes.values()] == [task.description for task in change.tasks]:
+                    self._boxes = dict(zip((task.id for task in change.tasks), boxes.items(), strict=True))
+                    return
+        raise Refusal(
+            f"No file of the change {quoted(change.name)} has exactly the tasks that OpenSpec lists. Is it UTF-8?"
+        )
+
+    def heading_of(self, task: Task) -> str:
+        above = reversed(self._lines[: self._boxes[task.id][0]])
+        return next((heading[1].strip() for line in above if (heading := _HEADING.match(line))), "")
+
+    def doubt_about(self, task_id: str, description: str) -> str | None:
+        """Why a tick could land on the wrong line."""
+        task = next((task for task in self._tasks if task.id == task_id), None)
+        if task is None or task.description != description:
+            return f"Task {task_id} was {quoted(description)}, but {self.path.name} has changed since."
+        if not task.done and sum(other.description == description and not other.done for other in self._tasks) > 1:
+            return f"Task {task_id}, {quoted(description)}, has several unticked lines. Tick the right one yourself."
+        return None
+
+    def mark(self, task_ids: Collection[str], *, done: bool) -> list[str]:
+        """Gives the tasks that were not marked so already."""
+        changing = [task.id for task in self._tasks if task.done != done and task.id in task_ids]
+        for place, box in (self._boxes[task_id] for task_id in changing):
+            self._lines[place] = box.string[: box.start(1)] + ("x" if done else " ") + box.string[box.end(1) :]
+        if changing:
+            replace_file(self.path, "\n".join(self._lines).encode(errors="surrogateescape"))
+        return changing

@@ -1,0 +1,101 @@
+"""OpenSpec's own command line, which has the last word on a change and its tasks."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import inert, listed, one_line, quoted
+
+_PROGRAMS = ("openspec", "openspec-cn")
+_PATIENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str  # its position, not its "1.2" label
+    description: str
+    done: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    state: str
+    tasks: list[Task]
+    context_files: list[Path]
+    lacking: str  # why it is blocked
+
+    @property
+    def open(self) -> list[Task]:
+        return [task for task in self.tasks if not task.done]
+
+
+@dataclass(frozen=True)
+class OpenSpec:
+    root: Path
+    program: str
+    store: str | None
+
+    @classmethod
+    def find(cls, root: Path, store: str | None) -> "OpenSpec":
+        for program in (*_PROGRAMS, *(f"node_modules/.bin/{name}" for name in _PROGRAMS)):
+            if _located(root, program):
+                return cls(root, program, store)
+        raise Refusal('Neither "openspec" nor "openspec-cn" is on PATH. Install @fission-ai/openspec with npm.')
+
+    def line(self, *arguments: str) -> list[str]:
+        return [self.program, *arguments, *([f"--store={self.store}"] if self.store else [])]
+
+    def active_changes(self) -> list[str]:
+        return sorted(str(change["name"]) for change in self._ask("list").get("changes", []))
+
+    def change(self, name: str) -> Change:
+        answer = self._ask("instructions", "apply", f"--change={name}")
+        try:
+            missing = answer.get("missingArtifacts")
+            return Change(
+                answer["changeName"],
+                answer["state"],
+                [Task(str(task["id"]), task["description"], task["done"]) for task in answer["tasks"]],
+                [
+                    Path(path)
+                    for paths in answer["contextFiles"].values()
+                    for path in ([paths] if isinstance(paths, str) else paths)
+                ],
+                f"It lacks: {listed(missing)}." if missing else one_line(answer.get("instruction", ""), 400),
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise Refusal(
+                f"The answer of {self.program} has a form that this release does not know: {error!r}."
+            ) from None
+
+    def ready_change(self, name: str) -> Change:
+        if (change := self.change(name)).state == "blocked":
+            raise Refusal(f"The change {quoted(name)} is blocked. {change.lacking}")
+        return change
+
+    def _ask(self, *arguments: str) -> dict[str, Any]:
+        command = [_located(self.root, self.program) or self.program, *self.line(*arguments, "--json")[1:]]
+        try:
+            result = subprocess.run(
+                command, cwd=self.root, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise Refusal(f"{self.program} could not be run: {error}") from None
+        try:
+            answer = dict(json.loads(result.stdout))
+        except (ValueError, TypeError):
+            printed = (result.stderr or result.stdout).decode(errors="replace")
+            raise Refusal(f"{self.program} gave no JSON: {one_line(printed, 400)}") from None
+        if result.returncode:
+            messages = [str(status.get("message")) for status in answer.get("status", []) if isinstance(status, dict)]
+            raise Refusal(f"{self.program} says: {inert(' '.join(messages) or json.dumps(answer))}")
+        return answer
+
+
+def _located(root: Path, program: str) -> str | None:
+    return shutil.which(root / program if "/" in program else program)

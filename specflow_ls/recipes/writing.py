@@ -1,0 +1,60 @@
+"""Writes a recipe's workflow where its user can read, change and run it."""
+
+import io
+import re
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.scalarstring import LiteralScalarString
+
+from specflow_ls.wording import inert
+from specflow_ls.workflow.model import free_name
+from specflow_ls.workspace.layout import Workspace, is_workflow, workflow_id
+
+
+def prompt(package: str, name: str, **values: str) -> str:
+    text = Template((files(package) / "templates" / f"{name}.md").read_text("utf-8")).substitute(values)
+    return re.sub(r"\n{3,}", "\n\n", inert(text)).lstrip()
+
+
+def edge(origin: str, target: str, tag: str = "") -> dict[str, Any]:
+    """`origin` may be `node.branch`."""
+    name, _, branch = origin.partition(".")
+    carried = {"transmit": True, "outputTag": tag} if tag else {}
+    return {"from": name, **({"branch": branch} if branch else {}), "to": target, **carried}
+
+
+def store_workflow(workspace: Workspace, name: str, workflow: dict[str, Any]) -> Path:
+    """Among the local workflows. One of that name with another text stays, and this one gets a number."""
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(_readable(workflow), text)
+    data, wanted = text.getvalue().encode(), re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:80]
+    present = [
+        path for folder in workspace.workflow_folders for path in sorted(folder.glob(f"{wanted}*")) if is_workflow(path)
+    ]
+    if same := next((path for path in present if path.read_bytes() == data), None):
+        return same
+    workspace.complete_gitignore()
+    path = workspace.workflow_folders[1] / f"{free_name(wanted, set(map(workflow_id, present)))}.yaml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(data)
+    return path
+
+
+def _readable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _readable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        items = CommentedSeq(map(_readable, value))
+        if all(isinstance(item, str) for item in value):
+            items.fa.set_flow_style()
+        return items
+    is_block = isinstance(value, str) and "\n" in value and value.replace("\n", "").replace("\t", "").isprintable()
+    return LiteralScalarString(value) if is_block else value

@@ -1,0 +1,91 @@
+"""Runs a workflow's own command: that of a `command` node, or a worktree's `setup`."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from specflow_ls.agents.masking import Secrets
+from specflow_ls.agents.process import PIPE_ERRORS, AgentProcess
+from specflow_ls.agents.program import Program, own_module
+from specflow_ls.agents.turn import Report, TurnFailed
+from specflow_ls.wording import duration
+from specflow_ls.workflow.nodes import shown_line
+
+# Characters. A program says what it is at the beginning, and how it went at the end.
+_HEAD, _TAIL = 100_000, 900_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fault: str | None
+    output: str
+    seconds: float
+
+
+def _argv(line: str | list[str]) -> list[str]:
+    if isinstance(line, str):
+        return [os.environ.get("COMSPEC", "cmd"), "/c", line] if sys.platform == "win32" else ["/bin/sh", "-c", line]
+    if line[0] == "specflow":
+        return [*own_module("specflow_ls"), *line[1:]]  # this one, which may not be on PATH
+    return [shutil.which(line[0]) or line[0], *line[1:]] if sys.platform == "win32" else line
+
+
+async def run_program(
+    line: str | list[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    secrets: Secrets,
+    report: Report,
+    *,
+    stdin: str = "",
+    timeout: float | None = None,
+) -> Outcome:
+    """All that it starts ends with it."""
+    report("prompt", text=secrets.mask(shown_line(line)))
+    began, head, tail, size = anyio.current_time(), "", "", 0
+    try:
+        process = await AgentProcess.start(Program("", (), cwd, env), _argv(line), secrets, report, merge_stderr=True)
+    except TurnFailed as failure:
+        cause = str(failure).partition(": ")[2]
+        raise TurnFailed(f'It could not be started: {cause} Pass a long text through "stdin".', lasting=True) from None
+    watching = anyio.CancelScope(shield=True)
+
+    async def watch() -> None:
+        with watching:
+            await process.watch()
+
+    async def feed() -> None:
+        with suppress(*PIPE_ERRORS):  # it need not read its input
+            if stdin:
+                await process.stdin.send(stdin.encode())
+            await process.stdin.aclose()
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(watch)
+        tasks.start_soon(feed)
+        try:
+            with anyio.move_on_after(timeout) as limit:
+                async for piece in process.masked(process.stdout):
+                    if piece and size < _HEAD + _TAIL:
+                        report("text", text=piece)
+                    room, size = _HEAD - len(head), size + len(piece)
+                    head, tail = head + piece[:room], (tail + piece[room:])[-_TAIL:]
+                await process.wait()
+        finally:
+            await process.end()
+            watching.cancel()
+            tasks.cancel_scope.cancel()
+    gap = f"\n[{size - _HEAD - _TAIL:,} characters are left out.]\n" if size > _HEAD + _TAIL else ""
+    if gap:
+        report("text", text=gap + tail[-20_000:])
+    fault = f"Exit code {process.exit_code}." if process.exit_code else None
+    if limit.cancelled_caught:
+        fault = f'It did not finish within its "timeout" of {duration(timeout or 0)}.'
+        tail += f"\n{fault}"
+    return Outcome(fault, head + gap + tail, round(anyio.current_time() - began, 3))

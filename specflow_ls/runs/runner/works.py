@@ -1,0 +1,117 @@
+"""Does the work that needs no agent: commands, audits, merges, snapshots and diffs."""
+
+import os
+import unicodedata
+from functools import partial
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from specflow_ls.agents.turn import TurnFailed
+from specflow_ls.engine import events as ev
+from specflow_ls.engine import prompts
+from specflow_ls.engine.advance import Work
+from specflow_ls.engine.audit import Truth, audit
+from specflow_ls.engine.rehearsal import Script
+from specflow_ls.runs.runner.ledger import Ledger
+from specflow_ls.runs.runner.merges import merge
+from specflow_ls.runs.runner.programs import run_program
+from specflow_ls.runs.runner.sessions import Sessions
+from specflow_ls.runs.runner.trees import Trees
+from specflow_ls.runs.trees import changes_between
+from specflow_ls.wording import one_line, quoted, tail
+from specflow_ls.workflow.nodes import Audit, Branching, Command, Merge
+
+_LONGEST_DIFF = 1_000_000
+
+
+class Works:
+    def __init__(self, ledger: Ledger, sessions: Sessions, trees: Trees) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._sessions = sessions
+        self._trees = trees
+
+    async def do(self, work: Work) -> ev.Event:
+        name, node = work.node, self._state.graph.nodes[work.node]
+        if work.kind == "diff":
+            return ev.Carried(node=name, edge=work.edge, text=await self._diff(name))
+        if work.kind == "snapshot":
+            await self._trees.hold(name)
+            return await self._trees.leave(name)
+        assert isinstance(node, Branching)
+        if self._state.record.header.rehearsal:
+            return Script(self._state.graph).check(self._state, name, node)
+        if isinstance(node, Command):
+            return await self._command(name, node)
+        if isinstance(node, Audit):
+            return await self._audit(name, node)
+        assert isinstance(node, Merge)
+        if node.session in self._state.record.evidence.trees:
+            await self._trees.provide(node.session, name, self._sessions.secrets)
+        await self._trees.hold(name)
+        return await merge(self._ledger, self._trees, name, node)
+
+    async def _command(self, name: str, node: Command) -> ev.Checked:
+        await self._trees.enter(name, self._sessions.secrets)
+        self._ledger.commit_or_refuse()
+        fill = partial(prompts.for_command, self._state, name)
+        outcome = await run_program(
+            node.run if isinstance(node.run, str) else list(map(fill, node.run)),
+            self._trees.root(self._state.graph.tree(name)),
+            self._trees.env | {key: fill(value) for key, value in node.env.items()},
+            self._sessions.secrets,
+            partial(self._ledger.log.write, node=name, session=None, purpose="command"),
+            stdin=fill(node.stdin),
+            timeout=node.timeout,
+        )
+        last_line = one_line(tail(outcome.output.removesuffix(outcome.fault or ""), 1), 400)
+        reason = " ".join(filter(None, [outcome.fault, last_line])) or "Exit code 0."
+        branch = node.BAD if outcome.fault else node.GOOD
+        return ev.Checked(node=name, branch=branch, reason=reason, output=outcome.output, seconds=outcome.seconds)
+
+    async def _audit(self, name: str, node: Audit) -> ev.Checked:
+        record, graph, truth = self._state.record, self._state.graph, None
+        step, tree = graph.audited(name) or "", graph.tree(name)
+        if record.header.git:
+            if step not in record.evidence.baselines:
+                raise TurnFailed(
+                    f"Git gave no snapshot before step {quoted(step)}, so there is nothing to compare with."
+                )
+            await self._trees.provide(tree, name, self._sessions.secrets)
+            await self._trees.hold(name)
+            now, baseline = await self._trees.snapshot(tree), record.evidence.baselines[step][0]
+            changes = await run_sync(changes_between, self._trees.repository, baseline.tree, now.tree)
+            folders = [
+                self._trees.root(tree),
+                self._sessions.program(graph.session(step) or "").cwd,
+                self._trees.top(tree),
+            ]
+            truth = Truth(tree, now, changes, partial(_meanings, folders))
+        return audit(name, node, step, record.nodes[step].output or "", record.evidence, truth)
+
+    async def _diff(self, name: str) -> str:
+        record = self._state.record
+        if record.header.rehearsal:
+            return "Rehearsed a diff. No tree was looked at."
+        if not record.header.git:
+            return "There is no diff, because this is not a git repository."
+        if (tree := record.evidence.trees.get(self._state.graph.tree(name))) is None:
+            raise TurnFailed("Git gave no snapshot of the tree, so there is no diff.")
+        patch = self._sessions.secrets.mask(await run_sync(self._trees.repository.patch, tree.origin, tree.last))
+        more = len(patch) - _LONGEST_DIFF
+        return (
+            patch if more <= 0 else f"{patch[:_LONGEST_DIFF]}\n[The diff is cut off: {more:,} more characters follow.]"
+        )
+
+
+def _meanings(folders: list[Path], declared: str) -> list[str]:
+    """As git would name it, from the first folder. A relative path may begin at any of them."""
+    found, root = [], os.path.realpath(folders[0])
+    declared = declared.strip().replace("\0", "").encode(errors="replace").decode()
+    for spelling in (declared, declared.replace("\\", "/")):
+        for path in (Path(os.path.normpath(folder / spelling)) for folder in folders):
+            # Only the folder is resolved, since git keeps a link as a link.
+            name = Path(os.path.relpath(Path(os.path.realpath(path.parent), path.name), root)).as_posix()
+            found += [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+    return found

@@ -1,0 +1,62 @@
+"""Where a run's trees are, and what may become of them."""
+
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.record import Record
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import Merge
+from specflow_ls.workspace.git.merging import can_merge
+from specflow_ls.workspace.git.repository import GitError, Repository, find_repository
+from specflow_ls.workspace.git.snapshots import Camera
+from specflow_ls.workspace.git.worktrees import remove_worktree
+from specflow_ls.workspace.layout import Workspace
+
+
+def check_git(graph: Graph, workspace: Workspace) -> bool:
+    """Whether there is a repository. Refuses a workflow that cannot do without."""
+    repository = find_repository(workspace.root)
+    for name, session in graph.workflow.sessions.items():
+        if session.workspace == "worktree" and repository is None:
+            raise Refusal(f"Session {quoted(name)} needs a worktree, but {workspace.root} is in no git repository.")
+    if repository and any(isinstance(node, Merge) for node in graph.nodes.values()) and not can_merge(repository):
+        raise Refusal("A merge needs git 2.38 or newer.")
+    return repository is not None
+
+
+def repository_of(workspace: Workspace) -> Repository:
+    if (repository := find_repository(workspace.root)) is None:
+        raise GitError(f"Git no longer has a repository at {workspace.root}.")
+    return repository
+
+
+def changes_between(repository: Repository, before: str, after: str) -> list[ev.FileChange]:
+    return [
+        ev.FileChange(
+            path=repository.relative(one.path),
+            before=one.before,
+            after=one.after,
+            old_path=one.old_path and repository.relative(one.old_path),
+        )
+        for one in repository.differences(before, after)
+    ]
+
+
+def worktrees_on_disk(folder: RunFolder, record: Record) -> dict[str, Path]:
+    made = {name: folder.workspace.root / tree.made.path for name, tree in record.evidence.trees.items() if tree.made}
+    return {name: path for name, path in made.items() if path.exists()}
+
+
+def remove_merged_worktrees(folder: RunFolder, record: Record) -> None:
+    """Only those in which git sees nothing new. The journal can bring them back."""
+    for name, path in worktrees_on_disk(folder, record).items():
+        with suppress(GitError, OSError), TemporaryDirectory(dir=folder.path) as scratch:
+            if (path / ".git").is_file() and Camera(path, Path(scratch, "index")).tree() == record.evidence.trees[
+                name
+            ].base:
+                remove_worktree(repository_of(folder.workspace), path)

@@ -1,0 +1,168 @@
+"""The kinds of node."""
+
+import shlex
+from typing import ClassVar, Literal
+
+from pydantic import Field, field_validator
+
+from specflow_ls.workflow.fields import (
+    ID_PATTERN,
+    CommandLine,
+    Flag,
+    JsonSchema,
+    Model,
+    OptionValue,
+    Seconds,
+    Text,
+    Whole,
+    keyed_by,
+)
+
+
+class Image(Model):
+    """An image that is sent with the prompt."""
+
+    path: Text = Field(description="The image file, relative to the workspace.")
+    label: Text = Field("", description="A name for the image.")
+    mime_type: Text = Field("", description="The image's type. By default it follows from the file name.")
+
+
+class Branch(Model):
+    """One way out of a gate, command, audit or merge."""
+
+    label: Text = Field("", description="A name for people and for the deciding agent.")
+    description: Text = Field("", description="When to pick this branch.")
+    max_traversals: Whole | None = Field(
+        None, description="How often this branch may be taken in a whole run.", json_schema_extra={"minimum": 1}
+    )
+    when_spent: Text = Field(
+        "", description="The branch to take when this one is picked but spent. Without it the run asks a person."
+    )
+
+
+class _Node(Model):
+    title: Text = Field("", description="A name for people.")
+    alias: Text = Field("", description="A short mark, such as `01`.")
+
+
+class Start(_Node):
+    """Where a run begins. A workflow may have several."""
+
+    kind: Literal["start"] = Field(description="What this node is.")
+
+
+class End(_Node):
+    """Where a run ends."""
+
+    kind: Literal["end"] = Field(description="What this node is.")
+    outcome: Literal["success", "failure"] = Field(
+        "success", description="Whether a run that gets here is a success or an error."
+    )
+
+
+class Step(_Node):
+    """One prompt to an agent."""
+
+    kind: Literal["step"] = Field(description="What this node is.")
+    session: Text = Field(description="The session that takes this step.")
+    prompt: Text = Field("", description="What the agent is asked. `<specflow_…>` tokens are replaced.")
+    pause_after_run: Flag = Field(False, description="Pause the run after this step, until Play.")
+    paths: list[Text] = Field([], description="Files and folders to attach, relative to the workspace.")
+    images: list[Image] = Field([], description="Images to attach.")
+    mode_id: Text = Field("", description="The agent's mode, from this step on.")
+    config_options: dict[str, OptionValue] = Field(
+        {}, description="The agent's options, such as `model`, from this step on."
+    )
+    timeout: Seconds | None = Field(
+        None, gt=0, description="How long a turn may take, such as `90s` or `20m`. Waiting for a person does not count."
+    )
+    retries: Whole = Field(0, ge=0, description="How often a failed turn is tried again.")
+    output_schema: JsonSchema | None = Field(
+        None, description="A JSON Schema that the reply's JSON must fit. That JSON is then the step's output."
+    )
+    locked: Flag = Field(False, description="A mark for graphical editors. It does not affect a run.")
+
+
+class Gate(_Node):
+    """Picks a branch, based on the output of the step before it."""
+
+    kind: Literal["gate"] = Field(description="What this node is.")
+    decision_criteria: Text = Field("", description="How to choose. `<specflow_input>` is the step's output.")
+    decided_by: Literal["agent", "human"] = Field("agent", description="Who picks the branch.")
+    branches: dict[str, Branch] = Field({}, description="The choices, by id.", json_schema_extra=keyed_by(ID_PATTERN))
+    config_options: dict[str, OptionValue] = Field({}, description="The agent's options, for this decision only.")
+    pause_after_run: Flag = Field(False, description="Pause the run after the decision, until Play.")
+
+
+class Check(_Node):
+    """A node whose branch follows from evidence, and not from anybody's word."""
+
+    GOOD: ClassVar[str] = "pass"
+    BAD: ClassVar[str] = "fail"
+
+    branches: dict[str, Branch] = Field({}, validate_default=True, description="Needed only to bound a branch.")
+
+    @field_validator("branches")
+    @classmethod
+    def _with_both(cls, written: dict[str, Branch]) -> dict[str, Branch]:
+        return {cls.GOOD: Branch(), cls.BAD: Branch()} | written
+
+
+class Command(Check):
+    """Runs a program, and takes `pass` or `fail` by its exit code."""
+
+    kind: Literal["command"] = Field(description="What this node is.")
+    run: CommandLine = Field(
+        description="The program and its arguments as a list, or a line for the shell, which takes no tokens."
+    )
+    stdin: Text = Field("", description="What the program reads. Tokens are replaced by their bare text.")
+    env: dict[str, Text] = Field({}, description="Added to its environment. Tokens are replaced by their bare text.")
+    timeout: Seconds | None = Field(None, gt=0, description="How long it may take, such as `90s`. After that it fails.")
+    session: Text = Field("", description="Run it in this session's tree, and not in the main one.")
+
+
+class Audit(Check):
+    """Compares the report of the step before it with git, and takes `pass` or `fail`."""
+
+    kind: Literal["audit"] = Field(description="What this node is.")
+    tasks: list[Text] = Field([], description="The ids of the tasks that the report must account for.")
+    protect: list[Text] = Field([], description="Files and folders that the step must not change, declared or not.")
+
+
+class Merge(Check):
+    """Applies a session's worktree to the main tree, and takes `merged` or `conflict`."""
+
+    GOOD: ClassVar[str] = "merged"
+    BAD: ClassVar[str] = "conflict"
+
+    kind: Literal["merge"] = Field(description="What this node is.")
+    session: Text = Field(description="The session whose worktree is merged.")
+
+
+Node = Start | End | Step | Gate | Command | Audit | Merge
+Branching = Gate | Check
+NODE_KINDS: dict[str, type[Node]] = {
+    "start": Start,
+    "step": Step,
+    "gate": Gate,
+    "command": Command,
+    "audit": Audit,
+    "merge": Merge,
+    "end": End,
+}
+
+
+def shown_line(line: str | list[str]) -> str:
+    return line if isinstance(line, str) else shlex.join(line)
+
+
+def main_text(node: Node | None) -> str:
+    """What the node does, in its author's words."""
+    match node:
+        case Step():
+            return node.prompt
+        case Gate():
+            return node.decision_criteria
+        case Command():
+            return shown_line(node.run)
+    return ""

@@ -1,0 +1,40 @@
+"""A session's own worktree."""
+
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from specflow_ls.workspace.git.repository import Repository, git
+
+
+def make_worktree(repository: Repository, path: Path, commit: str, content: str) -> None:
+    """`commit` is its HEAD, and the tree `content` its files. It appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (path.parent / ".gitignore").write_text("*\n")
+    staging = path.with_name(f"{path.name}.new")
+    with _lock(path):
+        _remove(repository, staging)
+        git(repository.top, "worktree", "add", "--force", "--force", "--detach", "--no-checkout", staging, commit)
+    git(staging, "read-tree", "--reset", "-u", content)
+    git(staging, "read-tree", "--reset", commit)
+    with _lock(path):
+        git(repository.top, "worktree", "move", "--force", "--force", staging, path)
+
+
+def remove_worktree(repository: Repository, path: Path) -> None:
+    with _lock(path):
+        _remove(repository, path)
+
+
+def _lock(path: Path) -> FileLock:
+    """Git fails when it meets another worktree that is half made."""
+    return FileLock(path.parent / ".lock")
+
+
+def _remove(repository: Repository, path: Path) -> None:
+    if path.exists():
+        # Renamed first, so that a kill leaves no half of a worktree where a whole one is looked for.
+        shutil.rmtree(doomed := path.with_name(f"{path.name}.old"), ignore_errors=True)
+        shutil.rmtree(path.rename(doomed), ignore_errors=True)
+    git(repository.top, "worktree", "remove", "--force", "--force", path, codes=(0, 128))

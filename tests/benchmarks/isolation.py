@@ -1,0 +1,35 @@
+"""Four isolated steps against one, each with its merge, and a snapshot against `git status`."""
+
+import statistics
+import time
+
+from specflow_ls.workspace.git.snapshots import Camera
+from tests.benchmarks.lsp_client import timed
+from tests.benchmarks.workload import report
+from tests.runs.test_worktrees import merging
+from tests.support.flows import rule, sh
+
+
+def measure(project):
+    project.use_git({"README.md": "Hello.\n"})
+    project.fake_agent(rule("", {"sleep": 5}, sh("echo $$ > made-$$")))
+    times = []
+    for names in ("a", "abcd"):
+        project.workflow(merging(*names))
+        times.append(statistics.median(timed(lambda: project.specflow("run", "flow")) for _ in range(3)))
+    report(f"four isolated 5 s steps over one: {times[1]:.0f} / {times[0]:.0f} ms", times[1] / times[0], "x", 1.3)
+
+    project.write({f"src/{number // 100}/{number}.txt": f"{number}\n" for number in range(50_000)})
+    project.git("add", "-A")
+    project.git("-c", "gc.auto=0", "commit", "-qm", "Many")
+    time.sleep(2)  # git reads again what is as new as its index
+    project.git("status")
+    status = statistics.median(timed(lambda: project.git("status")) for _ in range(9))
+
+    def snapshot(camera):
+        return timed(lambda: (camera.tree(), camera.head()))
+
+    cameras = [Camera(project.root, project.base / f"index-{number}") for number in range(9)]
+    for what in ("a run's first snapshot", "a later snapshot"):
+        took = statistics.median(map(snapshot, cameras))
+        report(f"{what} of 50,000 files: {took:.0f} / {status:.0f} ms", took / status, "x", 3)

@@ -1,0 +1,119 @@
+import pytest
+
+from specflow_ls.recipes.openspec.grouping import Proposed, group_tasks
+from specflow_ls.recipes.openspec.paths import named_paths
+from specflow_ls.recipes.openspec.personas import persona_for
+from specflow_ls.recipes.openspec.plan import Group
+from specflow_ls.recipes.openspec.review import hunks_in, review_problems
+from specflow_ls.recipes.openspec.tool import Change, Task
+from specflow_ls.recipes.verifying import find_commands
+from specflow_ls.refusal import Refusal
+
+
+def grouped(root, text, proposal=None, parallel=True):
+    """`text` has a heading or a task on each line."""
+    lines = [line.strip() for line in text.strip().splitlines()]
+    (file := root / "tasks.md").write_text("\n".join(line if line[0] == "#" else f"- [ ] {line}" for line in lines))
+    tasks = [Task(str(n), line, False) for n, line in enumerate((line for line in lines if line[0] != "#"), 1)]
+    groups = group_tasks(Change("c", "ready", tasks, [file], ""), root, proposal, parallel=parallel)
+    return [(" ".join(group.tasks), group.after) for group in groups]
+
+
+@pytest.mark.parametrize(
+    ("text", "paths"),
+    [
+        ("1.1 Add `src/a.py` and web/b.tsx:12, see openspec/changes/x/design.md.", ["src/a.py", "web/b.tsx"]),
+        ("Serve GET /api/users and/or CI/CD with Node.js, per https://x.test/a.md, via `user.name`", []),
+        ("修改src/a.py文件，新增 `文档/说明.md`", ["src/a.py", "文档/说明.md"]),
+        ("Tidy **src/core** and lib/, then the Makefile", ["src/core", "lib", "Makefile"]),
+    ],
+)
+def test_paths_are_told_from_other_words(tmp_path, text, paths):
+    (tmp_path / "src").mkdir()
+    assert named_paths(text, tmp_path) == paths
+
+
+def test_groups_run_side_by_side_only_when_nothing_ties_them(tmp_path):
+    text = """
+        ## Api
+        1.1 Write api/a.py
+        ## Web
+        2.1 Write web/b.ts
+        ## Shared
+        3.1 Change a.py
+        ## Docs
+        4.1 Write docs/c.md (after 2.1)
+        ## Polish
+        5.1 Make it nice
+        ## Later
+        6.1 Write other/d.py
+    """
+    assert grouped(tmp_path, text) == [("1", []), ("2", []), ("3", [1]), ("4", [2]), ("5", [3, 4]), ("6", [5])]
+    assert [after for _, after in grouped(tmp_path, text, parallel=False)] == [[], [1], [2], [3], [4], [5]]
+
+
+def test_a_large_scope_is_split_evenly_and_without_headings_folders_are_the_scopes(tmp_path):
+    many = "\n".join(f"Write api/m{n}.py" for n in range(9))
+    assert grouped(tmp_path, f"Write web/a.ts\nTest it in tests/a.ts\n{many}") == [
+        ("1 2", []),
+        ("3 4 5 6", []),
+        ("7 8 9 10 11", [2]),
+    ]
+
+
+def test_an_agents_plan_is_checked_and_cannot_make_a_collision_parallel(tmp_path):
+    text = "Write a/x.py\nChange a/x.py\nWrite b/y.py"
+    proposal = [Proposed("A", ["1"]), Proposed("B", ["2"]), Proposed("C", ["3"], [1])]
+    assert grouped(tmp_path, text, proposal) == [("1", []), ("2", [1]), ("3", [1])]
+    with pytest.raises(Refusal, match=r"leaves out tasks: 2, 3.*not open: 7.*twice: 1.*wait for no earlier one: 1"):
+        grouped(tmp_path, text, [Proposed("A", ["1", "1", "7"], [1])])
+    with pytest.raises(Refusal, match="leaves out"):
+        grouped(tmp_path, text, [])
+
+
+def test_a_group_gets_the_role_of_its_scope_or_stops(tmp_path):
+    for name in ("engineering-frontend-developer", "engineering-backend-architect", "engineering-senior-developer"):
+        (tmp_path / f"{name}.md").touch()
+
+    def role(scope, *paths):
+        return persona_for(Group(number=1, scope=scope, tasks={}, write_set=list(paths)), tmp_path).stem.split("-")[1]
+
+    assert [role("2. API"), role("Pages", "a.tsx"), role("Core", "a.py")] == ["backend", "frontend", "senior"]
+    with pytest.raises(Refusal, match=r"needs a role.*technical-writer"):
+        role("Documentation")
+
+
+def test_a_review_must_point_to_real_hunks_and_own_them_all():
+    text = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a\n+@@ b\n@@ -9 +9 @@\n-c\n+d\n"
+    hunks = hunks_in(text + "diff --git a/p b/p\nBinary files a/p and b/p differ\n")
+    group = Group(number=1, scope="", tasks={"1": "One", "2": "Two", "3": "Three"}, write_set=[])
+    finding = {
+        "completed": [{"taskId": key, "task": task} for key, task in (("1", "Uno"), ("2", "Two"), ("3", "Three"))],
+        "incomplete": [],
+    }
+    review = '{"tasks": [{"taskId": 1, "done": true, "hunks": ["H1", "H2", "H9"]}, '
+    review += '{"taskId": "2", "done": true, "hunks": []}]}'
+    starts = [
+        'Task 1 is reported as "Uno"',
+        "The reviewer points to no hunk for task 2",
+        "The review says nothing about task 3",
+    ]
+    starts += ['The reviewer points to "H9"', "No task owns this change"]
+    problems = list(review_problems(group, finding, review, hunks))
+    assert [problem[: len(start)] for problem, start in zip(problems, starts, strict=True)] == starts
+    assert "Binary files" in problems[-1]
+
+
+def test_each_kind_of_project_has_its_commands_found(tmp_path):
+    assert find_commands(tmp_path) == []
+    files = {
+        "package.json": '\ufeff{"scripts": {"build": "tsc", "test": "echo \\"Error: no test specified\\""}}',
+        "Makefile": "check := 1\nall lint: a\r\ntest:\n",
+        "pyproject.toml": "[tool.pytest]",
+    }
+    for name in (*files, "pnpm-lock.yaml", "pom.xml", "build.gradle.kts", "gradlew", "Cargo.toml"):
+        (tmp_path / name).write_text(files.get(name, ""))
+    assert "; ".join(find_commands(tmp_path)) == (
+        "pnpm run build; make all; make test; python3 -m pytest; "
+        "mvn -B verify; ./gradlew build; cargo build; cargo test"
+    )
