@@ -91,13 +91,13 @@ class CardShape:
         return [element("text", kind, text, x=x, y=top + row * _LINE) for row, (kind, text) in enumerate(rows)]
 
     def _tabs(self) -> list[str]:
-        right, tabs = self.box.width - 18, []
+        left, tabs = 16, []  # loops mostly come in at the right
         for word in self._card.tabs:
             kind, inset = ("pause", 19) if word == "pauses" else ("place", 7)
-            right -= (size := ceil(width(word, 10)) + inset + 6)
+            size = ceil(width(word, 10)) + inset + 6
             parts = element("rect", "", y=-8, width=size, height=16, rx=8), element("text", "", word, x=inset, y=3.5)
-            tabs.append(group(kind, right, self.box.height, *parts, icon("paused", 11) * (kind == "pause")))
-            right -= 4
+            tabs.append(group(kind, left, self.box.height, *parts, icon("paused", 11) * (kind == "pause")))
+            left += size + 4
         return tabs
 
 

@@ -17,6 +17,7 @@ _ICONS = {
     "interrupted": "M0-4.5v5M0 4.2h0",
     "success": "M-4 .3-1.2 3 4-3",
     "error": "M-3.2-3.2 3.2 3.2M3.2-3.2-3.2 3.2",
+    "turned-down": "M-3.2-3.2 3.2 3.2M3.2-3.2-3.2 3.2",
     "skipped": "M-3.5 0h7",
     "cancelled": "M-2.8-2.8h5.6v5.6h-5.6Z",
 }

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
+TURNED_DOWN = "turned-down"  # a check that took its bad branch has succeeded, but must not look so
+
 
 @dataclass(frozen=True)
 class NodeMark:
-    status: str
+    status: str  # a node's, or TURNED_DOWN
     note: str  # how often it ran, if more than once
 
 

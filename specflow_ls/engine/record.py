@@ -7,7 +7,7 @@ from typing import Literal
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.evidence import Evidence
 from specflow_ls.wording import dollars, duration
-from specflow_ls.workflow.nodes import Audit
+from specflow_ls.workflow.nodes import NODE_KINDS, Audit, Check
 
 RunStatus = Literal["running", "paused", "interrupted", "success", "error", "stopped"]
 NodeStatus = Literal["pending", "running", "paused", "interrupted", "success", "error", "skipped", "cancelled"]
@@ -125,6 +125,11 @@ class Record:
     @property
     def next_question_id(self) -> str:
         return f"q{self.asked + 1}"
+
+    def turned_down(self, name: str) -> bool:
+        """Whether a command, audit or merge has last taken its bad branch."""
+        kind = NODE_KINDS.get(self.header.nodes[name].kind)
+        return kind is not None and issubclass(kind, Check) and self.nodes[name].branch == kind.BAD
 
     def apply(self, event: ev.Event) -> list[str]:
         """Gives the nodes whose status the event sets. Raises KeyError or ValueError on an event that does not fit."""

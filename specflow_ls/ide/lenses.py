@@ -125,15 +125,15 @@ def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Len
     if (info := run.header.nodes.get(name)) is None or info.kind != kind:
         return  # added since
     node, status = run.record.nodes[name], run.node_status(name)
-    activation = run.record.open.get(name)
+    activation, turned_down = run.record.open.get(name), run.record.turned_down(name)
     notes = [
-        f"{status} → {node.branch}" if node.branch else status,
+        node.branch if turned_down else f"{status} → {node.branch}" if node.branch else status,
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
         one_line(node.error or "", 100),
         "rehearsal" if run.header.rehearsal else "",
     ]
-    yield Lens(span, f"{_MARKS[status]} {' · '.join(filter(None, notes))}")
+    yield Lens(span, f"{_MARKS['error' if turned_down else status]} {' · '.join(filter(None, notes))}")
     for question in run.waiting:
         if question.node == name:
             yield from _answers(span, run, question)

@@ -58,7 +58,11 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
         source, runs = server.source_of(document), await runs_of(document.path)
         keys = keys_at(await run_sync(lambda: source.root), "nodes")
         return [
-            {"line": document.position(key.start).line, "nodeId": name, "status": status}
+            {
+                "line": document.position(key.start).line,
+                "nodeId": name,
+                "status": "error" if run.record.turned_down(name) else status,
+            }
             for run in runs[:1]
             for name, key in keys.items()
             if name in run.header.nodes and (status := run.node_status(name)) != "pending"

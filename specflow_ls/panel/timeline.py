@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from specflow_ls.diagram.overlay import EdgeMark, NodeMark, Overlay
+from specflow_ls.diagram.overlay import TURNED_DOWN, EdgeMark, NodeMark, Overlay
 from specflow_ls.diagram.picture import edge_key
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
@@ -45,7 +45,8 @@ class Timeline:
     def overlay(self) -> Overlay:
         """As the run stands, which after a runner's death is not what the journal says."""
         self.read()
-        nodes = {name: replace(mark, status=self._run.node_status(name)) for name, mark in self._overlay.nodes.items()}
+        marks = self._overlay.nodes
+        nodes = marks | {name: replace(marks[name], status=self._run.node_status(name)) for name in self._record.open}
         return Overlay(nodes, self._overlay.edges)
 
     def _frame(self, event: ev.Event, moved: list[str]) -> Frame:
@@ -62,7 +63,10 @@ class Timeline:
     def _node(self, name: str, at: float) -> dict[str, Any]:
         node, is_open = self._record.nodes[name], name in self._record.open
         changes = self._record.evidence.changes_of(name, node.activations)
-        mark = self._overlay.nodes[name] = NodeMark(node.status, f"\u00d7{node.activations}" * (node.activations > 1))
+        mark = self._overlay.nodes[name] = NodeMark(
+            TURNED_DOWN if self._record.turned_down(name) else node.status,
+            f"\u00d7{node.activations}" * (node.activations > 1),
+        )
         return {
             **vars(mark),
             "activation": node.activations,

@@ -32,3 +32,11 @@ def test_no_file_of_the_workspace_is_imported_for_a_layout(project):
     for name in ("json.py", "pygraphviz.py"):
         (project.root / name).write_text("raise SystemExit")
     assert 'data-node="work"' in project.specflow("graph", "flow").stdout
+
+
+def test_a_check_that_took_its_bad_branch_does_not_look_like_a_success(project):
+    project.workflow(
+        flows.flow({"it": flows.command("false"), "done": flows.END}, ["start > it", "it.fail > done"], ())
+    )
+    assert "it: fail (Exit code 1.)" in project.specflow("run", "flow").stdout
+    assert 'data-node="it" data-status="turned-down"' in project.specflow("graph", "flow", "--run", "last").stdout

@@ -134,3 +134,18 @@ def test_what_accepting_gives(old, new, label, result):
     text = edited(old, new)
     item, text = offered(text)[label], text.replace("$0", "")
     assert text[: item.span.start] + item.text + text[item.span.end :] == edited(old, result)
+
+
+@pytest.mark.parametrize(
+    ("node", "edge", "labels"),
+    [
+        ("{kind: command, run: [echo, <spec$0]}", "", "<specflow_task>"),
+        ("{kind: command, run: cat, stdin: <spec$0}", "", "<specflow_task>"),
+        ("{kind: command, run: cat, env: {A: <spec$0}}", "", "<specflow_task>"),
+        ("{kind: audit, branches: {$0}}", "", "pass fail"),
+        ("{kind: merge}", "{from: it, branch: $0}", "merged conflict"),
+    ],
+)
+def test_commands_take_tokens_and_checks_have_fixed_branches(node, edge, labels):
+    text = f"version: 2\nvariables:\n  specflow_task:\nnodes:\n  it: {node}\nedges:\n  - {edge}\n"
+    assert " ".join(offered(text)) == labels

@@ -136,3 +136,13 @@ def test_an_edit_that_cannot_work_is_refused_with_the_reason(edit, why):
 def test_the_edge_into_a_gate_can_be_replaced():
     without = graph_edits.remove_edge(source(), 2).text
     assert not source(graph_edits.connect(source(without), "build", "verdict", "", transmit=False).text).analysis.errors
+
+
+def test_a_step_on_a_transmitting_edge_gets_the_text_if_its_prompt_asks_for_it():
+    result, _ = add(
+        TEXT.replace("sessions:", "sessions:\n  third: {agentServerId: fake}"),
+        session="third",
+        after="build",
+        prompt="<specflow_work>",
+    )
+    assert [edge.get("outputTag") for edge in load(result.text)["edges"][1:3]] == ["work", "work"]

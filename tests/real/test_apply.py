@@ -165,7 +165,7 @@ def test_without_git_an_agents_plan_runs_one_group_at_a_time_and_says_what_is_la
     idle = works(API, "true", API_FILES, "12"), works(WEB, "true", ["web/b.js"], "3")
     project.fake_agent(rule("^Group", json.dumps({"groups": groups})), *idle, *HONEST[2:])
     shown = project.specflow("apply", "--plan-with-agent", "--verify", "true").stdout
-    assert "Group 2, Api (after 1)" in shown
+    assert "Group 2: Api (after 1)" in shown
     assert "greet is done, without evidence." in shown
     nodes = project.status()["nodes"]
     assert all("no evidence" in nodes[name]["output"] for name in ("audit-1", "check-1", "tick-2", "finish"))

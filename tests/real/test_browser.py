@@ -95,7 +95,11 @@ def test_each_edit_from_the_graph_is_one_step_of_undo(project):
         assert edited()["edges"][:2] == [{"from": "start", "to": "draw-a-plan"}, {"from": "draw-a-plan", "to": "build"}]
         expect(page.node("draw-a-plan")).to_have_attribute("aria-selected", "true")
 
-        page.click("Change…")
+        page.canvas.press("Escape")
+        page.node("draw-a-plan").dblclick(delay=60)
+        page.dialog.get_by_label("Prompt").fill("Half a thought")
+        page.dialog.get_by_label("Prompt").press("Escape")
+        expect(page.dialog).to_contain_text("Cancel discards")
         page.submit("Apply", Session="reviewer", Prompt=stories.MARKUP)
         assert edited()["nodes"]["draw-a-plan"].items() >= {"session": "reviewer", "prompt": stories.MARKUP}.items()
         expect(page.side).to_contain_text("session reviewer")
@@ -161,3 +165,38 @@ def test_an_empty_folder_gets_its_first_workflow_and_rehearsal(project):
         page.submit("Start", Task="Paint it.")
         expect(page.header).to_contain_text(re.compile(r"Rehearsal \w+: success"))
         expect(page.edge("approval>replan>plan").locator(".bound")).to_have_text("1 of 3")
+
+
+def test_a_double_click_answers_one_question_and_a_rehearsal_hides_none(project):
+    agent = project.fake_agent(rule("", *({"permission": {"title": title}} for title in ("Read", "Delete all"))))
+    project.workflow(flows.one_step())
+    project.start()
+    with start_site(project) as site, open_page(site.url) as page:
+        box = page.questions.get_by_role("button", name=re.compile("^allow once")).bounding_box()
+        page.root.mouse.move(box["x"] + 9, box["y"] + 9)
+        for count in (1, 2):
+            page.root.mouse.down(click_count=count)
+            page.root.mouse.up(click_count=count)
+            expect(page.questions).to_contain_text("Delete all")
+        page.click("Rehearse")
+        expect(page.header).to_contain_text(re.compile(r"Rehearsal \w+: success"))
+        page.click("Show it")
+        expect(page.questions).to_contain_text("Delete all")
+    assert len(agent.prompts) == 1
+
+
+def test_commands_audits_and_merges_show_their_evidence(project):
+    project.use_git({"a.py": "a = 1\n"})
+    project.fake_agent(rule("", flows.sh(f"echo '{stories.MARKUP}' >> a.py"), flows.report(["a.py"])))
+    project.workflow(stories.WITH_EVIDENCE)
+    with start_site(project) as site, open_page(site.url) as page:
+        page.click("Run")
+        expect(page.dialog).to_contain_text("$ grep img a.py")
+        page.submit("Start")
+        page.expect_statuses(done="success")
+        page.node("test").click()
+        expect(page.side.locator(".transcript")).to_contain_text(stories.MARKUP)
+        page.node("work").click()
+        page.side.locator(".changes summary", has_text="modified a.py").click()
+        expect(page.side.locator(".patch .added")).to_have_text(f"+{stories.MARKUP}")
+        screenshot(page.root, "web-evidence")

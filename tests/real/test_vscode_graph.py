@@ -10,7 +10,9 @@ from playwright.sync_api import expect
 
 from tests.real import graph_stories as stories
 from tests.real.conftest import TOOLS
+from tests.real.openspec import TASKS_FILE, needs_openspec, with_change
 from tests.real.vscode import needs_vscode, start_vscode
+from tests.support.flows import report, rule, sh
 from tests.support.waiting import until
 
 pytestmark = needs_vscode
@@ -148,3 +150,24 @@ def test_restricted_mode_installs_the_carried_server_draws_and_runs_nothing(proj
         code.command("Workspaces: Manage Workspace Trust")
         code.page.get_by_role("button", name="Trust", exact=False).filter(has_text=re.compile("^Trust")).first.click()
         until(lambda: code.graph.header.get_by_role("button", name="Rehearse").count(), "the Rehearse button")
+
+
+@needs_openspec
+def test_a_steps_changes_open_as_a_diff_and_a_change_is_applied_from_its_lens(project):
+    with_change(project)
+    project.write({"a.py": "a = 1\n"})
+    project.fake_agent(rule("^Work", sh("echo img >> a.py"), report(["a.py"])))
+    path = project.workflow(stories.WITH_EVIDENCE)
+    project.specflow("run", "flow")
+    with start_vscode(project, path, settings={"git.enabled": False}) as code:
+        code.click_lens("work:", "1 file changed")
+        expect(code.page.locator(".multiDiffEditor .editor.modified .view-lines")).to_contain_text("img")
+        expect(code.page.locator(".multiDiffEditor .line-insert").first).to_be_attached()
+        code.screenshot("diff")
+        code.open(project.root / TASKS_FILE)
+        code.click_lens("## 1. Api", "Apply with Specflow")
+        expect(code.terminal).to_contain_text("No build or test command was found")
+        code.terminal.locator("xpath=..").click()
+        code.type("true\n")
+        expect(code.terminal).to_contain_text("Start?")
+        code.screenshot("apply")

@@ -28,7 +28,7 @@ class Activation {
     const facts = [clock(mark.beganAt ?? mark.endedAt ?? 0), mark.used].filter(Boolean).join(" · ");
     show(this.#summary, mark, () => [
       el("b", "", `Activation ${mark.activation}`),
-      badge(mark.status, mark.branch ? `${mark.status} → ${mark.branch}` : mark.status),
+      badge(mark.status, mark.branch ? `took ${mark.branch}` : mark.status),
       el("span", "quiet", facts),
     ]);
     show(this.#outcome, [mark.reason, mark.error, blocked], () => [

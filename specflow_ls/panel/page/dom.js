@@ -72,14 +72,14 @@ export async function attempt(action) {
 }
 
 /**
- * It takes no second click while its action is under way.
+ * Outside the toolbar, it takes no second click while its action is under way.
  * @param {string} label @param {() => unknown} action @param {Record<string, unknown>} [properties]
  */
 export function button(label, action, properties) {
   const element = el("button", { type: "button", ...properties }, label);
   element.onclick = async (event) => {
     // The second half of a double click may meet another button, such as the next question's.
-    if (element.ariaBusy || (event.detail > 1 && !element.closest("#tools"))) return;
+    if ((element.ariaBusy || event.detail > 1) && !element.closest("#tools")) return;
     element.ariaBusy = "true";
     await attempt(action);
     element.ariaBusy = null;

@@ -91,7 +91,8 @@ export function activationsOf(id) {
   for (const { nodes } of shownFrames()) {
     const mark = Object.hasOwn(nodes, id) ? nodes[id] : undefined;
     // A continued run names all its nodes again, which does not end them a second time.
-    if (mark?.activation && found[mark.activation - 1]?.status !== "success") found[mark.activation - 1] = mark;
+    if (mark?.activation && !["success", "turned-down"].includes(found[mark.activation - 1]?.status ?? ""))
+      found[mark.activation - 1] = mark;
   }
   return found.map((mark) => asItStands(id, mark));
 }

@@ -61,7 +61,7 @@ def plan_lines(plan: ApplyPlan, catalog: Path | None) -> list[str]:
     lines = [f"Change {plan.change}: {counted(len(plan.tasks), 'open task')} in {counted(len(plan.groups), 'group')}."]
     for group in plan.groups:
         order = f"after {', '.join(map(str, group.after))}" if group.after else "starts at once"
-        lines += [f"Group {group.number}{group.scope and f', {one_line(group.scope, 80)}'} ({order})"]
+        lines += [f"Group {group.number}{group.scope and f': {one_line(group.scope, 80)}'} ({order})"]
         lines += [f"  [{task_id}] {one_line(text, 110)}" for task_id, text in group.tasks.items()]
         lines += [f"  Writes: {', '.join(group.write_set) or 'its tasks name no path'}"]
         lines += [f"  Role: {group.persona}"] if group.persona else []
