@@ -23,9 +23,12 @@ class CardShape:
         self._caption = shortened(card.caption, _CAPTION, room)
         used = max(width(self._caption, _CAPTION), *(width(line, _TITLE) for line in self._lines))
         rows = len(self._lines) + bool(self._caption)
+        self._tab_room = 18 * bool(card.tabs)
         is_pill = card.kind in _PILLS
         # In steps, so that typing a title seldom asks for a new layout.
-        self.box = Box(ceil((used + 52) / 24) * 24 if is_pill else _WIDTH, rows * _LINE + (16 if is_pill else 22))
+        self.box = Box(
+            ceil((used + 52) / 24) * 24 if is_pill else _WIDTH, rows * _LINE + (16 if is_pill else 22) + self._tab_room
+        )
 
     def svg(self, centre: Point, mark: NodeMark | None) -> str:
         card, (w, h) = self._card, self.box
@@ -87,16 +90,16 @@ class CardShape:
         rows += [("title", as_text(line)) for line in rest] + [("caption", as_text(self._caption))] * bool(
             self._caption
         )
-        top = (h - len(rows) * _LINE) / 2 + 13
+        top = (h - self._tab_room - len(rows) * _LINE) / 2 + 13
         return [element("text", kind, text, x=x, y=top + row * _LINE) for row, (kind, text) in enumerate(rows)]
 
     def _tabs(self) -> list[str]:
-        left, tabs = 16, []  # loops mostly come in at the right
+        left, tabs = (_WIDTH - 58) // 2 if self._card.kind == "gate" else 18, []
         for word in self._card.tabs:
             kind, inset = ("pause", 19) if word == "pauses" else ("place", 7)
             size = ceil(width(word, 10)) + inset + 6
             parts = element("rect", "", y=-8, width=size, height=16, rx=8), element("text", "", word, x=inset, y=3.5)
-            tabs.append(group(kind, left, self.box.height, *parts, icon("paused", 11) * (kind == "pause")))
+            tabs.append(group(kind, left, self.box.height - 17, *parts, icon("paused", 11) * (kind == "pause")))
             left += size + 4
         return tabs
 

@@ -4,6 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+from specflow_ls.checks.analysis import analyse
+from specflow_ls.checks.subject import Facts
+from specflow_ls.cli.arguments import build_parser, parse_arguments
+from specflow_ls.recipes.openspec.plan import ApplyPlan
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.workspace.agent_files import read_agents
 
@@ -37,3 +41,22 @@ def test_a_workflow_of_version_2_and_its_agent_file_open(project):
     known = read_agents(project.workspace)
     assert [entry.type for entry in known.entries.values()] == ["custom", "headless", "registry"]
     project.specflow("run", shutil.copy(HERE / "workflow-2.yaml", project.root), "--rehearse")
+
+
+def test_a_run_with_a_worktree_an_audit_a_command_and_a_merge_opens(project):
+    restore_run(project, "run-format-1-evidence")
+    status = project.status()
+    assert (status["status"], status["worktrees"]["builder"]["merged"]) == ("success", True)
+    assert [node["branch"] for node in status["nodes"].values()] == [None, None, "pass", "pass", "merged", None]
+    assert [change["path"] for change in status["nodes"]["merge"]["changes"]] == ["a.py"]
+
+
+def test_a_workflow_that_apply_wrote_keeps_its_plan_and_its_commands(project):
+    workflow = analyse((HERE / "apply-greet.yaml").read_text(), Facts()).graph.workflow
+    assert list(ApplyPlan.model_validate_json(workflow.variables["specflow_plan"].default_value).tasks) == [
+        "1",
+        "2",
+        "3",
+    ]
+    lines = [node.run for node in workflow.nodes.values() if node.kind == "command" and node.run[0] == "specflow"]
+    assert len({parse_arguments(build_parser(), line[1:]).step for line in lines}) == 6

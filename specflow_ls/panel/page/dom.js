@@ -5,7 +5,16 @@
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is spelt out
 const CONTROLS = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 /** @type {Record<string, string>} */
-const SIGNS = { running: "●", paused: "‖", interrupted: "!", success: "✓", error: "✗", stopped: "■", cancelled: "■" };
+const SIGNS = {
+  "turned-down": "✗",
+  running: "●",
+  paused: "‖",
+  interrupted: "!",
+  success: "✓",
+  error: "✗",
+  stopped: "■",
+  cancelled: "■",
+};
 
 /** Spells out the characters that would be invisible, or would reorder the text. @param {string} text */
 export function inert(text) {

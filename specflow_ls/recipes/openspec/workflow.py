@@ -113,7 +113,7 @@ class _Writer:
                 edge(f"{node('merge')}.conflict", node("conflict")),
                 edge(f"{node('conflict')}.merge-again", node("merge")),
             ]
-        choices = {"work_on": "the worker goes on", "tick_again": "I have mended or ticked it myself"}
+        choices = {"work_on": "the worker goes on", "tick_again": "I have seen to it"}
         self.nodes[node("tick")] = _mechanical("Tick the tasks", "tick", number)
         self.nodes[node("unfinished")] = _for_a_person("Tasks are left", "Say how to go on.", **choices)
         self.edges += [
