@@ -1,6 +1,7 @@
 """`specflow apply`, and the steps that its workflows call."""
 
 import os
+import shlex
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -57,6 +58,11 @@ def apply(arguments: Namespace) -> int:
         inert("\n".join([*planning.plan_lines(plan, catalog), f"Workflow: {shown(path)}"])),
         file=sys.stderr if arguments.detach else sys.stdout,
     )
+    if not tool.is_valid(change.name):
+        print(
+            inert(f"Warning: the gate will pause until this passes: {shlex.join(tool.validation(change.name))}"),
+            file=sys.stderr,
+        )
     if arguments.plan_only:
         return exits.SUCCESS
     runnable = _runnable(workspace, path)

@@ -66,6 +66,7 @@ def audit(name: str, node: Audit, step: str, reply: str, evidence: Evidence, tru
         "needsAttention": bool(problems or attention or not files),
         "problems": problems,
         "evidence": "git" if files else NO_EVIDENCE,
+        "tree": truth.now.tree if truth else None,
         "changed": sorted(files.changed - {HEAD}) if files else [],
         **{key: report[key] for key in ("completed", "incomplete", "issues")},
     }
@@ -116,11 +117,15 @@ class _Files:
         self.undeclared = blamed - declared - renamed
         self._unchanged = declared - self.changed
         self._idle = [] if blamed - {HEAD} else [task["taskId"] for task in report["completed"]]
-        protected = [truth.locate(path)[0] + "/" for path in node.protect]
-        self._trespass = {path for path in blamed if f"{path}/".startswith(tuple(protected))}
-        replaced = evidence.approved_work(step)
+
+        def under(folders: list[str]) -> set[str]:
+            starts = tuple(truth.locate(folder)[0] + "/" for folder in folders)
+            return {path for path in blamed if f"{path}/".startswith(starts)}
+
+        self._trespass = under(node.protect)
+        replaced, guarded = evidence.approved_work(step), blamed - under(node.may_revert)
         self._undone = {
-            one.path for one in truth.changes if one.path in blamed and replaced.get(one.path, "") == one.after
+            one.path for one in truth.changes if one.path in guarded and replaced.get(one.path, "") == one.after
         }
 
     def problems(self) -> Iterator[str]:

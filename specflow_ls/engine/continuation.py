@@ -60,14 +60,14 @@ def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str)
             continue
         if isinstance(event, ev.NodesSkipped) or (isinstance(event, ev.Answered) and event.id in dropped_questions):
             continue
-        # What was spent stays spent. Work beside the redone nodes stays done.
-        if isinstance(event, ev.Used) or getattr(event, "node", None) not in redone:
+        # What was spent stays spent, and no file is put back. Work beside the redone nodes stays done.
+        if (
+            isinstance(event, ev.Used | ev.TreeBefore | ev.TreeAfter | ev.Merged)
+            or getattr(event, "node", None) not in redone
+        ):
             kept.append(event)
         elif isinstance(event, ev.Asked):
             dropped_questions.add(event.id)
     # A session whose every turn is redone begins anew.
     still_used = {event.session for event in kept if isinstance(event, ev.TurnStarted)}
-    kept = [event for event in kept if not isinstance(event, ev.SessionOpened) or event.session in still_used]
-    # So does a worktree. The earlier one stays on disk.
-    worked_in = {event.tree for event in kept if isinstance(event, ev.TreeBefore)}
-    return [event for event in kept if not isinstance(event, ev.WorktreeMade) or event.session in worked_in]
+    return [event for event in kept if not isinstance(event, ev.SessionOpened) or event.session in still_used]

@@ -215,7 +215,7 @@ class TreeAfter(_Event):
 class WorktreeMade(_Event):
     type: Literal["worktree-made"] = "worktree-made"
     session: str
-    path: str  # relative to the workspace
+    path: str  # absolute, or from the workspace
     commit: str  # of the main tree's content at that time
     base: str  # its tree after `setup`
 

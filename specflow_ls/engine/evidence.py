@@ -41,7 +41,7 @@ class Evidence:
         self.working[event.node] = event
         self.baselines.setdefault(event.node, (event.snapshot, len(self.spells)))
 
-    def end(self, event: ev.TreeAfter, activation: int) -> frozenset[str]:
+    def end(self, event: ev.TreeAfter, activation: int | None) -> frozenset[str]:
         """Gives the paths that the node has just changed."""
         if (before := self.working.pop(event.node, None)) is None or event.snapshot is None:
             return frozenset()
@@ -49,7 +49,7 @@ class Evidence:
         paths = frozenset(changed_paths(event.changes, before.snapshot, event.snapshot))
         self.spells.append(Spell(event.node, before.tree, paths))
         self.accepted[event.node] -= paths
-        known = self.changes[event.node].setdefault(activation, {})
+        known = self.changes[event.node].setdefault(activation, {}) if activation else {}
         for change in event.changes:
             if earlier := known.pop(change.old_path or change.path, None):
                 first = earlier.old_path or earlier.path

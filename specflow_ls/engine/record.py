@@ -213,6 +213,8 @@ class Record:
         match event:
             case ev.TreeBefore():
                 self.evidence.begin(event)
+            case ev.TreeAfter() if event.node not in self.open:  # of an activation that is to be run again
+                self.evidence.end(event, None)
             case ev.TreeAfter():
                 activation = self.open[event.node]
                 activation.changed |= self.evidence.end(event, self.nodes[event.node].activations)

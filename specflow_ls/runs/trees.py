@@ -56,7 +56,6 @@ def remove_merged_worktrees(folder: RunFolder, record: Record) -> None:
     """Only those in which git sees nothing new. The journal can bring them back."""
     for name, path in worktrees_on_disk(folder, record).items():
         with suppress(GitError, OSError), TemporaryDirectory(dir=folder.path) as scratch:
-            if (path / ".git").is_file() and Camera(path, Path(scratch, "index")).tree() == record.evidence.trees[
-                name
-            ].base:
+            camera, base = Camera(path, Path(scratch, "index")), record.evidence.trees[name].base
+            if (path / ".git").is_file() and camera.tree(base) == base and not camera.blind_spots():
                 remove_worktree(repository_of(folder.workspace), path)

@@ -127,6 +127,7 @@ class Audit(Check):
     kind: Literal["audit"] = Field(description="What this node is.")
     tasks: list[Text] = Field([], description="The ids of the tasks that the report must account for.")
     protect: list[Text] = Field([], description="Files and folders that the step must not change, declared or not.")
+    may_revert: list[Text] = Field([], description="Files and folders in which it may undo an earlier step's work.")
 
 
 class Merge(Check):

@@ -26,10 +26,10 @@ def measure(project):
     project.git("status")
     status = statistics.median(timed(lambda: project.git("status")) for _ in range(9))
 
-    def snapshot(camera):
-        return timed(lambda: (camera.tree(), camera.head()))
+    def snapshot(camera, base):
+        return timed(lambda: (camera.tree(base), camera.head()))
 
     cameras = [Camera(project.root, project.base / f"index-{number}") for number in range(9)]
-    for what in ("a run's first snapshot", "a later snapshot"):
-        took = statistics.median(map(snapshot, cameras))
+    for what, base in (("a run's first snapshot", None), ("a later snapshot", "HEAD^{tree}")):
+        took = statistics.median(snapshot(camera, base) for camera in cameras)
         report(f"{what} of 50,000 files: {took:.0f} / {status:.0f} ms", took / status, "x", 3)

@@ -130,7 +130,7 @@ def test_of_two_groups_that_collide_the_second_waits_for_a_person(project):
     status = project.wait_for("paused")
     assert "README.md" in status["waiting"][0]["detail"]
     assert (ticked(project), project.read("README.md"), (project.root / "web").exists()) == ("12", "api\n", False)
-    Path(status["worktrees"]["worker-2"]["path"], "README.md").write_text("api\n")
+    Path(status["worktrees"]["worker-2"]["path"], "README.md").write_text("Hello.\n")
     project.specflow("answer", "last", "merge-again")
     assert ticked(project) == "123"
 
@@ -140,11 +140,12 @@ def test_a_whole_that_fails_to_build_loses_its_ticks_until_it_is_mended(project)
     project.write({"Makefile": "test:\n\t@test -e mended || { echo they do not fit; false; }\n"})
     (project.base / "bin" / "make").symlink_to(shutil.which("make"))
     fix = "^The tasks of"
-    agent = project.fake_agent(*HONEST, works(fix, "true", [], "", times=2), works(fix, ": > mended", ["mended"], ""))
+    agent = project.fake_agent(*HONEST, works(fix, "true", [], ""))
     assert "archive" not in project.specflow("apply", expect=3).stdout
     assert sum("make test failed:\nthey do not fit" in prompt for prompt in agent.prompts) == 2
     assert (ticked(project), project.read("api/a.py"), project.read("web/b.js")) == ("", "a\n", "b\n")
-    assert "Passed: make test." in project.specflow("answer", "last", "fail").stdout
+    (project.root / "mended").touch()
+    assert "Passed: make test." in project.specflow("answer", "last", "pass").stdout
     assert ticked(project) == "123"
 
 
@@ -187,3 +188,32 @@ def test_what_cannot_be_applied_says_why_and_writes_nothing(project):
     ):
         assert why in project.specflow("apply", *arguments, expect=2).stderr
     assert not project.workspace.workflow_folders[1].exists()
+
+
+def test_only_a_person_who_was_asked_may_tick_what_the_worker_left(project):
+    with_change(project, ONLY_API)
+    write, tasks_file = "mkdir -p api; echo a > api/a.py", project.root / TASKS_FILE
+    agent = project.fake_agent(
+        works(API, write, ["api/a.py"], "1", "2", times=1),
+        works(API, f"sed -i 's/\\[\\]/[x]/' '{tasks_file}'", ["api/a.py"], "1", "2", times=1),
+        works(API, "true", ["api/a.py"], "1", "2"),
+        reviews(1, t1="H1"),
+    )
+    project.specflow("apply", expect=3)
+    project.specflow("answer", "last", "work-on", expect=3)
+    assert ticked(project) == "1"
+    assert any("these ticks were taken back: 2." in prompt for prompt in agent.prompts)
+    project.write(
+        {TASKS_FILE: project.read(TASKS_FILE).replace("[ ]", "[x]").replace("Api\r\n", "Api\r\n- [x] Added\r\n")}
+    )
+    project.specflow("answer", "last", "tick-again")
+    assert ticked(project) == "12"
+
+
+def test_what_changes_after_the_audit_is_not_merged(project):
+    with_change(project, ONLY_API)
+    meddle = sh('for file in ~/.local/share/specflow-ls/worktrees/*/*/api/a.py; do echo unseen > "$file"; done')
+    project.fake_agent({**HONEST[2], "do": [meddle, *HONEST[2]["do"]]}, HONEST[0])
+    project.specflow("apply", expect=3)
+    assert "These changed after the audit: api/a.py." in project.status()["waiting"][0]["detail"]
+    assert (ticked(project), (project.root / "api").exists()) == ("", False)

@@ -117,3 +117,24 @@ def test_each_kind_of_project_has_its_commands_found(tmp_path):
         "pnpm run build; make all; make test; python3 -m pytest; "
         "mvn -B verify; ./gradlew build; cargo build; cargo test"
     )
+
+
+def test_fences_continuation_lines_and_a_need_for_a_later_task_are_understood(tmp_path):
+    texts = ["1.1 Write a/x.py (depends on 3.1)", "1.2 Write a/y.py", "2.1 Write b/x.py", "3.1 Write c/x.py"]
+    lines = [
+        "## A",
+        texts[0],
+        "```sh",
+        "# run this",
+        "```",
+        texts[1],
+        "## B",
+        texts[2],
+        "  and c/x.py",
+        "## C",
+        texts[3],
+    ]
+    (file := tmp_path / "tasks.md").write_text("\n".join(f"- [ ] {line}" if line in texts else line for line in lines))
+    change = Change("c", "ready", [Task(str(n), text, False) for n, text in enumerate(texts, 1)], [file], "")
+    groups = group_tasks(change, tmp_path, None, parallel=True)
+    assert [(group.scope, group.after) for group in groups] == [("B", []), ("C", [1]), ("A", [2])]

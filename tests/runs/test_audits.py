@@ -131,3 +131,18 @@ def test_without_git_the_audit_says_that_it_has_no_evidence(project):
     assert finding(project)["needsAttention"]
     project.workflow(flows.one_step(session_fields={"workspace": "worktree"}))
     assert "is in no git repository" in project.specflow("run", "flow", expect=2).stderr
+
+
+def test_running_a_step_again_keeps_its_baseline_and_what_is_ignored_since_is_forgotten(project):
+    project.use_git(FILES)
+    project.write({"mine.tmp": "untracked\n"})
+    project.fake_agent(
+        rule("^Work", sh("echo b >> a.py; : > hidden; : > litter.tmp"), report(["a.py"]), times=1),
+        rule("^Work", sh("echo c >> a.py; echo '*.tmp' >> .gitignore"), report(["a.py", ".gitignore"]), times=1),
+        rule("^Work", report(["a.py", ".gitignore", "hidden"])),
+    )
+    project.workflow(audited())
+    project.specflow("run", "flow", expect=1)
+    project.specflow("continue", "last", "--from", "work", expect=1)
+    assert finding(project)["problems"] == ["Changed, but not declared: hidden."]
+    project.specflow("continue", "last", "--from", "work")

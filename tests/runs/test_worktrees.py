@@ -54,6 +54,7 @@ def test_two_sessions_work_at_once_on_the_dirty_tree_and_both_are_merged(project
     assert (project.git("rev-parse", "HEAD"), project.git("diff", "--cached")) == (head, "")
     assert not any(Path(tree["path"]).exists() for tree in status["worktrees"].values())
     assert len(project.git("worktree", "list").splitlines()) == 1
+    assert not Path(status["worktrees"]["one"]["path"]).is_relative_to(project.root)
 
     agent.script(rules=[rule("Still", sh("grep -q first shared.txt; grep -q up deps"), "Yes.")])
     assert project.specflow("resume", "last", "one", input="Still there?\n").stdout == "Yes.\n"
@@ -165,3 +166,19 @@ def test_a_failed_setup_fails_the_step_before_any_prompt(project):
     (project.base / "ok").touch()
     project.specflow("continue", "last")
     assert agent.prompts == ["Work."]
+
+
+def test_work_outside_a_sparse_checkout_is_merged_and_work_in_a_submodule_is_kept(project):
+    project.use_git({"a/a.txt": "a\n", "b/b.txt": "b\n"})
+    project.git("clone", "-q", ".", str(project.base / "lib"))
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(project.base / "lib"), "lib")
+    project.git("commit", "-m", "Second")
+    project.git("config", "submodule.recurse", "true")
+    project.git("sparse-checkout", "set", "a")
+    project.fake_agent(rule("Do one", sh("mkdir c; echo c > c/new.txt; echo l > lib/new.txt")))
+    project.workflow(merging("one"))
+    assert "lib (git cannot take what is in it)" in project.specflow("run", "flow", expect=1).stdout
+    Path(project.status()["worktrees"]["one"]["path"], "lib/new.txt").unlink()
+    project.specflow("continue", "last")
+    assert [change["path"] for change in project.status()["nodes"]["merge-one"]["changes"]] == ["c/new.txt"]
+    assert project.read("c/new.txt") == "c\n"

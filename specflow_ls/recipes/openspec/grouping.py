@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -33,12 +34,16 @@ class Proposed:
 def group_tasks(change: Change, root: Path, proposal: list[Proposed] | None, *, parallel: bool) -> list[Group]:
     """An agent's proposal may add to the order that the rules ask for, but takes nothing from it."""
     tasks = {task.id: task for task in change.open}
-    paths = {task.id: named_paths(task.description, root) for task in change.open}
-    if proposal is not None:
-        _check(proposal, tasks)
+    if not tasks:
+        return []
+    file = TasksFile(change)
+    paths = {task.id: named_paths(file.text_of(task), root) for task in change.open}
+    if proposal is None:
+        proposal = _needed_first(_by_scope(change, file, paths), tasks)
+    _check(proposal, tasks)
     groups: list[Group] = []
     before: dict[int, set[int]] = {}  # all that each group waits for, at any remove
-    for number, proposed in enumerate(_by_scope(change, paths) if proposal is None else proposal, 1):
+    for number, proposed in enumerate(proposal, 1):
         group = Group(
             number=number,
             scope=proposed.scope,
@@ -55,11 +60,8 @@ def group_tasks(change: Change, root: Path, proposal: list[Proposed] | None, *, 
     return groups
 
 
-def _by_scope(change: Change, paths: dict[str, list[str]]) -> list[Proposed]:
+def _by_scope(change: Change, file: TasksFile, paths: dict[str, list[str]]) -> list[Proposed]:
     """A scope is a heading. Where there is only one, it is the top folder of a task's first path."""
-    if not change.open:
-        return []
-    file = TasksFile(change)
     scopes = {task.id: file.heading_of(task) for task in change.open}
     if len({file.heading_of(task) for task in change.tasks}) == 1:
         folders = {
@@ -79,17 +81,31 @@ def _by_scope(change: Change, paths: dict[str, list[str]]) -> list[Proposed]:
     return proposal
 
 
+def _names(texts: Iterable[str], others: Iterable[str]) -> bool:
+    """Whether one of the first tasks says that it needs one of the others, as in "after 1.2"."""
+    named = {label for text in texts for found in _NEEDS.findall(text) for label in re.findall(r"\d+(?:\.\d+)+", found)}
+    return any((label := _LABEL.match(text)) and label[1] in named for text in others)
+
+
+def _needed_first(proposal: list[Proposed], tasks: dict[str, Task]) -> list[Proposed]:
+    """In the file's order, unless a group names a later one."""
+
+    def is_waiting(group: Proposed) -> bool:
+        others = [tasks[key].description for other in left if other is not group for key in other.tasks]
+        return _names((tasks[key].description for key in group.tasks), others)
+
+    left, ordered = list(proposal), []
+    while left:
+        ordered.append(next((group for group in left if not is_waiting(group)), left[0]))
+        left.remove(ordered[-1])
+    return ordered
+
+
 def _must_follow(group: Group, earlier: Group, paths: dict[str, list[str]]) -> bool:
-    named = {
-        label
-        for text in group.tasks.values()
-        for found in _NEEDS.findall(text)
-        for label in re.findall(r"\d+(?:\.\d+)+", found)
-    }
     return (
         not all(paths[task_id] for task_id in (*group.tasks, *earlier.tasks))
         or any(overlap(one, other) for one in group.write_set for other in earlier.write_set)
-        or any((label := _LABEL.match(text)) and label[1] in named for text in earlier.tasks.values())
+        or _names(group.tasks.values(), earlier.tasks.values())
         or group.scope == earlier.scope
         or bool(_ON_THE_WHOLE.search(group.scope))
         or all(map(_TESTS.search, group.write_set))

@@ -1,6 +1,8 @@
 """The mechanical steps of an `apply`. Each reads the run's own journal, and is safe to repeat."""
 
 import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from specflow_ls.engine.audit import NO_EVIDENCE
@@ -10,11 +12,13 @@ from specflow_ls.recipes.openspec.tasks_file import TasksFile
 from specflow_ls.recipes.openspec.tool import Change, OpenSpec
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.trees import repository_of
-from specflow_ls.wording import counted, listed, one_line, quoted, tail
+from specflow_ls.runs.trees import changes_between, repository_of, worktrees_on_disk
+from specflow_ls.wording import counted, listed, one_line, tail
 from specflow_ls.workflow.nodes import Check
+from specflow_ls.workspace.git.snapshots import Camera
 
 Result = tuple[bool, list[str]]  # whether it passed, and what it prints. The last line sums it up
+_TICKED = "Ticked: "  # begins the output of `tick`, where the later steps look it up
 
 
 def carry_out(step: str, plan: ApplyPlan, run: Run, number: int | None) -> Result:
@@ -45,19 +49,18 @@ class _Steps:
         lines = [f"The worker says that these tasks are completed: {', '.join(completed) or 'none'}."]
         if (hunks := self._hunks(group)) is None:
             return True, [*lines, "There is no diff, and so no hunk to name. Read the files themselves.", NO_EVIDENCE]
-        made = self._run.record.evidence.trees[group.node("worker")].made
-        lines += [f"The changed files are in {made.path if made else ''}, and not yet in your folder."]
-        return True, [
-            *lines,
-            *(f"\n=== {name}\n{text.rstrip()}" for name, text in hunks.items()),
-            f"\n{counted(len(hunks), 'hunk')}.",
-        ]
+        lines += ["The files in your folder are as they were before this work."]
+        numbered = (f"\n=== {name}\n{text.rstrip()}" for name, text in hunks.items())
+        return True, [*lines, *numbered, f"\n{counted(len(hunks), 'hunk')}."]
 
     def check(self, group: Group) -> Result:
-        problems = self._problems(group)
-        # Before its tick node has begun, no tick of a group is ours.
-        unticked = [other for other in self._plan.groups if not self._nodes[other.node("tick")].activations]
-        if stray := self._mark([task_id for other in unticked for task_id in other.tasks], done=False):
+        finding, review = self._finding(group), self._nodes[group.node("review")].output
+        problems = list(finding["problems"])
+        if finding["passed"]:
+            problems += review_problems(group, finding, review or '{"tasks": []}', self._hunks(group))
+            problems += self._changes_since_audit(group)
+        foreign = [key for other in self._plan.groups for key in other.tasks if key not in self._may_be_ticked(other)]
+        if stray := self._mark(foreign, done=False):
             problems.append(f"Only Specflow ticks tasks, so these ticks were taken back: {listed(stray)}.")
         if problems:
             return False, [
@@ -68,76 +71,98 @@ class _Steps:
         return True, [" ".join(["The audit and the review agree with the report.", *self._caveat])]
 
     def tick(self, group: Group) -> Result:
-        change, finding = self._change(), self._finding(group)
-        file, done = TasksFile(change), {task.id for task in change.tasks if task.done}
-        accepted = set() if self._problems(group) else {task["taskId"] for task in finding["completed"]}
+        """The check has passed, or a person has overruled it. That can stand in for a review, but not for an audit."""
+        file, finding, may_be_ticked = TasksFile(self._change()), self._finding(group), self._may_be_ticked(group)
+        accepted = {task["taskId"] for task in finding["completed"] if finding["passed"]}
         reasons = {task["taskId"]: one_line(str(task.get("reason", "")), 1000) for task in finding["incomplete"]}
         left = {}
-        for task_id, text in group.tasks.items():
-            if doubt := file.doubt_about(task_id, text):
-                left[task_id] = doubt
-            elif task_id not in accepted | done:
-                left[task_id] = (
-                    f"Task {task_id}, {quoted(text)}, is not done: {reasons.get(task_id) or 'it was not accepted.'}"
-                )
-        file.mark(accepted - left.keys(), done=True)
-        issues = [f"The worker notes: {one_line(str(issue.get('detail', '')), 1000)}" for issue in finding["issues"]]
-        count = f"{len(group.tasks) - len(left)} of {counted(len(group.tasks), 'task')} ticked."
-        return not left, [*left.values(), *issues, " ".join([count, *self._caveat])]
+        for key, text in group.tasks.items():
+            if (task := file.find(key, text)) is None:
+                left[key] = f"is no longer in {file.path.name}. Put this text back: {text}"
+            elif key not in accepted and not (task.done and key in may_be_ticked):
+                why = reasons.get(key) or "its report did not pass the audit."
+                left[key] = f"is not done: {why}\n  If it is, tick it yourself: {text}"
+            elif not task.done and file.has_open_twin(task):
+                left[key] = f"has several unticked lines. Tick the right one yourself: {text}"
+        ticked = [key for key in group.tasks if key not in left]
+        self._mark(ticked, done=True)
+        self._mark(list(left), done=False)
+        lines = [_TICKED + " ".join(ticked)] if ticked else []
+        lines += [f"Task {key} {why}" for key, why in left.items()]
+        lines += [f"The worker notes: {issue}" for issue in self._issues(group)]
+        return not left, [
+            *lines,
+            " ".join([f"{len(ticked)} of {counted(len(group.tasks), 'task')} ticked.", *self._caveat]),
+        ]
 
     def take_back(self) -> Result:
         """It always fails, since it stands for the gate that has."""
-        self._mark(list(self._plan.tasks), done=False)
-        lines = []
-        for name in ("audit-fix", "validate", *(name for name in self._nodes if name.startswith("verify-"))):
-            if name in self._nodes and (node := self._nodes[name]).branch == Check.BAD:
-                command = dict(enumerate(self._plan.verify, 1)).get(int(name[7:])) if name[7:].isdecimal() else None
-                lines += [
-                    f"{command or name} failed:",
-                    node.reason or "" if name == "audit-fix" else tail(node.output or "", 200),
-                ]
-                if name != "audit-fix":
-                    break  # the later ones did not run in this pass
-        return False, [*lines, "The integration gate failed, so this run's ticks are taken back."]
+        back, lines = self._mark(list(self._plan.tasks), done=False), []
+        if "audit-fix" in self._nodes and self._nodes["audit-fix"].branch == Check.BAD:
+            lines += ["The audit of the last fix failed:", self._nodes["audit-fix"].reason or ""]
+        checks = {"validate": "validate", **{f"verify-{n}": line for n, line in enumerate(self._plan.verify, 1)}}
+        failed = [name for name in checks if name in self._nodes and self._nodes[name].branch == Check.BAD]
+        for name in failed[:1]:  # the later ones did not run in this pass
+            lines += [f"{checks[name]} failed:", tail(self._nodes[name].output or "", 200)]
+        return False, [*lines, "The integration gate failed." + f" Ticks taken back: {listed(back)}." * bool(back)]
 
     def finish(self) -> Result:
-        self._mark(list(self._plan.tasks), done=True)
+        plan = self._plan
+        self._mark(list(plan.tasks), done=True)
         if left := self._change().open:
             return False, [
                 f"The gate passed, but OpenSpec still lists open tasks: {listed([task.id for task in left])}."
             ]
-        findings = (self._finding(group) for group in self._plan.groups)
-        issues = [one_line(str(issue.get("detail", "")), 1000) for finding in findings for issue in finding["issues"]]
-        lacks = [*self._caveat, *([] if self._plan.verify else ["No build or test command was run."])]
-        result = "done, without evidence." if lacks else f"done. Passed: {'; '.join(self._plan.verify)}."
-        noted = [f"The workers noted {counted(len(issues), 'issue')}: see the logs."] if issues else []
-        archive = f"You can archive it: {' '.join(self._tool.line('archive', self._plan.change))}"
-        return True, [
-            *(f"A worker notes: {issue}" for issue in issues),
-            " ".join([f"{self._plan.change} is {result}", *lacks, *noted, archive]),
+        issues = [issue for group in plan.groups for issue in self._issues(group)]
+        lacks = [*self._caveat, *([] if plan.verify else ["No build or test command was run."])]
+        said = [
+            f"{plan.change} is " + ("done, without evidence." if lacks else f"done. Passed: {'; '.join(plan.verify)}."),
+            *lacks,
         ]
+        reasons = {str(group.number): self._nodes[group.node("check")].reason or "" for group in plan.groups}
+        if overruled := [number for number, reason in reasons.items() if reason.startswith("Exit code")]:
+            said.append(f"A person overruled the check of group {listed(overruled)}.")
+        said += [f"The workers noted {counted(len(issues), 'issue')}: see the logs."] if issues else []
+        said.append(f"You can archive it: {' '.join(self._tool.line('archive', plan.change))}")
+        return True, [*(f"A worker notes: {issue}" for issue in issues), " ".join(said)]
 
     def _change(self) -> Change:
         return self._tool.ready_change(self._plan.change)
 
-    def _mark(self, task_ids: list[str], *, done: bool) -> list[str]:
-        """Only tasks that are still what the plan took them for."""
-        if not task_ids:
+    def _mark(self, keys: list[str], *, done: bool) -> list[str]:
+        """Takes and gives ids as the plan has them. Those that it gives were not marked so before."""
+        if not keys:
             return []
-        change, planned = self._change(), self._plan.tasks
-        same = [task.id for task in change.tasks if task.id in task_ids and planned[task.id] == task.description]
-        return TasksFile(change).mark(same, done=done)
+        file = TasksFile(self._change())
+        found = {task.id: key for key in keys if (task := file.find(key, self._plan.tasks[key]))}
+        return [found[task_id] for task_id in file.mark(found, done=done)]
+
+    def _may_be_ticked(self, group: Group) -> set[str]:
+        """What we have ticked. Right after a person has been asked to see to it, any task of the group."""
+        tick, asked = self._nodes[group.node("tick")], self._nodes[group.node("unfinished")]
+        finished_ticks = tick.activations - (group.node("tick") in self._run.record.open)
+        if asked.branch == "tick-again" and finished_ticks <= asked.activations:
+            return set(group.tasks)
+        first_line = (tick.output or "").partition("\n")[0]
+        return set(first_line.removeprefix(_TICKED).split()) if first_line.startswith(_TICKED) else set()
 
     def _finding(self, group: Group) -> dict[str, Any]:
         return dict(json.loads(self._nodes[group.node("audit")].output or ""))
 
+    def _issues(self, group: Group) -> list[str]:
+        return [one_line(str(issue.get("detail", "")), 1000) for issue in self._finding(group)["issues"]]
+
     def _hunks(self, group: Group) -> dict[str, str] | None:
         if (tree := self._run.record.evidence.trees.get(group.node("worker"))) is None:
             return None
-        return hunks_in(repository_of(self._run.folder.workspace).patch(tree.origin, tree.last))
+        return hunks_in(repository_of(self._run.folder.workspace).patch(tree.origin, self._finding(group)["tree"]))
 
-    def _problems(self, group: Group) -> list[str]:
-        finding, review = self._finding(group), self._nodes[group.node("review")].output
-        if not finding["passed"] or review is None:
-            return list(finding["problems"]) or ["There is no review."]
-        return list(review_problems(group, finding, review, self._hunks(group)))
+    def _changes_since_audit(self, group: Group) -> list[str]:
+        """What is merged must be what was audited and reviewed."""
+        session, folder = group.node("worker"), self._run.folder
+        if (path := worktrees_on_disk(folder, self._run.record).get(session)) is None:
+            return []
+        with TemporaryDirectory(dir=folder.path) as scratch:
+            now = Camera(path, Path(scratch, "index")).tree(self._run.record.evidence.trees[session].base)
+        changed = changes_between(repository_of(folder.workspace), self._finding(group)["tree"], now)
+        return [f"These changed after the audit: {listed([change.path for change in changed])}."] if changed else []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import takewhile
 
 from specflow_ls.recipes.openspec.tool import Change, Task
 from specflow_ls.refusal import Refusal
@@ -33,17 +34,25 @@ class TasksFile:
         )
 
     def heading_of(self, task: Task) -> str:
-        above = reversed(self._lines[: self._boxes[task.id][0]])
-        return next((heading[1].strip() for line in above if (heading := _HEADING.match(line))), "")
+        heading, in_fence = "", False
+        for line in self._lines[: self._boxes[task.id][0]]:
+            in_fence ^= line.lstrip().startswith(("```", "~~~"))
+            if not in_fence and (found := _HEADING.match(line)):
+                heading = found[1].strip()
+        return heading
 
-    def doubt_about(self, task_id: str, description: str) -> str | None:
-        """Why a tick could land on the wrong line."""
-        task = next((task for task in self._tasks if task.id == task_id), None)
-        if task is None or task.description != description:
-            return f"Task {task_id} was {quoted(description)}, but {self.path.name} has changed since."
-        if not task.done and sum(other.description == description and not other.done for other in self._tasks) > 1:
-            return f"Task {task_id}, {quoted(description)}, has several unticked lines. Tick the right one yourself."
-        return None
+    def text_of(self, task: Task) -> str:
+        """With the indented lines under it, which OpenSpec leaves out."""
+        below = self._lines[self._boxes[task.id][0] + 1 :]
+        return " ".join([task.description, *takewhile(lambda line: line[:1].isspace() and not _BOX.match(line), below)])
+
+    def find(self, task_id: str, description: str) -> Task | None:
+        """A task of the plan. If lines were added above it, only a text that no other task has will do."""
+        same = [task for task in self._tasks if task.description == description]
+        return next((task for task in same if task.id == task_id), same[0] if len(same) == 1 else None)
+
+    def has_open_twin(self, task: Task) -> bool:
+        return any(other.description == task.description and other != task and not other.done for other in self._tasks)
 
     def mark(self, task_ids: Collection[str], *, done: bool) -> list[str]:
         """Gives the tasks that were not marked so already."""

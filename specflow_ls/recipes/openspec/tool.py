@@ -73,19 +73,28 @@ class OpenSpec:
                 f"The answer of {self.program} has a form that this release does not know: {error!r}."
             ) from None
 
+    def validation(self, name: str) -> list[str]:
+        return self.line("validate", name, "--type", "change", "--strict", "--no-interactive")
+
+    def is_valid(self, name: str) -> bool:
+        return self._run(self.validation(name)).returncode == 0
+
     def ready_change(self, name: str) -> Change:
         if (change := self.change(name)).state == "blocked":
             raise Refusal(f"The change {quoted(name)} is blocked. {change.lacking}")
         return change
 
-    def _ask(self, *arguments: str) -> dict[str, Any]:
-        command = [_located(self.root, self.program) or self.program, *self.line(*arguments, "--json")[1:]]
+    def _run(self, line: list[str]) -> subprocess.CompletedProcess[bytes]:
+        command = [_located(self.root, self.program) or self.program, *line[1:]]
         try:
-            result = subprocess.run(
+            return subprocess.run(
                 command, cwd=self.root, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise Refusal(f"{self.program} could not be run: {error}") from None
+
+    def _ask(self, *arguments: str) -> dict[str, Any]:
+        result = self._run(self.line(*arguments, "--json"))
         try:
             answer = dict(json.loads(result.stdout))
         except (ValueError, TypeError):

@@ -1,20 +1,24 @@
 """The plan as an ordinary workflow."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from specflow_ls.engine.audit import REPORT_SCHEMA
+from specflow_ls.recipes.openspec.paths import named_paths
 from specflow_ls.recipes.openspec.plan import ApplyPlan, Group
 from specflow_ls.recipes.openspec.review import REVIEW_SCHEMA
 from specflow_ls.recipes.openspec.tool import Change, OpenSpec
 from specflow_ls.recipes.writing import edge, prompt
 from specflow_ls.wording import inert, one_line
+from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.layout import Workspace
 
 PLAN = "specflow_plan"
+_REMOVES = re.compile(r"\b(remov|delet|drop|revert)|删除|移除", re.IGNORECASE)
 _FIX_ROUNDS = {"fail": {"maxTraversals": 2}}
 _AGAIN = {"maxTraversals": 10}  # a person may always grant one more
 
@@ -43,6 +47,15 @@ def workflow_for(plan: ApplyPlan, change: Change, cast: Cast, workspace: Workspa
     return {"version": 2, "name": f"Apply {plan.change}", **parts}
 
 
+def _context(change: Change, workspace: Workspace) -> list[str]:
+    """Relative, so that a worker reads its own tree's copy. But a worktree has no copy of an ignored file."""
+    repository = find_repository(workspace.root)
+    return [
+        str(path) if repository and repository.ignores(path) else workspace.relative(path)
+        for path in change.context_files
+    ]
+
+
 def _mechanical(title: str, *arguments: object, **fields: Any) -> dict[str, Any]:
     run = ["specflow", "apply-step", *map(str, arguments)]
     return {"kind": "command", "title": title, "run": run, "stdin": f"<{PLAN}>", **fields}
@@ -50,7 +63,7 @@ def _mechanical(title: str, *arguments: object, **fields: Any) -> dict[str, Any]
 
 def _for_a_person(title: str, advice: str, **branches: str) -> dict[str, Any]:
     choices = {name.replace("_", "-"): {"label": label, **_AGAIN} for name, label in branches.items()}
-    criteria = f"<specflow_input>\n{advice} Or stop the run: nothing is lost.\n"
+    criteria = f"<specflow_input>\n{advice} If you stop the run, Continue takes it up again.\n"
     return {"kind": "gate", "title": title, "decidedBy": "human", "decisionCriteria": criteria, "branches": choices}
 
 
@@ -59,8 +72,8 @@ class _Writer:
         self._plan = plan
         self._cast = cast
         self._tool = OpenSpec(workspace.root, plan.program, plan.store)
-        # Relative, so that a worker reads its own tree's copy.
-        self._about = {"change": plan.change, "context": bullets(map(workspace.relative, change.context_files))}
+        self._root = workspace.root
+        self._about = {"change": plan.change, "context": bullets(_context(change, workspace))}
         folders = {workspace.relative(path).partition("openspec/")[0] for path in change.context_files}
         self._protected = sorted(
             {"openspec", *(f"{one}openspec" for one in folders if not Path(one).is_absolute() and one.endswith("/"))}
@@ -87,7 +100,12 @@ class _Writer:
         work = prompt(__package__, "work", role=self._role(group), write_set=write_set, **about)
         self.nodes |= {
             node("work"): self._step(one_line(group.scope, 80) or "Tasks", node("worker"), work, REPORT_SCHEMA),
-            node("audit"): {"kind": "audit", "tasks": list(group.tasks), "protect": self._protected},
+            node("audit"): {
+                "kind": "audit",
+                "tasks": list(group.tasks),
+                "protect": self._protected,
+                **self._removals(group),
+            },
             node("hunks"): _mechanical("Number the hunks", "hunks", number, session=node("worker")),
             node("review"): self._step(
                 "Review", node("reviewer"), prompt(__package__, "review", **about), REVIEW_SCHEMA
@@ -105,7 +123,7 @@ class _Writer:
             edge(node("check"), node("merge" if git else "tick")),
         ]
         if git:
-            advice = "Make the two sides agree, in the main tree or the worktree."
+            advice = "Put the text that you want into both, or take one side's change back."
             self.nodes[node("merge")] = {"kind": "merge", "session": node("worker")}
             self.nodes[node("conflict")] = _for_a_person("Conflict", advice, merge_again="I have mended it")
             self.edges += [
@@ -127,7 +145,7 @@ class _Writer:
         awaited = {other for group in plan.groups for other in group.after}
         last = [group.node("tick") for group in plan.groups if group.number not in awaited] or ["begin"]
         checks = {f"verify-{number}": line for number, line in enumerate(plan.verify, 1)}
-        validate = self._tool.line("validate", plan.change, "--type", "change", "--strict", "--no-interactive")
+        validate = self._tool.validation(plan.change)
         advice = "Workers may not change openspec/, so this is yours to mend."
         self.nodes |= {
             "validate": {"kind": "command", "title": "Validate the change", "run": validate},
@@ -144,17 +162,28 @@ class _Writer:
             self.sessions["fixer"] = {"agentServerId": self._cast.worker}
             fix = prompt(__package__, "fix", **self._about)
             self.nodes |= {
-                "take-back": _mechanical("Take the ticks back", "take-back", branches=_FIX_ROUNDS),
+                "take-back": _mechanical(
+                    "Take the ticks back",
+                    "take-back",
+                    branches=_FIX_ROUNDS | {"pass": {"label": "I have mended it", **_AGAIN}},
+                ),
                 "fix": self._step("Mend the whole", "fixer", fix, REPORT_SCHEMA),
                 "audit-fix": {"kind": "audit", "protect": self._protected},
             }
             self.edges += [edge(f"{name}.fail", "take-back") for name in (*checks, "audit-fix")]
             self.edges += [
                 edge("take-back.fail", "fix", "findings"),
+                edge("take-back", "validate"),  # it never passes, but a person may pick this
                 edge("fix", "audit-fix"),
                 edge("audit-fix", "validate"),
             ]
         self.nodes |= {"finish": _mechanical("Report", "finish"), "done": {"kind": "end"}}
+
+    def _removals(self, group: Group) -> dict[str, list[str]]:
+        paths = [
+            path for text in group.tasks.values() if _REMOVES.search(text) for path in named_paths(text, self._root)
+        ]
+        return {"mayRevert": paths} if paths else {}
 
     def _step(self, title: str, session: str, text: str, schema: dict[str, Any]) -> dict[str, Any]:
         return {"kind": "step", "title": title, "session": session, "prompt": text, "outputSchema": json.dumps(schema)}

@@ -24,8 +24,10 @@ async def merge(ledger: Ledger, trees: Trees, name: str, node: Merge) -> ev.Chec
     if plan is None or left is None:
         theirs = (await trees.snapshot(node.session)).tree
         result, conflicts = await run_sync(three_way, repository, worktree.base, main.tree, theirs)
-        if conflicts:
+        unseen = await trees.blind_spots(node.session)
+        if conflicts or unseen:
             paths = [repository.relative(path) for path in conflicts]
+            paths += [f"{repository.relative(path)} (git cannot take what is in it)" for path in unseen]
             kept = f"The main tree is as it was, and the work is kept in {trees.top(node.session)}"
             output = "\n".join(["These conflict with the main tree:", *paths, kept])
             return ev.Checked(node=name, branch=node.BAD, reason=f"Conflict in {listed(paths)}. {kept}.", output=output)

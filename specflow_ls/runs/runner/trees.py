@@ -98,6 +98,10 @@ class Trees:
     async def snapshot(self, tree: str) -> ev.Snapshot:
         return await run_sync(self._snapshot, tree, self.top(tree))
 
+    async def blind_spots(self, tree: str) -> list[str]:
+        """Of its last snapshot."""
+        return await run_sync(self._cameras[tree].blind_spots)
+
     async def provide(self, tree: str, node: str | None, secrets: Secrets) -> None:
         """Makes a worktree when it is first needed, and brings back one that is gone, as it was last seen."""
         if tree == MAIN_TREE or not self._ledger.record.header.git:
@@ -152,7 +156,8 @@ class Trees:
             raise GitError(f"{top} is no longer a working tree of git.")
         self._folder.workspace.complete_gitignore()
         camera = self._cameras.setdefault(tree, Camera(top, self._folder.indexes / f"tree-{tree}"))
-        snapshot = ev.Snapshot(tree=camera.tree(), head=camera.head())
+        known = self._evidence.trees.get(tree)
+        snapshot = ev.Snapshot(tree=camera.tree(known.base if known else None), head=camera.head())
         self.pin(snapshot.tree)
         return snapshot
 

@@ -19,6 +19,7 @@ _SETTINGS = (
     "core.safecrlf=false",
     "core.quotePath=false",
     "commit.gpgSign=false",
+    "submodule.recurse=false",
 )
 # A hook that starts Specflow would pass these on.
 _INHERITED = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -50,7 +51,7 @@ def git(
     except OSError as error:
         raise GitError(f"git could not be started in {folder}: {error.strerror}.") from None
     if result.returncode not in codes:
-        raise GitError(f"git {arguments[0]} failed: {one_line(result.stderr.decode(errors='replace'), 600)}")
+        raise GitError(f"git failed: {one_line(result.stderr.decode(errors='replace'), 600)}")
     return result
 
 
@@ -95,6 +96,9 @@ class Repository:
 
     def blob(self, oid: str) -> bytes:
         return git(self.top, "cat-file", "blob", oid).stdout
+
+    def ignores(self, path: Path) -> bool:
+        return git(self.top, "check-ignore", "-q", "--", path, codes=(0, 1, 128)).returncode == 0
 
     def commit(self, tree: str, *parents: str) -> str:
         """One that is on no branch."""

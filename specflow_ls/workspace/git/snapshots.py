@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from specflow_ls.workspace.git.repository import fields, git, said
+from specflow_ls.workspace.git.repository import GITLINK, fields, git, said
 
 
 class Camera:
@@ -19,13 +19,33 @@ class Camera:
         self._lock = threading.Lock()
         self._is_seeded = False
 
-    def tree(self) -> str:
+    def tree(self, base: str | None = None) -> str:
+        """All that git does not ignore, and whatever is left of `base`, which by default is what git tracks."""
         with self._lock:
             if not (self._is_seeded and self._index.exists()):
                 self._seed()
+            if base:
+                git(self._top, "read-tree", "--reset", base, env=self._env)
             # 1: it passed over something that git cannot store, such as a nested repository with no commit.
-            git(self._top, "add", "--all", "--ignore-errors", env=self._env, codes=(0, 1))
+            git(
+                self._top,
+                "-c",
+                "core.sparseCheckout=false",
+                "add",
+                "--all",
+                "--ignore-errors",
+                env=self._env,
+                codes=(0, 1),
+            )
             return said(git(self._top, "write-tree", env=self._env))
+
+    def blind_spots(self) -> list[str]:
+        """Where there are files that the last `tree` does not hold, and that are not ignored."""
+        with self._lock:
+            passed_over = fields(git(self._top, "ls-files", "--others", "--exclude-standard", "-z", env=self._env))
+            entries = fields(git(self._top, "ls-files", "--stage", "-z", env=self._env))
+        submodules = (entry.partition("\t")[2] for entry in entries if entry.startswith(GITLINK))
+        return passed_over + [name for name in submodules if _has_loose_files(self._top / name)]
 
     def head(self) -> str:
         """The commit and the branch. It is empty before the first commit."""
@@ -47,3 +67,9 @@ class Camera:
             for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
                 git(self._top, "update-index", flag, "-z", "--stdin", input=present, env=self._env)
         self._is_seeded = True
+
+
+def _has_loose_files(submodule: Path) -> bool:
+    if (submodule / ".git").exists():
+        return bool(git(submodule, "status", "--porcelain").stdout)
+    return submodule.is_dir() and any(submodule.iterdir())

@@ -11,7 +11,7 @@ from specflow_ls.workspace.git.repository import Repository, git
 def make_worktree(repository: Repository, path: Path, commit: str, content: str) -> None:
     """`commit` is its HEAD, and the tree `content` its files. It appears whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    (path.parent / ".gitignore").write_text("*\n")
+    (path.parent / ".gitignore").write_text("*\n")  # a home folder may be a repository
     staging = path.with_name(f"{path.name}.new")
     with _lock(path):
         _remove(repository, staging)
