@@ -80,9 +80,19 @@ def test_the_view_has_the_workflows_runs_and_sessions_of_each_folder(project):
     window.write_text(json.dumps({"folders": [{"path": str(project.root)}, {"path": str(other)}]}))
     with start_vscode(project, path, folder=window) as code:
 
-        def act(row, action):
-            (found := code.rows.filter(has_text=row)).hover()
-            found.get_by_role("button", name=action).click()
+        def act(row, action, effect):
+            def click():
+                (found := code.rows.filter(has_text=row)).hover(timeout=4000)
+                found.get_by_role("button", name=action).click(timeout=4000)
+
+            code.insist(lambda: effect.is_visible() or click(), effect)
+
+        def expand(row, child):
+            twistie, shown = (
+                code.rows.filter(has_text=row).locator(".monaco-tl-twistie"),
+                code.rows.filter(has_text=child),
+            )
+            code.insist(lambda: shown.is_visible() or twistie.click(), shown)
 
         code.command("Specflow: New Workflow…")
         for choice in ("other", "one-step"):
@@ -95,17 +105,16 @@ def test_the_view_has_the_workflows_runs_and_sessions_of_each_folder(project):
 
         code.page.get_by_role("tab", name="Specflow").click()
         expect(code.rows).to_have_text(["my 项目", "flow", "other", "fresh"])
-        act("flow", "Run Workflow")
+        act("flow", "Run Workflow", code.input)
         code.answer("Task")
         agent.wait_until_at("roof")
-        code.rows.filter(has_text="flow").locator(".monaco-tl-twistie").click()
-        act(re.compile(r"^Run \w{6}running"), "Stop Run")
-        expect(code.messages.filter(has_text="Run of Build a shed: stopped")).to_be_visible()
-        (run := code.rows.filter(has_text=re.compile(r"^Run \w{6}stopped"))).click()
+        expand("flow", re.compile("^Run "))
+        act(re.compile(r"^Run \w{6}running"), "Stop Run", code.messages.filter(has_text="Run of Build a shed: stopped"))
+        stopped = re.compile(r"^Run \w{6}stopped")
+        code.insist(code.rows.filter(has_text=stopped).click, code.page.get_by_role("tab", name="Graph of flow.yaml"))
         code.graph.expect_statuses(build="cancelled")
-        if run.get_attribute("aria-expanded") == "false":
-            run.locator(".monaco-tl-twistie").click()
-        act("reviewer", "Resume Session")
+        expand(stopped, "reviewer")
+        act("reviewer", "Resume Session", code.terminal)
         expect(code.terminal).to_contain_text("The roof leaks.")
         code.screenshot("view")
 

@@ -65,14 +65,38 @@ class VSCode:
         self.terminal = page.locator(".terminal-wrapper.active .xterm-rows")
 
     def command(self, title):
-        self.press("F1")
-        self.input.fill(f">{title}")
-        self.question.locator(".monaco-list-row").filter(has=self.page.get_by_text(title, exact=True)).first.click()
+        self._pick(f">{title}", has=self.page.get_by_text(title, exact=True))
 
     def open(self, file):
-        self.press("F1")
-        self.input.fill(str(file))
-        self.question.locator(".monaco-list-row", has_text=file.name).first.click()
+        self._pick(str(file), has_text=file.name)
+
+    def insist(self, action, effect):
+        """VS Code drops a click on a row that it is redrawing."""
+
+        def worked():
+            with suppress(PlaywrightTimeout):
+                action()
+                effect.wait_for(timeout=8000)
+                return True
+            return False
+
+        until(worked, f"{effect}")
+
+    def _pick(self, typed, **row):
+        """The palette closes when something takes the focus, and lacks commands that came after it opened."""
+
+        def picked():
+            with suppress(PlaywrightTimeout):
+                self.press("F1")
+                self.input.fill(typed, timeout=4000)
+                found = self.question.locator(".monaco-list-row").filter(**row).first
+                found.wait_for(timeout=4000)
+                found.click(timeout=4000)
+                return True
+            self.press("Escape")
+            return False
+
+        until(picked, f"{typed} in the palette")
 
     def configure(self, settings):
         self._settings_file.write_text(json.dumps(settings))
