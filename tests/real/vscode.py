@@ -27,6 +27,9 @@ SETTINGS = {
     "terminal.integrated.gpuAcceleration": "off",  # or a terminal's text is not in the page
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
+    # The pointer rests where it last clicked, and a tooltip there would cover the next target.
+    "editor.hover.enabled": "off",
+    "workbench.hover.delay": 1_000_000,
 }
 # A lens is placed by its offset, and belongs to the first line below it.
 _LENSES = """editor => {
