@@ -7,6 +7,7 @@ if (!existsSync("dist/wheel")) throw new Error('The wheel of the server is missi
 for (const file of [
   "../schemas/agent-servers.schema.json",
   "../schemas/agent-servers.local.schema.json",
+  "../schemas/settings.schema.json",
   "../specflow_ls/panel/page/icon.svg",
 ]) {
   cpSync(file, `dist/${basename(file)}`);

@@ -42,7 +42,7 @@ def moved_to(program: Program, top: Path, worktree: Path) -> Program:
     def moved(folder: Path) -> Path:
         return worktree / folder.resolve().relative_to(top) if folder.resolve().is_relative_to(top) else folder
 
-    if moved(program.cwd) == program.cwd:
+    if not program.cwd.resolve().is_relative_to(top):
         raise Refusal(
             f'The "cwd" of agent {quoted(program.agent)} is outside the repository, so it cannot work in a worktree.'
         )

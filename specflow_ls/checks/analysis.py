@@ -16,6 +16,7 @@ from specflow_ls.checks import (
     offers,
     references,
     shape,
+    skills,
     starts,
     tokens,
     transmission,
@@ -29,8 +30,24 @@ from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import Mapping, Sequence, Span, Tree
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.skills import Skills
 
-_RULES = (shape, ids, references, starts, gates, transmission, loops, tokens, agents, flow, content, offers, evidence)
+_RULES = (
+    shape,
+    ids,
+    references,
+    starts,
+    gates,
+    transmission,
+    loops,
+    tokens,
+    agents,
+    flow,
+    content,
+    offers,
+    evidence,
+    skills,
+)
 _TEXT_ENTRY = re.compile(r"""[ -]*\w+: +([^\s"'|>&*].*?) *$""")
 
 
@@ -40,6 +57,7 @@ class Analysis:
     tree: Tree
     findings: list[Finding]
     graph: Graph | None = None
+    skills: Skills | None = None  # those that it was checked against
 
     @property
     def errors(self) -> list[Finding]:
@@ -61,7 +79,7 @@ def analyse(text: str, facts: Facts) -> Analysis:
     unique = without_ignored(
         list(dict.fromkeys(findings)), text, tree.root
     )  # a mistake under an anchor is met once per alias
-    return Analysis(text, tree, sorted(unique, key=lambda finding: finding.span), subject.graph)
+    return Analysis(text, tree, sorted(unique, key=lambda finding: finding.span), subject.graph, facts.skills)
 
 
 def _not_a_workflow(text: str, tree: Tree) -> Finding:

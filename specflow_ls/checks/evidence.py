@@ -8,6 +8,7 @@ from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.wording import quoted
+from specflow_ls.workflow.model import Session, Workflow
 from specflow_ls.workflow.nodes import Audit, Check, Command, Merge, Step
 from specflow_ls.workflow.output_schema import schema_fault
 from specflow_ls.workflow.tokens import TOKEN
@@ -24,12 +25,17 @@ def check(subject: Subject) -> Iterator[Finding]:
                 yield Finding("bad-schema", message, subject.key("nodes", name, "outputSchema"))
         elif isinstance(node, Check):
             yield from _check_node(subject, name, node)
+    yield from _setup(subject, (), subject.workflow)
     for name, session in subject.workflow.sessions.items():
-        path = ("sessions", name, "setup")
-        if session.setup and session.workspace != "worktree" and not subject.has_misfit("sessions", name):
-            message = '"setup" has no effect without "workspace: worktree".'
-            yield Finding("idle-setup", message, subject.key(*path), [Fix("Remove setup", Remove(path))])
-        yield from _shell_tokens(subject, path, session.setup)
+        yield from _setup(subject, ("sessions", name), session)
+
+
+def _setup(subject: Subject, holder: KeyPath, place: Workflow | Session) -> Iterator[Finding]:
+    path = (*holder, "setup")
+    if place.setup and place.workspace != "worktree" and not subject.has_misfit(*holder or ("workspace",)):
+        message = '"setup" has no effect without "workspace: worktree".'
+        yield Finding("idle-setup", message, subject.key(*path), [Fix("Remove setup", Remove(path))])
+    yield from _shell_tokens(subject, path, place.setup)
 
 
 def _check_node(subject: Subject, name: str, node: Check) -> Iterator[Finding]:

@@ -32,7 +32,7 @@ WARNINGS = frozenset(
         "unsupported-image",
     ]
 )
-HINTS = frozenset(["pauses-when-spent"])
+HINTS = frozenset(["pauses-when-spent", "unknown-skill"])
 UNNEEDED = frozenset(["unused-variable", "unused-session", "unreachable-node"])  # editors fade these
 
 

@@ -14,7 +14,7 @@ from specflow_ls.workflow.model import model_at
 from specflow_ls.workflow.nodes import NODE_KINDS
 from specflow_ls.workflow.reading import Misfit
 
-_EXPECTED = {
+EXPECTED = {
     "string_type": "text",
     "list_type": 'a list, with "- " before each item',
     "dict_type": "a map of keys and values",
@@ -52,7 +52,7 @@ def _explain(subject: Subject, misfit: Misfit) -> Finding | None:
     if misfit.kind.startswith("union_tag") or (path[0] == "nodes" and len(path) == 2 and _is_empty(subject, path)):
         return _bad_kind(subject, path)
     value = descend(subject.root, path)[1]
-    expected = _EXPECTED.get(misfit.kind) or misfit.expected.replace("'", '"')
+    expected = EXPECTED.get(misfit.kind) or misfit.expected.replace("'", '"')
     if isinstance(value, Scalar):
         found = quoted(value.text) if value.text else "empty"
     else:

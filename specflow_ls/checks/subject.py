@@ -18,6 +18,7 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.nodes import Branching
 from specflow_ls.workflow.reading import read_workflow
+from specflow_ls.workflow.skills import Skills
 
 # A suggestion compares a word with every name, so a file with thousands of mistakes gets only so many.
 _SPELLING_BUDGET = 30_000
@@ -42,6 +43,7 @@ class Facts:
     agents: KnownAgents | None = None
     workflow_id: str | None = None
     file_exists: Callable[[str], bool] | None = None  # for a path from the workspace's root
+    skills: Skills | None = None
 
 
 class Subject:

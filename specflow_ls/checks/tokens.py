@@ -47,6 +47,8 @@ class _Tokens:
                 yield from self._in_paths(name, node) if isinstance(node, Step) and (node.paths or node.images) else ()
             elif type(node) is Gate:
                 yield from self._scan(("nodes", name, "decisionCriteria"), node.decision_criteria, [INPUT], set())
+                for place, file in enumerate(node.show):
+                    yield from self._scan(("nodes", name, "show", place), file, [INPUT], set())
         for index, edge in enumerate(graph.edges):
             if edge.handoff_prompt:
                 yield from self._scan(("edges", index, "handoffPrompt"), edge.handoff_prompt, [INPUT], set())
@@ -112,7 +114,7 @@ class _Tokens:
     def _unknown(self, path: KeyPath, token: str, name: str, span: Span, meant: str | None) -> Finding:
         subject, graph, tag = self._subject, self._graph, name.removeprefix(PREFIX)
         fixes = [Fix(f"Declare the variable {name}", Put(("variables", name), None, before="sessions"))]
-        reads_tags = path[0] == "nodes" and path[2] != "decisionCriteria"
+        reads_tags = path[0] == "nodes" and path[2] not in ("decisionCriteria", "show")
         if reads_tags:
             fixes[:0] = [
                 Fix(

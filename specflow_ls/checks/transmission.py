@@ -7,7 +7,7 @@ from specflow_ls.checks.subject import Subject
 from specflow_ls.syntax.changes import AddText, Put, Remove
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Command, Step
+from specflow_ls.workflow.nodes import Command, Gate, Step
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 
 TRANSMISSION_KEYS = ("transmit", "outputTag", "handoffPrompt", "carry")
@@ -47,16 +47,22 @@ def _fields(subject: Subject, index: int, edge: Edge) -> Iterator[Finding]:
         for key, value in (
             ("outputTag", edge.output_tag),
             ("handoffPrompt", edge.handoff_prompt),
-            ("carry", edge.carry == "diff"),
+            ("carry", edge.carry != "output"),
         ):
             if value:
                 message = f'"{key}" has no effect without "transmit". Add "transmit: true", or remove it.'
                 fixes = [Fix("Add transmit: true", Put(("edges", index, "transmit"), True, before=key))]
                 fixes.append(Fix(f"Remove {key}", Remove(("edges", index, key))))
                 yield Finding("missing-transmit", message, subject.key("edges", index, key), fixes)
-    if edge.handoff_prompt and edge.carry == "diff":
-        message = 'An edge delivers one text. Remove "handoffPrompt" or "carry: diff".'
+    if edge.handoff_prompt and edge.carry != "output":
+        message = f'An edge delivers one text. Remove "handoffPrompt" or "carry: {edge.carry}".'
         fixes = [Fix(f"Remove {key}", Remove(("edges", index, key))) for key in ("handoffPrompt", "carry")]
+        yield Finding("bad-transmit", message, subject.key("edges", index, "carry"), fixes)
+    origin = graph.nodes.get(edge.from_)
+    by_person = isinstance(origin, Gate) and origin.decided_by == "human"
+    if edge.carry == "answer" and origin and not by_person and not subject.has_misfit("nodes", edge.from_):
+        message = 'Only a gate with "decidedBy: human" has a person\'s words to carry. Remove "carry: answer".'
+        fixes = [Fix("Remove carry", Remove(("edges", index, "carry")))]
         yield Finding("bad-transmit", message, subject.key("edges", index, "carry"), fixes)
     if edge.handoff_prompt:
         source = graph.nodes.get(graph.source(edge.from_) or "")

@@ -5,6 +5,7 @@ import argparse
 from specflow_ls import __version__
 
 _RUN = "a run id, a unique prefix of one, or 'last'"
+_NEVER_ASK = "when a step asks for a decision, take the recommended or the smallest safe option"
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -25,9 +26,20 @@ def build_parser() -> argparse.ArgumentParser:
     command("init", "init:init", "create a workspace with a starter workflow and the agents found on PATH")
 
     validate = command("validate", "validate:validate", "check workflows")
-    validate.add_argument("paths", nargs="*", metavar="PATH", help="files, folders or workflow ids (default: all)")
+    validate.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="workflows, folders, specs, skills or test files (default: all workflows)",
+    )
     validate.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
     validate.add_argument("--format", choices=["text", "json", "github"], default="text")
+
+    test = command("test", "test:test", "run the workflows' tests, with no agent and no model")
+    test.add_argument("flows", nargs="*", metavar="FLOW", help="workflows or test files (default: all)")
+    test.add_argument("--junit", metavar="FILE", help="also write a JUnit report")
+    saving = command("save-test", "test:save_test", "add a finished run to its workflow's tests", of_run=True)
+    saving.add_argument("name", nargs="?", metavar="NAME", help="of the case (default: from the run's id)")
 
     migrate = command("migrate", "migrate:migrate", "convert workflows from version 1 to 2, and print the result")
     migrate.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or workflow ids")
@@ -39,6 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("-F", dest="files", action="append", default=[], metavar="NAME=FILE", help="set one from a file")
     run.add_argument("--rehearse", action="store_true", help="use the built-in agent: no model, no changes")
     run.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
+    run.add_argument("--branch", metavar="NAME", help="for a workflow with 'workspace: worktree' (default: a new one)")
+    run.add_argument("--never-ask", action="store_true", help=_NEVER_ASK)
     _start_flags(run, permissions="ask")
 
     apply = command("apply", "apply:apply", "carry out an OpenSpec change, with each task audited and reviewed")
@@ -46,21 +60,48 @@ def build_parser() -> argparse.ArgumentParser:
     apply.add_argument("--agent", metavar="ID", help="(default: the only one that is defined)")
     apply.add_argument("--reviewer", metavar="ID", help="another agent for the reviews")
     apply.add_argument("--store", metavar="ID", help="passed on to OpenSpec")
-    apply.add_argument(
-        "--verify", action="append", default=[], metavar="COMMAND", help="a further build or test command"
-    )
-    apply.add_argument("--no-detect", action="store_true", help="look for no build or test command")
-    apply.add_argument("--setup", metavar="COMMAND", help="run once in each new worktree, such as 'npm ci'")
     apply.add_argument("--personas", metavar="DIR", help="a catalog of roles (default: ~/.agency-agents, if it exists)")
     apply.add_argument("--plan-with-agent", action="store_true", help="have the agent group the tasks")
-    apply.add_argument("--plan-only", action="store_true", help="write the workflow, and do not run it")
-    apply.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
-    _start_flags(apply, permissions="ask")
-    for starter in (run, apply):
+    compose = command("compose", "compose:compose", "take a goal through a spec and a review to a branch of its own")
+    compose.add_argument("goal", metavar="GOAL", help="what is to be built, in a line or more")
+    compose.add_argument("--agent", metavar="ID", help="(default: the only one that is defined)")
+    compose.add_argument("--reviewer", metavar="ID", help="another agent for the reviews")
+    compose.add_argument("--name", help="of the branch and the spec (default: from the goal)")
+    compose.add_argument("--never-ask", action="store_true", help=_NEVER_ASK)
+    compose.add_argument("--no-spec", action="store_true", help="write no spec, and so ask for no approval")
+    compose.add_argument("--no-worktree", action="store_true", help="work and commit in this checkout, even on main")
+    compose.add_argument("--workflow", metavar="FLOW", help="run your own copy of the workflow")
+    for recipe in (apply, compose):
+        recipe.add_argument(
+            "--verify", action="append", default=[], metavar="COMMAND", help="a further build or test command"
+        )
+        recipe.add_argument("--no-detect", action="store_true", help="look for no build or test command")
+        recipe.add_argument("--setup", metavar="COMMAND", help="run once in each new worktree, such as 'npm ci'")
+        recipe.add_argument("--plan-only", action="store_true", help="write the workflow, and do not run it")
+        recipe.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
+        _start_flags(recipe, permissions="ask")
+    for starter in (run, apply, compose):
         starter.add_argument("--jobs", type=_positive, metavar="N", help="how many nodes may work at once (default: 4)")
     step = command("apply-step", "apply:apply_step", "one mechanical step of a workflow that 'apply' wrote")
     step.add_argument("step", choices=["begin", "hunks", "check", "tick", "take-back", "finish"])
     step.add_argument("group", nargs="?", type=_positive)
+
+    step = command("compose-step", "compose:compose_step", "one mechanical step of the workflow that 'compose' wrote")
+    step.add_argument(
+        "step",
+        choices=[
+            "begin",
+            "brief",
+            "check-spec",
+            "open",
+            "compare",
+            "evidence",
+            "judge",
+            "findings",
+            "impasse",
+            "finalize",
+        ],
+    )
 
     runs = command("runs", "look:runs", "list the runs, newest first")
     runs.add_argument("--json", action="store_true")
@@ -102,6 +143,9 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=0, help="(default: a free one)")
     serve.add_argument("--open", action="store_true", help="open the page in a browser")
 
+    command("skills", "skills:skills", "list the skills that a prompt can call").add_argument(
+        "--json", action="store_true"
+    )
     _agent_commands(command("agents", "agents:list_agents", "configure agents"))
 
     command("version", "", "print the version")

@@ -78,13 +78,13 @@ def _ask(run: Run, question: ev.Asked) -> bool:
         return question in elsewhere.waiting
 
     discard_typeahead()
-    print("\n".join(question_lines(question)), file=sys.stderr)
+    print("\n".join(question_lines(run, question)), file=sys.stderr)
     values: dict[str, Any] = {}
     if question.ends_with_play:
         choice = _at_pause(run, question, still_open)
     else:
         labels = {key: question.labels.get(key, "") for key in question.choices}
-        choice, values = questions.respond(labels, question.fields, still_open)
+        choice, values = questions.respond(labels, question.fields, still_open, question.form_choices)
     if not still_open():
         return True
     if choice is None:

@@ -7,9 +7,8 @@ from specflow_ls.cli.here import current_workspace, shown
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import NodeStatus, Usage
 from specflow_ls.runs.observe import Change, Run, lost_session
-from specflow_ls.runs.trees import worktrees_on_disk
+from specflow_ls.runs.trees import files_to_show, worktrees_on_disk
 from specflow_ls.wording import counted, inert, listed, one_line
-from specflow_ls.workflow.forms import ACCEPT
 from specflow_ls.workflow.nodes import Check, Merge
 
 MARKS: dict[NodeStatus, tuple[str, str]] = {
@@ -77,6 +76,8 @@ class Narrator:
                 return "paused", f"{event.node}: paused"
             case ev.Answered():
                 return "running", f"answered {event.id}: {one_line(event.choice)}"
+            case ev.Decided() if event.why:
+                return "running", f"{event.node}: decided {one_line(str(event), 600)}"
             case ev.Blocked() if event.reason:
                 return "paused", f"{event.node}: waiting, because {event.reason}"
             case ev.SessionOpened() if event.lost:
@@ -99,9 +100,12 @@ class Narrator:
         )
 
 
-def question_lines(question: ev.Asked) -> list[str]:
-    fields = [one_line(f"{field.name} ({field.hint}) {field.description or field.title}") for field in question.fields]
-    return [inert(question.text), *(f"    {line}" for line in [*inert(question.detail).splitlines(), *fields])]
+def question_lines(run: Run, question: ev.Asked) -> list[str]:
+    form = question.fields if question.kind == "elicitation" else []
+    lines = inert(question.detail).splitlines()
+    lines += [one_line(f"{field.name} ({field.hint}) {field.description or field.title}") for field in form]
+    lines += [inert(f"Read {shown(path)}") for path in files_to_show(run, question)]
+    return [inert(question.text), *(f"    {line}" for line in lines)]
 
 
 def outcome_lines(run: Run) -> list[str]:
@@ -111,11 +115,13 @@ def outcome_lines(run: Run) -> list[str]:
     lines = [f"{label(run)}: {run.status}{pausing}", *([inert(run.error)] if run.error else [])]
     if usage.seconds and not run.header.rehearsal:
         lines.append(f"Used: {counted(usage.turns, 'turn')}, {usage}")
+    if run.header.checkout and run.checkout:
+        lines.append(inert(f"Branch: {run.header.checkout.branch}, in {shown(run.checkout)}"))
     for name, path in worktrees_on_disk(run.folder, run.record).items() if run.status != "running" else ():
         if (tree := run.record.evidence.trees[name]).last != tree.base:
             lines.append(inert(f"The work of session {name} is not merged. It is kept in {shown(path)}"))
     for question in run.waiting:
-        lines += question_lines(question)
+        lines += question_lines(run, question) + [f"    {inert(line)}" for line in question.option_lines]
     ways = _ways_on(run)
     if ways and (root := run.folder.workspace.root) != current_workspace().root:
         lines.append(f"In {inert(shlex.quote(str(root)))}:")
@@ -131,9 +137,8 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
             to = f" --to {question.id}"  # so that running it twice cannot answer the next question
             form = "".join(f" -D{inert(shlex.quote(field.name))}=…" for field in question.fields)
             for choice in question.choices:
-                ways.append(
-                    ("Answer", f"answer {run.id} {inert(shlex.quote(choice))}{form if choice == ACCEPT else ''}{to}")
-                )
+                values = form if choice in question.form_choices else ""
+                ways.append(("Answer", f"answer {run.id} {inert(shlex.quote(choice))}{values}{to}"))
         elif question.kind == "pause" and node.kind == "step":
             ways.append(("Chat", f"resume {run.id} {node.session}"))
     if run.status != "running" and (run.abandoned or run.record.can_play) and not run.damage:

@@ -1,7 +1,7 @@
 """Asks the person at the terminal. Questions go to stderr, so that stdout can be piped."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 from specflow_ls.refusal import Refusal
@@ -55,7 +55,7 @@ def choose(labels: Mapping[str, str], still_open: Callable[[], bool] | None = No
     """By number or by name. There is no default: a stray Enter must not decide."""
     numbered = {str(number): choice for number, choice in enumerate(labels, 1)}
     for number, choice in numbered.items():
-        label = f" ({one_line(labels[choice])})" if labels[choice] else ""
+        label = f" ({one_line(labels[choice], 700)})" if labels[choice] else ""
         print(f"  {number}. {one_line(choice)}{label}", file=sys.stderr)
     while (typed := ask_line("Your choice: ", still_open)) is not None:
         if (choice := meant_choice(numbered.get(typed.strip(), typed.strip()), labels)) in labels:
@@ -65,14 +65,17 @@ def choose(labels: Mapping[str, str], still_open: Callable[[], bool] | None = No
 
 
 def respond(
-    labels: Mapping[str, str], fields: list[FormField], still_open: Callable[[], bool] | None = None
+    labels: Mapping[str, str],
+    fields: list[FormField],
+    still_open: Callable[[], bool] | None = None,
+    form_choices: Container[str] = (ACCEPT,),
 ) -> tuple[str | None, dict[str, Any]]:
-    """A choice, and for an accepted form its values."""
+    """A choice, and the form's values if it is one of `form_choices`."""
     choice = choose(labels, still_open)
-    if choice is None or not fields:
+    if choice is None or not fields or choice not in form_choices:
         return choice, {}
     values: dict[str, Any] = {}
-    for field in fields if choice == ACCEPT else ():
+    for field in fields:
         default = f" [{field.default_text}]" if field.default_text else "" if field.required else " [optional]"
         while True:
             if (
@@ -84,4 +87,4 @@ def respond(
                 break
             except Refusal as refusal:
                 print(inert(str(refusal)), file=sys.stderr)
-    return read_answer(fields, choice, values)
+    return choice, values

@@ -13,7 +13,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.start import InvalidWorkflow, Plan, plan_run, start_run
-from specflow_ls.wording import listed, one_line, quoted
+from specflow_ls.wording import inert, listed, one_line, quoted
 from specflow_ls.workflow.model import command_lines
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     for line in text_lines(path, analysis, ["error", "warning"]):
         print(line, file=sys.stderr)
     try:
-        plan = plan_run(workspace, path, analysis, agents, rehearse=arguments.rehearse)
+        plan = plan_run(workspace, path, analysis, agents, rehearse=arguments.rehearse, branch=arguments.branch)
     except InvalidWorkflow:
         print("specflow: The workflow has errors, so it was not started.", file=sys.stderr)
         return exits.FAILED
@@ -38,9 +38,15 @@ def run(arguments: Namespace) -> int:
             flags = " ".join(f"-D{name.removeprefix(PREFIX)}=…" for name in missing)
             raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}")
         values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
+    return confirm_and_follow(plan, values, arguments)
+
+
+def confirm_and_follow(plan: Plan, values: dict[str, str], arguments: Namespace) -> int:
     if sys.stdin.isatty() and not (arguments.yes or plan.rehearsal or _confirm(plan, values)):
         raise Refusal("The run was not started.")
-    return follow_or_detach(lambda: start_run(plan, values, arguments.permissions, arguments.jobs), arguments)
+    return follow_or_detach(
+        lambda: start_run(plan, values, arguments.permissions, arguments.jobs, never_ask=arguments.never_ask), arguments
+    )
 
 
 def follow_or_detach(begin: Callable[[], RunFolder], arguments: Namespace) -> int:
@@ -71,12 +77,19 @@ def split_pair(flag: str, pair: str) -> tuple[str, str]:
 
 def _confirm(plan: Plan, values: dict[str, str]) -> bool:
     workflow = plan.graph.workflow
-    lines = [f"{one_line(workflow.name or plan.path.name)} will run in {plan.workspace.root}"]
+    where = f"{plan.workspace.root}"
+    if plan.checkout:
+        where = f"{(plan.workspace.root / plan.checkout.path).resolve()}, on the branch {plan.checkout.branch}"
+    lines = [inert(f"{one_line(workflow.name or plan.path.name)} will run in {where}")]
     lines += [f"  {name}: {one_line(session.agent_server_id)}" for name, session in workflow.sessions.items()]
     lines += [
         f"  {name} = {one_line(values.get(name, variable.default_value), 80)}"
         for name, variable in workflow.variables.items()
     ]
-    lines += [f"  $ {one_line(line, 200)}" for line in command_lines(workflow)]
+    lines += [
+        f"  $ {one_line(line, 200)}"
+        for line in command_lines(workflow)
+        if not line.startswith("specflow compose-step ")
+    ]
     print("\n".join(lines), file=sys.stderr)
     return questions.confirm("Start?")

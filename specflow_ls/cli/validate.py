@@ -14,9 +14,10 @@ from specflow_ls.cli import exits
 from specflow_ls.cli.here import current_workspace, shown, workspace_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.lines import Lines
+from specflow_ls.syntax.tree import Tree
 from specflow_ls.wording import counted, inert
 from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.layout import workflows_under
+from specflow_ls.workspace.layout import Workspace, is_test_file, workflows_under
 from specflow_ls.workspace.workflow_files import analyse_file
 
 
@@ -27,7 +28,10 @@ def validate(arguments: Namespace) -> int:
     severities: list[str] = []
     as_json: list[dict[str, Any]] = []
     for path in paths:
-        analysis = analyse_file(path, (workspace := workspace_of(path)).root, agents(workspace))
+        workspace = workspace_of(path)
+        analysis = (
+            _side_file(workspace, path) if _is_side(path) else analyse_file(path, workspace.root, agents(workspace))
+        )
         severities += [finding.severity for finding in analysis.findings]
         if arguments.format == "json":
             as_json += _json(path, analysis)
@@ -39,10 +43,21 @@ def validate(arguments: Namespace) -> int:
     elif arguments.format == "text":
         found = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if errors or warnings else "no problems"
         print(
-            f"Checked {counted(len(paths), 'workflow')}: {found}.",
+            f"Checked {counted(len(paths), 'file' if any(map(_is_side, paths)) else 'workflow')}: {found}.",
             file=sys.stderr if errors or warnings else sys.stdout,
         )
     return exits.FAILED if errors or (warnings and arguments.strict) else exits.SUCCESS
+
+
+def _is_side(path: Path) -> bool:
+    return path.suffix == ".md" or is_test_file(path)
+
+
+def _side_file(workspace: Workspace, path: Path) -> Analysis:
+    from specflow_ls.workspace.side_files import check_side_file
+
+    text, findings = check_side_file(workspace, path, {})
+    return Analysis(text, Tree(None, [], complete=False), findings)
 
 
 def text_lines(path: Path, analysis: Analysis, severities: Container[str] = ("error", "warning", "hint")) -> list[str]:

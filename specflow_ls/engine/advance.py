@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from specflow_ls.engine import decisions, prompts
 from specflow_ls.engine import events as ev
-from specflow_ls.engine import prompts
 from specflow_ls.engine.questions import ask_about_spent, ask_for_branch, ask_whose_changes
 from specflow_ls.engine.record import Activation
 from specflow_ls.engine.replies import read_output
@@ -65,6 +65,8 @@ def _breach_of_read_only(state: State, name: str, activation: Activation) -> ev.
 def _advance_step(state: State, name: str, step: Step, activation: Activation) -> Decision:
     if not activation.replies:
         return _turn(state, name, "step", prompts.step(state, name, step, activation.cut_off))
+    if step.max_questions and (asking := decisions.read_asking(activation.replies[-1])):
+        return _decide(state, name, step, asking)
     if step.output_schema is not None and not activation.validated and not state.record.header.rehearsal:
         text, faults = read_output(state.record.nodes[name].output or "", step.output_schema)
         if not faults:
@@ -76,6 +78,23 @@ def _advance_step(state: State, name: str, step: Step, activation: Activation) -
     if step.pause_after_run and (pause := _pause(state, name, activation, f"Step {quoted(name)} has run.")):
         return pause
     return _handoff(state, name, None, activation) or ev.NodeFinished(node=name)
+
+
+def _decide(state: State, name: str, step: Step, asking: decisions.Asking | list[str]) -> Decision:
+    record, activation = state.record, state.record.open[name]
+    may_repair = len(activation.replies) == 1
+    if len(activation.decisions) >= step.max_questions:
+        if may_repair:
+            return _turn(state, name, "repair", prompts.decided(state, name, step))
+        return ev.NodeFailed(node=name, error=f'It keeps asking, past its "maxQuestions" of {step.max_questions}.')
+    if isinstance(asking, list):
+        if may_repair:
+            return _turn(state, name, "repair", prompts.asking_repair(asking))
+        return ev.NodeFailed(node=name, error=f"Its question is unusable, even when asked again: {'; '.join(asking)}.")
+    if choice := activation.answers.get("decision"):
+        return decisions.by_person(name, asking, choice, activation.words)
+    settled = decisions.without_a_person(name, asking) if record.header.never_ask else None
+    return settled or decisions.as_question(record.next_question_id, name, asking)
 
 
 def _advance_gate(state: State, name: str, gate: Gate, activation: Activation) -> Decision:

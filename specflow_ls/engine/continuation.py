@@ -30,6 +30,7 @@ def check_same_shape(before: Graph, after: Graph) -> None:
             "sessions": {
                 name: (session.agent_server_id, session.workspace) for name, session in graph.workflow.sessions.items()
             },
+            "workspace": graph.workflow.workspace,
             "variables": {*graph.workflow.variables},
         }
 

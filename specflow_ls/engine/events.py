@@ -10,9 +10,12 @@ from specflow_ls.workflow.forms import FormField
 Permissions = Literal["ask", "allow", "deny"]
 Purpose = Literal["step", "gate", "repair", "handoff"]
 Ending = Literal["success", "error", "stopped"]
-QuestionKind = Literal["pause", "budget", "gate", "spent-branch", "permission", "elicitation", "own-changes"]
+QuestionKind = Literal[
+    "pause", "budget", "gate", "spent-branch", "permission", "elicitation", "own-changes", "decision"
+]
 
 ACCEPT, REJECT = "accept", "reject"  # whether changes were a person's own
+WORDS = "text"  # the field for a person's own words
 PLAY = "play"  # the one choice at a pause or a reached budget
 
 
@@ -25,6 +28,25 @@ class _Stored(BaseModel):
 class NodeInfo(_Stored):
     kind: str
     session: str | None = None
+
+
+class KeptSkill(_Stored):
+    """As it was when the run began."""
+
+    description: str
+    path: str
+    body: str | None = None  # only of one that the workflow calls
+    has_files: bool = False
+    for_models: bool = True
+
+
+class Checkout(_Stored):
+    """The linked worktree in which the whole run works. It takes the place of the main tree."""
+
+    path: str  # absolute, or from the workspace
+    branch: str
+    base: str  # the branch's commit when the run began
+    is_new: bool
 
 
 class Header(_Stored):
@@ -43,6 +65,9 @@ class Header(_Stored):
     nodes: dict[str, NodeInfo]
     git: bool = False  # whether its trees are snapshotted
     jobs: int = 1  # how many nodes may work at once
+    skills: dict[str, KeptSkill] | None = None  # None if the workflow calls none
+    checkout: Checkout | None = None
+    never_ask: bool = False  # the run makes the decisions that steps ask for, where one is safe
     continued_from: str | None = None
     again_from: str | None = None  # the node that a continued run was rewound to
     inherited: int = 0  # how many events were copied from the earlier run
@@ -145,12 +170,19 @@ class Asked(_Event):
     labels: dict[str, str] = {}
     detail: str = ""
     fields: list[FormField] = []
+    form_choices: list[str] = [ACCEPT]  # those that come with the values of `fields`
     paths: list[str] = []  # that `accept` takes for a person's own changes
+    show: list[str] = []  # files to read first, from the workspace in the run's main tree
 
     @property
     def in_turn(self) -> bool:
         """An agent is waiting for the answer, so the question ends with its turn."""
         return self.kind in ("permission", "elicitation")
+
+    @property
+    def option_lines(self) -> list[str]:
+        """For a front that shows only the choices' names, which say too little of a decision."""
+        return [f"{key}: {label}" for key, label in self.labels.items()] if self.kind == "decision" else []
 
     @property
     def ends_with_play(self) -> bool:
@@ -161,6 +193,20 @@ class Answered(_Event):
     type: Literal["answered"] = "answered"
     id: str
     choice: str
+    text: str | None = None  # the person's own words
+
+
+class Decided(_Event):
+    """What a step asked, and the answer that its next turn gets."""
+
+    type: Literal["decided"] = "decided"
+    node: str
+    question: str
+    answer: str
+    why: str | None = None  # of a decision that no person made
+
+    def __str__(self) -> str:
+        return f"{self.question} → {self.answer}" + (f" ({self.why})" if self.why else "")
 
 
 class Blocked(_Event):
@@ -218,6 +264,12 @@ class WorktreeMade(_Event):
     path: str  # absolute, or from the workspace
     commit: str  # of the main tree's content at that time
     base: str  # its tree after `setup`
+
+
+class CheckoutReady(_Event):
+    """The run's own worktree is made and set up."""
+
+    type: Literal["checkout-ready"] = "checkout-ready"
 
 
 class MergePlanned(_Event):
@@ -309,6 +361,8 @@ Event = Annotated[
     | BranchPicked
     | Asked
     | Answered
+    | Decided
+    | CheckoutReady
     | Blocked
     | TreeBefore
     | TreeAfter

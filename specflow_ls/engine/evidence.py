@@ -23,6 +23,7 @@ class Tree:
     last: str
     base: str  # as it was made or last merged
     made: ev.WorktreeMade | None = None
+    head: str = ""  # when it was last seen
 
 
 @dataclass
@@ -34,10 +35,12 @@ class Evidence:
     changes: defaultdict[str, dict[int, dict[str, ev.FileChange]]] = field(default_factory=lambda: defaultdict(dict))
     accepted: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by step
     approved: set[str] = field(default_factory=set)  # steps that have passed an audit
+    checkout_is_ready: bool = False
 
     def begin(self, event: ev.TreeBefore) -> None:
         now = event.snapshot.tree
-        self.trees.setdefault(event.tree, Tree(now, now, now)).last = now
+        tree = self.trees.setdefault(event.tree, Tree(now, now, now))
+        tree.last, tree.head = now, event.snapshot.head
         self.working[event.node] = event
         self.baselines.setdefault(event.node, (event.snapshot, len(self.spells)))
 
@@ -45,7 +48,8 @@ class Evidence:
         """Gives the paths that the node has just changed."""
         if (before := self.working.pop(event.node, None)) is None or event.snapshot is None:
             return frozenset()
-        self.trees[before.tree].last = event.snapshot.tree
+        tree = self.trees[before.tree]
+        tree.last, tree.head = event.snapshot.tree, event.snapshot.head
         paths = frozenset(changed_paths(event.changes, before.snapshot, event.snapshot))
         self.spells.append(Spell(event.node, before.tree, paths))
         self.accepted[event.node] -= paths

@@ -1,33 +1,66 @@
-"""The text sent to agents. What the product adds to a workflow's own words is in `templates/`."""
+"""The text sent to agents."""
 
 import json
-from collections.abc import Iterable
-from functools import cache
-from importlib.resources import files
-from string import Template
+import re
+from collections.abc import Iterable, Mapping
 
+from specflow_ls.engine.skills import expansion
 from specflow_ls.engine.state import State
+from specflow_ls.engine.wording import template
+from specflow_ls.wording import counted
 from specflow_ls.workflow.model import Edge
 from specflow_ls.workflow.nodes import Gate, Step
-from specflow_ls.workflow.tokens import INPUT, PREFIX, delivered_tokens, fill
+from specflow_ls.workflow.skills import CALL, rules_of
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, fill
+
+_CALL_OR_TOKEN = re.compile(f"{CALL.pattern}|{TOKEN.pattern}", re.MULTILINE)
 
 
-@cache
-def _template(name: str) -> Template:
-    return Template((files("specflow_ls.engine") / "templates" / f"{name}.md").read_text("utf-8").rstrip())
+def _for_agent(state: State, name: str, text: str, values: Mapping[str, str]) -> str:
+    """Skills and tokens are replaced in one pass, so that nothing in a value or a skill is expanded."""
+    if (kept := state.record.header.skills) is None:
+        return fill(text, values)
+    rules = rules_of(state.graph, state.graph.session(name))
+
+    def replaced(found: re.Match[str]) -> str:
+        if not found[1]:
+            return fill(found[0], values)
+        if (body := expansion(found[1], kept, rules, text)) is None:
+            return found[0]
+        return f"{body}\n\n" if text[found.end() : found.end() + 1].strip() else body
+
+    return _CALL_OR_TOKEN.sub(replaced, text)
 
 
 def step(state: State, name: str, node: Step, cut_off: bool) -> str:
+    """The task, or once it has asked for decisions, those."""
+    prompt = decided(state, name, node) if state.record.open[name].decisions else task(state, name, node)
+    return template("cut-off").substitute(prompt=prompt) if cut_off else prompt
+
+
+def decided(state: State, name: str, node: Step) -> str:
+    made = state.record.open[name].decisions
+    lines = "\n".join(f"- {decision}" for decision in made)
+    return template("decided" if len(made) < node.max_questions else "decided-last").substitute(decisions=lines)
+
+
+def asking_repair(faults: list[str]) -> str:
+    return template("asking-repair").substitute(why="; ".join(faults) + ".")
+
+
+def task(state: State, name: str, node: Step) -> str:
     values = {INPUT: ""} | dict.fromkeys(delivered_tokens(state.graph, name), "")
     values |= {PREFIX + tag: f"<{tag}>{text}</{tag}>" for tag, text in state.delivered.get(name, {}).items()}
-    prompt = fill(node.prompt, values | state.record.header.variables)
+    prompt = _for_agent(state, name, node.prompt, values | state.record.header.variables)
     if node.output_schema is not None:
-        prompt = _template("output").substitute(prompt=prompt.rstrip(), schema=_written(node))
-    return _template("cut-off").substitute(prompt=prompt) if cut_off else prompt
+        prompt = template("output").substitute(prompt=prompt.rstrip(), schema=_written(node))
+    if node.max_questions:
+        prompt = template("asking").substitute(prompt=prompt.rstrip(), most=counted(node.max_questions, "decision"))
+    return prompt
 
 
 def output_repair(node: Step, faults: list[str]) -> str:
-    return _template("output-repair").substitute(why="; ".join(faults) + ".", schema=_written(node))
+    return template("output-repair").substitute(why="; ".join(faults) + ".", schema=_written(node))
 
 
 def _written(node: Step) -> str:
@@ -46,8 +79,8 @@ def gate(state: State, name: str, node: Gate) -> str:
         "- " + ": ".join(filter(None, [f'"{key}"', branch.label, branch.description.strip()]))
         for key, branch in node.branches.items()
     )
-    return _template("gate").substitute(
-        criteria=with_input(state, name, node.decision_criteria).strip(),
+    return template("gate").substitute(
+        criteria=_for_agent(state, name, node.decision_criteria, input_values(state, name)).strip(),
         output=state.source_output(name),
         branches="\n".join(branches),
     )
@@ -55,26 +88,28 @@ def gate(state: State, name: str, node: Gate) -> str:
 
 def repair(state: State, name: str, node: Gate, why: str) -> str:
     """Repeats the request, since a fork or a headless agent has not seen the first one."""
-    return _template("repair").substitute(why=why, request=gate(state, name, node))
+    return template("repair").substitute(why=why, request=gate(state, name, node))
 
 
 def handoff(state: State, edge: Edge) -> str:
-    return _template("handoff").substitute(request=with_input(state, edge.from_, edge.handoff_prompt).strip())
+    request = _for_agent(state, edge.from_, edge.handoff_prompt, input_values(state, edge.from_))
+    return template("handoff").substitute(request=request.strip())
 
 
 def with_history(prompt: str, exchanges: Iterable[tuple[str, str]]) -> str:
     """For an agent that does not have the conversation that `prompt` belongs to."""
     history = "\n\n".join(f"<prompt>\n{asked}\n</prompt>\n<reply>\n{reply}\n</reply>" for asked, reply in exchanges)
-    return _template("history").substitute(history=history, prompt=prompt) if history else prompt
+    return template("history").substitute(history=history, prompt=prompt) if history else prompt
 
 
 def with_source(state: State, name: str, prompt: str) -> str:
     """A handoff request for an agent that does not remember the step it is about."""
     source = state.graph.source(name) or name
     node = state.graph.nodes[source]
-    asked = step(state, source, node, cut_off=False) if isinstance(node, Step) else ""
+    asked = task(state, source, node) if isinstance(node, Step) else ""
     return with_history(prompt, [(asked, state.source_output(name))])
 
 
-def with_input(state: State, node: str, text: str) -> str:
-    return fill(text, state.record.header.variables | {INPUT: state.source_output(node)})
+def input_values(state: State, node: str) -> dict[str, str]:
+    """The tokens of a gate or a handoff."""
+    return state.record.header.variables | {INPUT: state.source_output(node)}

@@ -4,15 +4,20 @@ from collections.abc import Iterable
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
+from specflow_ls.engine.decisions import words_field
 from specflow_ls.engine.state import State
-from specflow_ls.wording import counted, dollars, quoted, tail
+from specflow_ls.wording import counted, dollars, listed, quoted, tail
 from specflow_ls.workflow.nodes import Branching, Check, Command, Gate
+from specflow_ls.workflow.tokens import fill
 
 _OWN = "the undeclared changes are my own"
 
 
 def ask_for_branch(state: State, name: str, gate: Gate) -> ev.Asked:
-    criteria = prompts.with_input(state, name, gate.decision_criteria).strip()
+    values = prompts.input_values(state, name)
+    criteria = fill(gate.decision_criteria, values).strip()
+    edges = (state.graph.edges[index] for index in state.graph.outgoing[name])
+    worded = list(dict.fromkeys(edge.branch for edge in edges if edge.carry == "answer"))
     output = state.source_output(name).strip()
     labels = _labels(state, name, gate)
     for key, branch in gate.branches.items():
@@ -26,6 +31,9 @@ def ask_for_branch(state: State, name: str, gate: Gate) -> ev.Asked:
         choices=list(gate.branches),
         labels=labels,
         detail=criteria if output in criteria else f"{criteria}\n\n{output}".strip(),
+        fields=[words_field(f"Your words, for {listed(worded)}")] if worded else [],
+        form_choices=worded,
+        show=[fill(file, values) for file in gate.show],
     )
 
 

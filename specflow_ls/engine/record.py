@@ -45,6 +45,7 @@ class NodeRecord:
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
     last_usage: Usage = field(default_factory=Usage)  # of its last activation
+    decisions: list[ev.Decided] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -69,6 +70,8 @@ class Activation:
     handoffs: dict[int, str] = field(default_factory=dict)
     picked: str | None = None
     answers: dict[str, str] = field(default_factory=dict)  # by the question's kind
+    words: str = ""  # that came with the last answer
+    decisions: list[ev.Decided] = field(default_factory=list)
     continued: bool = False  # it was taken over from an earlier run
     validated: bool = False  # its output fits the step's schema
     checked: ev.Checked | None = None
@@ -187,6 +190,12 @@ class Record:
                 return self._set([event.node] if event.node in self.open else [], "paused")
             case "answered":
                 return self._answer(event)
+            case "decided":
+                activation = self.open[event.node]
+                activation.decisions.append(event)
+                activation.replies.clear()
+                activation.answers.pop("decision", None)
+                self.nodes[event.node].decisions.append(event)
             case "blocked":
                 self.open[event.node].blocked = event.reason
             case "pause-requested":
@@ -221,6 +230,8 @@ class Record:
                 activation.unseen = activation.unseen or event.error
             case ev.WorktreeMade():
                 self.evidence.made(event)
+            case ev.CheckoutReady():
+                self.evidence.checkout_is_ready = True
             case ev.MergePlanned():
                 self.open[event.node].merging = event
             case ev.Merged():
@@ -283,6 +294,8 @@ class Record:
             self.open[question.node] = Activation()  # the audit is made again, without them
         else:
             self.open[question.node].answers[question.kind] = event.choice
+            if question.kind in ("gate", "decision"):
+                self.open[question.node].words = event.text or ""
         return self._set(self._unasked([question.node] if question.node in self.open else []), "running")
 
     def _cut_off(self, node: str) -> None:
@@ -303,6 +316,7 @@ class Record:
             activation.failures, self.nodes[name].error = 0, None
             activation.continued = True
             activation.answers.pop("own-changes", None)
+            activation.answers.pop("decision", None)
             if self.header.nodes[name].kind == "gate" and activation.picked is None:
                 activation.replies.clear()
             elif not activation.validated:

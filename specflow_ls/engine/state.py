@@ -56,7 +56,7 @@ class State:
             for index in edges:
                 if (edge := self.graph.edges[index]).transmit:
                     text = activation.handoffs.get(index, self.source_output(event.node))
-                    self.delivered[edge.to][edge.output_tag] = text
+                    self.delivered[edge.to][edge.output_tag] = activation.words if edge.carry == "answer" else text
         self.schedule.finish(event.node, edges)
         for edge in (self.graph.edges[index] for index in self.schedule.withdrawn):
             self.delivered[edge.to].pop(edge.output_tag, None)

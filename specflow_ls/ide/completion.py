@@ -7,6 +7,7 @@ from typing import Literal, get_args, get_origin
 from specflow_ls.checks.subject import KnownAgents
 from specflow_ls.checks.transmission import TRANSMISSION_KEYS
 from specflow_ls.ide.cursor import MARKER, Place, locate
+from specflow_ls.ide.skills import complete_skills
 from specflow_ls.ide.snippets import next_edge, snippets
 from specflow_ls.ide.suggestion import Completion
 from specflow_ls.syntax.style import is_plain
@@ -15,6 +16,7 @@ from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.agent_offer import Offer
 from specflow_ls.workflow.model import model_at
 from specflow_ls.workflow.nodes import NODE_KINDS, Check
+from specflow_ls.workflow.skills import Skills
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
 
 _TOKEN_OPENING = re.compile(r"(<|\{\{)$")
@@ -22,10 +24,14 @@ _IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 _PLAIN = re.compile(r"[\w][\w./@-]*")
 
 
-def complete(text: str, offset: int, agents: KnownAgents, listing: Callable[[str], list[str]]) -> list[Completion]:
+def complete(
+    text: str, offset: int, agents: KnownAgents, listing: Callable[[str], list[str]], skills: Skills | None = None
+) -> list[Completion]:
     """`listing` gives the names in a folder of the workspace, those of folders ending in "/"."""
     if (place := locate(text, offset)) is None or place.path == ("edges",):
         return next_edge(text, offset)
+    if skills and (named := complete_skills(place, skills)):
+        return named
     if (
         place.path[2:3] in (("paths",), ("images",))
         and place.path[0] == "nodes"
@@ -143,6 +149,8 @@ def _values(place: Place, agents: KnownAgents) -> Iterator[tuple[str, Literal["v
             for name in dict.fromkeys(map(token_name, TOKEN.finditer(prompt))):
                 if name != INPUT and name not in keys_at(root, "variables"):
                     yield name.removeprefix(PREFIX), "reference", "the target's prompt reads it"
+        case ("sessions", str(), "skills", str()):
+            yield from ((value, "value", "") for value in ("allow", "deny"))
         case (*holder, str(key)):
             yield from ((value, "value", "") for value in _fixed_values(place, tuple(holder), key))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.state import State
 from specflow_ls.ide.markdown import block, code, plain
+from specflow_ls.ide.skills import call_at, describe_skill
 from specflow_ls.ide.source import Source
 from specflow_ls.ide.symbols import Symbol
 from specflow_ls.syntax.tree import Span, descend, entries_around, text_at
@@ -22,6 +23,8 @@ def hover(source: Source, offset: int, last_run: Callable[[], State | None]) -> 
     if (found := source.symbols.at(offset)) and source.graph:
         paragraphs = list(filter(None, _describe(source, source.graph, found.symbol, last_run)))
         return (found.whole, "\n\n".join(paragraphs)) if paragraphs else None
+    if source.facts.skills and (call := call_at(source.text, offset)):
+        return call[0], "\n\n".join(filter(None, describe_skill(call[1], source.facts.skills.by_name.get(call[1]))))
     return _key(source, offset)
 
 
@@ -87,9 +90,11 @@ def _tag(graph: Graph, symbol: Symbol) -> list[str]:
         if edge.handoff_prompt
         else "the diff of the tree of"
         if edge.carry == "diff"
+        else "a person's words at"
+        if edge.carry == "answer"
         else "the output of"
     )
-    origin = graph.source(edge.from_) or edge.from_
+    origin = edge.from_ if edge.carry == "answer" else graph.source(edge.from_) or edge.from_
     about = [f"**tag** {code(symbol.name)}: {what} {code(origin)}, delivered to {code(symbol.owner)}"]
     if graph.loops.closing.issuperset(carrying):
         about.append("Empty on the first pass: only an edge that closes the loop delivers it.")

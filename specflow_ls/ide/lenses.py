@@ -69,6 +69,8 @@ def lenses(
         found += _controls(top, run)
     if runs and edited and runs[0].record.can_continue:
         found.append(Lens(top, "Continue with edits", "specflow.continue", {"runId": runs[0].id, "withEdits": True}))
+    if runs and runs[0].status in ("success", "error"):
+        found.append(Lens(top, "Save as test", "specflow.saveTest", {"runId": runs[0].id}))
     if runs:
         for name, key in keys_at(root, "sessions").items():
             found += _resume(_span(key), runs[0], name, agents)

@@ -6,7 +6,7 @@ from typing import Literal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.tree import Span
 
-Kind = Literal["key", "value", "reference", "token", "file", "folder", "snippet"]
+Kind = Literal["key", "value", "reference", "token", "skill", "file", "folder", "snippet"]
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,8 @@ class Symbols:
     def _node(self, name: str, node: Node | None) -> None:
         self._add(child(node, "session"), "session")
         self._tokens(child(node, "prompt"), name, reads_tags=True)
-        self._tokens(child(node, "decisionCriteria"), name, reads_tags=False)
+        for text in (child(node, "decisionCriteria"), *items_at(node, "show")):
+            self._tokens(text, name, reads_tags=False)
         arguments = [*items_at(node, "run"), *(child(node, "env", key) for key in keys_at(node, "env"))]
         for text in (child(node, "stdin"), *arguments):
             self._tokens(text, name, reads_tags=True)

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 from anyio.to_thread import run_sync
 from lsprotocol import types
 
+from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span, keys_at
-from specflow_ls.workspace.layout import is_tasks_file
+from specflow_ls.workspace.layout import is_tasks_file, is_test_file
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from specflow_ls.engine.state import State
+    from specflow_ls.ide.lenses import Lens
     from specflow_ls.runs.observe import Run
 
 
@@ -25,6 +27,7 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
+        from specflow_ls.ide.cases import case_lenses
         from specflow_ls.ide.lenses import SHOW_GRAPH, lenses, turn_lens
         from specflow_ls.runs.snapshot import is_edited
         from specflow_ls.workspace.known_agents import native_names
@@ -32,6 +35,8 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
         if (tasks := server.documents.get(params.text_document.uri)) and is_tasks_file(tasks.path) and server.trusted:
             apply = types.Command("Apply with Specflow", "specflow.apply", arguments=[{"uri": tasks.uri}])
             return [types.CodeLens(tasks.range(Span(0, 0)), apply)]
+        if (tests := server.documents.get(params.text_document.uri)) and is_test_file(tests.path):
+            return [_lens(tests, lens) for lens in case_lenses(tests.text, tests.uri)]
         if (document := server.workflow(params.text_document)) is None:
             return None
         source, runs = server.source_of(document), await runs_of(document.path)
@@ -39,12 +44,7 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
         edited = bool(runs) and runs[0].record.can_continue and is_edited(runs[0].folder, document.text)
         agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
         return [
-            types.CodeLens(
-                document.range(lens.span),
-                types.Command(
-                    as_plain_text(lens.title), lens.command, arguments=[lens.argument] if lens.command else None
-                ),
-            )
+            _lens(document, lens)
             for lens in [*lenses(root, document.uri, runs, agents, edited=edited), *turns]
             if server.trusted or lens.command in ("", SHOW_GRAPH)
         ]
@@ -91,6 +91,13 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
             for offset, label in inlays(source, runs[0].record if runs else None)
             if shown.start <= offset <= shown.end
         ]
+
+
+def _lens(document: Document, lens: "Lens") -> types.CodeLens:
+    arguments = [lens.argument] if lens.command else None
+    return types.CodeLens(
+        document.range(lens.span), types.Command(as_plain_text(lens.title), lens.command, arguments=arguments)
+    )
 
 
 def _state(runs: list["Run"]) -> "State | None":

@@ -11,10 +11,11 @@ from pydantic import Field, StrictBool
 from pygls.exceptions import JsonRpcInvalidParams
 
 from specflow_ls.agents.program import own_module
-from specflow_ls.checks.analysis import Analysis, analyse
+from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine.events import Permissions
+from specflow_ls.lsp import testing
 from specflow_ls.lsp.disk import Disk
-from specflow_ls.lsp.documents import path_of
+from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.messages import show_file, tell
 from specflow_ls.lsp.pages import Pages
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
@@ -32,6 +33,7 @@ from specflow_ls.panel.arguments import (
 )
 from specflow_ls.panel.desk import check_trust
 from specflow_ls.panel.drawing import draw_run, draw_workflow
+from specflow_ls.recipes.compose.planning import Wish, detected_commands, prepare
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.changes import changes_of, patch_of
@@ -45,9 +47,9 @@ from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, is_tasks_file, workflow_id
-from specflow_ls.workspace.workflow_files import analyse_file, facts_for
+from specflow_ls.workspace.workflow_files import analyse_text
 
-_HARMLESS = ("runs", "graph", "showGraph")
+_HARMLESS = ("runs", "graph", "showGraph", "tests", "test", "agents")
 
 
 class _Start(Argument):
@@ -56,6 +58,8 @@ class _Start(Argument):
     rehearse: StrictBool | None = None
     permissions: Permissions | None = None
     jobs: int | None = Field(None, ge=1)
+    branch: str | None = None
+    never_ask: StrictBool | None = None
 
 
 class _Resume(OfSession):
@@ -66,8 +70,21 @@ class _Runs(Argument):
     uri: str | None = None
 
 
-class _Apply(Argument):
+class _OfUri(Argument):
     uri: str
+
+
+class _Compose(_OfUri):
+    goal: str
+    agent: str
+    reviewer: str | None = None
+    name: str | None = None
+    verify: list[str] = Field([])
+    setup: str | None = None
+    never_ask: StrictBool = False
+    no_spec: StrictBool = False
+    no_worktree: StrictBool = False
+    permissions: Permissions | None = None
 
 
 class _ShowGraph(Argument):
@@ -92,7 +109,12 @@ class Commands:
             "resumeSession": (_Resume, self._resume),
             "graph": (_Graph, self._graph),
             "showChanges": (OfActivation, self._show_changes),
-            "apply": (_Apply, self._apply),
+            "apply": (_OfUri, self._apply),
+            "compose": (_Compose, self._compose),
+            "agents": (_OfUri, self._agents),
+            "tests": (Argument, partial(testing.list_tests, server)),
+            "test": (testing.RunTests, partial(testing.run_tests, server)),
+            "saveTest": (testing.SaveTest, self._save_test),
             "showGraph": (_ShowGraph, self._show_graph),
         }
         for action in (control.play, control.pause, control.interrupt, control.stop):
@@ -109,9 +131,9 @@ class Commands:
         return await handler(argument)
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:
-        path = _file(argument.uri)
+        path = file_of(argument.uri)
         workspace, document = self._server.workspace_of(path), self._server.document_at(path)
-        plan = await run_sync(_plan, workspace, path, document.text if document else None, bool(argument.rehearse))
+        plan = await run_sync(_plan, workspace, path, document.text if document else None, argument)
         values = plan.named(argument.variables or {})
         wanted = plan.graph.workflow.variables if argument.variables is None else plan.missing(values)
         if wanted and self._server.client_can("experimental", "specflow", "ask"):
@@ -124,10 +146,20 @@ class Commands:
                 f'The run needs a value for {listed(missing)}. Add a "defaultValue", or run this in a terminal: '
                 f"specflow run {workflow_id(path)} {flags}{' --rehearse' if plan.rehearsal else ''}"
             )
-        await self.watcher.board(workspace)  # from now on, a new run is reported from its first event
-        folder = await run_sync(start_run, plan, values, argument.permissions or "ask", argument.jobs)
+        return {"runId": await self._start(plan, values, argument.permissions, argument.jobs, argument.never_ask)}
+
+    async def _start(
+        self,
+        plan: Plan,
+        values: dict[str, str],
+        permissions: Permissions | None,
+        jobs: int | None,
+        never_ask: bool | None,
+    ) -> str:
+        await self.watcher.board(plan.workspace)  # from now on, a new run is reported from its first event
+        folder = await run_sync(partial(start_run, plan, values, permissions or "ask", jobs, never_ask=bool(never_ask)))
         self.watcher.look()
-        return {"runId": folder.id}
+        return folder.id
 
     async def _steer(self, action: Callable[[Run], None], argument: OfRun) -> dict[str, Any]:
         run = await self._open(argument)
@@ -157,7 +189,7 @@ class Commands:
         return {"runId": folder.id}
 
     async def _runs(self, argument: _Runs) -> list[dict[str, Any]]:
-        path = _file(argument.uri) if argument.uri else None
+        path = file_of(argument.uri) if argument.uri else None
         workspaces = [self._server.workspace_of(path)] if path else self._server.workspaces
         found = [status for workspace in workspaces for status in (await run_sync(statuses, workspace))[0]]
         found.sort(key=lambda status: status["createdAt"], reverse=True)
@@ -169,7 +201,7 @@ class Commands:
         return terminal
 
     async def _graph(self, argument: _Graph) -> dict[str, str]:
-        path, form = _file(argument.uri), argument.format or "svg"
+        path, form = file_of(argument.uri), argument.format or "svg"
         workspace, document = self._server.workspace_of(path), self._server.document_at(path)
         if argument.run_id:
             content = await run_sync(draw_run, await self.pages.panel.open(argument.run_id), path, form)
@@ -179,7 +211,7 @@ class Commands:
         return {"format": form, "content": content}
 
     async def _show_graph(self, argument: _ShowGraph) -> dict[str, str]:
-        return {"url": self.pages.show_in_browser(_file(argument.uri), argument.run_id)}
+        return {"url": self.pages.show_in_browser(file_of(argument.uri), argument.run_id)}
 
     async def _show_changes(self, argument: OfActivation) -> dict[str, Any]:
         run = await self._open(argument)
@@ -191,29 +223,42 @@ class Commands:
             self._server.spawn(show_file(self._server, path))
         return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
 
-    async def _apply(self, argument: _Apply) -> dict[str, Any]:
+    async def _apply(self, argument: _OfUri) -> dict[str, Any]:
         """In a terminal, where the plan is shown and confirmed."""
-        if not is_tasks_file(path := _file(argument.uri)):
+        if not is_tasks_file(path := file_of(argument.uri)):
             raise Refusal(f"{quoted(path.name)} is not the tasks.md of an OpenSpec change.")
         command, *args = [*own_module("specflow_ls"), "apply", "--", path.parent.name]
         terminal = {"name": f"apply {path.parent.name}", "command": command, "args": args, "cwd": str(path.parents[3])}
         self._server.spawn(open_terminal(self._server, terminal | {"hold": True}))
         return terminal
 
+    async def _compose(self, argument: _Compose) -> dict[str, str]:
+        workspace = self._server.workspace_of((folder := file_of(argument.uri)) / "any")
+        given = argument.model_dump(include={"goal", "agent", "reviewer", "name", "setup", "no_spec", "no_worktree"})
+        wish = Wish(**given, verify=list(dict.fromkeys([*detected_commands(workspace), *argument.verify])))
+        prepared = await run_sync(prepare, workspace, folder, wish)
+        for note in prepared.notes:
+            tell(self._server, note, types.MessageType.Warning)
+        run_id = await self._start(prepared.plan, prepared.values, argument.permissions, None, argument.never_ask)
+        return {"runId": run_id, "uri": self._server.uri_of(prepared.plan.path)}
+
+    async def _agents(self, argument: _OfUri) -> list[str]:
+        known = self._server.agents_of(self._server.workspace_of(file_of(argument.uri) / "any"))
+        if known.problem:
+            raise Refusal(known.problem)
+        return list(known.entries)
+
+    async def _save_test(self, argument: testing.SaveTest) -> dict[str, str]:
+        return await testing.save_test(self._server, await self._open(argument), argument.name)
+
     async def _open(self, argument: OfRun) -> Run:
         return await self.pages.panel.open(argument.run_id)
 
 
-def _file(uri: str) -> Path:
-    if (path := path_of(uri)) is None:
-        raise Refusal(f"{quoted(uri)} is not a file. Save the workflow first.")
-    return path
-
-
 def _analysis(workspace: Workspace, path: Path, buffer: str | None) -> Analysis:
-    root, agents = workspace.root, read_agents(workspace)
-    return analyse_file(path, root, agents) if buffer is None else analyse(buffer, facts_for(path, root, agents))
+    return analyse_text(path, workspace.root, read_agents(workspace), buffer)
 
 
-def _plan(workspace: Workspace, path: Path, buffer: str | None, rehearse: bool) -> Plan:
-    return plan_run(workspace, path, _analysis(workspace, path, buffer), read_agents(workspace), rehearse=rehearse)
+def _plan(workspace: Workspace, path: Path, buffer: str | None, argument: _Start) -> Plan:
+    analysis, agents = _analysis(workspace, path, buffer), read_agents(workspace)
+    return plan_run(workspace, path, analysis, agents, rehearse=bool(argument.rehearse), branch=argument.branch)

@@ -1,5 +1,6 @@
-"""Keeps the diagnostics of workflows and agent files up to date, open or closed."""
+"""Keeps the diagnostics of workflows and the files that go with them up to date, open or closed."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import anyio
@@ -13,7 +14,7 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span
 from specflow_ls.workspace.agent_files import agent_file_text
-from specflow_ls.workspace.layout import is_agent_file, is_workflow
+from specflow_ls.workspace.layout import is_agent_file, is_test_file, is_workflow, workflow_id
 from specflow_ls.workspace.workflow_files import analyse_file
 
 # An editor asks for completion right after a keystroke, and the person waits for that first.
@@ -28,11 +29,19 @@ class Diagnostics:
         self._shown: dict[Path, str] = {}  # the files that have diagnostics, with their URIs
 
     def refresh(self, path: Path) -> None:
-        for one in self._server.workspace_of(path).agent_files if is_agent_file(path) else [path] * is_workflow(path):
+        for one in self._affected_by(path):
             self._stale.add(one)
             if one not in self._checking:
                 self._checking.add(one)
                 self._server.spawn(self._keep_checking(one))
+
+    def _affected_by(self, path: Path) -> Sequence[Path]:
+        if is_agent_file(path):
+            return self._server.workspace_of(path).agent_files
+        if is_workflow(path):
+            tests = self._server.workspace_of(path).test_files()
+            return [path, *(test for test in tests if workflow_id(test) == workflow_id(path))]
+        return [path] if path.suffix == ".md" or is_test_file(path) else []
 
     async def check_closed(self, path: Path) -> None:
         """Waits, so that a folder of files is checked one at a time."""
@@ -47,7 +56,8 @@ class Diagnostics:
             while path in self._stale:
                 await anyio.sleep(_HEAD_START_SECONDS)
                 self._stale.remove(path)
-                document, findings = await (self._agent_file(path) if is_agent_file(path) else self._workflow(path))
+                check = self._agent_file if is_agent_file(path) else self._workflow if is_workflow(path) else self._side
+                document, findings = await check(path)
                 if path not in self._stale and (document.version is not None or findings or path in self._shown):
                     self._publish(document, findings)
         finally:
@@ -73,6 +83,17 @@ class Diagnostics:
         workspace = server.workspace_of(path)
         analysis = await run_sync(analyse_file, path, workspace.root, server.agents_of(workspace))
         return self._closed(path, analysis.text), analysis.findings
+
+    async def _side(self, path: Path) -> tuple[Document, list[Finding]]:
+        """A spec or a skill has diagnostics while it is open."""
+        from specflow_ls.workspace.side_files import check_side_file, is_side_file
+
+        server, document = self._server, self._server.document_at(path)
+        workspace = server.workspace_around(path)
+        if not (document or (is_test_file(path) and path.exists())) or not is_side_file(workspace, path):
+            return self._closed(path, ""), []
+        text, findings = await run_sync(check_side_file, workspace, path, server.buffers)
+        return document or self._closed(path, text), findings
 
     async def _agent_file(self, path: Path) -> tuple[Document, list[Finding]]:
         files, texts = self._server.workspace_of(path).agent_files, []

@@ -1,4 +1,4 @@
-"""Notices workflows and agent files that change on disk. It polls, which works with every client."""
+"""Notices workflows, tests, skills and agent files that change on disk. It polls, which works with every client."""
 
 from pathlib import Path
 
@@ -6,7 +6,17 @@ import anyio
 
 from specflow_ls.lsp.diagnostics import Diagnostics
 from specflow_ls.lsp.server import Server
-from specflow_ls.workspace.layout import Workspace, is_agent_file, is_workflow, stamp, workflows_under
+from specflow_ls.workspace.layout import (
+    Workspace,
+    is_agent_file,
+    is_test_file,
+    is_workflow,
+    stamp,
+    workflow_id,
+    workflows_under,
+)
+from specflow_ls.workspace.skills import known_skills
+from specflow_ls.workspace.workflow_files import are_current
 
 _POLL_SECONDS = 0.5
 _SEARCH_SECONDS = 30  # between searches of whole folders for `*.specflow.yaml`
@@ -25,7 +35,10 @@ class Disk:
             await anyio.sleep(_POLL_SECONDS)  # first, so that the open file goes first
             paths = {*await self.workflows(), *self._checked, *(one.path for one in self._server.documents.values())}
             paths.update(file for workspace in self._server.workspaces for file in workspace.agent_files)
-            for path in sorted(path for path in paths if is_workflow(path) or is_agent_file(path)):
+            paths.update(file for workspace in self._server.workspaces for file in workspace.test_files())
+            for path in sorted(
+                path for path in paths if is_workflow(path) or is_agent_file(path) or is_test_file(path)
+            ):
                 await self._check_if_changed(path)
 
     async def workflows(self) -> set[Path]:
@@ -50,8 +63,16 @@ class Disk:
         workspace: Workspace = self._server.workspace_of(path)
         document, agents = self._server.document_at(path), self._server.agents_of(workspace)
         if document and is_workflow(path):
-            if document.source and document.source.facts.agents is not agents:
+            if document.source and not are_current(document.source.facts, workspace, agents):
                 self._diagnostics.refresh(path)
-        elif self._checked.get(path) != (now := (stamp(path), agents)):
+        elif self._checked.get(path) != (
+            now := (stamp(path), agents, known_skills(workspace), _tested(workspace, path))
+        ):
             self._checked[path] = now
             await self._diagnostics.check_closed(path)
+
+
+def _tested(workspace: Workspace, path: Path) -> object:
+    """For a test file, what its workflow is like."""
+    folders = workspace.workflow_folders if is_test_file(path) else []
+    return [stamp(folder / f"{workflow_id(path)}{ending}") for folder in folders for ending in (".yaml", ".yml")]

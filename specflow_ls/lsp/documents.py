@@ -7,15 +7,23 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from specflow_ls.ide.source import Source
+from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.lines import Lines
 from specflow_ls.syntax.tree import Span
+from specflow_ls.wording import quoted
 from specflow_ls.workspace.layout import absolute
 
 
 def path_of(uri: str) -> Path | None:
     path = to_fs_path(uri) if uri.startswith("file:") else None
     return absolute(Path(path)) if path else None
+
+
+def file_of(uri: str) -> Path:
+    if (path := path_of(uri)) is None:
+        raise Refusal(f"{quoted(uri)} is not a file. Save the workflow first.")
+    return path
 
 
 class Document:

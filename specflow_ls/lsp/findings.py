@@ -27,7 +27,7 @@ def to_diagnostic(server: Server, document: Document, finding: Finding) -> dict[
     if LEVELS[level] is None:
         return None
     diagnostic: dict[str, Any] = {
-        "range": _range(document, finding.span),
+        "range": plain_range(document, finding.span),
         "message": finding.message,
         "severity": LEVELS[level],
         "code": finding.code,
@@ -38,13 +38,13 @@ def to_diagnostic(server: Server, document: Document, finding: Finding) -> dict[
         diagnostic["tags"] = [_UNNECESSARY]
     if finding.related:
         diagnostic["relatedInformation"] = [
-            {"location": {"uri": document.uri, "range": _range(document, span)}, "message": message}
+            {"location": {"uri": document.uri, "range": plain_range(document, span)}, "message": message}
             for span, message in finding.related
         ]
     return diagnostic
 
 
-def _range(document: Document, span: Span) -> dict[str, Any]:
+def plain_range(document: Document, span: Span) -> dict[str, Any]:
     (line, column), (end_line, end_column) = document.lines.position(span.start), document.lines.position(span.end)
     return {"start": {"line": line, "character": column}, "end": {"line": end_line, "character": end_column}}
 

@@ -34,6 +34,11 @@ COMMANDS = (
     "showGraph",
     "showChanges",
     "apply",
+    "compose",
+    "agents",
+    "tests",
+    "test",
+    "saveTest",
 )
 _RUNS_AFTER_SECONDS = 0.3
 

@@ -1,12 +1,14 @@
 """Requests about the names in a workflow."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
 
 from specflow_ls.ide.links import attached_paths
 from specflow_ls.ide.outline import Entry, outline
+from specflow_ls.ide.skills import call_at
 from specflow_ls.ide.source import Source
 from specflow_ls.ide.symbols import Occurrence
 from specflow_ls.lsp.disk import Disk
@@ -46,6 +48,9 @@ def register(server: Server, disk: Disk) -> None:
     @server.answers(types.TEXT_DOCUMENT_DEFINITION)
     def definition(document: Document, source: Source, params: types.DefinitionParams) -> list[types.Location]:
         found = uses(document, source, params.position)
+        if not found and source.facts.skills and (call := call_at(source.text, document.offset(params.position))):
+            top, skill = types.Position(0, 0), source.facts.skills.by_name.get(call[1])
+            return [types.Location(server.uri_of(Path(skill.path)), types.Range(top, top))] if skill else []
         if found and found[0].symbol.kind == "agent":
             return _agent_entries(server, document, found[0].symbol.name)
         return [document.location(use.span) for use in found if use.defines]

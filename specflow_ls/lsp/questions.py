@@ -10,13 +10,14 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from specflow_ls.engine.events import Asked
-from specflow_ls.lsp.messages import offer, tell
+from specflow_ls.lsp.messages import offer, show_file, tell
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.observe import Run, open_run
-from specflow_ls.workflow.forms import ACCEPT, FormField
+from specflow_ls.runs.trees import files_to_show
+from specflow_ls.workflow.forms import FormField
 from specflow_ls.workflow.model import Variable
 
 _CHAT = "chat"
@@ -28,7 +29,9 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
     node = run.header.nodes[question.node]
     session = node.session if question.kind == "pause" and node.kind == "step" else None
     detail = question.detail if len(question.detail) <= _LONGEST_DETAIL else question.detail[:_LONGEST_DETAIL] + "…"
-    text = f"{run.header.name} is paused. {question.text}\n{detail}".strip()
+    text = "\n".join([f"{run.header.name} is paused. {question.text}", *question.option_lines, detail]).strip()
+    for path in await anyio.to_thread.run_sync(files_to_show, run, question):
+        await show_file(server, path)
     choice = await offer(server, text, [*question.choices, *([_CHAT] if session else [])])
     try:
         if session and choice == _CHAT:
@@ -41,7 +44,7 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
 
 async def give_answer(server: Server, run: Run, question: Asked, choice: str, values: Mapping[str, Any] | None) -> None:
     """Accepting a form asks for its values, unless they are given."""
-    if choice == ACCEPT and question.fields and values is None:
+    if choice in question.form_choices and question.fields and values is None:
         if server.client_can("experimental", "specflow", "ask"):
             variables = {field.name: _as_variable(field) for field in question.fields}
             if (values := await ask_variables(server, server.uri_of(run.path), variables)) is None:
@@ -49,7 +52,7 @@ async def give_answer(server: Server, run: Run, question: Asked, choice: str, va
         elif any(field.required and field.default is None for field in question.fields):
             flags = " ".join(f"-D{shlex.quote(field.name)}=…" for field in question.fields)
             raise Refusal(
-                f"Fill in this form in a terminal: specflow answer {run.id} accept --to {question.id} {flags}"
+                f"Fill in this form in a terminal: specflow answer {run.id} {choice} --to {question.id} {flags}"
             )
     await anyio.to_thread.run_sync(lambda: control.answer(open_run(run.folder), choice, question.id, values))
 

@@ -22,7 +22,7 @@ from specflow_ls.lsp.protocol import Protocol, plain_converter
 from specflow_ls.refusal import Refusal
 from specflow_ls.workspace.agent_files import AgentsCache
 from specflow_ls.workspace.layout import Workspace, find_workspace, is_workflow
-from specflow_ls.workspace.workflow_files import facts_for
+from specflow_ls.workspace.workflow_files import are_current, facts_for
 
 _T = TypeVar("_T")
 
@@ -62,11 +62,18 @@ class Server(LanguageServer):
     def workspaces(self) -> set[Workspace]:
         return self.visited.copy() | {find_workspace(folder, folder) for folder in self.folders}
 
+    @property
+    def buffers(self) -> dict[Path, str]:
+        return {document.path: document.text for document in self.documents.values()}
+
     def workspace_of(self, file: Path) -> Workspace:
-        around = [folder for folder in self.folders if file.is_relative_to(folder)]
-        workspace = find_workspace(file.parent, max(around, default=file.parent))
-        self.visited.add(workspace)
+        self.visited.add(workspace := self.workspace_around(file))
         return workspace
+
+    def workspace_around(self, file: Path) -> Workspace:
+        """For any file, which need not make its workspace one whose runs are followed."""
+        around = [folder for folder in self.folders if file.is_relative_to(folder)]
+        return find_workspace(file.parent, max(around, default=file.parent))
 
     def agents_of(self, workspace: Workspace) -> KnownAgents:
         return self._agents.of(workspace)
@@ -78,7 +85,7 @@ class Server(LanguageServer):
     def source_of(self, document: Document) -> Source:
         workspace = self.workspace_of(document.path)
         agents = self.agents_of(workspace)
-        if document.source is None or document.source.facts.agents is not agents:
+        if document.source is None or not are_current(document.source.facts, workspace, agents):
             document.source = Source(document.text, facts_for(document.path, workspace.root, agents))
         return document.source
 

@@ -15,7 +15,7 @@ from specflow_ls.syntax.tree import Span
 from specflow_ls.wording import quoted
 from specflow_ls.workspace.agent_files import AgentsCache
 from specflow_ls.workspace.layout import Workspace, find_workspace, is_workflow, replace_file, stamp, workflows_under
-from specflow_ls.workspace.workflow_files import facts_for, read_workflow_text
+from specflow_ls.workspace.workflow_files import are_current, facts_for, read_workflow_text
 
 CHANGED_MEANWHILE = "The workflow has changed meanwhile, so nothing was edited. Look at the graph, and try again."
 _SEARCH_SECONDS = 10
@@ -51,7 +51,7 @@ class SavedSources:
 
     def source(self, path: Path, workspace: Workspace, agents: KnownAgents) -> Source:
         now, (then, source) = stamp(path), self._read.get(path, (None, None))
-        if source is None or then != now or source.facts.agents is not agents:
+        if source is None or then != now or not are_current(source.facts, workspace, agents):
             source = Source(read_workflow_text(path), facts_for(path, workspace.root, agents))
             self._read[path] = now, source
         return source

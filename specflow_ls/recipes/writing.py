@@ -28,24 +28,35 @@ def edge(origin: str, target: str, tag: str = "") -> dict[str, Any]:
     return {"from": name, **({"branch": branch} if branch else {}), "to": target, **carried}
 
 
-def store_workflow(workspace: Workspace, name: str, workflow: dict[str, Any]) -> Path:
-    """Among the local workflows. One of that name with another text stays, and this one gets a number."""
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(_readable(workflow), text)
-    data, wanted = text.getvalue().encode(), re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:80]
+def store_workflow(
+    workspace: Workspace, name: str, workflow: dict[str, Any], cases: dict[str, Any] | None = None
+) -> Path:
+    """Among the local workflows, with its tests. One of that name with another text stays, and this gets a number."""
+    data, wanted = _as_yaml(workflow), re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:80]
     present = [
         path for folder in workspace.workflow_folders for path in sorted(folder.glob(f"{wanted}*")) if is_workflow(path)
     ]
     if same := next((path for path in present if path.read_bytes() == data), None):
         return same
     workspace.complete_gitignore()
+    tests = _as_yaml({"cases": cases})
+    present += [path for path in workspace.test_files() if path.read_bytes() != tests]
     path = workspace.workflow_folders[1] / f"{free_name(wanted, set(map(workflow_id, present)))}.yaml"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:
         file.write(data)
+    if cases:
+        workspace.test_folders[1].mkdir(exist_ok=True)
+        (workspace.test_folders[1] / path.name).write_bytes(tests)
     return path
+
+
+def _as_yaml(value: dict[str, Any]) -> bytes:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(_readable(value), text)
+    return text.getvalue().encode()
 
 
 def _readable(value: Any) -> Any:

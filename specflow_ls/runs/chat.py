@@ -44,7 +44,7 @@ def native_session(run: Run, session: str) -> Program:
     program = native_program(record.agent, read_agents(workspace), workspace.root, record.acp_session_id)
     if (tree := run.record.evidence.trees.get(session)) and tree.made:
         return moved_to(program, repository_of(workspace).top, workspace.root / tree.made.path)
-    return program
+    return moved_to(program, repository_of(workspace).top, run.checkout) if run.checkout else program
 
 
 def borrow_session(run: Run, session: str) -> Channel:

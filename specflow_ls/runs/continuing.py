@@ -10,7 +10,9 @@ from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.continuation import check_same_shape, inheritance
 from specflow_ls.engine.record import Record
+from specflow_ls.engine.skills import keep_skills
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.checkout import check_vacant
 from specflow_ls.runs.folder import RunFolder, run_ids
 from specflow_ls.runs.journal import JournalError, JournalReader, journal_bytes
 from specflow_ls.runs.launch import launch
@@ -76,6 +78,8 @@ def _family(folder: RunFolder) -> list[Run]:
 
 def _begin(run: Run, again_from: str | None, permissions: ev.Permissions, edited: Analysis | None) -> RunFolder:
     earlier, workspace = run.folder, run.folder.workspace
+    if run.header.checkout:
+        check_vacant(workspace, run.header.checkout)
     graph = read_snapshot(earlier, run.header)
     graph = _with_edits(graph, edited) if edited else graph
     events = inheritance(graph, run.header, list(JournalReader(earlier.journal).read()), again_from)
@@ -90,7 +94,8 @@ def _begin(run: Run, again_from: str | None, permissions: ev.Permissions, edited
         if run.header.git and (repository := find_repository(workspace.root)):
             repository.pin(folder.id, *repository.pinned(run.id))
         now = time.time()
-        link = {"continued_from": run.id, "again_from": again_from, "inherited": len(events)}
+        link: dict[str, object] = {"continued_from": run.id, "again_from": again_from, "inherited": len(events)}
+        link |= {"skills": keep_skills(graph, edited.skills)} if edited else {}
         header = run.header.model_copy(update={"id": folder.id, "created_at": now, "permissions": permissions, **link})
         launch(folder, journal_bytes(header, [*events, ev.Continued(at=now)]))
     return folder

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 
 from specflow_ls.agents.turn import permission_choice
-from specflow_ls.engine.events import Asked
+from specflow_ls.engine.events import WORDS, Asked
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message, ask_runner
 from specflow_ls.runs.observe import Run
 from specflow_ls.wording import listed, quoted, suggestion
-from specflow_ls.workflow.forms import read_answer
+from specflow_ls.workflow.forms import ACCEPT, read_answer
 
 _PLAIN_WORDS = {"allow": True, "deny": False, "reject": False}
 
@@ -35,13 +35,17 @@ def stop(run: Run) -> None:
 
 
 def answer(run: Run, choice: str, question_id: str | None = None, values: Mapping[str, object] | None = None) -> None:
-    """`values` fill in an agent's form."""
+    """`values` fill in an agent's form, or hold the person's own words."""
     question = find_question(run, question_id)
     content: dict[str, object] = {}
     if question.kind == "elicitation":
         choice, content = read_answer(question.fields, choice, values or {})
+    elif question.fields and choice in question.form_choices:
+        if not str((values or {}).get(WORDS, "")).strip():
+            raise Refusal(f'{quoted(choice)} needs your own words, as the value of "{WORDS}".')
+        content = read_answer(question.fields, ACCEPT, values or {})[1]
     elif values:
-        raise Refusal(f"Question {question.id} takes no values.")
+        raise Refusal(f"Question {question.id} takes no values{f' with {quoted(choice)}' if question.fields else ''}.")
     else:
         choice = meant_choice(choice, question.choices)
     if question.kind != "elicitation" and choice not in question.choices:

@@ -66,6 +66,11 @@ class Run:
         return self.folder.workspace.root / self.header.path
 
     @property
+    def checkout(self) -> Path | None:
+        """The top of the worktree in which the whole run works."""
+        return (self.folder.workspace.root / own.path).resolve() if (own := self.header.checkout) else None
+
+    @property
     def abandoned(self) -> bool:
         """The journal says that work is under way, but nothing will be added to it."""
         return self.record.needs_runner and (self.pid is None or bool(self._trouble or self.damage))
@@ -129,6 +134,7 @@ class Run:
                         for activation, changes in record.evidence.changes.get(name, {}).items()
                         for change in changes.values()
                     ],
+                    "decisions": [made.model_dump(include={"question", "answer", "why"}) for made in node.decisions],
                     "blocked": record.open[name].blocked if name in record.open else None,
                 }
                 for name, node in record.nodes.items()
@@ -138,6 +144,8 @@ class Run:
                 for name, session in record.sessions.items()
             },
             "git": header.git,
+            "checkout": header.checkout
+            and {"path": str(self.checkout), **header.checkout.model_dump(include={"branch", "base"})},
             "worktrees": {
                 name: {"path": str(self.folder.workspace.root / tree.made.path), "merged": tree.last == tree.base}
                 for name, tree in record.evidence.trees.items()

@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.finding import Finding
 from specflow_ls.checks.subject import KnownAgents
-from specflow_ls.engine.events import Header, Permissions
+from specflow_ls.engine.events import Checkout, Header, KeptSkill, Permissions
+from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import describe_nodes
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.checkout import check_vacant, choose_checkout, reserve
 from specflow_ls.runs.durable import write_whole
 from specflow_ls.runs.folder import RunFolder, new_run_folder
 from specflow_ls.runs.journal import journal_bytes
@@ -46,6 +50,8 @@ class Plan:
     graph: Graph
     rehearsal: bool
     git: bool
+    skills: dict[str, KeptSkill] | None
+    checkout: Checkout | None
 
     def named(self, given: Mapping[str, str]) -> dict[str, str]:
         """The given values under their full names: `task` stands for `specflow_task`."""
@@ -79,7 +85,15 @@ def runnable(analysis: Analysis) -> Graph:
     return analysis.graph
 
 
-def plan_run(workspace: Workspace, path: Path, analysis: Analysis, agents: KnownAgents, *, rehearse: bool) -> Plan:
+def plan_run(
+    workspace: Workspace,
+    path: Path,
+    analysis: Analysis,
+    agents: KnownAgents,
+    *,
+    rehearse: bool,
+    branch: str | None = None,
+) -> Plan:
     used = _used_agents(graph := runnable(analysis))
     if not rehearse and REHEARSAL_AGENT in used and REHEARSAL_AGENT not in agents.entries:
         if len(used) > 1:
@@ -87,15 +101,23 @@ def plan_run(workspace: Workspace, path: Path, analysis: Analysis, agents: Known
         rehearse = True
     if not rehearse:
         check_agents(graph, agents, workspace)
-    return Plan(workspace, path, analysis.text, graph, rehearse, not rehearse and check_git(graph, workspace))
+    git = not rehearse and check_git(graph, workspace)
+    checkout = None
+    if git and graph.workflow.workspace == "worktree":
+        check_vacant(workspace, checkout := choose_checkout(workspace, branch, workflow_id(path)))
+    elif branch is not None and not rehearse:
+        raise Refusal('A branch can be named only for a workflow with "workspace: worktree" at its top.')
+    return Plan(workspace, path, analysis.text, graph, rehearse, git, keep_skills(graph, analysis.skills), checkout)
 
 
-def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions, jobs: int | None = None) -> RunFolder:
+def start_run(
+    plan: Plan, values: Mapping[str, str], permissions: Permissions, jobs: int | None = None, *, never_ask: bool = False
+) -> RunFolder:
     """Returns once the runner has the run."""
     if missing := plan.missing(values):
         raise Refusal(f"The run needs a value for {listed(missing)}.")
     workflow = plan.graph.workflow
-    with storing_run(plan.workspace, plan.text.encode()) as folder:
+    with storing_run(plan.workspace, plan.text.encode()) as folder, _reserved(plan):
         header = Header(
             id=folder.id,
             workflow_id=workflow_id(plan.path),
@@ -110,11 +132,25 @@ def start_run(plan: Plan, values: Mapping[str, str], permissions: Permissions, j
                 for name, session in workflow.sessions.items()
             },
             git=plan.git,
+            skills=plan.skills,
+            checkout=plan.checkout,
+            never_ask=never_ask,
             jobs=jobs or DEFAULT_JOBS,
             nodes=describe_nodes(plan.graph),
         )
         launch(folder, journal_bytes(header))
     return folder
+
+
+@contextmanager
+def _reserved(plan: Plan) -> Iterator[None]:
+    if plan.checkout is None:
+        yield
+        return
+    with FileLock(plan.workspace.runs / ".continue.lock"):
+        check_vacant(plan.workspace, plan.checkout)  # again, since a person may have taken long to confirm
+        reserve(plan.workspace, plan.checkout)
+        yield
 
 
 def check_agents(graph: Graph, agents: KnownAgents, workspace: Workspace) -> None:

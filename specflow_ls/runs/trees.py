@@ -1,5 +1,6 @@
 """Where a run's trees are, and what may become of them."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,6 +9,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.observe import Run
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Merge
@@ -21,6 +23,8 @@ from specflow_ls.workspace.layout import Workspace
 def check_git(graph: Graph, workspace: Workspace) -> bool:
     """Whether there is a repository. Refuses a workflow that cannot do without."""
     repository = find_repository(workspace.root)
+    if graph.workflow.workspace == "worktree" and repository is None:
+        raise Refusal(f"The workflow needs a worktree, but {workspace.root} is in no git repository.")
     for name, session in graph.workflow.sessions.items():
         if session.workspace == "worktree" and repository is None:
             raise Refusal(f"Session {quoted(name)} needs a worktree, but {workspace.root} is in no git repository.")
@@ -33,6 +37,21 @@ def repository_of(workspace: Workspace) -> Repository:
     if (repository := find_repository(workspace.root)) is None:
         raise GitError(f"Git no longer has a repository at {workspace.root}.")
     return repository
+
+
+def main_tree_of(workspace: Workspace, header: ev.Header) -> Repository:
+    """The run's own worktree, if it has one."""
+    own = repository_of(workspace)
+    return Repository((workspace.root / header.checkout.path).resolve(), own.prefix) if header.checkout else own
+
+
+def files_to_show(run: Run, question: ev.Asked) -> list[Path]:
+    if not question.show:
+        return []
+    root = run.folder.workspace.root
+    if run.header.checkout and (repository := find_repository(root)):
+        root = (root / run.header.checkout.path / repository.prefix).resolve()
+    return [root / name for name in question.show if os.path.isfile(root / name)]
 
 
 def changes_between(repository: Repository, before: str, after: str) -> list[ev.FileChange]:

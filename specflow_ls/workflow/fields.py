@@ -107,6 +107,7 @@ CommandLine = Annotated[
     PlainValidator(_command_line),
     WithJsonSchema({"type": ["string", "boolean", "array"], "items": {"type": ["string", "number", "boolean"]}}),
 ]
+JsonValue = Annotated[Any, PlainValidator(_as_json), WithJsonSchema({})]
 JsonSchema = Annotated[dict[str, Any], PlainValidator(_json_schema), WithJsonSchema({"type": ["object", "string"]})]
 
 

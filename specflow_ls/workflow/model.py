@@ -46,6 +46,9 @@ class Session(Model):
     setup: CommandLine = Field(
         "", description="A command that is run once in a new worktree, which lacks ignored files."
     )
+    skills: dict[str, Literal["allow", "deny"]] = Field(
+        {}, description="Allows or denies skills by pattern, such as `deploy-*`. The last match wins."
+    )
     agent: object = Field(None, description="Ignored. Use `agentServerId`.", json_schema_extra={"deprecated": True})
 
 
@@ -63,8 +66,10 @@ class Edge(Model):
         description="Names the delivered text: the target reads it as `<specflow_TAG>`.",
         json_schema_extra={"pattern": f"^{TAG_PATTERN}$"},
     )
-    carry: Literal["output", "diff"] = Field(
-        "output", description="What is transmitted: the source's output, or git's diff of its tree since the run began."
+    carry: Literal["output", "diff", "answer"] = Field(
+        "output",
+        description="What is transmitted: the source's output, git's diff of its tree since the run began, "
+        "or the words of the person who picked this branch.",
     )
     handoff_prompt: Text = Field(
         "", description="Asks the source step's agent to write the delivered text, in place of its output."
@@ -84,6 +89,12 @@ class Workflow(Model):
     version: Annotated[Literal[2], BeforeValidator(whole_number)] = Field(description="The format's version: 2.")
     name: Text = Field("", description="A name for people.")
     budget: Budget | None = Field(None, description="Pauses the run when it has used this much.")
+    workspace: Literal["shared", "worktree"] = Field(
+        "shared", description="Where the whole run works: in your checkout, or on a branch of its own in `.worktrees/`."
+    )
+    setup: CommandLine = Field(
+        "", description="A command that is run once in the run's new worktree, which lacks ignored files."
+    )
     variables: dict[str, Variable] = Field(
         {}, description="Values given when a run starts.", json_schema_extra=keyed_by(VARIABLE_PATTERN)
     )
@@ -100,7 +111,8 @@ class Workflow(Model):
 
 def command_lines(workflow: Workflow) -> list[str]:
     """All that a run may start besides its agents, for a person to look over first."""
-    lines = [session.setup for session in workflow.sessions.values() if session.workspace == "worktree"]
+    places: list[Workflow | Session] = [workflow, *workflow.sessions.values()]
+    lines = [place.setup for place in places if place.workspace == "worktree"]
     lines += [node.run for node in workflow.nodes.values() if isinstance(node, Command)]
     return list(dict.fromkeys(shown_line(line) for line in lines if line))
 

@@ -80,6 +80,9 @@ class Step(_Node):
     output_schema: JsonSchema | None = Field(
         None, description="A JSON Schema that the reply's JSON must fit. That JSON is then the step's output."
     )
+    max_questions: Whole = Field(
+        0, ge=0, description="How many decisions the agent may put to a person, one at a time, before it replies."
+    )
     locked: Flag = Field(False, description="A mark for graphical editors. It does not affect a run.")
 
 
@@ -89,6 +92,9 @@ class Gate(_Node):
     kind: Literal["gate"] = Field(description="What this node is.")
     decision_criteria: Text = Field("", description="How to choose. `<specflow_input>` is the step's output.")
     decided_by: Literal["agent", "human"] = Field("agent", description="Who picks the branch.")
+    show: list[Text] = Field(
+        [], description="Files that the person who decides should read. An editor opens them. Variables are replaced."
+    )
     branches: dict[str, Branch] = Field({}, description="The choices, by id.", json_schema_extra=keyed_by(ID_PATTERN))
     config_options: dict[str, OptionValue] = Field({}, description="The agent's options, for this decision only.")
     pause_after_run: Flag = Field(False, description="Pause the run after the decision, until Play.")

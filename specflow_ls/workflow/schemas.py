@@ -6,7 +6,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from specflow_ls.workflow.agent_file import AGENT_TYPES, AgentFile
+from specflow_ls.workflow.cases import Suite
 from specflow_ls.workflow.model import Workflow
+from specflow_ls.workflow.preferences import Preferences
 
 # Behind a validator of ours, pydantic writes a bound under its own name.
 _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum"}
@@ -14,7 +16,9 @@ _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum"}
 
 def schema_files() -> dict[str, str]:
     schemas = {
-        "workflow.schema.json": _workflow(),
+        "workflow.schema.json": _yaml_file(Workflow),
+        "workflow-tests.schema.json": _yaml_file(Suite),
+        "settings.schema.json": _schema(Preferences),
         "agent-servers.schema.json": _agent_file(partial=False),
         "agent-servers.local.schema.json": _agent_file(partial=True),
     }
@@ -34,11 +38,11 @@ def _schema(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def _definitions(schema: dict[str, Any]) -> list[dict[str, Any]]:
-    return [schema, *schema["$defs"].values()]
+    return [schema, *schema.get("$defs", {}).values()]
 
 
-def _workflow() -> dict[str, Any]:
-    schema = _schema(Workflow)
+def _yaml_file(model: type[BaseModel]) -> dict[str, Any]:
+    schema = _schema(model)
     for definition in _definitions(schema):
         required = definition.get("required", [])
         definition["patternProperties"] = {"^x-": {}}

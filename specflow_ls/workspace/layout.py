@@ -38,8 +38,17 @@ class Workspace:
         return self.folder / _AGENT_FILES[0], self.folder / _AGENT_FILES[1]
 
     @property
+    def settings(self) -> Path:
+        return self.folder / "settings.json"
+
+    @property
     def workflow_folders(self) -> list[Path]:
         return [self.folder / "agentflow" / name for name in _WORKFLOW_FOLDERS]
+
+    @property
+    def test_folders(self) -> tuple[Path, Path]:
+        """The shared one, and one that git ignores."""
+        return self.folder / "agentflow" / "tests", self.workflow_folders[1] / "tests"
 
     @cached_property
     def runs(self) -> Path:
@@ -72,12 +81,18 @@ class Workspace:
     def workflows(self) -> list[Path]:
         return workflows_under(self.root)
 
+    def test_files(self) -> list[Path]:
+        return [path for folder in self.test_folders for path in sorted(folder.glob("*")) if is_test_file(path)]
+
     def find_workflow(self, flow: str) -> Path:
         """`flow` is a path or a workflow id."""
         if Path(flow).exists() and not Path(flow).is_dir():
             return absolute(Path(flow))
         if "/" in flow or "." in flow:
             raise Refusal(f"There is no workflow file {quoted(flow)}.")
+        return self.workflow_called(flow)
+
+    def workflow_called(self, flow: str) -> Path:
         listed = [path for folder in self.workflow_folders for path in sorted(folder.glob("*")) if is_workflow(path)]
         if not any(workflow_id(path) == flow for path in listed):
             listed = self.workflows()
@@ -124,7 +139,15 @@ def in_workflow_folder(path: Path) -> bool:
 def is_workflow(path: Path) -> bool:
     if path.name.startswith("."):
         return False  # an editor's lock file, or the resource fork of a copy from macOS
-    return path.name.endswith(".specflow.yaml") or (path.suffix in (".yaml", ".yml") and in_workflow_folder(path))
+    return (path.name.endswith(".specflow.yaml") and not is_test_file(path)) or (
+        path.suffix in (".yaml", ".yml") and in_workflow_folder(path)
+    )
+
+
+def is_test_file(path: Path) -> bool:
+    holder = path.parent.parent.parent if path.parts[-3:-1] == (_WORKFLOW_FOLDERS[1], "tests") else path.parent.parent
+    is_placed = path.parent.name == "tests" and holder.parts[-3:] == (*FOLDER.parts, "agentflow")
+    return is_placed and path.suffix in (".yaml", ".yml") and not path.name.startswith(".")
 
 
 def workflows_under(top: Path) -> list[Path]:

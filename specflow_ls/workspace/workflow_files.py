@@ -9,14 +9,18 @@ from specflow_ls.checks.subject import Facts, KnownAgents
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import MAX_BYTES, TOO_LARGE
 from specflow_ls.syntax.tree import Span, Tree
-from specflow_ls.workspace.layout import in_workflow_folder, workflow_id
+from specflow_ls.workspace.layout import Workspace, in_workflow_folder, workflow_id
+from specflow_ls.workspace.skills import known_skills
 
 
 def facts_for(path: Path, root: Path, agents: KnownAgents) -> Facts:
     """A name must be an id only in the workflow folders, where workflows are called by it."""
-    return Facts(
-        agents, workflow_id(path) if in_workflow_folder(path) else None, lambda name: os.path.isfile(root / name)
-    )
+    own_id = workflow_id(path) if in_workflow_folder(path) else None
+    return Facts(agents, own_id, lambda name: os.path.isfile(root / name), known_skills(Workspace(root)))
+
+
+def are_current(facts: Facts, workspace: Workspace, agents: KnownAgents) -> bool:
+    return facts.agents is agents and facts.skills is known_skills(workspace)
 
 
 class Unreadable(Refusal):
@@ -48,3 +52,8 @@ def analyse_file(path: Path, root: Path, agents: KnownAgents) -> Analysis:
     except Unreadable as fault:
         finding = Finding(fault.code, str(fault), Span(len(fault.readable), len(fault.readable)))
         return Analysis(fault.readable, Tree(None, [], complete=False), [finding])
+
+
+def analyse_text(path: Path, root: Path, agents: KnownAgents, buffer: str | None) -> Analysis:
+    """An editor's text, or else the file's."""
+    return analyse_file(path, root, agents) if buffer is None else analyse(buffer, facts_for(path, root, agents))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.project import REPOSITORY, Project
 
-BENCHMARKS = ["validate", "runner", "following", "listing", "editing", "scaling", "picture", "isolation"]
+BENCHMARKS = ["validate", "runner", "following", "listing", "editing", "scaling", "picture", "isolation", "cases"]
 
 compileall.compile_dir(REPOSITORY / "specflow_ls", quiet=1)  # as an installed copy is
 for name in sys.argv[1:] or BENCHMARKS:

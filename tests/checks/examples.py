@@ -4,11 +4,15 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from specflow_ls.checks.analysis import analyse
+from specflow_ls.checks.analysis import Analysis, analyse
+from specflow_ls.checks.specs import check_spec
 from specflow_ls.checks.subject import Facts
 from specflow_ls.ide.actions import quick_fixes
 from specflow_ls.ide.source import Source
 from specflow_ls.workflow.agent_offer import Offer, OfferedOption
+from specflow_ls.workflow.skills import Skill, Skills
+from specflow_ls.workspace.layout import Workspace
+from specflow_ls.workspace.side_files import check_side_file
 from specflow_ls.workspace.workflow_files import analyse_file
 from tests.support.marked import AGENTS
 
@@ -24,6 +28,12 @@ FACTS = Facts(
         AGENTS, offers={"opencode": OFFER}, broken={"faulty": 'Agent "faulty" in agent-servers.json has no "type".'}
     ),
     file_exists=lambda name: name == "logo.png",
+    skills=Skills(
+        lambda: {
+            "test-first": Skill("test-first", "SKILL.md", "bundled", body="Test first."),
+            "deploy": Skill("deploy", ".agents/skills/deploy/SKILL.md", "workspace", fault="It is not UTF-8."),
+        }
+    ),
 )
 BASE = """\
 version: 2
@@ -82,6 +92,35 @@ edges:
     transmit: true
     outputTag: findings
 """
+SPEC = """\
+---
+feature: login
+status: designed
+updated: 2030-01-31
+branch: login
+commits:
+---
+# Login
+
+## [S1] Problem
+
+Anybody gets in.
+
+## [S2] Storage
+
+A table.
+
+## [S3] Form
+
+Two fields.
+
+## Tasks
+
+- [ ] T1: Store a user — acceptance: it is stored (covers: S2)
+- [ ] T2: Add the form — acceptance: a wrong password is refused (covers: S3; depends: T1)
+
+## Report
+"""
 
 
 @dataclass(frozen=True)
@@ -92,22 +131,45 @@ class Example:
     changes: tuple = ()  # to BASE: old, new, old, new…
     has_fix: bool = True
     whole: str | bytes | None = None  # or else a whole file, with "" for none at all
+    file: str = "flow.yaml"
+
+    @property
+    def base(self):
+        return SPEC if self.file.endswith(".md") else BASE
 
     @property
     def text(self):
-        text = BASE
+        text = self.base
         for old, new in zip(self.changes[::2], self.changes[1::2], strict=True):
             assert old in text, old
             text = text.replace(old, new, 1)
         return text if self.whole is None else self.whole
 
     def analysis(self):
+        if self.file.endswith(".md"):
+            return Analysis(self.text, None, check_spec(self.text))
+        if self.file.startswith("tests/"):
+            with tempfile.TemporaryDirectory() as folder:
+                workspace = Workspace(Path(folder))
+                workspace.workflow_folders[0].mkdir(parents=True)
+                (workspace.workflow_folders[0] / "flow.yaml").write_text(BASE)
+                path = workspace.folder / "agentflow" / self.file
+                return Analysis(self.text, None, check_side_file(workspace, path, {path: self.text})[1])
         if isinstance(self.text, str):
             return analyse(self.text, FACTS)
         with tempfile.TemporaryDirectory() as folder:
             if self.text:
                 Path(folder, "flow.yaml").write_bytes(self.text)
             return analyse_file(Path(folder, "flow.yaml"), Path(folder), FACTS.agents)
+
+
+def in_spec(code, about, marked, *changes):
+    return Example(code, about, marked, changes, has_fix=False, file="login.md")
+
+
+def in_tests(code, about, marked, case, name="flow"):
+    text = f"cases:\n  it:\n    variables: {{task: Tidy up}}\n{case}"
+    return Example(code, about, marked, has_fix=False, whole=text, file=f"tests/{name}.yaml")
 
 
 def in_build(line):
@@ -286,6 +348,38 @@ EXAMPLES = [
         False,
     ),
     Example(
+        "denied-skill",
+        "A text calls a [skill](skills.md) that its session's rules deny.",
+        "/test-first",
+        ("      Do <", "      /test-first\n      Do <", "  reviewer:", '    skills: {"test-*": deny}\n  reviewer:'),
+    ),
+    Example(
+        "broken-skill",
+        "A text calls a skill whose file is malformed. That file has the finding too.",
+        "/deploy",
+        ("      Do <", "      /deploy\n      Do <"),
+        has_fix=False,
+    ),
+    in_tests("bad-case", "A [test case](testing.md) has a wrong key, type or variable.", "expcet", "    expcet: {}\n"),
+    in_tests("missing-workflow", "No workflow has a test file's id.", "", "", "flwo"),
+    in_spec(
+        "spec-front-matter", "A [spec's](compose.md#the-spec) key is missing or wrong.", "status", "designed", "done"
+    ),
+    in_spec(
+        "spec-section", "A spec lacks anchors, tasks or its Report, or repeats an anchor.", "# Login", "## Report\n", ""
+    ),
+    in_spec(
+        "spec-task",
+        "A task lacks its id, work or acceptance, or repeats an id.",
+        "T1",
+        " — acceptance: it is stored",
+        "",
+    ),
+    in_spec("spec-reference", "A section or task that is named does not exist.", "T3", "depends: T1", "depends: T3"),
+    in_spec("spec-uncovered", "No task covers a design section.", "[S3]", "covers: S3", "covers: S2"),
+    in_spec("spec-cycle", "Tasks depend on each other.", "T2", "(covers: S2)", "(covers: S2; depends: T2)"),
+    in_spec("spec-tbd", "A spec leaves a point open.", "TBD", "A table.", "TBD"),
+    Example(
         "unknown-key",
         "The key is ignored. Keys that start with `x-` are not reported.",
         "promt",
@@ -385,6 +479,12 @@ EXAMPLES = [
         "A bounded branch has no `whenSpent`. That is often what you want.",
         "maxTraversals",
         ("        whenSpent: give-up\n", ""),
+    ),
+    Example(
+        "unknown-skill",
+        "A line is nearly the call of a skill.",
+        "/test-frist",
+        ("      Do <", "      /test-frist\n      Do <"),
     ),
 ]
 

@@ -22,7 +22,7 @@ change its level.
 
 ## The examples
 
-Each example below is a change to this workflow, which has no findings.
+Each example below is a change to this workflow, which has no findings, or to a sound spec.
 
 ```yaml
 {BASE}```
@@ -37,7 +37,7 @@ def page():
         if finding.severity != severity:
             sections.append(f"## {(severity := finding.severity).capitalize()}s\n")
         if example.whole is None:
-            lines = difflib.unified_diff(BASE.splitlines(), example.text.splitlines(), lineterm="", n=1)
+            lines = difflib.unified_diff(example.base.splitlines(), example.text.splitlines(), lineterm="", n=1)
             shown = (
                 "```diff\n" + "".join(f"{' …' if line[0] == '@' else line}\n" for line in list(lines)[3:]) + "```\n\n"
             )
@@ -48,6 +48,6 @@ def page():
             [fix.title for fix in fixes_of(example) if not fix.title.startswith("Ignore")] if example.has_fix else []
         )
         fixes = f"\nQuick fixes: {'; '.join(f'`{title}`' for title in titles)}.\n" if titles else ""
-        output = f"```text\nflow.yaml:{line + 1}:{column + 1} {severity} {finding.code}: {finding.message}\n```\n"
+        output = f"```text\n{example.file}:{line + 1}:{column + 1} {severity} {finding.code}: {finding.message}\n```\n"
         sections.append(f"### {example.code}\n\n{example.about}\n\n{shown}{output}{fixes}")
     return "\n".join(sections)

@@ -59,6 +59,15 @@ export class Actions {
     if (chosen) await this.server.execute(`specflow.${control}`, { runId: chosen.run?.id });
   }
 
+  async saveTest(target: Target): Promise<void> {
+    const choices = async () =>
+      (await this.runs())
+        .filter((run) => ["success", "error"].includes(run.status))
+        .map((run) => ({ ...listed(run), run }));
+    const chosen = target instanceof Item ? target.about : await choose(await choices(), "finished run to save");
+    if (chosen) await this.server.execute("specflow.saveTest", { runId: chosen.run?.id });
+  }
+
   async resume(target: Target): Promise<void> {
     const sessionsOf = (run: RunRow) =>
       Object.keys(run.sessions).map((session) => ({

@@ -3,6 +3,7 @@
 import { commands, type ExtensionContext, Uri, workspace } from "vscode";
 import { Actions } from "./actions";
 import { provideVersions } from "./changes";
+import { compose } from "./compose";
 import { Graphs } from "./graphs";
 import { Gutter } from "./gutter";
 import { Installation } from "./installation";
@@ -10,6 +11,7 @@ import { PATH_SETTING, Program } from "./program";
 import { Server } from "./server";
 import { StatusBar } from "./status";
 import { newWorkflow } from "./templates";
+import { Tests } from "./tests";
 import { Transcript } from "./transcript";
 import { type Item, Tree } from "./tree";
 import { needsServer, windowUsesSpecflow } from "./workflows";
@@ -36,6 +38,8 @@ export function activate(context: ExtensionContext): void {
     showGraph: (target) => actions.showGraph(target),
     exportGraph: (target) => actions.exportGraph(target),
     resume: (target) => actions.resume(target),
+    saveTest: (target) => actions.saveTest(target),
+    compose: () => compose(server, graphs),
     newWorkflow: () => newWorkflow(server, graphs),
     showOutput: () => transcript.show(),
     restartServer: () => server.restart().then(() => {}),
@@ -50,6 +54,7 @@ export function activate(context: ExtensionContext): void {
     graphs,
     new Tree(server),
     new Gutter(server),
+    new Tests(server),
     provideVersions(server),
     ...Object.entries(editorCommands).map(([name, act]) => commands.registerCommand(`specflow.editor.${name}`, act)),
     workspace.onDidOpenTextDocument((document) => needsServer(document) && server.start()),

@@ -1,6 +1,6 @@
 // What the server and this client say to each other beyond plain LSP.
 
-import { NotificationType, RequestType, type StaticFeature } from "vscode-languageclient/node";
+import { NotificationType, type Range, RequestType, type StaticFeature } from "vscode-languageclient/node";
 
 export interface RunStatus {
   runId: string;
@@ -106,3 +106,22 @@ export const CAPABILITIES: StaticFeature = {
   getState: () => ({ kind: "static" }),
   clear() {},
 };
+
+export interface TestFile {
+  uri: string;
+  workflowId: string;
+  cases: { name: string; range: Range }[];
+}
+
+export interface TestFailure {
+  message: string;
+  expected: string | null;
+  actual: string | null;
+  range: Range;
+}
+
+export interface TestResults {
+  errors: TestFailure[];
+  cases: { name: string; status: string; seconds: number; failures: TestFailure[] }[];
+  untaken: { nodeId: string; branch: string }[];
+}

@@ -1,17 +1,15 @@
 // New Workflow.
 
-import { Uri, window, workspace } from "vscode";
+import { Uri, window } from "vscode";
 import type { Graphs } from "./graphs";
 import type { Server } from "./server";
 import { showError } from "./wording";
+import { pickFolder } from "./workflows";
 
 const TITLE = "New Workflow";
 
 export async function newWorkflow(server: Server, graphs: Graphs): Promise<void> {
-  const folders = workspace.workspaceFolders ?? [];
-  if (!folders.length)
-    return void showError("Open a folder first. A workflow is kept in the project that it works on.");
-  const folder = folders.length > 1 ? await window.showWorkspaceFolderPick() : folders[0];
+  const folder = await pickFolder();
   if (!folder || !(await server.needed())) return;
   try {
     const templates = Object.entries(await server.page<Record<string, string>>({ request: "templates" }));
@@ -20,7 +18,7 @@ export async function newWorkflow(server: Server, graphs: Graphs): Promise<void>
     const prompt = "The workflow's name, in lower-case letters, digits and hyphens.";
     const id = template && (await window.showInputBox({ title: TITLE, prompt, value: template }))?.trim();
     if (!id) return;
-    const argument = { root: folder.uri.fsPath, id, template };
+    const argument = { root: folder.fsPath, id, template };
     const file = Uri.file((await server.page<{ path: string }>({ request: "create", argument })).path);
     await window.showTextDocument(file);
     await graphs.show(file);

@@ -136,7 +136,7 @@ function workflowItem({ id, path }: WorkflowRow, allRuns: RunRow[]): Item {
 function runItem(file: Uri, run: RunRow): Item {
   const [{ label, description }, colour] = [describeRun(run), COLOURS[run.status]];
   const iconPath = new ThemeIcon(ICONS[run.status], colour ? new ThemeColor(colour) : undefined);
-  const contextValue = ["run", ...controlsOf(run)].join(" ");
+  const contextValue = ["run", ...controlsOf(run), run.status].join(" ");
   const item = new Item(label, { id: `${run.path} ${run.id}`, description, iconPath, contextValue }, { file, run });
   item.command = { command: "specflow.editor.showGraph", title: "Show Graph", arguments: [item] };
   const sessions = Object.entries(run.sessions).map(([session, agent]) => {

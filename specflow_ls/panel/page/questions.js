@@ -45,7 +45,7 @@ function valueIn(input) {
 export function questionCard(question, answer, ...more) {
   const inputs = question.fields.map((about) => ({ about, input: inputFor(about) }));
   const values = () => Object.fromEntries(inputs.map(({ about, input }) => [about.name, valueIn(input)]));
-  const choices = inputs.length ? ["accept", "decline", "cancel"] : question.choices;
+  const choices = inputs.length && question.kind === "elicitation" ? ["accept", "decline", "cancel"] : question.choices;
   return el(
     "fieldset",
     "question",
@@ -69,7 +69,8 @@ export function questionCard(question, answer, ...more) {
         // An agent words its own options, so a permission always says what kind it is.
         const name = question.kind === "permission" ? choice.replaceAll("_", " ") : choice;
         const words = isPlay ? "Play" : [name, choice].includes(label.toLowerCase()) ? label : `${name}: ${label}`;
-        const act = () => answer(choice, inputs.length && choice === "accept" ? values() : undefined);
+        const takesForm = inputs.length && (question.formChoices ?? ["accept"]).includes(choice);
+        const act = () => answer(choice, takesForm ? values() : undefined);
         return button(words, act, { title: words });
       }),
       ...more,

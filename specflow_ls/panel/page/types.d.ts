@@ -59,6 +59,7 @@ export interface Question {
   choices: string[];
   labels: Record<string, string>;
   fields: FormField[];
+  formChoices?: string[];
 }
 
 export interface FormField {

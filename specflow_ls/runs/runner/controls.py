@@ -60,7 +60,9 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
         raise Refusal(f"Session {quoted(session)} is in use in a terminal. Go on when that is done.")
     if awaited is None:
         _check_agents(driver)
-    ledger.add(ev.Answered(id=question_id, choice=str(response.choice)))  # a form's values may be private
+    words = None if question.in_turn else response.values.get(ev.WORDS)  # an agent's form may hold private values
+    text = None if words is None else driver.sessions.secrets.mask(str(words))
+    ledger.add(ev.Answered(id=question_id, choice=str(response.choice), text=text))
     if awaited:
         awaited.response = response
         ledger.commit()

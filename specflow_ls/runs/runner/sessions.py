@@ -24,6 +24,7 @@ from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
+from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workspace.agent_files import read_agents
 
 if TYPE_CHECKING:
@@ -59,13 +60,15 @@ class Sessions:
     def program(self, session: str) -> Program:
         """In the session's worktree, once it has one."""
         program = self._in_main_tree(session)
-        if session not in self._ledger.record.evidence.trees:
+        if (tree := self._tree_of(session)) == MAIN_TREE and not self._ledger.record.header.checkout:
             return program
-        return moved_to(program, self._trees.repository.top, self._trees.top(session))
+        return moved_to(program, self._trees.home.top, self._trees.top(tree))
 
     async def provide_tree(self, session: str) -> None:
-        if session in self._ledger.record.evidence.trees:
-            await self._trees.provide(session, None, self.secrets)
+        await self._trees.provide(self._tree_of(session), None, self.secrets)
+
+    def _tree_of(self, session: str) -> str:
+        return session if session in self._ledger.record.evidence.trees else MAIN_TREE
 
     def _in_main_tree(self, session: str) -> Program:
         folder, header = self._ledger.folder, self._ledger.record.header

@@ -1,11 +1,13 @@
 """One writer or many readers at a time in the main tree, across runs, in the order in which they asked."""
 
+import hashlib
 import os
 from contextlib import suppress
 
 import anyio
 from filelock import FileLock, Timeout
 
+from specflow_ls.engine.events import Checkout
 from specflow_ls.runs.folder import RunFolder
 
 _POLL_SECONDS = 0.03
@@ -14,10 +16,12 @@ _POLL_SECONDS = 0.03
 class TreeLock:
     """Whoever holds it or waits for it has a numbered ticket, itself a lock file, so that the dead block nobody."""
 
-    def __init__(self, folder: RunFolder, *, alone: bool) -> None:
+    def __init__(self, folder: RunFolder, checkout: Checkout | None, *, alone: bool) -> None:
         self._alone = alone
         self._run_id = folder.id
-        self._queue = folder.workspace.runs / ".tree-queue"
+        is_elsewhere = checkout and checkout.path.strip("./")  # and not the tree that the workspace is in
+        which = f"-{hashlib.sha256(checkout.path.encode()).hexdigest()[:12]}" if checkout and is_elsewhere else ""
+        self._queue = folder.workspace.runs / f".tree-queue{which}"
         self._counter = FileLock(folder.workspace.runs / ".tree.lock", poll_interval=0.002)
         self._ticket: FileLock | None = None
         self._name = ""

@@ -17,12 +17,13 @@ from specflow_ls.engine.claims import writes
 from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.runs.runner.programs import run_program
 from specflow_ls.runs.runner.tree_lock import TreeLock
-from specflow_ls.runs.trees import changes_between, repository_of
+from specflow_ls.runs.trees import changes_between, main_tree_of, repository_of
 from specflow_ls.wording import quoted, tail
 from specflow_ls.workflow.graph import MAIN_TREE
+from specflow_ls.workspace.git import branches
 from specflow_ls.workspace.git.repository import GitError, Repository
 from specflow_ls.workspace.git.snapshots import Camera
-from specflow_ls.workspace.git.worktrees import make_worktree, remove_worktree
+from specflow_ls.workspace.git.worktrees import make_worktree, remove_worktree, staging_of
 
 
 class Trees:
@@ -30,6 +31,7 @@ class Trees:
         self._ledger = ledger
         self._folder = ledger.folder
         self._evidence = ledger.record.evidence
+        self._checkout = ledger.record.header.checkout
         self._cameras: dict[str, Camera] = {}
         self._pinned: set[str] = set()
         self._pinning = threading.Lock()
@@ -38,6 +40,11 @@ class Trees:
 
     @cached_property
     def repository(self) -> Repository:
+        return main_tree_of(self._folder.workspace, self._ledger.record.header)
+
+    @cached_property
+    def home(self) -> Repository:
+        """The tree that the workspace is in. It is the main tree, unless the run has a worktree of its own."""
         return repository_of(self._folder.workspace)
 
     @property
@@ -50,14 +57,16 @@ class Trees:
 
     def root(self, tree: str) -> Path:
         """The workspace's folder in that tree."""
-        is_main = tree == MAIN_TREE or not self._ledger.record.header.git
+        is_main = (tree == MAIN_TREE and not self._checkout) or not self._ledger.record.header.git
         return self._folder.workspace.root if is_main else self.top(tree) / self.repository.prefix
 
     async def hold(self, node: str) -> None:
         """A worktree needs no lock, since only one run at a time has it."""
         state = self._ledger.state
         if state.graph.tree(node) == MAIN_TREE and not state.record.header.rehearsal:
-            await self._acquire(node, self._locks.setdefault(node, TreeLock(self._folder, alone=writes(state, node))))
+            await self._acquire(
+                node, self._locks.setdefault(node, TreeLock(self._folder, self._checkout, alone=writes(state, node)))
+            )
 
     def release(self, node: str) -> None:
         if lock := self._locks.pop(node, None):
@@ -104,6 +113,9 @@ class Trees:
 
     async def provide(self, tree: str, node: str | None, secrets: Secrets) -> None:
         """Makes a worktree when it is first needed, and brings back one that is gone, as it was last seen."""
+        if self._checkout:
+            async with self._making[MAIN_TREE]:
+                await self._provide_checkout(self._checkout, node, secrets)
         if tree == MAIN_TREE or not self._ledger.record.header.git:
             return
         async with self._making[tree]:
@@ -114,8 +126,28 @@ class Trees:
                 await run_sync(make_worktree, self.repository, self.top(tree), known.made.commit, known.last)
                 await self._set_up(tree, self.top(tree), node, secrets)
 
+    async def _provide_checkout(self, checkout: ev.Checkout, node: str | None, secrets: Secrets) -> None:
+        if is_gone := not (top := self.repository.top).exists():
+            self._cameras.pop(MAIN_TREE, None)
+            await run_sync(self._check_out, checkout.branch)
+        if is_gone or (checkout.is_new and not self._evidence.checkout_is_ready):
+            await self._set_up(MAIN_TREE, top, node, secrets)
+            if not self._ledger.record.ending:
+                self._ledger.record_now(ev.CheckoutReady())
+
+    def _check_out(self, branch: str) -> None:
+        """With the work that the run last saw, unless the branch has moved on since."""
+        if (tip := branches.commit_of(self.home, f"refs/heads/{branch}")) is None:
+            raise GitError(f"The run's worktree {self.repository.top} is gone, and so is its branch {quoted(branch)}.")
+        for other in branches.worktrees_of(self.home):
+            if other.branch == branch and other.path.exists() and other.path != staging_of(self.repository.top):
+                raise GitError(f"The run's worktree is gone, and its branch {quoted(branch)} is now in {other.path}.")
+        seen = self._evidence.trees.get(MAIN_TREE)
+        content = seen.last if seen and seen.head.startswith(tip) else tip
+        make_worktree(self.home, self.repository.top, tip, content, branch)
+
     async def _make(self, tree: str, node: str | None, secrets: Secrets) -> None:
-        workspace, lock = self._folder.workspace, TreeLock(self._folder, alone=False)
+        workspace, lock = self._folder.workspace, TreeLock(self._folder, self._checkout, alone=False)
         try:
             await self._acquire(node, lock)
             main = await self.snapshot(MAIN_TREE)
@@ -139,11 +171,13 @@ class Trees:
 
     async def _set_up(self, tree: str, top: Path, node: str | None, secrets: Secrets) -> None:
         (root := top / self.repository.prefix).mkdir(parents=True, exist_ok=True)
-        if line := self._ledger.state.graph.workflow.sessions[tree].setup:
+        workflow = self._ledger.state.graph.workflow
+        if line := workflow.setup if tree == MAIN_TREE else workflow.sessions[tree].setup:
             report = partial(self._ledger.log.write, node=node, session=None, purpose="setup")
             outcome = await run_program(line, root, self.env, secrets, report)
             if outcome.fault:
-                message = f'The "setup" of session {quoted(tree)} failed. {outcome.fault}\n{tail(outcome.output, 12)}'
+                whose = "the workflow" if tree == MAIN_TREE else f"session {quoted(tree)}"
+                message = f'The "setup" of {whose} failed. {outcome.fault}\n{tail(outcome.output, 12)}'
                 raise TurnFailed(message.strip(), lasting=True)
 
     async def _acquire(self, node: str | None, lock: TreeLock) -> None:

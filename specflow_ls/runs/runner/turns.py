@@ -53,12 +53,17 @@ class Turns:
         root = self._trees.root(state.graph.tree(started.node))
         node = state.graph.nodes[started.node]
         meta = {"specflow": {"reply": self._script.reply(state, started)}} if self._script else None
+        forgets = self._sessions.is_headless(started.session)
         if started.purpose == "step" and isinstance(node, Step):
+            text = turn.prompt
+            if state.record.open[started.node].decisions:
+                if not forgets:
+                    return Prompt(text, root, settings=Settings(node.mode_id, node.config_options))
+                text = f"{prompts.task(state, started.node, node)}\n\n{text}"
             images = [image for image in node.images if not self._script or (root / image.path).is_file()]
-            return Prompt(turn.prompt, root, node.paths, images, Settings(node.mode_id, node.config_options), meta)
+            return Prompt(text, root, node.paths, images, Settings(node.mode_id, node.config_options), meta)
         if started.purpose != "handoff" and isinstance(node, Gate):
             return Prompt(turn.prompt, root, settings=Settings(options=node.config_options), meta=meta)
-        forgets = self._sessions.is_headless(started.session)
         return Prompt(
             prompts.with_source(state, started.node, turn.prompt) if forgets else turn.prompt, root, meta=meta
         )

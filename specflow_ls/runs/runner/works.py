@@ -20,6 +20,7 @@ from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.trees import changes_between
 from specflow_ls.wording import one_line, quoted, tail
+from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Audit, Branching, Command, Merge
 
 _LONGEST_DIFF = 1_000_000
@@ -47,8 +48,8 @@ class Works:
         if isinstance(node, Audit):
             return await self._audit(name, node)
         assert isinstance(node, Merge)
-        if node.session in self._state.record.evidence.trees:
-            await self._trees.provide(node.session, name, self._sessions.secrets)
+        has_worked = node.session in self._state.record.evidence.trees
+        await self._trees.provide(node.session if has_worked else MAIN_TREE, name, self._sessions.secrets)
         await self._trees.hold(name)
         return await merge(self._ledger, self._trees, name, node)
 

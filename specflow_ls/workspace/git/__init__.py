@@ -1,1 +1,1 @@
-"""Git as the witness of what changed. The user's index, stash, branches and HEAD are only ever read."""
+"""Git as the witness of what changed. Only `branches` and `committing` ever move a branch or an index of the user."""

@@ -42,16 +42,21 @@ class Difference(NamedTuple):
 
 
 def git(
-    folder: Path, *arguments: str | Path, input: bytes = b"", env: Mapping[str, str] = {}, codes: Iterable[int] = (0,)
+    folder: Path,
+    *arguments: str | Path,
+    input: bytes = b"",
+    env: Mapping[str, str] = {},
+    codes: Iterable[int] = (0,),
+    as_user: bool = False,
 ) -> subprocess.CompletedProcess[bytes]:
-    command = ["git", *(part for setting in _SETTINGS for part in ("-c", setting)), *arguments]
+    command = ["git", *(part for setting in (() if as_user else _SETTINGS) for part in ("-c", setting)), *arguments]
     own = {name: value for name, value in os.environ.items() if name not in _INHERITED}
     try:
         result = subprocess.run(command, cwd=folder, input=input, capture_output=True, env={**own, **env})
     except OSError as error:
         raise GitError(f"git could not be started in {folder}: {error.strerror}.") from None
     if result.returncode not in codes:
-        raise GitError(f"git failed: {one_line(result.stderr.decode(errors='replace'), 600)}")
+        raise GitError(f"git failed: {one_line((result.stderr or result.stdout).decode(errors='replace'), 600)}")
     return result
 
 

@@ -1,4 +1,4 @@
-"""A session's own worktree."""
+"""Makes and removes the worktrees of sessions and runs."""
 
 import shutil
 from pathlib import Path
@@ -8,18 +8,28 @@ from filelock import FileLock
 from specflow_ls.workspace.git.repository import Repository, git
 
 
-def make_worktree(repository: Repository, path: Path, commit: str, content: str) -> None:
-    """`commit` is its HEAD, and the tree `content` its files. It appears whole or not at all."""
+def make_worktree(repository: Repository, path: Path, commit: str, content: str, branch: str | None = None) -> None:
+    """`commit` is its HEAD, as the tip of `branch` if there is one, and the tree `content` its files.
+
+    It appears whole or not at all.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    (path.parent / ".gitignore").write_text("*\n")  # a home folder may be a repository
-    staging = path.with_name(f"{path.name}.new")
+    if branch is None:
+        (path.parent / ".gitignore").write_text("*\n")  # a home folder may be a repository
+    head = [branch] if branch else ["--detach", commit]
+    staging = staging_of(path)
     with _lock(path):
         _remove(repository, staging)
-        git(repository.top, "worktree", "add", "--force", "--force", "--detach", "--no-checkout", staging, commit)
+        git(repository.top, "worktree", "add", "--force", "--force", "--no-checkout", staging, *head)
     git(staging, "read-tree", "--reset", "-u", content)
     git(staging, "read-tree", "--reset", commit)
     with _lock(path):
         git(repository.top, "worktree", "move", "--force", "--force", staging, path)
+
+
+def staging_of(path: Path) -> Path:
+    """No branch's folder has this name, since no branch has two dots in a row."""
+    return path.with_name(f"{path.name}..new")
 
 
 def remove_worktree(repository: Repository, path: Path) -> None:

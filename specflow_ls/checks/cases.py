@@ -1,0 +1,150 @@
+"""A test file: its shape, and its names against the workflow. All is an error, since a slip would weaken a test."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.shape import EXPECTED
+from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Span, descend, keys_at, to_data
+from specflow_ls.wording import listed, quoted, suggestion
+from specflow_ls.workflow.cases import FORMS, Case, Reply, case_model_at
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import Branching, Check, Gate, Step
+from specflow_ls.workflow.tokens import PREFIX
+
+
+@dataclass(frozen=True)
+class CheckedSuite:
+    text: str
+    root: Node | None
+    findings: list[Finding]  # about the whole file
+    cases: dict[str, Case | list[Finding]] = field(default_factory=dict)
+
+    @property
+    def all_findings(self) -> list[Finding]:
+        within = (finding for case in self.cases.values() if isinstance(case, list) for finding in case)
+        return sorted(dict.fromkeys([*self.findings, *within]), key=lambda finding: finding.span)
+
+    def span(self, *path: str | int, of_value: bool = False) -> Span:
+        if self.root is None:
+            return Span(0, 0)
+        key, value = descend(self.root, path)
+        shown = value if key is None or (of_value and isinstance(value, Scalar) and value.text) else key
+        return Span(shown.start, max(shown.start, min(shown.end, line_around(self.text, shown.start)[1])))
+
+
+def check_suite(text: str, graph: Graph | None) -> CheckedSuite:
+    """Without `graph`, only the shape is checked."""
+    tree = parse(text)
+    suite = CheckedSuite(text, tree.root, [Finding(one.code, one.message, one.span) for one in tree.problems])
+    if not tree.complete:
+        return suite
+    data: Any = to_data(tree.root)
+    if not isinstance(tree.root, Mapping) or not keys_at(tree.root, "cases"):
+        message = 'A test file is a map with "cases", which holds at least one case by its name.'
+        suite.findings.append(Finding("bad-case", message, suite.span("cases")))
+        return suite
+    unknown = (key for key in data if key != "cases" and not key.startswith("x-"))
+    suite.findings.extend(_unknown_key(suite, (key,)) for key in unknown)
+    for name, written in data["cases"].items():
+        try:
+            case = Case.model_validate(written)
+            suite.cases[name] = (list(_Names(suite, name, case, graph).check()) if graph else []) or case
+        except ValidationError as invalid:
+            suite.cases[name] = [_misfit(suite, name, error) for error in invalid.errors()]
+    return suite
+
+
+def _unknown_key(suite: CheckedSuite, path: KeyPath) -> Finding:
+    model = case_model_at(path[:-1])
+    advice = suggestion(str(path[-1]), model.described_keys() if model else ())
+    advice += ' A reply that is JSON goes under "json".' * (model is Reply)
+    return Finding("bad-case", f"The key {quoted(str(path[-1]))} is unknown here. {advice}", suite.span(*path))
+
+
+def _misfit(suite: CheckedSuite, case: str, error: Any) -> Finding:
+    path = _as_written(suite, ("cases", case, *(part for part in error["loc"] if part not in FORMS)))
+    if error["type"] == "extra_forbidden":
+        return _unknown_key(suite, path)
+    context = error.get("ctx", {})
+    expected = EXPECTED.get(error["type"]) or str(context.get("error") or context.get("expected")).replace("'", '"')
+    what = f"An item of {quoted(str(path[-2]))}" if isinstance(path[-1], int) else quoted(path[-1])
+    return Finding("bad-case", f"{what} must be {expected}.", suite.span(*path, of_value=True))
+
+
+def _as_written(suite: CheckedSuite, path: KeyPath) -> KeyPath:
+    """A single reply is read as a list of one, which the text does not have."""
+    assert suite.root is not None
+    is_single = len(path) > 4 and path[4] == 0 and isinstance(descend(suite.root, path[:4])[1], Mapping | Scalar)
+    return (*path[:4], *path[5:]) if is_single else path
+
+
+class _Names:
+    def __init__(self, suite: CheckedSuite, name: str, case: Case, graph: Graph) -> None:
+        self._suite = suite
+        self._at = ("cases", name)
+        self._case = case
+        self._graph = graph
+
+    def check(self) -> Iterator[Finding]:
+        case, nodes = self._case, self._graph.nodes
+        yield from self._variables()
+        by_node: dict[KeyPath, Collection[str]] = {
+            ("replies",): case.replies,
+            ("handoffs",): case.handoffs,
+            ("answers",): case.answers,
+            ("expect", "prompts"): case.expect.prompts,
+            ("expect", "notInPrompts"): case.expect.not_in_prompts,
+        }
+        for path, names in by_node.items():
+            for name in names:
+                yield from self._node(name, span := self._suite.span(*self._at, *path, name))
+                if name in nodes and nodes[name].kind in ("start", "end"):
+                    message = f"The {nodes[name].kind} {quoted(name)} gets no prompt and gives no reply."
+                    yield Finding("bad-case", message, span)
+        for place, name in enumerate(case.expect.path or ()):
+            yield from self._node(name, self._suite.span(*self._at, "expect", "path", place))
+        for key, scripted in (("replies", case.replies), ("answers", case.answers)):
+            for name in (name for name in scripted if name in nodes):
+                for place, reply in enumerate(scripted[name]):
+                    yield from self._reply(name, reply, (*self._at, key, name, place))
+
+    def _variables(self) -> Iterator[Finding]:
+        declared = self._graph.workflow.variables
+        given = {name if name in declared else PREFIX + name: name for name in self._case.variables}
+        for name in (name for full, name in given.items() if full not in declared):
+            advice = suggestion(name.removeprefix(PREFIX), [known.removeprefix(PREFIX) for known in declared])
+            message = f"The workflow has no variable {quoted(name)}. {advice or 'It declares none.'}"
+            yield Finding("bad-case", message, self._suite.span(*self._at, "variables", name))
+        missing = [
+            name.removeprefix(PREFIX)
+            for name, variable in declared.items()
+            if variable.required and not self._case.variables.get(given.get(name, ""), variable.default_value).strip()
+        ]
+        if missing and given.keys() <= declared.keys():
+            message = f'The run needs a value for {listed(missing)}. Give it under "variables".'
+            yield Finding("bad-case", message, self._suite.span(*self._at))
+
+    def _node(self, name: str, span: Span) -> Iterator[Finding]:
+        if name not in self._graph.nodes:
+            message = f"The workflow has no node {quoted(name)}. {suggestion(name, self._graph.nodes)}"
+            yield Finding("unknown-node", message, span)
+
+    def _reply(self, name: str, reply: str | Reply, path: KeyPath) -> Iterator[Finding]:
+        node, path = self._graph.nodes[name], _as_written(self._suite, path)
+        branch = reply if isinstance(reply, str) else reply.branch
+        span = self._suite.span(*path, *["branch"] * isinstance(reply, Reply), of_value=True)
+        # An agent's gate may also be given a raw reply, and a check takes its good branch by default.
+        may_lack = isinstance(node, Check) or (isinstance(node, Gate) and node.decided_by == "agent")
+        if isinstance(node, Branching) and branch not in node.branches:
+            if branch or isinstance(reply, str) or not may_lack or path[2] == "answers":
+                advice = suggestion(branch, node.branches)
+                message = f"{node.kind.capitalize()} {quoted(name)} has no branch {quoted(branch)}. {advice}"
+                yield Finding("unknown-branch", message, span)
+        elif isinstance(node, Step) and isinstance(reply, Reply) and branch and path[2] == "replies":
+            yield Finding("unknown-branch", f"Step {quoted(name)} has no branches.", span)

@@ -1,0 +1,48 @@
+"""The skills that a workflow calls, and a skill's own file."""
+
+import re
+from collections.abc import Iterator
+
+from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.checks.subject import Subject
+from specflow_ls.syntax.changes import Edit, Put, Remove
+from specflow_ls.syntax.tree import Span, descend
+from specflow_ls.wording import inert, quoted
+from specflow_ls.workflow.front_matter import BadFrontMatter
+from specflow_ls.workflow.skills import CALL, LIST, Calling, Skill, Skills, callings, denying_rule, filled_in, rules_of
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if skills := subject.facts.skills:
+        for calling in callings(subject.graph):
+            for name in dict.fromkeys(CALL.findall(calling.text)):
+                yield from _call(subject, skills, calling, name)
+
+
+def check_skill_file(text: str) -> list[Finding]:
+    try:
+        filled_in(Skill("", "", ""), text)
+    except BadFrontMatter as fault:
+        return [Finding("broken-skill", f"This skill cannot be used. {fault}", fault.span)]
+    return []
+
+
+def _call(subject: Subject, skills: Skills, calling: Calling, name: str) -> Iterator[Finding]:
+    value = descend(subject.root, calling.path)[1]
+    call = re.compile(rf"""(?:^[ \t]*|\\n|["']|(?<=: ))(/{re.escape(name)})(?![\w.:/-])""", re.MULTILINE)
+    written = call.search(subject.text, value.start, value.end)
+    span = Span(*written.span(1)) if written else subject.value(*calling.path)
+    if (skill := skills.by_name.get(name)) is None:
+        # A short name is more likely the agent's own command than a slip.
+        meant = subject.closest(name, [*skills.by_name, LIST]) if name != LIST else None
+        if meant and abs(len(meant) - len(name)) <= 2:
+            message = f"There is no skill {quoted(name)}, so this line is sent as typed. Did you mean {quoted(meant)}?"
+            fixes = [Fix(f"Change to /{meant}", Edit(span, f"/{meant}"))] if written else []
+            yield Finding("unknown-skill", message, span, fixes)
+    elif (pattern := denying_rule(rules_of(subject.graph, calling.session), name)) is not None:
+        rules = ("sessions", calling.session or "", "skills")
+        message = f"{subject.name(rules)} denies the skill {quoted(name)}, by its rule {quoted(pattern)}."
+        fix = Fix(f"Allow {name}", *[Remove((*rules, name))] * (pattern != name), Put((*rules, name), "allow"))
+        yield Finding("denied-skill", message, span, [fix], [(subject.key(*rules, pattern), "The rule.")])
+    elif skill.fault:
+        yield Finding("broken-skill", f"The skill in {inert(skill.path)} cannot be used. {skill.fault}", span)

@@ -1,0 +1,43 @@
+"""`specflow compose`, and the steps that its workflow calls."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from specflow_ls.cli import exits
+from specflow_ls.cli.here import current_workspace, shown
+from specflow_ls.cli.recipe import choose_agent, print_result, this_run, verifying_commands
+from specflow_ls.recipes.compose import planning, steps
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import inert
+
+_SHAPING = ("agent", "reviewer", "verify", "no_detect", "setup", "no_spec")
+
+
+def compose(arguments: Namespace) -> int:
+    from specflow_ls.cli.run import confirm_and_follow
+
+    workspace = current_workspace()
+    planning.check_wish(workspace, arguments.goal)
+    if arguments.workflow and (given := next((flag for flag in _SHAPING if getattr(arguments, flag)), None)):
+        raise Refusal(f"--{given.replace('_', '-')} shapes a new workflow. With --workflow, edit that file instead.")
+    if arguments.setup and arguments.no_worktree:
+        raise Refusal("--setup is for a new worktree, and --no-worktree makes none.")
+    wish = planning.Wish(
+        arguments.goal,
+        "" if arguments.workflow else choose_agent(workspace, arguments),
+        verify=[] if arguments.workflow else verifying_commands(planning.detected_commands(workspace), arguments),
+        **{key: getattr(arguments, key) for key in ("reviewer", "name", "setup", "no_spec", "no_worktree", "workflow")},
+    )
+    prepared = planning.prepare(workspace, Path.cwd(), wish)
+    lines = [f"Workflow: {shown(prepared.plan.path)}", *prepared.notes]
+    print(inert("\n".join(lines)), file=sys.stderr if arguments.detach else sys.stdout)  # which has the run's id alone
+    return exits.SUCCESS if arguments.plan_only else confirm_and_follow(prepared.plan, prepared.values, arguments)
+
+
+def compose_step(arguments: Namespace) -> int:
+    run = this_run("compose")
+    try:
+        return print_result(*steps.carry_out(arguments.step, run))
+    except Refusal as refusal:
+        return print_result(False, [str(refusal)])

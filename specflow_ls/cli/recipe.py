@@ -1,0 +1,53 @@
+"""What the commands of both recipes do alike."""
+
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from specflow_ls.cli import exits, questions
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.wording import listed
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.layout import Workspace
+
+
+def choose_one(what: str, names: list[str], advice: str) -> str:
+    if len(names) == 1:
+        return names[0]
+    if names and sys.stdin.isatty():
+        print(f"Which {what}?", file=sys.stderr)
+        if chosen := questions.choose(dict.fromkeys(names, "")):
+            return chosen
+    raise Refusal(
+        f"There are several {what}s: {listed(names)}. {advice}" if names else f"There is no {what} here. {advice}"
+    )
+
+
+def choose_agent(workspace: Workspace, arguments: Namespace) -> str:
+    if not arguments.agent and (problem := read_agents(workspace).problem):
+        raise Refusal(problem)
+    advice = 'Name one with --agent. "specflow init" finds them.'
+    return arguments.agent or choose_one("agent", list(read_agents(workspace).entries), advice)
+
+
+def verifying_commands(detected: list[str], arguments: Namespace) -> list[str]:
+    commands = [*([] if arguments.no_detect else detected), *arguments.verify]
+    if not commands and sys.stdin.isatty():
+        commands = [questions.ask_line("No build or test command was found. Type one, or Enter for none: ") or ""]
+    return list(dict.fromkeys(command.strip() for command in commands if command.strip()))
+
+
+def this_run(recipe: str) -> Run:
+    """The run whose command node started this process."""
+    root, run_id = os.environ.get("SPECFLOW_WORKSPACE"), os.environ.get("SPECFLOW_RUN_ID")
+    if not root or not run_id:
+        raise Refusal(f'This is for the command nodes of a workflow that "specflow {recipe}" wrote.')
+    return open_run(RunFolder(Workspace(Path(root)), run_id))
+
+
+def print_result(passed: bool, lines: list[str]) -> int:
+    sys.stdout.buffer.write("\n".join([*lines, ""]).encode(errors="replace"))
+    return exits.SUCCESS if passed else exits.FAILED

@@ -1,0 +1,28 @@
+"""`specflow skills`."""
+
+import json
+import sys
+from argparse import Namespace
+
+from specflow_ls.cli import exits
+from specflow_ls.cli.here import current_workspace
+from specflow_ls.cli.look import print_table
+from specflow_ls.wording import inert, one_line
+from specflow_ls.workspace.skills import known_skills
+
+
+def skills(arguments: Namespace) -> int:
+    found = known_skills(current_workspace()).by_name.values()
+    if arguments.json:
+        rows = [
+            {key: getattr(skill, key) for key in ("name", "description", "origin", "path", "fault")}
+            | {"forModels": skill.for_models}
+            for skill in found
+        ]
+        print(json.dumps(rows, indent=2))
+        return exits.SUCCESS
+    usable = [(f"/{skill.name}", skill.origin, one_line(skill.description)) for skill in found if not skill.fault]
+    print_table([("SKILL", "FROM", "DESCRIPTION"), *usable] if usable else [("There is no skill.",)])
+    for skill in (skill for skill in found if skill.fault):
+        print(inert(f"specflow: The skill in {skill.path} cannot be used. {skill.fault}"), file=sys.stderr)
+    return exits.SUCCESS

@@ -1,0 +1,112 @@
+"""A decision that a step puts to a person: reading it from a reply, asking it, and settling it without one."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.replies import last_json
+from specflow_ls.wording import one_line
+from specflow_ls.workflow.forms import FormField
+from specflow_ls.workflow.output_schema import misfits
+
+OTHER = "other"
+_TEXT = {"type": "string", "pattern": r"\S"}
+_OPTION = {
+    "type": "object",
+    "required": ["id", "label", "destructive"],
+    "properties": {
+        "id": {"type": "string", "pattern": r"^[A-Za-z][\w-]{0,39}\Z"},
+        "label": _TEXT,
+        "destructive": {"type": "boolean"},
+    },
+}
+_ASKING = {
+    "type": "object",
+    "required": ["question", "options", "recommended", "why"],
+    "properties": {
+        "question": _TEXT,
+        "options": {"type": "array", "items": _OPTION, "minItems": 2, "maxItems": 8},
+        "recommended": _TEXT,
+        "why": _TEXT,
+    },
+}
+_ATTEMPT = re.compile(r'\{\s*"ask"\s*:')
+# The agent's own word is not enough to do without a person.
+_SOUNDS_DESTRUCTIVE = re.compile(
+    r"(^|[,;] |\band |\bthen )(delete|drop|destroy|erase|wipe|purge|truncate|overwrite|discard)\b"
+    r"|force[- ]push|push (-f|--force)|rm -[rf]|reset --hard|^(删除|清空|覆盖)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Asking:
+    question: str
+    options: dict[str, str]  # the smallest change first
+    destructive: frozenset[str]
+    recommended: str
+    why: str
+
+
+def read_asking(reply: str) -> Asking | list[str] | None:
+    """A list says what is wrong with it. None: the reply asks nothing."""
+    if not _ATTEMPT.search(reply):
+        return None
+    if (found := last_json(reply)) is None:
+        return ["it is not valid JSON"]
+    if not isinstance(found[1], dict) or found[1].get("ask") is None:
+        return None
+    # An escape in JSON may be half a surrogate pair, which cannot be stored.
+    asked: Any = json.loads(json.dumps(found[1]["ask"], ensure_ascii=False).encode(errors="replace"))
+    if faults := misfits(_ASKING, asked):
+        return faults
+    options = {option["id"]: one_line(option["label"], 600) for option in asked["options"]}
+    if len(options) < len(asked["options"]) or OTHER in options:
+        return [f'each option needs an id of its own, and "{OTHER}" is taken']
+    if asked["recommended"] not in options:
+        return ['"recommended" is not the id of an option']
+    destructive = frozenset(option["id"] for option in asked["options"] if option["destructive"])
+    return Asking(
+        one_line(asked["question"], 2000), options, destructive, asked["recommended"], one_line(asked["why"], 1000)
+    )
+
+
+def as_question(question_id: str, node: str, asking: Asking) -> ev.Asked:
+    labels = {
+        key: label + " [destructive]" * (key in asking.destructive) + " [recommended]" * (key == asking.recommended)
+        for key, label in asking.options.items()
+    }
+    return ev.Asked(
+        id=question_id,
+        kind="decision",
+        node=node,
+        text=asking.question,
+        choices=[*labels, OTHER],
+        labels=labels | {OTHER: "in my own words"},
+        detail=f"It recommends {asking.recommended}: {asking.why}",
+        fields=[words_field("Your answer")],
+        form_choices=[OTHER],
+    )
+
+
+def words_field(title: str) -> FormField:
+    return FormField(name=ev.WORDS, type="string", title=title, required=True)
+
+
+def by_person(node: str, asking: Asking, choice: str, words: str) -> ev.Decided:
+    return ev.Decided(node=node, question=asking.question, answer=asking.options.get(choice, words))
+
+
+def without_a_person(node: str, asking: Asking) -> ev.Decided | None:
+    """None if no option is sure to be safe."""
+    safe = [key for key in (asking.recommended, *asking.options) if key not in asking.destructive]
+    if not safe or _SOUNDS_DESTRUCTIVE.search(asking.options[safe[0]]):
+        return None
+    why = (
+        f"Nobody was asked. It is the recommended option: {asking.why}"
+        if safe[0] == asking.recommended
+        else "Nobody was asked. The recommended option is destructive, and this is the smallest that is not."
+    )
+    return ev.Decided(node=node, question=asking.question, answer=asking.options[safe[0]], why=why)

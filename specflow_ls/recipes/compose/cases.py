@@ -1,0 +1,56 @@
+"""The tests that come with the Compose workflow, so that a fork can be held to what the original does."""
+
+from typing import Any
+
+from specflow_ls.recipes.compose.workflow import Shape
+
+
+def cases_for(shape: Shape) -> dict[str, Any]:
+    base, verify = ([f"{prefix}-{n}" for n in range(1, len(shape.verify) + 1)] for prefix in ("base", "verify"))
+    variables = {"goal": "Add a health check", **({"spec": "health-check.md"} if shape.has_spec else {})}
+    briefed, writing = ["begin", "grill", *base, "brief"], ["spec", "check-spec"]
+    built = [*briefed, *[*writing, "approval", "open"] * shape.has_spec, "implement"]
+    reviewed, reworked = [*verify, "compare", "evidence", "review", "judge"], ["another-round", "rework"]
+    delivered = ["report", "finalize", "delivered"]
+
+    def case(replies: dict[str, Any], status: str, path: list[str], **expect: Any) -> dict[str, Any]:
+        return {"variables": variables, "replies": replies, "expect": {"status": status, "path": path, **expect}}
+
+    cases = {
+        "the-reviewer-hears-nothing-from-the-builder": case(
+            {"implement": "Trust me.", "evidence": {"text": "The diff."}},
+            "success",
+            [*built, *reviewed, *delivered],
+            prompts={"review": "The diff."},
+            notInPrompts={"review": "Trust me."},
+        ),
+        "a-new-failure-is-mended-before-any-review": case(
+            {**dict.fromkeys(base + verify, "fail"), "compare": [{"branch": "fail", "text": "A new failure."}, "pass"]},
+            "success",
+            [*built, *verify, "compare", "debug", *reviewed, *delivered],
+            prompts={"debug": "A new failure."},
+        ),
+        "failures-that-stay-wait-for-a-person": case(
+            {"compare": "fail"}, "paused", [*built, *[*verify, "compare", "debug"] * 3, *verify, "compare"]
+        ),
+        "rework-is-verified-before-the-next-review": case(
+            {"judge": ["fail", "pass"], "another-round": {"text": "A finding."}},
+            "success",
+            [*built, *reviewed, *reworked, *reviewed, *delivered],
+            prompts={"rework": "A finding."},
+        ),
+        "two-rounds-then-the-impasse": case(
+            {"judge": "fail"},
+            "error",
+            [*built, *[*reviewed, *reworked] * 2, *reviewed, "another-round", "impasse"],
+        ),
+    }
+    if shape.has_spec:
+        revise = {"branch": "revise", "text": "Make it smaller."}
+        cases["nothing-is-built-without-approval"] = case(
+            {"check-spec": ["fail", "pass"], "approval": [revise, "approve", "abandon"], "open": "fail"},
+            "error",
+            [*briefed, *writing * 2, "approval", *writing, "approval", "open", "check-spec", "approval"],
+            prompts={"spec": revise["text"]},
+        )
+    return cases

@@ -1,0 +1,118 @@
+"""How a Compose run ends: with its commits, or with an impasse. It never merges, pushes or deletes."""
+
+import datetime
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from specflow_ls.recipes.compose.progress import Progress
+from specflow_ls.recipes.compose.spec_editing import as_paragraphs, stamped, with_report
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import counted, inert, listed, one_line
+from specflow_ls.workflow.spec_document import SpecDocument
+from specflow_ls.workspace.git.branches import commit_of
+from specflow_ls.workspace.git.committing import commit_paths, last_commit_beside
+from specflow_ls.workspace.git.repository import git
+from specflow_ls.workspace.layout import replace_file
+from specflow_ls.workspace.workflow_files import read_workflow_text
+
+NO_COMMAND = "There is no build or test command, so there is no evidence that it works."
+
+
+def write_spec(progress: Progress, text: str, status: str, commits: str = "") -> str:
+    values = {"feature": PurePosixPath(progress.spec_name).stem, "status": status}
+    values |= {"updated": datetime.date.today().isoformat(), "branch": progress.branch, "commits": commits}
+    if (text := stamped(text, values)) != read_workflow_text(progress.spec_file):
+        replace_file(progress.spec_file, text.encode(errors="replace"))
+    return text
+
+
+def review_lines(progress: Progress) -> Iterator[str]:
+    for name, (passed, findings) in progress.review.items():
+        yield f"- {name.capitalize()}: {'pass' if passed else 'fail'}"
+        yield from (f"  - {finding}" for finding in findings)
+
+
+def impasse(progress: Progress) -> list[str]:
+    """A failed command shows its last lines as the run's error, so there are few."""
+    open_points = [
+        one_line(f"{name.capitalize()}: {' '.join(findings) or 'failed, with no finding.'}", 900)
+        for name, (passed, findings) in progress.review.items()
+        if not passed
+    ]
+    return [
+        f"Impasse: the work still fails its review, after {counted(_rounds(progress), 'round')} of rework.",
+        *open_points,
+        f"Specflow has committed nothing. The work is in {progress.repository.top}, on the branch {progress.branch}.",
+        f"Mend it there. {_again(progress)}",
+    ]
+
+
+def finalize(progress: Progress) -> list[str]:
+    repository, work = progress.repository, progress.work(progress.now)
+    _check_it_is_what_was_reviewed(progress, work)
+    subject, report = one_line(progress.goal.partition("\n")[0], 72), _report(progress)
+    if paths := progress.changed(progress.work("HEAD"), work):
+        commit_paths(repository, paths, f"{subject}\n\n{f'Spec: {progress.spec_name}' if progress.spec else report}\n")
+    if altered := progress.changed(work, progress.work("HEAD")):
+        raise Refusal(
+            f"The commit differs from what was reviewed, as if a hook changed: {listed(altered)}. {_again(progress)}"
+        )
+    last = last_commit_beside(repository, progress.base, progress.spec)
+    if last == progress.base:
+        raise Refusal("No file has changed, so there is nothing to deliver.")
+    commits = f"{progress.base[:10]}..{last[:10]}"
+    if progress.spec:
+        write_spec(progress, with_report(read_workflow_text(progress.spec_file), report), "delivered", commits)
+        if git(repository.top, "--literal-pathspecs", "status", "--porcelain", "-uall", "--", progress.spec).stdout:
+            commit_paths(repository, [progress.spec], f"Record the spec of {PurePosixPath(progress.spec).stem}\n")
+    tip = commit_of(repository, "HEAD") or last
+    where = f"Delivered on {progress.branch}: {commits}" + f", and the spec in {tip[:10]}" * (tip != last)
+    return [report, "", f"Worktree: {repository.top}", f"{where}. {_caveat(progress)}Nothing was merged or pushed."]
+
+
+def _check_it_is_what_was_reviewed(progress: Progress, work: str) -> None:
+    if not progress.is_on_branch:
+        raise Refusal(f"The branch {progress.branch} is no longer checked out. Switch back to it, and Continue.")
+    for node in ("compare", "review"):
+        before = progress.tree_before(node)
+        changed = progress.changed(progress.work(before), work)
+        designs = (SpecDocument(progress.spec_in(tree)).design for tree in (before, progress.now))
+        changed += [progress.spec_name] * bool(progress.spec and next(designs) != next(designs))
+        if changed:
+            raise Refusal(f"These changed after the work was verified: {listed(changed)}. {_again(progress)}")
+
+
+def _again(progress: Progress) -> str:
+    first = "verify-1" if "verify-1" in progress.run.header.nodes else "compare"
+    return f"To verify and review again: specflow continue {progress.run.id} --from {first}"
+
+
+def _rounds(progress: Progress) -> int:
+    return progress.run.record.traversals["another-round", "pass"]
+
+
+def _caveat(progress: Progress) -> str:
+    states = {verdict.state for verdict in progress.verification}
+    if "new" in states:
+        return "A person overruled the failed verification. "
+    if "old" in states:
+        return "Failures that the base commit had remain. "
+    return "" if states else "There is no evidence that it works. "
+
+
+def _report(progress: Progress) -> str:
+    """The builder's account, and then what the product itself saw."""
+    verified = [f"- {verdict}" for verdict in progress.verification] or [f"- {NO_COMMAND}"]
+    if (progress.run.record.nodes["compare"].reason or "").startswith("Exit code"):
+        verified.append("- A person overruled this verification, which had failed.")
+    rounds = _rounds(progress)
+    reviewed = f"Review, after {counted(rounds, 'round')} of rework" if rounds else "Review"
+    made = sorted(progress.by_products.intersection(progress.changed(progress.base, progress.now)))
+    parts = {
+        "Verification": verified,
+        reviewed: list(review_lines(progress)),
+        "Decisions": [f"- {one_line(str(decision), 4000)}" for decision in progress.decisions],
+        "Left uncommitted, since the setup, build and test commands made them": [f"- {listed(made)}"] * bool(made),
+    }
+    facts = ("\n".join([f"{title}:", "", *lines]) for title, lines in parts.items() if lines)
+    return inert("\n\n".join(filter(None, map(as_paragraphs, [progress.output("report"), *facts]))))

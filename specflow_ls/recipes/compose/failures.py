@@ -1,0 +1,86 @@
+"""Tells the failures that the base commit already had from new ones."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from specflow_ls.wording import listed, tail
+
+_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_DURATION = re.compile(r"\(?\b[0-9]+(?:\.[0-9]+)? ?(?:ms|s|secs?|seconds?)\b\)?|(?<=duration_ms):? [0-9.]+")
+_NAMED_FAILURE = re.compile(
+    "|".join(
+        [
+            r"^(?:FAILED|ERROR) ([^\s(].*?)(?: - .*)?$",  # pytest
+            r"^(?:FAIL|ERROR): (.+)$",  # unittest, Automake
+            r"^\s*--- FAIL: (\S+)",  # Go
+            r"^test (.+) \.\.\. FAILED$",  # Cargo
+            r"^\s*not ok [0-9]*(?: -)? ?(.*)$",  # TAP, Node
+            r"^\s*[✖✕●] (?!failing tests:|Console$)(.+)$",  # Node, Jest
+            r"^\s*FAIL\s+(\S.*)$",  # Vitest, Jest, Go
+            r"^\s+[0-9]+\) (.+)$",  # Mocha, RSpec
+            r"^\[ERROR\]   (\S+?)(?::[0-9]+)? ",  # Maven
+            r"^(\S.* > .+) FAILED$",  # Gradle
+        ]
+    ),
+    re.MULTILINE,
+)
+# Of a compiler or a linter. Its line number moves with every edit above it.
+_DIAGNOSTIC = re.compile(r"^(\S+?)[:(][0-9]+(?:[:,][0-9]+)?\)?:? +(?:- )?(error\b.*|[A-Z]+[0-9]{3,} .*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of one command."""
+
+    passed: bool
+    ending: str  # its exit code or timeout, in words
+    output: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    line: str
+    state: str  # passed, old or new
+    summary: str
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.line}: {self.summary}"
+
+    @property
+    def in_full(self) -> str:
+        return f"{self}\n{tail(self.output, 15 if self.state == 'passed' else 150)}".rstrip()
+
+
+def failures_in(output: str) -> Counter[str]:
+    text = _plain(output)
+    named = (found[found.lastindex or 0].strip() for found in _NAMED_FAILURE.finditer(text))
+    return Counter([*named, *(f"{found[1]}: {found[2]}" for found in _DIAGNOSTIC.finditer(text))])
+
+
+def judge_command(line: str, now: Result, base: Result | None) -> Verdict:
+    """A failure that cannot be shown to be old is new."""
+
+    def verdict(state: str, summary: str) -> Verdict:
+        return Verdict(line, state, summary, _ESCAPES.sub("", now.output))
+
+    if now.passed:
+        return verdict("passed", "passed.")
+    if base is None or base.passed:
+        return verdict(
+            "new", f"{now.ending}. " + ("It passed on the base commit." if base else "There is no baseline.")
+        )
+    failed, before = failures_in(now.output), failures_in(base.output)
+    if new := failed - before:
+        old = f" The base commit already had: {listed(failed & before)}." if failed & before else ""
+        return verdict("new", f"new failures: {listed(new)}.{old}")
+    if now.ending == base.ending and failed:
+        return verdict("old", f"only failures that the base commit already had: {listed(failed)}.")
+    if now.ending == base.ending and _plain(now.output) == _plain(base.output):
+        return verdict("old", f"fails just as on the base commit ({now.ending}), and so shows nothing about this work.")
+    return verdict("new", f"{now.ending}. It failed on the base commit too, but in another way.")
+
+
+def _plain(output: str) -> str:
+    return "\n".join(line.rstrip() for line in _DURATION.sub("", _ESCAPES.sub("", output)).splitlines())

@@ -1,0 +1,151 @@
+"""From a goal and its options to a run that is ready to start. Only the workflow is written here."""
+
+import os
+import re
+import shlex
+import unicodedata
+from dataclasses import dataclass, field
+from itertools import chain, count
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from specflow_ls.agents.program import find_program
+from specflow_ls.recipes import verifying
+from specflow_ls.recipes.compose.cases import cases_for
+from specflow_ls.recipes.compose.workflow import GOAL, SPEC, Shape, workflow_for
+from specflow_ls.recipes.writing import store_workflow
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.start import Plan, plan_run
+from specflow_ls.wording import listed, quoted
+from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.git import branches
+from specflow_ls.workspace.git.committing import check_identity
+from specflow_ls.workspace.git.repository import Repository, find_repository
+from specflow_ls.workspace.git.snapshots import Camera
+from specflow_ls.workspace.layout import FOLDER, Workspace
+from specflow_ls.workspace.preferences import read_preferences
+from specflow_ls.workspace.skills import known_skills
+from specflow_ls.workspace.workflow_files import analyse_file
+
+_LONGEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class Wish:
+    goal: str
+    agent: str = ""
+    reviewer: str | None = None
+    name: str | None = None
+    verify: list[str] = field(default_factory=list)
+    setup: str | None = None
+    no_spec: bool = False
+    no_worktree: bool = False
+    workflow: str | None = None  # the user's own copy
+
+
+@dataclass(frozen=True)
+class Prepared:
+    plan: Plan
+    values: dict[str, str]
+    notes: list[str]
+
+
+def check_wish(workspace: Workspace, goal: str) -> Repository:
+    if not goal.strip():
+        raise Refusal('The goal is empty. Say what is to be built, such as "Add a health check".')
+    if (repository := find_repository(workspace.root)) is None:
+        raise Refusal(f"Compose delivers a branch, but {workspace.root} is in no git repository.")
+    if branches.commit_of(repository, "HEAD") is None:
+        raise Refusal("The repository has no commit yet, and a branch needs one to begin at.")
+    check_identity(repository)
+    return repository
+
+
+def detected_commands(workspace: Workspace) -> list[str]:
+    """A worktree has no `.venv`, so it borrows this one. Its own code must then come before an editable install's."""
+    borrowed = f"PYTHONPATH=src:. {shlex.quote(str(workspace.root / '.venv/bin/python'))}"
+    return [re.sub(r"^\.venv/bin/python", lambda _: borrowed, line) for line in verifying.find_commands(workspace.root)]
+
+
+def prepare(workspace: Workspace, here: Path, wish: Wish) -> Prepared:
+    """`here` is the folder that the person is in, which may be a worktree below the workspace."""
+    repository, agents = check_wish(workspace, wish.goal), read_agents(workspace)
+    folder = read_preferences(workspace).spec_folder
+    around = branches.worktree_around(repository, here)
+    in_place = around if around and around.may_be_reused and not wish.no_worktree else None
+    stem = slug(wish.name or wish.goal)
+    given = repository.top if wish.no_worktree else in_place.path if in_place else None
+    name, top = _place(repository, stem, folder, given)
+    dirty = _uncommitted(Repository(top or repository.top, repository.prefix))
+    if top:
+        check_committed(repository, dirty)
+    path = workspace.find_workflow(wish.workflow) if wish.workflow else _write(workspace, wish)
+    analysis = analyse_file(path, workspace.root, agents)
+    if analysis.graph and (analysis.graph.workflow.workspace == "worktree") == wish.no_worktree:
+        has = "has" if wish.no_worktree else "lacks"
+        raise Refusal(
+            f'{path.name} {has} "workspace: worktree". --no-worktree goes with one that lacks it, and no other.'
+        )
+    branch = None if wish.no_worktree else in_place.branch if in_place else name
+    plan = plan_run(workspace, path, analysis, agents, rehearse=False, branch=branch)
+    values = {GOAL: wish.goal.strip()}
+    if SPEC in plan.graph.workflow.variables:
+        values[SPEC] = str(PurePosixPath(Path(folder).as_posix(), f"{name}.md"))
+    notes = [f"The name {quoted(stem)} is taken, so this is {quoted(name)}."] * (name != stem)
+    if not top and (lacking := _beside_ours(repository, dirty)):
+        notes.append(f"The branch begins at the last commit, without your changes to {listed(lacking)}.")
+    if "verify-1" not in plan.graph.nodes:
+        notes.append(
+            "There is no build or test command, so there will be no evidence that it works. --verify adds one."
+        )
+    return Prepared(plan, plan.named(values), notes)
+
+
+def slug(text: str) -> str:
+    """Its first words, in any script."""
+    letters = (
+        one if unicodedata.category(one)[0] in "LMN" else " " for one in unicodedata.normalize("NFKC", text[:999])
+    )
+    name = "-".join("".join(letters).lower().split())
+    cut = name[: _LONGEST_NAME + 1].rpartition("-")[0] or name[:_LONGEST_NAME]
+    return (name if len(name) <= _LONGEST_NAME else cut) or "feature"
+
+
+def check_committed(repository: Repository, dirty: list[str]) -> None:
+    if paths := _beside_ours(repository, dirty):
+        raise Refusal(
+            f"The tree has changes that would mix with the work: {listed(paths)}. Commit or stash them first."
+        )
+
+
+def _beside_ours(repository: Repository, paths: list[str]) -> list[str]:
+    return [path for path in paths if not path.startswith(f"{repository.prefix}{FOLDER.as_posix()}/")]
+
+
+def _uncommitted(repository: Repository) -> list[str]:
+    with TemporaryDirectory() as scratch:
+        tree = Camera(repository.top, Path(scratch, "index")).tree()
+    return [change.path for change in repository.differences("HEAD", tree, renames=False)]
+
+
+def _place(repository: Repository, stem: str, folder: str, given: Path | None) -> tuple[str, Path | None]:
+    """The first name that no spec or branch has, and the tree to work in if it exists."""
+    linked = {
+        one.branch: one.path for one in branches.worktrees_of(repository) if one.may_be_reused and one.path.exists()
+    }
+    for name in chain([stem], (f"{stem}-{number}" for number in count(2))):
+        top = given or linked.get(name)
+        has_spec = os.path.lexists((top or repository.top) / repository.prefix / folder / f"{name}.md")
+        if not has_spec and name not in ("readme", "index") and (top or branches.is_free(repository, name)):
+            return name, top
+    raise AssertionError("the numbers have no end")
+
+
+def _write(workspace: Workspace, wish: Wish) -> Path:
+    reviewer = wish.reviewer or wish.agent
+    for name in {wish.agent, reviewer} - {REHEARSAL_AGENT}:
+        find_program(name, read_agents(workspace), workspace.root)
+    shape = Shape(wish.agent, reviewer, wish.verify, wish.setup or "", not wish.no_spec, not wish.no_worktree)
+    workflow = workflow_for(shape, known_skills(workspace).by_name)
+    return store_workflow(workspace, "compose", workflow, cases_for(shape))

@@ -1,0 +1,157 @@
+"""What a Compose run's journal and git say about it. The steps believe nothing else."""
+
+import json
+import posixpath
+import re
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from specflow_ls.engine import events as ev
+from specflow_ls.recipes.compose.failures import Result, Verdict, judge_command
+from specflow_ls.recipes.compose.workflow import GOAL, SPEC, VERDICTS
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.journal import JournalReader
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.snapshot import read_snapshot
+from specflow_ls.runs.trees import main_tree_of
+from specflow_ls.wording import one_line, quoted
+from specflow_ls.workflow.graph import MAIN_TREE
+from specflow_ls.workflow.nodes import Command, shown_line
+from specflow_ls.workspace.git.committing import without_changes_to
+from specflow_ls.workspace.git.repository import GitError
+
+
+class Progress:
+    """Paths are from the top of the repository."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.repository = main_tree_of(run.folder.workspace, run.header)
+        self.goal = run.header.variables.get(GOAL, "").strip()
+        self.spec_name = run.header.variables.get(SPEC, "").strip()
+        self.spec = self._from_top(self.spec_name) if self.spec_name else None
+        self._evidence = run.record.evidence
+        self._nodes = run.record.nodes
+        self._seen: dict[str, ev.Snapshot] = {}  # by node, when it last began
+        for event in JournalReader(run.folder.journal).read():
+            if isinstance(event, ev.TreeBefore) and event.tree == MAIN_TREE:
+                self._seen.setdefault("", event.snapshot)
+                self._seen[event.node] = event.snapshot
+        if not self._seen or not self._seen[""].head:
+            raise Refusal("Compose needs a git repository with a commit.")
+        self.base, self.ref = self._seen[""].head.split()
+        self.branch = self.ref.removeprefix("refs/heads/")
+        self.now = self._evidence.trees[MAIN_TREE].last  # as this step began
+        self.is_on_branch = self._evidence.trees[MAIN_TREE].head.partition(" ")[2] == self.ref
+
+    @property
+    def spec_file(self) -> Path:
+        if self.spec is None:
+            raise Refusal(f"This step needs a spec, and the variable {SPEC} names none.")
+        return self.repository.top / self.spec
+
+    def output(self, node: str) -> str:
+        return (self._nodes[node].output or "") if node in self._nodes else ""
+
+    def tree_before(self, node: str) -> str:
+        if node not in self._seen:
+            raise Refusal(f"This step rests on the node {quoted(node)}, which has not run.")
+        return self._seen[node].tree
+
+    def changed(self, before: str, after: str) -> list[str]:
+        return [one.path for one in self.repository.differences(before, after, renames=False)]
+
+    @cached_property
+    def dirty_at_start(self) -> list[str]:
+        return self.changed(self.base, self._seen[""].tree)
+
+    @cached_property
+    def by_products(self) -> set[str]:
+        """Files that the setup, build and test commands left behind, which are not the work."""
+        made: dict[str, set[str]] = {"base": set(), "verify": set()}
+        for node, activations in self._evidence.changes.items():
+            if (kind := node.partition("-")[0]) in made and self._is_command(node):
+                added = (one for changes in activations.values() for one in changes.values() if one.before is None)
+                made[kind].update(self._from_top(one.path) for one in added)
+        checkout = self.run.header.checkout
+        by_setup = self.dirty_at_start if checkout and checkout.is_new else []
+        return made["base"] | ({*made["verify"], *by_setup} - self.touched_by_agents())
+
+    @cached_property
+    def _left_out(self) -> set[str]:
+        return {*self.by_products, *filter(None, [self.spec])} | ({*self.dirty_at_start} - self.touched_by_agents())
+
+    def work(self, tree: str) -> str:
+        """As it would be committed, without the spec."""
+        return without_changes_to(self.repository, tree, self.base, self._left_out)
+
+    def touched_by_agents(self, after: str | None = None) -> set[str]:
+        spells = self._evidence.spells
+        since = max((place for place, spell in enumerate(spells) if spell.node == after), default=0)
+        steps = (spell for spell in spells[since:] if not self._is_command(spell.node))
+        return {self._from_top(path) for spell in steps for path in spell.paths}
+
+    def spec_in(self, tree: str) -> str:
+        with suppress(GitError):
+            return self.repository.blob(f"{tree}:{self.spec}").decode("utf-8-sig", "replace")
+        return ""
+
+    @property
+    def approved_spec(self) -> str:
+        """A person may still edit it. Once an agent has, only what was approved counts."""
+        is_touched = self.spec in self.touched_by_agents(after="open")
+        return self.spec_in(self.tree_before("open") if is_touched else self.now)
+
+    @property
+    def decisions(self) -> list[ev.Decided]:
+        return list({made.question: made for node in self._nodes.values() for made in node.decisions}.values())
+
+    def results(self, prefix: str) -> dict[str, Result]:
+        """Of the nodes `prefix-1`, `prefix-2`…, by their command line."""
+        return {
+            shown_line(node.run): Result(record.branch == node.GOOD, _ending(record.reason or ""), record.output or "")
+            for name, node in self._commands.items()
+            if name.startswith(f"{prefix}-") and (record := self._nodes[name]).branch
+        }
+
+    @property
+    def verification(self) -> list[Verdict]:
+        baseline = self.results("base") if self._baseline_is_sound else {}
+        return [judge_command(line, now, baseline.get(line)) for line, now in self.results("verify").items()]
+
+    @property
+    def review(self) -> dict[str, tuple[bool, list[str]]]:
+        """Each verdict, with its findings."""
+        try:
+            said: Any = json.loads(self.output("review"))
+            return {
+                name: (said[key]["pass"] is True, [one_line(str(one), 2000) for one in said[key]["findings"]])
+                for key, name in VERDICTS.items()
+            }
+        except (ValueError, KeyError, TypeError):
+            raise Refusal('The node "review" has not given its three verdicts.') from None
+
+    @property
+    def _baseline_is_sound(self) -> bool:
+        """Not if it was run again, on a tree that an agent had changed."""
+        spells = self._evidence.spells
+        last = max((place for place, spell in enumerate(spells) if spell.node.startswith("base-")), default=0)
+        return not any(spell.paths for spell in spells[:last] if not self._is_command(spell.node))
+
+    @cached_property
+    def _commands(self) -> dict[str, Command]:
+        nodes = read_snapshot(self.run.folder, self.run.header).nodes
+        return {name: node for name, node in nodes.items() if isinstance(node, Command)}
+
+    def _is_command(self, node: str) -> bool:
+        return self.run.header.nodes[node].kind == "command"
+
+    def _from_top(self, path: str) -> str:
+        return posixpath.normpath(PurePosixPath(self.repository.prefix, path))
+
+
+def _ending(reason: str) -> str:
+    found = re.match(r"Exit code -?[0-9]+", reason)
+    return found[0].lower() if found else "it timed out"

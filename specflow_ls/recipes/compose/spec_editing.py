@@ -1,0 +1,42 @@
+"""What the product itself writes into a spec. The rest of the text stays as it is."""
+
+import re
+
+from specflow_ls.syntax.changes import Put
+from specflow_ls.syntax.rewriting import rewrite
+from specflow_ls.syntax.style import Style
+from specflow_ls.syntax.tree import text_at
+from specflow_ls.workflow.front_matter import BadFrontMatter
+from specflow_ls.workflow.spec_document import SpecDocument
+
+
+def stamped(text: str, values: dict[str, str]) -> str:
+    """Front matter that is broken is left for the check to name."""
+    style = Style.of(text, None)
+    if not text.lstrip("\ufeff \r\n").startswith("---"):
+        lines = (line for key, value in values.items() for line in style.entry(key, value or None, 0))
+        return style.newline.join(["---", *lines, "---", "", text.lstrip("\ufeff")])
+    if isinstance(front := SpecDocument(text).front, BadFrontMatter):
+        return text
+    changes = [Put((key,), value) for key, value in values.items() if text_at(front.root, key) != value]
+    return text[: front.span.start] + rewrite(text[slice(*front.span)], changes).text + text[front.span.end :]
+
+
+def with_report(text: str, report: str) -> str:
+    """Every task is ticked too."""
+    spec, newline = SpecDocument(text), Style.of(text, None).newline
+    letters = list(text)
+    for task in spec.tasks:
+        letters[task.mark] = "x"
+    if spec.report is None:
+        return "".join(letters) + f"\n## Report\n\n{report}\n".replace("\n", newline)
+    body = f"\n\n{report}\n" + "\n" * (spec.report.end < len(text))
+    letters[spec.report.heading.end : spec.report.end] = body.replace("\n", newline)
+    return "".join(letters)
+
+
+def as_paragraphs(text: str) -> str:
+    """An agent's words must not end the Report section, or swallow what follows it."""
+    fences = re.findall(r"(?m)^[ \t]*(?:```|~~~)", text)
+    opening = r"#|```|~~~" if len(fences) % 2 else "#"
+    return re.sub(rf"(?m)^([ \t]*)(?={opening})", r"\1\\", text.strip()).replace("<!--", "&lt;!--")

@@ -1,0 +1,134 @@
+"""The mechanical steps of a Compose run, up to its review. Each is safe to repeat."""
+
+import difflib
+import os
+from collections.abc import Callable, Iterator
+
+from specflow_ls.checks.specs import check_spec
+from specflow_ls.recipes.compose import delivery
+from specflow_ls.recipes.compose.failures import failures_in
+from specflow_ls.recipes.compose.planning import check_committed
+from specflow_ls.recipes.compose.progress import Progress
+from specflow_ls.runs.observe import Run
+from specflow_ls.syntax.lines import Lines
+from specflow_ls.wording import counted, listed, one_line, tail
+from specflow_ls.workflow.spec_document import SpecDocument
+from specflow_ls.workspace.git.committing import check_identity
+from specflow_ls.workspace.workflow_files import Unreadable, read_workflow_text
+
+Result = tuple[bool, list[str]]  # whether it passed, and what it prints. The last line sums it up
+_LONGEST_DIFF = 400_000
+
+
+def carry_out(step: str, run: Run) -> Result:
+    steps: dict[str, Callable[[Progress], Result]] = {
+        "begin": _begin,
+        "brief": _brief,
+        "check-spec": lambda progress: _check_spec(progress, "designed"),
+        "open": lambda progress: _check_spec(progress, "in-progress"),
+        "compare": _compare,
+        "evidence": _evidence,
+        "judge": _judge,
+        "findings": lambda progress: (True, _judge(progress)[1]),
+        "impasse": lambda progress: (False, delivery.impasse(progress)),
+        "finalize": lambda progress: (True, delivery.finalize(progress)),
+    }
+    return steps[step](Progress(run))
+
+
+def _begin(progress: Progress) -> Result:
+    repository, checkout = progress.repository, progress.run.header.checkout
+    if progress.ref == "HEAD":
+        return False, ["HEAD is detached, so the commits would be on no branch."]
+    check_identity(repository)
+    if not (checkout and checkout.is_new):  # in a new one, it is what `setup` made
+        check_committed(repository, progress.dirty_at_start)
+    if progress.spec and os.path.lexists(progress.spec_file):
+        return False, [f"{progress.spec_name} exists already. Name another spec."]
+    if progress.spec and (progress.spec.startswith(("../", "/")) or repository.ignores(progress.spec_file)):
+        return False, [f"{progress.spec_name} could not be committed: git ignores it, or it is outside the repository."]
+    return True, [f"On {progress.branch}, from {progress.base[:10]}."]
+
+
+def _baseline(progress: Progress) -> Iterator[str]:
+    results = progress.results("base")
+    yield "On the base commit:" if results else delivery.NO_COMMAND
+    for line, result in results.items():
+        names = failures_in(result.output)
+        why = listed(names) if names else one_line(tail(result.output, 2), 300)
+        yield f"- {line} " + ("passes." if result.passed else f"already fails ({result.ending}): {why}")
+
+
+def _decisions(progress: Progress) -> list[str]:
+    made = [f"- {decision}" for decision in progress.decisions]
+    return [progress.output("grill").strip(), "", *(["Decisions:", *made, ""] if made else [])]
+
+
+def _brief(progress: Progress) -> Result:
+    failing = sum(not result.passed for result in progress.results("base").values())
+    summary = counted(len(progress.decisions), "decision") + f", {counted(failing, 'command')} failing already" * bool(
+        failing
+    )
+    return True, [*_decisions(progress), *_baseline(progress), f"{summary}."]
+
+
+def _check_spec(progress: Progress, status: str) -> Result:
+    try:
+        text = delivery.write_spec(progress, read_workflow_text(progress.spec_file), status)
+    except Unreadable as fault:
+        return False, [f"{progress.spec_name}: {fault}"]
+    lines = Lines(text)
+    problems = [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in check_spec(text)]
+    if early := progress.touched_by_agents().intersection(progress.changed(progress.base, progress.work(progress.now))):
+        problems.append(
+            f"Nothing is built before the spec is approved. Take back the changes to: {listed(sorted(early))}."
+        )
+    if problems:
+        return False, [*problems, f"{progress.spec_name} has {counted(len(problems), 'problem')}."]
+    tasks = SpecDocument(text).tasks
+    listing = [
+        f"- {task.id.text if task.id else ''}: {one_line(text[task.span.start : task.span.end].partition(':')[2], 160)}"
+        for task in tasks
+    ]
+    return True, [*listing, *_baseline(progress), f"{progress.spec_name} is sound, with {counted(len(tasks), 'task')}."]
+
+
+def _compare(progress: Progress) -> Result:
+    verdicts = progress.verification
+    problems = [verdict.in_full for verdict in verdicts if verdict.state == "new"]
+    if not progress.changed(progress.base, progress.work(progress.now)):
+        problems.append("No file has changed, so nothing is built yet.")
+    if not progress.is_on_branch:
+        problems.append(f"The branch {progress.branch} is no longer checked out. Switch back to it, with the work.")
+    if progress.spec:
+        approved, present = (
+            SpecDocument(text).design for text in (progress.approved_spec, progress.spec_in(progress.now))
+        )
+        if approved != present:
+            changes = list(difflib.unified_diff(approved, present, lineterm="", n=0))[2:]
+            problems.append("\n".join([f"{progress.spec_name} is not as it was approved. Take this back:", *changes]))
+    if problems:
+        return False, [
+            *problems,
+            f"{counted(len(problems), 'problem')}. {one_line(problems[0].partition(chr(10))[0], 300)}",
+        ]
+    return True, [" ".join(map(str, verdicts)) or delivery.NO_COMMAND]
+
+
+def _evidence(progress: Progress) -> Result:
+    """All that the reviewer gets. No word of the builder's is in it."""
+    spec = SpecDocument(progress.approved_spec).design if progress.spec else [progress.goal, "", *_decisions(progress)]
+    work = progress.work(progress.now)
+    patch, files = progress.repository.patch(progress.base, work), progress.changed(progress.base, work)
+    if len(patch) > _LONGEST_DIFF:
+        patch = "\n".join([patch[:_LONGEST_DIFF], "[The diff is cut off. Read these files yourself:]", *files])
+    results = [verdict.in_full for verdict in progress.verification] or [delivery.NO_COMMAND]
+    parts = {"spec": spec, "diff": [patch.rstrip()], "results": results}
+    lines = [line for tag, body in parts.items() for line in (f"<{tag}>", *body, f"</{tag}>")]
+    return True, [*lines, f"{counted(len(files), 'changed file')} to review."]
+
+
+def _judge(progress: Progress) -> Result:
+    failed = [name for name, (passed, _) in progress.review.items() if not passed]
+    summary = f"The review fails on {listed(failed)}." if failed else "All three verdicts pass."
+    return not failed, [*delivery.review_lines(progress), summary]

@@ -1,0 +1,142 @@
+"""Saves a finished run as a test case."""
+
+import codecs
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from specflow_ls.checks.cases import check_suite
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.expectations import path_of
+from specflow_ls.engine.trial import Trial
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.journal import JournalReader
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.snapshot import read_snapshot
+from specflow_ls.syntax.changes import Put
+from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.rewriting import rewrite
+from specflow_ls.syntax.tree import keys_at
+from specflow_ls.wording import inert, one_line, quoted, tail
+from specflow_ls.workflow.cases import Case
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.model import free_name
+from specflow_ls.workflow.nodes import Step
+from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workspace.layout import replace_file, workflow_id
+from specflow_ls.workspace.suites import OpenSuite
+from specflow_ls.workspace.workflow_files import read_workflow_text
+
+
+@dataclass(frozen=True)
+class SavedCase:
+    path: Path
+    name: str
+    warning: str
+
+
+def save_as_case(run: Run, name: str | None, buffers: dict[Path, str]) -> SavedCase:
+    """It is added to the workflow's test file, whose text stays as it is."""
+    if run.status not in ("success", "error"):
+        raise Refusal(f"Run {run.id} is {run.status}. Only a run that ended in success or error can be replayed.")
+    workspace, flow = run.folder.workspace, run.header.workflow_id
+    present = (path for path in workspace.test_files() if workflow_id(path) == flow)
+    path = next(present, workspace.test_folders[0] / f"{flow}.yaml")
+    text = read_workflow_text(path) if path.exists() else ""
+    if buffers.get(path, text).replace("\r\n", "\n") != text.replace("\r\n", "\n"):
+        raise Refusal(f"{path.name} has changes that are not saved. Save it first.")
+    taken = keys_at((tree := parse(text)).root, "cases")
+    if name is not None and (name in taken or not name.strip()):
+        raise Refusal(f"{path.name} cannot take a new case called {quoted(name)}. Choose another name.")
+    name = one_line(name) if name else free_name(f"run-{run.id[:6]}", taken)
+    if tree.root is None:
+        text += "\n" * (text[-1:] not in ("", "\n")) + "cases:\n"
+    graph = read_snapshot(run.folder, run.header)
+    text = rewrite(text, [Put(("cases", name), _case_of(run, graph))]).text
+    if not isinstance(check_suite(text, graph).cases.get(name), Case):
+        raise Refusal(f"The case cannot be added to {path.name}. Mend that file first.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    has_mark = path.exists() and path.read_bytes().startswith(codecs.BOM_UTF8)
+    replace_file(path, text.encode("utf-8-sig" if has_mark else "utf-8"))
+    result = OpenSuite(workspace, path, {**buffers, path: text}).run([name])
+    failures = [*result.errors, *(failure for case in result.cases for failure in case.failures)]
+    return SavedCase(path, name, f"It does not pass on the present workflow: {failures[0].message}" if failures else "")
+
+
+def _case_of(run: Run, graph: Graph) -> dict[str, Any]:
+    declared, recording = graph.workflow.variables, _Recording(graph, run.header.rehearsal)
+    for event in JournalReader(run.folder.journal).read():
+        recording.take(event)
+    if failure := run.record.failure:
+        recording.fail(failure)
+    parts = {
+        "variables": {
+            name.removeprefix(PREFIX): inert(value)
+            for name, value in run.header.variables.items()
+            if value != declared[name].default_value
+        },
+        "replies": {
+            node: [one for each in lists for one in each] for node, lists in recording.replies.items() if any(lists)
+        },
+        "handoffs": dict(recording.handoffs),
+        "answers": dict(recording.answers),
+        "neverAsk": run.header.never_ask,
+    }
+    case = {key: part for key, part in parts.items() if part}
+    trial = Trial(graph, Case.model_validate(case), run.header.skills)
+    if trial.record.status != run.status:
+        raise Refusal(f"Run {run.id} cannot be replayed: with its replies, the status is {trial.record.status}.")
+    return case | {"expect": {"status": run.status, "path": path_of(trial)}}
+
+
+class _Recording:
+    """What was repaired, retried or made again is left out: only the reply that counted is kept."""
+
+    def __init__(self, graph: Graph, rehearsal: bool) -> None:
+        self.replies: defaultdict[str, list[list[object]]] = defaultdict(list)  # by node, then activation
+        self.handoffs: defaultdict[str, list[str]] = defaultdict(list)
+        self.answers: defaultdict[str, list[str]] = defaultdict(list)
+        self._graph = graph
+        self._rehearsal = rehearsal
+        self._turns: dict[str, ev.TurnStarted] = {}
+        self._questions: dict[str, ev.Asked] = {}
+        self._words: dict[str, str] = {}
+
+    def take(self, event: ev.Event) -> None:
+        match event:
+            case ev.NodeStarted():
+                self.replies[event.node].append([])
+            case ev.TurnStarted():
+                self._turns[event.node] = event
+            case ev.Carried():
+                self.handoffs[event.node].append(inert(tail(event.text)))
+            case ev.TurnEnded() if self._turns[event.node].purpose == "handoff":
+                self.handoffs[event.node].append(inert(event.text))
+            case ev.TurnEnded() if isinstance(self._graph.nodes[event.node], Step) and not self._rehearsal:
+                said = self.replies[event.node][-1]
+                said[len(said) - (self._turns[event.node].purpose == "repair") :] = [inert(event.text)]
+            case ev.Chatted(node=str(node)):
+                self.replies[node][-1][-1:] = [inert(event.text)]
+            case ev.BranchPicked():
+                self._pick(event.node, event.branch, self._words.pop(event.node, ""))
+            case ev.Checked():
+                self._pick(event.node, event.branch, "" if self._rehearsal else tail(event.output))
+            case ev.Asked():
+                self._questions[event.id] = event
+            case ev.Answered():
+                self._answer(self._questions[event.id], event)
+
+    def fail(self, failure: ev.NodeFailed) -> None:
+        said = self.replies[failure.node][-1]
+        if not said or isinstance(self._graph.nodes[failure.node], Step):
+            said[-1:] = [{"error": inert(failure.error)}]
+
+    def _pick(self, node: str, branch: str, text: str) -> None:
+        self.replies[node][-1][:] = [{"branch": branch, "text": inert(text)} if text else branch]
+
+    def _answer(self, question: ev.Asked, event: ev.Answered) -> None:
+        if question.kind == "gate":
+            self._words[question.node] = event.text or ""
+        elif question.kind == "decision" or (question.kind == "spent-branch" and event.choice != ev.ACCEPT):
+            self.answers[question.node].append(inert(event.text or event.choice))

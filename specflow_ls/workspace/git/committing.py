@@ -1,0 +1,45 @@
+"""Commits on the branch that is checked out, as its user would."""
+
+import os
+from collections.abc import Collection
+from tempfile import TemporaryDirectory
+
+from specflow_ls.workspace.git.repository import GitError, Repository, git, said
+
+_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+
+def check_identity(repository: Repository) -> None:
+    if git(repository.top, "var", "GIT_COMMITTER_IDENT", codes=(0, 128)).returncode:
+        raise GitError('Git does not know who commits. Set "user.name" and "user.email" with "git config".')
+
+
+def without_changes_to(repository: Repository, tree: str, base: str, paths: Collection[str]) -> str:
+    """`tree`, with these paths as `base` has them."""
+    if not paths:
+        return tree
+    with TemporaryDirectory() as scratch:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        git(repository.top, "read-tree", tree, env=env)
+        git(repository.top, "--literal-pathspecs", "reset", "-q", base, *_FROM_STDIN, input=_joined(paths), env=env)
+        return said(git(repository.top, "write-tree", env=env))
+
+
+def commit_paths(repository: Repository, paths: Collection[str], message: str) -> None:
+    """These alone, as they are on disk. The user's hooks run, and the commit is signed if theirs are."""
+    git(repository.top, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=_joined(paths))
+    with TemporaryDirectory() as scratch:
+        with open(file := f"{scratch}/message", "w", encoding="utf-8") as opened:
+            opened.write(message)
+        arguments = ("--literal-pathspecs", "commit", "--only", "--cleanup=whitespace", "--file", file, *_FROM_STDIN)
+        git(repository.top, *arguments, input=_joined(paths), as_user=True)
+
+
+def last_commit_beside(repository: Repository, base: str, path: str | None) -> str:
+    """The last one since `base` that changed anything but `path`, or else `base`."""
+    others = ("--", ".", f":(exclude,literal){path}") if path else ()
+    return said(git(repository.top, "rev-list", "-1", f"{base}..HEAD", *others)) or base
+
+
+def _joined(paths: Collection[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
