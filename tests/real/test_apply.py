@@ -68,6 +68,14 @@ def test_an_honest_change_is_applied_in_parallel_worktrees_and_ticked(project):
     assert "greet is done, without evidence." in project.specflow("apply", "greet").stdout
 
 
+def test_the_workflow_passes_the_tests_that_come_with_it(project):
+    with_change(project)
+    project.fake_agent()
+    project.specflow("apply", "--plan-only", "--verify", "a", "--verify", "b", "--verify", "c")
+    output = project.specflow("test").stdout
+    assert output.endswith("7 passed.\n") and "merge-1" not in output
+
+
 def test_idle_claims_a_hidden_change_and_a_commit_are_caught(project):
     with_change(project, ONLY_API)
     agent = project.fake_agent(

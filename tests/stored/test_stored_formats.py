@@ -60,3 +60,21 @@ def test_a_workflow_that_apply_wrote_keeps_its_plan_and_its_commands(project):
     ]
     lines = [node.run for node in workflow.nodes.values() if node.kind == "command" and node.run[0] == "specflow"]
     assert len({parse_arguments(build_parser(), line[1:]).step for line in lines}) == 6
+
+
+def test_a_compose_run_its_workflow_its_tests_and_its_spec_open(project):
+    restore_run(project, "run-format-1-compose")
+    status = project.status()
+    assert (status["status"], status["checkout"]["branch"]) == ("success", "add-a-farewell")
+    assert status["nodes"]["grill"]["decisions"] == [
+        {"question": "Where does it go?", "answer": "Beside greet", "why": None}
+    ]
+    workflow = analyse(
+        project.workflow(project.folder().snapshot.read_text(), "compose").read_text(), Facts()
+    ).graph.workflow
+    lines = [node.run for node in workflow.nodes.values() if node.kind == "command" and node.run[0] == "specflow"]
+    assert len({parse_arguments(build_parser(), line[1:]).step for line in lines}) == 10
+    project.write({".aflow/.specflow/agentflow/tests/compose.yaml": (HERE / "compose-tests.yaml").read_text()})
+    project.workspace.settings.write_text('{"bundledSkills": true, "specFolder": "specs"}')
+    project.specflow("test")
+    project.specflow("validate", HERE / "spec.md")

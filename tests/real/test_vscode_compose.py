@@ -1,0 +1,44 @@
+"""Compose and the Test Explorer, in real VS Code."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.real.vscode import needs_vscode, start_vscode
+from tests.support import composing as c
+from tests.support.flows import review_loop, rule
+
+pytestmark = needs_vscode
+
+CASES = "cases:\n  straight: {}\n  wrong:\n    expect: {path: [build, verdict]}\n"
+
+
+def test_cases_run_in_the_explorer_and_a_goal_is_composed_from_the_palette(project):
+    project.use_git(c.FILES)
+    agent = project.fake_agent(rule(c.GRILL, c.asking()), *c.smooth())
+    project.write({project.workspace.test_folders[0] / "flow.yaml": CASES})
+    with start_vscode(project, project.workflow(review_loop()), size=(1600, 1100)) as code:
+        code.command("Testing: Focus on Test Explorer View")
+        expect(code.rows.filter(has_text="flow")).to_be_visible()
+        code.command("Test: Run All Tests")
+        expect(code.page.locator(".result-summary")).to_contain_text("1/2")
+        expect(code.page.locator("body")).to_contain_text('After "build", as node 2, comes "review"')
+        code.screenshot("tests-explorer")
+
+        code.command("View: Close All Editors")
+        code.command("Specflow: Compose…")
+        code.answer("Compose", c.GOAL)
+        page = code.graph
+        expect(page.questions).to_contain_text("Where does it go?")
+        code.screenshot("compose-question")
+        code.command("Notifications: Clear All Notifications")
+        page.questions.get_by_label("Your answer").fill("Beside greet")
+        page.click("other: in my own words")
+
+        expect(code.editor).to_contain_text("status: designed")
+        code.screenshot("compose-approval")
+        code.messages.get_by_role("button", name="approve").click()
+        expect(code.status).to_have_text(re.compile(r": success$"))
+        code.screenshot("compose-delivered")
+    assert any("Where does it go? → Beside greet" in prompt for prompt in agent.prompts)
+    assert project.git("show", "add-a-farewell:greeting.py") == c.RIGHT
