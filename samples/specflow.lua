@@ -62,11 +62,11 @@ end
 
 vim.lsp.config("specflow", {
   cmd = { "specflow-ls", "--stdio" },
-  filetypes = { "yaml" },
+  filetypes = { "yaml", "markdown" },
   -- The server starts for workflows only.
   root_dir = function(buffer, found)
     local name = vim.fs.normalize(vim.api.nvim_buf_get_name(buffer))
-    if name:find("%.specflow%.yaml$") or name:find("/%.specflow/agentflow/agentflows") then
+    if name:find("%.specflow%.yaml$") or name:find("/%.specflow/agentflow/") or name:find("/compose/spec/") then
       found(vim.fs.root(buffer, { ".aflow", ".git" }) or vim.fs.dirname(name))
     end
   end,

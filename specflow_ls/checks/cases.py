@@ -107,6 +107,11 @@ class _Names:
                 if name in nodes and nodes[name].kind in ("start", "end"):
                     message = f"The {nodes[name].kind} {quoted(name)} gets no prompt and gives no reply."
                     yield Finding("bad-case", message, span)
+        for key, texts in (("prompts", case.expect.prompts), ("notInPrompts", case.expect.not_in_prompts)):
+            for name in (name for name in texts if not (texts[name] and all(texts[name]))):
+                yield Finding(
+                    "bad-case", "An empty text checks nothing.", self._suite.span(*self._at, "expect", key, name)
+                )
         for place, name in enumerate(case.expect.path or ()):
             yield from self._node(name, self._suite.span(*self._at, "expect", "path", place))
         for key, scripted in (("replies", case.replies), ("answers", case.answers)):

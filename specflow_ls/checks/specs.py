@@ -15,7 +15,7 @@ _LEFT_OPEN = re.compile(r"(?<![A-Za-z0-9_])(TBD|to be (?:determined|decided))(?!
 # These say why, or what is not done, so no task carries them out.
 _NO_DESIGN = re.compile(
     r"(the )?(problem( statement)?|goals?|context|background|motivation|overview|summary|decisions|risks"
-    r"|out[ -]of[ -]scope|non-?goals|tasks|report)|问题|背景|目标|非目标|范围外|决策"
+    r"|out[ -]of[ -]scope|non-?goals|tasks)|问题|背景|目标|非目标|范围外|决策"
 )
 
 

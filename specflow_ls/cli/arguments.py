@@ -91,6 +91,7 @@ def build_parser() -> argparse.ArgumentParser:
         "step",
         choices=[
             "begin",
+            "baseline",
             "brief",
             "check-spec",
             "open",

@@ -21,8 +21,6 @@ def compose(arguments: Namespace) -> int:
     planning.check_wish(workspace, arguments.goal)
     if arguments.workflow and (given := next((flag for flag in _SHAPING if getattr(arguments, flag)), None)):
         raise Refusal(f"--{given.replace('_', '-')} shapes a new workflow. With --workflow, edit that file instead.")
-    if arguments.setup and arguments.no_worktree:
-        raise Refusal("--setup is for a new worktree, and --no-worktree makes none.")
     wish = planning.Wish(
         arguments.goal,
         "" if arguments.workflow else choose_agent(workspace, arguments),

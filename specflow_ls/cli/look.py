@@ -7,6 +7,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.here import current_workspace
@@ -16,13 +17,18 @@ from specflow_ls.engine.record import Usage
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.listing import Status, statuses
 from specflow_ls.runs.log import LogReader
-from specflow_ls.runs.observe import Run, find_run, open_run
+from specflow_ls.runs.observe import Run, find_among, open_run
 from specflow_ls.wording import counted, inert, listed, one_line
 from specflow_ls.workflow.fields import seconds
+from specflow_ls.workspace.layout import Workspace
 
 
 def named_run(arguments: Namespace) -> Run:
-    return open_run(find_run(current_workspace(), arguments.run))
+    here = current_workspace()
+    # A run's own worktree has a copy of the workspace, but the run is stored in the checkout around it.
+    holders = (folder for folder in here.root.parents if folder.name == ".worktrees")
+    around = (Path(folder.parent, *here.root.relative_to(folder).parts[1:]) for folder in holders)
+    return open_run(find_among([*map(Workspace, around), here], arguments.run))
 
 
 def runs(arguments: Namespace) -> int:

@@ -23,8 +23,11 @@ def test(arguments: Namespace) -> int:
     for result in results:
         print(inert("\n".join(_lines(result))))
     if arguments.junit:
-        (report := Path(arguments.junit)).parent.mkdir(parents=True, exist_ok=True)
-        ElementTree.ElementTree(_junit(results)).write(report, "utf-8", xml_declaration=True)
+        try:
+            (report := Path(arguments.junit)).parent.mkdir(parents=True, exist_ok=True)
+            ElementTree.ElementTree(_junit(results)).write(report, "utf-8", xml_declaration=True)
+        except OSError as error:
+            raise Refusal(f"The report {quoted(arguments.junit)} cannot be written: {error.strerror}.") from None
     tally = Counter(case.status for result in results for case in _cases(result))
     words = {"passed": "passed", "failed": "failed", "error": "could not run"}
     print(", ".join(f"{tally[status]} {words[status]}" for status in words if tally[status]) + ".")

@@ -35,8 +35,9 @@ _ASKING = {
 _ATTEMPT = re.compile(r'\{\s*"ask"\s*:')
 # The agent's own word is not enough to do without a person.
 _SOUNDS_DESTRUCTIVE = re.compile(
-    r"(^|[,;] |\band |\bthen )(delete|drop|destroy|erase|wipe|purge|truncate|overwrite|discard)\b"
-    r"|force[- ]push|push (-f|--force)|rm -[rf]|reset --hard|^(删除|清空|覆盖)",
+    r"(^|[,;:.(\u2014\u2013-] ?|\b(?:and|then|just|also|permanently) )"
+    r"(delete|remove|drop|destroy|erase|wipe|purge|truncate|overwrite|discard)\b"
+    r"|force[- ]push|push (-f|--force)|rm -[rf]|reset --hard|删除|清空|覆盖",
     re.IGNORECASE,
 )
 
@@ -86,7 +87,7 @@ def as_question(question_id: str, node: str, asking: Asking) -> ev.Asked:
         choices=[*labels, OTHER],
         labels=labels | {OTHER: "in my own words"},
         detail=f"It recommends {asking.recommended}: {asking.why}",
-        fields=[words_field("Your answer")],
+        fields=[words_field("Or your own words")],
         form_choices=[OTHER],
     )
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from specflow_ls.engine.trial import Trial
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.wording import inert, one_line, quoted
-from specflow_ls.workflow.cases import Expectation
 from specflow_ls.workflow.graph import Graph
 
 
@@ -20,7 +19,7 @@ class Miss:
 
 def misses(trial: Trial) -> Iterator[Miss]:
     expect, record = trial.case.expect, trial.record
-    status = "success" if expect == Expectation() else expect.status
+    status = expect.status or (None if expect.error or expect.path is not None else "success")
     error = (record.ending.error if record.ending else None) or ""
     if status and record.status != status:
         why = error or next((asked.text for asked in record.questions.values()), "")

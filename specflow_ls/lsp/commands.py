@@ -33,7 +33,7 @@ from specflow_ls.panel.arguments import (
 )
 from specflow_ls.panel.desk import check_trust
 from specflow_ls.panel.drawing import draw_run, draw_workflow
-from specflow_ls.recipes.compose.planning import Wish, detected_commands, prepare
+from specflow_ls.recipes.compose.planning import Wish, check_wish, detected_commands, prepare
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.changes import changes_of, patch_of
@@ -44,6 +44,7 @@ from specflow_ls.runs.observe import Run, describe_change
 from specflow_ls.runs.snapshot import is_edited, note_on_edits
 from specflow_ls.runs.start import Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
+from specflow_ls.workflow.model import Variable
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, is_tasks_file, workflow_id
@@ -232,10 +233,19 @@ class Commands:
         self._server.spawn(open_terminal(self._server, terminal | {"hold": True}))
         return terminal
 
-    async def _compose(self, argument: _Compose) -> dict[str, str]:
+    async def _compose(self, argument: _Compose) -> dict[str, str] | None:
         workspace = self._server.workspace_of((folder := file_of(argument.uri)) / "any")
         given = argument.model_dump(include={"goal", "agent", "reviewer", "name", "setup", "no_spec", "no_worktree"})
-        wish = Wish(**given, verify=list(dict.fromkeys([*detected_commands(workspace), *argument.verify])))
+        await run_sync(check_wish, workspace, argument.goal)
+        if not (verify := [*detected_commands(workspace), *argument.verify]) and self._server.client_can(
+            "experimental", "specflow", "ask"
+        ):
+            about = "None was found. Without one there is no evidence that the work is right."
+            asked = Variable(title="Build or test command", description=about, required=False)
+            if (typed := await ask_variables(self._server, argument.uri, {"verify": asked})) is None:
+                return None
+            verify = [line for line in typed.values() if line.strip()]
+        wish = Wish(**given, verify=list(dict.fromkeys(verify)))
         prepared = await run_sync(prepare, workspace, folder, wish)
         for note in prepared.notes:
             tell(self._server, note, types.MessageType.Warning)

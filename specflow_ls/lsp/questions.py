@@ -29,7 +29,13 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
     node = run.header.nodes[question.node]
     session = node.session if question.kind == "pause" and node.kind == "step" else None
     detail = question.detail if len(question.detail) <= _LONGEST_DETAIL else question.detail[:_LONGEST_DETAIL] + "…"
-    text = "\n".join([f"{run.header.name} is paused. {question.text}", *question.option_lines, detail]).strip()
+    text = "\n".join(
+        [
+            f"{run.header.name} is paused. {question.text}",
+            *(f"● {line}" for line in question.option_lines),
+            f"● {detail}" if question.option_lines else detail,
+        ]
+    ).strip()
     for path in await anyio.to_thread.run_sync(files_to_show, run, question):
         await show_file(server, path)
     choice = await offer(server, text, [*question.choices, *([_CHAT] if session else [])])

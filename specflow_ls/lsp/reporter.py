@@ -74,6 +74,11 @@ class Reporter:
         self._progress.set_running(status == "running")
         if not quietly and (error or (status in FINISHED and self._server.tells_endings)):
             what = f"{'Rehearsal' if run.header.rehearsal else 'Run'} of {run.header.name}: {status}."
+            what += (
+                f" Its work is on the branch {run.header.checkout.branch}, in {run.checkout}."
+                if run.header.checkout
+                else ""
+            )
             tell(
                 self._server,
                 f"{what} {error or ''}".strip(),

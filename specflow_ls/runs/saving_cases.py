@@ -2,6 +2,7 @@
 
 import codecs
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,9 @@ def save_as_case(run: Run, name: str | None, buffers: dict[Path, str]) -> SavedC
     if tree.root is None:
         text += "\n" * (text[-1:] not in ("", "\n")) + "cases:\n"
     graph = read_snapshot(run.folder, run.header)
-    text = rewrite(text, [Put(("cases", name), _case_of(run, graph))]).text
+    case = _case_of(run, graph)
+    with suppress(Refusal):  # which would not name the file
+        text = rewrite(text, [Put(("cases", name), case)]).text
     if not isinstance(check_suite(text, graph).cases.get(name), Case):
         raise Refusal(f"The case cannot be added to {path.name}. Mend that file first.")
     path.parent.mkdir(parents=True, exist_ok=True)

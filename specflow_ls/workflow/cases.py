@@ -32,7 +32,7 @@ Texts = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=Te
 
 
 class Expectation(Model):
-    """What must hold afterwards. With nothing here, the run must be a success."""
+    """What must hold afterwards. Without `status`, `error` or `path`, the run must be a success."""
 
     status: Literal["success", "error", "paused"] | None = Field(None, description="How the run ends.")
     path: list[Text] | None = Field(None, description="The nodes that run, in order. Starts and ends may be left out.")

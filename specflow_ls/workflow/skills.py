@@ -16,6 +16,7 @@ NAME = r"\w[\w.:-]*"
 CALL = re.compile(rf"^/({NAME})(?:[ \t]+|$)", re.MULTILINE)
 LIST = "list-skills"  # called like a skill, it gives the list of those that the model may pick from
 BUNDLED = "bundled"
+_LOOSE_VALUE = re.compile(r"(?m)^([\w-]+: +)(\w[^\r\n#]*: [^\r\n]*|\[[^\r\n]*\] *[\[<\w][^\r\n]*)")
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,16 @@ class Calling(NamedTuple):
 
 def filled_in(skill: Skill, text: str) -> Skill:
     """From the text of its SKILL.md. Raises BadFrontMatter."""
-    front = read_front_matter(text)
+    # Agents take a line such as `description: Use when: …` or `argument-hint: [file] [n]`, which YAML does not.
+    head, fence, rest = text.partition("\n---")
+    text = _LOOSE_VALUE.sub(lambda found: f"{found[1]}'{'x' * (len(found[2]) - 2)}'", head) + fence + rest
+    front, loose = read_front_matter(text), {found[1].rstrip(": "): found[2] for found in _LOOSE_VALUE.finditer(head)}
     if not (body := text[front.end :].replace("\r\n", "\n").strip()):
         raise BadFrontMatter("It has no instructions after its front matter.", front.span)
     hidden = (text_at(front.root, "disable-model-invocation") or "false").lower()
     if hidden not in ("true", "false"):
         raise BadFrontMatter('Its "disable-model-invocation" must be true or false.', front.span)
-    description = " ".join((text_at(front.root, "description") or "").split())
+    description = " ".join((loose.get("description") or text_at(front.root, "description") or "").split())
     return replace(skill, description=description, body=body, for_models=hidden == "false")
 
 

@@ -75,8 +75,9 @@ class SpecDocument:
 
     @cached_property
     def report(self) -> Section | None:
-        """The last, since a design may have a section of that name too."""
-        return next((one for one in reversed(self.sections) if one.title == "report" and one.level > 1), None)
+        """Never one with an anchor, which may be a part of the design that has this name."""
+        called_so = (one for one in reversed(self.sections) if one.title == "report" and one.level > 1)
+        return next((one for one in called_so if one.anchor is None), None)
 
     @cached_property
     def prose(self) -> str:

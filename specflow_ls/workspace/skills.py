@@ -53,9 +53,9 @@ def _read(path: Path, origin: str) -> Skill:
     skill = Skill(path.parent.name, str(path), origin)
     try:
         has_files = any(name != FILE and not name.startswith(".") for name in os.listdir(path.parent))
-        return filled_in(replace(skill, has_files=has_files), path.read_text("utf-8-sig"))
+        return filled_in(replace(skill, has_files=has_files), text := path.read_text("utf-8-sig"))
     except BadFrontMatter as fault:
-        return replace(skill, fault=str(fault))
+        return replace(skill, fault=f"{fault} See its line {text.count(chr(10), 0, fault.span.start) + 1}.")
     except UnicodeDecodeError:
         return replace(skill, fault="It is not UTF-8. Save it as UTF-8.")
     except OSError as error:

@@ -37,6 +37,7 @@ def test_a_sound_spec_is_sound_however_it_is_typed(text):
     [
         ("depends: T1", "depends: T9", ("spec-reference", "T9")),
         ("depends: T1", "depends: T2", ("spec-cycle", "T2")),
+        ("## Report", "## [S4] Report", ("spec-uncovered", "[S4]")),
         ("A table.", "See [S7].", ("spec-reference", "[S7]")),
         ("A table.", "表名待定。", ("spec-tbd", "待定")),
         ("A table.", "表名TBD。", ("spec-tbd", "TBD")),
@@ -51,6 +52,12 @@ def test_a_sound_spec_is_sound_however_it_is_typed(text):
 )
 def test_a_mistake_is_marked_where_it_is(old, new, expected):
     assert expected in found(SPEC.replace(old, new, 1))
+
+
+def test_a_persons_note_under_report_stays():
+    once = stamped(with_report(SPEC + "\nMy note.\n", "First."), {"status": "delivered"})
+    again = with_report(once, "Second.")
+    assert "My note." in again and "First." not in again and again.endswith("Second.\n")
 
 
 def test_stamping_and_reporting_keep_the_rest_and_can_be_repeated():

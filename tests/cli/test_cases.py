@@ -72,6 +72,8 @@ def test_failures_and_untaken_branches_are_printed_and_go_into_junit(project):
         ("{expect: {status: passed}}", "passed", 'must be "success", "error" or "paused"'),
         ("{expcet: {status: error}}", "expcet", 'Did you mean "expect"?'),
         ("{variables: {task: x}}", "task", "It declares none."),
+        ("{replies: {build: {error: Boom}}, expect: {notInPrompts: {review: x}}}", "expect", "error, not success"),
+        ("{expect: {prompts: {review: }}}", "review", "checks nothing"),
         ("[a]", "it", "must be a map"),
     ],
 )

@@ -21,7 +21,7 @@ from tests.support.flows import END, flow, gate, step, tagged
 from tests.support.project import SAMPLES
 from tests.support.styles import STYLES
 
-FIX_BUG = next(SAMPLES.rglob("fix-bug.yaml")).read_text()
+FIX_BUG = next(SAMPLES.rglob("agentflows/fix-bug.yaml")).read_text()
 HOSTILE = [
     '</text><script>alert("x")</script>',
     '"]; evil -> x [label="\\N\\',

@@ -34,6 +34,8 @@ def test_one_decision_at_a_time_until_the_bound():
         (asking("?", "a", a="Add a delete button", b="No"), "Add a delete button", "recommended"),
         (asking("?", "a", "ab", a="Reset", b="Replace"), None, None),
         (asking("?", "a", a="Copy the rows, then drop the table", b="Keep"), None, None),
+        (asking("?", "a", a="Yes: drop the database", b="Keep"), None, None),
+        (asking("?", "a", a="Remove the users table", b="Keep"), None, None),
     ],
 )
 def test_without_a_person_only_a_safe_option_is_taken(reply, answer, why):

@@ -168,7 +168,7 @@ async def test_each_control_has_a_lens_only_while_it_applies(project):
         await editor.reaches(second, "success")
         assert editor.statuses(second) == ["running", "success"]
         assert [one["nodeId"] for one in editor.got["specflow/output"] if one["runId"] == second] == ["second"]
-        assert await controls() == []
+        assert await controls() == ["Save as test"]
         assert (await editor.click(uri, "Resume in cat"))["args"][-3:] == [second, "main", "--native"]
         third = (await editor.click(uri, "Run again from here"))["runId"]
         await editor.reaches(third, "success")

@@ -28,11 +28,12 @@ def test_cases_run_in_the_explorer_and_a_goal_is_composed_from_the_palette(proje
         code.command("View: Close All Editors")
         code.command("Specflow: Compose…")
         code.answer("Compose", c.GOAL)
+        code.answer("Build or test command", c.VERIFY)
         page = code.graph
         expect(page.questions).to_contain_text("Where does it go?")
         code.screenshot("compose-question")
         code.command("Notifications: Clear All Notifications")
-        page.questions.get_by_label("Your answer").fill("Beside greet")
+        page.questions.get_by_label("Or your own words").fill("Beside greet")
         page.click("other: in my own words")
 
         expect(code.editor).to_contain_text("status: designed")

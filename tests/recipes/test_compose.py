@@ -75,6 +75,38 @@ def test_two_rounds_end_in_an_impasse_that_commits_nothing_and_can_be_taken_up(p
     )
 
 
+def test_what_is_delivered_is_what_was_verified_and_reviewed(project):
+    project.use_git(c.FILES | {"lock": "", ".gitignore": "hooks/\n"})
+    project.git("commit", "--allow-empty", "-m", "chore: begin")
+    project.git("config", "core.hooksPath", "hooks")
+    project.write(
+        {
+            "hooks/commit-msg": "#!/bin/sh\ngrep -q '^feat: add' \"$1\" && "
+            "test -e ../../ok || { echo Not yet; exit 1; }\n"
+        }
+    )
+    (project.root / "hooks/commit-msg").chmod(0o755)
+    agent = project.fake_agent(
+        rule(c.IMPLEMENT, "There is nothing to do."),
+        rule(c.DEBUG, c.writes("made.py", "mine"), sh("git add -A; git commit -qnm wip"), times=1),
+        rule(c.DEBUG, sh("git reset -q HEAD~")),
+        *c.smooth(),
+    )
+    check = "echo $$ > lock; test -e made.py || echo made > made.py; exit 127"
+    flags = ["--no-spec", "--setup", "echo secret > .env", "--verify", check]
+    assert "fails before it gets through its tests" in project.specflow("compose", c.GOAL, *flags, expect=3).output
+    assert "Not yet\nGit or a hook refused" in project.specflow("answer", "last", "go-on", expect=1).output
+    idle, stray = prompts(agent, c.DEBUG)
+    assert "nothing is built yet" in idle and "were committed: .env." in stray
+    assert "must not need them: .env" in prompts(agent, c.REVIEW)[0]
+
+    project.write({"ok": ""})
+    output = project.specflow("continue", "last").output
+    assert "There is no evidence that it works." in output and "Not committed: .env." in output
+    assert project.git("diff", "--name-only", "main", "add-a-farewell").split() == ["lock", "made.py"]
+    assert 'so this is "add-a-farewell-2"' in planned(project, "--no-spec")
+
+
 def test_what_changes_after_the_review_is_not_committed(project):
     project.use_git(c.FILES)
     project.fake_agent(rule(c.REPORT, c.writes("greeting.py", c.BROKEN), "Done."), *c.smooth())

@@ -15,6 +15,7 @@ RUNNERS = {
     "tsc": "src/a.ts({1},5): error TS2304: Cannot find name '{0}'.",
     "mypy": 'a.py:{1}: error: Name "{0}" is not defined',
 }
+COLLECTION = "ERROR test_a.py\n!!! Interrupted: 1 error during collection !!!"
 
 
 def failed(output, ending="exit code 1"):
@@ -35,7 +36,8 @@ def test_a_failure_is_old_only_if_the_base_commit_had_that_one(form):
         (Result(True, "", ""), failed("x"), "passed"),
         (failed("x"), Result(True, "", "x"), "new"),
         (failed("x"), None, "new"),
-        (failed("no module, 0.2s"), failed("no module, 0.1s"), "old"),
+        (failed("no module, 0.2s"), failed("no module, 0.1s"), "blind"),
+        (failed(COLLECTION), failed(COLLECTION), "blind"),
         (failed("segfault"), failed("FAILED a::b"), "new"),
         (failed("2 wrong"), failed("1 wrong"), "new"),
         (failed("FAILED a::b", "it timed out"), failed("FAILED a::b"), "new"),

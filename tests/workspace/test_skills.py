@@ -84,7 +84,8 @@ def test_the_last_rule_that_matches_decides(project, rules, denied):
     [
         (b"\xef\xbb\xbf---\r\ndescription: Fine.\r\n---\r\nBody.\r\n", None),
         (b"Body.", "no front matter"),
-        (b"---\ndescription: Use when: never\n---\nBody.", "not valid YAML"),
+        (b"---\ndescription: Use when: it's late\nargument-hint: [file] [n]\n---\nBody.", None),
+        (b"---\nname: a\ndescription: [open\n---\nBody.", "not valid YAML"),
         (b"---\n- a\n---\nBody.", "not a map"),
         (b"---\nname: a\n---\n\n", "no instructions"),
         (b"---\ndisable-model-invocation: maybe\n---\nBody.", "true or false"),

@@ -10,8 +10,11 @@ const TITLE = "Compose";
 
 export async function compose(server: Server, graphs: Graphs): Promise<void> {
   const folder = await pickFolder();
-  const agent = folder && (await pickAgent(server, folder, TITLE));
-  if (!agent) return;
+  const agents = folder && (await server.execute<string[]>("specflow.agents", { uri: `${folder}` }));
+  if (agents?.length === 0) void showError('There is no agent here. "specflow init" finds those on your PATH.');
+  const agent = agents && (await pick(agents, "Choose the agent that builds"));
+  const reviewer = agent && (await pick(agents, "Choose the agent that reviews"));
+  if (!reviewer) return;
   const goal = await window.showInputBox({
     title: TITLE,
     prompt: "What is to be built? It is specified, built, verified and reviewed on a branch of its own.",
@@ -20,14 +23,18 @@ export async function compose(server: Server, graphs: Graphs): Promise<void> {
   });
   if (!goal) return;
   const permissions = workspace.getConfiguration("specflow.run").get("permissions");
-  const run = await server.execute<{ uri: string }>("specflow.compose", { uri: `${folder}`, goal, agent, permissions });
+  const run = await server.execute<{ uri: string }>("specflow.compose", {
+    uri: `${folder}`,
+    goal,
+    agent,
+    reviewer,
+    permissions,
+  });
   if (run) await graphs.show(Uri.parse(run.uri));
 }
 
-async function pickAgent(server: Server, folder: Uri, title: string): Promise<string | undefined> {
-  const agents = await server.execute<string[]>("specflow.agents", { uri: `${folder}` });
-  if (agents?.length === 0) void showError('There is no agent here. "specflow init" finds those on your PATH.');
-  if (!agents || agents.length < 2) return agents?.[0];
+async function pick(agents: string[], placeHolder: string): Promise<string | undefined> {
+  if (agents.length < 2) return agents[0];
   const choices = agents.map((id) => ({ id, label: asPlainText(id) }));
-  return (await window.showQuickPick(choices, { title, placeHolder: "Choose the agent" }))?.id;
+  return (await window.showQuickPick(choices, { title: TITLE, placeHolder }))?.id;
 }

@@ -8,7 +8,7 @@ from specflow_ls.recipes.compose.workflow import Shape
 def cases_for(shape: Shape) -> dict[str, Any]:
     base, verify = ([f"{prefix}-{n}" for n in range(1, len(shape.verify) + 1)] for prefix in ("base", "verify"))
     variables = {"goal": "Add a health check", **({"spec": "health-check.md"} if shape.has_spec else {})}
-    briefed, writing = ["begin", "grill", *base, "brief"], ["spec", "check-spec"]
+    briefed, writing = ["begin", "grill", *base, *["baseline"] * bool(base), "brief"], ["spec", "check-spec"]
     built = [*briefed, *[*writing, "approval", "open"] * shape.has_spec, "implement"]
     reviewed, reworked = [*verify, "compare", "evidence", "review", "judge"], ["another-round", "rework"]
     delivered = ["report", "finalize", "delivered"]
@@ -45,6 +45,14 @@ def cases_for(shape: Shape) -> dict[str, Any]:
             [*built, *[*reviewed, *reworked] * 2, *reviewed, "another-round", "impasse"],
         ),
     }
+    if base:
+        before = [*briefed[:-1], "blind"]
+        cases["commands-that-test-nothing-can-end-it"] = case({"baseline": "fail", "blind": "abandon"}, "error", before)
+        cases["or-it-goes-on-without-them"] = case(
+            {"baseline": "fail", "blind": "go-on"},
+            "success",
+            [*before, *built[len(before) - 1 :], *reviewed, *delivered],
+        )
     if shape.has_spec:
         revise = {"branch": "revise", "text": "Make it smaller."}
         cases["nothing-is-built-without-approval"] = case(

@@ -1,6 +1,7 @@
 """How a Compose run ends: with its commits, or with an impasse. It never merges, pushes or deletes."""
 
 import datetime
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -11,11 +12,12 @@ from specflow_ls.wording import counted, inert, listed, one_line
 from specflow_ls.workflow.spec_document import SpecDocument
 from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.committing import commit_paths, last_commit_beside
-from specflow_ls.workspace.git.repository import git
+from specflow_ls.workspace.git.repository import git, said
 from specflow_ls.workspace.layout import replace_file
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
 NO_COMMAND = "There is no build or test command, so there is no evidence that it works."
+_CONVENTIONAL = re.compile(r"(feat|fix|docs|chore|refactor|test|build|ci|perf|style)(\(.+\))?!?: ")
 
 
 def write_spec(progress: Progress, text: str, status: str, commits: str = "") -> str:
@@ -50,10 +52,10 @@ def impasse(progress: Progress) -> list[str]:
 def finalize(progress: Progress) -> list[str]:
     repository, work = progress.repository, progress.work(progress.now)
     _check_it_is_what_was_reviewed(progress, work)
-    subject, report = one_line(progress.goal.partition("\n")[0], 72), _report(progress)
+    (subject, spec_subject), report = _subjects(progress), _report(progress)
     if paths := progress.changed(progress.work("HEAD"), work):
         commit_paths(repository, paths, f"{subject}\n\n{f'Spec: {progress.spec_name}' if progress.spec else report}\n")
-    if altered := progress.changed(work, progress.work("HEAD")):
+    if altered := [path for path in progress.changed(work, "HEAD") if path != progress.spec]:
         raise Refusal(
             f"The commit differs from what was reviewed, as if a hook changed: {listed(altered)}. {_again(progress)}"
         )
@@ -64,10 +66,22 @@ def finalize(progress: Progress) -> list[str]:
     if progress.spec:
         write_spec(progress, with_report(read_workflow_text(progress.spec_file), report), "delivered", commits)
         if git(repository.top, "--literal-pathspecs", "status", "--porcelain", "-uall", "--", progress.spec).stdout:
-            commit_paths(repository, [progress.spec], f"Record the spec of {PurePosixPath(progress.spec).stem}\n")
+            commit_paths(repository, [progress.spec], f"{spec_subject}\n")
     tip = commit_of(repository, "HEAD") or last
     where = f"Delivered on {progress.branch}: {commits}" + f", and the spec in {tip[:10]}" * (tip != last)
     return [report, "", f"Worktree: {repository.top}", f"{where}. {_caveat(progress)}Nothing was merged or pushed."]
+
+
+def _subjects(progress: Progress) -> tuple[str, str]:
+    """Of the work and of the spec. A project that uses conventional commits may have a hook that insists."""
+    goal, recording = progress.goal.partition("\n")[0], f"ecord the spec of {PurePosixPath(progress.spec_name).stem}"
+    if not _CONVENTIONAL.match(goal):
+        if not _CONVENTIONAL.match(
+            said(git(progress.repository.top, "log", "-1", "--no-merges", "--format=%s", progress.base))
+        ):
+            return one_line(goal, 72), f"R{recording}"
+        goal = f"feat: {goal[:1].lower()}{goal[1:]}"
+    return one_line(goal, 72), f"docs: r{recording}"
 
 
 def _check_it_is_what_was_reviewed(progress: Progress, work: str) -> None:
@@ -93,11 +107,14 @@ def _rounds(progress: Progress) -> int:
 
 def _caveat(progress: Progress) -> str:
     states = {verdict.state for verdict in progress.verification}
-    if "new" in states:
-        return "A person overruled the failed verification. "
-    if "old" in states:
-        return "Failures that the base commit had remain. "
-    return "" if states else "There is no evidence that it works. "
+    caveats = {
+        "A person overruled the failed verification. ": "new" in states,
+        "There is no evidence that it works. ": states <= {"blind"},
+        "A command fails before its tests, as on the base commit. ": "blind" in states,
+        "Failures that the base commit had remain. ": "old" in states,
+        f"Not committed: {one_line(listed(progress.left_behind), 80)}. ": progress.left_behind,
+    }
+    return "".join(text for text, holds in caveats.items() if holds)
 
 
 def _report(progress: Progress) -> str:
@@ -107,7 +124,7 @@ def _report(progress: Progress) -> str:
         verified.append("- A person overruled this verification, which had failed.")
     rounds = _rounds(progress)
     reviewed = f"Review, after {counted(rounds, 'round')} of rework" if rounds else "Review"
-    made = sorted(progress.by_products.intersection(progress.changed(progress.base, progress.now)))
+    made = progress.left_behind
     parts = {
         "Verification": verified,
         reviewed: list(review_lines(progress)),

@@ -25,6 +25,10 @@ _NAMED_FAILURE = re.compile(
     ),
     re.MULTILINE,
 )
+_GAVE_UP = re.compile(
+    r"Interrupted: [0-9]+ errors? during collection|stopping after [0-9]+ failures|\[(build|setup) failed\]"
+)
+_LACKING = re.compile(r"No module named|Cannot find (module|package)|not found|No such file")
 # Of a compiler or a linter. Its line number moves with every edit above it.
 _DIAGNOSTIC = re.compile(r"^(\S+?)[:(][0-9]+(?:[:,][0-9]+)?\)?:? +(?:- )?(error\b.*|[A-Z]+[0-9]{3,} .*)$", re.MULTILINE)
 
@@ -37,11 +41,22 @@ class Result:
     ending: str  # its exit code or timeout, in words
     output: str
 
+    @property
+    def could_not_test(self) -> bool:
+        """Surely so. A silent failure may just be the check that the work is to make pass."""
+        lacks_a_part = _LACKING.search(self.output) or self.ending in ("exit code 126", "exit code 127", "it timed out")
+        return self.is_blind and bool(lacks_a_part or _GAVE_UP.search(self.output))
+
+    @property
+    def is_blind(self) -> bool:
+        """It fails before it gets to any test, so it would fail just so whatever the code did."""
+        return not self.passed and (not failures_in(self.output) or bool(_GAVE_UP.search(self.output)))
+
 
 @dataclass(frozen=True)
 class Verdict:
     line: str
-    state: str  # passed, old or new
+    state: str  # passed, old, blind or new
     summary: str
     output: str
 
@@ -75,10 +90,12 @@ def judge_command(line: str, now: Result, base: Result | None) -> Verdict:
     if new := failed - before:
         old = f" The base commit already had: {listed(failed & before)}." if failed & before else ""
         return verdict("new", f"new failures: {listed(new)}.{old}")
-    if now.ending == base.ending and failed:
+    if now.ending == base.ending and not now.is_blind:
         return verdict("old", f"only failures that the base commit already had: {listed(failed)}.")
-    if now.ending == base.ending and _plain(now.output) == _plain(base.output):
-        return verdict("old", f"fails just as on the base commit ({now.ending}), and so shows nothing about this work.")
+    if now.ending == base.ending and ((failed and base.is_blind) or _plain(now.output) == _plain(base.output)):
+        return verdict(
+            "blind", f"fails just as on the base commit ({now.ending}), and so shows nothing about this work."
+        )
     return verdict("new", f"{now.ending}. It failed on the base commit too, but in another way.")
 
 

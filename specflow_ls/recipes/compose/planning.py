@@ -18,6 +18,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.start import Plan, plan_run
 from specflow_ls.wording import listed, quoted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.tokens import TOKEN
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.git import branches
 from specflow_ls.workspace.git.committing import check_identity
@@ -65,7 +66,11 @@ def check_wish(workspace: Workspace, goal: str) -> Repository:
 def detected_commands(workspace: Workspace) -> list[str]:
     """A worktree has no `.venv`, so it borrows this one. Its own code must then come before an editable install's."""
     borrowed = f"PYTHONPATH=src:. {shlex.quote(str(workspace.root / '.venv/bin/python'))}"
-    return [re.sub(r"^\.venv/bin/python", lambda _: borrowed, line) for line in verifying.find_commands(workspace.root)]
+    lines = (
+        re.sub(r"^\.venv/bin/python", lambda _: borrowed, line) for line in verifying.find_commands(workspace.root)
+    )
+    # Or one module that cannot be imported would keep all tests from running.
+    return [line + " --continue-on-collection-errors" * line.endswith(" pytest") for line in lines]
 
 
 def prepare(workspace: Workspace, here: Path, wish: Wish) -> Prepared:
@@ -76,10 +81,12 @@ def prepare(workspace: Workspace, here: Path, wish: Wish) -> Prepared:
     in_place = around if around and around.may_be_reused and not wish.no_worktree else None
     stem = slug(wish.name or wish.goal)
     given = repository.top if wish.no_worktree else in_place.path if in_place else None
-    name, top = _place(repository, stem, folder, given)
+    if given and wish.setup:
+        raise Refusal(f"A setup is for a new worktree, and this run would work in {given}.")
+    name, top = _place(repository, stem, folder, given, wish)
     dirty = _uncommitted(Repository(top or repository.top, repository.prefix))
     if top:
-        check_committed(repository, dirty)
+        check_committed(Repository(top, repository.prefix), dirty)
     path = workspace.find_workflow(wish.workflow) if wish.workflow else _write(workspace, wish)
     analysis = analyse_file(path, workspace.root, agents)
     if analysis.graph and (analysis.graph.workflow.workspace == "worktree") == wish.no_worktree:
@@ -93,6 +100,8 @@ def prepare(workspace: Workspace, here: Path, wish: Wish) -> Prepared:
     if SPEC in plan.graph.workflow.variables:
         values[SPEC] = str(PurePosixPath(Path(folder).as_posix(), f"{name}.md"))
     notes = [f"The name {quoted(stem)} is taken, so this is {quoted(name)}."] * (name != stem)
+    if top and not wish.no_worktree:
+        notes.append(f"It works in the worktree that is there: {top}")
     if not top and (lacking := _beside_ours(repository, dirty)):
         notes.append(f"The branch begins at the last commit, without your changes to {listed(lacking)}.")
     if "verify-1" not in plan.graph.nodes:
@@ -115,7 +124,7 @@ def slug(text: str) -> str:
 def check_committed(repository: Repository, dirty: list[str]) -> None:
     if paths := _beside_ours(repository, dirty):
         raise Refusal(
-            f"The tree has changes that would mix with the work: {listed(paths)}. Commit or stash them first."
+            f"{repository.top} has changes that would mix with the work: {listed(paths)}. Commit or stash them first."
         )
 
 
@@ -129,20 +138,29 @@ def _uncommitted(repository: Repository) -> list[str]:
     return [change.path for change in repository.differences("HEAD", tree, renames=False)]
 
 
-def _place(repository: Repository, stem: str, folder: str, given: Path | None) -> tuple[str, Path | None]:
+def _place(repository: Repository, stem: str, folder: str, given: Path | None, wish: Wish) -> tuple[str, Path | None]:
     """The first name that no spec or branch has, and the tree to work in if it exists."""
     linked = {
         one.branch: one.path for one in branches.worktrees_of(repository) if one.may_be_reused and one.path.exists()
     }
     for name in chain([stem], (f"{stem}-{number}" for number in count(2))):
-        top = given or linked.get(name)
+        top = given or (linked[name] if name in linked and _is_meant(repository, linked[name], wish) else None)
         has_spec = os.path.lexists((top or repository.top) / repository.prefix / folder / f"{name}.md")
         if not has_spec and name not in ("readme", "index") and (top or branches.is_free(repository, name)):
             return name, top
     raise AssertionError("the numbers have no end")
 
 
+def _is_meant(repository: Repository, worktree: Path, wish: Wish) -> bool:
+    """Unless it was named, one that holds any work may be that of another goal with the same first words."""
+    other = Repository(worktree, repository.prefix)
+    is_unused = branches.commit_of(other, "HEAD") == branches.commit_of(repository, "HEAD") and not _uncommitted(other)
+    return not wish.setup and (bool(wish.name) or is_unused)
+
+
 def _write(workspace: Workspace, wish: Wish) -> Path:
+    for line in (line for line in (*wish.verify, wish.setup or "") if TOKEN.search(line)):
+        raise Refusal(f"A shell would run the value of the token in {quoted(line)} as code.")
     reviewer = wish.reviewer or wish.agent
     for name in {wish.agent, reviewer} - {REHEARSAL_AGENT}:
         find_program(name, read_agents(workspace), workspace.root)

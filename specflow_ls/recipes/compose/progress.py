@@ -70,14 +70,32 @@ class Progress:
     @cached_property
     def by_products(self) -> set[str]:
         """Files that the setup, build and test commands left behind, which are not the work."""
-        made: dict[str, set[str]] = {"base": set(), "verify": set()}
-        for node, activations in self._evidence.changes.items():
-            if (kind := node.partition("-")[0]) in made and self._is_command(node):
-                added = (one for changes in activations.values() for one in changes.values() if one.before is None)
-                made[kind].update(self._from_top(one.path) for one in added)
+        made = {self._from_top(change.path) for change in self._changes_by_checks if change.before is None}
         checkout = self.run.header.checkout
         by_setup = self.dirty_at_start if checkout and checkout.is_new else []
-        return made["base"] | ({*made["verify"], *by_setup} - self.touched_by_agents())
+        return {*made, *by_setup} - self.touched_by_agents()
+
+    @property
+    def _changes_by_checks(self) -> list[ev.FileChange]:
+        checks = (
+            node for node in self._evidence.changes if node.startswith(("base-", "verify-")) and self._is_command(node)
+        )
+        return [one for node in checks for changes in self._evidence.changes[node].values() for one in changes.values()]
+
+    @property
+    def left_behind(self) -> list[str]:
+        return sorted(self.by_products.intersection(self.changed(self.base, self.now)))
+
+    @property
+    def has_built_something(self) -> bool:
+        """A file that only the commands have rewritten is not enough."""
+        rewritten = {self._from_top(change.path) for change in self._changes_by_checks} - self.touched_by_agents()
+        return bool({*self.changed(self.base, self.work(self.now))} - rewritten)
+
+    @property
+    def committed_strays(self) -> list[str]:
+        """What an agent has committed, although it is not the work and no reviewer sees it."""
+        return sorted(self._left_out.intersection(self.changed(self.base, "HEAD")) - {self.spec})
 
     @cached_property
     def _left_out(self) -> set[str]:

@@ -9,6 +9,8 @@ from specflow_ls.syntax.tree import text_at
 from specflow_ls.workflow.front_matter import BadFrontMatter
 from specflow_ls.workflow.spec_document import SpecDocument
 
+_OURS = "<!-- Specflow writes the rest of this section. -->"
+
 
 def stamped(text: str, values: dict[str, str]) -> str:
     """Front matter that is broken is left for the check to name."""
@@ -23,13 +25,18 @@ def stamped(text: str, values: dict[str, str]) -> str:
 
 
 def with_report(text: str, report: str) -> str:
-    """Every task is ticked too."""
+    """Every task is ticked too. What someone else has written under Report stays."""
     spec, newline = SpecDocument(text), Style.of(text, None).newline
     letters = list(text)
     for task in spec.tasks:
         letters[task.mark] = "x"
     if spec.report is None:
         return "".join(letters) + f"\n## Report\n\n{report}\n".replace("\n", newline)
+    kept, marker, _ = text[spec.report.heading.end : spec.report.end].replace("\r\n", "\n").partition(_OURS)
+    is_ours = (
+        not marker and not isinstance(spec.front, BadFrontMatter) and text_at(spec.front.root, "status") == "delivered"
+    )
+    report = f"{kept.strip()}\n\n{_OURS}\n\n{report}" if kept.strip() and not is_ours else report
     body = f"\n\n{report}\n" + "\n" * (spec.report.end < len(text))
     letters[spec.report.heading.end : spec.report.end] = body.replace("\n", newline)
     return "".join(letters)

@@ -23,6 +23,7 @@ _LONGEST_DIFF = 400_000
 def carry_out(step: str, run: Run) -> Result:
     steps: dict[str, Callable[[Progress], Result]] = {
         "begin": _begin,
+        "baseline": _check_baseline,
         "brief": _brief,
         "check-spec": lambda progress: _check_spec(progress, "designed"),
         "open": lambda progress: _check_spec(progress, "in-progress"),
@@ -57,6 +58,14 @@ def _baseline(progress: Progress) -> Iterator[str]:
         names = failures_in(result.output)
         why = listed(names) if names else one_line(tail(result.output, 2), 300)
         yield f"- {line} " + ("passes." if result.passed else f"already fails ({result.ending}): {why}")
+
+
+def _check_baseline(progress: Progress) -> Result:
+    blind = {line: result for line, result in progress.results("base").items() if result.could_not_test}
+    lines = [f"{line}: {result.ending}\n{tail(result.output, 12)}".rstrip() for line, result in blind.items()]
+    if blind:
+        return False, [*lines, f"On the base commit, {listed(blind)} fails before it gets through its tests."]
+    return True, [" ".join(_baseline(progress))]
 
 
 def _decisions(progress: Progress) -> list[str]:
@@ -96,11 +105,16 @@ def _check_spec(progress: Progress, status: str) -> Result:
 def _compare(progress: Progress) -> Result:
     verdicts = progress.verification
     problems = [verdict.in_full for verdict in verdicts if verdict.state == "new"]
-    if not progress.changed(progress.base, progress.work(progress.now)):
+    if not progress.has_built_something:
         problems.append("No file has changed, so nothing is built yet.")
     if not progress.is_on_branch:
         problems.append(f"The branch {progress.branch} is no longer checked out. Switch back to it, with the work.")
+    elif strays := progress.committed_strays:
+        problems.append(
+            f"These are not the work, but were committed: {listed(strays)}. Run: git reset {progress.base[:12]}"
+        )
     if progress.spec:
+        problems += [f"{progress.spec_name}: {one.message}" for one in check_spec(progress.spec_in(progress.now))]
         approved, present = (
             SpecDocument(text).design for text in (progress.approved_spec, progress.spec_in(progress.now))
         )
@@ -123,6 +137,10 @@ def _evidence(progress: Progress) -> Result:
     if len(patch) > _LONGEST_DIFF:
         patch = "\n".join([patch[:_LONGEST_DIFF], "[The diff is cut off. Read these files yourself:]", *files])
     results = [verdict.in_full for verdict in progress.verification] or [delivery.NO_COMMAND]
+    if made := progress.left_behind:
+        results.append(
+            f"The commands made these, which will not be committed. The work must not need them: {listed(made)}"
+        )
     parts = {"spec": spec, "diff": [patch.rstrip()], "results": results}
     lines = [line for tag, body in parts.items() for line in (f"<{tag}>", *body, f"</{tag}>")]
     return True, [*lines, f"{counted(len(files), 'changed file')} to review."]

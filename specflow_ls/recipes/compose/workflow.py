@@ -48,6 +48,7 @@ def workflow_for(shape: Shape, skills: Container[str]) -> dict[str, Any]:
         "begin": _mechanical("Check the workspace", "begin"),
         "grill": step("Grill", "analyst", "grill", "ask-decisions", maxQuestions=8),
         **base,
+        **(_baseline_nodes() if base else {}),
         "brief": _mechanical("Gather the decisions", "brief"),
         **(
             _spec_nodes(step("Write the spec", "builder", "spec", "write-spec", "plan-tasks")) if shape.has_spec else {}
@@ -69,7 +70,14 @@ def workflow_for(shape: Shape, skills: Container[str]) -> dict[str, Any]:
         "delivered": {"kind": "end"},
         "undelivered": {"kind": "end", "outcome": "failure"},
     }
-    edges = [edge("start", "begin"), edge("begin", "grill"), *_whatever_comes(["grill", *base, "brief"])]
+    edges = [
+        edge("start", "begin"),
+        edge("begin", "grill"),
+        *_whatever_comes(["grill", *base, "baseline" if base else "brief"]),
+    ]
+    if base:
+        edges += [edge("baseline", "brief"), edge("baseline.fail", "blind")]
+        edges += [edge("blind.go-on", "brief"), edge("blind.abandon", "undelivered")]
     edges += _spec_edges() if shape.has_spec else [edge("brief", "implement", "brief")]
     edges += [
         *_whatever_comes(["implement", *verify, "compare"]),
@@ -118,6 +126,22 @@ def _whatever_comes(chain: list[str]) -> list[dict[str, Any]]:
     for name, following in pairwise(chain[1:]):
         edges += [edge(name, following), edge(f"{name}.fail", following)]
     return edges
+
+
+def _baseline_nodes() -> dict[str, Any]:
+    advice = (
+        "Unless the work mends this, it will show nothing. A worktree lacks ignored files and submodules: see --setup."
+    )
+    return {
+        "baseline": _mechanical("Do the commands work?", "baseline"),
+        "blind": {
+            "kind": "gate",
+            "title": "Go on without evidence?",
+            "decidedBy": "human",
+            "decisionCriteria": f"<specflow_input>\n{advice}\n",
+            "branches": {"go-on": {"label": "build it anyway"}, "abandon": {"label": "end the run"}},
+        },
+    }
 
 
 def _spec_nodes(writing: dict[str, Any]) -> dict[str, Any]:

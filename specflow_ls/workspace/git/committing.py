@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection
 from tempfile import TemporaryDirectory
 
+from specflow_ls.wording import tail
+from specflow_ls.workspace.git.branches import worktrees_of
 from specflow_ls.workspace.git.repository import GitError, Repository, git, said
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -32,7 +34,20 @@ def commit_paths(repository: Repository, paths: Collection[str], message: str) -
         with open(file := f"{scratch}/message", "w", encoding="utf-8") as opened:
             opened.write(message)
         arguments = ("--literal-pathspecs", "commit", "--only", "--cleanup=whitespace", "--file", file, *_FROM_STDIN)
-        git(repository.top, *arguments, input=_joined(paths), as_user=True)
+        result = git(
+            repository.top, *_hooks(repository), *arguments, input=_joined(paths), codes=range(256), as_user=True
+        )
+    if result.returncode:
+        printed = tail((result.stdout + result.stderr).decode(errors="replace"), 200)
+        raise GitError(f"{printed}\nGit or a hook refused the commit. Mend that or commit by hand, and then Continue.")
+
+
+def _hooks(repository: Repository) -> tuple[str, ...]:
+    """A hooks folder that git ignores, as husky's, is only in the main checkout."""
+    folder = said(git(repository.top, "config", "--type=path", "core.hooksPath", codes=(0, 1), as_user=True))
+    if not folder or (repository.top / folder).exists():
+        return ()
+    return "-c", f"core.hooksPath={worktrees_of(repository)[0].path / folder}"
 
 
 def last_commit_beside(repository: Repository, base: str, path: str | None) -> str:

@@ -56,7 +56,7 @@ def git(
     except OSError as error:
         raise GitError(f"git could not be started in {folder}: {error.strerror}.") from None
     if result.returncode not in codes:
-        raise GitError(f"git failed: {one_line((result.stderr or result.stdout).decode(errors='replace'), 600)}")
+        raise GitError(f"git failed: {one_line(result.stderr.decode(errors='replace'), 600)}")
     return result
 
 
