@@ -52,6 +52,9 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--rehearse", action="store_true", help="use the built-in agent: no model, no changes")
     run.add_argument("-y", "--yes", action="store_true", help="start without asking for confirmation")
     run.add_argument("--branch", metavar="NAME", help="for a workflow with 'workspace: worktree' (default: a new one)")
+    run.add_argument("--dynamic", action="store_true", help="pause after every activation, so that it can be edited")
+    run.add_argument("--supervisor", metavar="AGENT", help="let this agent look and edit at those pauses")
+    run.add_argument("--max-edits", type=_whole, metavar="N", help="how many edits the supervisor has (default: 5)")
     run.add_argument("--never-ask", action="store_true", help=_NEVER_ASK)
     _start_flags(run, permissions="ask")
 
@@ -128,6 +131,35 @@ def build_parser() -> argparse.ArgumentParser:
     answer.add_argument("--to", metavar="ID", help="the question, needed when several wait")
     answer.add_argument("-D", dest="values", action="append", default=[], metavar="NAME=VALUE", help="fill in a form")
 
+    edit = command("edit", "edit:edit", "change what a paused or interrupted run has yet to do", of_run=True)
+    edit.add_argument("file", nargs="?", metavar="FILE", help="the whole new workflow (default: open an editor)")
+    edit.add_argument("--print", action="store_true", help="only print the run's present workflow")
+    edit.add_argument("--revision", type=_positive, metavar="N", help="refuse unless the run is at this revision")
+    edit.add_argument("--reason", default="", metavar="TEXT", help="shown with the revision")
+    command("save", "edit:save", "keep a run's workflow as a local one", of_run=True).add_argument("id", metavar="ID")
+    fork = command("fork", "edit:fork", "copy a workflow to a local draft")
+    fork.add_argument("flow", metavar="FLOW", help="a path or a workflow id")
+    fork.add_argument("id", metavar="ID", help="of the draft")
+    command("promote", "edit:promote", "move a local draft to the shared folder").add_argument("id", metavar="ID")
+
+    chat = command("chat", "chat:chat", "write, run and mend workflows by talking to an agent; also 'aflow'")
+    chat.add_argument("words", nargs="*", metavar="WORDS", help="the first thing to say")
+    chat.add_argument("--agent", metavar="ID", help="(default: the only one that is defined)")
+    chat.add_argument(
+        "--resume", nargs="?", const="last", metavar="ID", help="take up a conversation (default: the last)"
+    )
+    chat.add_argument("--list", action="store_true", help="list the conversations")
+    mcp = command("mcp", "mcp:mcp", "serve the tools for coding agents, over MCP on stdio")
+    mcp.add_argument("--root", metavar="DIR", help="the workspace (default: that of the current folder)")
+    mcp.add_argument("--note-runs", help=argparse.SUPPRESS)
+    for host in (chat, mcp):
+        host.add_argument(
+            "--permissions",
+            choices=["ask", "allow", "deny"],
+            default="ask",
+            help="how to answer agents' permission requests (default: ask)",
+        )
+
     resume = command("resume", "resume:resume", "chat with one of a run's sessions", of_run=True)
     resume.add_argument("session", metavar="SESSION")
     resume.add_argument("--native", action="store_true", help="open the session in the agent's own program")
@@ -151,6 +183,10 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("version", "", "print the version")
     return parser
+
+
+def _whole(text: str) -> int:
+    return 0 if text == "0" else _positive(text)
 
 
 def _positive(text: str) -> int:
@@ -196,4 +232,4 @@ def _agent_commands(agents: argparse.ArgumentParser) -> None:
 def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     """An agent's command line is split off first, since argparse would take its flags for ours."""
     end = argv.index("--") if argv[:2] == ["agents", "add"] and "--" in argv else len(argv)
-    return parser.parse_args(argv[:end], argparse.Namespace(program=argv[end + 1 :]))
+    return parser.parse_args(argv[:end], argparse.Namespace(program=argv[end + 1 :], in_chat=False))

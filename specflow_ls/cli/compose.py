@@ -9,6 +9,7 @@ from specflow_ls.cli.here import current_workspace, shown
 from specflow_ls.cli.recipe import choose_agent, print_result, this_run, verifying_commands
 from specflow_ls.recipes.compose import planning, steps
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.start import Manner
 from specflow_ls.wording import inert
 
 _SHAPING = ("agent", "reviewer", "verify", "no_detect", "setup", "no_spec")
@@ -30,7 +31,11 @@ def compose(arguments: Namespace) -> int:
     prepared = planning.prepare(workspace, Path.cwd(), wish)
     lines = [f"Workflow: {shown(prepared.plan.path)}", *prepared.notes]
     print(inert("\n".join(lines)), file=sys.stderr if arguments.detach else sys.stdout)  # which has the run's id alone
-    return exits.SUCCESS if arguments.plan_only else confirm_and_follow(prepared.plan, prepared.values, arguments)
+    return (
+        exits.SUCCESS
+        if arguments.plan_only
+        else confirm_and_follow(prepared.plan, prepared.values, Manner(arguments.never_ask), arguments)
+    )
 
 
 def compose_step(arguments: Namespace) -> int:

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from specflow_ls.cli import exits, questions
@@ -19,14 +20,17 @@ POLL_SECONDS = 0.02
 _RUNNER_EXIT_SECONDS = 1.0
 
 
-def follow(begin: Callable[[], Run]) -> int:
-    """`begin` sets a run going. All that happens after its last refresh is told."""
+def follow(begin: Callable[[], Run], *, in_chat: bool = False) -> int:
+    """`begin` sets a run going. All that happens after its last refresh is told.
+
+    `in_chat`: the person is in a conversation, which passes to the run's sessions at a pause and at the end.
+    """
     run = None
     try:
         with deferred_ctrl_c():  # or the run would go on, with nobody told of it
             run = begin()
             print(heading(run))
-        _narrate(run)
+        _narrate(run, in_chat)
     except KeyboardInterrupt:
         if run is None:
             raise
@@ -38,10 +42,42 @@ def follow(begin: Callable[[], Run]) -> int:
         time.sleep(POLL_SECONDS)
         run.refresh()
     print("\n".join(outcome_lines(run)))
+    if run.finished and sys.stdin.isatty():
+        with suppress(KeyboardInterrupt):
+            _make_offers(run, in_chat)
     return exit_code(run)
 
 
-def _narrate(run: Run) -> None:
+def _make_offers(run: Run, in_chat: bool) -> None:
+    if run.status == "success" and run.record.revisions:
+        from specflow_ls.cli.edit import offer_to_save
+
+        offer_to_save(run)
+    sessions = [name for name, session in run.record.sessions.items() if session.acp_session_id]
+    offer = f"Chat with a session ({', '.join(sessions)}), or Enter to go back: "
+    while in_chat and sessions and (typed := (questions.ask_line(offer) or "").strip()):
+        _chat(run, typed)
+
+
+def _chat(run: Run, session: str) -> None:
+    from specflow_ls.cli.resume import converse
+
+    try:
+        converse(open_run(run.folder), session)
+    except Refusal as refusal:
+        print(inert(str(refusal)), file=sys.stderr)
+
+
+def _edit(run: Run) -> None:
+    from specflow_ls.cli.edit import edit_in_editor
+
+    try:
+        edit_in_editor(open_run(run.folder))
+    except Refusal as refusal:
+        print(inert(str(refusal)), file=sys.stderr)
+
+
+def _narrate(run: Run, in_chat: bool) -> None:
     progress = LiveProgress(run) if sys.stdout.isatty() else PlainProgress()
     narrator = Narrator(with_usage=sys.stdout.isatty() and not run.header.rehearsal)
     while True:
@@ -51,7 +87,11 @@ def _narrate(run: Run) -> None:
                 progress.update()
                 time.sleep(POLL_SECONDS)
                 _catch_up(run, narrator, progress)
-        if not (run.waiting and sys.stdin.isatty() and _ask(run, run.waiting[0])):
+        if not (
+            run.waiting
+            and sys.stdin.isatty()
+            and _ask(run, run.waiting[-1 if run.waiting[-1].proposal else 0], in_chat)
+        ):
             return
 
 
@@ -69,7 +109,7 @@ def exit_code(run: Run) -> int:
     return exits.SUCCESS if run.status == "success" else exits.FAILED
 
 
-def _ask(run: Run, question: ev.Asked) -> bool:
+def _ask(run: Run, question: ev.Asked, in_chat: bool) -> bool:
     """False if the person leaves the question open."""
     elsewhere = open_run(run.folder)
 
@@ -81,7 +121,7 @@ def _ask(run: Run, question: ev.Asked) -> bool:
     print("\n".join(question_lines(run, question)), file=sys.stderr)
     values: dict[str, Any] = {}
     if question.ends_with_play:
-        choice = _at_pause(run, question, still_open)
+        choice = _at_pause(run, question, still_open, in_chat)
     else:
         labels = {key: question.labels.get(key, "") for key in question.choices}
         choice, values = questions.respond(labels, question.fields, still_open, question.form_choices)
@@ -96,20 +136,19 @@ def _ask(run: Run, question: ev.Asked) -> bool:
     return True
 
 
-def _at_pause(run: Run, question: ev.Asked, still_open: Callable[[], bool]) -> str | None:
-    from specflow_ls.cli.resume import converse
-
+def _at_pause(run: Run, question: ev.Asked, still_open: Callable[[], bool], in_chat: bool) -> str | None:
     node = run.header.nodes[question.node]
     session = node.session if question.kind == "pause" and node.kind == "step" else None
-    if session:
+    if session and in_chat:
+        _chat(run, session)
+    elif session:
         print(inert(run.record.nodes[question.node].output or "").strip(), file=sys.stderr)
-    ways = f"Enter goes on{f', c chats with {session}' if session else ''}, q leaves the run paused: "
+    ways = f"Enter goes on{f', c chats with {session}' if session else ''}, e edits the run, q leaves the run paused: "
     while (typed := questions.ask_line(ways, still_open)) is not None and typed.strip().lower() != "q":
         if typed.strip().lower() in ("", ev.PLAY):
             return ev.PLAY
         if session and typed.strip().lower() in ("c", "chat"):
-            try:
-                converse(open_run(run.folder), session)
-            except Refusal as refusal:
-                print(inert(str(refusal)), file=sys.stderr)
+            _chat(run, session)
+        elif typed.strip().lower() in ("e", "edit"):
+            _edit(run)
     return None

@@ -17,7 +17,7 @@ from specflow_ls.engine.record import Usage
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.listing import Status, statuses
 from specflow_ls.runs.log import LogReader
-from specflow_ls.runs.observe import Run, find_among, open_run
+from specflow_ls.runs.observe import Run, find_among, open_run, tell_revision
 from specflow_ls.wording import counted, inert, listed, one_line
 from specflow_ls.workflow.fields import seconds
 from specflow_ls.workspace.layout import Workspace
@@ -86,6 +86,8 @@ def status(arguments: Namespace) -> int:
                 files = listed([f"{change.path} ({change.status})" for change in changes.values()])
                 which = f", activation {number}," if run.record.nodes[name].activations > 1 else ""
                 print(f"{name}{which} changed: {files}")
+        for number, revised in enumerate(run.record.revisions, 2):
+            print(tell_revision(number, revised))
         print("\n".join(outcome_lines(run)))
     return exits.FAILED if run.damage else exits.SUCCESS
 

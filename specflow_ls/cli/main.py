@@ -1,4 +1,4 @@
-"""The two programs' entry points."""
+"""The programs' entry points."""
 
 import argparse
 import gc
@@ -6,7 +6,7 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import NoReturn
 
@@ -29,9 +29,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     if arguments.command == "version":
         print(__version__)
         sys.exit(exits.SUCCESS)
-    module, function = arguments.handler.split(":")
     try:
-        code = getattr(import_quickly(f"specflow_ls.cli.{module}"), function)(arguments)
+        code = handler_of(arguments)(arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = exits.FAILED
@@ -47,6 +46,16 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         sys.stdin.readline()
     gc.freeze()  # spares the collection at exit
     sys.exit(code)
+
+
+def handler_of(arguments: argparse.Namespace) -> Callable[[argparse.Namespace], int]:
+    module, function = arguments.handler.split(":")
+    handler: Callable[[argparse.Namespace], int] = getattr(import_quickly(f"specflow_ls.cli.{module}"), function)
+    return handler
+
+
+def aflow() -> NoReturn:
+    main(sys.argv[1:] if sys.argv[1:] in (["--version"], ["-v"]) else ["chat", *sys.argv[1:]])
 
 
 def serve_lsp() -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from specflow_ls.cli.here import current_workspace, shown
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import NodeStatus, Usage
-from specflow_ls.runs.observe import Change, Run, lost_session
+from specflow_ls.runs.observe import Change, Run, lost_session, tell_revision
 from specflow_ls.runs.trees import files_to_show, worktrees_on_disk
 from specflow_ls.wording import counted, inert, listed, one_line
 from specflow_ls.workflow.nodes import Check, Merge
@@ -76,6 +76,11 @@ class Narrator:
                 return "paused", f"{event.node}: paused"
             case ev.Answered():
                 return "running", f"answered {event.id}: {one_line(event.choice)}"
+            case ev.Revised():
+                return "paused", tell_revision(change.revision, event)
+            case ev.Supervised():
+                refused = f" Its edit was refused. {event.refused}" if event.refused else ""
+                return "interrupted" if refused else "success", f"supervisor: {one_line(event.reason)}{refused}"
             case ev.Decided() if event.why:
                 return "running", f"{event.node}: decided {one_line(str(event), 600)}"
             case ev.Blocked() if event.reason:
@@ -143,6 +148,10 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
             ways.append(("Chat", f"resume {run.id} {node.session}"))
     if run.status != "running" and (run.abandoned or run.record.can_play) and not run.damage:
         ways.append(("Go on", f"play {run.id}"))
+    if any(question.kind == "checkpoint" for question in run.waiting):
+        ways.append(("Edit", f"edit {run.id}"))
+    if run.status == "success" and run.record.revisions:
+        ways.append(("Keep", f"save {run.id} NAME"))
     if run.record.can_continue:
         ways.append(("Go on", f"continue {run.id}"))
     if run.finished:

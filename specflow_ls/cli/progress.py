@@ -88,6 +88,7 @@ class LiveProgress(PlainProgress):
         ]
         talking = {turn.node for turn in self._run.record.turns}
         turns += [name for name in self._run.record.open if name not in talking]
+        turns += ["the supervisor"] * self._run.record.at_checkpoint
         silence = time.time() - max([self._heard, *(turn.at for turn in self._run.record.turns)])
         quiet = f", silent for {duration(silence)}" if talking and silence > _WORRYING_SILENCE else ""
         self._spinner.update(text=Text(", ".join(turns) + quiet))

@@ -12,7 +12,7 @@ from specflow_ls.cli.validate import text_lines
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.start import InvalidWorkflow, Plan, plan_run, start_run
+from specflow_ls.runs.start import InvalidWorkflow, Manner, Plan, plan_run, start_run
 from specflow_ls.wording import inert, listed, one_line, quoted
 from specflow_ls.workflow.model import command_lines
 from specflow_ls.workflow.tokens import PREFIX
@@ -32,28 +32,28 @@ def run(arguments: Namespace) -> int:
     except InvalidWorkflow:
         print("specflow: The workflow has errors, so it was not started.", file=sys.stderr)
         return exits.FAILED
+    manner = Manner(arguments.never_ask, arguments.dynamic, arguments.supervisor, arguments.max_edits)
+    manner.check(plan)
     values = plan.named(_given(arguments))
     if missing := plan.missing(values):
         if not sys.stdin.isatty():
             flags = " ".join(f"-D{name.removeprefix(PREFIX)}=…" for name in missing)
             raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}")
         values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
-    return confirm_and_follow(plan, values, arguments)
+    return confirm_and_follow(plan, values, manner, arguments)
 
 
-def confirm_and_follow(plan: Plan, values: dict[str, str], arguments: Namespace) -> int:
+def confirm_and_follow(plan: Plan, values: dict[str, str], manner: Manner, arguments: Namespace) -> int:
     if sys.stdin.isatty() and not (arguments.yes or plan.rehearsal or _confirm(plan, values)):
         raise Refusal("The run was not started.")
-    return follow_or_detach(
-        lambda: start_run(plan, values, arguments.permissions, arguments.jobs, never_ask=arguments.never_ask), arguments
-    )
+    return follow_or_detach(lambda: start_run(plan, values, arguments.permissions, arguments.jobs, manner), arguments)
 
 
 def follow_or_detach(begin: Callable[[], RunFolder], arguments: Namespace) -> int:
     if arguments.detach:
         print(begin().id)
         return exits.SUCCESS
-    return follow(lambda: Run(begin()))
+    return follow(lambda: Run(begin()), in_chat=arguments.in_chat)
 
 
 def _given(arguments: Namespace) -> dict[str, str]:

@@ -32,7 +32,7 @@ def _go_on(arguments: Namespace, action: Callable[[Run], None]) -> int:
         action(run := named_run(arguments))
         return run
 
-    return follow(begin)
+    return follow(begin, in_chat=arguments.in_chat)
 
 
 def continue_(arguments: Namespace) -> int:

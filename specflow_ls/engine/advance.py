@@ -27,10 +27,10 @@ class Turn:
 
 @dataclass(frozen=True)
 class Work:
-    """What needs no agent. It is recorded as Checked, TreeAfter or Carried, and is safe to begin again until then."""
+    """What is no node's turn. One event records its result, and until then it is safe to begin again."""
 
     node: str
-    kind: Literal["check", "snapshot", "diff"]
+    kind: Literal["check", "snapshot", "diff", "supervise"]
     edge: int = 0
 
 

@@ -11,7 +11,14 @@ def inheritance(graph: Graph, header: ev.Header, events: list[ev.Event], again_f
     """With `again_from`, that node's last activation is left out, and all that came of it."""
     kept: list[ev.Event] = [event for event in events if not isinstance(event, ev.RunEnded)]
     if again_from is not None:
-        return _rewound(graph, header, kept, again_from)
+        kept = _rewound(graph, header, kept, again_from)
+        try:
+            fold(graph, header, kept)
+        except (KeyError, ValueError):
+            raise Refusal(
+                f"Run {header.id} was edited since {quoted(again_from)} ran, in a way that rests on it."
+            ) from None
+        return kept
     if not fold(graph, header, events).record.can_continue:
         raise Refusal(f"Run {header.id} left nothing unfinished. Name a node to run again from, with --from.")
     return kept
@@ -41,14 +48,15 @@ def check_same_shape(before: Graph, after: Graph) -> None:
         )
 
 
-def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str) -> list[ev.Event]:
+def _rewound(first: Graph, header: ev.Header, events: list[ev.Event], node: str) -> list[ev.Event]:
+    graph = (state := fold(first, header, events)).graph
     if node not in graph.nodes or graph.nodes[node].kind == "end":
         choices = [name for name, other in graph.nodes.items() if other.kind != "end"]
         raise Refusal(f"Run {header.id} has no node to run again called {quoted(node)}. {suggestion(node, choices)}")
     begins = ev.NodeFinished if graph.nodes[node].kind == "start" else ev.NodeStarted
     starts = [place for place, event in enumerate(events) if isinstance(event, begins) and event.node == node]
     if not starts:
-        if node in fold(graph, header, events).schedule.ready:
+        if node in state.schedule.ready:
             return events
         raise Refusal(f"Run {header.id} never reached {quoted(node)}, so its inputs are missing. Name an earlier node.")
     redone = graph.downstream(node)
@@ -70,5 +78,5 @@ def _rewound(graph: Graph, header: ev.Header, events: list[ev.Event], node: str)
         elif isinstance(event, ev.Asked):
             dropped_questions.add(event.id)
     # A session whose every turn is redone begins anew.
-    still_used = {event.session for event in kept if isinstance(event, ev.TurnStarted)}
+    still_used = {ev.SUPERVISOR, *(event.session for event in kept if isinstance(event, ev.TurnStarted))}
     return [event for event in kept if not isinstance(event, ev.SessionOpened) or event.session in still_used]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.advance import Decision, Turn, Work, advance
 from specflow_ls.engine.claims import next_to_start
-from specflow_ls.engine.questions import ask_about_budget
+from specflow_ls.engine.questions import ask_about_budget, ask_at_checkpoint
 from specflow_ls.engine.state import State
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.nodes import End, Start, Step
@@ -37,6 +37,8 @@ def decide(state: State, busy: Collection[str] = ()) -> Decision | None:
         )
     if state.schedule.out_of_reach:
         return ev.NodesSkipped(nodes=list(state.schedule.out_of_reach))
+    if record.at_checkpoint and record.last_finished:
+        return None if working else _at_checkpoint(state, record.last_finished)
     following = (
         next((one for one in wanted if isinstance(one, ev.Asked)), None) or next(iter(wanted), None) or _start(state)
     )
@@ -51,6 +53,13 @@ def after_failure(state: State, name: str, error: str, *, retryable: bool, login
     if retryable and isinstance(node, Step) and state.record.open[name].failures < node.retries:
         return ev.AttemptFailed(node=name, error=error)
     return ev.NodeFailed(node=name, error=error, login_needed=login_needed)
+
+
+def _at_checkpoint(state: State, name: str) -> Decision:
+    if ev.SUPERVISOR not in state.record.sessions:
+        return ask_at_checkpoint(state, name)
+    turn = ev.TurnStarted(node=name, session=ev.SUPERVISOR, purpose="step")
+    return _halt_before(state, turn) or Work(name, "supervise")
 
 
 def _start(state: State) -> ev.Event | None:

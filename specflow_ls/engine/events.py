@@ -11,10 +11,21 @@ Permissions = Literal["ask", "allow", "deny"]
 Purpose = Literal["step", "gate", "repair", "handoff"]
 Ending = Literal["success", "error", "stopped"]
 QuestionKind = Literal[
-    "pause", "budget", "gate", "spent-branch", "permission", "elicitation", "own-changes", "decision"
+    "pause",
+    "budget",
+    "gate",
+    "spent-branch",
+    "permission",
+    "elicitation",
+    "own-changes",
+    "decision",
+    "checkpoint",
+    "consent",
 ]
+Author = Literal["person", "supervisor", "agent"]
 
 ACCEPT, REJECT = "accept", "reject"  # whether changes were a person's own
+SUPERVISOR = "Supervisor"  # its session. No id in a workflow has a capital
 WORDS = "text"  # the field for a person's own words
 PLAY = "play"  # the one choice at a pause or a reached budget
 
@@ -68,6 +79,8 @@ class Header(_Stored):
     skills: dict[str, KeptSkill] | None = None  # None if the workflow calls none
     checkout: Checkout | None = None
     never_ask: bool = False  # the run makes the decisions that steps ask for, where one is safe
+    dynamic: bool = False  # it stops after each activation, for a person or the SUPERVISOR
+    max_edits: int = 0  # that the supervisor may make
     continued_from: str | None = None
     again_from: str | None = None  # the node that a continued run was rewound to
     inherited: int = 0  # how many events were copied from the earlier run
@@ -160,6 +173,15 @@ class BranchPicked(_Event):
     reason: str
 
 
+class Proposal(_Stored):
+    """A new text for the workflow, made on revision `base`."""
+
+    text: str
+    base: int
+    by: Author
+    reason: str = ""
+
+
 class Asked(_Event):
     type: Literal["asked"] = "asked"
     id: str
@@ -172,6 +194,7 @@ class Asked(_Event):
     fields: list[FormField] = []
     form_choices: list[str] = [ACCEPT]  # those that come with the values of `fields`
     paths: list[str] = []  # that `accept` takes for a person's own changes
+    proposal: Proposal | None = None  # that waits for consent
     show: list[str] = []  # files to read first, from the workspace in the run's main tree
 
     @property
@@ -186,7 +209,7 @@ class Asked(_Event):
 
     @property
     def ends_with_play(self) -> bool:
-        return self.kind in ("pause", "budget")
+        return self.kind in ("pause", "budget", "checkpoint")
 
 
 class Answered(_Event):
@@ -320,6 +343,30 @@ class Carried(_Event):
     text: str
 
 
+class Revised(_Event):
+    """The run goes on with another text of its workflow. The rest is what observers need of that text."""
+
+    type: Literal["revised"] = "revised"
+    text: str
+    by: Author
+    reason: str = ""
+    nodes: dict[str, NodeInfo]
+    sessions: dict[str, str]
+    variables: dict[str, str]
+    skills: dict[str, KeptSkill] | None = None
+    skipped: list[str] = []  # the nodes that are still out of reach
+    withdrawn: list[str] = []  # questions that no longer fit
+
+
+class Supervised(_Event):
+    """The supervisor has seen a node's output, and the workflow stays as it is."""
+
+    type: Literal["supervised"] = "supervised"
+    node: str
+    reason: str
+    refused: str | None = None  # why the edit that it wanted was not made
+
+
 class Interrupted(_Event):
     type: Literal["interrupted"] = "interrupted"
     reason: str | None = None
@@ -362,6 +409,8 @@ Event = Annotated[
     | Asked
     | Answered
     | Decided
+    | Revised
+    | Supervised
     | CheckoutReady
     | Blocked
     | TreeBefore

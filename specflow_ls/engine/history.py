@@ -14,7 +14,7 @@ def step_exchanges(graph: Graph, header: ev.Header, events: Iterable[ev.Event], 
     state, found = State(graph, header), list[tuple[str, str]]()
     for event in events:
         if isinstance(event, ev.NodeStarted | ev.TurnEnded):
-            step = graph.nodes[event.node]
+            step = state.graph.nodes[event.node]
             if isinstance(step, Step) and step.session == session:
                 if isinstance(event, ev.NodeStarted):
                     found = [] if event.fresh else found

@@ -1,5 +1,6 @@
 """The questions that the engine puts to a person."""
 
+import difflib
 from collections.abc import Iterable
 
 from specflow_ls.engine import events as ev
@@ -85,6 +86,30 @@ def ask_about_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> 
         return None
     text = f"The run has reached its budget of {reached} in all. Play grants as much again."
     return ev.Asked(id=record.next_question_id, kind="budget", node=next_up.node, text=text, choices=[ev.PLAY])
+
+
+def ask_at_checkpoint(state: State, name: str, why: str = "") -> ev.Asked:
+    text = f"{state.called(name)} has finished. {why or 'The run can be edited now.'}"
+    node = state.record.nodes[name]
+    detail = tail((node.reason if isinstance(state.graph.nodes[name], Gate) else node.output) or "")
+    return ev.Asked(
+        id=state.record.next_question_id, kind="checkpoint", node=name, text=text, choices=[ev.PLAY], detail=detail
+    )
+
+
+def ask_for_consent(state: State, proposal: ev.Proposal, needs: list[str], workflow: str) -> ev.Asked:
+    record = state.record
+    changes = list(difflib.unified_diff(workflow.splitlines(), proposal.text.splitlines(), lineterm="", n=2))[2:]
+    return ev.Asked(
+        id=record.next_question_id,
+        kind="consent",
+        node=next(iter(record.open), record.last_finished) or state.graph.starts[0],
+        text=f"The {proposal.by}'s edit needs your consent: it {', and '.join(needs)}.",
+        choices=[ev.ACCEPT, ev.REJECT],
+        labels={ev.ACCEPT: "make this edit", ev.REJECT: "leave the run as it is"},
+        detail="\n".join([f"Its reason: {proposal.reason}", *changes]),
+        proposal=proposal,
+    )
 
 
 def _labels(state: State, name: str, gate: Branching) -> dict[str, str]:

@@ -97,6 +97,13 @@ class Record:
         self._failed: dict[str, Activation] = {}
         self.ending: ev.RunEnded | None = None
         self.evidence = Evidence()
+        self.revisions: list[ev.Revised] = []
+        self.last_finished: str | None = None  # of the nodes that work
+        self.at_checkpoint = False  # a dynamic run has yet to show that one to its person or supervisor
+
+    @property
+    def revision(self) -> int:
+        return len(self.revisions) + 1
 
     @property
     def status(self) -> RunStatus:
@@ -187,7 +194,8 @@ class Record:
             case "asked":
                 self.asked = max(self.asked, int(event.id.removeprefix("q")))
                 self.questions[event.id] = event
-                return self._set([event.node] if event.node in self.open else [], "paused")
+                self.at_checkpoint &= event.kind not in ("checkpoint", "consent")
+                return self._set([event.node] if event.node in self.open and event.kind != "consent" else [], "paused")
             case "answered":
                 return self._answer(event)
             case "decided":
@@ -196,6 +204,10 @@ class Record:
                 activation.replies.clear()
                 activation.answers.pop("decision", None)
                 self.nodes[event.node].decisions.append(event)
+            case "revised":
+                return self._revise(event)
+            case "supervised":
+                self.at_checkpoint = False
             case "blocked":
                 self.open[event.node].blocked = event.reason
             case "pause-requested":
@@ -266,8 +278,11 @@ class Record:
         node = self.nodes[event.node]
         if (activation := self.open.pop(event.node, None)) is None:
             node.activations += 1  # a start or an end takes no time
-        elif activation.checked and activation.checked.step and event.branch == Audit.GOOD:
-            self.evidence.approved.add(activation.checked.step)
+        else:
+            if activation.checked and activation.checked.step and event.branch == Audit.GOOD:
+                self.evidence.approved.add(activation.checked.step)
+            has_just_paused = "pause" in activation.answers and ev.SUPERVISOR not in self.sessions
+            self.last_finished, self.at_checkpoint = event.node, self.header.dynamic and not has_just_paused
         if event.branch:
             node.branch = event.branch
             self.traversals[event.node, event.branch] += 1
@@ -275,8 +290,27 @@ class Record:
             node.output = self.nodes[event.source].output
         return self._set([event.node], "success")
 
+    def _revise(self, event: ev.Revised) -> list[str]:
+        self.revisions.append(event)
+        self.at_checkpoint &= event.by != "supervisor"
+        self.header = self.header.model_copy(
+            update={key: getattr(event, key) for key in ("nodes", "sessions", "variables", "skills")}
+        )
+        before, self.nodes = self.nodes, {name: self.nodes.get(name) or NodeRecord() for name in event.nodes}
+        self.sessions = {
+            name: known if (known := self.sessions.get(name)) and known.agent == agent else SessionRecord(agent)
+            for name, agent in event.sessions.items()
+        }
+        self.questions = {key: question for key, question in self.questions.items() if key not in event.withdrawn}
+        skipped = {name for name, node in self.nodes.items() if node.status == "skipped"}.difference(event.skipped)
+        return self._set([name for name in self.nodes if name in skipped or name not in before], "pending")
+
     def _count(self, event: ev.Used) -> None:
         self.usage.add(event)
+        if event.session == ev.SUPERVISOR:  # whose turns belong to no node
+            self.usage.turns += 1
+            self.sessions[event.session].used = True
+            self.sessions[event.session].owed_history = False
         if event.node in self.open:
             self.open[event.node].prompted = True
         if event.node:
@@ -287,6 +321,8 @@ class Record:
 
     def _answer(self, event: ev.Answered) -> list[str]:
         question = self.questions.pop(event.id)
+        if question.kind in ("checkpoint", "consent"):
+            return []
         if question.kind == "budget":
             self.usage_at_grant = replace(self.usage)
         elif (checked := self.open[question.node].checked) and checked.step and event.choice == ev.ACCEPT:
@@ -330,7 +366,7 @@ class Record:
         return len(self.questions) < before
 
     def _unasked(self, nodes: list[str]) -> list[str]:
-        asked = {question.node for question in self.questions.values()}
+        asked = {question.node for question in self.questions.values() if question.kind != "consent"}
         return [node for node in nodes if node not in asked]
 
     def _set(self, nodes: list[str], status: NodeStatus) -> list[str]:

@@ -6,7 +6,7 @@ It then runs if an edge into it was taken, and is ruled out otherwise.
 
 import copy
 from collections import defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
@@ -26,6 +26,7 @@ class Schedule:
         self._parts_left: dict[str, int] = {}
         self._another_pass: set[str] = set()
         self._verdicts: defaultdict[str, list[int]] = defaultdict(list)
+        self.inserted: set[str] = set()  # by an edit, to run next
 
     def copy(self) -> "Schedule":
         """For trying a way through. The copy does not know which nodes are out of reach."""
@@ -45,17 +46,30 @@ class Schedule:
     def may_repeat(self, node: str) -> bool:
         return any(loop in self._parts_left for loop in self._loops.enclosing(node))
 
+    @property
+    def awaited(self) -> set[int]:
+        """The edges that are taken, and whose targets are not yet due."""
+        return self._taken
+
+    @property
+    def due_again(self) -> set[str]:
+        """The entries of the loops that have been asked for another pass."""
+        return self._another_pass
+
+    def presume(self, edges: Iterable[int], ran: Iterable[str]) -> None:
+        """For a schedule that takes over from another: these edges are taken, and these nodes have run."""
+        self._take(edges)
+        self._ran.update(ran)
+        self.out_of_reach = [name for name in self.out_of_reach if name not in self._ran]
+
     def begin(self, node: str) -> None:
         self.ready.remove(node)
+        self.inserted.discard(node)
         self._ran.add(node)
 
     def finish(self, node: str, edges: list[int]) -> None:
         self.withdrawn = []
-        for index in edges:
-            if index in self._loops.closing:
-                self._another_pass.add(self._graph.edges[index].to)
-            else:
-                self._taken.add(index)
+        self._take(edges)
         if edges and self._graph.edges[edges[0]].branch:
             self._note_verdict(node, edges)
         settled = deque([Part(node, False)])
@@ -63,6 +77,13 @@ class Schedule:
             part = settled.popleft()
             settled.extend(self._release_successors(part))
             settled.extend(self._leave_body(part))
+
+    def _take(self, edges: Iterable[int]) -> None:
+        for index in edges:
+            if index in self._loops.closing:
+                self._another_pass.add(self._graph.edges[index].to)
+            else:
+                self._taken.add(index)
 
     def _note_verdict(self, gate: str, edges: list[int]) -> None:
         """A branch that only leaves a loop judged this pass's work, so another pass takes it back."""
@@ -107,7 +128,7 @@ class Schedule:
     def _enter(self, part: Part) -> None:
         if part.is_loop:
             self._parts_left[part.node] = len(self._loops.bodies[part.node])
-        if self._graph.nodes[part.node].kind in ("gate", "audit"):
+        if self._graph.nodes[part.node].kind in ("gate", "audit") or part.node in self.inserted:
             self.ready.appendleft(part.node)  # before the session or tree that it judges has moved on
         else:
             self.ready.append(part.node)

@@ -1,14 +1,16 @@
 """A run's whole state: the record, and where that leaves the workflow."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.schedule import Schedule
+from specflow_ls.engine.trail import Finish, Resumption, Trail, in_order
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Branching, Step
+from specflow_ls.workflow.reading import graph_in
 from specflow_ls.workflow.settings import Settings
 
 
@@ -17,6 +19,7 @@ class State:
         self.graph = graph
         self.record = Record(header)
         self.schedule = Schedule(graph)
+        self.trail = Trail()
         self.delivered: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by node, then tag
         self.settings: defaultdict[str, Settings] = defaultdict(Settings)  # by session
         self.unsettled: dict[str, Settings] = {}  # by session: those of a step that has not replied
@@ -24,7 +27,10 @@ class State:
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.NodeStarted():
+                self.trail.begin(self.graph, self.schedule, event.node)
                 self.schedule.begin(event.node)
+            case ev.Revised():
+                self._revise(event)
             case ev.NodeFinished():
                 self._finish(event)
             case ev.NodesSkipped():
@@ -50,16 +56,64 @@ class State:
     def _finish(self, event: ev.NodeFinished) -> None:
         activation = self.record.open.get(event.node)
         edges = self.graph.taken(event.node, event.branch)
+        self.trail.passed[event.node] = finish = Finish(event.branch, {})
         if activation is None:
             self.schedule.begin(event.node)
         else:
             for index in edges:
                 if (edge := self.graph.edges[index]).transmit:
                     text = activation.handoffs.get(index, self.source_output(event.node))
-                    self.delivered[edge.to][edge.output_tag] = activation.words if edge.carry == "answer" else text
+                    text = activation.words if edge.carry == "answer" else text
+                    self.delivered[edge.to][edge.output_tag] = finish.carried[edge.carry, edge.handoff_prompt] = text
         self.schedule.finish(event.node, edges)
         for edge in (self.graph.edges[index] for index in self.schedule.withdrawn):
             self.delivered[edge.to].pop(edge.output_tag, None)
+
+    def resumption(self, graph: Graph) -> Resumption:
+        ran = (name for name, node in self.record.nodes.items() if node.activations)
+        return self.trail.resume(graph, self.record.open, ran)
+
+    def new_deliveries(self, graph: Graph, resumption: Resumption) -> Iterator[tuple[int, str | None]]:
+        """The edges of `graph` by which a finished node now owes a text. None: that can no longer be had."""
+        known = set(self.graph.edges)
+        for name, finish in self.trail.passed.items():
+            for index in graph.taken(name, finish.branch) if name in graph.nodes else ():
+                if (edge := graph.edges[index]).transmit and edge not in known and index not in resumption.withdrawn:
+                    is_output = edge.carry == "output" and not edge.handoff_prompt
+                    output = self.record.nodes[name].output if is_output else None
+                    yield index, finish.carried.get((edge.carry, edge.handoff_prompt), output)
+
+    def _revise(self, event: ev.Revised) -> None:
+        if (graph := graph_in(event.text)) is None or (resumption := self.resumption(graph)).stranded:
+            raise ValueError("the revision does not fit the run")
+        old, schedule = self.graph, resumption.schedule
+        current = (name for name in (*self.record.open, self.record.last_finished) if name in graph.nodes)
+        following = {graph.edges[index].to for name in current for index in graph.outgoing[str(name)]}
+        schedule.inserted = self.schedule.inserted | (following - old.nodes.keys())
+        schedule.out_of_reach = sorted({*schedule.out_of_reach}.difference(event.skipped))
+        in_order(schedule, self.schedule)
+        self._forget_deliveries(graph)
+        for index, text in self.new_deliveries(graph, resumption):
+            if text is not None:
+                self.delivered[graph.edges[index].to][graph.edges[index].output_tag] = text
+        for name, activation in self.record.open.items():
+            made = {(old.edges[i].carry, old.edges[i].handoff_prompt): text for i, text in activation.handoffs.items()}
+            wanted = {
+                index: (graph.edges[index].carry, graph.edges[index].handoff_prompt) for index in graph.outgoing[name]
+            }
+            activation.handoffs = {index: made[what] for index, what in wanted.items() if what in made}
+        reachable = set(graph.loops.order)
+        self.trail.passed = {name: finish for name, finish in self.trail.passed.items() if name in reachable}
+        self.graph, self.schedule = graph, schedule
+
+    def _forget_deliveries(self, graph: Graph) -> None:
+        """Those whose edge is gone. A node that is at work keeps what it began with."""
+        edges = {(edge.from_, edge.to, edge.output_tag) for edge in graph.edges}
+        kept = {
+            (edge.to, edge.output_tag) for edge in self.graph.edges if (edge.from_, edge.to, edge.output_tag) in edges
+        }
+        for name in self.delivered.keys() - self.record.open.keys():
+            self.delivered[name] = {tag: text for tag, text in self.delivered[name].items() if (name, tag) in kept}
 
 
 def fold(graph: Graph, header: ev.Header, events: Iterable[ev.Event]) -> State:

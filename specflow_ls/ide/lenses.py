@@ -1,7 +1,7 @@
 """Code lenses: starting a run, its controls, each node's last status, and Resume."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from specflow_ls.engine.events import Asked, Header
@@ -12,6 +12,7 @@ from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
 from specflow_ls.wording import counted, one_line
 
 SHOW_GRAPH, SHOW_CHANGES = "specflow.showGraph", "specflow.showChanges"
+EDIT_RUN = "specflow.editRun"
 _MARKS = {
     "pending": "○",
     "running": "●",
@@ -27,9 +28,10 @@ _MARKS = {
 
 class RunView(Protocol):
     id: str
-    header: Header
     record: Record
 
+    @property
+    def header(self) -> Header: ...
     @property
     def status(self) -> RunStatus: ...
     @property
@@ -67,9 +69,13 @@ def lenses(
     ]
     for run in runs:
         found += _controls(top, run)
+        if run.status not in FINISHED and (run.abandoned or not run.record.needs_runner):
+            found.append(Lens(top, "Edit run", EDIT_RUN, {"runId": run.id}))
+    if runs and runs[0].status == "success" and runs[0].record.revisions:
+        found.append(Lens(top, "Save as workflow", "specflow.saveRun", {"runId": runs[0].id}))
     if runs and edited and runs[0].record.can_continue:
         found.append(Lens(top, "Continue with edits", "specflow.continue", {"runId": runs[0].id, "withEdits": True}))
-    if runs and runs[0].status in ("success", "error"):
+    elif runs and runs[0].status in ("success", "error") and not runs[0].record.revisions:
         found.append(Lens(top, "Save as test", "specflow.saveTest", {"runId": runs[0].id}))
     if runs:
         for name, key in keys_at(root, "sessions").items():
@@ -77,6 +83,14 @@ def lenses(
         for name, key in keys_at(root, "nodes").items():
             found += _node(_span(key), runs[0], name, text_at(root, "nodes", name, "kind"))
     return found
+
+
+def for_draft(found: list[Lens], uri: str, graph: dict[str, str], *, is_pending: bool) -> list[Lens]:
+    """A run's own text starts no run. While it has an edit that is not applied, that comes before Play."""
+    unwanted = ("specflow.run", EDIT_RUN, *["specflow.play"] * is_pending)
+    kept = [replace(lens, argument=graph) if lens.command == SHOW_GRAPH else lens for lens in found]
+    applying = [Lens(found[0].span, "Apply edit", "specflow.applyEdit", {"uri": uri})] * is_pending
+    return [*applying, *(lens for lens in kept if lens.command not in unwanted)]
 
 
 def turn_lens(source: Source) -> list[Lens]:

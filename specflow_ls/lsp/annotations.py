@@ -12,7 +12,7 @@ from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span, keys_at
-from specflow_ls.workspace.layout import is_tasks_file, is_test_file
+from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, is_test_file
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -43,11 +43,10 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
         root, turns = await run_sync(lambda: (source.root, turn_lens(source)))
         edited = bool(runs) and runs[0].record.can_continue and is_edited(runs[0].folder, document.text)
         agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
-        return [
-            _lens(document, lens)
-            for lens in [*lenses(root, document.uri, runs, agents, edited=edited), *turns]
-            if server.trusted or lens.command in ("", SHOW_GRAPH)
-        ]
+        found = [*lenses(root, document.uri, runs, agents, edited=edited), *turns]
+        if is_run_draft(document.path):
+            found = _of_draft(server, document, runs[0], found) if runs else []
+        return [_lens(document, lens) for lens in found if server.trusted or lens.command in ("", SHOW_GRAPH)]
 
     @server.feature("specflow/marks")
     async def marks(params: Any) -> list[dict[str, Any]]:
@@ -91,6 +90,16 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
             for offset, label in inlays(source, runs[0].record if runs else None)
             if shown.start <= offset <= shown.end
         ]
+
+
+def _of_draft(server: Server, document: Document, run: "Run", found: list["Lens"]) -> list["Lens"]:
+    from specflow_ls.ide.lenses import for_draft
+    from specflow_ls.lsp.drafts import pending_edit
+
+    with suppress(Refusal):  # which the diagnostics name
+        is_pending = not run.finished and pending_edit(server, document, run) is not None
+        return for_draft(found, document.uri, {"uri": server.uri_of(run.path), "runId": run.id}, is_pending=is_pending)
+    return []
 
 
 def _lens(document: Document, lens: "Lens") -> types.CodeLens:

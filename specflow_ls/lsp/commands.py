@@ -13,7 +13,8 @@ from pygls.exceptions import JsonRpcInvalidParams
 from specflow_ls.agents.program import own_module
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine.events import Permissions
-from specflow_ls.lsp import testing
+from specflow_ls.lsp import authoring, drafts, testing
+from specflow_ls.lsp.authoring import OfUri
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.messages import show_file, tell
@@ -33,7 +34,6 @@ from specflow_ls.panel.arguments import (
 )
 from specflow_ls.panel.desk import check_trust
 from specflow_ls.panel.drawing import draw_run, draw_workflow
-from specflow_ls.recipes.compose.planning import Wish, check_wish, detected_commands, prepare
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.changes import changes_of, patch_of
@@ -42,12 +42,11 @@ from specflow_ls.runs.continuing import continue_run
 from specflow_ls.runs.listing import statuses
 from specflow_ls.runs.observe import Run, describe_change
 from specflow_ls.runs.snapshot import is_edited, note_on_edits
-from specflow_ls.runs.start import Plan, plan_run, start_run
+from specflow_ls.runs.start import Manner, Plan, plan_run, start_run
 from specflow_ls.wording import listed, quoted
-from specflow_ls.workflow.model import Variable
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.layout import Workspace, is_tasks_file, workflow_id
+from specflow_ls.workspace.layout import Workspace, is_run_draft, is_tasks_file, workflow_id
 from specflow_ls.workspace.workflow_files import analyse_text
 
 _HARMLESS = ("runs", "graph", "showGraph", "tests", "test", "agents")
@@ -61,6 +60,9 @@ class _Start(Argument):
     jobs: int | None = Field(None, ge=1)
     branch: str | None = None
     never_ask: StrictBool | None = None
+    dynamic: StrictBool | None = None
+    supervisor: str | None = None
+    max_edits: int | None = Field(None, ge=0)
 
 
 class _Resume(OfSession):
@@ -71,21 +73,8 @@ class _Runs(Argument):
     uri: str | None = None
 
 
-class _OfUri(Argument):
-    uri: str
-
-
-class _Compose(_OfUri):
-    goal: str
-    agent: str
-    reviewer: str | None = None
-    name: str | None = None
-    verify: list[str] = Field([])
-    setup: str | None = None
-    never_ask: StrictBool = False
-    no_spec: StrictBool = False
-    no_worktree: StrictBool = False
-    permissions: Permissions | None = None
+class _SaveRun(OfRun):
+    id: str | None = None
 
 
 class _ShowGraph(Argument):
@@ -110,9 +99,14 @@ class Commands:
             "resumeSession": (_Resume, self._resume),
             "graph": (_Graph, self._graph),
             "showChanges": (OfActivation, self._show_changes),
-            "apply": (_OfUri, self._apply),
-            "compose": (_Compose, self._compose),
-            "agents": (_OfUri, self._agents),
+            "apply": (OfUri, self._apply),
+            "compose": (authoring.Compose, self._compose),
+            "agents": (OfUri, partial(authoring.list_agents, server)),
+            "chat": (authoring.OpenChat, partial(authoring.open_chat, server)),
+            "mcpServer": (OfUri, partial(authoring.mcp_server, server)),
+            "editRun": (OfRun, self._edit_run),
+            "applyEdit": (OfUri, self._apply_edit),
+            "saveRun": (_SaveRun, self._save_run),
             "tests": (Argument, partial(testing.list_tests, server)),
             "test": (testing.RunTests, partial(testing.run_tests, server)),
             "saveTest": (testing.SaveTest, self._save_test),
@@ -147,7 +141,8 @@ class Commands:
                 f'The run needs a value for {listed(missing)}. Add a "defaultValue", or run this in a terminal: '
                 f"specflow run {workflow_id(path)} {flags}{' --rehearse' if plan.rehearsal else ''}"
             )
-        return {"runId": await self._start(plan, values, argument.permissions, argument.jobs, argument.never_ask)}
+        manner = Manner(bool(argument.never_ask), bool(argument.dynamic), argument.supervisor, argument.max_edits)
+        return {"runId": await self._start(plan, values, argument.permissions, argument.jobs, manner)}
 
     async def _start(
         self,
@@ -155,10 +150,10 @@ class Commands:
         values: dict[str, str],
         permissions: Permissions | None,
         jobs: int | None,
-        never_ask: bool | None,
+        manner: Manner,
     ) -> str:
         await self.watcher.board(plan.workspace)  # from now on, a new run is reported from its first event
-        folder = await run_sync(partial(start_run, plan, values, permissions or "ask", jobs, never_ask=bool(never_ask)))
+        folder = await run_sync(start_run, plan, values, permissions or "ask", jobs, manner)
         self.watcher.look()
         return folder.id
 
@@ -224,7 +219,7 @@ class Commands:
             self._server.spawn(show_file(self._server, path))
         return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
 
-    async def _apply(self, argument: _OfUri) -> dict[str, Any]:
+    async def _apply(self, argument: OfUri) -> dict[str, Any]:
         """In a terminal, where the plan is shown and confirmed."""
         if not is_tasks_file(path := file_of(argument.uri)):
             raise Refusal(f"{quoted(path.name)} is not the tasks.md of an OpenSpec change.")
@@ -233,30 +228,26 @@ class Commands:
         self._server.spawn(open_terminal(self._server, terminal | {"hold": True}))
         return terminal
 
-    async def _compose(self, argument: _Compose) -> dict[str, str] | None:
-        workspace = self._server.workspace_of((folder := file_of(argument.uri)) / "any")
-        given = argument.model_dump(include={"goal", "agent", "reviewer", "name", "setup", "no_spec", "no_worktree"})
-        await run_sync(check_wish, workspace, argument.goal)
-        if not (verify := [*detected_commands(workspace), *argument.verify]) and self._server.client_can(
-            "experimental", "specflow", "ask"
-        ):
-            about = "None was found. Without one there is no evidence that the work is right."
-            asked = Variable(title="Build or test command", description=about, required=False)
-            if (typed := await ask_variables(self._server, argument.uri, {"verify": asked})) is None:
-                return None
-            verify = [line for line in typed.values() if line.strip()]
-        wish = Wish(**given, verify=list(dict.fromkeys(verify)))
-        prepared = await run_sync(prepare, workspace, folder, wish)
-        for note in prepared.notes:
-            tell(self._server, note, types.MessageType.Warning)
-        run_id = await self._start(prepared.plan, prepared.values, argument.permissions, None, argument.never_ask)
+    async def _compose(self, argument: authoring.Compose) -> dict[str, str] | None:
+        if (prepared := await authoring.prepare_compose(self._server, argument)) is None:
+            return None
+        run_id = await self._start(
+            prepared.plan, prepared.values, argument.permissions, None, Manner(argument.never_ask)
+        )
         return {"runId": run_id, "uri": self._server.uri_of(prepared.plan.path)}
 
-    async def _agents(self, argument: _OfUri) -> list[str]:
-        known = self._server.agents_of(self._server.workspace_of(file_of(argument.uri) / "any"))
-        if known.problem:
-            raise Refusal(known.problem)
-        return list(known.entries)
+    async def _edit_run(self, argument: OfRun) -> dict[str, str]:
+        return await drafts.edit_run(self._server, await self._open(argument))
+
+    async def _apply_edit(self, argument: OfUri) -> dict[str, Any]:
+        if (document := self._server.documents.get(argument.uri)) is None or not is_run_draft(document.path):
+            raise Refusal("Only the open text that specflow.editRun gave can be applied.")
+        status = await drafts.apply_draft(self._server, document)
+        self.watcher.look()
+        return status
+
+    async def _save_run(self, argument: _SaveRun) -> dict[str, str] | None:
+        return await drafts.save_run(self._server, await self._open(argument), argument.id)
 
     async def _save_test(self, argument: testing.SaveTest) -> dict[str, str]:
         return await testing.save_test(self._server, await self._open(argument), argument.name)

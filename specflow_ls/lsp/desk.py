@@ -15,7 +15,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span
 from specflow_ls.wording import quoted
-from specflow_ls.workspace.layout import Workspace, is_workflow
+from specflow_ls.workspace.layout import Workspace, is_run_draft, is_workflow
 
 
 class EditorDesk:
@@ -42,7 +42,12 @@ class EditorDesk:
         found, folders = await self._disk.workflows(), self._server.folders
         roots = [*folders, *(self.workspace_of(folder / "any").root for folder in folders)]
         opened = (document.path for document in self._server.documents.values() if is_workflow(document.path))
-        return sorted({*opened, *(path for path in found if any(map(path.is_relative_to, roots)))})
+        return sorted(
+            {
+                *(path for path in opened if not is_run_draft(path)),
+                *(path for path in found if any(map(path.is_relative_to, roots))),
+            }
+        )
 
     def source(self, path: Path) -> Source:
         if not is_workflow(path):

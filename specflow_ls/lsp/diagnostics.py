@@ -14,7 +14,7 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span
 from specflow_ls.workspace.agent_files import agent_file_text
-from specflow_ls.workspace.layout import is_agent_file, is_test_file, is_workflow, workflow_id
+from specflow_ls.workspace.layout import is_agent_file, is_run_draft, is_test_file, is_workflow, workflow_id
 from specflow_ls.workspace.workflow_files import analyse_file
 
 # An editor asks for completion right after a keystroke, and the person waits for that first.
@@ -77,8 +77,13 @@ class Diagnostics:
         server = self._server
         if document := server.document_at(path):
             source = server.source_of(document)
-            return document, await run_sync(lambda: source.analysis.findings)
-        if not path.exists():
+            findings = await run_sync(lambda: source.analysis.findings)
+            if is_run_draft(path):
+                from specflow_ls.lsp.drafts import draft_findings
+
+                findings = [*findings, *await run_sync(draft_findings, server, document, source.analysis)]
+            return document, findings
+        if not path.exists() or is_run_draft(path):
             return self._closed(path, ""), []
         workspace = server.workspace_of(path)
         analysis = await run_sync(analyse_file, path, workspace.root, server.agents_of(workspace))

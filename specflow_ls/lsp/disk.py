@@ -9,6 +9,7 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.workspace.layout import (
     Workspace,
     is_agent_file,
+    is_run_draft,
     is_test_file,
     is_workflow,
     stamp,
@@ -53,7 +54,7 @@ class Disk:
 
     def note(self, path: Path) -> None:
         """A file that the client says has changed."""
-        if is_workflow(path):
+        if is_workflow(path) and not is_run_draft(path):
             self._found.add(path)
 
     def forget_checks(self) -> None:
@@ -62,7 +63,14 @@ class Disk:
     async def _check_if_changed(self, path: Path) -> None:
         workspace: Workspace = self._server.workspace_of(path)
         document, agents = self._server.document_at(path), self._server.agents_of(workspace)
-        if document and is_workflow(path):
+        if (
+            document
+            and is_run_draft(path)
+            and self._checked.get(path) != (run := stamp(path.with_name("journal.jsonl")))
+        ):
+            self._checked[path] = run
+            self._diagnostics.refresh(path)
+        elif document and is_workflow(path):
             if document.source and not are_current(document.source.facts, workspace, agents):
                 self._diagnostics.refresh(path)
         elif self._checked.get(path) != (

@@ -38,6 +38,7 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def did_close(params: types.DidCloseTextDocumentParams) -> None:
         if document := server.documents.pop(params.text_document.uri, None):
+            server.draft_bases.pop(document.path, None)
             disk.note(document.path)
             diagnostics.refresh(document.path)
 

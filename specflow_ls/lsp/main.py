@@ -14,7 +14,10 @@ from lsprotocol import types
 from specflow_ls.lsp import annotations, completing, editing, navigation, rewriting
 from specflow_ls.lsp.diagnostics import Diagnostics
 from specflow_ls.lsp.disk import Disk
+from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server, refusals_as_errors
+from specflow_ls.refusal import Refusal
+from specflow_ls.workspace.layout import is_run_draft
 
 if TYPE_CHECKING:
     from specflow_ls.lsp.commands import Commands
@@ -39,6 +42,11 @@ COMMANDS = (
     "tests",
     "test",
     "saveTest",
+    "editRun",
+    "applyEdit",
+    "saveRun",
+    "chat",
+    "mcpServer",
 )
 _RUNS_AFTER_SECONDS = 0.3
 
@@ -64,6 +72,12 @@ class _RunSide:
     async def watch(self) -> None:
         await anyio.sleep(_RUNS_AFTER_SECONDS)
         await (await self.commands()).watcher.watch()
+
+    async def apply_saved(self, uri: str) -> None:
+        try:
+            await (await self.commands()).execute("applyEdit", {"uri": uri})
+        except Refusal as refusal:
+            tell(self._server, str(refusal), types.MessageType.Error)
 
     def handler(self, name: str) -> Callable[..., Awaitable[Any]]:
         # `*arguments`, because pygls coerces annotated parameters: "false" would become True.
@@ -95,6 +109,11 @@ def serve() -> None:
     async def page(params: Any) -> Any:
         with refusals_as_errors():
             return await (await runs.commands()).pages.answer(params)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def did_save(params: types.DidSaveTextDocumentParams) -> None:
+        if (document := server.documents.get(params.text_document.uri)) and is_run_draft(document.path):
+            server.spawn(runs.apply_saved(document.uri))
 
     @server.feature(types.INITIALIZED)
     def initialized(_: types.InitializedParams) -> None:

@@ -15,12 +15,13 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import control
 from specflow_ls.runs.chat import resume_command
+from specflow_ls.runs.drafts import open_draft
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.trees import files_to_show
 from specflow_ls.workflow.forms import FormField
 from specflow_ls.workflow.model import Variable
 
-_CHAT = "chat"
+_CHAT, _EDIT = "chat", "edit"
 _LONGEST_DETAIL = 1500
 
 
@@ -38,10 +39,14 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
     ).strip()
     for path in await anyio.to_thread.run_sync(files_to_show, run, question):
         await show_file(server, path)
-    choice = await offer(server, text, [*question.choices, *([_CHAT] if session else [])])
+    choice = await offer(
+        server, text, [*question.choices, *[_CHAT] * bool(session), *[_EDIT] * (question.kind == "checkpoint")]
+    )
     try:
         if session and choice == _CHAT:
             await open_terminal(server, resume_command(run, session))
+        elif question.kind == "checkpoint" and choice == _EDIT:
+            await show_file(server, await anyio.to_thread.run_sync(lambda: open_draft(open_run(run.folder))))
         elif choice:
             await give_answer(server, run, question, choice, None)
     except Refusal as refusal:

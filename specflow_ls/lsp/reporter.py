@@ -8,12 +8,13 @@ from lsprotocol import types
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import FINISHED, RunStatus
+from specflow_ls.lsp.drafts import offer_to_save
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.progress import Progress
 from specflow_ls.lsp.questions import put_to_person
 from specflow_ls.lsp.server import Server
 from specflow_ls.runs.log import Entry, LogReader
-from specflow_ls.runs.observe import NodeChange, Run, lost_session
+from specflow_ls.runs.observe import NodeChange, Run, lost_session, tell_revision
 
 _MOST_ENTRIES_AT_ONCE = 500  # so that a flood of output delays no request
 
@@ -51,6 +52,10 @@ class Reporter:
             self._run_status(change.status)
             if isinstance(change.event, ev.SessionOpened) and change.event.lost:
                 tell(self._server, lost_session(change.event.session, change.event.lost), types.MessageType.Warning)
+            elif isinstance(change.event, ev.Revised):
+                tell(self._server, f"{run.header.name} is at {tell_revision(change.revision, change.event)}")
+            elif isinstance(change.event, ev.RunEnded) and change.status == "success" and run.record.revisions:
+                self._server.spawn(offer_to_save(self._server, run))
             elif isinstance(change.event, ev.AttemptFailed):
                 tell(self._server, f"{change.event.error} It will be tried again.", types.MessageType.Warning)
         self._output(output, float("inf"))

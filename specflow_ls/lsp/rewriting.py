@@ -7,6 +7,8 @@ from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.findings import to_diagnostic
 from specflow_ls.lsp.server import Server
 from specflow_ls.syntax.changes import Edit
+from specflow_ls.syntax.tree import Span
+from specflow_ls.workspace.layout import is_run_draft
 
 _KINDS = {"quickfix": types.CodeActionKind.QuickFix, "refactor": types.CodeActionKind.RefactorRewrite}
 # Editors ask at each move of the cursor, and each refactoring is tried out. Past this size one has to ask.
@@ -50,7 +52,22 @@ def register(server: Server) -> None:
                 offered.append(
                     types.CodeAction(action.title, _KINDS[action.kind], mends, edit=_edit(document, action.edits))
                 )
+        if wanted("quickfix") and _agent_could_fix(server, document, source, selection):
+            chat = types.Command("Fix with agent", "specflow.chat", arguments=[{"uri": document.uri, "action": "fix"}])
+            offered.append(types.CodeAction(chat.title, _KINDS["quickfix"], command=chat))
         return offered
+
+
+def _agent_could_fix(server: Server, document: Document, source: Source, selection: Span) -> bool:
+    entries = source.facts.agents.entries.values() if source.facts.agents else ()
+    spans = (finding.span for finding in source.analysis.findings if finding.severity != "hint")
+    has_finding = any(span.start <= selection.end and selection.start <= span.end for span in spans)
+    return (
+        has_finding
+        and server.trusted
+        and not is_run_draft(document.path)
+        and any(one.type != "headless" for one in entries)
+    )
 
 
 def _edit(document: Document, edits: list[Edit]) -> types.WorkspaceEdit:

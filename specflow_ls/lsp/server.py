@@ -41,6 +41,7 @@ class Server(LanguageServer):
         self.documents: dict[str, Document] = {}
         self.visited: set[Workspace] = set()  # of each workflow that was opened or run
         self.levels: dict[str, str] = {}  # the user's own severities, by code
+        self.draft_bases: dict[Path, int] = {}  # the revision of a run that each open draft has come to
         self.trusted = True
         self.tells_endings = True
         self.cursor: tuple[str, types.Position] | None = None

@@ -13,7 +13,7 @@ from specflow_ls.lsp.reporter import Reporter
 from specflow_ls.lsp.server import Server
 from specflow_ls.runs.board import Board
 from specflow_ls.runs.observe import Run
-from specflow_ls.workspace.layout import Workspace
+from specflow_ls.workspace.layout import Workspace, is_run_draft
 
 _LIVE_SECONDS = 0.02
 _IDLE_SECONDS = 0.25
@@ -32,6 +32,8 @@ class Watcher:
 
     async def runs_of(self, path: Path) -> list[Run]:
         board = await self.board(self._server.workspace_of(path))
+        if is_run_draft(path):
+            return [run for run in board.runs if run.id == path.parent.name]
         return board.of(path)[:_MOST_RUNS_IN_LENSES]
 
     async def board(self, workspace: Workspace) -> Board:

@@ -54,5 +54,6 @@ class Catalog:
 def _row(status: Status) -> Row:
     sessions = {name: one["agentServerId"] for name, one in status["sessions"].items() if one["acpSessionId"]}
     about = {key: status[key] for key in ("id", "path", "workflowId", "status", "rehearsal", "createdAt")}
+    about["isRevised"] = status["revision"] > 1
     needs_answer = any(question["choices"] != [PLAY] for question in status["waiting"])
     return about | {"sessions": sessions, "needsAnswer": needs_answer}

@@ -9,7 +9,8 @@ from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Card, picture_of
 from specflow_ls.diagram.svg import to_svg
 from specflow_ls.ide.lenses import controls_of
-from specflow_ls.runs.observe import Run, describe_question
+from specflow_ls.runs.observe import Run, describe_question, tell_revision
+from specflow_ls.runs.revising import why_not_editable
 from specflow_ls.syntax.lines import Lines, line_around
 from specflow_ls.syntax.tree import descend
 from specflow_ls.wording import counted, one_line
@@ -101,6 +102,8 @@ def describe_run(run: Run) -> Message:
         "rehearsal": header.rehearsal,
         "used": f"{counted(record.usage.turns, 'turn')}, {record.usage}" if used else "",
         "controls": [] if run.damage else controls_of(run),
+        "canEdit": not (run.damage or why_not_editable(record, abandoned=run.abandoned)),
+        "revisions": [tell_revision(number, revised) for number, revised in enumerate(record.revisions, 2)],
         "waiting": [
             describe_question(asked)
             | {

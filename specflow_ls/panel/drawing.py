@@ -24,5 +24,5 @@ def draw_run(run: Run, path: Path, form: str) -> str:
     """The run's own snapshot, since the workflow at `path` may have changed."""
     if run.path != path:
         raise Refusal(f"Run {run.id} is a run of {quoted(run.header.path)}, not of this workflow.")
-    timeline = Timeline(run)
-    return _FORMATS[form](picture_of(timeline.snapshot), timeline.overlay())
+    overlay = (timeline := Timeline(run)).overlay()
+    return _FORMATS[form](picture_of(timeline.snapshot), overlay)

@@ -32,6 +32,7 @@ class Feed:
         self._source: Source | None = None
         self._followed: tuple[Run, Timeline] | None = None
         self._wanted = None if self._is_live else view.run
+        self._drawn: Analysis | None = None  # of the run's revisions
         self._list_at = 0.0
         self._sent: Message = {}
         self._compared: tuple[Source | None, int, bool] = None, 0, False
@@ -74,7 +75,6 @@ class Feed:
         return {"lists": lists}
 
     async def _run(self) -> Message:
-        state: Message = {}
         if self._wanted is None:
             self._followed = None
             return {"run": None}
@@ -85,16 +85,18 @@ class Feed:
             except Refusal as refusal:
                 self._followed = None
                 return {"run": None} | ({} if self._is_live else {"broken": str(refusal)})
-            if not self._is_live:
-                state = await run_sync(_drawn, self._followed[1].snapshot, abandon_on_cancel=True)
-        return state | await run_sync(self._catch_up, *self._followed)
+        state = await run_sync(self._catch_up, *self._followed)
+        if not self._is_live and self._drawn is not (snapshot := self._followed[1].snapshot):
+            self._drawn = snapshot
+            state = await run_sync(_drawn, snapshot, abandon_on_cancel=True) | state
+        return state
 
     def _catch_up(self, run: Run, timeline: Timeline) -> Message:
         run.refresh(quietly=True)
         frames = timeline.read()
         return {
             "run": describe_run(run),
-            "edited": self._is_edited(timeline.snapshot),
+            "edited": self._is_edited(timeline.first),
             "logged": stamp(run.folder.log),
             "chats": self._panel.chats.of(run.id),
             **({"frames": frames} if frames else {}),

@@ -10,8 +10,8 @@ from specflow_ls.diagram.picture import edge_key
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
 from specflow_ls.runs.journal import JournalError, JournalReader
-from specflow_ls.runs.observe import Run, describe_change
-from specflow_ls.runs.snapshot import analyse_snapshot
+from specflow_ls.runs.observe import Run, describe_change, tell_revision
+from specflow_ls.runs.snapshot import analyse_snapshot, first_text
 from specflow_ls.wording import listed, one_line
 from specflow_ls.workflow.nodes import Branching
 
@@ -21,10 +21,10 @@ _MOST_CHANGES = 100
 
 class Timeline:
     def __init__(self, run: Run) -> None:
-        self.snapshot = analyse_snapshot(run.folder)
+        self.first = self.snapshot = analyse_snapshot(first_text(run.folder))  # the latter follows each revision
         self._run = run
         self._reader = JournalReader(run.folder.journal)
-        self._record = Record(run.header)
+        self._record = Record(run.first_header)
         self._overlay = Overlay()
         self._taken = Counter[str]()
         self._began: dict[str, float] = {}
@@ -38,7 +38,7 @@ class Timeline:
                 moved = self._record.apply(event)
                 if isinstance(event, ev.NodeStarted):
                     self._began[event.node] = event.at
-                if moved or self._record.status != before:
+                if moved or self._record.status != before or isinstance(event, ev.Revised | ev.Supervised):
                     frames.append(self._frame(event, moved))
         return frames
 
@@ -51,6 +51,7 @@ class Timeline:
 
     def _frame(self, event: ev.Event, moved: list[str]) -> Frame:
         edges = self._edges(event) if isinstance(event, ev.NodeFinished) else {}
+        edges |= self._revise(event) if isinstance(event, ev.Revised) else {}
         self._overlay.edges |= edges
         return {
             "at": event.at,
@@ -59,6 +60,22 @@ class Timeline:
             "nodes": {name: self._node(name, event.at) for name in moved},
             "edges": {key: vars(mark) for key, mark in edges.items()},
         }
+
+    def _revise(self, event: ev.Revised) -> dict[str, EdgeMark]:
+        """An edge that is gone loses its mark, and one that a finished node now takes gets it."""
+        old, self.snapshot = self.snapshot.graph, analyse_snapshot(event.text)
+        before, now = (
+            {edge_key(edge): edge for edge in graph.edges} if graph else {} for graph in (old, self.snapshot.graph)
+        )
+        marks = {key: EdgeMark(0, "", 0) for key in before.keys() - now.keys()}
+        for key, edge in now.items():
+            if (
+                key not in before
+                and edge.from_ == self._record.last_finished
+                and (self._record.nodes[edge.from_].branch or "") == edge.branch
+            ):
+                self._taken[key], marks[key] = 1, EdgeMark(1, "", 0)
+        return marks
 
     def _node(self, name: str, at: float) -> dict[str, Any]:
         node, is_open = self._record.nodes[name], name in self._record.open
@@ -100,6 +117,10 @@ class Timeline:
                 return f"{event.node} takes {branch}"
             case ev.Answered():
                 return f"answered {one_line(event.choice, 60)}"
+            case ev.Revised():
+                return tell_revision(self._record.revision, event)
+            case ev.Supervised():
+                return f"supervisor: {one_line(event.reason)}"
             case ev.Continued():
                 return "continued as a new run"
             case ev.RunEnded() | ev.Interrupted() | ev.Paused() | ev.Played():

@@ -11,12 +11,14 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.continuation import check_same_shape, inheritance
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.skills import keep_skills
+from specflow_ls.engine.state import fold
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.checkout import check_vacant
 from specflow_ls.runs.folder import RunFolder, run_ids
 from specflow_ls.runs.journal import JournalError, JournalReader, journal_bytes
 from specflow_ls.runs.launch import launch
 from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.revising import revised
 from specflow_ls.runs.snapshot import is_edited, read_snapshot
 from specflow_ls.runs.start import check_agents, runnable, storing_run
 from specflow_ls.workflow.graph import Graph
@@ -54,7 +56,7 @@ def check_not_inherited(folder: RunFolder, record: Record, session: str) -> None
     """Two runners must not prompt one conversation."""
     conversation = record.sessions[session].acp_session_id
     for relative in _family(folder) if record.ending and conversation and not record.header.rehearsal else ():
-        if not relative.finished and relative.record.sessions[session].acp_session_id == conversation:
+        if not relative.finished and conversation in (one.acp_session_id for one in relative.record.sessions.values()):
             raise Refusal(f"Run {relative.id} has taken over this session. Resume it there.")
 
 
@@ -80,9 +82,18 @@ def _begin(run: Run, again_from: str | None, permissions: ev.Permissions, edited
     earlier, workspace = run.folder, run.folder.workspace
     if run.header.checkout:
         check_vacant(workspace, run.header.checkout)
-    graph = read_snapshot(earlier, run.header)
-    graph = _with_edits(graph, edited) if edited else graph
-    events = inheritance(graph, run.header, list(JournalReader(earlier.journal).read()), again_from)
+    first = read_snapshot(earlier, run.first_header)
+    events = inheritance(first, run.first_header, list(JournalReader(earlier.journal).read()), again_from)
+    state, now = fold(first, run.first_header, events), time.time()
+    graph = _with_edits(state.graph, edited) if edited else state.graph
+    added: list[ev.Event] = [ev.Continued(at=now)]
+    if edited and run.record.revisions:  # its earlier events rest on its earlier texts
+        added.append(
+            revised(state, graph, edited, ev.Proposal(text=edited.text, base=0, by="person")).model_copy(
+                update={"at": now}
+            )
+        )
+        edited = None
     if not run.header.rehearsal:
         check_agents(graph, read_agents(workspace), workspace)
     with storing_run(workspace, edited.text.encode() if edited else earlier.snapshot.read_bytes()) as folder:
@@ -93,11 +104,12 @@ def _begin(run: Run, again_from: str | None, permissions: ev.Permissions, edited
             shutil.copytree(earlier.rehearsal_sessions, folder.rehearsal_sessions)
         if run.header.git and (repository := find_repository(workspace.root)):
             repository.pin(folder.id, *repository.pinned(run.id))
-        now = time.time()
         link: dict[str, object] = {"continued_from": run.id, "again_from": again_from, "inherited": len(events)}
         link |= {"skills": keep_skills(graph, edited.skills)} if edited else {}
-        header = run.header.model_copy(update={"id": folder.id, "created_at": now, "permissions": permissions, **link})
-        launch(folder, journal_bytes(header, [*events, ev.Continued(at=now)]))
+        header = run.first_header.model_copy(
+            update={"id": folder.id, "created_at": now, "permissions": permissions, **link}
+        )
+        launch(folder, journal_bytes(header, [*events, *added]))
     return folder
 
 

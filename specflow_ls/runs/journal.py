@@ -119,6 +119,9 @@ class JournalWriter:
         self._file.close()
         self._file = path.open("r+b", buffering=0)
 
+    def close(self) -> None:
+        self._file.close()
+
     def add(self, event: Event) -> Event:
         self._count += 1
         event = event.model_copy(update={"n": self._count, "at": round(time.time(), 3)})

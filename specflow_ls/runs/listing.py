@@ -11,6 +11,7 @@ from specflow_ls.runs.observe import open_run
 from specflow_ls.workspace.layout import Workspace
 
 Status = dict[str, Any]
+_SHAPE = 2  # goes up when a status gets a field, so that no kept one lacks it
 
 
 def statuses(workspace: Workspace) -> tuple[list[Status], list[str]]:
@@ -44,4 +45,4 @@ def kept_status(folder: RunFolder) -> Status | None:
 
 def _validity(folder: RunFolder) -> list[object]:
     journal = folder.journal.stat()
-    return [__version__, str(folder.workspace.root), journal.st_size, journal.st_mtime_ns]
+    return [__version__, _SHAPE, str(folder.workspace.root), journal.st_size, journal.st_mtime_ns]

@@ -12,7 +12,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs import presence
 from specflow_ls.runs.folder import RunFolder, run_ids
 from specflow_ls.runs.journal import JournalError, JournalReader
-from specflow_ls.wording import listed, quoted
+from specflow_ls.wording import listed, one_line, quoted
 from specflow_ls.workspace.layout import Workspace
 
 RUNNER_DIED = "The runner ended without finishing the run. All finished work is kept."
@@ -33,6 +33,7 @@ class Change:
     event: ev.Event
     nodes: list[NodeChange]
     status: RunStatus
+    revision: int
 
 
 class Run:
@@ -42,8 +43,8 @@ class Run:
         self.folder = folder
         self.id = folder.id
         self._reader = JournalReader(folder.journal)
-        self.header = self._reader.header
-        self.record = Record(self.header)
+        self.first_header = self._reader.header  # before any edit
+        self.record = Record(self.first_header)
         self.pid: int | None = None
         self.damage: str | None = None
         self._trouble: str | None = None
@@ -60,6 +61,10 @@ class Run:
         if self.abandoned and last_seen and presence.has_lost_its_files(self.folder, last_seen):
             self.pid, self.damage = last_seen, None  # it is about to write them anew
         return changes
+
+    @property
+    def header(self) -> ev.Header:
+        return self.record.header
 
     @property
     def path(self) -> Path:
@@ -143,6 +148,9 @@ class Run:
                 name: {"agentServerId": session.agent, "acpSessionId": session.acp_session_id}
                 for name, session in record.sessions.items()
             },
+            "dynamic": header.dynamic,
+            "revision": record.revision,
+            "revisions": describe_revisions(record),
             "git": header.git,
             "checkout": header.checkout
             and {"path": str(self.checkout), **header.checkout.model_dump(include={"branch", "base"})},
@@ -172,7 +180,7 @@ class Run:
                     continue
                 nodes = [(name, record.nodes[name]) for name in names]
                 moved = [NodeChange(name, node.status, node.activations, node.branch) for name, node in nodes]
-                changes.append(Change(event, moved, record.status))
+                changes.append(Change(event, moved, record.status, record.revision))
         except JournalError as error:
             self.damage = str(error)
         return changes
@@ -186,12 +194,24 @@ def describe_change(change: ev.FileChange) -> dict[str, Any]:
     return {"status": change.status} | change.model_dump()
 
 
+def describe_revisions(record: Record) -> list[dict[str, Any]]:
+    return [
+        {"revision": number, "by": revised.by, "reason": revised.reason, "at": revised.at}
+        for number, revised in enumerate(record.revisions, 2)
+    ]
+
+
+def tell_revision(number: int, revised: ev.Revised) -> str:
+    author = {"person": "", "supervisor": ", by the supervisor", "agent": ", by an agent"}[revised.by]
+    return f"revision {number}{author}" + (f": {one_line(revised.reason, 600)}" if revised.reason else "")
+
+
 def lost_session(session: str, why: str) -> str:
     return f"Session {quoted(session)} could not be loaded. {why} A new conversation gets its prompts and replies."
 
 
 def describe_question(question: ev.Asked) -> dict[str, Any]:
-    return {"nodeId": question.node} | question.model_dump(exclude={"n", "at", "type", "node"})
+    return {"nodeId": question.node} | question.model_dump(exclude={"n", "at", "type", "node", "proposal"})
 
 
 def open_run(folder: RunFolder) -> Run:

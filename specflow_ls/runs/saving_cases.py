@@ -41,6 +41,8 @@ def save_as_case(run: Run, name: str | None, buffers: dict[Path, str]) -> SavedC
     """It is added to the workflow's test file, whose text stays as it is."""
     if run.status not in ("success", "error"):
         raise Refusal(f"Run {run.id} is {run.status}. Only a run that ended in success or error can be replayed.")
+    if run.record.revisions:
+        raise Refusal(f"Run {run.id} was edited on its way, so no one workflow would take its path.")
     workspace, flow = run.folder.workspace, run.header.workflow_id
     present = (path for path in workspace.test_files() if workflow_id(path) == flow)
     path = next(present, workspace.test_folders[0] / f"{flow}.yaml")

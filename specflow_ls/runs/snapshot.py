@@ -1,46 +1,56 @@
-"""The copy of the workflow that a run was started with."""
+"""The copy of the workflow that a run was started with. Later revisions are in its journal."""
 
 from dataclasses import replace
 
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.checks.subject import Facts
 from specflow_ls.engine.events import Header
-from specflow_ls.engine.state import State, fold
+from specflow_ls.engine.record import Record
+from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.journal import JournalReader
-from specflow_ls.syntax.parse import parse
-from specflow_ls.syntax.tree import Mapping
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.reading import read_workflow
+from specflow_ls.workflow.reading import graph_in
+
+
+def first_text(folder: RunFolder) -> str:
+    try:
+        return folder.snapshot.read_bytes().decode()
+    except (OSError, UnicodeDecodeError) as error:
+        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error}.") from None
+
+
+def present_text(folder: RunFolder, record: Record) -> str:
+    return record.revisions[-1].text if record.revisions else first_text(folder)
 
 
 def read_snapshot(folder: RunFolder, header: Header) -> Graph:
-    """Not checked again: a later release's checks must not lock a stored run."""
-    try:
-        tree = parse(folder.snapshot.read_bytes().decode())
-    except (OSError, UnicodeDecodeError) as error:
-        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error}.") from None
-    if tree.complete and isinstance(tree.root, Mapping):
-        workflow = read_workflow(tree.root).workflow
-        if workflow.nodes.keys() == header.nodes.keys():
-            return Graph(workflow)
+    """As the run began. `header` is the journal's own."""
+    if (graph := graph_in(first_text(folder))) and graph.nodes.keys() == header.nodes.keys():
+        return graph
     raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")
 
 
-def analyse_snapshot(folder: RunFolder) -> Analysis:
+def analyse_snapshot(text: str) -> Analysis:
     """For showing it. What the checks find today is not news about a run."""
-    try:
-        analysis = analyse(folder.snapshot.read_text("utf-8", "replace"), Facts())
-    except OSError as error:
-        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error.strerror}.") from None
+    analysis = analyse(text, Facts())
     return replace(analysis, findings=[]) if analysis.graph and analysis.graph.nodes else analysis
 
 
 def read_state(folder: RunFolder) -> State:
     """More than an observer's record: it also has the text that each node was delivered."""
-    journal = JournalReader(folder.journal)
-    return fold(read_snapshot(folder, journal.header), journal.header, journal.read())
+    return fold_journal(folder, JournalReader(folder.journal))
+
+
+def fold_journal(folder: RunFolder, reader: JournalReader) -> State:
+    state = State(read_snapshot(folder, reader.header), reader.header)
+    for event in reader.read():
+        try:
+            state.apply(event)
+        except (KeyError, ValueError):
+            raise reader.damage("its event does not follow from those before it") from None
+    return state
 
 
 def is_edited(folder: RunFolder, text: str) -> bool:

@@ -13,7 +13,7 @@ from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.finding import Finding
 from specflow_ls.checks.subject import KnownAgents
-from specflow_ls.engine.events import Checkout, Header, KeptSkill, Permissions
+from specflow_ls.engine.events import SUPERVISOR, Checkout, Header, KeptSkill, Permissions
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import describe_nodes
 from specflow_ls.refusal import Refusal
@@ -29,9 +29,10 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Variable
 from specflow_ls.workflow.nodes import Step
 from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, workflow_id
 
-DEFAULT_JOBS = 4
+DEFAULT_JOBS, DEFAULT_MAX_EDITS = 4, 5
 
 
 class InvalidWorkflow(Refusal):
@@ -77,6 +78,24 @@ class Plan:
         }
 
 
+@dataclass(frozen=True)
+class Manner:
+    """How a run is steered."""
+
+    never_ask: bool = False
+    dynamic: bool = False
+    supervisor: str | None = None
+    max_edits: int | None = None
+
+    def check(self, plan: Plan) -> None:
+        if self.supervisor is None and self.max_edits is not None:
+            raise Refusal("A number of edits is for a supervisor, and this run has none.")
+        if self.supervisor is not None:
+            if plan.rehearsal:
+                raise Refusal("A rehearsal starts no agent, so it cannot have a supervisor.")
+            find_program(self.supervisor, read_agents(plan.workspace), plan.workspace.root)
+
+
 def runnable(analysis: Analysis) -> Graph:
     # A fault in the agent files is no fault of the workflow, and a rehearsal does not use them.
     errors = [finding for finding in analysis.errors if finding.code != "broken-agent-file"]
@@ -111,12 +130,21 @@ def plan_run(
 
 
 def start_run(
-    plan: Plan, values: Mapping[str, str], permissions: Permissions, jobs: int | None = None, *, never_ask: bool = False
+    plan: Plan,
+    values: Mapping[str, str],
+    permissions: Permissions,
+    jobs: int | None = None,
+    manner: Manner | None = None,
 ) -> RunFolder:
     """Returns once the runner has the run."""
     if missing := plan.missing(values):
         raise Refusal(f"The run needs a value for {listed(missing)}.")
-    workflow = plan.graph.workflow
+    workflow, manner = plan.graph.workflow, manner or Manner()
+    manner.check(plan)
+    dynamic, supervising = (
+        manner.dynamic or bool(manner.supervisor),
+        {SUPERVISOR: manner.supervisor} if manner.supervisor else {},
+    )
     with storing_run(plan.workspace, plan.text.encode()) as folder, _reserved(plan):
         header = Header(
             id=folder.id,
@@ -130,12 +158,15 @@ def start_run(
             sessions={
                 name: REHEARSAL_AGENT if plan.rehearsal else session.agent_server_id
                 for name, session in workflow.sessions.items()
-            },
+            }
+            | supervising,
             git=plan.git,
             skills=plan.skills,
             checkout=plan.checkout,
-            never_ask=never_ask,
-            jobs=jobs or DEFAULT_JOBS,
+            never_ask=manner.never_ask,
+            dynamic=dynamic,
+            max_edits=(DEFAULT_MAX_EDITS if manner.max_edits is None else manner.max_edits) if supervising else 0,
+            jobs=1 if dynamic else jobs or DEFAULT_JOBS,
             nodes=describe_nodes(plan.graph),
         )
         launch(folder, journal_bytes(header))

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from specflow_ls.syntax.lines import line_around
+
 KeyPath = tuple[str | int, ...]
 
 
@@ -133,6 +135,13 @@ def descend(root: Node, path: KeyPath) -> tuple[Scalar | None, Node]:
         else:
             break
     return key, node
+
+
+def first_line_at(text: str, root: Node, path: KeyPath) -> Span:
+    """The key at `path`, or the first line of an item."""
+    key, value = descend(root, path)
+    shown = key or value
+    return Span(shown.start, max(shown.start, min(shown.end, line_around(text, shown.start)[1])))
 
 
 def entries_around(root: Node, offset: int) -> Iterator[tuple[KeyPath, int, Node]]:

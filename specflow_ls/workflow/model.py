@@ -75,6 +75,10 @@ class Edge(Model):
         "", description="Asks the source step's agent to write the delivered text, in place of its output."
     )
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.from_, self.branch, self.to
+
 
 class Budget(Model):
     """The run pauses when it has used this much. Play grants as much again."""

@@ -1,11 +1,14 @@
 """Reads a tree into the models, and goes on past wrong values so that every mistake shows at once."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic import ValidationError
 
+from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import KeyPath, Mapping, to_data
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.nodes import NODE_KINDS
 
@@ -77,3 +80,10 @@ def _remove(data: Any, misfit: Misfit) -> None:
         holder[last] = {}
     else:
         holder.pop(last, None)
+
+
+@lru_cache(maxsize=16)  # a fold needs each of a run's revisions, and an editor folds at every keystroke
+def graph_in(text: str) -> Graph | None:
+    """Of a text that a run has stored. It is not checked again: a later release's checks must not lock a run."""
+    tree = parse(text)
+    return Graph(read_workflow(tree.root).workflow) if tree.complete and isinstance(tree.root, Mapping) else None

@@ -1,7 +1,6 @@
 """Sets up a workspace. Whatever is already there is kept, and no program is started."""
 
 import json
-import re
 import shutil
 from dataclasses import dataclass
 from importlib.resources import files
@@ -10,10 +9,10 @@ from pathlib import Path
 from specflow_ls.refusal import Refusal
 from specflow_ls.wording import quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
-from specflow_ls.workflow.fields import ID_PATTERN
 from specflow_ls.workspace.agent_files import add_agents, read_agents
 from specflow_ls.workspace.known_agents import CONFIGURED_BY_INIT
 from specflow_ls.workspace.layout import Workspace, is_workflow
+from specflow_ls.workspace.library import check_free, store_new
 
 TEMPLATES = {
     "review-loop": "One agent implements and another reviews, with up to two reworks",
@@ -52,20 +51,10 @@ def create_workflow(workspace: Workspace, name: str, template: str) -> Path:
     """Its sessions get the first agent that is defined."""
     if template not in TEMPLATES:
         raise Refusal(f"There is no template {quoted(template)}. {suggestion(template, TEMPLATES)}")
-    if not re.fullmatch(ID_PATTERN, name):
-        raise Refusal(f'{quoted(name)} cannot name a workflow. Start with a letter, and use only a-z, 0-9 and "-".')
-    for path in (
-        path for folder in workspace.workflow_folders for path in folder.glob(f"{name}.*") if is_workflow(path)
-    ):
-        raise Refusal(f"The workflow {workspace.relative(path)} exists already. Choose another name.")
+    check_free(workspace, name)
     agent = next(iter(read_agents(workspace).entries), REHEARSAL_AGENT)
     text = (files("specflow_ls.workspace") / "templates" / f"{template}.yaml").read_text("utf-8")
     text = text.replace("WORKFLOW", name).replace(
         "AGENT", agent if agent.replace("-", "").isalnum() else json.dumps(agent)
     )
-    workspace.complete_gitignore()
-    path = workspace.workflow_folders[0] / f"{name}.yaml"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8") as file:
-        file.write(text)
-    return path
+    return store_new(workspace, workspace.workflow_folders[0] / f"{name}.yaml", text)

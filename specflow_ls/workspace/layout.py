@@ -10,6 +10,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.wording import quoted, suggestion
 
 FOLDER = Path(".aflow", ".specflow")
+DRAFT_ENDING = ".run.specflow.yaml"  # of a run's workflow, while it is being edited
 _WORKFLOW_FOLDERS = ("agentflows", "agentflows-local")
 _AGENT_FILES = ("agent-servers.json", "agent-servers.local.json")
 _IGNORED = (
@@ -142,6 +143,10 @@ def is_workflow(path: Path) -> bool:
     return (path.name.endswith(".specflow.yaml") and not is_test_file(path)) or (
         path.suffix in (".yaml", ".yml") and in_workflow_folder(path)
     )
+
+
+def is_run_draft(path: Path) -> bool:
+    return path.name.endswith(DRAFT_ENDING) and path.parts[-6:-2] == (*FOLDER.parts, "agentflow", "runs")
 
 
 def is_test_file(path: Path) -> bool:

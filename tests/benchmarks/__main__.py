@@ -8,7 +8,18 @@ from pathlib import Path
 
 from tests.support.project import REPOSITORY, Project
 
-BENCHMARKS = ["validate", "runner", "following", "listing", "editing", "scaling", "picture", "isolation", "cases"]
+BENCHMARKS = [
+    "validate",
+    "runner",
+    "following",
+    "listing",
+    "editing",
+    "scaling",
+    "picture",
+    "isolation",
+    "cases",
+    "revising",
+]
 
 compileall.compile_dir(REPOSITORY / "specflow_ls", quiet=1)  # as an installed copy is
 for name in sys.argv[1:] or BENCHMARKS:

@@ -5,16 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from specflow_ls.checks.analysis import Analysis, analyse
+from specflow_ls.checks.finding import Finding
 from specflow_ls.checks.specs import check_spec
 from specflow_ls.checks.subject import Facts
 from specflow_ls.ide.actions import quick_fixes
 from specflow_ls.ide.source import Source
+from specflow_ls.runs.revising import history_findings, why_not_editable
+from specflow_ls.syntax.tree import Span
 from specflow_ls.workflow.agent_offer import Offer, OfferedOption
 from specflow_ls.workflow.skills import Skill, Skills
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.side_files import check_side_file
 from specflow_ls.workspace.workflow_files import analyse_file
 from tests.support.marked import AGENTS
+from tests.support.simulation import Simulation
 
 OFFER = Offer(
     modes={"build": "Makes changes", "plan": "Only reads"},
@@ -148,6 +152,13 @@ class Example:
     def analysis(self):
         if self.file.endswith(".md"):
             return Analysis(self.text, None, check_spec(self.text))
+        if self.file.endswith(".run.specflow.yaml"):
+            run = Simulation(BASE, {"verdict": ["pass"]}, dynamic=True).run()
+            for _ in range(3 if self.code == "run-not-editable" else 2):
+                run.answer("play")
+            analysis, why = analyse(self.text, FACTS), why_not_editable(run.record)
+            found = [Finding(self.code, why, Span(0, 0))] if why else history_findings(run.state, analysis)
+            return replace(analysis, findings=found)
         if self.file.startswith("tests/"):
             with tempfile.TemporaryDirectory() as folder:
                 workspace = Workspace(Path(folder))
@@ -359,6 +370,21 @@ EXAMPLES = [
         "/deploy",
         ("      Do <", "      /deploy\n      Do <"),
         has_fix=False,
+    ),
+    Example(
+        "fixed-history",
+        "An [edit to a run](dynamic.md#what-may-be-edited) changes what has happened.",
+        "prompt",
+        ("Review <", "Praise <"),
+        has_fix=False,
+        file="flow.run.specflow.yaml",
+    ),
+    Example(
+        "run-not-editable",
+        "The run is at work, has ended, or has been edited elsewhere since this text was made.",
+        "",
+        has_fix=False,
+        file="flow.run.specflow.yaml",
     ),
     in_tests("bad-case", "A [test case](testing.md) has a wrong key, type or variable.", "expcet", "    expcet: {}\n"),
     in_tests("missing-workflow", "No workflow has a test file's id.", "", "", "flwo"),

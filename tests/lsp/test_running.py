@@ -154,13 +154,13 @@ async def test_each_control_has_a_lens_only_while_it_applies(project):
         await eventually(lambda: agent.is_waiting("go"))
         assert await controls() == ["Pause", "Interrupt", "Stop"]
         assert (await editor.click(uri, "Interrupt"))["status"] == "interrupted"
-        assert await controls() == ["Play", "Stop"]
+        assert await controls() == ["Play", "Stop", "Edit run"]
         await editor.click(uri, "Play")
         await editor.click(uri, "Pause")
         assert await controls() == ["Play", "Interrupt", "Stop"]
         agent.release("go")
         await editor.reaches(run, "paused")
-        assert await controls() == ["Play", "Stop"]
+        assert await controls() == ["Play", "Stop", "Edit run"]
         await editor.click(uri, "Stop")
         assert await controls() == ["Continue"]
 

@@ -22,6 +22,14 @@ class Write:
 
 
 @dataclass
+class Call:
+    """A call of a tool of the MCP server `specflow`, as OpenCode names those."""
+
+    tool: str
+    arguments: dict
+
+
+@dataclass
 class Held:
     """A text reply that is not sent until it is released."""
 
@@ -109,16 +117,19 @@ class OpenAiChat:
 
     @staticmethod
     def events(request, reply):
-        if isinstance(reply, Write):
-            arguments = json.dumps({"filePath": str(reply.path), "content": reply.content})
+        if is_call := isinstance(reply, Write | Call):
+            name = f"specflow_specflow_{reply.tool}" if isinstance(reply, Call) else "write"
+            given = (
+                reply.arguments if isinstance(reply, Call) else {"filePath": str(reply.path), "content": reply.content}
+            )
             call = {"index": 0, "id": f"call_{len(request.messages)}", "type": "function"}
-            deltas = [{"tool_calls": [call | {"function": {"name": "write", "arguments": arguments}}]}]
+            deltas = [{"tool_calls": [call | {"function": {"name": name, "arguments": json.dumps(given)}}]}]
         else:
             deltas = [{"content": piece} for piece in _pieces(reply)]
         head = {"id": "chat", "object": "chat.completion.chunk", "created": 0, "model": request.model}
         for delta in deltas:
             yield json.dumps(head | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]})
-        last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if isinstance(reply, Write) else "stop"}
+        last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if is_call else "stop"}
         usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
         yield json.dumps(head | {"choices": [last], "usage": usage | {"total_tokens": sum(usage.values())}})
         yield "[DONE]"

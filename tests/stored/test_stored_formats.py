@@ -10,6 +10,8 @@ from specflow_ls.cli.arguments import build_parser, parse_arguments
 from specflow_ls.recipes.openspec.plan import ApplyPlan
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.workspace.agent_files import read_agents
+from tests.support.editing import ruling
+from tests.support.flows import rule
 
 HERE = Path(__file__).parent
 
@@ -78,3 +80,18 @@ def test_a_compose_run_its_workflow_its_tests_and_its_spec_open(project):
     project.workspace.settings.write_text('{"bundledSkills": true, "specFolder": "specs"}')
     project.specflow("test")
     project.specflow("validate", HERE / "spec.md")
+
+
+def test_an_edited_run_that_waits_for_consent_opens_and_goes_on(project):
+    agent = project.fake_agent(rule("Give your ruling", ruling("continue")))
+    restore_run(project, "run-format-1-edited")
+    assert (project.status()["revision"], project.status()["nodes"]["extra"]["status"]) == (2, "success")
+    project.specflow("answer", "last", "accept")
+    assert "Raise a tent." in agent.prompts
+
+
+def test_a_conversation_of_format_1_is_taken_up(project):
+    agent = project.fake_agent()
+    shutil.copytree(HERE / "conversation-format-1", project.workspace.folder / "agentflow/conversations/abc")
+    project.specflow("chat", "--resume", "abc", input="Again.\n")
+    assert agent.prompts == ["Again."] and len(agent.calls("session/load")) == 1

@@ -53,7 +53,7 @@ class Simulation:
         text = (texts.pop(0) if len(texts) > 1 else texts[0]) if texts else f"{turn.purpose} of {turn.node}"
         if isinstance(text, Exception):
             return after_failure(self.state, turn.node, str(text), retryable=True, login_needed=False)
-        if text in getattr(self.graph.nodes[turn.node], "branches", ()):
+        if text in getattr(self.state.graph.nodes[turn.node], "branches", ()):
             text = json.dumps({"branchId": text, "reason": "scripted"})
         return ev.TurnEnded(node=turn.node, text=text)
 

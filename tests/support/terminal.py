@@ -1,6 +1,7 @@
 """A command in a real pseudo-terminal, read as a person would see it."""
 
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pexpect
 import pyte
@@ -45,8 +46,14 @@ class Terminal:
 
 
 @contextmanager
-def terminal(project, *args):
-    child = pexpect.spawn(SPECFLOW, list(args), cwd=project.root, env=project.env, dimensions=(ROWS, COLUMNS))
+def terminal(project, *args, program="specflow"):
+    child = pexpect.spawn(
+        str(Path(SPECFLOW).with_name(program)),
+        list(args),
+        cwd=project.root,
+        env=project.env,
+        dimensions=(ROWS, COLUMNS),
+    )
     try:
         yield Terminal(child)
     finally:

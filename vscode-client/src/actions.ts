@@ -8,7 +8,7 @@ import type { Server } from "./server";
 import type { Transcript } from "./transcript";
 import { controlsOf, describeRun, Item } from "./tree";
 import { asPlainText, showError } from "./wording";
-import { activeWorkflow } from "./workflows";
+import { activeWorkflow, pickFolder } from "./workflows";
 
 /** A menu gives what it was opened on, and the palette nothing. */
 type Target = Uri | Item | undefined;
@@ -25,12 +25,14 @@ export class Actions {
       return this.showRun(Uri.parse(`${argument.uri}`), argument.runId as string | undefined);
     }
     if (command === "specflow.showChanges") return showChanges(this.server, argument);
+    // The agent reads the file.
+    if (command === "specflow.chat") await workspace.textDocuments.find(({ uri }) => `${uri}` === argument.uri)?.save();
     return command === "specflow.run" ? this.start(argument) : this.server.execute(command, argument);
   }
 
-  async run(target: Target, rehearse: boolean): Promise<void> {
+  async run(target: Target, rehearse: boolean, dynamic = false): Promise<void> {
     const file = this.workflow(target);
-    if (file) await this.start({ uri: `${file}`, rehearse });
+    if (file) await this.start({ uri: `${file}`, rehearse, dynamic });
   }
 
   async showGraph(target: Target): Promise<void> {
@@ -52,20 +54,30 @@ export class Actions {
     if (graph) await window.showTextDocument(await workspace.openTextDocument({ ...graph, language: chosen.language }));
   }
 
-  async steer(control: string, target: Target): Promise<void> {
-    const choices = async () =>
-      (await this.runs()).filter((run) => controlsOf(run).includes(control)).map((run) => ({ ...listed(run), run }));
-    const chosen = target instanceof Item ? target.about : await choose(await choices(), `run to ${control}`);
-    if (chosen) await this.server.execute(`specflow.${control}`, { runId: chosen.run?.id });
+  steer(control: string, target: Target): Promise<void> {
+    return this.onRun(control, target, `run to ${control}`, (run) => controlsOf(run).includes(control));
   }
 
-  async saveTest(target: Target): Promise<void> {
-    const choices = async () =>
-      (await this.runs())
-        .filter((run) => ["success", "error"].includes(run.status))
-        .map((run) => ({ ...listed(run), run }));
-    const chosen = target instanceof Item ? target.about : await choose(await choices(), "finished run to save");
-    if (chosen) await this.server.execute("specflow.saveTest", { runId: chosen.run?.id });
+  saveTest(target: Target): Promise<void> {
+    return this.onRun("saveTest", target, "finished run to save", ({ status }) =>
+      ["success", "error"].includes(status),
+    );
+  }
+
+  editRun(target: Target): Promise<void> {
+    return this.onRun("editRun", target, "paused run to edit", ({ status }) =>
+      ["paused", "interrupted"].includes(status),
+    );
+  }
+
+  async createWithAgent(): Promise<void> {
+    const folder = await pickFolder();
+    if (folder) await this.server.execute("specflow.chat", { uri: `${folder}`, action: "create" });
+  }
+
+  async adaptWithAgent(target: Target): Promise<void> {
+    const file = this.workflow(target);
+    if (file) await this.lens("specflow.chat", { uri: `${file}`, action: "adapt" });
   }
 
   async resume(target: Target): Promise<void> {
@@ -83,6 +95,12 @@ export class Actions {
     if (chosen) await this.server.execute("specflow.resumeSession", { runId: chosen.run?.id, session: chosen.session });
   }
 
+  private async onRun(command: string, target: Target, what: string, fits: (run: RunRow) => boolean): Promise<void> {
+    const choices = async () => (await this.runs()).filter(fits).map((run) => ({ ...listed(run), run }));
+    const chosen = target instanceof Item ? target.about : await choose(await choices(), what);
+    if (chosen) await this.server.execute(`specflow.${command}`, { runId: chosen.run?.id });
+  }
+
   private async start(argument: Record<string, unknown>): Promise<unknown> {
     const [settings, file] = [workspace.getConfiguration("specflow.run"), Uri.parse(`${argument.uri}`)];
     const given = { permissions: settings.get("permissions"), ...argument };
@@ -94,10 +112,10 @@ export class Actions {
     return result;
   }
 
-  /** The latest run is shown on the present text, which can then still be edited. */
+  /** The latest run is shown on the present text, which can then still be edited, unless it has its own. */
   private async showRun(file: Uri, runId: string | undefined): Promise<void> {
-    const latest = runId && (await this.runs()).find(({ path }) => path === file.fsPath)?.id;
-    await this.graphs.show(file, runId === latest ? undefined : runId);
+    const latest = runId ? (await this.runs()).find(({ path }) => path === file.fsPath) : undefined;
+    await this.graphs.show(file, runId === latest?.id && !latest?.isRevised ? undefined : runId);
   }
 
   private async runs(): Promise<RunRow[]> {

@@ -7,6 +7,7 @@ import { compose } from "./compose";
 import { Graphs } from "./graphs";
 import { Gutter } from "./gutter";
 import { Installation } from "./installation";
+import { provideMcpServer } from "./mcp";
 import { PATH_SETTING, Program } from "./program";
 import { Server } from "./server";
 import { StatusBar } from "./status";
@@ -38,6 +39,10 @@ export function activate(context: ExtensionContext): void {
     showGraph: (target) => actions.showGraph(target),
     exportGraph: (target) => actions.exportGraph(target),
     resume: (target) => actions.resume(target),
+    runDynamically: (target) => actions.run(target, false, true),
+    editRun: (target) => actions.editRun(target),
+    createWithAgent: () => actions.createWithAgent(),
+    adaptWithAgent: (target) => actions.adaptWithAgent(target),
     saveTest: (target) => actions.saveTest(target),
     compose: () => compose(server, graphs),
     newWorkflow: () => newWorkflow(server, graphs),
@@ -56,6 +61,7 @@ export function activate(context: ExtensionContext): void {
     new Gutter(server),
     new Tests(server),
     provideVersions(server),
+    provideMcpServer(server),
     ...Object.entries(editorCommands).map(([name, act]) => commands.registerCommand(`specflow.editor.${name}`, act)),
     workspace.onDidOpenTextDocument((document) => needsServer(document) && server.start()),
     workspace.onDidGrantWorkspaceTrust(() => server.wanted && server.restart()),

@@ -10,6 +10,8 @@ import { isWorkflow } from "./workflows";
 
 const TYPE = "specflow.graph";
 
+const COMMANDS: Record<string, string> = { resume: "resumeSession", editRun: "editRun" };
+
 const titleFor = (file: Uri) => `Graph of ${basename(file.fsPath)}`;
 
 interface View {
@@ -71,8 +73,8 @@ class Graph {
       [this.feed, this.view] = [request.feed, request.argument as View];
     }
     try {
-      const result = await (request.request === "resume"
-        ? this.server.execute("specflow.resumeSession", request.argument ?? {})
+      const result = await (Object.hasOwn(COMMANDS, request.request)
+        ? this.server.execute(`specflow.${COMMANDS[request.request]}`, request.argument ?? {})
         : request.request === "showChanges"
           ? showChanges(this.server, request.argument ?? {})
           : this.server.page(request));

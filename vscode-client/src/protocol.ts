@@ -67,6 +67,7 @@ export interface RunRow {
   rehearsal: boolean;
   createdAt: number;
   needsAnswer: boolean;
+  isRevised: boolean;
   /** The agent of each session that can be resumed. */
   sessions: Record<string, string>;
 }

@@ -25,7 +25,15 @@ function drawHeader() {
   const disabled = !canSteer();
   const startable = { disabled: disabled || !!state.broken };
   const controls = state.host.trusted ? (run?.controls ?? []) : [];
-  const key = [name, tally, canStart, disabled, startable, edited, run && [run.id, run.status, run.pausing, controls]];
+  const key = [
+    name,
+    tally,
+    canStart,
+    disabled,
+    startable,
+    edited,
+    run && [run.id, run.status, run.pausing, run.canEdit, controls],
+  ];
   show(byId("header"), key, () => [
     el("h1", { title: view.path ?? "" }, name),
     count > 0 &&
@@ -37,6 +45,12 @@ function drawHeader() {
       ...controls.map((control) =>
         button(capitalised(control), () => steer(control), { title: ABOUT[control], disabled }),
       ),
+      run?.canEdit &&
+        host.inPanel &&
+        button("Edit run", () => host.ask("editRun", { runId: run.id }), {
+          title: "Change what has yet to run",
+          disabled,
+        }),
       edited &&
         controls.includes("continue") &&
         button("Continue with edits", () => goOn({ withEdits: true }), { disabled }),
@@ -61,12 +75,20 @@ function drawNotices() {
     (run &&
       lists?.runs.filter(({ id, path, status }) => path === view.path && id !== run.id && live.includes(status))) ||
     [];
-  const key = [others, run?.id, connected, edited, view, run?.error, state.host, hasWorkflow, !!lists];
+  const key = [others, run?.id, connected, edited, view, run?.error, run?.revisions, state.host, hasWorkflow, !!lists];
   show(byId("notices"), key, () => [
     !connected && el("p", "notice bad", `${lost} What you see may be out of date. Runs go on without it.`),
     !state.host.trusted && el("p", "notice", "Nothing runs in this folder until you trust it."),
     !view.path && lists && el("p", "notice", "There is no workflow here yet. Begin with New workflow."),
     run?.error && el("p", "notice bad", run.error),
+    !!run?.revisions.length &&
+      el(
+        "div",
+        "notice",
+        ...run.revisions.map((told) => el("div", "", capitalised(told))),
+        showsPresentText() &&
+          button("Show the run with its edits", () => open({ ...view, run: run.id }), { className: "link" }),
+      ),
     ...others.slice(0, 3).map((other) =>
       el(
         "p",

@@ -82,6 +82,8 @@ export interface Run {
   rehearsal: boolean;
   used: string;
   controls: string[];
+  canEdit: boolean;
+  revisions: string[];
   waiting: (Question & { nodeId: string; session: string | null; output: string | null; canChat: boolean })[];
   resumable: string[];
   open: Record<string, { status: string; blocked: string | null }>;

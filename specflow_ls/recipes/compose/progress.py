@@ -14,7 +14,7 @@ from specflow_ls.recipes.compose.workflow import GOAL, SPEC, VERDICTS
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.journal import JournalReader
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.snapshot import read_snapshot
+from specflow_ls.runs.snapshot import read_state
 from specflow_ls.runs.trees import main_tree_of
 from specflow_ls.wording import one_line, quoted
 from specflow_ls.workflow.graph import MAIN_TREE
@@ -160,7 +160,7 @@ class Progress:
 
     @cached_property
     def _commands(self) -> dict[str, Command]:
-        nodes = read_snapshot(self.run.folder, self.run.header).nodes
+        nodes = read_state(self.run.folder).graph.nodes
         return {name: node for name, node in nodes.items() if isinstance(node, Command)}
 
     def _is_command(self, node: str) -> bool:

@@ -4,6 +4,7 @@ from specflow_ls.agents.turn import Response
 from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
+from specflow_ls.runs.revising import checked_edit, holding_still, why_not_editable
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.wording import quoted
 
@@ -15,6 +16,8 @@ async def carry_out(driver: Driver, request: Message) -> None:
         match request:
             case {"op": "answer", "id": str(question), "choice": str(choice)}:
                 _answer(driver, question, Response(choice, request.get("values", {})))
+            case {"op": "edit", "proposal": dict(proposal)}:
+                _edit(driver, ev.Proposal.model_validate(proposal))
             case {"op": "play" | "pause" | "interrupt" | "stop"} if driver.ledger.record.ending:
                 pass
             case {"op": "play"}:
@@ -44,6 +47,27 @@ def _play(driver: Driver, seen: list[str]) -> None:
         ledger.add(ev.Played())
 
 
+def _edit(driver: Driver, proposal: ev.Proposal) -> None:
+    ledger = driver.ledger
+    if why := why_not_editable(ledger.record):
+        raise Refusal(why)
+    if change := checked_edit(ledger.folder, ledger.state, proposal):
+        ledger.add(change)
+        for event in holding_still(ledger.state):
+            ledger.add(event)
+
+
+def _consent(driver: Driver, question: ev.Asked, proposal: ev.Proposal, choice: str) -> None:
+    """A run that was paused for another reason stays so."""
+    ledger, events = driver.ledger, list[ev.Event]([ev.Answered(id=question.id, choice=choice)])
+    if choice == ev.ACCEPT and (change := checked_edit(ledger.folder, ledger.state, proposal, consented=True)):
+        events.append(change)
+    for event in events:
+        ledger.add(event)
+    for event in holding_still(ledger.state) if proposal.by != "supervisor" else ():
+        ledger.add(event)
+
+
 async def _interrupt(driver: Driver) -> None:
     if driver.ledger.record.needs_runner:
         await driver.cancel_turns()
@@ -60,6 +84,8 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
         raise Refusal(f"Session {quoted(session)} is in use in a terminal. Go on when that is done.")
     if awaited is None:
         _check_agents(driver)
+    if question.proposal:
+        return _consent(driver, question, question.proposal, str(response.choice))
     words = None if question.in_turn else response.values.get(ev.WORDS)  # an agent's form may hold private values
     text = None if words is None else driver.sessions.secrets.mask(str(words))
     ledger.add(ev.Answered(id=question_id, choice=str(response.choice), text=text))
@@ -69,6 +95,7 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
         awaited.given.set()
     elif ledger.record.halt or ledger.record.pause_requested:
         ledger.add(ev.Played())
+    return None
 
 
 def _check_agents(driver: Driver) -> None:

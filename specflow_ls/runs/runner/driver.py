@@ -127,17 +127,19 @@ class Driver:
         try:
             return await (self.turns.take(job) if isinstance(job, Turn) else self._works.do(job))
         except (TurnFailed, Refusal) as error:
-            if self.ledger.trouble:
-                return ev.Interrupted(reason=self.ledger.trouble)  # no fault of the node's
+            if self.ledger.trouble or node not in self.ledger.record.open:
+                return ev.Interrupted(reason=self.ledger.trouble or str(error))  # no fault of the node's
             failure = error if isinstance(error, TurnFailed) else TurnFailed(str(error), lasting=True)
             about = {"retryable": failure.retryable, "login_needed": failure.login_needed}
             return after_failure(self.ledger.state, node, str(failure), **about)
         except Exception as error:
             if isinstance(error, OSError) and error.filename:
-                return ev.NodeFailed(node=node, error=f"{error.filename} cannot be used: {error.strerror}.")
-            traceback.print_exc()
-            fault = f"The runner met an unexpected {type(error).__name__}. See {self.ledger.folder.runner_stderr}."
-            return ev.NodeFailed(node=node, error=fault)
+                fault = f"{error.filename} cannot be used: {error.strerror}."
+            else:
+                traceback.print_exc()
+                fault = f"The runner met an unexpected {type(error).__name__}. See {self.ledger.folder.runner_stderr}."
+            is_open = node in self.ledger.record.open  # and not one that the supervisor looks at
+            return ev.NodeFailed(node=node, error=fault) if is_open else ev.Interrupted(reason=fault)
 
     def _may_leave(self) -> bool:
         if self._running or self._visitors or self.ledger.holds_work or anyio.current_time() < self._stay_until:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from filelock import FileLock
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import presence
 from specflow_ls.runs.durable import write_whole
@@ -13,20 +12,15 @@ from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.journal import JournalReader, JournalWriter
 from specflow_ls.runs.log import LogWriter
 from specflow_ls.runs.observe import RUNNER_DIED
-from specflow_ls.runs.snapshot import read_snapshot
+from specflow_ls.runs.snapshot import fold_journal
 
 
 class Ledger:
     def __init__(self, folder: RunFolder, endpoint: presence.Endpoint, lock: FileLock, *, is_new: bool) -> None:
         reader = JournalReader(folder.journal)
         self.folder = folder
-        self.state = State(read_snapshot(folder, reader.header), reader.header)
+        self.state = fold_journal(folder, reader)
         self.record = self.state.record
-        for event in reader.read():
-            try:
-                self.state.apply(event)
-            except (KeyError, ValueError):
-                raise reader.damage("its event does not follow from those before it") from None
         self.log = LogWriter(folder.log)
         self.trouble: str | None = None
         self.holds_work = False  # a reply that exists only in this process

@@ -14,7 +14,7 @@ from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.runs.runner.peer import Peer
 
 _GREETING_SECONDS = 10
-_GREETING_BYTES = 1024 * 1024
+_GREETING_BYTES = 32 * 1024 * 1024  # an edit has the whole workflow, escaped for JSON
 
 
 async def serve(listener: Listener[SocketStream], token: str, driver: Driver) -> None:

@@ -22,6 +22,7 @@ from specflow_ls.runs.log import exchanges
 from specflow_ls.runs.observe import lost_session
 from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.runs.runner.trees import Trees
+from specflow_ls.runs.snapshot import read_snapshot
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.graph import MAIN_TREE
@@ -146,8 +147,9 @@ class Sessions:
 
     def _history(self, name: str) -> list[tuple[str, str]]:
         """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
-        folder, state = self._ledger.folder, self._ledger.state
-        recorded = step_exchanges(state.graph, state.record.header, JournalReader(folder.journal).read(), name)
+        folder = self._ledger.folder
+        journal = JournalReader(folder.journal)
+        recorded = step_exchanges(read_snapshot(folder, journal.header), journal.header, journal.read(), name)
         logged = exchanges(folder.log, name)
         return logged if {reply for _, reply in recorded} <= {reply for _, reply in logged} else recorded
 
@@ -174,7 +176,8 @@ class Sessions:
         from specflow_ls.agents.acp_agent import Rejected
         from specflow_ls.agents.acp_session import AcpSession
 
-        servers = self._ledger.state.graph.workflow.sessions[name].mcp_servers
+        written = self._ledger.state.graph.workflow.sessions.get(name)
+        servers = written.mcp_servers if written else []
         lost = None
         if earlier := self._ledger.record.sessions[name].acp_session_id:
             lost = f"Agent {quoted(agent.process.program.agent)} cannot load sessions."

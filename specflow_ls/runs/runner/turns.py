@@ -22,7 +22,10 @@ class Turns:
         self._ledger = ledger
         self._sessions = sessions
         self._trees = trees
-        self._script = Script(ledger.state.graph) if ledger.record.header.rehearsal else None
+
+    @property
+    def _script(self) -> Script | None:
+        return Script(self._ledger.state.graph) if self._ledger.record.header.rehearsal else None
 
     async def take(self, turn: Turn) -> ev.TurnEnded:
         started, graph = turn.started, self._ledger.state.graph

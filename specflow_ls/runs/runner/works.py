@@ -1,4 +1,4 @@
-"""Does the work that needs no agent: commands, audits, merges, snapshots and diffs."""
+"""Does the work that is no node's turn: supervision, commands, audits, merges, snapshots and diffs."""
 
 import os
 import unicodedata
@@ -17,6 +17,7 @@ from specflow_ls.runs.runner.ledger import Ledger
 from specflow_ls.runs.runner.merges import merge
 from specflow_ls.runs.runner.programs import run_program
 from specflow_ls.runs.runner.sessions import Sessions
+from specflow_ls.runs.runner.supervisor import Supervisor
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.trees import changes_between
 from specflow_ls.wording import one_line, quoted, tail
@@ -32,9 +33,12 @@ class Works:
         self._state = ledger.state
         self._sessions = sessions
         self._trees = trees
+        self._supervisor = Supervisor(ledger, sessions)
 
     async def do(self, work: Work) -> ev.Event:
         name, node = work.node, self._state.graph.nodes[work.node]
+        if work.kind == "supervise":
+            return await self._supervisor.rule_on(name)
         if work.kind == "diff":
             return ev.Carried(node=name, edge=work.edge, text=await self._diff(name))
         if work.kind == "snapshot":

@@ -1,0 +1,97 @@
+"""`specflow edit`, `save`, `fork` and `promote`."""
+
+import os
+import shlex
+import subprocess
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from specflow_ls.cli import exits, questions
+from specflow_ls.cli.here import current_workspace, shown
+from specflow_ls.cli.look import named_run
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.drafts import marked, open_draft, unmarked
+from specflow_ls.runs.editing import apply_edit
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.snapshot import present_text
+from specflow_ls.wording import inert, quoted
+from specflow_ls.workspace import library
+from specflow_ls.workspace.workflow_files import Unreadable, read_workflow_text
+
+
+def edit(arguments: Namespace) -> int:
+    run = named_run(arguments)
+    if arguments.print:
+        print(inert(marked(run)) if sys.stdout.isatty() else marked(run), end="")
+    elif arguments.file:
+        _apply(run, Path(arguments.file), arguments.revision, arguments.reason)
+    elif sys.stdin.isatty():
+        edit_in_editor(run, arguments.reason)
+    else:
+        draft = inert(shlex.quote(shown(open_draft(run))))
+        print(f"Edit this file, and then apply it:\n  specflow edit {run.id} {draft}")
+    return exits.SUCCESS
+
+
+def edit_in_editor(run: Run, reason: str = "") -> None:
+    path, editor = (
+        open_draft(run),
+        os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi"),
+    )
+    while True:
+        try:
+            if subprocess.run([*shlex.split(editor), str(path)]).returncode:
+                raise Refusal(f"The editor gave up, so nothing was applied. The text is kept in {shown(path)}")
+        except (OSError, ValueError):
+            raise Refusal(f"The editor {quoted(editor)} cannot be started. Set EDITOR, or name a file.") from None
+        try:
+            return _apply(run, path, None, reason)
+        except Refusal as refusal:
+            print(inert(str(refusal)), file=sys.stderr)
+            if not questions.confirm("Edit it again?"):
+                raise Refusal(f"Nothing was applied. The text is kept in {shown(path)}") from None
+
+
+def _apply(run: Run, path: Path, base: int | None, reason: str) -> None:
+    try:
+        text, named = unmarked(run, read_workflow_text(path))
+    except Unreadable as fault:
+        raise Refusal(f"{shown(path)}: {fault}") from None
+    before = run.record.revision
+    apply_edit(run.folder, text, base or named or before, reason=reason)
+    run.refresh(quietly=True)
+    now = run.record.revision
+    print(
+        f"Run {run.id} is at revision {now}. Go on: specflow play {run.id}" if now > before else "Nothing has changed."
+    )
+
+
+def save(arguments: Namespace) -> int:
+    return _saved(named_run(arguments), arguments.id)
+
+
+def offer_to_save(run: Run) -> None:
+    while name := (questions.ask_line("This run was edited. To keep its workflow, type a name for it: ") or "").strip():
+        try:
+            _saved(run, name)
+            return
+        except Refusal as refusal:
+            print(inert(str(refusal)), file=sys.stderr)
+
+
+def _saved(run: Run, name: str) -> int:
+    print(f"Saved {inert(shown(library.add_local(run.folder.workspace, name, present_text(run.folder, run.record))))}")
+    return exits.SUCCESS
+
+
+def fork(arguments: Namespace) -> int:
+    workspace = current_workspace()
+    print(f"Created {inert(shown(library.fork(workspace, workspace.find_workflow(arguments.flow), arguments.id)))}")
+    return exits.SUCCESS
+
+
+def promote(arguments: Namespace) -> int:
+    for path in library.promote(current_workspace(), arguments.id):
+        print(f"Moved to {inert(shown(path))}")
+    return exits.SUCCESS

@@ -1,0 +1,25 @@
+"""`specflow mcp`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import anyio
+
+from specflow_ls.cli import exits
+from specflow_ls.mcp.server import serve
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import quoted
+from specflow_ls.workspace.layout import find_workspace
+
+
+def mcp(arguments: Namespace) -> int:
+    if not (root := Path(arguments.root or ".").resolve()).is_dir():
+        raise Refusal(f"{quoted(arguments.root)} is not a folder.")
+
+    def note(run_id: str) -> None:
+        if arguments.note_runs:
+            with open(arguments.note_runs, "a", encoding="utf-8") as file:
+                file.write(f"{run_id}\n")
+
+    anyio.run(serve, find_workspace(root, root), arguments.permissions, note)
+    return exits.SUCCESS

@@ -1,0 +1,96 @@
+"""A chat at the terminal: reading prompts, and showing a turn. Resume and Aflow both use it."""
+
+import signal
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from specflow_ls.cli import questions
+from specflow_ls.cli.keyboard import discard_typeahead, without_echo
+from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.channel import Message
+from specflow_ls.runs.log import conversation
+from specflow_ls.wording import inert, one_line
+from specflow_ls.workflow.forms import FormField
+
+KEYS = "Enter sends, Alt-Enter starts a new line, Ctrl-C cancels a turn, Ctrl-D leaves."
+
+
+class Talk(Protocol):
+    def events(self) -> Iterator[Message]: ...
+    def respond(self, choice: str | None, values: Mapping[str, Any]) -> None: ...
+    def cancel(self) -> None: ...
+
+
+def show_history(log: Path, session: str, view: PlainTranscript) -> None:
+    for entry in conversation(log, session):
+        view.show(entry)
+    view.end_turn()
+
+
+def receive(chat: Talk, view: PlainTranscript) -> Message:
+    """Shows the messages up to `done`, and gives that one. Meanwhile Ctrl-C cancels the turn."""
+    usual = signal.signal(signal.SIGINT, lambda *_: chat.cancel())
+    try:
+        with without_echo():
+            for message in chat.events():
+                if message["kind"] in ("permission", "elicitation"):
+                    view.end_turn()
+                    _respond(chat, message)
+                else:
+                    view.show(message)
+    finally:
+        view.end_turn()
+        signal.signal(signal.SIGINT, usual)
+    return message
+
+
+def _respond(chat: Talk, request: Message) -> None:
+    asks = "asks for permission" if request["kind"] == "permission" else "asks"
+    note(f"The agent {asks}: {one_line(request['title'], 20_000)}\n{request['detail']}".strip())
+    if not sys.stdin.isatty():
+        note("There is no terminal to ask on, so it is refused.")
+        chat.respond(None, {})
+        return
+    try:
+        discard_typeahead()
+        chat.respond(*questions.respond(request["labels"], [FormField(**field) for field in request["fields"]]))
+    except KeyboardInterrupt:
+        chat.cancel()
+
+
+def piped_prompts() -> Iterator[str]:
+    for line in sys.stdin.buffer:
+        try:
+            text = line.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise Refusal("A line on stdin is not UTF-8.") from None
+        if text.strip():
+            yield text
+
+
+def typed_prompts() -> Iterator[str]:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.key_binding import KeyBindings
+
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    session: PromptSession[str] = PromptSession([("bold ansicyan", "you> ")], key_bindings=keys)
+    while True:
+        print()
+        try:
+            text = session.prompt()
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+        if text.strip() in ("/exit", "/quit"):
+            return
+        if text.strip():
+            yield text
+
+
+def note(text: str) -> None:
+    print(inert(text), file=sys.stderr)

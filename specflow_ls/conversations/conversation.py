@@ -1,0 +1,147 @@
+"""Takes turns in a stored conversation, with an agent that is started when it is first needed."""
+
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import anyio
+from filelock import FileLock, Timeout
+
+from specflow_ls.agents.masking import Secrets
+from specflow_ls.agents.pool import AgentPool
+from specflow_ls.agents.program import Program, find_program
+from specflow_ls.agents.turn import Consumption, Prompt, Report, Request, Response
+from specflow_ls.conversations.store import Stored
+from specflow_ls.engine.prompts import with_history
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.log import LogWriter, exchanges
+from specflow_ls.wording import one_line, quoted
+from specflow_ls.workflow.mcp_servers import McpServer
+from specflow_ls.workflow.settings import Settings
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from specflow_ls.agents.acp_session import AcpSession
+
+SESSION = "agent"  # its name in the log
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where the agent works, and what it is given."""
+
+    briefing: str  # goes before the first prompt, and is not shown
+    servers: Sequence[McpServer] = ()
+    cwd: Path | None = None
+
+
+@dataclass(frozen=True)
+class Front:
+    """The person's side of a turn."""
+
+    show: Report
+    ask: Callable[[Request], Awaitable[Response]]
+
+
+def talking_program(workspace: Workspace, agent: str) -> Program:
+    if (program := find_program(agent, read_agents(workspace), workspace.root)).headless:
+        raise Refusal(f"The headless agent {quoted(agent)} keeps no conversation. Choose an ACP agent.")
+    return program
+
+
+@asynccontextmanager
+async def open_conversation(workspace: Workspace, stored: Stored, setting: Setting) -> AsyncIterator["Conversation"]:
+    program = await anyio.to_thread.run_sync(talking_program, workspace, stored.about.agent)
+    secrets = Secrets([entry.env for entry in read_agents(workspace).entries.values()], os.environ)
+    try:
+        (lock := FileLock(stored.folder / "lock", timeout=0, thread_local=False)).acquire()
+    except Timeout:
+        raise Refusal(f"Conversation {stored.id} is open in another window. Close it there first.") from None
+    try:
+        async with anyio.create_task_group() as tasks:
+            pool = AgentPool(tasks, (log := LogWriter(stored.log)).write)
+            try:
+                yield Conversation(
+                    stored, replace(program, cwd=setting.cwd or program.cwd), setting, pool, log, secrets
+                )
+            finally:
+                await pool.close()
+                tasks.cancel_scope.cancel()
+    finally:
+        lock.release()
+
+
+@dataclass
+class Conversation:
+    stored: Stored
+    _program: Program
+    _setting: Setting
+    _pool: AgentPool
+    _log: LogWriter
+    _secrets: Secrets
+    _session: "AcpSession | None" = None
+
+    async def turn(self, said: str, prompt: Prompt, front: Front, **shown: Any) -> str:
+        """`said` is what the person sees of their message, with `shown`. Raises TurnFailed."""
+        about, listener = self.stored.about, _Listener(self._log, front)
+        history = exchanges(self.stored.log, SESSION)
+        about.title = about.title or one_line(self._secrets.mask(said), 80)
+        self.stored.save()
+        listener.report("prompt", text=self._secrets.mask(said), **shown)  # first, so that no failure loses it
+        session = await self.session(listener.report)
+        if not about.is_briefed:
+            prompt = replace(prompt, text=f"{self._setting.briefing}\n\n{with_history(prompt.text, history)}")
+        try:
+            reply = await session.turn(replace(prompt, settings=Settings(about.mode, about.options)), listener)
+            about.is_briefed = True
+            return reply
+        except anyio.get_cancelled_exc_class():
+            about.is_briefed |= listener.was_heard
+            raise
+        finally:
+            self.stored.save()
+
+    async def session(self, report: Report) -> "AcpSession":
+        if self._session is None or not self._session.agent.alive:
+            self._session = await self._load_or_begin(report)
+        return self._session
+
+    async def _load_or_begin(self, report: Report) -> "AcpSession":
+        agent, about = await self._pool.connect(self._program, self._secrets), self.stored.about
+        from specflow_ls.agents.acp_agent import Rejected  # only now, since the agent starts meanwhile
+        from specflow_ls.agents.acp_session import AcpSession
+
+        servers = list(self._setting.servers)
+        if about.acp_session_id and about.is_briefed:
+            for method in filter(agent.can, ("resume", "load")):
+                try:
+                    return await AcpSession.open(agent, servers, method, about.acp_session_id)
+                except Rejected as error:
+                    if error.login_needed:
+                        raise
+            report("notice", text="The agent cannot load this conversation, so a new one gets its prompts and replies.")
+        session = await AcpSession.open(agent, servers, "new")
+        about.acp_session_id, about.is_briefed = session.id, False
+        return session
+
+
+class _Listener:
+    def __init__(self, log: LogWriter, front: Front) -> None:
+        self._log = log
+        self._front = front
+        self.was_heard = False
+
+    def report(self, kind: str, /, **fields: Any) -> None:
+        self._log.write(kind, session=SESSION, purpose="chat", **fields)
+        self._front.show(kind, **fields)
+
+    def consumed(self, consumption: Consumption) -> None:
+        self.was_heard = True
+        self._log.write("used", **vars(consumption))
+
+    async def ask(self, request: Request) -> Response:
+        return await self._front.ask(request)

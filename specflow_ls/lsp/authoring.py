@@ -1,0 +1,97 @@
+"""The commands that hand work to an agent: Compose, the chat, and the MCP server's command line."""
+
+import shlex
+from typing import Any, Literal
+
+from anyio.to_thread import run_sync
+from lsprotocol import types
+from pydantic import Field, StrictBool
+
+from specflow_ls.agents.program import own_module
+from specflow_ls.engine.events import Permissions
+from specflow_ls.lsp.documents import file_of
+from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.questions import ask_variables, open_terminal
+from specflow_ls.lsp.server import Server
+from specflow_ls.panel.arguments import Argument
+from specflow_ls.recipes.compose.planning import Prepared, Wish, check_wish, detected_commands, prepare
+from specflow_ls.refusal import Refusal
+from specflow_ls.workflow.model import Variable
+from specflow_ls.workspace.layout import Workspace, is_run_draft, is_workflow
+from specflow_ls.workspace.workflow_files import read_workflow_text
+
+
+class OfUri(Argument):
+    uri: str
+
+
+class Compose(OfUri):
+    goal: str
+    agent: str
+    reviewer: str | None = None
+    name: str | None = None
+    verify: list[str] = Field([])
+    setup: str | None = None
+    never_ask: StrictBool = False
+    no_spec: StrictBool = False
+    no_worktree: StrictBool = False
+    permissions: Permissions | None = None
+
+
+class OpenChat(OfUri):
+    action: Literal["create", "adapt", "fix"]
+
+
+async def prepare_compose(server: Server, argument: Compose) -> Prepared | None:
+    """None if the person cancels."""
+    workspace = _workspace_in(server, argument)
+    await run_sync(check_wish, workspace, argument.goal)
+    verify = [*detected_commands(workspace), *argument.verify]
+    if not verify and server.client_can("experimental", "specflow", "ask"):
+        about = "None was found. Without one there is no evidence that the work is right."
+        asked = Variable(title="Build or test command", description=about, required=False)
+        if (typed := await ask_variables(server, argument.uri, {"verify": asked})) is None:
+            return None
+        verify = [line for line in typed.values() if line.strip()]
+    given = argument.model_dump(include={"goal", "agent", "reviewer", "name", "setup", "no_spec", "no_worktree"})
+    prepared = await run_sync(
+        prepare, workspace, file_of(argument.uri), Wish(**given, verify=list(dict.fromkeys(verify)))
+    )
+    for note in prepared.notes:
+        tell(server, note, types.MessageType.Warning)
+    return prepared
+
+
+async def list_agents(server: Server, argument: OfUri) -> list[str]:
+    if (known := server.agents_of(_workspace_in(server, argument))).problem:
+        raise Refusal(known.problem)
+    return list(known.entries)
+
+
+async def open_chat(server: Server, argument: OpenChat) -> dict[str, Any]:
+    path, words = file_of(argument.uri), f"/{argument.action}"
+    workspace = _workspace_in(server, argument) if path.is_dir() else server.workspace_of(path)
+    if argument.action != "create":
+        if not is_workflow(path) or is_run_draft(path):
+            raise Refusal(f"{path.name} is not a saved workflow.")
+        if (document := server.document_at(path)) and document.text.split() != read_workflow_text(path).split():
+            raise Refusal(f"Save {path.name} first, since the agent reads the file.")
+        words += f" {shlex.quote(workspace.relative(path))}"
+    terminal = _program(workspace, "aflow", "chat", "--", words)
+    server.spawn(open_terminal(server, terminal))
+    return terminal
+
+
+async def mcp_server(server: Server, argument: OfUri) -> dict[str, Any] | None:
+    """None for a folder that has no workspace."""
+    workspace = _workspace_in(server, argument)
+    return _program(workspace, "Specflow", "mcp", "--root", str(workspace.root)) if workspace.folder.is_dir() else None
+
+
+def _program(workspace: Workspace, name: str, *arguments: str) -> dict[str, Any]:
+    command, *args = [*own_module("specflow_ls"), *arguments]
+    return {"name": name, "command": command, "args": args, "cwd": str(workspace.root)}
+
+
+def _workspace_in(server: Server, argument: OfUri) -> Workspace:
+    return server.workspace_of(file_of(argument.uri) / "any")

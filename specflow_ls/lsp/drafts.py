@@ -1,0 +1,88 @@
+"""A run's workflow, open in the editor: its findings, and saving it."""
+
+from pathlib import Path
+from typing import Any
+
+from anyio.to_thread import run_sync
+from lsprotocol import types
+
+from specflow_ls.checks.analysis import Analysis
+from specflow_ls.checks.finding import Finding
+from specflow_ls.lsp.documents import Document
+from specflow_ls.lsp.messages import offer, show_file, tell
+from specflow_ls.lsp.questions import ask_variables
+from specflow_ls.lsp.server import Server
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.drafts import folder_of_draft, open_draft, unmarked
+from specflow_ls.runs.editing import apply_edit
+from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.revising import history_findings, why_not_editable, why_stale
+from specflow_ls.runs.snapshot import present_text, read_state
+from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.tree import Span
+from specflow_ls.workflow.model import Variable, free_name
+from specflow_ls.workspace.layout import workflow_id
+from specflow_ls.workspace.library import add_local
+
+
+def pending_edit(server: Server, document: Document, run: Run) -> tuple[str, int] | None:
+    """The text and the revision that it rests on, or None if it is the run's own.
+
+    The first line is not rewritten after a save, so the server remembers how far this buffer has come.
+    """
+    text, named = unmarked(run, document.text)
+    if text == present_text(run.folder, run.record).lstrip("\ufeff"):
+        server.draft_bases[document.path] = run.record.revision
+        return None
+    return text, max(named or 0, server.draft_bases.setdefault(document.path, named or run.record.revision))
+
+
+def draft_findings(server: Server, document: Document, analysis: Analysis) -> list[Finding]:
+    top = Span(*line_around(document.text, 0))
+    try:
+        run = open_run(folder_of_draft(document.path))
+        if (edit := pending_edit(server, document, run)) is None:
+            return []
+        if why := why_not_editable(run.record, abandoned=run.abandoned) or why_stale(run.record, edit[1]):
+            raise Refusal(why)
+        return history_findings(read_state(run.folder), analysis)
+    except Refusal as refusal:
+        return [Finding("run-not-editable", str(refusal), top)]
+
+
+async def edit_run(server: Server, run: Run) -> dict[str, str]:
+    path = await run_sync(open_draft, run)
+    server.spawn(show_file(server, path))
+    return {"uri": server.uri_of(path)}
+
+
+async def apply_draft(server: Server, document: Document) -> dict[str, Any]:
+    run = await run_sync(open_run, folder_of_draft(document.path))
+    if edit := pending_edit(server, document, run):
+        await run_sync(apply_edit, run.folder, *edit)
+        server.draft_bases[document.path] = edit[1] + 1
+        run.refresh(quietly=True)
+    return run.summary()
+
+
+async def save_run(server: Server, run: Run, name: str | None) -> dict[str, str] | None:
+    workspace = run.folder.workspace
+    if name is None:
+        taken = {workflow_id(path) for folder in workspace.workflow_folders for path in folder.glob("*")}
+        name = free_name(f"{run.header.workflow_id}-edited", taken)
+        if server.client_can("experimental", "specflow", "ask"):
+            asked = Variable(title="Save the run's workflow", description="Its name.", defaultValue=name)
+            if (typed := await ask_variables(server, server.uri_of(run.path), {"id": asked})) is None:
+                return None
+            name = typed.get("id", name).strip()
+    path: Path = await run_sync(add_local, workspace, name, present_text(run.folder, run.record))
+    server.spawn(show_file(server, path))
+    return {"uri": server.uri_of(path)}
+
+
+async def offer_to_save(server: Server, run: Run) -> None:
+    if await offer(server, f"{run.header.name} was edited while it ran. Keep that workflow?", ["Save"]):
+        try:
+            await save_run(server, run, None)
+        except Refusal as refusal:
+            tell(server, str(refusal), types.MessageType.Warning)

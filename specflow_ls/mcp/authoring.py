@@ -1,0 +1,229 @@
+"""The tools that read, write, check and test workflows."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from specflow_ls.checks.finding import Finding
+from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, page, rows
+from specflow_ls.panel.arguments import Argument
+from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.lines import Lines
+from specflow_ls.syntax.parse import MAX_BYTES, TOO_LARGE
+from specflow_ls.syntax.replacing import replaced
+from specflow_ls.wording import one_line, quoted
+from specflow_ls.workspace import library
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.layout import Workspace, absolute, is_workflow, replace_file, workflow_id
+from specflow_ls.workspace.skills import known_skills
+from specflow_ls.workspace.suites import Failure, OpenSuite
+from specflow_ls.workspace.workflow_files import analyse_file, analyse_text, read_workflow_text
+
+_ID = Field(description="A workflow's id, or its path in the workspace.")
+_NEW_ID = Field(description='Starts with a letter, and has only a-z, 0-9 and "-".')
+
+
+class ListWorkflows(Paged):
+    """Lists the workspace's workflows, with their variables, and the skills that a prompt can call."""
+
+
+class ReadWorkflow(Paged):
+    """Gives a workflow's YAML. With no id it gives the authoring guide: read that before you write a workflow."""
+
+    id: str | None = Field(None, description="A workflow's id, or its path in the workspace.")
+
+
+class WriteWorkflow(Argument):
+    """Writes a local draft, and returns its findings. It is stored even with errors, so mend them with another call.
+
+    To change a draft that is there, read it first. To change a shared workflow, fork it.
+    """
+
+    id: str = _NEW_ID
+    content: str | None = Field(None, description="The whole YAML.")
+    edits: list[Replacement] = Field([], description="In place of `content`: changes to the draft that is there.")
+    tests: str | None = Field(None, description="The YAML of the draft's test file.")
+
+
+class ForkWorkflow(Argument):
+    """Copies a workflow, with its tests, to a new local draft."""
+
+    id: str = _ID
+    new_id: str = _NEW_ID
+
+
+class ValidateWorkflow(Paged):
+    """Checks a stored workflow, or a text without storing it."""
+
+    id: str | None = Field(None, description="A workflow's id, or its path in the workspace.")
+    content: str | None = None
+
+
+class TestWorkflow(Paged):
+    """Runs a workflow's tests on the real scheduler. No agent or command starts."""
+
+    id: str = _ID
+    tests: str | None = Field(None, description="The YAML of a test file to run in place of the stored ones.")
+
+
+class ListAgents(Argument):
+    """Lists the agents that a session's `agentServerId` can name, with their modes and options if those are known."""
+
+
+def guide() -> str:
+    return Path(__file__).with_name("guide.md").read_text("utf-8")
+
+
+def workflow_in(workspace: Workspace, name: str) -> Path:
+    """Never a file outside the workspace, or one that is no workflow."""
+    if not {*name} & {*"/\\.\0"}:
+        return workspace.workflow_called(name)
+    path = absolute(workspace.root / name.replace("\0", ""))
+    if not (path.is_relative_to(workspace.root) and is_workflow(path) and path.is_file()):
+        raise Refusal(f"{quoted(name)} is neither the id nor the path of a workflow in this workspace.")
+    return path
+
+
+class Authoring:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._seen: dict[Path, str] = {}  # each file as the model last had it, which alone it may overwrite
+        self.tools = [
+            Tool("list_workflows", ListWorkflows, self._list, only_reads=True),
+            Tool("read_workflow", ReadWorkflow, self._read, only_reads=True),
+            Tool("write_workflow", WriteWorkflow, self._write),
+            Tool("fork_workflow", ForkWorkflow, self._fork),
+            Tool("validate_workflow", ValidateWorkflow, self._validate, only_reads=True),
+            Tool("test_workflow", TestWorkflow, self._test, only_reads=True),
+            Tool("list_agents", ListAgents, self._agents, only_reads=True),
+        ]
+
+    def _list(self, argument: ListWorkflows) -> Result:
+        workspace, agents = self._workspace, read_agents(self._workspace)
+
+        def described(path: Path) -> Result:
+            analysis = analyse_file(path, workspace.root, agents)
+            variables = analysis.graph.workflow.variables if analysis.graph else {}
+            return self._about(path) | {
+                "name": one_line(analysis.graph.workflow.name) if analysis.graph else "",
+                "errors": len(analysis.errors),
+                "variables": {
+                    name: {
+                        "description": one_line(one.description or one.title),
+                        "needsValue": one.required and not one.default_value.strip(),
+                    }
+                    for name, one in variables.items()
+                },
+            }
+
+        listing = rows("workflows", workspace.workflows(), argument.offset, 40)
+        skills = {one.name: one_line(one.description) for one in known_skills(workspace).offered({})}
+        return listing | {"workflows": list(map(described, listing["workflows"])), "skills": skills}
+
+    def _read(self, argument: ReadWorkflow) -> Result:
+        if argument.id is None:
+            return page(guide(), argument.offset)
+        path = workflow_in(self._workspace, argument.id)
+        self._seen[path] = read_workflow_text(path)
+        tests = {test: read_workflow_text(test) for test in self._tests_of(path)}
+        self._seen |= tests
+        files = [self._workspace.relative(test) for test in tests]
+        return self._about(path) | {"testFiles": files} | page(self._seen[path], argument.offset)
+
+    def _write(self, argument: WriteWorkflow) -> Result:
+        workspace, present = self._workspace, library.workflows_called(self._workspace, argument.id)
+        for shared in (path for path in present if path.parent == workspace.workflow_folders[0]):
+            raise Refusal(
+                f"{workspace.relative(shared)} is shared, and is not written to. Fork it, or choose another id."
+            )
+        path = present[0] if present else workspace.workflow_folders[1] / f"{argument.id}.yaml"
+        if argument.edits and (argument.content is not None or not present):
+            raise Refusal('"edits" change a draft that is there, and do not go with "content".')
+        if argument.content is None and not (present and (argument.edits or argument.tests)):
+            raise Refusal('Give the workflow as "content".')
+        edits = ((edit.old, edit.new) for edit in argument.edits)
+        texts = {path: replaced(read_workflow_text(path), edits) if argument.content is None else argument.content}
+        texts |= {} if argument.tests is None else {workspace.test_folders[1] / f"{argument.id}.yaml": argument.tests}
+        for file, text in texts.items():
+            self._check_writable(file, text)
+        for file, text in texts.items():
+            replace_file(file, text.encode()) if file.exists() else library.store_new(workspace, file, text)
+            self._seen[file] = read_workflow_text(file)
+        return self._about(path) | self._findings(path, None, 0)
+
+    def _check_writable(self, path: Path, text: str) -> None:
+        if len(text.encode(errors="replace")) > MAX_BYTES:
+            raise Refusal(TOO_LARGE.message)
+        if path.is_symlink():
+            raise Refusal(f"{self._workspace.relative(path)} is a link, and is not written to.")
+        if path.exists() and self._seen.get(path) != read_workflow_text(path):
+            what = "has changed since you read it" if path in self._seen else "exists already"
+            raise Refusal(f"{self._workspace.relative(path)} {what}. Read the workflow first, or choose another id.")
+
+    def _fork(self, argument: ForkWorkflow) -> Result:
+        library.fork(self._workspace, workflow_in(self._workspace, argument.id), argument.new_id)
+        return self._read(ReadWorkflow(id=argument.new_id))
+
+    def _validate(self, argument: ValidateWorkflow) -> Result:
+        if argument.id is None and argument.content is None:
+            raise Refusal('Give an "id" or a "content".')
+        path = (
+            workflow_in(self._workspace, argument.id)
+            if argument.content is None and argument.id
+            else self._workspace.root / "text"
+        )
+        return self._findings(path, argument.content, argument.offset)
+
+    def _findings(self, path: Path, text: str | None, offset: int) -> Result:
+        analysis = analyse_text(path, self._workspace.root, read_agents(self._workspace), text)
+        lines = Lines(analysis.text)
+
+        def described(finding: Finding) -> Result:
+            line = lines.position(finding.span.start)[0] + 1
+            return {"line": line, "severity": finding.severity, "code": finding.code, "message": finding.message}
+
+        return {"valid": not analysis.errors} | rows("findings", list(map(described, analysis.findings)), offset, 50)
+
+    def _test(self, argument: TestWorkflow) -> Result:
+        workspace, path = self._workspace, workflow_in(self._workspace, argument.id)
+        given = {} if argument.tests is None else {workspace.test_folders[1] / path.name: argument.tests}
+        if not (files := [*given] or self._tests_of(path)):
+            raise Refusal(f'{quoted(argument.id)} has no tests. Give some as "tests".')
+        results = [OpenSuite(workspace, file, given, path).run() for file in files]
+
+        def told(failures: list[Failure]) -> list[str]:
+            return [
+                one.message + f" It is: {one_line(one.actual or '', 500)}" * bool(one.actual) for one in failures[:10]
+            ]
+
+        errors = [line for result in results for line in told(result.errors)]
+        cases = [
+            {"name": case.name, "status": case.status, "failures": told(case.failures)}
+            for result in results
+            for case in result.cases
+        ]
+        untaken = set.intersection(*({f"{node}.{branch}" for node, branch in result.untaken} for result in results))
+        passed = not errors and all(case["status"] == "passed" for case in cases)
+        return {"passed": passed, "errors": errors, "untaken": sorted(untaken)[:200]} | rows(
+            "cases", cases, argument.offset, 50
+        )
+
+    def _agents(self, _: ListAgents) -> Result:
+        """Never their commands or `env`, which may hold keys."""
+        if (known := read_agents(self._workspace)).problem:
+            raise Refusal(known.problem)
+        agents: list[Result] = [{"id": name, "type": entry.type} for name, entry in known.entries.items()]
+        for agent in agents:
+            if offer := known.offers.get(agent["id"]):
+                agent |= {
+                    "modes": [*offer.modes],
+                    "options": {key: [*one.values][:50] for key, one in offer.options.items()},
+                }
+        return {"agents": agents, "broken": [*known.broken]}
+
+    def _about(self, path: Path) -> Result:
+        is_draft = path.parent == self._workspace.workflow_folders[1]
+        return {"id": workflow_id(path), "path": self._workspace.relative(path), "local": is_draft}
+
+    def _tests_of(self, workflow: Path) -> list[Path]:
+        return [path for path in self._workspace.test_files() if workflow_id(path) == workflow_id(workflow)]

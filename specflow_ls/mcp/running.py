@@ -1,0 +1,220 @@
+"""The tools that start, follow, steer and edit runs. None of them answers for a person."""
+
+import time
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import Field, StrictBool
+
+from specflow_ls.engine.editable import Standing
+from specflow_ls.engine.events import Permissions
+from specflow_ls.mcp.authoring import workflow_in
+from specflow_ls.mcp.prompting import Prompts
+from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, Waiting, page, rows
+from specflow_ls.panel.arguments import Argument
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import control
+from specflow_ls.runs.continuing import continue_run
+from specflow_ls.runs.editing import apply_edit
+from specflow_ls.runs.observe import Run, describe_revisions, find_run, open_run
+from specflow_ls.runs.revising import why_not_editable, why_stale
+from specflow_ls.runs.snapshot import present_text, read_state
+from specflow_ls.runs.start import Manner, plan_run, start_run
+from specflow_ls.syntax.replacing import replaced
+from specflow_ls.wording import listed, one_line, quoted, suggestion
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.layout import Workspace
+from specflow_ls.workspace.library import add_local
+from specflow_ls.workspace.workflow_files import analyse_file
+
+_MAY_PASS = ("pause", "checkpoint")  # with Play. All other questions are a person's
+_POLL_SECONDS = 0.05
+
+
+class _OfRun(Argument):
+    run_id: str = Field(description='A run\'s id, or "last".')
+
+
+class StartRun(Argument):
+    """Starts a run, which goes on by itself. Agents cost money and change files, so start only what was asked for."""
+
+    id: str = Field(description="A workflow's id, or its path in the workspace.")
+    variables: dict[str, str] = Field({}, description="Ask the person for a value that you lack.")
+    rehearse: StrictBool = Field(False, description="Use scripted replies: no model, no command, no change.")
+    dynamic: StrictBool = Field(False, description="Pause after every node, so that you can look, edit and play.")
+
+
+class GetRun(_OfRun, Paged):
+    """Gives a run's status, its nodes and what it waits for, or one node's whole output, or the run's own YAML."""
+
+    node: str | None = Field(None, description="Give this node's output.")
+    workflow: StrictBool = Field(
+        False, description="Give the run's present YAML, and the nodes that can no longer be edited."
+    )
+
+
+class WaitForRun(_OfRun, Waiting):
+    """Waits until the run ends, pauses or is interrupted. If the status is still `running`, call it again."""
+
+
+class ControlRun(_OfRun):
+    """Steers a run. Permissions, human gates, decisions and budgets are for the person to answer."""
+
+    action: Literal["pause", "interrupt", "play", "stop", "continue"] = Field(
+        description="`play` is for a paused or interrupted run. `continue` makes a new run of a stopped or failed one."
+    )
+    node: str | None = Field(None, alias="from", description="With `continue`: run again from this node.")
+
+
+class EditRun(_OfRun):
+    """Changes what a paused or interrupted run has yet to do, wholly or not at all. The saved workflow stays as it is.
+
+    An edit that touches a command, a check, a pause, a bound or a mode waits for the person's consent.
+    """
+
+    revision: int = Field(description="The revision that you read, with specflow_get_run.")
+    reason: str = Field(min_length=1, description="Why. The person sees it.")
+    content: str | None = Field(None, description="The whole new YAML.")
+    edits: list[Replacement] = Field([], description="In place of `content`.")
+
+
+class SaveRun(_OfRun):
+    """Keeps a run's present YAML as a new local workflow."""
+
+    id: str = Field(description="Of the new workflow.")
+
+
+class PromptSession(_OfRun, Waiting, Paged):
+    """Says something to one of a run's agent sessions. At that step's pause, the reply becomes the step's output.
+
+    If `done` is false, call it again without a prompt.
+    """
+
+    session: str
+    prompt: str | None = None
+
+
+class Running:
+    def __init__(self, workspace: Workspace, permissions: Permissions, note: Callable[[str], None]) -> None:
+        """`note` gets the id of each run that the model sets going or edits."""
+        self._workspace = workspace
+        self._permissions = permissions
+        self._note = note
+        self._prompts = Prompts()
+        self.closing = False
+        self.tools = [
+            Tool("start_run", StartRun, self._start),
+            Tool("get_run", GetRun, self._get, only_reads=True),
+            Tool("wait_for_run", WaitForRun, self._wait, only_reads=True),
+            Tool("control_run", ControlRun, self._control),
+            Tool("edit_run", EditRun, self._edit),
+            Tool("save_run", SaveRun, self._save),
+            Tool("prompt_session", PromptSession, self._prompt),
+        ]
+
+    def _open(self, argument: _OfRun) -> Run:
+        return open_run(find_run(self._workspace, argument.run_id))
+
+    def _start(self, argument: StartRun) -> Result:
+        workspace, agents = self._workspace, read_agents(self._workspace)
+        path = workflow_in(workspace, argument.id)
+        plan = plan_run(workspace, path, analyse_file(path, workspace.root, agents), agents, rehearse=argument.rehearse)
+        if missing := plan.missing(values := plan.named(argument.variables)):
+            wanted = [
+                f"{name} ({about})" if (about := one.description or one.title) else name
+                for name, one in missing.items()
+            ]
+            raise Refusal(f'The run needs a value for {listed(wanted)}. Ask the person, and give it in "variables".')
+        folder = start_run(plan, values, self._permissions, manner=Manner(dynamic=argument.dynamic))
+        self._note(folder.id)
+        return {"runId": folder.id, "rehearsal": plan.rehearsal}
+
+    def _get(self, argument: GetRun) -> Result:
+        run = self._open(argument)
+        if argument.workflow:
+            fixed = sorted(Standing(read_state(run.folder)).fixed)
+            text = page(present_text(run.folder, run.record), argument.offset)
+            return {"runId": run.id, "revision": run.record.revision, "fixed": fixed, **text}
+        if argument.node is None:
+            return _status(run, argument.offset)
+        if (node := run.record.nodes.get(argument.node)) is None:
+            raise Refusal(
+                f"Run {run.id} has no node {quoted(argument.node)}. {suggestion(argument.node, run.record.nodes)}"
+            )
+        return {"runId": run.id, "status": run.node_status(argument.node), **page(node.output or "", argument.offset)}
+
+    def _wait(self, argument: WaitForRun) -> Result:
+        run, deadline = self._open(argument), time.monotonic() + argument.seconds
+        while run.status == "running" and time.monotonic() < deadline and not self.closing:
+            time.sleep(_POLL_SECONDS)
+            run.refresh(quietly=True)
+        return _status(run, 0)
+
+    def _control(self, argument: ControlRun) -> Result:
+        run = self._open(argument)
+        if argument.node and argument.action != "continue":
+            raise Refusal('"from" goes with the action "continue".')
+        if argument.action == "continue":
+            run = Run(continue_run(run, argument.node, self._permissions))
+        elif argument.action == "play" and (held := [one for one in run.waiting if one.kind not in _MAY_PASS]):
+            raise Refusal(f"Only the person can answer this. Tell them that run {run.id} waits: {held[0].text}")
+        else:
+            getattr(control, argument.action)(run)
+        self._note(run.id)
+        run.refresh(quietly=True)
+        return _status(run, 0)
+
+    def _edit(self, argument: EditRun) -> Result:
+        run = self._open(argument)
+        if why := why_not_editable(run.record, abandoned=run.abandoned) or why_stale(run.record, argument.revision):
+            raise Refusal(why)
+        if (argument.content is None) != bool(argument.edits):
+            raise Refusal('Give either "content" or "edits".')
+        edits = ((edit.old, edit.new) for edit in argument.edits)
+        text = replaced(present_text(run.folder, run.record), edits) if argument.content is None else argument.content
+        apply_edit(run.folder, text, argument.revision, "agent", one_line(argument.reason, 1000))
+        self._note(run.id)
+        run.refresh(quietly=True)
+        return {"applied": run.record.revision > argument.revision} | _status(run, 0)
+
+    def _save(self, argument: SaveRun) -> Result:
+        run = self._open(argument)
+        path = add_local(self._workspace, argument.id, present_text(run.folder, run.record))
+        return {"id": argument.id, "path": self._workspace.relative(path)}
+
+    def _prompt(self, argument: PromptSession) -> Result:
+        reply = self._prompts.reply(self._open(argument), argument.session, argument.prompt, argument.seconds)
+        return {"done": reply is not None} | ({} if reply is None else page(reply, argument.offset))
+
+
+def _status(run: Run, offset: int) -> Result:
+    record = run.record
+    nodes = [
+        {"id": name, "status": run.node_status(name), "activations": node.activations}
+        | {
+            key: one_line(text, 160)
+            for key, text in (("branch", node.branch), ("output", node.output), ("error", node.error))
+            if text
+        }
+        for name, node in record.nodes.items()
+    ]
+    return {
+        "runId": run.id,
+        "workflowId": run.header.workflow_id,
+        "status": run.status,
+        "error": run.error and one_line(run.error, 2000),
+        "rehearsal": run.header.rehearsal,
+        "revision": record.revision,
+        "revisions": describe_revisions(record)[-10:],
+        "lastFinished": record.last_finished,
+        "sessions": [name for name, session in record.sessions.items() if session.used],
+        "waiting": [
+            {
+                "kind": one.kind,
+                "nodeId": one.node,
+                "text": one_line(one.text, 1000),
+                "needsPerson": one.kind not in _MAY_PASS,
+            }
+            for one in run.waiting
+        ],
+    } | rows("nodes", nodes, offset, 60)

@@ -1,0 +1,55 @@
+"""A run's workflow as a file to edit. Its first line names the revision that it was made from."""
+
+import re
+from pathlib import Path
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.revising import why_not_editable
+from specflow_ls.runs.snapshot import first_text, present_text
+from specflow_ls.workflow.model import free_name
+from specflow_ls.workspace.layout import DRAFT_ENDING, Workspace, replace_file
+from specflow_ls.workspace.workflow_files import read_workflow_text
+
+_MARK = re.compile(r"\ufeff?# Specflow run (\w+), revision ([0-9]{1,9})\..*\n")
+
+
+def marked(run: Run) -> str:
+    text = present_text(run.folder, run.record).lstrip("\ufeff")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return (
+        f"# Specflow run {run.id}, revision {run.record.revision}. An edit here changes this run alone.{newline}{text}"
+    )
+
+
+def unmarked(run: Run, text: str) -> tuple[str, int | None]:
+    """The workflow, and the revision that its first line names."""
+    if (mark := _MARK.match(text)) is None:
+        return text, None
+    if mark[1] != run.id:
+        raise Refusal(
+            f"This text was made from run {mark[1]}, not from {run.id}. Remove its first line to use it here."
+        )
+    return text[mark.end() :], int(mark[2])
+
+
+def open_draft(run: Run) -> Path:
+    """Edits that were never applied are kept: in the draft if it is current, or else beside it."""
+    if why := run.damage or why_not_editable(run.record, abandoned=run.abandoned):
+        raise Refusal(why)
+    path = run.folder.path / f"{run.header.workflow_id}{DRAFT_ENDING}"
+    if path.exists():
+        text, base = unmarked(run, read_workflow_text(path))
+        if base == run.record.revision:
+            return path
+        applied = [first_text(run.folder), *(revised.text for revised in run.record.revisions)]
+        if text not in (one.lstrip("\ufeff") for one in applied):
+            taken = {other.stem for other in path.parent.iterdir()}
+            path.rename(path.with_name(f"{free_name('not-applied', taken)}.yaml"))
+    replace_file(path, marked(run).encode())
+    return path
+
+
+def folder_of_draft(path: Path) -> RunFolder:
+    return RunFolder(Workspace(path.parents[5]), path.parent.name)

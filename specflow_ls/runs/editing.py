@@ -1,0 +1,55 @@
+"""Applies an edit to a paused or interrupted run, through its runner or in its place."""
+
+import time
+from contextlib import closing
+
+from filelock import FileLock, Timeout
+
+from specflow_ls.engine import events as ev
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs import presence
+from specflow_ls.runs.channel import ask_runner
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.journal import JournalReader, JournalWriter
+from specflow_ls.runs.observe import RUNNER_DIED
+from specflow_ls.runs.revising import checked_edit, holding_still, why_not_editable
+from specflow_ls.runs.snapshot import fold_journal
+
+_PATIENCE_SECONDS = 60
+
+
+def apply_edit(folder: RunFolder, text: str, base: int, by: ev.Author = "person", reason: str = "") -> None:
+    """Returns once the journal has the revision, or the question for consent."""
+    try:
+        f"{text}{reason}".encode()
+    except UnicodeEncodeError:
+        raise Refusal("The edit holds half of a character, which cannot be stored.") from None
+    proposal, deadline = ev.Proposal(text=text, base=base, by=by, reason=reason), time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            # Whoever holds the lock is the run's one writer. Starting a runner for this would take half a second.
+            with FileLock(folder.lock, timeout=0.05, poll_interval=0.01):
+                return _write(folder, proposal)
+        except Timeout:
+            if (endpoint := presence.announced(folder)) and presence.is_alive(folder, endpoint):
+                return ask_runner(folder, {"op": "edit", "proposal": proposal.model_dump()}).close()
+    raise Refusal(f"The runner of run {folder.id} does not answer. See {folder.runner_stderr}.")
+
+
+def _write(folder: RunFolder, proposal: ev.Proposal) -> None:
+    state = fold_journal(folder, reader := JournalReader(folder.journal))
+    if why := why_not_editable(state.record, abandoned=True):
+        raise Refusal(why)
+    events: list[ev.Event] = [ev.Interrupted(reason=RUNNER_DIED)] if state.record.needs_runner else []
+    for event in events:
+        state.apply(event)
+    if (change := checked_edit(folder, state, proposal)) is None:
+        return
+    state.apply(change)
+    try:
+        with closing(JournalWriter(reader)) as journal:
+            for event in (*events, change, *holding_still(state)):
+                journal.add(event)
+            journal.commit()
+    except OSError as error:
+        raise Refusal(f"The journal cannot be written: {error.strerror}.") from None

@@ -1,0 +1,119 @@
+"""Turns a new text for a run's workflow into the events that apply it, or refuses it whole."""
+
+from collections.abc import Iterator
+
+from specflow_ls.checks.analysis import Analysis, analyse
+from specflow_ls.checks.finding import Finding
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.consent import needing_consent
+from specflow_ls.engine.decide import decide
+from specflow_ls.engine.editable import breaches
+from specflow_ls.engine.questions import ask_for_consent
+from specflow_ls.engine.record import Record
+from specflow_ls.engine.skills import keep_skills
+from specflow_ls.engine.state import State, describe_nodes
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.folder import RunFolder
+from specflow_ls.runs.snapshot import present_text
+from specflow_ls.runs.start import check_agents
+from specflow_ls.syntax.lines import Lines
+from specflow_ls.syntax.tree import first_line_at
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.workflow_files import facts_for
+
+_MOST_TOLD = 8
+
+
+def why_not_editable(record: Record, *, abandoned: bool = False) -> str | None:
+    if record.ending:
+        return f"Run {record.header.id} has ended ({record.status}), so it cannot be edited."
+    if record.needs_runner and not abandoned:
+        doing = "is running" if record.status == "running" else "has an agent in the middle of a turn"
+        return f"Run {record.header.id} {doing}. Pause or interrupt it, and then edit it."
+    return None
+
+
+def why_stale(record: Record, base: int) -> str | None:
+    if base == record.revision:
+        return None
+    return (
+        f"This edit was made on revision {base}, but the run is at revision {record.revision}. Make it again on that."
+    )
+
+
+def history_findings(state: State, analysis: Analysis) -> list[Finding]:
+    """None while the text has errors of its own."""
+    if _errors(analysis) or analysis.graph is None or (root := analysis.tree.root) is None:
+        return []
+    return [
+        Finding("fixed-history", breach.message, first_line_at(analysis.text, root, breach.path))
+        for breach in breaches(state, analysis.graph)
+    ]
+
+
+def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, consented: bool = False) -> ev.Event | None:
+    """The revision, or the question that it waits behind. None if the text is the present one."""
+    workspace, record = folder.workspace, state.record
+    if proposal.text == (present := present_text(folder, record)):
+        return None
+    if stale := why_stale(record, proposal.base):
+        raise Refusal(stale)
+    agents = read_agents(workspace)
+    analysis = analyse(proposal.text, facts_for(folder.snapshot, workspace.root, agents))
+    if (faults := _errors(analysis) or history_findings(state, analysis)) or (graph := analysis.graph) is None:
+        lines = Lines(proposal.text)
+        told = [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in faults[:_MOST_TOLD]]
+        raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]))
+    if not record.header.rehearsal:
+        check_agents(graph, agents, workspace)
+    if proposal.by != "person" and not consented and (needs := needing_consent(state, graph)):
+        if waiting := next((asked for asked in record.questions.values() if asked.kind == "consent"), None):
+            raise Refusal(
+                f"This edit needs a person's consent, and question {quoted(waiting.id)} already waits for one."
+            )
+        return ask_for_consent(state, proposal, needs, present)
+    return revised(state, graph, analysis, proposal)
+
+
+def revised(state: State, graph: Graph, analysis: Analysis, proposal: ev.Proposal) -> ev.Revised:
+    record, header = state.record, state.record.header
+    sessions = {
+        name: REHEARSAL_AGENT if header.rehearsal else one.agent_server_id
+        for name, one in graph.workflow.sessions.items()
+    }
+    called_before = {name: skill for name, skill in (header.skills or {}).items() if skill.body}
+    skills = keep_skills(graph, analysis.skills)
+    out_of_reach = state.resumption(graph).schedule.out_of_reach
+    return ev.Revised(
+        **proposal.model_dump(exclude={"base"}),
+        nodes=describe_nodes(graph),
+        sessions=sessions | {name: agent for name, agent in header.sessions.items() if name == ev.SUPERVISOR},
+        variables={name: one.default_value for name, one in graph.workflow.variables.items()} | header.variables,
+        skills=None if skills is None else skills | called_before,
+        skipped=[name for name in out_of_reach if name in record.nodes and record.nodes[name].status == "skipped"],
+        withdrawn=[asked.id for asked in record.questions.values() if _is_outdated(asked, state.graph, graph)],
+    )
+
+
+def holding_still(state: State) -> Iterator[ev.Event]:
+    """After a revision has withdrawn a question: an edit never sets a run going."""
+    if state.record.status == "running":
+        yield following if isinstance(following := decide(state), ev.Asked) else ev.Paused()
+
+
+def _is_outdated(asked: ev.Asked, old: Graph, new: Graph) -> bool:
+    def around(graph: Graph) -> object:
+        return graph.nodes.get(asked.node), [graph.edges[index] for index in graph.outgoing.get(asked.node, ())]
+
+    if asked.kind == "budget":
+        return asked.node not in new.nodes or old.workflow.budget != new.workflow.budget
+    if asked.kind == "checkpoint":
+        return False
+    return asked.kind == "consent" or (asked.kind != "pause" and around(old) != around(new))
+
+
+def _errors(analysis: Analysis) -> list[Finding]:
+    return [finding for finding in analysis.errors if finding.code != "broken-agent-file"]

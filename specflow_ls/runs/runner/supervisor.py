@@ -1,0 +1,76 @@
+"""Shows the supervisor a finished node, and turns its reply into one event."""
+
+from anyio.to_thread import run_sync
+
+from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed, permission_choice
+from specflow_ls.engine import events as ev
+from specflow_ls.engine import supervision
+from specflow_ls.engine.questions import ask_at_checkpoint
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.revising import checked_edit
+from specflow_ls.runs.runner.ledger import Ledger
+from specflow_ls.runs.runner.listeners import Recorder
+from specflow_ls.runs.runner.sessions import Sessions
+from specflow_ls.runs.snapshot import present_text
+from specflow_ls.wording import counted, duration, one_line
+from specflow_ls.workflow.forms import CANCEL
+
+_TURN_SECONDS = 300
+
+
+class _Unattended(Recorder):
+    """It only judges, so it is refused whatever it asks for."""
+
+    async def ask(self, request: Request) -> Response:
+        return await self.ask_person(request)
+
+    async def ask_person(self, request: Request) -> Response:
+        return Response(permission_choice(request.labels, allow=False) if request.kind == "permission" else CANCEL)
+
+
+class Supervisor:
+    def __init__(self, ledger: Ledger, sessions: Sessions) -> None:
+        self._ledger = ledger
+        self._sessions = sessions
+        self._briefed_on = 0  # the revision that its conversation has
+
+    async def rule_on(self, name: str) -> ev.Event:
+        """A supervisor that fails never fails the run: a person is asked instead."""
+        state, record = self._ledger.state, self._ledger.record
+        text, forgets = present_text(self._ledger.folder, record), self._sessions.is_headless(ev.SUPERVISOR)
+        prompt = request = supervision.request(
+            state, name, text if forgets or self._briefed_on != record.revision else None
+        )
+        for _ in range(2):
+            try:
+                reply = await self._turn(prompt)
+                self._briefed_on = record.revision
+                return await run_sync(self._carry_out, name, supervision.read_ruling(reply, text))
+            except TurnFailed as failure:
+                self._briefed_on = 0
+                return ask_at_checkpoint(state, name, f"The supervisor gave no ruling. {failure}")
+            except Refusal as refusal:
+                why = str(refusal)
+                prompt = f"{request}\n\n" * forgets + supervision.repair(why)
+        return ask_at_checkpoint(state, name, f"The supervisor's ruling was refused twice. {one_line(why, 1500)}")
+
+    async def _turn(self, text: str) -> str:
+        listener = _Unattended(self._ledger, ev.SUPERVISOR, "step", None, _TURN_SECONDS)
+        async with self._sessions.locks[ev.SUPERVISOR]:
+            with listener.time_limit:
+                return await self._sessions.turn(
+                    ev.SUPERVISOR, Prompt(text, self._ledger.folder.workspace.root), listener
+                )
+        raise TurnFailed(f"It did not finish within {duration(_TURN_SECONDS)}.")
+
+    def _carry_out(self, name: str, ruling: supervision.Ruling) -> ev.Event:
+        state, header = self._ledger.state, self._ledger.record.header
+        if ruling.action == "pause":
+            return ask_at_checkpoint(state, name, f"The supervisor wants you to look: {ruling.reason}")
+        if ruling.action == "edit" and supervision.edits_left(state) <= 0:
+            return ev.Supervised(
+                node=name, reason=ruling.reason, refused=f"It has had its {counted(header.max_edits, 'edit')}."
+            )
+        text = ruling.text.encode(errors="replace").decode()
+        proposal = ev.Proposal(text=text, base=state.record.revision, by="supervisor", reason=ruling.reason)
+        return checked_edit(self._ledger.folder, state, proposal) or ev.Supervised(node=name, reason=ruling.reason)

@@ -1,0 +1,80 @@
+"""Adds workflows to the local folder, and moves them to the shared one. Nothing is ever overwritten."""
+
+import re
+from pathlib import Path
+
+from specflow_ls.checks.subject import KnownAgents
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import quoted
+from specflow_ls.workflow.fields import ID_PATTERN
+from specflow_ls.workspace.layout import Workspace, is_workflow, workflow_id
+from specflow_ls.workspace.workflow_files import analyse_file, read_workflow_text
+
+_LONGEST_ID = 100
+
+
+def check_id(name: str) -> None:
+    if not re.fullmatch(ID_PATTERN, name) or len(name) > _LONGEST_ID:
+        raise Refusal(f'{quoted(name)} cannot name a workflow. Start with a letter, and use only a-z, 0-9 and "-".')
+
+
+def workflows_called(workspace: Workspace, name: str) -> list[Path]:
+    """In the two workflow folders."""
+    check_id(name)
+    return [
+        path for folder in workspace.workflow_folders for path in sorted(folder.glob(f"{name}.*")) if is_workflow(path)
+    ]
+
+
+def check_free(workspace: Workspace, name: str) -> None:
+    for path in workflows_called(workspace, name):
+        raise Refusal(f"The workflow {workspace.relative(path)} exists already. Choose another name.")
+
+
+def store_new(workspace: Workspace, path: Path, text: str) -> Path:
+    data = text.encode()
+    workspace.complete_gitignore()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(data)
+    return path
+
+
+def add_local(workspace: Workspace, name: str, text: str) -> Path:
+    check_free(workspace, name)
+    return store_new(workspace, workspace.workflow_folders[1] / f"{name}.yaml", text)
+
+
+def fork(workspace: Workspace, source: Path, name: str) -> Path:
+    """With its tests, unless the new name has some."""
+    tests = _tests_of(workspace, workflow_id(source))[:1]
+    texts = [read_workflow_text(path) for path in (source, *tests)]
+    path = add_local(workspace, name, texts[0])
+    if tests and not _tests_of(workspace, name):
+        store_new(workspace, workspace.test_folders[1] / path.name, texts[1])
+    return path
+
+
+def promote(workspace: Workspace, name: str) -> list[Path]:
+    """Gives the new places of the workflow and its tests."""
+    shared, local = workspace.workflow_folders
+    found = workflows_called(workspace, name)
+    for path in (path for path in found if path.parent == shared):
+        raise Refusal(f"The shared folder has a workflow of this name already: {workspace.relative(path)}.")
+    if len(found) != 1:
+        raise Refusal(
+            f"{workspace.relative(local)} has {'several workflows' if found else 'no workflow'} called {quoted(name)}."
+        )
+    if errors := analyse_file(found[0], workspace.root, KnownAgents()).errors:
+        raise Refusal(f"{quoted(name)} has errors, so it is not shared: {errors[0].message}")
+    moves = {found[0]: shared / found[0].name}
+    if all(path.parent == workspace.test_folders[1] for path in _tests_of(workspace, name)):
+        moves |= {path: workspace.test_folders[0] / path.name for path in _tests_of(workspace, name)}
+    for old, new in moves.items():
+        new.parent.mkdir(parents=True, exist_ok=True)
+        old.rename(new)
+    return list(moves.values())
+
+
+def _tests_of(workspace: Workspace, name: str) -> list[Path]:
+    return [path for path in workspace.test_files() if workflow_id(path) == name]

@@ -1,0 +1,125 @@
+"""`specflow mcp`, through the official client."""
+
+import re
+from contextlib import asynccontextmanager
+
+from mcp import Client, StdioServerParameters
+
+from tests.support.editing import A_COMMAND, FLOW, INSERTION, WITH_EXTRA, inserted
+from tests.support.flows import END, flow, gate, rule, step
+from tests.support.project import SPECFLOW
+
+
+class Tools:
+    def __init__(self, client):
+        self.client = client
+        self.used = set()
+
+    async def __call__(self, tool, **arguments):
+        result = await self.client.call_tool(f"specflow_{tool}", arguments)
+        assert not result.is_error, result.content[0].text
+        self.used.add(f"specflow_{tool}")
+        return result.structured_content
+
+    async def refusal(self, tool, **arguments):
+        result = await self.client.call_tool(f"specflow_{tool}", arguments)
+        assert result.is_error, result.structured_content
+        return result.content[0].text
+
+
+@asynccontextmanager
+async def connected(project):
+    async with Client(
+        StdioServerParameters(command=SPECFLOW, args=["mcp"], cwd=project.root, env=project.env)
+    ) as client:
+        yield Tools(client)
+
+
+async def test_every_tool_from_the_guide_to_a_saved_run(project):
+    agent = project.fake_agent(
+        rule("^Lay", {"say": "木", "copies": 30_000}),
+        rule("^Why", {"wait": "why"}, "Because."),
+        entry={"env": {"SETTING": "private"}},
+    )
+    async with connected(project) as call:
+        guide = (await call.client.read_resource("specflow://guide")).contents[0].text
+        assert (await call("read_workflow"))["text"] == guide
+        example, tests = re.findall(r"```yaml\n(.*?)```", guide.replace("AGENT", "fake"), re.DOTALL)
+        written = await call("write_workflow", id="example", content=example, tests=tests)
+        assert [one for one in written["findings"] if one["severity"] != "hint"] == []
+        tested = await call("test_workflow", id="example")
+        assert (tested["passed"], tested["untaken"]) == (True, ["test.fail"])
+        assert "specflow_task (The change to make.)" in await call.refusal("start_run", id="example")
+        assert (await call("list_agents"))["agents"] == [{"id": "fake", "type": "custom"}]
+
+        written = await call("write_workflow", id="shed", content=FLOW.replace("to: done", "to: dome"))
+        assert (written["valid"], written["findings"][0]["line"]) == (False, 15) and "agentflows-local" in written[
+            "path"
+        ]
+        assert (await call("write_workflow", id="shed", edits=[{"old": "dome", "new": "done"}]))["valid"]
+        assert (await call("fork_workflow", id="shed", newId="hut"))["text"] == FLOW
+        assert (await call("validate_workflow", id="hut")) == {"valid": True, "findings": []}
+
+        run = {"runId": (await call("start_run", id="hut", dynamic=True))["runId"]}
+        assert (await call("wait_for_run", **run))["lastFinished"] == "first"
+        first = await call("get_run", **run, node="first")
+        assert (
+            first["text"] + (await call("get_run", **run, node="first", offset=first["nextOffset"]))["text"]
+            == "木" * 30_000
+        )
+        assert (await call("get_run", **run, workflow=True))["fixed"] == ["first", "start"]
+        assert (await call("edit_run", **run, revision=1, reason="Dust.", edits=INSERTION))["applied"]
+        assert "at revision 2" in await call.refusal("edit_run", **run, revision=1, reason="Late.", content=FLOW)
+        for _ in range(3):
+            await call("control_run", **run, action="play")
+            status = await call("wait_for_run", **run)
+        assert status["status"] == "success" and agent.prompts == WITH_EXTRA
+        await call("save_run", **run, id="swept")
+        assert (await call("read_workflow", id="swept"))["text"] == inserted()
+
+        assert await call("prompt_session", **run, session="main", prompt="Why?", seconds=0) == {"done": False}
+        agent.release("why")
+        assert await call("prompt_session", **run, session="main") == {"done": True, "text": "Because."}
+
+        project.write({".agents/skills/hidden/SKILL.md": "---\ndisable-model-invocation: true\n---\nHush."})
+        listed = await call("list_workflows")
+        assert [one["id"] for one in listed["workflows"]] == ["example", "hut", "shed", "swept"]
+        assert "test-first" in listed["skills"] and "hidden" not in listed["skills"]
+        assert call.used == {tool.name for tool in (await call.client.list_tools()).tools} and len(call.used) == 14
+
+
+async def test_a_model_overwrites_nothing_and_answers_for_nobody(project):
+    agent = project.fake_agent(rule("^Risk", {"permission": {"title": "Delete all"}}))
+    shared, local = project.workflow(FLOW), project.workspace.workflow_folders[1] / "draft.yaml"
+    nodes = {"work": step("Risk it."), "sign": gate(fields={"decidedBy": "human"}, ok={}), "done": END}
+    guarded = project.workflow(flow(nodes, ["start > work", "work > sign", "sign.ok > done"]), "guarded").read_text()
+    project.write({local: "# Mine\n", "notes.yaml": "", project.base / "out.specflow.yaml": FLOW})
+    async with connected(project) as call:
+        for name, refusal in (("../x", "cannot name"), ("flow", "is shared"), ("draft", "exists already")):
+            assert refusal in await call.refusal("write_workflow", id=name, content="x")
+        await call("read_workflow", id="draft")
+        local.write_text("# Mine, edited\n")
+        assert "has changed since you read it" in await call.refusal("write_workflow", id="draft", content="x")
+        for name in ("../out.specflow.yaml", "notes.yaml"):
+            assert "neither the id nor the path" in await call.refusal("read_workflow", id=name)
+        assert "permissions" in await call.refusal("start_run", id="guarded", permissions="allow")
+        assert "seconds" in await call.refusal("wait_for_run", runId="last", seconds=600)
+
+        await call("start_run", id="guarded")
+        for kind, choice in (("permission", "allow"), ("gate", None)):
+            [waiting] = (await call("wait_for_run", runId="last"))["waiting"]
+            assert (waiting["kind"], waiting["needsPerson"]) == (kind, True)
+            assert "Only the person" in await call.refusal("control_run", runId="last", action="play")
+            choice and project.specflow("answer", "last", choice, expect=3)
+        edited = await call(
+            "edit_run", runId="last", revision=1, reason="Faster.", content=guarded.replace("human", "agent")
+        )
+        assert (edited["applied"], [one["kind"] for one in edited["waiting"]]) == (False, ["gate", "consent"])
+        await call("control_run", runId="last", action="stop")
+
+        await call("start_run", id="flow", dynamic=True)
+        await call("wait_for_run", runId="last")
+        await call("edit_run", runId="last", revision=1, reason="Hello.", edits=A_COMMAND)
+        project.specflow("answer", "last", "accept", "--to", "q2", expect=3)
+        assert (project.status()["revision"], project.status()["nodes"]["extra"]["status"]) == (2, "pending")
+    assert (shared.read_text(), local.read_text(), agent.prompts[-1]) == (FLOW, "# Mine, edited\n", "Lay the floor.")
