@@ -17,7 +17,7 @@ demo: install $(VSIX)
 	fi
 
 test: lint $(VSIX)
-	"$(BIN)/pytest" -n auto --dist worksteal
+	"$(BIN)/pytest" -n 3 --dist worksteal
 
 lint: install vscode-client/node_modules/.installed
 	"$(BIN)/ruff" check .

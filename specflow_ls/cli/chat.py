@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -121,7 +122,7 @@ class _Terminal:
     def take(self, line: str) -> bool:
         """Whether it went well."""
         command, rest = re.split(r"\s+", f"{line} ", maxsplit=1)
-        commands = {
+        commands: dict[str, Callable[[], int | None]] = {
             "/help": lambda: print(_HELP),
             "/create": lambda: self._say(line, wording("create", words=rest)),
             "/adapt": lambda: self._about_workflow("adapt", line, rest),
@@ -132,8 +133,7 @@ class _Terminal:
             "/resume": lambda: self._resume(_split(rest)),
         }
         try:
-            commands.get(command, lambda: self._say(line, line))()
-            return True
+            return commands.get(command, lambda: self._say(line, line))() in (None, exits.SUCCESS, exits.WAITING)
         except (Refusal, OSError) as refusal:
             note(str(refusal))
         except (KeyboardInterrupt, SystemExit):  # argparse exits, and has said why
@@ -180,21 +180,23 @@ class _Terminal:
             path, analyse_file(path, self._workspace.root, read_agents(self._workspace)), ("error", "warning")
         )[:50]
 
-    def _validate(self, words: list[str]) -> None:
+    def _validate(self, words: list[str]) -> int:
         arguments = self._parsed("validate", *words)
-        handler_of(arguments)(arguments)
+        code = handler_of(arguments)(arguments)
         paths = map(self._workspace.find_workflow, arguments.paths) if arguments.paths else self._workspace.workflows()
         with suppress(Refusal):
             self._news += [line for path in paths for line in self._findings(path)][:50]
+        return code
 
-    def _run(self, words: list[str]) -> None:
+    def _run(self, words: list[str]) -> int:
         named = [] if words and not words[0].startswith("-") else [str(self._workflow([]))]
-        self._following("run", "--permissions", self._permissions, *named, *words)
+        return self._following("run", "--permissions", self._permissions, *named, *words)
 
-    def _continue(self, words: list[str]) -> None:
+    def _continue(self, words: list[str]) -> int:
         named, *flags = words if words and not words[0].startswith("-") else ["last", *words]
         run = open_run(find_run(self._workspace, named))
-        self._following("continue" if run.finished or flags else "play", run.id, *flags, about=run)
+        again = run.finished or any(flag.startswith("--from") for flag in flags)
+        return self._following("continue" if again else "play", run.id, *flags, about=run)
 
     def _resume(self, words: list[str]) -> None:
         run = open_run(find_run(self._workspace, "last"))
@@ -204,13 +206,14 @@ class _Terminal:
         arguments = self._parsed("resume", run.id, *(words or [choose_one("session", used, "Name one.")]))
         handler_of(arguments)(arguments)
 
-    def _following(self, *argv: str, about: Run | None = None) -> None:
+    def _following(self, *argv: str, about: Run | None = None) -> int:
         arguments, began = self._parsed(*argv), time.time()
-        handler_of(arguments)(arguments)
+        code = handler_of(arguments)(arguments)
         with suppress(Refusal):
             last = open_run(find_run(self._workspace, "last"))
             if run := last if last.header.created_at >= began else about:
                 self._tell_of(run)
+        return code
 
     def _parsed(self, *argv: str) -> Namespace:
         arguments = parse_arguments(build_parser(), list(argv))

@@ -11,8 +11,7 @@ from specflow_ls.cli import exits, questions
 from specflow_ls.cli.here import current_workspace, shown
 from specflow_ls.cli.look import named_run
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.drafts import marked, open_draft, unmarked
-from specflow_ls.runs.editing import apply_edit
+from specflow_ls.runs.drafts import apply_marked, marked, open_draft
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.snapshot import present_text
 from specflow_ls.wording import inert, quoted
@@ -55,11 +54,11 @@ def edit_in_editor(run: Run, reason: str = "") -> None:
 
 def _apply(run: Run, path: Path, base: int | None, reason: str) -> None:
     try:
-        text, named = unmarked(run, read_workflow_text(path))
+        text = read_workflow_text(path)
     except Unreadable as fault:
         raise Refusal(f"{shown(path)}: {fault}") from None
     before = run.record.revision
-    apply_edit(run.folder, text, base or named or before, reason=reason)
+    apply_marked(run, text, base, reason)
     run.refresh(quietly=True)
     now = run.record.revision
     print(

@@ -42,8 +42,11 @@ def continue_(arguments: Namespace) -> int:
 
     def begin() -> RunFolder:
         folder = continue_run(run, arguments.node, arguments.permissions, present if arguments.with_edits else None)
-        if present.text and is_edited(folder, present.text):
-            print(f"{note_on_edits(folder)} --with-edits would take the edits.", file=sys.stderr)
+        if arguments.with_edits and run.record.revisions:
+            print(f"The workflow takes the place of the edits that were made to run {run.id}.", file=sys.stderr)
+        elif present.text and is_edited(folder, present.text):
+            advice = "" if run.record.revisions else " --with-edits would take the edits."
+            print(f"{note_on_edits(folder)}{advice}", file=sys.stderr)
         return folder
 
     return follow_or_detach(begin, arguments)

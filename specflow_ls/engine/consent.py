@@ -19,8 +19,10 @@ def needing_consent(state: State, new: Graph) -> list[str]:
     standing, old = Standing(state), state.graph
     ahead = standing.future | standing.current
     guards = [name for name, node in old.nodes.items() if name in ahead and _is_guard(node)]
-    found = [*_commands(old, new), *_rights(old, new), *_bounds(old, new), *_guards(old, new, guards)]
-    return list(dict.fromkeys([*found, *(_ways_round(old, new, guards) if not found else ())]))
+    decided = [name for name in state.trail.passed if isinstance(old.nodes.get(name), Branching)]
+    found = [*_commands(old, new), *_rights(old, new), *_moves(old, new, ahead), *_bounds(old, new)]
+    found += _guards(old, new, guards)
+    return list(dict.fromkeys(found or _ways_round(old, new, guards, decided)))
 
 
 def _is_guard(node: Node) -> bool:
@@ -68,8 +70,26 @@ def _rights(old: Graph, new: Graph) -> Iterator[str]:
             if isinstance(was, Step) and old.place(name) not in ("shared", new.place(name)):
                 yield f"takes {quoted(name)} out of its {old.place(name)} workspace"
     for name, session in old.workflow.sessions.items():
-        if name in new.workflow.sessions and [*new.workflow.sessions[name].skills.items()] != [*session.skills.items()]:
+        now = new.workflow.sessions.get(name, session)
+        if [*now.skills.items()] != [*session.skills.items()]:
             yield f"alters the skill rules of session {quoted(name)}"
+        if now.agent_server_id != session.agent_server_id:
+            yield f"gives session {quoted(name)} to another agent"
+
+
+def _moves(old: Graph, new: Graph, ahead: set[str]) -> Iterator[str]:
+    """A step sheds its limits in another session or under another id. A mode outlasts the step that sets it."""
+    steps = {name: node for name, node in old.nodes.items() if isinstance(node, Step)}
+    setters = {name for name, step in steps.items() if step.mode_id or step.config_options}
+    limited = {steps[name].session for name in setters}
+    limited |= {name for name, one in old.workflow.sessions.items() if one.skills or one.workspace != "shared"}
+    adds_a_step = any(isinstance(node, Step) and name not in steps for name, node in new.nodes.items())
+    for name, step in ((name, step) for name, step in steps.items() if name in ahead):
+        if name in new.loops.order and isinstance(new.nodes[name], Step):
+            if step.session in limited and new.session(name) != step.session:
+                yield f"takes {quoted(name)} out of the limits of session {quoted(step.session)}"
+        elif name in setters or (adds_a_step and (step.session in limited or step.timeout)):
+            yield f"removes {quoted(name)}, and with it a mode or a limit"
 
 
 def _bounds(old: Graph, new: Graph) -> Iterator[str]:
@@ -101,18 +121,24 @@ def _guards(old: Graph, new: Graph, guards: list[str]) -> Iterator[str]:
             yield f"removes the check or checkpoint {quoted(name)}"
         elif not _same(node, new.nodes[name], free) or next(judged) != next(judged):
             yield f"alters the check or checkpoint {quoted(name)}"
-    ends = ({name: node.outcome for name, node in graph.nodes.items() if isinstance(node, End)} for graph in (old, new))
+    ends = (
+        {name: node.outcome for name in graph.loops.order if isinstance(node := graph.nodes[name], End)}
+        for graph in (old, new)
+    )
     if next(ends) != next(ends):
         yield "alters how the run can end"
 
 
-def _ways_round(old: Graph, new: Graph, guards: list[str]) -> Iterator[str]:
-    """Steps may come and go. Any other change to the order could lead round a check, or past one."""
+def _ways_round(old: Graph, new: Graph, guards: list[str], decided: list[str]) -> Iterator[str]:
+    """Steps may come and go. Any other change to the order could lead round a check, or overturn its verdict."""
     kept = {name for name in old.loops.order if name in new.nodes and new.nodes[name].kind == old.nodes[name].kind}
     kept &= set(new.loops.order)
     added = (name for name, node in new.nodes.items() if name not in kept and isinstance(node, Branching))
-    if guards and (_order(old, kept) != _order(new, kept) or not new.downstream(*added).isdisjoint(guards)):
+    reordered = _order(old, kept) != _order(new, kept)
+    if guards and (reordered or not new.downstream(*added).isdisjoint(guards)):
         yield f"changes the order while the check or checkpoint {quoted(guards[0])} lies ahead"
+    elif decided and reordered:
+        yield f"changes the order after {quoted(decided[-1])} has decided"
 
 
 def _order(graph: Graph, kept: set[str]) -> set[tuple[str, str, str]]:

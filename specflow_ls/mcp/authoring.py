@@ -15,6 +15,7 @@ from specflow_ls.wording import one_line, quoted
 from specflow_ls.workspace import library
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, absolute, is_workflow, replace_file, workflow_id
+from specflow_ls.workspace.side_files import check_side_file
 from specflow_ls.workspace.skills import known_skills
 from specflow_ls.workspace.suites import Failure, OpenSuite
 from specflow_ls.workspace.workflow_files import analyse_file, analyse_text, read_workflow_text
@@ -30,7 +31,7 @@ class ListWorkflows(Paged):
 class ReadWorkflow(Paged):
     """Gives a workflow's YAML. With no id it gives the authoring guide: read that before you write a workflow."""
 
-    id: str | None = Field(None, description="A workflow's id, or its path in the workspace.")
+    id: str | None = Field(None, description="A workflow's id or path, or one of its `testFiles`.")
 
 
 class WriteWorkflow(Argument):
@@ -123,11 +124,10 @@ class Authoring:
     def _read(self, argument: ReadWorkflow) -> Result:
         if argument.id is None:
             return page(guide(), argument.offset)
-        path = workflow_in(self._workspace, argument.id)
+        tests = {self._workspace.relative(test): test for test in self._workspace.test_files()}
+        path = tests.get(argument.id) or workflow_in(self._workspace, argument.id)
         self._seen[path] = read_workflow_text(path)
-        tests = {test: read_workflow_text(test) for test in self._tests_of(path)}
-        self._seen |= tests
-        files = [self._workspace.relative(test) for test in tests]
+        files = [self._workspace.relative(test) for test in self._tests_of(path)]
         return self._about(path) | {"testFiles": files} | page(self._seen[path], argument.offset)
 
     def _write(self, argument: WriteWorkflow) -> Result:
@@ -149,7 +149,8 @@ class Authoring:
         for file, text in texts.items():
             replace_file(file, text.encode()) if file.exists() else library.store_new(workspace, file, text)
             self._seen[file] = read_workflow_text(file)
-        return self._about(path) | self._findings(path, None, 0)
+        faults = [one.message for test in [*texts][1:] for one in check_side_file(workspace, test, {})[1]]
+        return self._about(path) | self._findings(path, None, 0) | ({"testFindings": faults[:50]} if faults else {})
 
     def _check_writable(self, path: Path, text: str) -> None:
         if len(text.encode(errors="replace")) > MAX_BYTES:
@@ -158,14 +159,14 @@ class Authoring:
             raise Refusal(f"{self._workspace.relative(path)} is a link, and is not written to.")
         if path.exists() and self._seen.get(path) != read_workflow_text(path):
             what = "has changed since you read it" if path in self._seen else "exists already"
-            raise Refusal(f"{self._workspace.relative(path)} {what}. Read the workflow first, or choose another id.")
+            raise Refusal(f"{self._workspace.relative(path)} {what}. Read it first, or choose another id.")
 
     def _fork(self, argument: ForkWorkflow) -> Result:
         library.fork(self._workspace, workflow_in(self._workspace, argument.id), argument.new_id)
         return self._read(ReadWorkflow(id=argument.new_id))
 
     def _validate(self, argument: ValidateWorkflow) -> Result:
-        if argument.id is None and argument.content is None:
+        if not argument.id and argument.content is None:
             raise Refusal('Give an "id" or a "content".')
         path = (
             workflow_in(self._workspace, argument.id)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field, StrictBool
 
+from specflow_ls.engine import events as ev
 from specflow_ls.engine.editable import Standing
 from specflow_ls.engine.events import Permissions
 from specflow_ls.mcp.authoring import workflow_in
@@ -27,7 +28,6 @@ from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.library import add_local
 from specflow_ls.workspace.workflow_files import analyse_file
 
-_MAY_PASS = ("pause", "checkpoint")  # with Play. All other questions are a person's
 _POLL_SECONDS = 0.05
 
 
@@ -155,8 +155,8 @@ class Running:
         if argument.node and argument.action != "continue":
             raise Refusal('"from" goes with the action "continue".')
         if argument.action == "continue":
-            run = Run(continue_run(run, argument.node, self._permissions))
-        elif argument.action == "play" and (held := [one for one in run.waiting if one.kind not in _MAY_PASS]):
+            run = Run(continue_run(run, argument.node))
+        elif argument.action == "play" and (held := [one for one in run.waiting if _needs_person(run, one)]):
             raise Refusal(f"Only the person can answer this. Tell them that run {run.id} waits: {held[0].text}")
         else:
             getattr(control, argument.action)(run)
@@ -187,6 +187,12 @@ class Running:
         return {"done": reply is not None} | ({} if reply is None else page(reply, argument.offset))
 
 
+def _needs_person(run: Run, question: ev.Asked) -> bool:
+    if question.kind == "checkpoint":  # a supervised run halts there only to call for one
+        return ev.SUPERVISOR in run.record.sessions
+    return question.kind != "pause" or run.record.header.nodes[question.node].kind != "step"
+
+
 def _status(run: Run, offset: int) -> Result:
     record = run.record
     nodes = [
@@ -213,7 +219,7 @@ def _status(run: Run, offset: int) -> Result:
                 "kind": one.kind,
                 "nodeId": one.node,
                 "text": one_line(one.text, 1000),
-                "needsPerson": one.kind not in _MAY_PASS,
+                "needsPerson": _needs_person(run, one),
             }
             for one in run.waiting
         ],

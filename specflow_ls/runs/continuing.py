@@ -19,7 +19,7 @@ from specflow_ls.runs.journal import JournalError, JournalReader, journal_bytes
 from specflow_ls.runs.launch import launch
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.revising import revised
-from specflow_ls.runs.snapshot import is_edited, read_snapshot
+from specflow_ls.runs.snapshot import differs, first_text, is_edited, read_snapshot
 from specflow_ls.runs.start import check_agents, runnable, storing_run
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workspace.agent_files import read_agents
@@ -38,6 +38,8 @@ def continue_run(
     if not run.finished:
         how = "Stop it first." if again_from or run.status == "running" else "Play goes on with it."
         raise Refusal(f"Run {run.id} has not ended: it is {run.status}. {how}")
+    if edited and run.record.revisions and not differs(edited.text, first_text(run.folder)):
+        raise Refusal(f"The workflow is as run {run.id} began with it. Taking it would only undo the run's own edits.")
     with FileLock(run.folder.workspace.runs / ".continue.lock"):
         for relative in _family(run.folder):
             repeated = (relative.header.continued_from, relative.header.again_from) == (run.id, again_from)

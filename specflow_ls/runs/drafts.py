@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.editing import apply_edit
 from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.revising import why_not_editable
@@ -12,7 +13,7 @@ from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.layout import DRAFT_ENDING, Workspace, replace_file
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
-_MARK = re.compile(r"\ufeff?# Specflow run (\w+), revision ([0-9]{1,9})\..*\n")
+_MARK = re.compile(r"(?m)^\ufeff?# Specflow run (\w+), revision ([0-9]{1,9})\..*\n")
 
 
 def marked(run: Run) -> str:
@@ -24,14 +25,27 @@ def marked(run: Run) -> str:
 
 
 def unmarked(run: Run, text: str) -> tuple[str, int | None]:
-    """The workflow, and the revision that its first line names."""
-    if (mark := _MARK.match(text)) is None:
+    """The workflow, and the revision that its mark names, also if lines were typed above that."""
+    if (mark := _MARK.search(text)) is None:
         return text, None
     if mark[1] != run.id:
         raise Refusal(
-            f"This text was made from run {mark[1]}, not from {run.id}. Remove its first line to use it here."
+            f"This text was made from run {mark[1]}, not from {run.id}. Remove the line that says so, to use it here."
         )
-    return text[mark.end() :], int(mark[2])
+    return text[: mark.start()] + text[mark.end() :], int(mark[2])
+
+
+def apply_marked(run: Run, text: str, base: int | None = None, reason: str = "") -> None:
+    """A refusal counts lines as the person sees them, with the mark."""
+    workflow, named = unmarked(run, text)
+    try:
+        apply_edit(run.folder, workflow, base or named or run.record.revision, reason=reason)
+    except Refusal as refusal:
+        if (mark := _MARK.search(text)) is None:
+            raise
+        above = text.count("\n", 0, mark.start())
+        told = re.sub(r"(?m)(?<=^Line )\d+", lambda line: str(int(line[0]) + (int(line[0]) > above)), str(refusal))
+        raise Refusal(told) from None
 
 
 def open_draft(run: Run) -> Path:

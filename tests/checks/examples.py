@@ -153,7 +153,7 @@ class Example:
         if self.file.endswith(".md"):
             return Analysis(self.text, None, check_spec(self.text))
         if self.file.endswith(".run.specflow.yaml"):
-            run = Simulation(BASE, {"verdict": ["pass"]}, dynamic=True).run()
+            run = Simulation(BASE, {"verdict": ["pass"]}, {"specflow_task": "Do it."}, dynamic=True).run()
             for _ in range(3 if self.code == "run-not-editable" else 2):
                 run.answer("play")
             analysis, why = analyse(self.text, FACTS), why_not_editable(run.record)

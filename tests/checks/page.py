@@ -36,13 +36,13 @@ def page():
         finding = next(finding for finding in analysis.findings if finding.code == example.code)
         if finding.severity != severity:
             sections.append(f"## {(severity := finding.severity).capitalize()}s\n")
-        if example.whole is None:
+        if example.whole is None and example.text != example.base:
             lines = difflib.unified_diff(example.base.splitlines(), example.text.splitlines(), lineterm="", n=1)
             shown = (
                 "```diff\n" + "".join(f"{' …' if line[0] == '@' else line}\n" for line in list(lines)[3:]) + "```\n\n"
             )
         else:
-            shown = f"```yaml\n{example.text.rstrip()}\n```\n\n" if isinstance(example.text, str) else ""
+            shown = f"```yaml\n{example.text.rstrip()}\n```\n\n" if isinstance(example.whole, str) else ""
         line, column = Lines(analysis.text).position(finding.span.start)
         titles = (
             [fix.title for fix in fixes_of(example) if not fix.title.startswith("Ignore")] if example.has_fix else []

@@ -234,13 +234,57 @@ GUARDED = flow(
         (setting("nodes", "failed", "outcome", to="success"), "how the run can end"),
         (lambda written: edge_of(written, "build > test").update(to="tidy"), 'removes the check or checkpoint "test"'),
         (lambda written: edge_of(written, "test.fail > build").update(to="tidy"), "changes the order"),
-        (lambda written: edge_of(written, "sign.no > failed").update(to="done"), "changes the order"),
+        (lambda written: edge_of(written, "sign.no > failed").update(to="done"), "how the run can end"),
         (adding_edge("plan", "done"), "changes the order"),
         (inserting("tidy > sign"), 'alters the check or checkpoint "sign"'),
     ],
 )
 def test_a_models_edit_needs_consent_where_it_weakens_the_run(change, need):
     run = Edited(GUARDED).until("plan")
+    analysis = run.draft(change)[1]
+    assert analysis.errors == []
+    needs = needing_consent(run.state, analysis.graph)
+    assert need in "; ".join(needs) if need else needs == []
+
+
+def redirecting(edge, to):
+    return lambda written: edge_of(written, edge).update(to=to)
+
+
+def renaming(old, new, **fields):
+    def change(written):
+        written["nodes"][new] = written["nodes"].pop(old) | fields
+        for edge in written["edges"]:
+            edge.update({side: new for side in ("from", "to") if edge[side] == old})
+
+    return change
+
+
+DECIDED = flow(
+    {
+        "work": step("Work."),
+        "sign": gate(ok={}, no={}, lost={}),
+        "ship": step("Ship.", "reader"),
+        "done": END,
+        "failed": END | {"outcome": "failure"},
+    },
+    ["start > work", "work > sign", "sign.ok > ship", "ship > done", "sign.no > done", "sign.lost > failed"],
+    {"main": {}, "reader": {"skills": {"*": "deny"}}},
+)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "change", "need"),
+    [
+        ("no", inserting("sign.no > done"), None),
+        ("no", redirecting("sign.no > done", "ship"), 'after "sign" has decided'),
+        ("lost", redirecting("sign.lost > failed", "done"), "how the run can end"),
+        ("ok", setting("nodes", "ship", "session", to="main"), "out of the limits"),
+        ("ok", renaming("ship", "sail", session="main"), "a mode or a limit"),
+    ],
+)
+def test_a_model_cannot_overturn_a_verdict_or_shed_a_limit_by_itself(verdict, change, need):
+    run = Edited(DECIDED, {"sign": [verdict]}).until("work sign")
     analysis = run.draft(change)[1]
     assert analysis.errors == []
     needs = needing_consent(run.state, analysis.graph)

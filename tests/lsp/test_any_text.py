@@ -76,7 +76,7 @@ class Buffer:
 
     async def ask_everything(self, offset):
         results = {method: await self.ask(method, offset) for method in AT_CURSOR + WHOLE}
-        for action in results["codeAction"]:
+        for action in (one for one in results["codeAction"] if "command" not in one):
             text = self.edited(action["edit"]["changes"][self.uri])
             assert not self.codes(text, "error") - self.codes(self.text, "error"), action["title"]
             for diagnostic in action.get("diagnostics", ()):

@@ -123,3 +123,24 @@ async def test_a_model_overwrites_nothing_and_answers_for_nobody(project):
         project.specflow("answer", "last", "accept", "--to", "q2", expect=3)
         assert (project.status()["revision"], project.status()["nodes"]["extra"]["status"]) == (2, "pending")
     assert (shared.read_text(), local.read_text(), agent.prompts[-1]) == (FLOW, "# Mine, edited\n", "Lay the floor.")
+
+
+async def test_unread_tests_a_gates_pause_and_a_runs_permissions_stay_the_persons(project):
+    project.fake_agent(rule("", '{"branchId": "ok", "reason": "Fine."}'))
+    nodes = {"work": step("Work."), "sign": gate(fields={"pauseAfterRun": True}, ok={}), "done": END}
+    tests = project.workspace.test_folders[1] / "mine.yaml"
+    project.write({tests: "# Precious\n"})
+    project.write({tests.parents[1] / "mine.yaml": flow(nodes, ["start > work", "work > sign", "sign.ok > done"])})
+    project.specflow("run", "mine", "--permissions", "deny", expect=3)
+    async with connected(project) as call:
+        [path] = (await call("read_workflow", id="mine"))["testFiles"]
+        assert "Read it first" in await call.refusal("write_workflow", id="mine", tests="nonsense: [")
+        assert (await call("read_workflow", id=path))["text"] == "# Precious\n"
+        assert (await call("write_workflow", id="mine", tests="nonsense: ["))["testFindings"]
+        assert "Give an" in await call.refusal("validate_workflow", id="")
+
+        assert "Only the person" in await call.refusal("control_run", runId="last", action="play")
+        await call("control_run", runId="last", action="stop")
+        await call("control_run", runId="last", action="continue")
+        await call("wait_for_run", runId="last")
+    assert '"permissions":"deny"' in project.folder().journal.read_text().splitlines()[0]

@@ -31,6 +31,7 @@ def test_an_edit_is_whole_or_refused_and_outlasts_a_kill(project, capabilities):
     assert 'Line 9: Step "first" has run and cannot run again' in edit(
         project, inserted(FLOW).replace("floor", "roof"), expect=2
     )
+    assert "Line 11: Step" in edit(project, "# A note\n" + inserted(text).replace("floor", "roof"), expect=2)
     assert "which is not defined" in edit(project, inserted(text).replace("to: extra", "to: nowhere"), expect=2)
     assert 'defines the agent "nobody"' in edit(
         project,
