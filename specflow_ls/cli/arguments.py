@@ -173,8 +173,14 @@ def build_parser() -> argparse.ArgumentParser:
     graph.add_argument("--run", metavar="RUN", help=f"draw a run of it: {_RUN}")
 
     serve = command("serve", "serve:serve", "serve the graph page on this machine; also with no command")
-    serve.add_argument("--port", type=int, default=0, help="(default: a free one)")
-    serve.add_argument("--open", action="store_true", help="open the page in a browser")
+    design = command("design", "serve:serve", "serve the Designer, a workbench for interface designs")
+    for server in (serve, design):
+        server.add_argument("--port", type=int, default=0, help="(default: a free one)")
+        server.add_argument("--open", action="store_true", help="open the page in a browser")
+    new = design.add_subparsers(metavar="COMMAND").add_parser("new", help="create a design project", allow_abbrev=False)
+    new.set_defaults(handler="serve:new_design")
+    new.add_argument("name", metavar="NAME")
+    new.add_argument("--react", action="store_true", help="a Vite React app, in place of static HTML")
 
     command("skills", "skills:skills", "list the skills that a prompt can call").add_argument(
         "--json", action="store_true"

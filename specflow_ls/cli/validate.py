@@ -50,7 +50,7 @@ def validate(arguments: Namespace) -> int:
 
 
 def _is_side(path: Path) -> bool:
-    return path.suffix == ".md" or is_test_file(path)
+    return path.suffix == ".md" or path.match("design/projects/*/manifest.json") or is_test_file(path)
 
 
 def _side_file(workspace: Workspace, path: Path) -> Analysis:

@@ -37,6 +37,7 @@ class Setting:
     briefing: str  # goes before the first prompt, and is not shown
     servers: Sequence[McpServer] = ()
     cwd: Path | None = None
+    folders: tuple[Path, ...] = ()  # further ones that it may read
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def talking_program(workspace: Workspace, agent: str) -> Program:
 @asynccontextmanager
 async def open_conversation(workspace: Workspace, stored: Stored, setting: Setting) -> AsyncIterator["Conversation"]:
     program = await anyio.to_thread.run_sync(talking_program, workspace, stored.about.agent)
+    folders = (*program.additional_directories, *filter(Path.is_dir, setting.folders))
+    program = replace(program, cwd=setting.cwd or program.cwd, additional_directories=folders)
     secrets = Secrets([entry.env for entry in read_agents(workspace).entries.values()], os.environ)
     try:
         (lock := FileLock(stored.folder / "lock", timeout=0, thread_local=False)).acquire()
@@ -65,9 +68,7 @@ async def open_conversation(workspace: Workspace, stored: Stored, setting: Setti
         async with anyio.create_task_group() as tasks:
             pool = AgentPool(tasks, (log := LogWriter(stored.log)).write)
             try:
-                yield Conversation(
-                    stored, replace(program, cwd=setting.cwd or program.cwd), setting, pool, log, secrets
-                )
+                yield Conversation(stored, program, setting, pool, log, secrets)
             finally:
                 await pool.close()
                 tasks.cancel_scope.cancel()
@@ -85,13 +86,13 @@ class Conversation:
     _secrets: Secrets
     _session: "AcpSession | None" = None
 
-    async def turn(self, said: str, prompt: Prompt, front: Front, **shown: Any) -> str:
-        """`said` is what the person sees of their message, with `shown`. Raises TurnFailed."""
+    async def turn(self, said: str, prompt: Prompt, front: Front) -> str:
+        """`said` is what the person sees of their message. Raises TurnFailed."""
         about, listener = self.stored.about, _Listener(self._log, front)
         history = exchanges(self.stored.log, SESSION)
         about.title = about.title or one_line(self._secrets.mask(said), 80)
         self.stored.save()
-        listener.report("prompt", text=self._secrets.mask(said), **shown)  # first, so that no failure loses it
+        listener.report("prompt", text=self._secrets.mask(said))  # first, so that no failure loses it
         session = await self.session(listener.report)
         if not about.is_briefed:
             prompt = replace(prompt, text=f"{self._setting.briefing}\n\n{with_history(prompt.text, history)}")
@@ -104,6 +105,9 @@ class Conversation:
             raise
         finally:
             self.stored.save()
+
+    def note(self, text: str) -> None:
+        self._log.write("notice", session=SESSION, purpose="chat", text=text)
 
     async def session(self, report: Report) -> "AcpSession":
         if self._session is None or not self._session.agent.alive:

@@ -79,6 +79,7 @@ class Header(_Stored):
     skills: dict[str, KeptSkill] | None = None  # None if the workflow calls none
     checkout: Checkout | None = None
     never_ask: bool = False  # the run makes the decisions that steps ask for, where one is safe
+    paths: list[str] = []  # attached to the first step of each conversation
     dynamic: bool = False  # it stops after each activation, for a person or the SUPERVISOR
     max_edits: int = 0  # that the supervisor may make
     continued_from: str | None = None

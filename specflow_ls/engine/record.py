@@ -53,6 +53,7 @@ class SessionRecord:
     agent: str
     acp_session_id: str | None = None
     used: bool = False
+    has_replied: bool = False
     cost_usd: float = 0  # the total that the agent last reported for this conversation
     owed_history: bool = False  # a new conversation has yet to be told about the lost one
 
@@ -266,6 +267,7 @@ class Record:
             raise KeyError(event.node)
         activation.turn, activation.cut_off = None, False
         self.sessions[turn.session].owed_history = False
+        self.sessions[turn.session].has_replied = True
         if turn.edge is not None:
             activation.handoffs[turn.edge] = event.text
         else:

@@ -104,6 +104,7 @@ class Commands:
             "agents": (OfUri, partial(authoring.list_agents, server)),
             "chat": (authoring.OpenChat, partial(authoring.open_chat, server)),
             "mcpServer": (OfUri, partial(authoring.mcp_server, server)),
+            "showDesigner": (Argument, self._show_designer),
             "editRun": (OfRun, self._edit_run),
             "applyEdit": (OfUri, self._apply_edit),
             "saveRun": (_SaveRun, self._save_run),
@@ -208,6 +209,9 @@ class Commands:
 
     async def _show_graph(self, argument: _ShowGraph) -> dict[str, str]:
         return {"url": self.pages.show_in_browser(file_of(argument.uri), argument.run_id)}
+
+    async def _show_designer(self, _: Argument) -> dict[str, str]:
+        return {"url": self.pages.show_designer()}
 
     async def _show_changes(self, argument: OfActivation) -> dict[str, Any]:
         run = await self._open(argument)

@@ -41,7 +41,7 @@ class Diagnostics:
         if is_workflow(path):
             tests = self._server.workspace_of(path).test_files()
             return [path, *(test for test in tests if workflow_id(test) == workflow_id(path))]
-        return [path] if path.suffix == ".md" or is_test_file(path) else []
+        return [path] if path.suffix == ".md" or path.name == "manifest.json" or is_test_file(path) else []
 
     async def check_closed(self, path: Path) -> None:
         """Waits, so that a folder of files is checked one at a time."""
@@ -90,7 +90,7 @@ class Diagnostics:
         return self._closed(path, analysis.text), analysis.findings
 
     async def _side(self, path: Path) -> tuple[Document, list[Finding]]:
-        """A spec or a skill has diagnostics while it is open."""
+        """A spec, skill or manifest has diagnostics while it is open."""
         from specflow_ls.workspace.side_files import check_side_file, is_side_file
 
         server, document = self._server, self._server.document_at(path)

@@ -41,6 +41,10 @@ class Disk:
                 path for path in paths if is_workflow(path) or is_agent_file(path) or is_test_file(path)
             ):
                 await self._check_if_changed(path)
+            for manifest in (path for path in paths if path.name == "manifest.json" and self._server.document_at(path)):
+                if self._checked.get(manifest) != (files := stamp(manifest.parent)):  # a frame's file may have come
+                    self._checked[manifest] = files
+                    self._diagnostics.refresh(manifest)
 
     async def workflows(self) -> set[Path]:
         for folder in self._server.folders:

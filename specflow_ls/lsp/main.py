@@ -47,6 +47,7 @@ COMMANDS = (
     "saveRun",
     "chat",
     "mcpServer",
+    "showDesigner",
 )
 _RUNS_AFTER_SECONDS = 0.3
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 from lsprotocol import types
@@ -13,7 +13,8 @@ from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server
 from specflow_ls.panel.arguments import Argument, View, read_argument
-from specflow_ls.panel.feed import Feed
+from specflow_ls.panel.design_feed import DesignFeed
+from specflow_ls.panel.feed import Feed, feed_for
 from specflow_ls.panel.files import ROOT, page_html
 from specflow_ls.panel.requests import Panel
 
@@ -30,6 +31,7 @@ class _Envelope(Argument):
 class _Html(Argument):
     base: str
     policy: str
+    folder: Literal["page", "design"] = "page"
 
 
 class Pages:
@@ -47,7 +49,9 @@ class Pages:
             case "html":
                 return page_html(**read_argument(_Html, envelope.argument, "html").model_dump())
             case "follow":
-                feed = Feed(self.panel, read_argument(View, envelope.argument, "follow"))
+                feed = feed_for(self.panel, view := read_argument(View, envelope.argument, "follow"))
+                if view.design is not None and self._server.trusted:
+                    self._started_site()  # which has the frames
                 self._leave(envelope.feed)
                 self._feeds[envelope.feed] = scope = anyio.CancelScope()
                 self._server.spawn(self._carry(envelope.feed, feed, scope))
@@ -58,27 +62,34 @@ class Pages:
         return None
 
     def show_in_browser(self, path: Path, run_id: str | None) -> str:
+        self.panel.desk.source(path)  # refuses what is no workflow
+        self._server.spawn(self._show(address := self._started_site().address(path, run_id)))
+        return address
+
+    def show_designer(self) -> str:
+        self._server.spawn(self._show(address := self._started_site().design_address()))
+        return address
+
+    def _started_site(self) -> "Site":
         from specflow_ls.web.site import Site
 
-        self.panel.desk.source(path)  # refuses what is no workflow
         if self._site is None:
             self._site = Site(self.panel, is_guest=True)
             self._server.spawn(self._site.serve())
-        self._server.spawn(self._show(address := self._site.address(path, run_id)))
-        return address
+        return self._site
 
     async def _show(self, address: str) -> None:
         if self._server.client_can("window", "show_document", "support"):
             with suppress(JsonRpcException):
                 if (await self._server.window_show_document_async(types.ShowDocumentParams(address, True))).success:
                     return
-        tell(self._server, f"Open the graph in a browser: {address}")
+        tell(self._server, f"Open this in a browser: {address}")
 
     def _leave(self, name: str) -> None:
         if scope := self._feeds.pop(name, None):
             scope.cancel()
 
-    async def _carry(self, name: str, feed: Feed, scope: anyio.CancelScope) -> None:
+    async def _carry(self, name: str, feed: Feed | DesignFeed, scope: anyio.CancelScope) -> None:
         with scope:
             async for message in feed.messages():
                 if message:

@@ -89,6 +89,7 @@ class View(Argument):
 
     path: str | None = None
     run: str = "latest"
+    design: str | None = None  # for the Designer: a project's name, or "" for none. `path` is then a folder
 
 
 class Start(OfWorkflow):

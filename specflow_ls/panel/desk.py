@@ -14,7 +14,15 @@ from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span
 from specflow_ls.wording import quoted
 from specflow_ls.workspace.agent_files import AgentsCache
-from specflow_ls.workspace.layout import Workspace, find_workspace, is_workflow, replace_file, stamp, workflows_under
+from specflow_ls.workspace.layout import (
+    Workspace,
+    absolute,
+    find_workspace,
+    is_workflow,
+    replace_file,
+    stamp,
+    workflows_under,
+)
 from specflow_ls.workspace.workflow_files import are_current, facts_for, read_workflow_text
 
 CHANGED_MEANWHILE = "The workflow has changed meanwhile, so nothing was edited. Look at the graph, and try again."
@@ -43,6 +51,21 @@ class Desk(Protocol):
 def check_trust(desk: Desk) -> None:
     if not desk.trusted:
         raise Refusal("Nothing runs in a folder that is not trusted. Trust it in the editor first.")
+
+
+def path_named(text: str) -> Path:
+    if "\0" in text:
+        raise Refusal(f"{quoted(text)} is not a path.")
+    return absolute(Path(text))
+
+
+def workspace_at(desk: Desk, folder: str | None) -> Workspace:
+    """By default, the desk's first."""
+    roots = sorted(workspace.root for workspace in desk.workspaces)
+    root = path_named(folder).resolve() if folder else roots[0] if roots else None
+    if root is None or (workspace := find_workspace(root, root)) not in desk.workspaces:
+        raise Refusal("Open the folder that this is for.")
+    return workspace
 
 
 class SavedSources:

@@ -9,7 +9,9 @@ from specflow_ls.checks.analysis import Analysis
 from specflow_ls.ide.source import Source
 from specflow_ls.panel.arguments import View
 from specflow_ls.panel.describing import Message, describe_picture, describe_problems, describe_run
-from specflow_ls.panel.requests import Panel, path_named
+from specflow_ls.panel.design_feed import DesignFeed
+from specflow_ls.panel.desk import path_named
+from specflow_ls.panel.requests import Panel
 from specflow_ls.panel.timeline import Timeline
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
@@ -107,6 +109,10 @@ class Feed:
             edited = self._source is not None and differs(self._source.text, snapshot.text)
             self._compared = self._source, id(snapshot), edited
         return self._compared[2]
+
+
+def feed_for(panel: Panel, view: View) -> Feed | DesignFeed:
+    return Feed(panel, view) if view.design is None else DesignFeed(panel.designer, view.path, view.design)
 
 
 def _drawn(analysis: Analysis) -> Message:

@@ -5,15 +5,17 @@ from pathlib import Path
 from string import Template
 
 ROOT = Path(__file__).parents[1]
-_PAGE = ROOT / "panel" / "page"
+_PANEL = ROOT / "panel"
 _KINDS = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 ASSETS = {
     path.relative_to(ROOT).as_posix(): _KINDS[path.suffix]
-    for path in (*_PAGE.iterdir(), ROOT / "diagram" / "graph.css")
+    for path in (*(_PANEL / "page").iterdir(), *(_PANEL / "design").iterdir(), ROOT / "diagram" / "graph.css")
     if path.suffix in _KINDS
 }
 
 
-def page_html(base: str, policy: str) -> str:
+def page_html(base: str, policy: str, folder: str = "page") -> str:
     """`base` is the address of ROOT, and `policy` the page's CSP."""
-    return Template((_PAGE / "index.html").read_text("utf-8")).substitute(base=escape(base), policy=escape(policy))
+    return Template((_PANEL / folder / "index.html").read_text("utf-8")).substitute(
+        base=escape(base), policy=escape(policy)
+    )

@@ -1,18 +1,18 @@
-"""The part of a run's log that a page shows, a portion at a time."""
+"""The part of a log that a page shows, a portion at a time."""
 
+from pathlib import Path
 from typing import Any
 
 from specflow_ls.panel.arguments import LogPart
-from specflow_ls.runs.folder import RunFolder
 from specflow_ls.runs.log import Entry, LogReader
 
 _PORTION_BYTES = 1_000_000
 _SHOWN = ("prompt", "text", "thought", "tool", "plan", "notice")
 
 
-def read_log(folder: RunFolder, part: LogPart) -> dict[str, Any]:
+def read_log(log: Path, part: LogPart) -> dict[str, Any]:
     """`offset` is where to go on from, and `more` whether that is worth doing at once."""
-    reader, entries = LogReader(folder.log, offset=part.offset), list[Entry]()
+    reader, entries = LogReader(log, offset=part.offset), list[Entry]()
     offset = first = part.offset
     for entry in reader.read():
         if part.until is not None and entry["at"] > part.until:

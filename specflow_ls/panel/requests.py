@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from anyio import CapacityLimiter
@@ -14,7 +13,8 @@ from specflow_ls.ide.source import Source
 from specflow_ls.panel import arguments as a
 from specflow_ls.panel.catalog import Catalog, workflow_row
 from specflow_ls.panel.chats import Chats
-from specflow_ls.panel.desk import Desk, check_trust
+from specflow_ls.panel.designer import Designer
+from specflow_ls.panel.desk import Desk, check_trust, path_named, workspace_at
 from specflow_ls.panel.editing import Editing
 from specflow_ls.panel.reading_logs import read_log
 from specflow_ls.refusal import Refusal
@@ -29,15 +29,8 @@ from specflow_ls.syntax.tree import Span, keys_at
 from specflow_ls.wording import quoted
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.create import TEMPLATES, create_workflow
-from specflow_ls.workspace.layout import absolute, find_workspace
 
 _Handlers = dict[str, tuple[type[a.Argument], Callable[[Any], Awaitable[Any]]]]
-
-
-def path_named(text: str) -> Path:
-    if "\0" in text:
-        raise Refusal(f"{quoted(text)} is not a path.")
-    return absolute(Path(text))
 
 
 def _change(run: Run, file: a.OfFile) -> FileChange:
@@ -55,6 +48,7 @@ class Panel:
         self.catalog = Catalog()
         self.chats = Chats()
         self.editing = Editing(desk)
+        self.designer = Designer(desk)
         self._harmless: _Handlers = {
             "lists": (a.Argument, lambda _: self.lists()),
             "templates": (a.Argument, self._templates),
@@ -78,6 +72,7 @@ class Panel:
             "patch": (a.OfFile, self._patch),
             "versions": (a.OfFile, self._versions),
             "cancelChat": (a.OfSession, self._cancel_chat),
+            **{f"design.{name}": handler for name, handler in self.designer.handlers.items()},
         }
         for action in (control.play, control.pause, control.interrupt, control.stop):
             self._running[action.__name__] = a.OfRun, partial(self._steer, action)
@@ -104,14 +99,10 @@ class Panel:
         return TEMPLATES
 
     async def _create(self, new: a.Create) -> dict[str, str]:
-        roots = sorted(workspace.root for workspace in self.desk.workspaces)
-        root = path_named(new.root).resolve() if new.root else roots[0] if roots else None
-        if root is None or (workspace := find_workspace(root, root)) not in self.desk.workspaces:
-            raise Refusal("Open the folder that the workflow is for.")
-        return {"path": str(create_workflow(workspace, new.id, new.template))}
+        return {"path": str(create_workflow(workspace_at(self.desk, new.root), new.id, new.template))}
 
     async def _log(self, part: a.LogPart) -> dict[str, Any]:
-        return await run_sync(read_log, await run_sync(find_among, self.desk.workspaces, part.run_id), part)
+        return await run_sync(read_log, (await run_sync(find_among, self.desk.workspaces, part.run_id)).log, part)
 
     async def _patch(self, file: a.OfFile) -> str:
         run = await self.open(file.run_id)

@@ -80,12 +80,13 @@ class Plan:
 
 @dataclass(frozen=True)
 class Manner:
-    """How a run is steered."""
+    """How a run is steered, and what it is given besides its variables."""
 
     never_ask: bool = False
     dynamic: bool = False
     supervisor: str | None = None
     max_edits: int | None = None
+    paths: tuple[str, ...] = ()
 
     def check(self, plan: Plan) -> None:
         if self.supervisor is None and self.max_edits is not None:
@@ -165,6 +166,7 @@ def start_run(
             checkout=plan.checkout,
             never_ask=manner.never_ask,
             dynamic=dynamic,
+            paths=list(manner.paths),
             max_edits=(DEFAULT_MAX_EDITS if manner.max_edits is None else manner.max_edits) if supervising else 0,
             jobs=1 if dynamic else jobs or DEFAULT_JOBS,
             nodes=describe_nodes(plan.graph),

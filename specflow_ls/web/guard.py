@@ -8,9 +8,10 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "frame-src http://*.localhost:*; base-uri 'none'; form-action 'none'"
 )
+PAGES = {"/": "page", "/design": "design"}  # with their folders
 _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -45,7 +46,8 @@ class Guard:
             return f"This server answers only to {' and '.join(self._hosts)}."
         if request.headers.get("origin") not in (None, f"http://{host}"):
             return "This server answers only its own page."
-        given = request.scope["path"][1:].partition("/")[0] or request.query_params.get("token")
+        path = request.scope["path"]
+        given = request.query_params.get("token") if path in PAGES else path[1:].partition("/")[0]
         if not hmac.compare_digest(ascii(given), ascii(self._token)):
             return "The token is missing or wrong. Open the whole address that Specflow gave you."
         return None

@@ -9,16 +9,16 @@ from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from specflow_ls.panel.arguments import InvalidArgument, View, read_argument
-from specflow_ls.panel.feed import Feed
+from specflow_ls.panel.feed import feed_for
 from specflow_ls.panel.files import ASSETS, ROOT, page_html
 from specflow_ls.panel.requests import Panel
 from specflow_ls.refusal import Refusal
-from specflow_ls.web.guard import POLICY
+from specflow_ls.web.guard import PAGES, POLICY
 
 
 def build_app(panel: Panel, token: str, is_closing: Callable[[], bool]) -> Starlette:
-    async def page(_: Request) -> Response:
-        return HTMLResponse(page_html(f"/{token}", POLICY))
+    async def page(request: Request) -> Response:
+        return HTMLResponse(page_html(f"/{token}", POLICY, PAGES[request.scope["path"]]))
 
     async def asset(request: Request) -> Response:
         name = request.path_params["name"]
@@ -34,7 +34,7 @@ def build_app(panel: Panel, token: str, is_closing: Callable[[], bool]) -> Starl
         return _json({"result": await panel.answer(request.path_params["name"], given)})
 
     async def events(request: Request) -> Response:
-        feed = Feed(panel, read_argument(View, dict(request.query_params), "events"))
+        feed = feed_for(panel, read_argument(View, dict(request.query_params), "events"))
 
         async def stream() -> AsyncIterator[str]:
             yield "retry: 1000\n\n"
@@ -50,7 +50,7 @@ def build_app(panel: Panel, token: str, is_closing: Callable[[], bool]) -> Starl
         return _json({"error": str(refusal)}, 400 if isinstance(refusal, InvalidArgument) else 409)
 
     routes = [
-        Route("/", page),
+        *(Route(path, page) for path in PAGES),
         Route(f"/{token}/events", events),
         Route(f"/{token}/ask/{{name}}", ask, methods=["POST"]),
         Route(f"/{token}/{{name:path}}", asset),

@@ -1,5 +1,6 @@
 """Listens on loopback, for `specflow serve` or inside the language server."""
 
+import logging
 import secrets
 import socket
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import uvicorn
 
 from specflow_ls.panel.requests import Panel
 from specflow_ls.refusal import Refusal
+from specflow_ls.web.frames import FrameHosts
 from specflow_ls.web.guard import Guard
 from specflow_ls.web.routes import build_app
 
@@ -32,9 +34,11 @@ class Site:
             raise Refusal(f"Port {port} is in use or not allowed. Leave out --port to get a free one.") from None
         self._port, self._token = self._socket.getsockname()[1], secrets.token_hex(24)
         app = Guard(build_app(panel, self._token, lambda: self._server.should_exit), self._port, self._token)
+        panel.designer.workbench.port = self._port
+        logging.getLogger("uvicorn.error").setLevel(logging.ERROR)  # it warns of each WebSocket that a frame tries
         # No log, since it would hold the token, and stdout may carry LSP.
         config = uvicorn.Config(
-            app,
+            FrameHosts(app, panel.designer.workbench),
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -48,6 +52,11 @@ class Site:
     def address(self, path: Path | None = None, run_id: str | None = None) -> str:
         view = urlencode({name: value for name, value in (("path", path), ("run", run_id)) if value})
         return f"http://127.0.0.1:{self._port}/?token={self._token}" + (view and f"#{view}")
+
+    def design_address(self, project: str = "") -> str:
+        return f"http://127.0.0.1:{self._port}/design?token={self._token}" + (
+            project and f"#{urlencode({'design': project})}"
+        )
 
     async def serve(self) -> None:
         await self._server.serve([self._socket])

@@ -1,4 +1,4 @@
-"""Checks the files that go with workflows: tests, specs and skills."""
+"""Checks the files that go with workflows: tests, specs, skills and design manifests."""
 
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -8,6 +8,7 @@ from specflow_ls.checks.skills import check_skill_file
 from specflow_ls.checks.specs import check_spec
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span
+from specflow_ls.workspace.design_projects import project_of_manifest
 from specflow_ls.workspace.layout import Workspace, is_test_file
 from specflow_ls.workspace.preferences import read_preferences
 from specflow_ls.workspace.skills import is_skill_file
@@ -28,7 +29,7 @@ def is_spec(workspace: Workspace, path: Path) -> bool:
 
 
 def is_side_file(workspace: Workspace, path: Path) -> bool:
-    return is_test_file(path) or is_skill_file(path) or is_spec(workspace, path)
+    return is_test_file(path) or is_skill_file(path) or bool(project_of_manifest(path)) or is_spec(workspace, path)
 
 
 def check_side_file(workspace: Workspace, path: Path, buffers: dict[Path, str]) -> tuple[str, list[Finding]]:
@@ -40,4 +41,6 @@ def check_side_file(workspace: Workspace, path: Path, buffers: dict[Path, str]) 
         text = buffers[path] if path in buffers else read_workflow_text(path)
     except Unreadable as fault:
         return "", [Finding(fault.code, str(fault), Span(0, 0))]
+    if project := project_of_manifest(path):
+        return text, project.check(text).findings
     return text, check_skill_file(text) if path.name == "SKILL.md" else check_spec(text)

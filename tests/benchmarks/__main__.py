@@ -19,6 +19,7 @@ BENCHMARKS = [
     "isolation",
     "cases",
     "revising",
+    "designing",
 ]
 
 compileall.compile_dir(REPOSITORY / "specflow_ls", quiet=1)  # as an installed copy is

@@ -14,6 +14,7 @@ from specflow_ls.runs.revising import history_findings, why_not_editable
 from specflow_ls.syntax.tree import Span
 from specflow_ls.workflow.agent_offer import Offer, OfferedOption
 from specflow_ls.workflow.skills import Skill, Skills
+from specflow_ls.workspace.design_projects import DesignProject
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.side_files import check_side_file
 from specflow_ls.workspace.workflow_files import analyse_file
@@ -159,6 +160,11 @@ class Example:
             analysis, why = analyse(self.text, FACTS), why_not_editable(run.record)
             found = [Finding(self.code, why, Span(0, 0))] if why else history_findings(run.state, analysis)
             return replace(analysis, findings=found)
+        if self.file == "manifest.json":
+            with tempfile.TemporaryDirectory() as folder:
+                return Analysis(
+                    self.text, None, DesignProject(Workspace(Path(folder)), "app").check(self.text).findings
+                )
         if self.file.startswith("tests/"):
             with tempfile.TemporaryDirectory() as folder:
                 workspace = Workspace(Path(folder))
@@ -203,6 +209,12 @@ NOTIFY = node("  notify:\n    kind: step\n    session: reviewer\n    prompt: Tel
 NOTIFY_ENDS = (*NOTIFY, *edge("{from: notify, to: done}"))
 WORK = "    transmit: true\n    outputTag: work\n"
 FINDINGS = "    transmit: true\n    outputTag: findings\n"
+
+
+def in_manifest(code, about, marked, frame):
+    text = f'{{"frames": [\n  {{"id": "home", {frame}}}\n]}}\n'
+    return Example(code, about, marked, has_fix=False, whole=text, file="manifest.json")
+
 
 EXAMPLES = [
     Example("unreadable", "The file cannot be opened.", "", has_fix=False, whole=b""),
@@ -511,6 +523,10 @@ EXAMPLES = [
         "A line is nearly the call of a skill.",
         "/test-frist",
         ("      Do <", "      /test-frist\n      Do <"),
+    ),
+    in_manifest("bad-manifest", "A [design's manifest](designer.md#frames) is malformed.", '"wide"', '"width": "wide"'),
+    in_manifest(
+        "missing-frame-file", "A frame names a file that its project lacks.", '"a.html"', '"designPath": "a.html"'
     ),
 ]
 

@@ -15,7 +15,7 @@ import { newWorkflow } from "./templates";
 import { Tests } from "./tests";
 import { Transcript } from "./transcript";
 import { type Item, Tree } from "./tree";
-import { needsServer, windowUsesSpecflow } from "./workflows";
+import { needsServer, pickFolder, windowUsesSpecflow } from "./workflows";
 
 let running: Server | undefined;
 
@@ -43,6 +43,7 @@ export function activate(context: ExtensionContext): void {
     editRun: (target) => actions.editRun(target),
     createWithAgent: () => actions.createWithAgent(),
     adaptWithAgent: (target) => actions.adaptWithAgent(target),
+    showDesigner: () => pickFolder().then((folder) => folder && graphs.showDesigner(folder)),
     saveTest: (target) => actions.saveTest(target),
     compose: () => compose(server, graphs),
     newWorkflow: () => newWorkflow(server, graphs),

@@ -1,7 +1,16 @@
-// The graph panels. The page and all its rules are the server's: this only carries its messages.
+// The panels of graphs and of the Designer. The page and all its rules are the server's: this only carries its messages.
 
 import { basename } from "node:path";
-import { type Disposable, type TextEditor, Uri, ViewColumn, type WebviewPanel, window, workspace } from "vscode";
+import {
+  commands,
+  type Disposable,
+  type TextEditor,
+  Uri,
+  ViewColumn,
+  type WebviewPanel,
+  window,
+  workspace,
+} from "vscode";
 import { showChanges } from "./changes";
 import { CURSOR, type PageRequest } from "./protocol";
 import type { Server } from "./server";
@@ -17,6 +26,8 @@ const titleFor = (file: Uri) => `Graph of ${basename(file.fsPath)}`;
 interface View {
   path: string;
   run: string;
+  /** For the Designer, whose `path` is a folder. */
+  design?: string;
 }
 
 class Graph {
@@ -53,8 +64,10 @@ class Graph {
     try {
       const root = Uri.file(await this.server.page<string>({ request: "root" }));
       const sources = ["script", "style", "img"].map((kind) => `${kind}-src ${webview.cspSource}`);
+      const isDesigner = this.view.design !== undefined;
+      if (isDesigner) sources.push(`${sources.pop()} data:`, "frame-src http://*.localhost:*");
       const policy = ["default-src 'none'", ...sources, "base-uri 'none'", "form-action 'none'"].join("; ");
-      const argument = { base: `${webview.asWebviewUri(root)}`, policy };
+      const argument = { base: `${webview.asWebviewUri(root)}`, policy, folder: isDesigner ? "design" : "page" };
       const html = await this.server.page<string>({ request: "html", argument });
       if (html === webview.html) return this.turnTo(this.view);
       webview.options = { enableScripts: true, localResourceRoots: [root] };
@@ -68,6 +81,10 @@ class Graph {
     if (request.request === "ready") return this.turnTo(this.view);
     if (request.request === "permissions")
       return this.post({ id, result: workspace.getConfiguration().get("specflow.run.permissions") });
+    if (request.request === "showGraph") {
+      const { path } = request.argument as View;
+      return this.post({ id, result: await commands.executeCommand("specflow.editor.showGraph", Uri.file(path)) });
+    }
     if (request.request === "follow") {
       this.leave();
       [this.feed, this.view] = [request.feed, request.argument as View];
@@ -120,7 +137,7 @@ export class Graphs implements Disposable {
 
   /** The workflow whose graph has the focus. */
   get active(): Uri | undefined {
-    const graph = [...this.open].find(({ panel }) => panel.active);
+    const graph = [...this.open].find(({ panel, view }) => panel.active && view.design === undefined);
     return graph && Uri.file(graph.view.path);
   }
 
@@ -142,6 +159,13 @@ export class Graphs implements Disposable {
     const title = titleFor(file);
     const options = { retainContextWhenHidden: true };
     this.adopt(window.createWebviewPanel(TYPE, title, { viewColumn, preserveFocus: true }, options), view);
+  }
+
+  async showDesigner(folder: Uri): Promise<void> {
+    if (!(await this.server.needed())) return;
+    if (this.of(folder)) return this.of(folder)?.panel.reveal();
+    const panel = window.createWebviewPanel(TYPE, "Designer", ViewColumn.Active, { retainContextWhenHidden: true });
+    this.adopt(panel, { path: folder.fsPath, run: "latest", design: "" });
   }
 
   dispose(): void {

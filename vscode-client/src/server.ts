@@ -9,7 +9,7 @@ import { revealText } from "./reveal";
 import { openTerminal } from "./terminals";
 import { askVariables } from "./variables";
 import { showError } from "./wording";
-import { AGENT_FILES, MARKDOWN_FILES, SELECTOR, TEST_FILES } from "./workflows";
+import { AGENT_FILES, MANIFESTS, MARKDOWN_FILES, SELECTOR, TEST_FILES } from "./workflows";
 
 export class Server {
   readonly runStatus = new EventEmitter<protocol.RunStatus>();
@@ -89,7 +89,7 @@ export class Server {
       // A launcher such as pyenv's reads files in its working folder.
       { command, args: ["--stdio"], options: workspace.isTrusted ? {} : { cwd: homedir() } },
       {
-        documentSelector: [...SELECTOR, AGENT_FILES, TEST_FILES, MARKDOWN_FILES],
+        documentSelector: [...SELECTOR, AGENT_FILES, TEST_FILES, MARKDOWN_FILES, MANIFESTS],
         initializationOptions: () => ({
           ...workspace.getConfiguration().get<object>("specflow"),
           trusted: workspace.isTrusted,

@@ -12,6 +12,7 @@ const TASK_FILES = { scheme: "file", pattern: "**/openspec/changes/*/tasks.md" }
 export const TEST_FILES = { scheme: "file", pattern: `**/${FOLDER}/**/tests/*.{yaml,yml}` };
 // Specs lie in a folder that is a setting, so the server has to see each file to know. Skills are among these too.
 export const MARKDOWN_FILES = { scheme: "file", pattern: "**/*.md" };
+export const MANIFESTS = { scheme: "file", pattern: "**/.aflow/.specflow/design/projects/*/manifest.json" };
 export const AGENT_FILES = { scheme: "file", pattern: "**/.aflow/.specflow/{agent-servers,agent-servers.local}.json" };
 
 export function isWorkflow(document: TextDocument): boolean {
@@ -29,7 +30,7 @@ export async function pickFolder(): Promise<Uri | undefined> {
 }
 
 export function needsServer(document: TextDocument): boolean {
-  return languages.match([...SELECTOR, TASK_FILES, TEST_FILES], document) > 0;
+  return languages.match([...SELECTOR, TASK_FILES, TEST_FILES, MANIFESTS], document) > 0;
 }
 
 /** By tab, because the Output view counts as the active text editor while it has the focus. */

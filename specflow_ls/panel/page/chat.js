@@ -1,8 +1,8 @@
 // A conversation with one of the run's sessions. In VS Code a terminal has this job.
 
+import { questionCard } from "./card.js";
 import { attempt, button, el, show } from "./dom.js";
 import { host } from "./hosts.js";
-import { questionCard } from "./questions.js";
 import { canSteer, state } from "./state.js";
 import { Transcript } from "./transcript.js";
 

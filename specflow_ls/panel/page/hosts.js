@@ -18,7 +18,8 @@ function editorHost(acquire) {
         editor.postMessage({ id: asked, request, argument });
       }),
     start(open) {
-      addEventListener("message", ({ data }) => {
+      addEventListener("message", ({ data, origin }) => {
+        if (origin !== window.origin) return; // a design's frame, which must not pass for the editor
         if (data.open) open(data.open);
         else if (data.lost) onFeed({ connected: false });
         else if (data.feed === feed) onFeed(data.message);
@@ -60,7 +61,10 @@ function browserHost() {
       turn();
     },
     follow(view, take) {
-      const query = new URLSearchParams({ ...(view.path && { path: view.path }), run: view.run });
+      const query = new URLSearchParams({
+        ...(view.path && { path: view.path }),
+        ...(view.design === undefined ? { run: view.run } : { design: view.design }),
+      });
       history.replaceState(null, "", `#${query}`);
       connect = () => {
         events?.close();

@@ -52,6 +52,7 @@ function draw() {
   show(nav, [lists, view, listedRuns], () => [
     el("h2", "", "Workflows"),
     el("ul", { ariaLabel: "Workflows" }, ...workflows()),
+    el("p", "", el("a", { href: `/design${location.search}`, className: "away" }, "Designer →")),
     button("New workflow", newWorkflow),
     el("h2", "", "Runs"),
     lists.runs.length ? el("ul", { ariaLabel: "Runs" }, ...runs()) : el("p", "quiet", "None yet."),

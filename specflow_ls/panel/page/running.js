@@ -1,8 +1,9 @@
 // Starting and steering runs.
 
 import { dialog } from "./dialog.js";
-import { el, field, select } from "./dom.js";
+import { el, field } from "./dom.js";
 import { host } from "./hosts.js";
+import { permissionsPicker, variableField } from "./starting.js";
 import { open, showsPresentText, state, update } from "./state.js";
 
 /** @type {Map<string, string>} */
@@ -12,16 +13,8 @@ const lastValues = new Map();
 export async function start(rehearse) {
   const { variables = [], sessions = {}, commands = [] } = state.picture ?? {};
   const { path } = state.view;
-  const inputs = variables.map((variable) => {
-    const value = lastValues.get(`${path} ${variable.name}`) ?? variable.defaultValue;
-    return { ...variable, input: el("textarea", { rows: 3, value, required: variable.required }) };
-  });
-  const permissions = select([
-    ["ask", "Ask me"],
-    ["allow", "Allow each"],
-    ["deny", "Refuse each"],
-  ]);
-  if (host.inPanel) permissions.value = await host.ask("permissions");
+  const inputs = variables.map((one) => variableField(one, lastValues.get(`${path} ${one.name}`) ?? one.defaultValue));
+  const permissions = await permissionsPicker();
 
   async function begin() {
     const typed = inputs.filter(({ input, defaultValue }) => input.value !== defaultValue);
@@ -38,9 +31,7 @@ export async function start(rehearse) {
   const fields = [
     el("p", "quiet", rehearse ? "Replies are scripted. No model is asked, and no file changes." : `Agents: ${agents}.`),
     !rehearse && commands.length > 0 && el("pre", "quiet", commands.map((line) => `$ ${line}`).join("\n")),
-    ...inputs.map(({ name, title, description, required, input }) =>
-      field(`${title || name}${required ? "" : " (optional)"}`, input, description),
-    ),
+    ...inputs.map(({ element }) => element),
     !rehearse && field("Requests for permission", permissions),
   ];
   return dialog(rehearse ? "Rehearse" : "Run", fields, "Start", begin);

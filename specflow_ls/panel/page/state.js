@@ -2,38 +2,26 @@
 
 /** @import { EdgeMark, NodeMark, State, View } from "./types" */
 import { host } from "./hosts.js";
+import { store } from "./store.js";
 
 const NO_RUN = { run: null, frames: [], replayAt: null, edited: false, chats: {} };
 
-/** @type {State} */
-export const state = {
-  ...NO_RUN,
-  view: { run: "latest" },
-  connected: true,
-  host: { trusted: true, hasEditor: false },
-  lists: null,
-  picture: null,
-  broken: null,
-  problems: [],
-  steps: [],
-  cursor: null,
-  logged: null,
-  selected: null,
-};
-
-/** @type {[(keyof State)[], () => void][]} */
-const watchers = [];
-
-/** @param {(keyof State)[]} entries @param {() => void} react */
-export function watch(entries, react) {
-  watchers.push([entries, react]);
-}
-
-/** @param {Partial<State>} changes */
-export function update(changes) {
-  Object.assign(state, changes);
-  for (const [entries, react] of watchers) if (entries.some((entry) => entry in changes)) react();
-}
+export const { state, watch, update } = store(
+  /** @type {State} */ ({
+    ...NO_RUN,
+    view: { run: "latest" },
+    connected: true,
+    host: { trusted: true, hasEditor: false },
+    lists: null,
+    picture: null,
+    broken: null,
+    problems: [],
+    steps: [],
+    cursor: null,
+    logged: null,
+    selected: null,
+  }),
+);
 
 /** @param {View} view */
 export function open(view) {

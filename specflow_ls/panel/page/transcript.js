@@ -1,4 +1,4 @@
-// Turns from a run's log, shown as they arrive.
+// Turns from a log, shown as they arrive.
 
 /** @import { LogEntry } from "./types" */
 import { complain, el, inert } from "./dom.js";
@@ -34,6 +34,13 @@ export class Transcript {
   /** @type {HTMLElement | undefined} */
   #plan;
 
+  #request;
+
+  /** @param {string} request gives a part of the log */
+  constructor(request = "log") {
+    this.#request = request;
+  }
+
   /** Adds what is new in a part of the log. @param {object} part */
   async pull(part) {
     this.#wanted = part;
@@ -44,7 +51,7 @@ export class Transcript {
         /** @type {object} */
         const asked = this.#wanted;
         this.#wanted = undefined;
-        const { entries, offset, more } = await host.ask("log", { ...asked, offset: this.#offset });
+        const { entries, offset, more } = await host.ask(this.#request, { ...asked, offset: this.#offset });
         this.#append(entries);
         this.#offset = offset;
         this.#wanted ??= more ? asked : undefined;

@@ -1,6 +1,8 @@
 // What the server sends. panel/describing.py, timeline.py and feed.py make these.
 
 export interface View {
+  /** For the Designer: a project's name, or "" for none. */
+  design?: string;
   path?: string;
   /** "latest" or "none" with the present text, or a run's id with its snapshot. */
   run: string;
@@ -48,7 +50,7 @@ export interface Picture {
   edges: GraphEdge[];
   sessions: Record<string, string>;
   commands: string[];
-  variables: { name: string; title: string; description: string; defaultValue: string; required: boolean }[];
+  variables: Variable[];
 }
 
 export interface Question {
@@ -173,3 +175,5 @@ export interface Host {
 declare global {
   const acquireVsCodeApi: undefined | (() => { postMessage(message: object): void; setState(state: object): void });
 }
+
+export type Variable = { name: string; title: string; description: string; defaultValue: string; required: boolean };

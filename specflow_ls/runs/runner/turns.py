@@ -64,7 +64,9 @@ class Turns:
                     return Prompt(text, root, settings=Settings(node.mode_id, node.config_options))
                 text = f"{prompts.task(state, started.node, node)}\n\n{text}"
             images = [image for image in node.images if not self._script or (root / image.path).is_file()]
-            return Prompt(text, root, node.paths, images, Settings(node.mode_id, node.config_options), meta)
+            is_first = forgets or not state.record.sessions[started.session].has_replied
+            paths = [*node.paths, *(state.record.header.paths if is_first else ())]
+            return Prompt(text, root, paths, images, Settings(node.mode_id, node.config_options), meta)
         if started.purpose != "handoff" and isinstance(node, Gate):
             return Prompt(turn.prompt, root, settings=Settings(options=node.config_options), meta=meta)
         return Prompt(

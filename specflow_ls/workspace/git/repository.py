@@ -23,7 +23,7 @@ _SETTINGS = (
 )
 # A hook that starts Specflow would pass these on.
 _INHERITED = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
-_IDENTITY = {f"GIT_{who}_{what}": "Specflow" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+IDENTITY = {f"GIT_{who}_{what}": "Specflow" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 GITLINK = "160000"
 
 
@@ -108,7 +108,7 @@ class Repository:
     def commit(self, tree: str, *parents: str) -> str:
         """One that is on no branch."""
         linked = (part for parent in parents for part in ("-p", parent))
-        return said(git(self.top, "commit-tree", tree, *linked, "-m", "The tree as Specflow found it", env=_IDENTITY))
+        return said(git(self.top, "commit-tree", tree, *linked, "-m", "The tree as Specflow found it", env=IDENTITY))
 
     def pin(self, run_id: str, *oids: str) -> None:
         """So that `git gc` keeps them."""

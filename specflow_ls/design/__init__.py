@@ -1,0 +1,1 @@
+"""The Designer: projects of frames, their previews, conversations, references and versions."""

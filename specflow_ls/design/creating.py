@@ -1,0 +1,28 @@
+"""Makes a project. No program but git is started."""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from specflow_ls.design.versions import History
+from specflow_ls.workspace.design_projects import DesignProject, DevCommand, design_folder, free_folder
+from specflow_ls.workspace.git.repository import GitError
+from specflow_ls.workspace.layout import Workspace
+
+
+def create_project(workspace: Workspace, name: str, *, react: bool) -> DesignProject:
+    folder = free_folder(design_folder(workspace, "projects"), name, "design project")
+    workspace.complete_gitignore()
+    folder.mkdir(parents=True)
+    project = DesignProject(workspace, name)
+    if react:
+        shutil.copytree(
+            Path(__file__).with_name("react_starter"), folder, dirs_exist_ok=True, copy_function=shutil.copyfile
+        )
+    config = {"kind": "react", "devCommand": DevCommand().model_dump()} if react else {"kind": "html"}
+    (path := project.own_file("project.json")).parent.mkdir()
+    path.write_text(json.dumps(config, indent=2) + "\n", "utf-8")
+    with suppress(GitError):  # without it, an agent takes the repository around the project for its own
+        History(project).begin()
+    return project

@@ -1,0 +1,4 @@
+export default {
+  // In a monorepo, Vite would otherwise serve every file of it.
+  server: { strictPort: true, fs: { allow: ["."] } },
+};

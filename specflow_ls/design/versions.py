@@ -1,0 +1,104 @@
+"""A project's own git history. Nothing that the project names is run: no hook, monitor or filter."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.wording import one_line, quoted
+from specflow_ls.workflow.model import free_name
+from specflow_ls.workspace.design_projects import DesignProject
+from specflow_ls.workspace.git.repository import IDENTITY, git, said
+
+_ORIGINALS_SUBJECT = re.compile(r"version: \d{4}-\S+(?: \[(.*)\])?")
+_UNWANTED = ("node_modules/", "/dist/")
+_MOST_VERSIONS = 500
+
+
+@dataclass(frozen=True)
+class Version:
+    id: str
+    parents: list[str]
+    at: int
+    note: str
+    branches: list[str]
+    is_current: bool
+
+
+class History:
+    def __init__(self, project: DesignProject) -> None:
+        self._top = project.folder
+        self._store = project.folder / ".git"
+        if os.path.lexists(self._store) and (self._store.is_symlink() or not self._store.is_dir()):
+            raise Refusal("The project's .git is no folder, so its history would lie outside it.")
+
+    def begin(self) -> None:
+        if not self._store.exists():
+            git(self._top, "init", "--quiet", "--initial-branch=main", "--template=")
+
+    def versions(self) -> list[Version]:
+        """The newest first."""
+        if not self._store.exists():
+            return []
+        head, tips, found = self._head(), self._tips(), []
+        arguments = ("--branches", *filter(None, [head]), "--date-order", f"--max-count={_MOST_VERSIONS}")
+        for line in (
+            self._git("rev-list", *arguments, "--no-commit-header", "--format=%H%x00%P%x00%ct%x00%s")
+            .stdout.decode(errors="replace")
+            .split("\n")[:-1]
+        ):
+            commit, parents, at, subject = line.split("\0", 3)
+            note = (theirs[1] or "") if (theirs := _ORIGINALS_SUBJECT.fullmatch(subject)) else subject
+            names = [name for name, tip in tips.items() if tip == commit]
+            found.append(Version(commit, parents.split(), int(at), one_line(note, 500), names, commit == head))
+        return found
+
+    def save(self, note: str) -> bool:
+        """False if nothing has changed."""
+        self.begin()
+        unwanted = (f"--exclude={pattern}" for pattern in _UNWANTED)
+        added = self._git("ls-files", "-z", "--others", "--exclude-standard", *unwanted).stdout
+        self._git("add", "--update")
+        self._git("update-index", "--add", "--replace", "-z", "--stdin", input=added)
+        if not self._git("diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", codes=(0, 1)).returncode:
+            return False
+        if self._git("symbolic-ref", "--quiet", "HEAD", codes=(0, 1)).returncode:  # or going elsewhere would lose it
+            self._git("checkout", "--quiet", "-b", free_name("kept", self._tips()))
+        identity = IDENTITY if self._git("var", "GIT_COMMITTER_IDENT", codes=(0, 128)).returncode else {}
+        message = (one_line(note, 500) or "A version").encode()
+        self._git("commit", "--quiet", "--no-verify", "--cleanup=verbatim", "--file=-", input=message, env=identity)
+        return True
+
+    def go_on_from(self, version_id: str) -> None:
+        """An older version gets a branch of its own, so that all after it stays."""
+        if version_id not in (version.id for version in self.versions()):
+            raise Refusal(f"The project has no version {quoted(version_id)}.")
+        self.save("Unsaved work, kept before going to another version")
+        tips = self._tips()
+        branch = next((name for name, tip in tips.items() if tip == version_id and not name.startswith("-")), None)
+        target = [branch] if branch else ["-b", free_name(f"from-{version_id[:7]}", tips), version_id]
+        self._git("checkout", "--quiet", "--no-overwrite-ignore", *target, "--")
+
+    def _head(self) -> str:
+        return said(self._git("rev-parse", "--verify", "--quiet", "HEAD", codes=(0, 1)))
+
+    def _tips(self) -> dict[str, str]:
+        lines = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/").stdout
+        return dict(line.split(" ") for line in lines.decode(errors="replace").split("\n") if line)
+
+    def _git(
+        self, *arguments: str, input: bytes = b"", env: dict[str, str] | None = None, codes: tuple[int, ...] = (0,)
+    ) -> subprocess.CompletedProcess[bytes]:
+        # Named outright, or git would turn to the repository around the project.
+        place = (f"--git-dir={self._store}", f"--work-tree={self._top}")
+        filters = said(
+            git(self._top, *place, "config", "--name-only", "--get-regexp", r"^filter\.", codes=(0, 1))
+        ).split("\n")
+        settings = {"gc.auto": "0", "maintenance.auto": "false", "core.autocrlf": "false"} | dict.fromkeys(
+            filter(None, filters), ""
+        )
+        given = {"GIT_CONFIG_COUNT": str(len(settings)), "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+        for number, (key, value) in enumerate(settings.items()):
+            given |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return git(self._top, *place, *arguments, input=input, env=given | (env or {}), codes=codes)

@@ -1,0 +1,44 @@
+// "Implement this design".
+
+/** @import { Variable } from "../page/types" */
+import { dialog } from "../page/dialog.js";
+import { el, field, select } from "../page/dom.js";
+import { permissionsPicker, variableField } from "../page/starting.js";
+import { ask, update } from "./state.js";
+
+export async function implement() {
+  /** @type {{files: string[], workflows: {path: string, id: string, agents: string[], commands: string[], variables: Variable[]}[]}} */
+  const { workflows, files } = await ask("workflows");
+  if (!workflows.length) throw new Error('There is no workflow that can run. "specflow init" creates one.');
+  const [picker, details, permissions] = [
+    select(workflows.map(({ path, id }) => [path, id])),
+    el("div", "field"),
+    await permissionsPicker(),
+  ];
+  /** @type {ReturnType<typeof variableField>[]} */
+  let inputs = [];
+  picker.onchange = () => {
+    const { variables = [], agents = [], commands = [] } = workflows.find(({ path }) => path === picker.value) ?? {};
+    inputs = variables.map((variable) => {
+      const isTask = /_(task|goal)$/.test(variable.name);
+      return variableField(
+        variable,
+        isTask ? "Implement the attached design: its frames, as their descriptions say." : variable.defaultValue,
+      );
+    });
+    const about = [`Agents: ${agents.join(", ")}.`, ...commands.map((line) => `$ ${line}`)];
+    details.replaceChildren(el("pre", "quiet", about.join("\n")), ...inputs.map((one) => one.element));
+  };
+  picker.dispatchEvent(new Event("change"));
+  const fields = [
+    el("p", "quiet", `Each of its sessions gets: ${files.join(", ")}.`),
+    field("Workflow", picker),
+    details,
+    field("Requests for permission", permissions),
+  ];
+  dialog("Implement this design", fields, "Start", async () => {
+    const variables = Object.fromEntries(inputs.map(({ name, input }) => [name, input.value]));
+    const runId = await ask("implement", { path: picker.value, variables, permissions: permissions.value });
+    update({ handedOver: { runId, path: picker.value } });
+  });
+}

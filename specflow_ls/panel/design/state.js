@@ -1,0 +1,54 @@
+// All that the Designer page knows.
+
+/** @import { View } from "../page/types" */
+/** @import { State } from "./types" */
+import { host } from "../page/hosts.js";
+import { store } from "../page/store.js";
+
+const NO_PROJECT = {
+  project: null,
+  preview: { status: "stopped", fault: "", commands: [] },
+  talks: null,
+  live: null,
+  hovered: null,
+  selected: null,
+  describing: null,
+  chips: [],
+  handedOver: null,
+};
+
+export const { state, watch, update } = store(
+  /** @type {State} */ ({
+    ...NO_PROJECT,
+    view: { run: "latest" },
+    connected: true,
+    fault: null,
+    projects: null,
+    references: [],
+    agents: [],
+    agentFault: null,
+    showsWireframes: false,
+    isPointing: true,
+  }),
+);
+
+/** @param {View} wanted */
+export function open(wanted) {
+  const view = { ...wanted, design: wanted.design ?? "" };
+  update({ ...(view.design === state.view.design ? {} : NO_PROJECT), view });
+  host.follow(view, (message) =>
+    update(/** @type {Partial<State>} */ ({ ...(message.host && { connected: true }), ...message })),
+  );
+}
+
+/** @param {string} name */
+export const openProject = (name) => open({ ...state.view, design: name });
+
+/** What names the open project in a request. */
+export const here = () => ({ root: state.view.path, project: state.view.design });
+
+/** @param {string} request @param {object} [argument] */
+export const ask = (request, argument) => host.ask(`design.${request}`, { ...here(), ...argument });
+
+/** @param {string | null | undefined} id */
+export const frameNamed = (id) => state.project?.frames.find((frame) => frame.id === id);

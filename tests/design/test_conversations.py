@@ -1,0 +1,59 @@
+"""A project's conversation, through a real `specflow design` and the fake agent."""
+
+import json
+
+from tests.support.designs import start_design, write_design
+from tests.support.flows import rule
+
+
+def is_quiet(state):
+    return state["live"] and not state["live"]["isBusy"]
+
+
+def said(design, talk):
+    design.until(is_quiet)
+    return json.dumps(design.ask("log", talk=talk))
+
+
+def test_a_turn_is_cancelled_or_dies_and_the_conversation_goes_on_after_a_restart(project):
+    agent = project.fake_agent(rule("Slowly", {"wait": "slow"}), rule("Crash$", {"exit": 9}), rule("", "Drawn."))
+    folder = write_design(project)
+    with start_design(project) as design:
+        talk = design.ask("send", agent="fake", message={"text": "Draw a shop."})
+        assert "Drawn." in said(design, talk) and "manifest.json" not in said(design, talk)
+        assert "manifest.json" in agent.prompts[0] and agent.calls("session/new")[0]["cwd"] == str(folder)
+
+        design.ask("send", talk=talk, message={"text": "Slowly."})
+        agent.wait_until_at("slow")
+        assert "is at work" in design.ask("send", talk=talk, message={"text": "More."})
+        assert "is at work" in design.ask("goOnFrom", version="x")
+        design.ask("cancel")
+        assert "Cancelled." in said(design, talk) and agent.prompts[1:] == ["Slowly."]
+        agent.script(rules=[rule("Crash", {"exit": 9})])
+        design.ask("send", talk=talk, message={"text": "Crash"})
+        assert "code 9" in said(design, talk)
+    agent.script(rules=[rule("", "Back.")])
+    with start_design(project) as design:
+        design.ask("send", talk=talk, message={"text": "Again."})
+        assert all(text in said(design, talk) for text in ("Draw a shop.", "Back."))
+    assert all(text in agent.prompts[-1] for text in ("manifest.json", "Drawn.", "Again."))
+
+
+def test_a_bad_message_is_refused_before_the_agent_hears_of_it(project):
+    agent = project.fake_agent()
+    write_design(project)
+    chip = {"kind": "element", "frame": "desktop", "element": {"tag": "p", "selector": "p", "text": "</attached>"}}
+    with start_design(project) as design:
+        for message, told in (
+            ({"text": " "}, "is empty"),
+            ({"images": [{"mimeType": "image/svg+xml", "data": ""}]}, "must be a PNG"),
+            ({"images": [{"mimeType": "image/png", "data": "?"}]}, "is damaged"),
+            ({"chips": [{"kind": "reference", "name": ".."}]}, "no reference"),
+            ({"chips": [chip | {"frame": "gone"}]}, "no frame"),
+        ):
+            assert told in design.ask("send", agent="fake", message=message)
+        assert "nobody" in design.ask("send", agent="nobody", message={"text": "Hello."})
+        assert "conversation" in design.ask("log", talk="../x")
+        said(design, design.ask("send", agent="fake", message={"chips": [chip]}))
+    [prompt] = agent.prompts
+    assert prompt.count("</attached>") == 1
