@@ -86,7 +86,7 @@ def move_frame(project: DesignProject, frame_id: str, x: int, y: int) -> None:
         if at is not None
         for key, value in zip("xy", pair, strict=True)
     ]
-    text = rewrite(read_workflow_text(path := project.file(MANIFEST)), changes).text
+    text = rewrite((path := project.file(MANIFEST)).read_bytes().decode(), changes).text  # a BOM stays
     if project.check(text).entries is None:
         raise Refusal(f"The frame's place cannot be written into {MANIFEST}. Set its x and y there.")
     replace_file(path, text.encode())

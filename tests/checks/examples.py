@@ -524,9 +524,11 @@ EXAMPLES = [
         "/test-frist",
         ("      Do <", "      /test-frist\n      Do <"),
     ),
-    in_manifest("bad-manifest", "A [design's manifest](designer.md#frames) is malformed.", '"wide"', '"width": "wide"'),
     in_manifest(
-        "missing-frame-file", "A frame names a file that its project lacks.", '"a.html"', '"designPath": "a.html"'
+        "bad-manifest", "A [design's manifest](designer.md#frames) is malformed.", '"width"', '"width": "wide"'
+    ),
+    in_manifest(
+        "missing-frame-file", "A frame names a file that its project lacks.", '"designPath"', '"designPath": "a.html"'
     ),
 ]
 

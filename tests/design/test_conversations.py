@@ -32,7 +32,7 @@ def test_a_turn_is_cancelled_or_dies_and_the_conversation_goes_on_after_a_restar
         agent.script(rules=[rule("Crash", {"exit": 9})])
         design.ask("send", talk=talk, message={"text": "Crash"})
         assert "code 9" in said(design, talk)
-    agent.script(rules=[rule("", "Back.")])
+    agent.script(rules=[rule("", "Back.")], capabilities={})
     with start_design(project) as design:
         design.ask("send", talk=talk, message={"text": "Again."})
         assert all(text in said(design, talk) for text in ("Draw a shop.", "Back."))

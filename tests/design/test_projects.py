@@ -10,7 +10,7 @@ from tests.support.designs import DESKTOP, MOBILE, SHOP, design_folder, manifest
 from tests.support.editor import start_editor
 from tests.support.waiting import eventually
 
-STORED = Path(__file__).with_name("stored")
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def places(design):

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests.real.designer_page import open_designer
 from tests.real.graph_page import needs_chromium, screenshot
 from tests.real.model_server import Write, model_server
-from tests.real.real_agents import OPENCODE, TOOLS
+from tests.real.real_agents import AUTO_EDIT, OPENCODE, TOOLS
 from tests.support.designs import DESKTOP, MOBILE, SHOP, design_folder, manifest, screen, start_design, write_design
 from tests.support.editing import FLOW
 from tests.support.flows import rule
@@ -33,6 +33,7 @@ def attached_to(prompt):
 
 @pytest.mark.needs(OPENCODE.program)
 def test_an_idea_becomes_frames_a_comment_changes_one_and_a_version_brings_it_back(project):
+    project.use_git({"README": "A shop."})
     folder = design_folder(project)
     with model_server() as model:
         project.agents(opencode=OPENCODE.entry(project, model))
@@ -44,6 +45,8 @@ def test_an_idea_becomes_frames_a_comment_changes_one_and_a_version_brings_it_ba
             screenshot(page.root, "design-first")
             page.click("New project")
             page.submit("Create", Name="shop")
+            page.click("Show its modes and models")
+            page.talk.get_by_label("Mode", exact=True).select_option(AUTO_EDIT)
             page.say("Draw a coffee shop.")
             page.hears("Two frames are drawn.")
             expect(page.frames.locator(".title")).to_have_text(["Shop1440 × 1024", "Shop on a phone390 × 844"])
@@ -110,7 +113,7 @@ def test_the_canvas_tries_changes_moves_frames_and_hands_them_over(project):
         page.say("Like this.")
         expect(page.talk.locator(".composer")).to_contain_text("Write desktop.html")
         screenshot(page.root, "design-permission")
-        page.talk.get_by_role("button", name=re.compile("^Allow")).first.click()
+        page.talk.get_by_role("button", name=re.compile("^allow once")).first.click()
         page.hears("Done so.")
         expect(page.part("mobile", "shop.buy")).to_have_text("Buy now")
         change, reference = attached_to(agent.prompts[0])

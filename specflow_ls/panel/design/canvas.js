@@ -59,8 +59,10 @@ addEventListener("message", ({ source, origin, data }) => {
   // Only the frame that is under the pointer, or has the selection, has news of either.
   const isUsed =
     state.isPointing && (document.activeElement === shown.iframe || state.selected?.frame === shown.frame.id);
-  if (data.type === "ready") instruct(shown);
-  else if (data.type === "hover" && state.isPointing) update({ hovered: place });
+  if (data.type === "ready") {
+    if (state.hovered?.frame === shown.frame.id) update({ hovered: null });
+    instruct(shown);
+  } else if (data.type === "hover" && state.isPointing) update({ hovered: place });
   else if (data.type === "select" && isUsed) {
     update({ selected: place && { ...place, canRetext: data.canRetext === true }, describing: null });
   } else if (data.type === "wheel" && state.hovered?.frame === shown.frame.id) {

@@ -8,6 +8,7 @@ import { addImages, attachReference, clearAttachments, pastedImages, tray } from
 import { ask, here, state, watch } from "./state.js";
 
 const [heading, history, question] = [el("div", "top"), el("div", "scroll chat"), el("div", "")];
+const opening = el("p", "quiet", "Say what to design, or select an element in a frame and comment on it.");
 const [settings, buttons] = [el("div", "buttons settings"), el("div", "buttons")];
 const input = el("textarea", {
   rows: 3,
@@ -30,7 +31,7 @@ function blank() {
 function turnTo(talk) {
   shown = talk ? { ...talk, options: { ...talk.options } } : { ...blank(), agent: shown.agent };
   [transcript, pulled] = [new Transcript("design.log"), ""];
-  history.replaceChildren(transcript.element);
+  history.replaceChildren(opening, transcript.element);
   draw();
 }
 
@@ -83,8 +84,7 @@ function drawSettings() {
     turnTo(undefined);
   };
   return [
-    state.agents.length > 1 &&
-      Object.assign(agents, { ariaLabel: "Agent", title: "Another agent begins a new conversation" }),
+    !!agentOf() && Object.assign(agents, { ariaLabel: "Agent", title: "Another agent begins a new conversation" }),
     Object.keys(modes).length > 0 && setting("Mode", modes, shown.mode, (mode) => Object.assign(shown, { mode })),
     ...Object.entries(options).map(
       ([key, { name, type, values }]) =>
@@ -109,6 +109,7 @@ function draw() {
   }
   if (!talks) return;
   const isListed = talks.some(({ id }) => id === shown.id);
+  opening.hidden = isListed;
   show(heading, [talks.map(({ id, title }) => [id, title]), shown.id], () => {
     const listed = talks.map(({ id, title, agent }) => /** @type {[string, string]} */ ([id, `${title} (${agent})`]));
     const picker = select(isListed ? listed : [["", "New conversation"], ...listed], shown.id);
@@ -131,12 +132,12 @@ function draw() {
     lacksAgent && el("p", "notice", lacksAgent),
   ]);
   show(settings, [agents, shown], drawSettings);
-  show(buttons, [live?.isBusy, connected, lacksAgent], () => [
+  show(buttons, [live?.isBusy, !!asked, connected, lacksAgent], () => [
     live?.isBusy
       ? button("Cancel the turn", () => ask("cancel"))
       : button("Send", send, { className: "primary", disabled: !connected || !!lacksAgent }),
     button("Reference…", attachReference, { disabled: !connected }),
-    live?.isBusy && el("span", "quiet", "The agent is working…"),
+    live?.isBusy && el("span", "quiet", asked ? "It waits for you." : "It is working…"),
   ]);
   const logged = JSON.stringify(
     (live?.id === shown.id ? live : talks.find(({ id }) => id === shown.id))?.logged ?? null,

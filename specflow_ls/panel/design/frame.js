@@ -38,7 +38,7 @@ export class FrameView {
     this.iframe.title = frame.title;
     this.element.classList.toggle("described", describing === frame.id);
     const size = `${Math.round(frame.width)} × ${Math.round(frame.height)}`;
-    show(this.#title, [frame.title, size], () => [frame.title, el("small", "", size)]);
+    show(this.#title, [frame.title, size], () => [el("span", "", frame.title), el("small", "", size)]);
     const page = (showsWireframes && frame.wireframe) || frame.design;
     const fault = page.fault || (project?.isReact && preview.status !== "running" ? "The preview is not running." : "");
     this.#cover.hidden = !fault;
