@@ -25,6 +25,7 @@ from specflow_ls.conversations.aflow import Aflow, home_of, open_aflow, wording
 from specflow_ls.conversations.conversation import SESSION, talking_program
 from specflow_ls.conversations.store import Stored, conversations_in, find_conversation, new_conversation
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs import control
 from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.wording import one_line, quoted
 from specflow_ls.workspace.agent_files import read_agents
@@ -196,6 +197,9 @@ class _Terminal:
         named, *flags = words if words and not words[0].startswith("-") else ["last", *words]
         run = open_run(find_run(self._workspace, named))
         again = run.finished or any(flag.startswith("--from") for flag in flags)
+        if not again and flags == ["--detach"]:
+            control.play(run)
+            return exits.SUCCESS
         return self._following("continue" if again else "play", run.id, *flags, about=run)
 
     def _resume(self, words: list[str]) -> None:

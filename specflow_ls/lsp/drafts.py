@@ -13,8 +13,7 @@ from specflow_ls.lsp.messages import offer, show_file, tell
 from specflow_ls.lsp.questions import ask_variables
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.drafts import folder_of_draft, open_draft, unmarked
-from specflow_ls.runs.editing import apply_edit
+from specflow_ls.runs.drafts import apply_marked, folder_of_draft, open_draft, unmarked
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.revising import history_findings, why_not_editable, why_stale
 from specflow_ls.runs.snapshot import present_text, read_state
@@ -59,7 +58,7 @@ async def edit_run(server: Server, run: Run) -> dict[str, str]:
 async def apply_draft(server: Server, document: Document) -> dict[str, Any]:
     run = await run_sync(open_run, folder_of_draft(document.path))
     if edit := pending_edit(server, document, run):
-        await run_sync(apply_edit, run.folder, *edit)
+        await run_sync(apply_marked, run, document.text, edit[1])
         server.draft_bases[document.path] = edit[1] + 1
         run.refresh(quietly=True)
     return run.summary()

@@ -3,6 +3,7 @@
 from tests.support.editing import FLOW
 from tests.support.flows import one_step, rule
 from tests.support.terminal import terminal
+from tests.support.waiting import until
 
 
 def test_a_conversation_is_briefed_once_and_taken_up_with_or_without_a_load(project):
@@ -63,3 +64,13 @@ def test_a_run_from_the_chat_asks_switches_to_its_session_and_offers_it_again(pr
         screen.prompted("you>", "/exit\r")
         assert screen.exit_code() == 0 and "aflow --resume" in screen.text
     assert project.status()["nodes"]["work"]["output"] == "did: Paint it" and "of flow: success" in agent.prompts[-1]
+
+
+def test_a_pipe_ends_at_a_command_that_fails_and_goes_on_after_a_pause(project):
+    project.fake_agent()
+    project.workflow(FLOW)
+    project.workflow(FLOW.replace("to: done", "to: dome"), "faulty")
+    for command in ("/validate faulty", "/run faulty"):
+        project.specflow("chat", input=f"{command}\n", expect=1)
+    project.specflow("chat", input="/run flow --dynamic\n/continue last --detach\n")
+    until(lambda: project.status()["nodes"]["second"]["status"] == "success")

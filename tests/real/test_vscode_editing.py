@@ -27,7 +27,7 @@ def test_a_past_node_is_refused_and_an_inserted_step_runs(project):
         code.type("!")
         expect(code.errors).to_have_count(1)
         code.press("Control+s")
-        expect(code.messages.filter(has_text="The edit is refused")).to_contain_text("has run and cannot run again")
+        expect(code.messages.filter(has_text="The edit is refused")).to_contain_text('Line 10: Step "first" has run')
         code.screenshot("edit-refused")
         code.press("Backspace")
 

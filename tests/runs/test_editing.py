@@ -81,6 +81,18 @@ def test_a_running_run_is_refused_and_an_interrupted_one_is_edited_in_an_editor(
     assert agent.prompts[-2:] == WITH_EXTRA[1:] and (project.workspace.workflow_folders[1] / "mine.yaml").exists()
 
 
+def test_continue_keeps_a_runs_edits_and_does_not_undo_them_unasked(project):
+    agent = project.fake_agent()
+    project.workflow(FLOW)
+    project.specflow("run", "flow", "--dynamic", expect=3)
+    edit(project, FLOW.replace("walls", "tent"))
+    project.specflow("stop", "last", expect=None)
+    assert "only undo" in project.specflow("continue", "last", "--with-edits", expect=2).output
+    assert "--with-edits" not in project.specflow("continue", "last", expect=3).output
+    project.specflow("play", "last", expect=None)
+    assert agent.prompts == ["Lay the floor.", "Raise the tent."]
+
+
 def test_a_supervisor_edits_within_its_bound_and_asks_before_a_command(project):
     renaming = [{"old": "Raise the walls.", "new": "Raise a tent."}]
     agent = project.fake_agent(
