@@ -63,7 +63,7 @@ async def open_conversation(workspace: Workspace, stored: Stored, setting: Setti
     try:
         (lock := FileLock(stored.folder / "lock", timeout=0, thread_local=False)).acquire()
     except Timeout:
-        raise Refusal(f"Conversation {stored.id} is open in another window. Close it there first.") from None
+        raise Refusal(f"Conversation {stored.id} is open in another window. Go on there, or begin a new one.") from None
     try:
         async with anyio.create_task_group() as tasks:
             pool = AgentPool(tasks, (log := LogWriter(stored.log)).write)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from specflow_ls.design.watching import read_stamps
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Put
 from specflow_ls.syntax.lines import Lines
@@ -93,7 +94,7 @@ def move_frame(project: DesignProject, frame_id: str, x: int, y: int) -> None:
 
 
 def design_files(project: DesignProject) -> list[Path]:
-    """The frames and their descriptions. A React project's frames are its source."""
+    """The frames, their descriptions, styles and scripts. A React project's frames are its source."""
     entries = [frame.entry for frame in read_frames(project).frames]
     if not entries:
         raise Refusal("The project has no frame yet, so there is nothing to implement.")
@@ -101,6 +102,9 @@ def design_files(project: DesignProject) -> list[Path]:
         MANIFEST,
         *(name for one in entries for name in (one.design_path or one.wireframe_path, one.description_path) if name),
     ]
+    if not project.is_react:
+        shared = (path for path in read_stamps(project).files if path.suffix in (".css", ".js"))
+        names += [str(path.relative_to(project.file(""))) for path in shared][:_MOST_FRAMES]
     files = [project.file(name) for name in names if project.file_fault(name) is None]
     with suppress(Refusal):
         files += [source] if project.is_react and (source := project.file("src")).is_dir() else []

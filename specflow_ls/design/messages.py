@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -38,6 +39,7 @@ class Ancestor(_Part):
 class Element(Ancestor):
     """As a frame has reported it."""
 
+    page: _Short = Field("", exclude=True)  # the path that its frame had come to
     nearest_anchor: _Short = ""
     text: _Short = ""
     box: dict[Literal["x", "y", "width", "height"], int] = {}
@@ -122,7 +124,11 @@ def _context(project: DesignProject, chip: ElementChip | ReferenceChip) -> dict[
         return {"kind": chip.kind, "folder": str(home / chip.name), **comment}
     frame = read_frames(project).named(chip.frame)
     file = (chip.is_wireframe and frame.entry.wireframe_path) or frame.entry.design_path or frame.entry.wireframe_path
-    source = {"route": frame.entry.route} if frame.entry.route and project.is_react else {"file": file}
+    if (page := unquote(chip.element.page).lstrip("/")) and project.file_fault(page) is None:
+        file = page
+    is_routed = frame.entry.route and project.is_react
+    has_left = chip.element.page not in ("", urlsplit(frame.entry.route or "").path)
+    source = {"route": chip.element.page if has_left else frame.entry.route} if is_routed else {"file": file}
     was = {"text": chip.element.text, **chip.element.styles}
     changes = (
         {"changes": {key: {"from": was.get(key), "to": value} for key, value in chip.changes.items()}}

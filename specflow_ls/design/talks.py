@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+from filelock import BaseFileLock, FileLock, Timeout
 
 from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed, report_nothing
 from specflow_ls.conversations.conversation import Conversation, Front, Setting, open_conversation
@@ -25,10 +26,19 @@ def home_of(project: DesignProject) -> Path:
     return design_folder(project.workspace, "conversations") / project.name
 
 
+def turn_lock(project: DesignProject) -> BaseFileLock:
+    """Held while an agent works on the project, so that no other window changes it meanwhile."""
+    try:
+        (lock := FileLock(home_of(project) / "turn.lock", timeout=0, thread_local=False)).acquire()
+    except Timeout:
+        raise Refusal("An agent is at work on this project in another window. Wait for it.") from None
+    return lock
+
+
 class Talk:
     def __init__(self, project: DesignProject, stored: Stored) -> None:
         self.stored = stored
-        self.is_busy = False
+        self._lock: BaseFileLock | None = None
         self.asked: tuple[str, Request] | None = None  # with its id
         self._project = project
         self._jobs = asyncio.Queue[_Job | None]()
@@ -37,6 +47,10 @@ class Talk:
         self._asking = anyio.Lock()
         self._questions = 0
         self._answer: asyncio.Future[Response] | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._lock is not None
 
     async def send(self, said: str, prompt: Prompt) -> None:
         """Returns once the turn is under way. How it ends is in the log."""
@@ -66,23 +80,22 @@ class Talk:
     async def _begin(self, job: _Job) -> None:
         if self.is_busy:
             raise Refusal("The agent is at work. Wait for it, or cancel its turn.")
-        self.is_busy, self._turn = True, anyio.CancelScope()
+        self._lock, self._turn = turn_lock(self._project), anyio.CancelScope()
         try:
             if self._host is None or self._host.done():
                 opened = asyncio.get_running_loop().create_future()
                 self._host = asyncio.ensure_future(self._hold_open(opened))
                 await opened
         except BaseException:
-            self.is_busy = False
+            self._release()
             raise
         self._jobs.put_nowait(job)
 
     async def _hold_open(self, opened: "asyncio.Future[None]") -> None:
-        project = self._project
-        setting = Setting(
-            briefing(project), cwd=project.folder, folders=(design_folder(project.workspace, "references"),)
-        )
+        project, references = self._project, design_folder(self._project.workspace, "references")
+        setting = Setting(briefing(project), cwd=project.folder, folders=(references,))
         try:
+            references.mkdir(exist_ok=True)  # a session's folders are fixed when it begins
             async with open_conversation(project.workspace, self.stored, setting) as conversation:
                 opened.set_result(None)
                 while job := await self._next_job():
@@ -105,7 +118,12 @@ class Talk:
         except (TurnFailed, Refusal, OSError) as failure:
             conversation.note(str(failure))
         finally:
-            self.is_busy = False
+            self._release()
+
+    def _release(self) -> None:
+        if self._lock:
+            self._lock.release()
+        self._lock = None
 
     async def _ask(self, request: Request) -> Response:
         async with self._asking:

@@ -10,9 +10,9 @@ from specflow_ls.wording import one_line, quoted
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.design_projects import DesignProject
 from specflow_ls.workspace.git.repository import IDENTITY, git, said
+from specflow_ls.workspace.layout import replace_file
 
 _ORIGINALS_SUBJECT = re.compile(r"version: \d{4}-\S+(?: \[(.*)\])?")
-_UNWANTED = ("node_modules/", "/dist/")
 _MOST_VERSIONS = 500
 
 
@@ -30,6 +30,9 @@ class History:
     def __init__(self, project: DesignProject) -> None:
         self._top = project.folder
         self._store = project.folder / ".git"
+        self._unwanted = ["--exclude-standard", "--exclude=node_modules/", *["--exclude=/dist/"] * project.is_react]
+        # What another version ignored, and this one does not. It would be saved here, and removed on the way back.
+        self._still_ignored = self._store / "specflow-ignored"
         if os.path.lexists(self._store) and (self._store.is_symlink() or not self._store.is_dir()):
             raise Refusal("The project's .git is no folder, so its history would lie outside it.")
 
@@ -57,8 +60,7 @@ class History:
     def save(self, note: str) -> bool:
         """False if nothing has changed."""
         self.begin()
-        unwanted = (f"--exclude={pattern}" for pattern in _UNWANTED)
-        added = self._git("ls-files", "-z", "--others", "--exclude-standard", *unwanted).stdout
+        added = b"".join(name + b"\0" for name in self._new_files())
         self._git("add", "--update")
         self._git("update-index", "--add", "--replace", "-z", "--stdin", input=added)
         if not self._git("diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", codes=(0, 1)).returncode:
@@ -78,7 +80,28 @@ class History:
         tips = self._tips()
         branch = next((name for name, tip in tips.items() if tip == version_id and not name.startswith("-")), None)
         target = [branch] if branch else ["-b", free_name(f"from-{version_id[:7]}", tips), version_id]
+        ignored = self._untracked("--ignored", "--directory")
         self._git("checkout", "--quiet", "--no-overwrite-ignore", *target, "--")
+        replace_file(self._still_ignored, b"")
+        exposed = sorted({*ignored} - {*self._untracked("--ignored", "--directory")})
+        patterns = (b"/" + re.sub(rb"[][*? \\]", rb"\\\g<0>", name).replace(b"\n", b"?") for name in exposed)
+        replace_file(self._still_ignored, b"\n".join(patterns))
+
+    def _untracked(self, *how: str) -> list[bytes]:
+        also = [f"--exclude-from={self._still_ignored}"] * self._still_ignored.exists()
+        return self._git("ls-files", "-z", "--others", *self._unwanted, *also, *how).stdout.split(b"\0")[:-1]
+
+    def _new_files(self) -> list[bytes]:
+        """Git looks into a nested repository once the index has a file in it. `add --update` drops that stand-in."""
+        while True:
+            names = self._untracked()
+            if not (nested := [name for name in names if name.endswith(b"/")]):
+                return names
+            empty = self._git("hash-object", "-w", "--stdin").stdout.strip()
+            entries = b"".join(b"100644 %b\t%b.specflow-stand-in\0" % (empty, name) for name in nested)
+            self._git("update-index", "--add", "--replace", "-z", "--index-info", input=entries)
+            if self._untracked() == names:
+                raise Refusal(f"Git cannot save the folder {quoted(os.fsdecode(nested[0]))}.")
 
     def _head(self) -> str:
         return said(self._git("rev-parse", "--verify", "--quiet", "HEAD", codes=(0, 1)))

@@ -55,6 +55,15 @@ class Workbench:
             self._open[project] = OpenProject(project, Preview(project))
         return self._open[project]
 
+    async def close_deleted(self) -> None:
+        for project in [project for project in self._open if not project.folder.is_dir()]:
+            if opened := self._open.pop(project, None):
+                with anyio.CancelScope(shield=True):
+                    if opened.talk:
+                        opened.talk.cancel()
+                        await opened.talk.close()
+                    await opened.preview.stop()
+
     def origin(self, opened: OpenProject) -> str:
         return f"http://{opened.host}:{self.port}"
 

@@ -56,6 +56,7 @@ class DesignFeed:
         workspace = workspace_at(self._designer.desk, self._root)
         if is_due := anyio.current_time() > self._list_at:
             self._list_at = anyio.current_time() + _LIST_SECONDS
+            await self._designer.workbench.close_deleted()
             state |= await run_sync(self._lists, workspace)
         if not self._name:
             state["project"] = None

@@ -1,6 +1,7 @@
 """Answers the Designer page's requests."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from specflow_ls.design.creating import create_project
 from specflow_ls.design.descriptions import description_tree
 from specflow_ls.design.frames import design_files, move_frame, read_frames
 from specflow_ls.design.references import import_reference
-from specflow_ls.design.talks import Talk, home_of
+from specflow_ls.design.talks import Talk, home_of, turn_lock
 from specflow_ls.design.versions import History
 from specflow_ls.design.workbench import OpenProject, Workbench
 from specflow_ls.engine.events import Permissions
@@ -128,6 +129,7 @@ class Designer:
         return self.workbench.open(find_project(workspace_at(self.desk, of.root), of.project))
 
     async def _create(self, new: _New) -> None:
+        await self.workbench.close_deleted()
         await run_sync(partial(create_project, workspace_at(self.desk, new.root), new.project, react=new.react))
 
     def _description(self, of: _OfFrame) -> object:
@@ -184,7 +186,9 @@ class Designer:
     async def _go_on_from(self, to: _GoOn) -> None:
         async with (opened := self._open(to)).changing:
             opened.check_quiet()
-            await run_sync(History(opened.project).go_on_from, to.version)
+            with ExitStack() as stack:
+                stack.callback(turn_lock(opened.project).release)
+                await run_sync(History(opened.project).go_on_from, to.version)
 
     async def _workflows(self, of: _OfProject) -> dict[str, Any]:
         """Those that can run, and the files that one would get."""

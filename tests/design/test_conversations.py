@@ -1,9 +1,12 @@
 """A project's conversation, through a real `specflow design` and the fake agent."""
 
 import json
+import shutil
 
 from tests.support.designs import start_design, write_design
+from tests.support.editing import FLOW
 from tests.support.flows import rule
+from tests.support.waiting import is_running
 
 
 def is_quiet(state):
@@ -57,3 +60,35 @@ def test_a_bad_message_is_refused_before_the_agent_hears_of_it(project):
         said(design, design.ask("send", agent="fake", message={"chips": [chip]}))
     [prompt] = agent.prompts
     assert prompt.count("</attached>") == 1
+
+
+def reading(path):
+    return {"request": "fs/read_text_file", "params": {"path": str(path)}}
+
+
+def test_a_late_reference_and_a_design_handed_to_a_worktree_can_be_read(project):
+    project.use_git({"other/App.jsx": "the reference"})
+    folder, path = write_design(project), project.workflow(FLOW.replace("fake}", "fake, workspace: worktree}"))
+    reference = project.workspace.folder / "design/references/other/App.jsx"
+    project.fake_agent(rule("Lay the floor", reading(folder / "shop.md")), rule("^Look", reading(reference)))
+    with start_design(project) as design:
+        said(design, talk := design.ask("send", agent="fake", message={"text": "Hello."}))
+        design.site.ask("design.import", source="other")
+        design.ask("send", talk=talk, message={"text": "Look.", "chips": [{"kind": "reference", "name": "other"}]})
+        assert "the reference" in said(design, talk)
+        design.ask("implement", path=path)
+        assert "# The shop" in project.wait_for("success")["nodes"]["first"]["output"]
+
+
+def test_a_turn_keeps_another_window_out_and_ends_with_its_project(project):
+    agent = project.fake_agent(rule("Slowly", {"wait": "slow"}))
+    folder = write_design(project)
+    with start_design(project) as design, start_design(project) as other:
+        design.ask("send", agent="fake", message={"text": "Slowly."})
+        agent.wait_until_at("slow")
+        assert "another window" in other.ask("send", agent="fake", message={"text": "Me too."})
+        assert "another window" in other.ask("goOnFrom", version="x")
+        shutil.rmtree(folder)
+        design.ask("create")
+        assert design.until(bool)["live"] is None and not any(map(is_running, agent.pids))
+        assert "Afresh." in said(other, other.ask("send", agent="fake", message={"text": "Afresh."}))

@@ -103,6 +103,23 @@ def test_going_back_makes_a_branch_and_loses_nothing(project):
     assert project.git("log", "--all", "--format=%s") == "First\n"
 
 
+def test_ignored_files_stay_through_every_version_and_a_nested_repository_is_saved(project):
+    project.use_git()
+    folder = write_design(project, {"a.html": "one"})
+    ignored = {".env": "KEY", "my [big] photos/a.png": "photo"}
+    with start_design(project) as design:
+        design.ask("saveVersion")
+        write_design(project, ignored | {".gitignore": ".env\nmy*/\n", "kit/k.css": "k", "dist/app.css": "d"})
+        project.git("-C", folder / "kit", "init")
+        design.ask("saveVersion")
+        second, first = design.ask("versions")
+        for version in (first, first, second):
+            assert design.ask("goOnFrom", version=version["id"]) is None
+        assert len(design.ask("versions")) == 2
+    assert {name: (folder / name).read_text() for name in ignored} == ignored
+    assert project.git("-C", folder, "ls-files").split() == [".gitignore", "a.html", "dist/app.css", "kit/k.css"]
+
+
 def test_opening_and_saving_run_nothing_of_the_project(project):
     project.use_git()
     mark, config = project.base / "ran", {"kind": "react", "devCommand": {"command": "./run", "args": ["{port}"]}}

@@ -129,13 +129,44 @@ def test_the_canvas_tries_changes_moves_frames_and_hands_them_over(project):
         until(lambda: json.loads((folder / "manifest.json").read_text())["frames"][1].get("y", 0) > 0, "the move")
 
         page.click("Implement this design")
-        expect(page.dialog).to_contain_text("desktop.html, shop.md, mobile.html")
+        expect(page.dialog).to_contain_text("desktop.html, shop.md, mobile.html, styles.css")
         screenshot(page.root, "design-implement")
         page.submit("Start")
         expect(page.notices).to_contain_text("has this design")
         project.wait_for("success")
     first, lay, _ = (json.dumps(one) for one in agent.calls("session/prompt"))
     assert '"type": "image"' in first and all(f"shop/{name}" in lay for name in ("mobile.html", "shop.md"))
+
+
+def test_a_draft_stays_with_its_project_a_frame_keeps_its_scroll_and_a_link_is_followed(project):
+    agent = project.fake_agent(rule("", "Heard."))
+    tall = '<a data-component-id="link" href="my cart.html">Cart</a><div style="height: 5000px"></div>'
+    folder = write_design(project, SHOP | {"desktop.html": screen(more=tall), "my cart.html": screen("Pay")})
+    write_design(project, name="zoo")
+    with start_design(project) as design, open_designer(design.site.url) as page:
+        button = page.part("desktop", "shop.buy")
+        expect(page.frame("desktop")).to_be_visible()
+        button.evaluate("() => new Promise(onscroll => Object.assign(window, { onscroll }).scrollTo(0, 200))")
+        (folder / "desktop.html").write_text(screen("Later", tall))
+        expect(button).to_have_text("Later")
+        until(lambda: button.evaluate("() => scrollY") == 200, "the frame to scroll back")
+
+        page.part("desktop", "link").evaluate("link => link.click()")
+        expect(button).to_have_text("Pay")
+        button.press("Enter")
+        page.comment("Bigger")
+        page.message.fill("Half a thought")
+        page.root.get_by_label("Project").select_option("zoo")
+        expect(page.message).to_have_value("")
+        expect(page.chips).to_have_count(0)
+        page.root.get_by_label("Project").select_option("shop")
+        page.root.reload()
+        expect(page.message).to_have_value("Half a thought")
+        page.click("Send")
+        page.hears("Heard.")
+        expect(page.message).to_have_value("")
+    [chip] = attached_to(agent.prompts[0])
+    assert (chip["comment"], chip["frame"]["file"]) == ("Bigger", "my cart.html")
 
 
 def test_a_frame_gets_neither_the_token_nor_the_api_and_its_words_stay_text(project):
@@ -192,6 +223,11 @@ def test_a_react_project_starts_when_asked_is_pointed_at_and_outlives_its_dev_se
         expect(page.part("home-mobile", "home.start")).to_have_text("GO")
         screenshot(page.root, "design-react")
         assert design.fetch(f"/@fs{project.base}/serve.log")[0] == 404
+
+        source = home.read_text()
+        home.write_text(f"{source}\n<<<")
+        expect(page.frame("home-mobile").frame_locator("iframe").locator("body")).to_contain_text("cannot be loaded")
+        home.write_text(source)
 
         vite()[0].kill()
         expect(page.notices).to_contain_text("The dev server has ended")

@@ -8,16 +8,9 @@ import { frameNamed, state, update, watch } from "./state.js";
 
 const [LARGEST_IMAGE, MOST_IMAGES] = [10 * 1024 * 1024, 5];
 export const tray = el("ul", { className: "chips", ariaLabel: "Attached" });
-/** @type {string[]} data URLs */
-let images = [];
 
 export const pastedImages = () =>
-  images.map((url) => ({ mimeType: url.slice(5, url.indexOf(";")), data: url.slice(url.indexOf(",") + 1) }));
-
-export function clearAttachments() {
-  images = [];
-  update({ chips: [] });
-}
+  state.images.map((url) => ({ mimeType: url.slice(5, url.indexOf(";")), data: url.slice(url.indexOf(",") + 1) }));
 
 /** @param {File[]} files */
 export async function addImages(files) {
@@ -25,11 +18,10 @@ export async function addImages(files) {
     if (!/^image\/(png|jpeg|gif|webp)$/.test(file.type))
       throw new Error(`${file.name} is no PNG, JPEG, GIF or WebP image.`);
     if (file.size > LARGEST_IMAGE) throw new Error(`${file.name} is larger than the limit of 10 MB.`);
-    if (images.length >= MOST_IMAGES) throw new Error(`A message takes ${MOST_IMAGES} images at most.`);
+    if (state.images.length >= MOST_IMAGES) throw new Error(`A message takes ${MOST_IMAGES} images at most.`);
     const reader = new FileReader();
     await new Promise((onload, onerror) => Object.assign(reader, { onload, onerror }).readAsDataURL(file));
-    images = [...images, `${reader.result}`];
-    draw();
+    update({ images: [...state.images, `${reader.result}`] });
   }
 }
 
@@ -85,16 +77,13 @@ function draw() {
       );
     });
   const pictures = () =>
-    images.map((src, place) =>
+    state.images.map((src, place) =>
       item(
-        () => {
-          images = images.filter((_, other) => other !== place);
-          draw();
-        },
+        () => update({ images: state.images.filter((_, other) => other !== place) }),
         el("img", { src, alt: "A pasted image" }),
       ),
     );
-  show(tray, [state.chips, images.map(({ length }) => length)], () => [...chips(), ...pictures()]);
+  show(tray, [state.chips, state.images.map(({ length }) => length)], () => [...chips(), ...pictures()]);
 }
 
-watch(["chips"], draw);
+watch(["chips", "images"], draw);

@@ -65,6 +65,7 @@
       "color background-color font-size font-weight font-family line-height width height padding margin gap border-radius display";
     return {
       ...briefly(element),
+      page: location.pathname,
       nearestAnchor: element.closest(`[${ANCHOR}]`)?.getAttribute(ANCHOR) ?? "",
       text: (words?.trim() || labels.find(Boolean) || "").replace(/\s+/g, " ").slice(0, 500),
       box: { x: x + scrollX, y: y + scrollY, width, height },
@@ -155,14 +156,32 @@
         if (type !== "pointerdown") event.preventDefault();
         if (type === "pointerdown") focus();
         if (type === "pointermove") hover(under(/** @type {MouseEvent} */ (event)));
-        if (type === "pointerup") select(under(/** @type {MouseEvent} */ (event)));
+        if (type === "pointerup" && !(/** @type {MouseEvent} */ (event).button))
+          select(under(/** @type {MouseEvent} */ (event)));
       },
       true,
     );
   }
   addEventListener("pointerout", ({ relatedTarget }) => relatedTarget || hover(null), true);
-  addEventListener("keydown", ({ key }) => key === "Escape" && state.isPointing && select(null), true);
+  addEventListener(
+    "keydown",
+    ({ key }) =>
+      state.isPointing && ["Enter", "Escape"].includes(key) && select(key === "Enter" ? document.activeElement : null),
+    true,
+  );
   addEventListener("scroll", outline, true);
+  addEventListener("scroll", () => tell("scrolled", { y: scrollY }));
+  addEventListener(
+    "error",
+    ({ target }) => {
+      if (!(target instanceof HTMLScriptElement) || target.type !== "module" || document.body?.textContent?.trim())
+        return;
+      document.body?.append(
+        `${new URL(target.src, location.href).pathname}, or a file that it imports, cannot be loaded.`,
+      );
+    },
+    true,
+  );
   addEventListener(
     "wheel",
     (event) => {
@@ -197,6 +216,7 @@
   addEventListener("message", ({ source, data }) => {
     if (source !== parent || !data?.specflow) return;
     if (data.type === "select") select(find(data.selector));
+    if (data.type === "scroll") scrollTo({ top: data.y, behavior: "instant" });
     if (data.type === "restyle") restyle();
     if (data.type !== "state") return;
     state = data;
@@ -213,5 +233,5 @@
   });
   addEventListener("DOMContentLoaded", () => tell("ready"));
   // An app draws itself after that.
-  addEventListener("load", () => setTimeout(() => tell("ready"), 100));
+  addEventListener("load", () => setTimeout(() => tell("ready", { isLoaded: true }), 100));
 })();

@@ -61,8 +61,10 @@ addEventListener("message", ({ source, origin, data }) => {
     state.isPointing && (document.activeElement === shown.iframe || state.selected?.frame === shown.frame.id);
   if (data.type === "ready") {
     if (state.hovered?.frame === shown.frame.id) update({ hovered: null });
+    shown.scrollBack(data.isLoaded === true);
     instruct(shown);
-  } else if (data.type === "hover" && state.isPointing) update({ hovered: place });
+  } else if (data.type === "scrolled") shown.scrolled = number(data.y, 1e7);
+  else if (data.type === "hover" && state.isPointing) update({ hovered: place });
   else if (data.type === "select" && isUsed) {
     update({ selected: place && { ...place, canRetext: data.canRetext === true }, describing: null });
   } else if (data.type === "wheel" && state.hovered?.frame === shown.frame.id) {

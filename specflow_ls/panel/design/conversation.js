@@ -4,8 +4,8 @@
 import { questionCard } from "../page/card.js";
 import { attempt, button, byId, el, select, show } from "../page/dom.js";
 import { Transcript } from "../page/transcript.js";
-import { addImages, attachReference, clearAttachments, pastedImages, tray } from "./attachments.js";
-import { ask, here, state, watch } from "./state.js";
+import { addImages, attachReference, pastedImages, tray } from "./attachments.js";
+import { ask, here, state, update, watch } from "./state.js";
 
 const [heading, history, question] = [el("div", "top"), el("div", "scroll chat"), el("div", "")];
 const opening = el("p", "quiet", "Say what to design, or select an element in a frame and comment on it.");
@@ -46,13 +46,13 @@ async function begin(request, more) {
 
 async function send() {
   const message = { text: input.value, chips: state.chips, images: pastedImages() };
-  if (isSending || !(message.text.trim() || message.chips.length || message.images.length)) return;
+  const sentIn = state.view.design;
+  if (isSending || !agentOf() || !(message.text.trim() || message.chips.length || message.images.length)) return;
   isSending = true;
   try {
     await begin("send", { message, mode: shown.mode, options: shown.options });
     // Only now, so that a refusal costs nothing that was typed or attached.
-    input.value = input.value.replace(message.text, "");
-    clearAttachments();
+    if (sentIn === state.view.design) update({ text: state.text.replace(message.text, ""), chips: [], images: [] });
     history.scrollTop = history.scrollHeight;
   } finally {
     isSending = false;
@@ -127,7 +127,9 @@ function draw() {
           ? `The agent ${shown.agent} is no longer defined.`
           : 'There is no ACP agent here. "specflow init" finds those on your PATH.')),
   ];
-  show(question, [asked, lacksAgent], () => [
+  const elsewhere = talks.find(({ id }) => live?.isBusy && id === live.id && id !== shown.id);
+  show(question, [asked, lacksAgent, elsewhere?.title], () => [
+    elsewhere && button(`In “${elsewhere.title}”:`, () => turnTo(elsewhere), { className: "link" }),
     asked && questionCard(asked, (choice, values) => ask("answer", { id: asked.id, choice, values })),
     lacksAgent && el("p", "notice", lacksAgent),
   ]);
@@ -146,6 +148,10 @@ function draw() {
   pulled = logged;
 }
 
+input.oninput = () => update({ text: input.value });
+watch(["text"], () => {
+  if (input.value !== state.text) input.value = state.text;
+});
 input.onkeydown = (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();

@@ -11,6 +11,8 @@ export class FrameView {
   #loaded = "";
   #styles = "";
   #isMoving = false;
+  #scrollOwed = 0;
+  scrolled = 0;
   // Its origin is not this page's, so with "allow-same-origin" it keeps its own storage and gains nothing of ours.
   iframe = el("iframe", { sandbox: "allow-scripts allow-same-origin allow-forms", referrerPolicy: "no-referrer" });
   element = el("section", "frame", this.#title, this.iframe, this.#cover);
@@ -54,6 +56,12 @@ export class FrameView {
       this.iframe.contentWindow?.postMessage({ specflow: true, ...message }, "*");
   }
 
+  /** To where it was before its reload. @param {boolean} isLoaded */
+  scrollBack(isLoaded) {
+    if (this.#scrollOwed) this.tell({ type: "scroll", y: this.#scrollOwed });
+    if (isLoaded) this.#scrollOwed = 0;
+  }
+
   /** @param {Page} page */
   #load({ path, stamp }) {
     const url = new URL(`${state.project?.origin}${path ?? "/"}`);
@@ -62,6 +70,7 @@ export class FrameView {
     const wanted = path ? `${url} ${stamp}` : "";
     if (wanted === this.#loaded) return;
     this.#loaded = wanted;
+    this.#scrollOwed ||= this.scrolled;
     // Taken out and put back, it loads anew even at the same address, and adds nothing to the browser's history.
     this.iframe.remove();
     if (!path) return;

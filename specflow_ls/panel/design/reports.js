@@ -41,6 +41,7 @@ export function pointed(value) {
   const [box, styles] = [fields(given.box), fields(given.styles)];
   return {
     ...own,
+    page: text(given.page, 2000),
     nearestAnchor: text(given.nearestAnchor, 200),
     text: text(given.text, 500),
     box: Object.fromEntries(["x", "y", "width", "height"].map((key) => [key, Math.round(number(box[key], 1e6))])),

@@ -14,6 +14,8 @@ const NO_PROJECT = {
   selected: null,
   describing: null,
   chips: [],
+  images: [],
+  text: "",
   handedOver: null,
 };
 
@@ -32,10 +34,22 @@ export const { state, watch, update } = store(
   }),
 );
 
+/** Each project's unsent message. It also outlasts a reload, but for its images, which are too large for that. */
+const drafts = new Map();
+/** @param {View} view */
+const draftKey = ({ path, design }) => JSON.stringify(["draft", path, design]);
+
+watch(["chips", "images", "text"], () => {
+  const { view, chips, images, text } = state;
+  drafts.set(draftKey(view), { chips, images, text });
+  sessionStorage.setItem(draftKey(view), JSON.stringify({ chips, text }));
+});
+
 /** @param {View} wanted */
 export function open(wanted) {
   const view = { ...wanted, design: wanted.design ?? "" };
-  update({ ...(view.design === state.view.design ? {} : NO_PROJECT), view });
+  const draft = drafts.get(draftKey(view)) ?? JSON.parse(sessionStorage.getItem(draftKey(view)) ?? "{}");
+  update({ ...(view.design === state.view.design ? {} : { ...NO_PROJECT, ...draft }), view });
   host.follow(view, (message) =>
     update(/** @type {Partial<State>} */ ({ ...(message.host && { connected: true }), ...message })),
   );

@@ -37,6 +37,7 @@ export interface Ancestor {
 }
 
 export interface Pointed extends Ancestor {
+  page: string;
   nearestAnchor: string;
   text: string;
   box: Record<string, number>;
@@ -99,5 +100,8 @@ export interface State {
   selected: (Place & { canRetext: boolean }) | null;
   describing: string | null;
   chips: Chip[];
+  /** As data URLs. */
+  images: string[];
+  text: string;
   handedOver: { runId: string; path: string } | null;
 }

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
@@ -59,11 +60,15 @@ class Sessions:
         return not header.rehearsal and isinstance(self._known.entries.get(header.sessions[session]), HeadlessAgent)
 
     def program(self, session: str) -> Program:
-        """In the session's worktree, once it has one."""
-        program = self._in_main_tree(session)
-        if (tree := self._tree_of(session)) == MAIN_TREE and not self._ledger.record.header.checkout:
-            return program
-        return moved_to(program, self._trees.home.top, self._trees.top(tree))
+        """In the session's worktree, once it has one. The files that the run was given stay within its reach."""
+        program, header = self._in_main_tree(session), self._ledger.record.header
+        if (tree := self._tree_of(session)) != MAIN_TREE or header.checkout:
+            program = moved_to(program, self._trees.home.top, self._trees.top(tree))
+        if header.paths:
+            given = Path(os.path.commonpath([Path(path).parent for path in header.paths]))
+            if not given.is_relative_to(program.cwd.resolve()):
+                return replace(program, additional_directories=(*program.additional_directories, given))
+        return program
 
     async def provide_tree(self, session: str) -> None:
         await self._trees.provide(self._tree_of(session), None, self.secrets)

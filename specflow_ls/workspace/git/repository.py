@@ -54,6 +54,8 @@ def git(
     try:
         result = subprocess.run(command, cwd=folder, input=input, capture_output=True, env={**own, **env})
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and error.filename == "git":
+            raise GitError("This needs git, which was not found on PATH.") from None
         raise GitError(f"git could not be started in {folder}: {error.strerror}.") from None
     if result.returncode not in codes:
         raise GitError(f"git failed: {one_line(result.stderr.decode(errors='replace'), 600)}")
