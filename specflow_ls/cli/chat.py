@@ -69,7 +69,7 @@ def chat(arguments: Namespace) -> int:
             shutil.rmtree(stored.folder, ignore_errors=True)  # nothing was said
     if interactive and stored.about.title:
         note(f"To take this up again: aflow --resume {stored.id}")
-    return exits.SUCCESS
+    return exits.FAILED if terminal.has_failed and not interactive else exits.SUCCESS
 
 
 def _list(workspace: Workspace) -> int:
@@ -118,10 +118,11 @@ class _Terminal:
         self._aflow = aflow
         self._view = view
         self._permissions = permissions
+        self.has_failed = False
         self._news: list[str] = []  # that the agent has not heard
 
     def take(self, line: str) -> bool:
-        """Whether it went well."""
+        """Whether it could be carried out. After a check or a run that fails, the next line may ask for a fix."""
         command, rest = re.split(r"\s+", f"{line} ", maxsplit=1)
         commands: dict[str, Callable[[], int | None]] = {
             "/help": lambda: print(_HELP),
@@ -134,7 +135,9 @@ class _Terminal:
             "/resume": lambda: self._resume(_split(rest)),
         }
         try:
-            return commands.get(command, lambda: self._say(line, line))() in (None, exits.SUCCESS, exits.WAITING)
+            code = commands.get(command, lambda: self._say(line, line))()
+            self.has_failed |= code not in (None, exits.SUCCESS, exits.WAITING)
+            return True
         except (Refusal, OSError) as refusal:
             note(str(refusal))
         except (KeyboardInterrupt, SystemExit):  # argparse exits, and has said why

@@ -20,7 +20,7 @@ def test_a_conversation_is_briefed_once_and_taken_up_with_or_without_a_load(proj
     assert [server["name"] for server in agent.calls("session/new")[0]["mcpServers"]] == ["specflow"]
     assert "/create a shed" in project.specflow("chat", "--list").stdout
 
-    project.specflow("chat", "--resume", input="/validate\nGo on.\n")
+    project.specflow("chat", "--resume", input="/validate\nGo on.\n", expect=1)
     assert (
         len(agent.calls("session/load")) == 1
         and "unknown-node" in agent.prompts[-1]
@@ -66,7 +66,7 @@ def test_a_run_from_the_chat_asks_switches_to_its_session_and_offers_it_again(pr
     assert project.status()["nodes"]["work"]["output"] == "did: Paint it" and "of flow: success" in agent.prompts[-1]
 
 
-def test_a_pipe_ends_at_a_command_that_fails_and_goes_on_after_a_pause(project):
+def test_a_pipe_tells_of_a_command_that_fails_and_goes_on_after_a_pause(project):
     project.fake_agent()
     project.workflow(FLOW)
     project.workflow(FLOW.replace("to: done", "to: dome"), "faulty")

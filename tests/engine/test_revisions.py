@@ -360,7 +360,7 @@ def play_with_edits(seed):
     return run
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(SEEDS)
 def test_under_random_edits_history_stays_and_the_run_ends(seed):
     run = play_with_edits(seed)

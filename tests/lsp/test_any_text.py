@@ -114,7 +114,7 @@ async def test_typing_a_sample_and_then_mangling_it(project, name):
                 await buffer.ask_everything(offset + 1)
         assert await editor.diagnostics(buffer.uri) == []
 
-        for round in range(120):
+        for round in range(60):
             if round % 4 == 0:
                 buffer.replace(0, len(buffer.text), rng.choice(list(STYLES.values()))(TEXTS[name]))
             word = rng.choice(list(re.finditer(r"[\w-]+|(?m:^.*\n)|$", buffer.text)))

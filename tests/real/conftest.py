@@ -45,7 +45,7 @@ def run_isolated(item):
             skip(f"{TOOLS / path} is missing: run .ci/install-tools")
     home = item.config._tmp_path_factory.mktemp("isolated")
     env = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-    env |= {"HOME": str(home), "LANG": "C.UTF-8", INSIDE: "1"}
+    env |= {"HOME": str(home), "LANG": "C.UTF-8", INSIDE: "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [
         *isolation(),
         sys.executable,
@@ -54,6 +54,7 @@ def run_isolated(item):
         "-q",
         "-p",
         "no:cacheprovider",
+        *("-p", "pytest_asyncio.plugin", "-p", "pytest_timeout"),
         "--tb=short",
         f"--basetemp={home}/t",
     ]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from contextlib import contextmanager, suppress
 from urllib.parse import quote, urlencode, urlsplit
@@ -212,7 +213,11 @@ def _code_server(project, data, trusted):
     command += ["--config", data / "config.yaml", "--user-data-dir", data, "--extensions-dir", data / "extensions"]
     # Without VSCODE_CLI it takes its environment from a login shell, and so gets the machine's PATH.
     env = project.env | {"EXTENSIONS_GALLERY": "{}", "SHELL": str(project.base / "bin" / "sh"), "VSCODE_CLI": "1"}
-    subprocess.run([*command, "--install-extension", VSIX], env=env, check=True)
+    if trusted:  # unpacking is seconds quicker. The test of restricted mode has the editor install it
+        shutil.unpack_archive(VSIX, data / "unpacked", "zip")
+        shutil.move(data / "unpacked" / "extension", data / "extensions" / "specflow-ls")
+    else:
+        subprocess.run([*command, "--install-extension", VSIX], env=env, check=True)
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0"]
     command += [f"--disable-{what}" for what in ("telemetry", "update-check", "proxy", *["workspace-trust"] * trusted)]
     log = data / "code-server.log"

@@ -3,6 +3,7 @@
 Prints one line for the launcher: ready, busy, or why the run cannot be taken up.
 """
 
+import gc
 import os
 import secrets
 import shutil
@@ -79,4 +80,6 @@ def main(root: str, run_id: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.set_threshold(50_000)  # at the default, collecting takes a third of the time to import the ACP SDK
     main(*sys.argv[1:])
