@@ -3,7 +3,9 @@
 import difflib
 
 from specflow_ls.syntax.lines import Lines
-from tests.checks.examples import BASE, EXAMPLES, fixes_of
+from tests.checks.bases import BASE
+from tests.checks.example import fixes_of
+from tests.checks.examples import EXAMPLES
 
 INTRO = f"""\
 # Checks

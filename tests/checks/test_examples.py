@@ -10,7 +10,9 @@ from specflow_ls.ide.actions import quick_fixes
 from specflow_ls.ide.source import Source
 from specflow_ls.syntax.rewriting import apply_edits
 from specflow_ls.syntax.tree import Span
-from tests.checks.examples import BASE, EXAMPLES, FACTS, fixes_of
+from tests.checks.bases import BASE, FACTS
+from tests.checks.example import fixes_of
+from tests.checks.examples import EXAMPLES
 from tests.support.project import REPOSITORY
 from tests.support.styles import STYLES, load
 

@@ -3,7 +3,7 @@ import pytest
 from specflow_ls.checks.specs import check_spec
 from specflow_ls.recipes.compose.spec_editing import stamped, with_report
 from specflow_ls.workflow.spec_document import SpecDocument
-from tests.checks.examples import SPEC
+from tests.checks.bases import SPEC
 
 
 def found(text):

@@ -1,7 +1,7 @@
 import pytest
 
 from specflow_ls.ide.completion import complete
-from tests.checks.examples import FACTS
+from tests.checks.bases import FACTS
 
 FILES = {"": [".git/", "a b.png", "src/"], "src/": ["x.py", "y.png"]}
 TEXT = """\

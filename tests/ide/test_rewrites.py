@@ -13,7 +13,7 @@ from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.rewriting import apply_edits
-from tests.checks.examples import BASE, FACTS
+from tests.checks.bases import BASE, FACTS
 from tests.support.simulation import Simulation
 from tests.support.styles import STYLES, load, wide
 

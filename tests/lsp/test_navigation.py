@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from lsprotocol import types
 
-from tests.checks.examples import BASE
+from tests.checks.bases import BASE
 from tests.support import flows
 from tests.support.editor import start_editor
 from tests.support.waiting import eventually

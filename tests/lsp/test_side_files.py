@@ -2,7 +2,7 @@
 
 from lsprotocol import types
 
-from tests.checks.examples import SPEC
+from tests.checks.bases import SPEC
 from tests.support.editor import start_editor
 from tests.support.flows import review_loop
 from tests.support.waiting import eventually

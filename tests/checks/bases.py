@@ -1,0 +1,114 @@
+"""A clean workflow and a clean spec, and the facts that they are checked against."""
+
+from dataclasses import replace
+
+from specflow_ls.checks.subject import Facts
+from specflow_ls.workflow.agent_offer import Offer, OfferedOption
+from specflow_ls.workflow.skills import Skill, Skills
+from tests.support.marked import AGENTS
+
+OFFER = Offer(
+    modes={"build": "Makes changes", "plan": "Only reads"},
+    options={
+        "model": OfferedOption(name="Model", values={"large": "", "small": ""}),
+        "fast": OfferedOption(type="boolean"),
+    },
+)
+FACTS = Facts(
+    replace(
+        AGENTS, offers={"opencode": OFFER}, broken={"faulty": 'Agent "faulty" in agent-servers.json has no "type".'}
+    ),
+    file_exists=lambda name: name == "logo.png",
+    skills=Skills(
+        lambda: {
+            "test-first": Skill("test-first", "SKILL.md", "bundled", body="Test first."),
+            "deploy": Skill("deploy", ".agents/skills/deploy/SKILL.md", "workspace", fault="It is not UTF-8."),
+        }
+    ),
+)
+BASE = """\
+version: 2
+variables:
+  specflow_task:
+sessions:
+  builder:
+    agentServerId: opencode
+  reviewer:
+    agentServerId: opencode # any agent will do
+nodes:
+  start:
+    kind: start
+  build:
+    kind: step
+    session: builder
+    prompt: |
+      Do <specflow_task>.
+      <specflow_findings>
+  review:
+    kind: step
+    session: reviewer
+    prompt: "Review <specflow_work>."
+  verdict:
+    kind: gate
+    decisionCriteria: Is the review clean?
+    branches:
+      pass:
+      rework:
+        maxTraversals: 2
+        whenSpent: give-up
+      give-up:
+  done:
+    kind: end
+  failed:
+    kind: end
+    outcome: failure
+edges:
+  - from: start
+    to: build
+  - from: build
+    to: review
+    transmit: true
+    outputTag: work
+  - from: review
+    to: verdict
+  - from: verdict
+    branch: pass
+    to: done
+  - from: verdict
+    branch: give-up
+    to: failed
+  - from: verdict
+    branch: rework
+    to: build
+    transmit: true
+    outputTag: findings
+"""
+SPEC = """\
+---
+feature: login
+status: designed
+updated: 2030-01-31
+branch: login
+commits:
+---
+# Login
+
+## [S1] Problem
+
+Anybody gets in.
+
+## [S2] Storage
+
+A table.
+
+## [S3] Form
+
+Two fields.
+
+## Tasks
+
+- [ ] T1: Store a user — acceptance: it is stored (covers: S2)
+- [ ] T2: Add the form — acceptance: a wrong password is refused (covers: S3; depends: T1)
+
+## Report
+"""
