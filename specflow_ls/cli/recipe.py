@@ -27,10 +27,11 @@ def choose_one(what: str, names: list[str], advice: str) -> str:
 
 
 def choose_agent(workspace: Workspace, arguments: Namespace) -> str:
-    if not arguments.agent and (problem := read_agents(workspace).problem):
-        raise Refusal(problem)
-    advice = 'Name one with --agent. "specflow init" finds them.'
-    return arguments.agent or choose_one("agent", list(read_agents(workspace).entries), advice)
+    if arguments.agent:
+        return str(arguments.agent)
+    if (known := read_agents(workspace)).problem:
+        raise Refusal(known.problem)
+    return choose_one("agent", list(known.entries), 'Name one with --agent. "specflow init" finds them.')
 
 
 def verifying_commands(detected: list[str], arguments: Namespace) -> list[str]:

@@ -51,7 +51,7 @@ def _suites(flows: list[str]) -> list[OpenSuite]:
             found[path] = None
             continue
         workspace = workspace_of(workflow := here.find_workflow(flow))
-        own = [path for path in workspace.test_files() if workflow_id(path) == workflow_id(workflow)]
+        own = workspace.tests_of(workflow_id(workflow))
         if not own:
             place = shown(workspace.test_folders[0] / f"{workflow_id(workflow)}.yaml")
             raise Refusal(f'{quoted(flow)} has no tests. Write them in {place}, or use "specflow save-test".')

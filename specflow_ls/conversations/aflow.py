@@ -4,9 +4,8 @@ import queue
 from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager, suppress
-from importlib.resources import files
+from functools import partial
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import anyio
@@ -17,15 +16,14 @@ from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed, permi
 from specflow_ls.conversations.conversation import Conversation, Front, Setting, open_conversation
 from specflow_ls.conversations.hosting import hosted_server
 from specflow_ls.conversations.store import Stored
+from specflow_ls.conversations.wording import filled_template
 from specflow_ls.engine.events import Permissions
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.workflow.forms import CANCEL
 from specflow_ls.workspace.layout import Workspace
 
-
-def wording(name: str, **values: str) -> str:
-    return Template((files(__package__) / "templates" / f"{name}.md").read_text("utf-8")).substitute(values).strip()
+wording = partial(filled_template, __package__)
 
 
 def home_of(workspace: Workspace) -> Path:

@@ -4,9 +4,8 @@ import base64
 import binascii
 import json
 import secrets
-from importlib.resources import files
+from functools import partial
 from pathlib import Path
-from string import Template
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from specflow_ls.agents.turn import Prompt
+from specflow_ls.conversations.wording import filled_template
 from specflow_ls.design.frames import read_frames
 from specflow_ls.refusal import Refusal
 from specflow_ls.wording import one_line, quoted
@@ -73,8 +73,7 @@ class Message(_Part):
     images: list[PastedImage] = Field([], max_length=5)
 
 
-def wording(name: str, **values: str) -> str:
-    return Template((files(__package__) / "templates" / f"{name}.md").read_text("utf-8")).substitute(values).strip()
+wording = partial(filled_template, __package__)
 
 
 def briefing(project: DesignProject) -> str:

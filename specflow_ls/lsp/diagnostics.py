@@ -39,8 +39,7 @@ class Diagnostics:
         if is_agent_file(path):
             return self._server.workspace_of(path).agent_files
         if is_workflow(path):
-            tests = self._server.workspace_of(path).test_files()
-            return [path, *(test for test in tests if workflow_id(test) == workflow_id(path))]
+            return [path, *self._server.workspace_of(path).tests_of(workflow_id(path))]
         return [path] if path.suffix == ".md" or path.name == "manifest.json" or is_test_file(path) else []
 
     async def check_closed(self, path: Path) -> None:

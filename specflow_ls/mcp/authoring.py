@@ -127,7 +127,7 @@ class Authoring:
         tests = {self._workspace.relative(test): test for test in self._workspace.test_files()}
         path = tests.get(argument.id) or workflow_in(self._workspace, argument.id)
         self._seen[path] = read_workflow_text(path)
-        files = [self._workspace.relative(test) for test in self._tests_of(path)]
+        files = [self._workspace.relative(test) for test in self._workspace.tests_of(workflow_id(path))]
         return self._about(path) | {"testFiles": files} | page(self._seen[path], argument.offset)
 
     def _write(self, argument: WriteWorkflow) -> Result:
@@ -188,7 +188,7 @@ class Authoring:
     def _test(self, argument: TestWorkflow) -> Result:
         workspace, path = self._workspace, workflow_in(self._workspace, argument.id)
         given = {} if argument.tests is None else {workspace.test_folders[1] / path.name: argument.tests}
-        if not (files := [*given] or self._tests_of(path)):
+        if not (files := [*given] or workspace.tests_of(workflow_id(path))):
             raise Refusal(f'{quoted(argument.id)} has no tests. Give some as "tests".')
         results = [OpenSuite(workspace, file, given, path).run() for file in files]
 
@@ -225,6 +225,3 @@ class Authoring:
     def _about(self, path: Path) -> Result:
         is_draft = path.parent == self._workspace.workflow_folders[1]
         return {"id": workflow_id(path), "path": self._workspace.relative(path), "local": is_draft}
-
-    def _tests_of(self, workflow: Path) -> list[Path]:
-        return [path for path in self._workspace.test_files() if workflow_id(path) == workflow_id(workflow)]

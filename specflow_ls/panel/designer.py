@@ -1,7 +1,6 @@
 """Answers the Designer page's requests."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -186,9 +185,11 @@ class Designer:
     async def _go_on_from(self, to: _GoOn) -> None:
         async with (opened := self._open(to)).changing:
             opened.check_quiet()
-            with ExitStack() as stack:
-                stack.callback(turn_lock(opened.project).release)
+            lock = turn_lock(opened.project)
+            try:
                 await run_sync(History(opened.project).go_on_from, to.version)
+            finally:
+                lock.release()
 
     async def _workflows(self, of: _OfProject) -> dict[str, Any]:
         """Those that can run, and the files that one would get."""

@@ -25,7 +25,7 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.nodes import Step
 from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workspace.layout import replace_file, workflow_id
+from specflow_ls.workspace.layout import replace_file
 from specflow_ls.workspace.suites import OpenSuite
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
@@ -44,8 +44,7 @@ def save_as_case(run: Run, name: str | None, buffers: dict[Path, str]) -> SavedC
     if run.record.revisions:
         raise Refusal(f"Run {run.id} was edited on its way, so no one workflow would take its path.")
     workspace, flow = run.folder.workspace, run.header.workflow_id
-    present = (path for path in workspace.test_files() if workflow_id(path) == flow)
-    path = next(present, workspace.test_folders[0] / f"{flow}.yaml")
+    path = next(iter(workspace.tests_of(flow)), workspace.test_folders[0] / f"{flow}.yaml")
     text = read_workflow_text(path) if path.exists() else ""
     if buffers.get(path, text).replace("\r\n", "\n") != text.replace("\r\n", "\n"):
         raise Refusal(f"{path.name} has changes that are not saved. Save it first.")

@@ -53,10 +53,8 @@ class Site:
         view = urlencode({name: value for name, value in (("path", path), ("run", run_id)) if value})
         return f"http://127.0.0.1:{self._port}/?token={self._token}" + (view and f"#{view}")
 
-    def design_address(self, project: str = "") -> str:
-        return f"http://127.0.0.1:{self._port}/design?token={self._token}" + (
-            project and f"#{urlencode({'design': project})}"
-        )
+    def design_address(self) -> str:
+        return f"http://127.0.0.1:{self._port}/design?token={self._token}"
 
     async def serve(self) -> None:
         await self._server.serve([self._socket])

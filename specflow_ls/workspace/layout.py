@@ -85,6 +85,9 @@ class Workspace:
     def test_files(self) -> list[Path]:
         return [path for folder in self.test_folders for path in sorted(folder.glob("*")) if is_test_file(path)]
 
+    def tests_of(self, flow_id: str) -> list[Path]:
+        return [path for path in self.test_files() if workflow_id(path) == flow_id]
+
     def find_workflow(self, flow: str) -> Path:
         """`flow` is a path or a workflow id."""
         if Path(flow).exists() and not Path(flow).is_dir():

@@ -47,10 +47,10 @@ def add_local(workspace: Workspace, name: str, text: str) -> Path:
 
 def fork(workspace: Workspace, source: Path, name: str) -> Path:
     """With its tests, unless the new name has some."""
-    tests = _tests_of(workspace, workflow_id(source))[:1]
+    tests = workspace.tests_of(workflow_id(source))[:1]
     texts = [read_workflow_text(path) for path in (source, *tests)]
     path = add_local(workspace, name, texts[0])
-    if tests and not _tests_of(workspace, name):
+    if tests and not workspace.tests_of(name):
         store_new(workspace, workspace.test_folders[1] / path.name, texts[1])
     return path
 
@@ -68,13 +68,9 @@ def promote(workspace: Workspace, name: str) -> list[Path]:
     if errors := analyse_file(found[0], workspace.root, KnownAgents()).errors:
         raise Refusal(f"{quoted(name)} has errors, so it is not shared: {errors[0].message}")
     moves = {found[0]: shared / found[0].name}
-    if all(path.parent == workspace.test_folders[1] for path in _tests_of(workspace, name)):
-        moves |= {path: workspace.test_folders[0] / path.name for path in _tests_of(workspace, name)}
+    if all(path.parent == workspace.test_folders[1] for path in workspace.tests_of(name)):
+        moves |= {path: workspace.test_folders[0] / path.name for path in workspace.tests_of(name)}
     for old, new in moves.items():
         new.parent.mkdir(parents=True, exist_ok=True)
         old.rename(new)
     return list(moves.values())
-
-
-def _tests_of(workspace: Workspace, name: str) -> list[Path]:
-    return [path for path in workspace.test_files() if workflow_id(path) == name]
