@@ -22,7 +22,8 @@ def test_cases_run_in_the_explorer_and_a_goal_is_composed_from_the_palette(proje
         expect(code.rows.filter(has_text="flow")).to_be_visible()
         code.command("Test: Run All Tests")
         expect(code.page.locator(".result-summary")).to_contain_text("1/2")
-        expect(code.page.locator("body")).to_contain_text('After "build", as node 2, comes "review"')
+        code.command("Test: Show Output")
+        expect(code.page.locator(".part.panel")).to_contain_text('After "build", as node 2, comes "review"')
         code.screenshot("tests-explorer")
 
         code.command("View: Close All Editors")

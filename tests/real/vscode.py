@@ -26,6 +26,7 @@ SETTINGS = {
     "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
     "terminal.integrated.gpuAcceleration": "off",  # or a terminal's text is not in the page
+    "testing.automaticallyOpenTestResults": "neverOpen",  # or they open, but not in a window's first seconds
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
     # The pointer rests where it last clicked, and a tooltip there would cover the next target.
