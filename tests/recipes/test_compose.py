@@ -69,7 +69,10 @@ def test_two_rounds_end_in_an_impasse_that_commits_nothing_and_can_be_taken_up(p
     assert (len(prompts(agent, c.REWORK)), project.status()["nodes"]["verify-1"]["activations"]) == (2, 3)
     assert project.git("rev-list", "main..添加告别功能") == ""
 
-    project.specflow("continue", "last", "--from", "verify-1")
+    assert "Impasse:" in project.specflow("continue", "last", expect=1).output
+    project.write({".worktrees/添加告别功能/greeting.py": c.RIGHT + "# Mended.\n"})
+    project.specflow("continue", "last")
+    assert "+# Mended." in prompts(agent, c.REVIEW)[3] and project.status()["nodes"]["verify-1"]["activations"] == 4
     assert project.git("log", "--format=%B", "main..添加告别功能").startswith(
         "添加告别功能\n\nPeople are seen off now."
     )
@@ -113,6 +116,15 @@ def test_what_changes_after_the_review_is_not_committed(project):
     output = composed(project, "--no-spec", expect=1).output
     assert "These changed after the work was verified: greeting.py." in output
     assert project.git("rev-list", "main..add-a-farewell") == ""
+
+
+def test_what_an_agent_changes_in_the_persons_checkout_is_named(project):
+    project.use_git(c.FILES | {"old/notes.txt": ""})
+    project.write({"mine.txt": "from before"})
+    stray = sh("echo x > '../../a b.py'; rm ../../old/notes.txt; echo x > ../../.aflow/.specflow/ours")
+    project.fake_agent(rule(c.IMPLEMENT, c.writes("greeting.py", c.RIGHT), stray), *c.smooth())
+    output = composed(project, "--no-spec", "--verify", "echo x > ../../by-no-agent.txt").output
+    assert "Changed in your own checkout while an agent worked: old/notes.txt, a b.py. Nothing was merged" in output
 
 
 def test_a_linked_worktree_is_reused_and_without_a_command_there_is_no_evidence(project):

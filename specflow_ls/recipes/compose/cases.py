@@ -11,6 +11,7 @@ def cases_for(shape: Shape) -> dict[str, Any]:
     briefed, writing = ["begin", "grill", *base, *["baseline"] * bool(base), "brief"], ["spec", "check-spec"]
     built = [*briefed, *[*writing, "approval", "open"] * shape.has_spec, "implement"]
     reviewed, reworked = [*verify, "compare", "evidence", "review", "judge"], ["another-round", "rework"]
+    stuck = [*built, *[*reviewed, *reworked] * 2, *reviewed, "another-round", "impasse"]
     delivered = ["report", "finalize", "delivered"]
 
     def case(replies: dict[str, Any], status: str, path: list[str], **expect: Any) -> dict[str, Any]:
@@ -39,10 +40,11 @@ def cases_for(shape: Shape) -> dict[str, Any]:
             [*built, *reviewed, *reworked, *reviewed, *delivered],
             prompts={"rework": "A finding."},
         ),
-        "two-rounds-then-the-impasse": case(
-            {"judge": "fail"},
-            "error",
-            [*built, *[*reviewed, *reworked] * 2, *reviewed, "another-round", "impasse"],
+        "two-rounds-then-the-impasse": case({"judge": "fail", "impasse": "fail"}, "error", stuck),
+        "what-a-person-mends-is-verified-and-reviewed": case(
+            {"judge": [*["fail"] * 4, "pass"]},
+            "success",
+            [*stuck, *reviewed, "another-round", "impasse", *reviewed, *delivered],
         ),
     }
     if base:

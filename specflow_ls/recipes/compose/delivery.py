@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from specflow_ls.recipes.compose.outside import changed_outside
 from specflow_ls.recipes.compose.progress import Progress
 from specflow_ls.recipes.compose.spec_editing import as_paragraphs, stamped, with_report
 from specflow_ls.refusal import Refusal
 from specflow_ls.wording import counted, inert, listed, one_line
-from specflow_ls.workflow.spec_document import SpecDocument
 from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.committing import commit_paths, last_commit_beside
 from specflow_ls.workspace.git.repository import git, said
@@ -45,13 +45,13 @@ def impasse(progress: Progress) -> list[str]:
         f"Impasse: the work still fails its review, after {counted(_rounds(progress), 'round')} of rework.",
         *open_points,
         f"Specflow has committed nothing. The work is in {progress.repository.top}, on the branch {progress.branch}.",
-        f"Mend it there. {_again(progress)}",
+        f"{_spill(progress)}Mend the work, and then Continue: it is verified and reviewed again.",
     ]
 
 
 def finalize(progress: Progress) -> list[str]:
     repository, work = progress.repository, progress.work(progress.now)
-    _check_it_is_what_was_reviewed(progress, work)
+    _check_it_is_what_was_reviewed(progress)
     (subject, spec_subject), report = _subjects(progress), _report(progress)
     if paths := progress.changed(progress.work("HEAD"), work):
         commit_paths(repository, paths, f"{subject}\n\n{f'Spec: {progress.spec_name}' if progress.spec else report}\n")
@@ -69,7 +69,8 @@ def finalize(progress: Progress) -> list[str]:
             commit_paths(repository, [progress.spec], f"{spec_subject}\n")
     tip = commit_of(repository, "HEAD") or last
     where = f"Delivered on {progress.branch}: {commits}" + f", and the spec in {tip[:10]}" * (tip != last)
-    return [report, "", f"Worktree: {repository.top}", f"{where}. {_caveat(progress)}Nothing was merged or pushed."]
+    summary = f"{where}. {_caveat(progress)}{_spill(progress)}Nothing was merged or pushed."
+    return [report, "", f"Worktree: {repository.top}", summary]
 
 
 def _subjects(progress: Progress) -> tuple[str, str]:
@@ -84,15 +85,11 @@ def _subjects(progress: Progress) -> tuple[str, str]:
     return one_line(goal, 72), f"docs: r{recording}"
 
 
-def _check_it_is_what_was_reviewed(progress: Progress, work: str) -> None:
+def _check_it_is_what_was_reviewed(progress: Progress) -> None:
     if not progress.is_on_branch:
         raise Refusal(f"The branch {progress.branch} is no longer checked out. Switch back to it, and Continue.")
     for node in ("compare", "review"):
-        before = progress.tree_before(node)
-        changed = progress.changed(progress.work(before), work)
-        designs = (SpecDocument(progress.spec_in(tree)).design for tree in (before, progress.now))
-        changed += [progress.spec_name] * bool(progress.spec and next(designs) != next(designs))
-        if changed:
+        if changed := progress.changed_since(node):
             raise Refusal(f"These changed after the work was verified: {listed(changed)}. {_again(progress)}")
 
 
@@ -115,6 +112,11 @@ def _caveat(progress: Progress) -> str:
         f"Not committed: {one_line(listed(progress.left_behind), 80)}. ": progress.left_behind,
     }
     return "".join(text for text, holds in caveats.items() if holds)
+
+
+def _spill(progress: Progress) -> str:
+    paths = one_line(listed(changed_outside(progress.run)), 120)
+    return f"Changed in your own checkout while an agent worked: {paths}. " if paths else ""
 
 
 def _report(progress: Progress) -> str:

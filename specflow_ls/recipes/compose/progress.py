@@ -19,6 +19,7 @@ from specflow_ls.runs.trees import main_tree_of
 from specflow_ls.wording import one_line, quoted
 from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Command, shown_line
+from specflow_ls.workflow.spec_document import SpecDocument
 from specflow_ls.workspace.git.committing import without_changes_to
 from specflow_ls.workspace.git.repository import GitError
 
@@ -62,6 +63,12 @@ class Progress:
 
     def changed(self, before: str, after: str) -> list[str]:
         return [one.path for one in self.repository.differences(before, after, renames=False)]
+
+    def changed_since(self, node: str) -> list[str]:
+        """In the work or the spec's design, since that node last began."""
+        before = self.tree_before(node)
+        was, now = (SpecDocument(self.spec_in(tree)).design for tree in (before, self.now))
+        return self.changed(self.work(before), self.work(self.now)) + [self.spec_name] * bool(self.spec and was != now)
 
     @cached_property
     def dirty_at_start(self) -> list[str]:

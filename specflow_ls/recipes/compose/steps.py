@@ -31,7 +31,7 @@ def carry_out(step: str, run: Run) -> Result:
         "evidence": _evidence,
         "judge": _judge,
         "findings": lambda progress: (True, _judge(progress)[1]),
-        "impasse": lambda progress: (False, delivery.impasse(progress)),
+        "impasse": _impasse,
         "finalize": lambda progress: (True, delivery.finalize(progress)),
     }
     return steps[step](Progress(run))
@@ -150,3 +150,10 @@ def _judge(progress: Progress) -> Result:
     failed = [name for name, (passed, _) in progress.review.items() if not passed]
     summary = f"The review fails on {listed(failed)}." if failed else "All three verdicts pass."
     return not failed, [*delivery.review_lines(progress), summary]
+
+
+def _impasse(progress: Progress) -> Result:
+    """It fails at first, and so ends the run. Continue repeats it."""
+    if mended := progress.changed_since("review"):
+        return True, [f"Changed since the review: {listed(mended)}."]
+    return False, delivery.impasse(progress)

@@ -64,11 +64,11 @@ def workflow_for(shape: Shape, skills: Container[str]) -> dict[str, Any]:
             "At most two rounds", "findings", branches={"pass": {"maxTraversals": 2, "whenSpent": "fail"}}
         ),
         "rework": step("Rework", "builder", "rework"),
-        "impasse": _mechanical("Report the impasse", "impasse"),
+        "impasse": _mechanical("Impasse, until a person mends it", "impasse", branches={"pass": dict(_AGAIN)}),
         "report": step("Report", "builder", "report", "report-work"),
         "finalize": _mechanical("Commit", "finalize"),
         "delivered": {"kind": "end"},
-        "undelivered": {"kind": "end", "outcome": "failure"},
+        **({"undelivered": {"kind": "end", "outcome": "failure"}} if base or shape.has_spec else {}),
     }
     edges = [
         edge("start", "begin"),
@@ -90,7 +90,7 @@ def workflow_for(shape: Shape, skills: Container[str]) -> dict[str, Any]:
         edge("another-round", "rework", "findings"),
         edge("rework", first_check),
         edge("another-round.fail", "impasse"),
-        edge("impasse", "undelivered"),
+        edge("impasse", first_check),
         edge("judge", "report"),
         edge("report", "finalize"),
         edge("finalize", "delivered"),
