@@ -9,7 +9,18 @@ from specflow_ls.syntax.changes import Edit, Put, Remove
 from specflow_ls.syntax.tree import Span, descend
 from specflow_ls.wording import inert, quoted
 from specflow_ls.workflow.front_matter import BadFrontMatter
-from specflow_ls.workflow.skills import CALL, LIST, Calling, Skill, Skills, callings, denying_rule, filled_in, rules_of
+from specflow_ls.workflow.skills import (
+    CALL,
+    LIST,
+    NAME,
+    Calling,
+    Skill,
+    Skills,
+    callings,
+    denying_rule,
+    filled_in,
+    rules_of,
+)
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -34,7 +45,11 @@ def _call(subject: Subject, skills: Skills, calling: Calling, name: str) -> Iter
     span = Span(*written.span(1)) if written else subject.value(*calling.path)
     if (skill := skills.by_name.get(name)) is None:
         # A short name is more likely the agent's own command than a slip.
-        meant = subject.closest(name, [*skills.by_name, LIST]) if name != LIST else None
+        meant = (
+            subject.closest(name, [*(other for other in skills.by_name if re.fullmatch(NAME, other)), LIST])
+            if name != LIST
+            else None
+        )
         if meant and abs(len(meant) - len(name)) <= 2:
             message = f"There is no skill {quoted(name)}, so this line is sent as typed. Did you mean {quoted(meant)}?"
             fixes = [Fix(f"Change to /{meant}", Edit(span, f"/{meant}"))] if written else []

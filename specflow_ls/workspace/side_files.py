@@ -43,4 +43,4 @@ def check_side_file(workspace: Workspace, path: Path, buffers: dict[Path, str]) 
         return "", [Finding(fault.code, str(fault), Span(0, 0))]
     if project := project_of_manifest(path):
         return text, project.check(text).findings
-    return text, check_skill_file(text) if path.name == "SKILL.md" else check_spec(text)
+    return text, check_skill_file(text) if path.name == "SKILL.md" or is_skill_file(path) else check_spec(text)

@@ -13,7 +13,7 @@ from specflow_ls.workflow.skills import BUNDLED, NAME, Skill, Skills, filled_in
 from specflow_ls.workspace.layout import Workspace, stamp
 from specflow_ls.workspace.preferences import read_preferences
 
-FILE = "SKILL.md"
+_FILES = ("SKILL.md", "skill.md")  # one name, on a file system that ignores case
 _FOLDER = Path(".agents", "skills")
 _last_read: dict[Workspace, tuple[object, Skills]] = {}
 
@@ -28,13 +28,14 @@ def known_skills(workspace: Workspace) -> Skills:
 
 
 def is_skill_file(path: Path) -> bool:
-    return path.name == FILE and path.parts[-4:-2] == _FOLDER.parts
+    return path.name in _FILES and path.parts[-4:-2] == _FOLDER.parts
 
 
 def _files(folder: Path) -> list[Path]:
     with suppress(OSError):
-        found = (folder / name / FILE for name in sorted(os.listdir(folder)) if re.fullmatch(NAME, name))
-        return [path for path in found if os.path.lexists(path)]
+        homes = (folder / name for name in sorted(os.listdir(folder)) if not name.startswith("."))
+        found = (next((home / name for name in _FILES if os.path.lexists(home / name)), None) for home in homes)
+        return [path for path in found if path]
     return []
 
 
@@ -51,8 +52,10 @@ def _read_all(workspace: Workspace, files: dict[str, list[Path]]) -> dict[str, S
 def _read(path: Path, origin: str) -> Skill:
     """A broken skill still hides an earlier one of its name, which its author does not mean."""
     skill = Skill(path.parent.name, str(path), origin)
+    if not re.fullmatch(NAME, skill.name):
+        return replace(skill, fault="Its folder's name cannot be called. Use letters, digits and hyphens.")
     try:
-        has_files = any(name != FILE and not name.startswith(".") for name in os.listdir(path.parent))
+        has_files = any(name not in _FILES and not name.startswith(".") for name in os.listdir(path.parent))
         return filled_in(replace(skill, has_files=has_files), text := path.read_text("utf-8-sig"))
     except BadFrontMatter as fault:
         return replace(skill, fault=f"{fault} See its line {text.count(chr(10), 0, fault.span.start) + 1}.")

@@ -97,3 +97,13 @@ def test_a_malformed_skill_stops_only_the_workflows_that_call_it(project, conten
     found = known_skills(project.workspace).by_name["test-first"]
     assert fault in found.fault if fault else (found.body, found.fault) == ("Body.", None)
     assert codes(project, "/test-first") == ["broken-skill"] * bool(fault) and codes(project, "/plan-tasks") == []
+
+
+def test_a_file_in_lower_case_counts_and_a_name_that_cannot_be_called_is_told(project):
+    (path := skill(project.root, "quiet", "Hush.")).rename(path.with_name("skill.md"))
+    skill(project.root, "my skill", "Mine.")
+    skill(project.root, ".hidden", "Another program's.")
+    found = known_skills(project.workspace).by_name
+    assert (found["quiet"].body, found["quiet"].has_files, ".hidden" in found) == ("Hush.", False, False)
+    assert "my skill/SKILL.md cannot be used. Its folder's name cannot be called." in project.specflow("skills").stderr
+    assert codes(project, "/my-skill") == []
