@@ -54,7 +54,8 @@ class FrameHosts:
 async def _respond(opened: OpenProject, request: Request) -> Response:
     project, path = opened.project, request.scope["path"]
     if path == _BRIDGE:
-        return FileResponse(ROOT / "panel" / "design" / "bridge.js", media_type="text/javascript")
+        kept = {"Cache-Control": "max-age=86400"}  # the host name ends with this process
+        return FileResponse(ROOT / "panel" / "design" / "bridge.js", headers=kept, media_type="text/javascript")
     if opened.preview.status == "running":
         _check_inside(project, path)
         return await run_sync(_from_dev_server, opened.preview.port, request, await request.body())
