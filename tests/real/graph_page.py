@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.waiting import PATIENCE
 
 CHROMIUM = "/usr/bin/chromium"
+# A test is over before optimised code has paid for its compiling.
+_FLAGS = ["--disable-gpu", "--js-flags=--no-maglev --no-turbofan"]
 needs_chromium = pytest.mark.needs(CHROMIUM)
 
 
@@ -60,7 +62,7 @@ def screenshot(page, name):
 def chromium(width, height, **options):
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
         page = browser.new_page(viewport={"width": width, "height": height}, **options)
         page.set_default_timeout(PATIENCE * 1000)
         try:
