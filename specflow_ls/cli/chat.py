@@ -200,7 +200,9 @@ class _Terminal:
         named, *flags = words if words and not words[0].startswith("-") else ["last", *words]
         run = open_run(find_run(self._workspace, named))
         again = run.finished or any(flag.startswith("--from") for flag in flags)
-        if not again and flags == ["--detach"]:
+        if not again and flags:
+            if flags != ["--detach"]:
+                raise Refusal(f"Run {run.id} has not ended, so it goes on as it began. Only --detach applies to it.")
             control.play(run)
             return exits.SUCCESS
         return self._following("continue" if again else "play", run.id, *flags, about=run)

@@ -83,12 +83,11 @@ def _moves(old: Graph, new: Graph, ahead: set[str]) -> Iterator[str]:
     setters = {name for name, step in steps.items() if step.mode_id or step.config_options}
     limited = {steps[name].session for name in setters}
     limited |= {name for name, one in old.workflow.sessions.items() if one.skills or one.workspace != "shared"}
-    adds_a_step = any(isinstance(node, Step) and name not in steps for name, node in new.nodes.items())
     for name, step in ((name, step) for name, step in steps.items() if name in ahead):
         if name in new.loops.order and isinstance(new.nodes[name], Step):
             if step.session in limited and new.session(name) != step.session:
                 yield f"takes {quoted(name)} out of the limits of session {quoted(step.session)}"
-        elif name in setters or (adds_a_step and (step.session in limited or step.timeout)):
+        elif step.session in limited or step.timeout:
             yield f"removes {quoted(name)}, and with it a mode or a limit"
 
 

@@ -346,7 +346,9 @@ class Record:
         for name, activation in self._failed.items():
             # A check that failed is made again, since its cause may have been mended.
             self.open[name] = Activation(changed=activation.changed) if activation.checked else activation
-        self._failed, self.questions = {}, {}
+        # Other questions arise again by themselves. A supervisor's call for a person would be lost.
+        calls = {key: question for key, question in self.questions.items() if question.kind == "checkpoint"}
+        self._failed, self.questions = {}, calls if ev.SUPERVISOR in self.sessions else {}
         self.failure = self.halt = None
         self.pause_requested = False
         for name, activation in self.open.items():

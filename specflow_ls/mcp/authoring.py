@@ -159,7 +159,8 @@ class Authoring:
             raise Refusal(f"{self._workspace.relative(path)} is a link, and is not written to.")
         if path.exists() and self._seen.get(path) != read_workflow_text(path):
             what = "has changed since you read it" if path in self._seen else "exists already"
-            raise Refusal(f"{self._workspace.relative(path)} {what}. Read it first, or choose another id.")
+            name = self._workspace.relative(path)
+            raise Refusal(f"{name} {what}. Read it first, with that path as the id, or choose another id.")
 
     def _fork(self, argument: ForkWorkflow) -> Result:
         library.fork(self._workspace, workflow_in(self._workspace, argument.id), argument.new_id)
@@ -223,5 +224,5 @@ class Authoring:
         return {"agents": agents, "broken": [*known.broken]}
 
     def _about(self, path: Path) -> Result:
-        is_draft = path.parent == self._workspace.workflow_folders[1]
+        is_draft = path.parent in (self._workspace.workflow_folders[1], self._workspace.test_folders[1])
         return {"id": workflow_id(path), "path": self._workspace.relative(path), "local": is_draft}

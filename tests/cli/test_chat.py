@@ -72,5 +72,7 @@ def test_a_pipe_tells_of_a_command_that_fails_and_goes_on_after_a_pause(project)
     project.workflow(FLOW.replace("to: done", "to: dome"), "faulty")
     for command in ("/validate faulty", "/run faulty"):
         project.specflow("chat", input=f"{command}\n", expect=1)
-    project.specflow("chat", input="/run flow --dynamic\n/continue last --detach\n")
+    said = project.specflow("chat", input="/run flow --dynamic\n/continue last --permissions allow\n", expect=None)
+    assert "Only --detach applies to it." in said.output
+    project.specflow("chat", input="/continue last --detach\n")
     until(lambda: project.status()["nodes"]["second"]["status"] == "success")

@@ -281,6 +281,7 @@ DECIDED = flow(
         ("lost", redirecting("sign.lost > failed", "done"), "how the run can end"),
         ("ok", setting("nodes", "ship", "session", to="main"), "out of the limits"),
         ("ok", renaming("ship", "sail", session="main"), "a mode or a limit"),
+        ("ok", removing("ship"), "a mode or a limit"),
     ],
 )
 def test_a_model_cannot_overturn_a_verdict_or_shed_a_limit_by_itself(verdict, change, need):

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
-from tests.support.editing import A_COMMAND, FLOW, INSERTION, WITH_EXTRA, inserted
+from tests.support.editing import A_COMMAND, FLOW, INSERTION, SUPERVISE, WITH_EXTRA, inserted, ruling
 from tests.support.flows import END, flow, gate, rule, step
 from tests.support.project import SPECFLOW
 
@@ -135,7 +135,8 @@ async def test_unread_tests_a_gates_pause_and_a_runs_permissions_stay_the_person
     async with connected(project) as call:
         [path] = (await call("read_workflow", id="mine"))["testFiles"]
         assert "Read it first" in await call.refusal("write_workflow", id="mine", tests="nonsense: [")
-        assert (await call("read_workflow", id=path))["text"] == "# Precious\n"
+        read = await call("read_workflow", id=path)
+        assert (read["text"], read["local"]) == ("# Precious\n", True)
         assert (await call("write_workflow", id="mine", tests="nonsense: ["))["testFindings"]
         assert "Give an" in await call.refusal("validate_workflow", id="")
 
@@ -144,3 +145,18 @@ async def test_unread_tests_a_gates_pause_and_a_runs_permissions_stay_the_person
         await call("control_run", runId="last", action="continue")
         await call("wait_for_run", runId="last")
     assert '"permissions":"deny"' in project.folder().journal.read_text().splitlines()[0]
+
+
+async def test_a_supervisors_call_outlasts_stop_and_continue(project):
+    project.fake_agent(
+        rule(SUPERVISE, ruling("pause", "The floor is wet."), times=1), rule(SUPERVISE, ruling("continue"))
+    )
+    project.workflow(FLOW)
+    project.specflow("run", "flow", "--supervisor", "fake", expect=3)
+    async with connected(project) as call:
+        for action in ("stop", "continue"):
+            await call("control_run", runId="last", action=action)
+        [waiting] = (await call("wait_for_run", runId="last"))["waiting"]
+    assert waiting["needsPerson"] and "The floor is wet." in waiting["text"]
+    assert project.status()["nodes"]["second"]["status"] == "pending"
+    project.specflow("play", "last")

@@ -4,11 +4,9 @@ import json
 
 import pytest
 
-from tests.support.editing import A_COMMAND, FLOW, INSERTION, WITH_EXTRA, inserted, ruling
+from tests.support.editing import A_COMMAND, FLOW, INSERTION, SUPERVISE, WITH_EXTRA, inserted, ruling
 from tests.support.flows import rule
 from tests.support.terminal import terminal
-
-SUPERVISE = "Give your ruling|Give another"
 
 
 def edit(project, text, *flags, expect=0):

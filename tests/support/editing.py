@@ -28,6 +28,7 @@ A_COMMAND = [
     for edit in INSERTION
 ]
 WITH_EXTRA = ["Lay the floor.", "Sweep up.", "Raise the walls."]
+SUPERVISE = "Give your ruling|Give another"
 
 
 def inserted(text=FLOW):
