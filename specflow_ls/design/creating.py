@@ -6,7 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from specflow_ls.design.versions import History
-from specflow_ls.workspace.design_projects import DesignProject, DevCommand, design_folder, free_folder
+from specflow_ls.workflow.model import free_name
+from specflow_ls.workspace.design_projects import (
+    DesignProject,
+    DevCommand,
+    conversations_of,
+    design_folder,
+    free_folder,
+)
 from specflow_ls.workspace.git.repository import GitError
 from specflow_ls.workspace.layout import Workspace
 
@@ -16,6 +23,7 @@ def create_project(workspace: Workspace, name: str, *, react: bool) -> DesignPro
     workspace.complete_gitignore()
     folder.mkdir(parents=True)
     project = DesignProject(workspace, name)
+    _put_aside(conversations_of(project))
     if react:
         shutil.copytree(
             Path(__file__).with_name("react_starter"), folder, dirs_exist_ok=True, copy_function=shutil.copyfile
@@ -26,3 +34,10 @@ def create_project(workspace: Workspace, name: str, *, react: bool) -> DesignPro
     with suppress(GitError):  # without it, an agent takes the repository around the project for its own
         History(project).begin()
     return project
+
+
+def _put_aside(conversations: Path) -> None:
+    """They are those of a deleted project with the same name."""
+    if conversations.is_dir():
+        (deleted := conversations.with_name(".deleted")).mkdir(exist_ok=True)
+        conversations.rename(deleted / free_name(conversations.name, {path.name for path in deleted.iterdir()}))

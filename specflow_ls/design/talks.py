@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -16,20 +15,16 @@ from specflow_ls.design.messages import briefing
 from specflow_ls.refusal import Refusal
 from specflow_ls.wording import quoted
 from specflow_ls.workflow.forms import read_answer
-from specflow_ls.workspace.design_projects import DesignProject, design_folder
+from specflow_ls.workspace.design_projects import DesignProject, conversations_of, design_folder
 
 _IDLE_SECONDS = 600  # after which its agent is ended
 _Job = Callable[[Conversation], Awaitable[object]]
 
 
-def home_of(project: DesignProject) -> Path:
-    return design_folder(project.workspace, "conversations") / project.name
-
-
 def turn_lock(project: DesignProject) -> BaseFileLock:
     """Held while an agent works on the project, so that no other window changes it meanwhile."""
     try:
-        (lock := FileLock(home_of(project) / "turn.lock", timeout=0, thread_local=False)).acquire()
+        (lock := FileLock(conversations_of(project) / "turn.lock", timeout=0, thread_local=False)).acquire()
     except Timeout:
         raise Refusal("An agent is at work on this project in another window. Wait for it.") from None
     return lock

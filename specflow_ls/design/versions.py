@@ -6,10 +6,10 @@ import subprocess
 from dataclasses import dataclass
 
 from specflow_ls.refusal import Refusal
-from specflow_ls.wording import one_line, quoted
+from specflow_ls.wording import listed, one_line, quoted
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.design_projects import DesignProject
-from specflow_ls.workspace.git.repository import IDENTITY, git, said
+from specflow_ls.workspace.git.repository import IDENTITY, fields, git, said
 from specflow_ls.workspace.layout import replace_file
 
 _ORIGINALS_SUBJECT = re.compile(r"version: \d{4}-\S+(?: \[(.*)\])?")
@@ -31,7 +31,7 @@ class History:
         self._top = project.folder
         self._store = project.folder / ".git"
         self._unwanted = ["--exclude-standard", "--exclude=node_modules/", *["--exclude=/dist/"] * project.is_react]
-        # What another version ignored, and this one does not. It would be saved here, and removed on the way back.
+        # Files that another version ignored, and this one does not. Saved here, they would go on the way back.
         self._still_ignored = self._store / "specflow-ignored"
         if os.path.lexists(self._store) and (self._store.is_symlink() or not self._store.is_dir()):
             raise Refusal("The project's .git is no folder, so its history would lie outside it.")
@@ -80,16 +80,24 @@ class History:
         tips = self._tips()
         branch = next((name for name, tip in tips.items() if tip == version_id and not name.startswith("-")), None)
         target = [branch] if branch else ["-b", free_name(f"from-{version_id[:7]}", tips), version_id]
-        ignored = self._untracked("--ignored", "--directory")
+        self._check_nothing_is_overwritten(version_id)
         self._git("checkout", "--quiet", "--no-overwrite-ignore", *target, "--")
-        replace_file(self._still_ignored, b"")
-        exposed = sorted({*ignored} - {*self._untracked("--ignored", "--directory")})
-        patterns = (b"/" + re.sub(rb"[][*? \\]", rb"\\\g<0>", name).replace(b"\n", b"?") for name in exposed)
-        replace_file(self._still_ignored, b"\n".join(patterns))
+        replace_file(self._still_ignored, b"\0".join(self._unignored()))  # all else was saved a moment ago
 
-    def _untracked(self, *how: str) -> list[bytes]:
-        also = [f"--exclude-from={self._still_ignored}"] * self._still_ignored.exists()
-        return self._git("ls-files", "-z", "--others", *self._unwanted, *also, *how).stdout.split(b"\0")[:-1]
+    def _check_nothing_is_overwritten(self, version_id: str) -> None:
+        coming = fields(self._git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", version_id))
+        if in_the_way := [name for name in coming if (self._top / name).is_file()]:
+            raise Refusal(
+                f"That version would overwrite {listed(in_the_way)}, which is ignored here, and so is in no version "
+                "as it is now. Move it away first."
+            )
+
+    def _unignored(self) -> list[bytes]:
+        return self._git("ls-files", "-z", "--others", *self._unwanted).stdout.split(b"\0")[:-1]
+
+    def _untracked(self) -> list[bytes]:
+        left_out = {*self._still_ignored.read_bytes().split(b"\0")} if self._still_ignored.exists() else set()
+        return [name for name in self._unignored() if name not in left_out]
 
     def _new_files(self) -> list[bytes]:
         """Git looks into a nested repository once the index has a file in it. `add --update` drops that stand-in."""

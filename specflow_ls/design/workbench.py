@@ -8,9 +8,9 @@ import anyio
 from specflow_ls.conversations.conversation import talking_program
 from specflow_ls.conversations.store import find_conversation, new_conversation
 from specflow_ls.design.preview import Preview
-from specflow_ls.design.talks import Talk, home_of
+from specflow_ls.design.talks import Talk
 from specflow_ls.refusal import Refusal
-from specflow_ls.workspace.design_projects import DesignProject
+from specflow_ls.workspace.design_projects import DesignProject, conversations_of
 
 
 @dataclass
@@ -34,7 +34,7 @@ class OpenProject:
         ):
             return self.talk
         self.check_quiet()
-        workspace, home = self.project.workspace, home_of(self.project)
+        workspace, home = self.project.workspace, conversations_of(self.project)
         if name is None:
             await anyio.to_thread.run_sync(talking_program, workspace, agent)
             workspace.complete_gitignore()

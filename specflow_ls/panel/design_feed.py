@@ -13,14 +13,19 @@ from anyio.to_thread import run_sync
 from specflow_ls.conversations.store import Stored, conversations_in
 from specflow_ls.design.frames import Frame, Frames, read_frames
 from specflow_ls.design.preview import preview_commands
-from specflow_ls.design.talks import home_of
 from specflow_ls.design.watching import Stamps, read_stamps
 from specflow_ls.design.workbench import OpenProject
 from specflow_ls.panel.designer import Designer
 from specflow_ls.panel.desk import check_trust, workspace_at
 from specflow_ls.refusal import Refusal
 from specflow_ls.workspace.agent_files import AgentsCache
-from specflow_ls.workspace.design_projects import DesignProject, design_folder, find_project, folders_in
+from specflow_ls.workspace.design_projects import (
+    DesignProject,
+    conversations_of,
+    design_folder,
+    find_project,
+    folders_in,
+)
 from specflow_ls.workspace.layout import Workspace, stamp
 
 Message = dict[str, Any]
@@ -65,7 +70,7 @@ class DesignFeed:
         if (stamps := await run_sync(read_stamps, project)) != self._stamps:
             self._stamps, state["project"] = stamps, await run_sync(self._project, opened, stamps)
         if is_due:
-            state["talks"] = [_describe_talk(stored) for stored in await run_sync(conversations_in, home_of(project))]
+            state["talks"] = list(map(_describe_talk, await run_sync(conversations_in, conversations_of(project))))
         state |= {"preview": _describe_preview(opened), "live": _describe_live(opened)}
 
     def _lists(self, workspace: Workspace) -> Message:

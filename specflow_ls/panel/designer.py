@@ -1,6 +1,7 @@
 """Answers the Designer page's requests."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from specflow_ls.design.creating import create_project
 from specflow_ls.design.descriptions import description_tree
 from specflow_ls.design.frames import design_files, move_frame, read_frames
 from specflow_ls.design.references import import_reference
-from specflow_ls.design.talks import Talk, home_of, turn_lock
+from specflow_ls.design.talks import Talk, turn_lock
 from specflow_ls.design.versions import History
 from specflow_ls.design.workbench import OpenProject, Workbench
 from specflow_ls.engine.events import Permissions
@@ -26,7 +27,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.start import Manner, plan_run, runnable, start_run
 from specflow_ls.workflow.model import command_lines
 from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.design_projects import find_project
+from specflow_ls.workspace.design_projects import conversations_of, find_project
+from specflow_ls.workspace.git.repository import GitError
 from specflow_ls.workspace.layout import workflow_id
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
@@ -168,7 +170,7 @@ class Designer:
         self._talk(of).cancel()
 
     async def _log(self, part: _Log) -> dict[str, Any]:
-        talk, home = (opened := self._open(part)).talk, home_of(opened.project)
+        talk, home = (opened := self._open(part)).talk, conversations_of(opened.project)
         stored = talk.stored if talk and talk.stored.id == part.talk else find_conversation(home, part.talk)
         return await run_sync(
             read_log, stored.log, LogPart.model_validate({"runId": "", "session": SESSION, "offset": part.offset})
@@ -218,6 +220,10 @@ class Designer:
             # Absolute, since git ignores the project and so no worktree has a copy of it.
             manner, workspace = Manner(paths=tuple(map(str, design_files(project)))), project.workspace
             plan = plan_run(workspace, path, source.analysis, read_agents(workspace), rehearse=start.rehearse)
-            return start_run(plan, plan.named(start.variables), start.permissions, manner=manner).id
+            values = plan.named(start.variables)
+            if not plan.rehearsal:
+                with suppress(GitError):  # a design can be handed over where there is no git
+                    History(project).save("Unsaved work, kept before the hand-over")
+            return start_run(plan, values, start.permissions, manner=manner).id
 
         return await run_sync(begin)

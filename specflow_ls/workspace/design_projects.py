@@ -86,6 +86,10 @@ def design_folder(workspace: Workspace, what: str) -> Path:
     return workspace.folder / "design" / what
 
 
+def conversations_of(project: DesignProject) -> Path:
+    return design_folder(project.workspace, "conversations") / project.name
+
+
 def folders_in(home: Path) -> list[str]:
     """A link is none, since it leads elsewhere."""
     found = home.iterdir() if home.is_dir() else ()

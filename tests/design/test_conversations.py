@@ -3,6 +3,8 @@
 import json
 import shutil
 
+from specflow_ls.conversations.store import conversations_in
+from specflow_ls.workspace.design_projects import conversations_of, find_project
 from tests.support.designs import start_design, write_design
 from tests.support.editing import FLOW
 from tests.support.flows import rule
@@ -78,6 +80,7 @@ def test_a_late_reference_and_a_design_handed_to_a_worktree_can_be_read(project)
         assert "the reference" in said(design, talk)
         design.ask("implement", path=path)
         assert "# The shop" in project.wait_for("success")["nodes"]["first"]["output"]
+        assert [one["note"] for one in design.ask("versions")] == ["Unsaved work, kept before the hand-over"]
 
 
 def test_a_turn_keeps_another_window_out_and_ends_with_its_project(project):
@@ -91,4 +94,6 @@ def test_a_turn_keeps_another_window_out_and_ends_with_its_project(project):
         shutil.rmtree(folder)
         design.ask("create")
         assert design.until(bool)["live"] is None and not any(map(is_running, agent.pids))
+        assert conversations_in(conversations_of(find_project(project.workspace, "shop"))) == []
+        assert len(conversations_in(project.workspace.folder / "design/conversations/.deleted/shop")) == 1
         assert "Afresh." in said(other, other.ask("send", agent="fake", message={"text": "Afresh."}))

@@ -120,6 +120,24 @@ def test_ignored_files_stay_through_every_version_and_a_nested_repository_is_sav
     assert project.git("-C", folder, "ls-files").split() == [".gitignore", "a.html", "dist/app.css", "kit/k.css"]
 
 
+def test_a_new_file_beside_ignored_ones_is_saved_and_an_ignored_one_is_never_overwritten(project):
+    project.use_git()
+    folder = write_design(project, {"a.html": "one", "notes.md": "old"})
+    with start_design(project) as design:
+        design.ask("saveVersion")
+        (folder / "notes.md").unlink()
+        write_design(project, {".gitignore": "*.log\nnotes.md\nphotos/\n", "assets/x.log": "", "photos/a.png": ""})
+        design.ask("saveVersion")
+        first = design.ask("versions")[1]["id"]
+        write_design(project, {"notes.md": "new"})
+        assert "would overwrite notes.md, which is ignored here" in design.ask("goOnFrom", version=first)
+        (folder / "notes.md").unlink()
+        assert design.ask("goOnFrom", version=first) is None
+        write_design(project, {"assets/logo.svg": "", "photos/b.png": ""})
+        design.ask("saveVersion")
+    assert project.git("-C", folder, "ls-files").split() == ["a.html", "assets/logo.svg", "notes.md", "photos/b.png"]
+
+
 def test_opening_and_saving_run_nothing_of_the_project(project):
     project.use_git()
     mark, config = project.base / "ran", {"kind": "react", "devCommand": {"command": "./run", "args": ["{port}"]}}

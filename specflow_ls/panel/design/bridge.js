@@ -12,7 +12,7 @@
   let state = {
     isPointing: true,
     scale: 1,
-    tried: /** @type {{selector: string, changes: Record<string, string>}[]} */ ([]),
+    tried: /** @type {{page: string, selector: string, changes: Record<string, string>}[]} */ ([]),
   };
   /** @type {{hovered: Element | null, selected: Element | null}} */
   const marked = { hovered: null, selected: null };
@@ -89,8 +89,8 @@
 
   function tryOut() {
     takeBack();
-    for (const { selector, changes } of state.tried) {
-      const element = find(selector);
+    for (const { page, selector, changes } of state.tried) {
+      const element = page === location.pathname && find(selector);
       if (!(element instanceof HTMLElement || element instanceof SVGElement)) continue;
       const [{ text, ...styles }, words, before] = [changes, wordsIn(element), element.style.cssText];
       undoing.push(() => Object.assign(element.style, { cssText: before }));
@@ -165,8 +165,12 @@
   addEventListener("pointerout", ({ relatedTarget }) => relatedTarget || hover(null), true);
   addEventListener(
     "keydown",
-    ({ key }) =>
-      state.isPointing && ["Enter", "Escape"].includes(key) && select(key === "Enter" ? document.activeElement : null),
+    ({ key }) => {
+      if (state.isPointing && key === "Escape") select(null);
+      // A click that selects moves no focus, which then rests on the body.
+      if (state.isPointing && key === "Enter" && document.activeElement !== document.body)
+        select(document.activeElement);
+    },
     true,
   );
   addEventListener("scroll", outline, true);
@@ -231,7 +235,7 @@
     if (wanted && wanted !== was) select(wanted);
     outline();
   });
-  addEventListener("DOMContentLoaded", () => tell("ready"));
+  addEventListener("DOMContentLoaded", () => tell("ready", { page: location.pathname }));
   // An app draws itself after that.
   addEventListener("load", () => setTimeout(() => tell("ready", { isLoaded: true }), 100));
 })();

@@ -3,7 +3,7 @@
 import { button, byId, el, show } from "../page/dom.js";
 import { draggable, fit, pan, refit, turn, view, zoom } from "./camera.js";
 import { FrameView } from "./frame.js";
-import { number, pointed } from "./reports.js";
+import { number, pointed, text } from "./reports.js";
 import { state, update, watch } from "./state.js";
 
 /** @type {Map<string, FrameView>} */
@@ -34,7 +34,7 @@ function instruct(shown) {
   const { selected, chips, isPointing, showsWireframes } = state;
   const tried = chips.flatMap((chip) =>
     chip.kind === "change" && chip.frame === shown.frame.id
-      ? [{ selector: chip.element.selector, changes: chip.changes }]
+      ? [{ page: chip.element.page, selector: chip.element.selector, changes: chip.changes }]
       : [],
   );
   const selector = selected?.frame === shown.frame.id ? selected.element.selector : null;
@@ -61,6 +61,7 @@ addEventListener("message", ({ source, origin, data }) => {
     state.isPointing && (document.activeElement === shown.iframe || state.selected?.frame === shown.frame.id);
   if (data.type === "ready") {
     if (state.hovered?.frame === shown.frame.id) update({ hovered: null });
+    shown.arriveAt(text(data.page, 2000));
     shown.scrollBack(data.isLoaded === true);
     instruct(shown);
   } else if (data.type === "scrolled") shown.scrolled = number(data.y, 1e7);

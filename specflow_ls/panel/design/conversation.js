@@ -5,7 +5,7 @@ import { questionCard } from "../page/card.js";
 import { attempt, button, byId, el, select, show } from "../page/dom.js";
 import { Transcript } from "../page/transcript.js";
 import { addImages, attachReference, pastedImages, tray } from "./attachments.js";
-import { ask, here, state, update, watch } from "./state.js";
+import { ask, dropSent, here, state, update, watch } from "./state.js";
 
 const [heading, history, question] = [el("div", "top"), el("div", "scroll chat"), el("div", "")];
 const opening = el("p", "quiet", "Say what to design, or select an element in a frame and comment on it.");
@@ -46,13 +46,13 @@ async function begin(request, more) {
 
 async function send() {
   const message = { text: input.value, chips: state.chips, images: pastedImages() };
-  const sentIn = state.view.design;
+  const sentIn = state.view;
   if (isSending || !agentOf() || !(message.text.trim() || message.chips.length || message.images.length)) return;
   isSending = true;
   try {
     await begin("send", { message, mode: shown.mode, options: shown.options });
     // Only now, so that a refusal costs nothing that was typed or attached.
-    if (sentIn === state.view.design) update({ text: state.text.replace(message.text, ""), chips: [], images: [] });
+    dropSent(sentIn, message.text);
     history.scrollTop = history.scrollHeight;
   } finally {
     isSending = false;

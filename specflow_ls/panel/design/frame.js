@@ -10,6 +10,9 @@ export class FrameView {
   #cover = el("div", "cover");
   #loaded = "";
   #styles = "";
+  #home = "";
+  /** The path of the page to which the person has followed a link. */
+  #away = "";
   #isMoving = false;
   #scrollOwed = 0;
   scrolled = 0;
@@ -39,13 +42,12 @@ export class FrameView {
     this.#place();
     this.iframe.title = frame.title;
     this.element.classList.toggle("described", describing === frame.id);
-    const size = `${Math.round(frame.width)} × ${Math.round(frame.height)}`;
-    show(this.#title, [frame.title, size], () => [el("span", "", frame.title), el("small", "", size)]);
     const page = (showsWireframes && frame.wireframe) || frame.design;
     const fault = page.fault || (project?.isReact && preview.status !== "running" ? "The preview is not running." : "");
     this.#cover.hidden = !fault;
     show(this.#cover, fault, () => [fault]);
     this.#load(fault ? {} : page);
+    this.#label();
     if (this.#styles !== project?.styles) this.tell({ type: "restyle" });
     this.#styles = project?.styles ?? "";
   }
@@ -54,6 +56,12 @@ export class FrameView {
   tell(message) {
     if (this.#loaded && this.iframe.isConnected)
       this.iframe.contentWindow?.postMessage({ specflow: true, ...message }, "*");
+  }
+
+  /** @param {string} path as the frame reports it */
+  arriveAt(path) {
+    if (path && !state.isPointing) this.#away = path === new URL(this.#home).pathname ? "" : path;
+    this.#label();
   }
 
   /** To where it was before its reload. @param {boolean} isLoaded */
@@ -67,6 +75,7 @@ export class FrameView {
     const url = new URL(`${state.project?.origin}${path ?? "/"}`);
     // Projects of the original Specflow draw their own wireframe when asked like this.
     if (state.showsWireframes) url.searchParams.set("view", "wireframe");
+    if (this.#home !== `${url}`) [this.#home, this.#away] = [`${url}`, ""];
     const wanted = path ? `${url} ${stamp}` : "";
     if (wanted === this.#loaded) return;
     this.#loaded = wanted;
@@ -74,8 +83,15 @@ export class FrameView {
     // Taken out and put back, it loads anew even at the same address, and adds nothing to the browser's history.
     this.iframe.remove();
     if (!path) return;
+    if (this.#away) url.pathname = this.#away;
     this.iframe.src = `${url}`;
     this.#title.after(this.iframe);
+  }
+
+  #label() {
+    const { title, width, height } = this.frame;
+    const note = this.#away ? "↩ back to its page" : `${Math.round(width)} × ${Math.round(height)}`;
+    show(this.#title, [title, note], () => [el("span", "", title), el("small", "", note)]);
   }
 
   #place() {
@@ -102,6 +118,8 @@ export class FrameView {
   }
 
   #describe() {
+    if (this.#away) [this.#away, this.#loaded, this.scrolled] = ["", "", 0];
+    this.update(this.frame);
     update({ describing: this.frame.id, selected: null });
   }
 }

@@ -38,7 +38,11 @@ const chipOf = ({ frame, element }, kind) =>
   /** @type {ElementChip | undefined} */ (
     state.chips.find(
       (chip) =>
-        chip.kind === kind && "frame" in chip && chip.frame === frame && chip.element.selector === element.selector,
+        chip.kind === kind &&
+        "frame" in chip &&
+        chip.frame === frame &&
+        chip.element.page === element.page &&
+        chip.element.selector === element.selector,
     )
   );
 
@@ -141,6 +145,11 @@ function frameView({ id, title, kind, width, height, described }) {
     void attempt(async () => body.append(el("div", "", ...(await ask("description", { frame: id })).map(built))));
   return [top(title, `${kind} · ${width} × ${height}`), body];
 }
+
+let commentedOn = state.view.design;
+watch(["view"], () => {
+  if (commentedOn !== state.view.design) [comment.value, commentedOn] = ["", state.view.design];
+});
 
 /** Goes up when a chip of a change is removed or sent, after which the fields show what is there again. */
 let resets = 0;

@@ -22,7 +22,8 @@ const STYLES = [
 const fields = (value) => (typeof value === "object" && value ? /** @type {Record<string, unknown>} */ (value) : {});
 
 /** @param {unknown} value @param {number} most */
-const text = (value, most) => (typeof value === "string" ? value.slice(0, most).replace(/\p{Cs}/gu, "\ufffd") : "");
+export const text = (value, most) =>
+  typeof value === "string" ? value.slice(0, most).replace(/\p{Cs}/gu, "\ufffd") : "";
 
 /** @param {unknown} value @param {number} most */
 export const number = (value, most) =>

@@ -39,11 +39,21 @@ const drafts = new Map();
 /** @param {View} view */
 const draftKey = ({ path, design }) => JSON.stringify(["draft", path, design]);
 
-watch(["chips", "images", "text"], () => {
-  const { view, chips, images, text } = state;
+/** @param {View} view @param {Pick<State, "chips" | "images" | "text">} draft */
+function keep(view, { chips, images, text }) {
   drafts.set(draftKey(view), { chips, images, text });
   sessionStorage.setItem(draftKey(view), JSON.stringify({ chips, text }));
-});
+}
+
+watch(["chips", "images", "text"], () => keep(state.view, state));
+
+/** Takes a sent message out of its draft, also if another project is open by now. @param {View} view @param {string} text */
+export function dropSent(view, text) {
+  /** @param {{text: string}} draft */
+  const rest = (draft) => ({ text: draft.text.replace(text, ""), chips: [], images: [] });
+  if (draftKey(view) === draftKey(state.view)) update(rest(state));
+  else keep(view, rest(drafts.get(draftKey(view)) ?? { text }));
+}
 
 /** @param {View} wanted */
 export function open(wanted) {
