@@ -141,7 +141,9 @@ def test_the_canvas_tries_changes_moves_frames_and_hands_them_over(project):
 def test_a_draft_stays_with_its_project_a_frame_keeps_its_scroll_and_a_link_is_followed(project):
     agent = project.fake_agent(rule("", "Heard."))
     tall = '<a data-component-id="link" href="my cart.html">Cart</a><div style="height: 5000px"></div>'
-    folder = write_design(project, SHOP | {"desktop.html": screen(more=tall), "my cart.html": screen("Pay")})
+    pages = {"desktop.html": screen(more=tall), "my cart.html": screen("Pay")}
+    frames = manifest(DESKTOP, MOBILE | {"designPath": "my cart.html"})
+    folder = write_design(project, SHOP | pages | {"manifest.json": frames})
     write_design(project, name="zoo")
     with start_design(project) as design, open_designer(design.site.url) as page:
         button = page.part("desktop", "shop.buy")

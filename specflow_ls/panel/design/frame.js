@@ -13,6 +13,7 @@ export class FrameView {
   #home = "";
   /** The path of the page to which the person has followed a link. */
   #away = "";
+  #pages = "";
   #isMoving = false;
   #scrollOwed = 0;
   scrolled = 0;
@@ -46,6 +47,10 @@ export class FrameView {
     const fault = page.fault || (project?.isReact && preview.status !== "running" ? "The preview is not running." : "");
     this.#cover.hidden = !fault;
     show(this.#cover, fault, () => [fault]);
+    // A link often leads to another frame's page, whose changes are not in this frame's stamp.
+    const pages = `${project?.frames.map(({ design, wireframe }) => [design.stamp, wireframe?.stamp])}`;
+    if (this.#away && pages !== this.#pages) this.#loaded = "";
+    this.#pages = pages;
     this.#load(fault ? {} : page);
     this.#label();
     if (this.#styles !== project?.styles) this.tell({ type: "restyle" });
