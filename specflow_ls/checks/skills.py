@@ -10,6 +10,7 @@ from specflow_ls.syntax.tree import Span, descend
 from specflow_ls.wording import inert, quoted
 from specflow_ls.workflow.front_matter import BadFrontMatter
 from specflow_ls.workflow.skills import (
+    BAD_NAME,
     CALL,
     LIST,
     NAME,
@@ -30,7 +31,13 @@ def check(subject: Subject) -> Iterator[Finding]:
                 yield from _call(subject, skills, calling, name)
 
 
-def check_skill_file(text: str) -> list[Finding]:
+def check_skill_file(text: str, name: str) -> list[Finding]:
+    if not re.fullmatch(NAME, name):
+        return [
+            Finding(
+                "broken-skill", f"This skill cannot be used. {BAD_NAME}", Span(0, len(text.partition("\n")[0].rstrip()))
+            )
+        ]
     try:
         filled_in(Skill("", "", ""), text)
     except BadFrontMatter as fault:

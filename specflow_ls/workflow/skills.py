@@ -15,6 +15,7 @@ from specflow_ls.workflow.nodes import Gate, Step
 NAME = r"\w[\w.:-]*"
 CALL = re.compile(rf"^/({NAME})(?:[ \t]+|$)", re.MULTILINE)
 LIST = "list-skills"  # called like a skill, it gives the list of those that the model may pick from
+BAD_NAME = "Its folder's name cannot be called. Use a-z, 0-9 and hyphens."
 BUNDLED = "bundled"
 _LOOSE_VALUE = re.compile(r"(?m)^([\w-]+: +)(\w[^\r\n#]*: [^\r\n]*|\[[^\r\n]*\] *[\[<\w][^\r\n]*)")
 

@@ -43,4 +43,5 @@ def check_side_file(workspace: Workspace, path: Path, buffers: dict[Path, str]) 
         return "", [Finding(fault.code, str(fault), Span(0, 0))]
     if project := project_of_manifest(path):
         return text, project.check(text).findings
-    return text, check_skill_file(text) if path.name == "SKILL.md" or is_skill_file(path) else check_spec(text)
+    is_skill = path.name == "SKILL.md" or is_skill_file(path)
+    return text, check_skill_file(text, path.absolute().parent.name) if is_skill else check_spec(text)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.workflow.front_matter import BadFrontMatter
-from specflow_ls.workflow.skills import BUNDLED, NAME, Skill, Skills, filled_in
+from specflow_ls.workflow.skills import BAD_NAME, BUNDLED, NAME, Skill, Skills, filled_in
 from specflow_ls.workspace.layout import Workspace, stamp
 from specflow_ls.workspace.preferences import read_preferences
 
-_FILES = ("SKILL.md", "skill.md")  # one name, on a file system that ignores case
+_FILE = "[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"  # as a file system that ignores case would find it
 _FOLDER = Path(".agents", "skills")
 _last_read: dict[Workspace, tuple[object, Skills]] = {}
 
@@ -28,14 +28,12 @@ def known_skills(workspace: Workspace) -> Skills:
 
 
 def is_skill_file(path: Path) -> bool:
-    return path.name in _FILES and path.parts[-4:-2] == _FOLDER.parts
+    return path.match(_FILE) and path.parts[-4:-2] == _FOLDER.parts
 
 
 def _files(folder: Path) -> list[Path]:
     with suppress(OSError):
-        homes = (folder / name for name in sorted(os.listdir(folder)) if not name.startswith("."))
-        found = (next((home / name for name in _FILES if os.path.lexists(home / name)), None) for home in homes)
-        return [path for path in found if path]
+        return sorted(folder.glob(f"[!.]*/{_FILE}"), reverse=True)  # so that the one in capitals is read last
     return []
 
 
@@ -53,9 +51,9 @@ def _read(path: Path, origin: str) -> Skill:
     """A broken skill still hides an earlier one of its name, which its author does not mean."""
     skill = Skill(path.parent.name, str(path), origin)
     if not re.fullmatch(NAME, skill.name):
-        return replace(skill, fault="Its folder's name cannot be called. Use letters, digits and hyphens.")
+        return replace(skill, fault=BAD_NAME)
     try:
-        has_files = any(name not in _FILES and not name.startswith(".") for name in os.listdir(path.parent))
+        has_files = any(name != path.name and not name.startswith(".") for name in os.listdir(path.parent))
         return filled_in(replace(skill, has_files=has_files), text := path.read_text("utf-8-sig"))
     except BadFrontMatter as fault:
         return replace(skill, fault=f"{fault} See its line {text.count(chr(10), 0, fault.span.start) + 1}.")

@@ -99,9 +99,9 @@ def test_a_malformed_skill_stops_only_the_workflows_that_call_it(project, conten
     assert codes(project, "/test-first") == ["broken-skill"] * bool(fault) and codes(project, "/plan-tasks") == []
 
 
-def test_a_file_in_lower_case_counts_and_a_name_that_cannot_be_called_is_told(project):
-    (path := skill(project.root, "quiet", "Hush.")).rename(path.with_name("skill.md"))
-    skill(project.root, "my skill", "Mine.")
+def test_a_file_in_any_case_counts_and_a_name_that_cannot_be_called_is_told(project):
+    (path := skill(project.root, "quiet", "Hush.")).rename(path.with_name("Skill.md"))
+    assert "cannot be called" in project.specflow("validate", skill(project.root, "my skill", "Mine."), expect=1).output
     skill(project.root, ".hidden", "Another program's.")
     found = known_skills(project.workspace).by_name
     assert (found["quiet"].body, found["quiet"].has_files, ".hidden" in found) == ("Hush.", False, False)
