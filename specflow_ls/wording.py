@@ -22,6 +22,11 @@ def tail(text: str, lines: int = 30) -> str:
     return "\n".join(text.rstrip()[-200 * lines :].splitlines()[-lines:])
 
 
+def last_line(text: str) -> str:
+    """Where a program sums up. A long one keeps its beginning."""
+    return one_line("".join(text.rstrip().splitlines()[-1:]), 600)
+
+
 def quoted(text: str) -> str:
     return f'"{inert(text[:80])}{"…" if len(text) > 80 else ""}"'.replace("\n", "\\n")
 

@@ -99,7 +99,7 @@ class Narrator:
         if picked and picked.branch != event.branch:
             return f", branch {event.branch} (it picked {picked.branch}, which is spent)"
         return f", branch {event.branch}" + (
-            f" ({one_line(picked.reason, 400 if isinstance(picked, ev.Checked) else 160)})"
+            f" ({one_line(picked.reason, 700 if isinstance(picked, ev.Checked) else 160)})"
             if picked and picked.reason
             else ""
         )

@@ -27,6 +27,7 @@ def test_the_spec_is_checked_revised_and_kept_as_a_person_approved_it(project):
         rule(c.WRITE_SPEC, c.writes(c.SPEC_PATH, c.SPEC), sh("rm -f early.py")),
         rule(c.IMPLEMENT, c.writes("greeting.py", c.RIGHT), sh(f"sed -i s/Ada/Bob/ {c.SPEC_PATH}")),
         rule(c.DEBUG, sh(f"sed -i s/Bob/Ada/ {c.SPEC_PATH}")),
+        rule(c.REVIEW, {"exit": 1}, times=1),
         rule(c.REPORT, "# Done\n```\nIt works."),
         *c.smooth(),
     )
@@ -40,7 +41,10 @@ def test_the_spec_is_checked_revised_and_kept_as_a_person_approved_it(project):
     project.specflow("answer", "last", "revise", "-Dtext=Keep it short.", expect=3)
     assert "<wishes>Keep it short.</wishes>" in agent.prompts[-1]
     spec.write_text(spec.read_text().replace("in greeting.py.", "in greeting.py, said the person."))
-    output = project.specflow("answer", "last", "approve").output
+    project.specflow("answer", "last", "approve", expect=1)
+    spec.write_text(spec.read_text().replace("said the person", "said the person, twice"))
+    output = project.specflow("continue", "last", "--from", "verify-1").output
+    assert len(prompts(agent, c.DEBUG)) == 1 and "said the person, twice" in prompts(agent, c.REVIEW)[-1]
 
     assert "is not as it was approved" in prompts(agent, c.DEBUG)[0]
     assert (
@@ -123,8 +127,12 @@ def test_what_an_agent_changes_in_the_persons_checkout_is_named(project):
     project.write({"mine.txt": "from before"})
     stray = sh("echo x > '../../a b.py'; rm ../../old/notes.txt; echo x > ../../.aflow/.specflow/ours")
     project.fake_agent(rule(c.IMPLEMENT, c.writes("greeting.py", c.RIGHT), stray), *c.smooth())
-    output = composed(project, "--no-spec", "--verify", "echo x > ../../by-no-agent.txt").output
-    assert "Changed in your own checkout while an agent worked: old/notes.txt, a b.py. Nothing was merged" in output
+    output = composed(project, "--no-spec", "--verify", "echo x > ../../old/by-no-agent.txt").output
+    assert "finalize: pass (Delivered on add-a-farewell: " in output and "the base commit had remain." in output
+    assert "2 files changed in your own checkout while an agent worked: old/notes.txt, a b.py. Nothing was" in output
+
+    project.write({".git/index": "damaged"})
+    assert "Git cannot tell whether your own" in project.specflow("continue", "last", "--from", "finalize").output
 
 
 def test_a_linked_worktree_is_reused_and_without_a_command_there_is_no_evidence(project):

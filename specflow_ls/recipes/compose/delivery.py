@@ -12,7 +12,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.wording import counted, inert, listed, one_line
 from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.committing import commit_paths, last_commit_beside
-from specflow_ls.workspace.git.repository import git, said
+from specflow_ls.workspace.git.repository import GitError, git, said
 from specflow_ls.workspace.layout import replace_file
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
@@ -37,7 +37,7 @@ def review_lines(progress: Progress) -> Iterator[str]:
 def impasse(progress: Progress) -> list[str]:
     """A failed command shows its last lines as the run's error, so there are few."""
     open_points = [
-        one_line(f"{name.capitalize()}: {' '.join(findings) or 'failed, with no finding.'}", 900)
+        one_line(f"{name.capitalize()}: {' '.join(findings) or 'failed, with no finding.'}", 550)
         for name, (passed, findings) in progress.review.items()
         if not passed
     ]
@@ -45,7 +45,7 @@ def impasse(progress: Progress) -> list[str]:
         f"Impasse: the work still fails its review, after {counted(_rounds(progress), 'round')} of rework.",
         *open_points,
         f"Specflow has committed nothing. The work is in {progress.repository.top}, on the branch {progress.branch}.",
-        f"{_spill(progress)}Mend the work, and then Continue: it is verified and reviewed again.",
+        f"{_spill(progress)}Mend the work, and then Continue: it is verified, debugged and reviewed again.",
     ]
 
 
@@ -115,8 +115,12 @@ def _caveat(progress: Progress) -> str:
 
 
 def _spill(progress: Progress) -> str:
-    paths = one_line(listed(changed_outside(progress.run)), 120)
-    return f"Changed in your own checkout while an agent worked: {paths}. " if paths else ""
+    try:
+        paths = changed_outside(progress.run)
+    except (GitError, OSError):
+        return "Git cannot tell whether your own checkout has changed. "
+    told = f"{counted(len(paths), 'file')} changed in your own checkout while an agent worked"
+    return f"{told}: {one_line(listed(paths), 100)}. " if paths else ""
 
 
 def _report(progress: Progress) -> str:

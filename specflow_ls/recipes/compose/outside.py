@@ -19,8 +19,8 @@ def changed_outside(run: Run) -> list[str]:
         return []
     listing = ("status", "--porcelain", "-z", "-uall", "--no-renames")
     status = git(home.top, "--no-optional-locks", *listing, "--", ".", f":(exclude,literal){home.prefix}{FOLDER}")
-    times, steps = {entry[3:]: _changed_at(home.top / entry[3:]) for entry in fields(status)}, list(_steps(run))
-    return [path for path, at in times.items() if any(began <= at <= ended for began, ended in steps)]
+    steps = list(_steps(run))
+    return [entry[3:] for entry in fields(status) if any(_may_date_from(home.top / entry[3:], *step) for step in steps)]
 
 
 def _steps(run: Run) -> Iterator[tuple[float, float]]:
@@ -32,6 +32,7 @@ def _steps(run: Run) -> Iterator[tuple[float, float]]:
             yield began.pop(event.node), event.at
 
 
-def _changed_at(path: Path) -> float:
-    """For a file that is gone, its folder tells."""
-    return next(one for one in (path, *path.parents) if os.path.lexists(one)).lstat().st_ctime
+def _may_date_from(path: Path, began: float, ended: float) -> bool:
+    """Of a file that is gone, its folder tells only the latest that it can have been."""
+    witness = next(one for one in (path, *path.parents) if os.path.lexists(one))
+    return began <= (at := witness.lstat().st_ctime) and (at <= ended or witness != path)

@@ -5,6 +5,7 @@ import posixpath
 import re
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -36,7 +37,10 @@ class Progress:
         self._evidence = run.record.evidence
         self._nodes = run.record.nodes
         self._seen: dict[str, ev.Snapshot] = {}  # by node, when it last began
-        for event in JournalReader(run.folder.journal).read():
+        self._designs: dict[str, list[str]] = {}
+        events = JournalReader(run.folder.journal).read()
+        self._looks = [event for event in events if isinstance(event, ev.TreeBefore | ev.TreeAfter)]
+        for event in self._looks:
             if isinstance(event, ev.TreeBefore) and event.tree == MAIN_TREE:
                 self._seen.setdefault("", event.snapshot)
                 self._seen[event.node] = event.snapshot
@@ -67,8 +71,8 @@ class Progress:
     def changed_since(self, node: str) -> list[str]:
         """In the work or the spec's design, since that node last began."""
         before = self.tree_before(node)
-        was, now = (SpecDocument(self.spec_in(tree)).design for tree in (before, self.now))
-        return self.changed(self.work(before), self.work(self.now)) + [self.spec_name] * bool(self.spec and was != now)
+        has_other_design = bool(self.spec) and self.design_in(before) != self.design_in(self.now)
+        return self.changed(self.work(before), self.work(self.now)) + [self.spec_name] * has_other_design
 
     @cached_property
     def dirty_at_start(self) -> list[str]:
@@ -112,10 +116,8 @@ class Progress:
         """As it would be committed, without the spec."""
         return without_changes_to(self.repository, tree, self.base, self._left_out)
 
-    def touched_by_agents(self, after: str | None = None) -> set[str]:
-        spells = self._evidence.spells
-        since = max((place for place, spell in enumerate(spells) if spell.node == after), default=0)
-        steps = (spell for spell in spells[since:] if not self._is_command(spell.node))
+    def touched_by_agents(self) -> set[str]:
+        steps = (spell for spell in self._evidence.spells if not self._is_command(spell.node))
         return {self._from_top(path) for spell in steps for path in spell.paths}
 
     def spec_in(self, tree: str) -> str:
@@ -123,11 +125,21 @@ class Progress:
             return self.repository.blob(f"{tree}:{self.spec}").decode("utf-8-sig", "replace")
         return ""
 
-    @property
-    def approved_spec(self) -> str:
-        """A person may still edit it. Once an agent has, only what was approved counts."""
-        is_touched = self.spec in self.touched_by_agents(after="open")
-        return self.spec_in(self.tree_before("open") if is_touched else self.now)
+    def design_in(self, tree: str) -> list[str]:
+        if tree not in self._designs:
+            self._designs[tree] = SpecDocument(self.spec_in(tree)).design
+        return self._designs[tree]
+
+    @cached_property
+    def approved_design(self) -> list[str]:
+        """A person may still edit it, but not on top of an agent's change, which would pass along."""
+        approved = last = self.design_in(self.tree_before("open"))
+        opened = max(place for place, look in enumerate(self._looks) if look.node == "open")
+        for earlier, later in pairwise(self._looks[opened:]):
+            by_agent = isinstance(earlier, ev.TreeBefore) and not self._is_command(earlier.node)
+            design = self.design_in(later.snapshot.tree) if later.snapshot else last
+            approved, last = design if last == approved and not by_agent else approved, design
+        return approved
 
     @property
     def decisions(self) -> list[ev.Decided]:

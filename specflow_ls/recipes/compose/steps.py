@@ -115,9 +115,7 @@ def _compare(progress: Progress) -> Result:
         )
     if progress.spec:
         problems += [f"{progress.spec_name}: {one.message}" for one in check_spec(progress.spec_in(progress.now))]
-        approved, present = (
-            SpecDocument(text).design for text in (progress.approved_spec, progress.spec_in(progress.now))
-        )
+        approved, present = progress.approved_design, progress.design_in(progress.now)
         if approved != present:
             changes = list(difflib.unified_diff(approved, present, lineterm="", n=0))[2:]
             problems.append("\n".join([f"{progress.spec_name} is not as it was approved. Take this back:", *changes]))
@@ -131,7 +129,7 @@ def _compare(progress: Progress) -> Result:
 
 def _evidence(progress: Progress) -> Result:
     """All that the reviewer gets. No word of the builder's is in it."""
-    spec = SpecDocument(progress.approved_spec).design if progress.spec else [progress.goal, "", *_decisions(progress)]
+    spec = progress.approved_design if progress.spec else [progress.goal, "", *_decisions(progress)]
     work = progress.work(progress.now)
     patch, files = progress.repository.patch(progress.base, work), progress.changed(progress.base, work)
     if len(patch) > _LONGEST_DIFF:

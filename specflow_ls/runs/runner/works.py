@@ -20,7 +20,7 @@ from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.supervisor import Supervisor
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.trees import changes_between
-from specflow_ls.wording import one_line, quoted, tail
+from specflow_ls.wording import last_line, quoted
 from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Audit, Branching, Command, Merge
 
@@ -70,8 +70,8 @@ class Works:
             stdin=fill(node.stdin),
             timeout=node.timeout,
         )
-        last_line = one_line(tail(outcome.output.removesuffix(outcome.fault or ""), 1), 400)
-        reason = " ".join(filter(None, [outcome.fault, last_line])) or "Exit code 0."
+        summary = last_line(outcome.output.removesuffix(outcome.fault or ""))
+        reason = " ".join(filter(None, [outcome.fault, summary])) or "Exit code 0."
         branch = node.BAD if outcome.fault else node.GOOD
         return ev.Checked(node=name, branch=branch, reason=reason, output=outcome.output, seconds=outcome.seconds)
 
