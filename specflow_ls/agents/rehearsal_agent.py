@@ -1,16 +1,11 @@
-"""The built-in agent: real ACP, no model. It says what the prompt's `_meta` tells it to.
-
-Usage: python -m specflow_ls.agents.rehearsal_agent FOLDER, where FOLDER keeps its sessions.
-"""
+"""The built-in agent: real ACP, no model. It says what the prompt's `_meta` tells it to."""
 
 import json
-import sys
 import uuid
 from pathlib import Path
 from typing import Any, cast
 
 import acp
-import anyio
 from acp import schema
 
 from specflow_ls import __version__
@@ -96,10 +91,6 @@ def _text(text: str) -> schema.TextContentBlock:
     return schema.TextContentBlock(type="text", text=text)
 
 
-async def _serve(store: Path) -> None:
+async def serve(store: Path) -> None:
     # The SDK counts fork as unstable.
     await acp.run_agent(cast(acp.Agent, RehearsalAgent(store)), use_unstable_protocol=True)
-
-
-if __name__ == "__main__":
-    anyio.run(_serve, Path(sys.argv[1]))

@@ -3,7 +3,6 @@
 Prints one line for the launcher: ready, busy, or why the run cannot be taken up.
 """
 
-import gc
 import os
 import secrets
 import shutil
@@ -15,6 +14,7 @@ import anyio
 from anyio.abc import SocketAttribute
 from filelock import FileLock, Timeout
 
+from specflow_ls.agents.startup import make_sdk_import_cheaper
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import presence
 from specflow_ls.runs.folder import RunFolder
@@ -80,6 +80,5 @@ def main(root: str, run_id: str) -> None:
 
 
 if __name__ == "__main__":
-    gc.freeze()
-    gc.set_threshold(50_000)  # at the default, collecting takes a third of the time to import the ACP SDK
+    make_sdk_import_cheaper()
     main(*sys.argv[1:])
