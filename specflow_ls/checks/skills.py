@@ -13,11 +13,11 @@ from specflow_ls.workflow.skills import (
     BAD_NAME,
     CALL,
     LIST,
-    NAME,
     Calling,
     Skill,
     Skills,
     callings,
+    can_be_called,
     denying_rule,
     filled_in,
     rules_of,
@@ -32,7 +32,7 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def check_skill_file(text: str, name: str) -> list[Finding]:
-    if not re.fullmatch(NAME, name):
+    if not can_be_called(name):
         return [
             Finding(
                 "broken-skill", f"This skill cannot be used. {BAD_NAME}", Span(0, len(text.partition("\n")[0].rstrip()))
@@ -52,11 +52,7 @@ def _call(subject: Subject, skills: Skills, calling: Calling, name: str) -> Iter
     span = Span(*written.span(1)) if written else subject.value(*calling.path)
     if (skill := skills.by_name.get(name)) is None:
         # A short name is more likely the agent's own command than a slip.
-        meant = (
-            subject.closest(name, [*(other for other in skills.by_name if re.fullmatch(NAME, other)), LIST])
-            if name != LIST
-            else None
-        )
+        meant = subject.closest(name, [*filter(can_be_called, skills.by_name), LIST]) if name != LIST else None
         if meant and abs(len(meant) - len(name)) <= 2:
             message = f"There is no skill {quoted(name)}, so this line is sent as typed. Did you mean {quoted(meant)}?"
             fixes = [Fix(f"Change to /{meant}", Edit(span, f"/{meant}"))] if written else []

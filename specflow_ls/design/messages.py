@@ -4,7 +4,8 @@ import base64
 import binascii
 import json
 import secrets
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
@@ -14,7 +15,7 @@ from pydantic.alias_generators import to_camel
 
 from specflow_ls.agents.turn import Prompt
 from specflow_ls.conversations.wording import filled_template
-from specflow_ls.design.frames import read_frames
+from specflow_ls.design.frames import Frames, read_frames
 from specflow_ls.refusal import Refusal
 from specflow_ls.wording import one_line, quoted
 from specflow_ls.workflow.nodes import Image
@@ -90,7 +91,8 @@ def as_said(message: Message) -> str:
 
 def as_prompt(project: DesignProject, message: Message, keep_in: Path) -> Prompt:
     """Images are stored in `keep_in`."""
-    context = [_context(project, chip) for chip in message.chips]
+    frames = cache(partial(read_frames, project))
+    context = [_context(project, chip, frames) for chip in message.chips]
     # With "<" escaped, no text of a frame can end the block.
     written = json.dumps(context, indent=1, ensure_ascii=False).replace("<", "\\u003c")
     text = (
@@ -115,13 +117,13 @@ def _label(chip: ElementChip | ReferenceChip) -> str:
     return one_line(f"▸ {chip.element.anchor or chip.element.tag} in {chip.frame}" + f": {about}" * bool(about), 2000)
 
 
-def _context(project: DesignProject, chip: ElementChip | ReferenceChip) -> dict[str, Any]:
+def _context(project: DesignProject, chip: ElementChip | ReferenceChip, frames: Callable[[], Frames]) -> dict[str, Any]:
     comment = {"comment": chip.comment} if chip.comment else {}
     if isinstance(chip, ReferenceChip):
         if chip.name not in folders_in(home := design_folder(project.workspace, "references")):
             raise Refusal(f"There is no reference {quoted(chip.name)} any more.")
         return {"kind": chip.kind, "folder": str(home / chip.name), **comment}
-    frame = read_frames(project).named(chip.frame)
+    frame = frames().named(chip.frame)
     file = (chip.is_wireframe and frame.entry.wireframe_path) or frame.entry.design_path or frame.entry.wireframe_path
     if (page := unquote(chip.element.page).lstrip("/")) and project.file_fault(page) is None:
         file = page

@@ -56,6 +56,10 @@ class Calling(NamedTuple):
     session: str | None
 
 
+def can_be_called(name: str) -> bool:
+    return re.fullmatch(NAME, name) is not None
+
+
 def filled_in(skill: Skill, text: str) -> Skill:
     """From the text of its SKILL.md. Raises BadFrontMatter."""
     # Agents take a line such as `description: Use when: …` or `argument-hint: [file] [n]`, which YAML does not.

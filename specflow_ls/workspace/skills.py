@@ -1,7 +1,6 @@
 """Finds skills: in the package, then the user's home, then the workspace. The later wins."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.workflow.front_matter import BadFrontMatter
-from specflow_ls.workflow.skills import BAD_NAME, BUNDLED, NAME, Skill, Skills, filled_in
+from specflow_ls.workflow.skills import BAD_NAME, BUNDLED, Skill, Skills, can_be_called, filled_in
 from specflow_ls.workspace.layout import Workspace, stamp
 from specflow_ls.workspace.preferences import read_preferences
 
@@ -50,7 +49,7 @@ def _read_all(workspace: Workspace, files: dict[str, list[Path]]) -> dict[str, S
 def _read(path: Path, origin: str) -> Skill:
     """A broken skill still hides an earlier one of its name, which its author does not mean."""
     skill = Skill(path.parent.name, str(path), origin)
-    if not re.fullmatch(NAME, skill.name):
+    if not can_be_called(skill.name):
         return replace(skill, fault=BAD_NAME)
     try:
         has_files = any(name != path.name and not name.startswith(".") for name in os.listdir(path.parent))

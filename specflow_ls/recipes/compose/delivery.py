@@ -50,7 +50,7 @@ def impasse(progress: Progress) -> list[str]:
 
 
 def finalize(progress: Progress) -> list[str]:
-    repository, work = progress.repository, progress.work(progress.now)
+    repository, work = progress.repository, progress.present_work
     _check_it_is_what_was_reviewed(progress)
     (subject, spec_subject), report = _subjects(progress), _report(progress)
     if paths := progress.changed(progress.work("HEAD"), work):
@@ -116,7 +116,7 @@ def _caveat(progress: Progress) -> str:
 
 def _spill(progress: Progress) -> str:
     try:
-        paths = changed_outside(progress.run)
+        paths = changed_outside(progress)
     except (GitError, OSError):
         return "Git cannot tell whether your own checkout has changed. "
     told = f"{counted(len(paths), 'file')} changed in your own checkout while an agent worked"

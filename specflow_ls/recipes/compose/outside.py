@@ -5,28 +5,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from specflow_ls.engine import events as ev
-from specflow_ls.runs.journal import JournalReader
-from specflow_ls.runs.observe import Run
-from specflow_ls.runs.trees import main_tree_of, repository_of
+from specflow_ls.recipes.compose.progress import Progress
+from specflow_ls.runs.trees import repository_of
 from specflow_ls.workspace.git.repository import fields, git
 from specflow_ls.workspace.layout import FOLDER
 
 
-def changed_outside(run: Run) -> list[str]:
+def changed_outside(progress: Progress) -> list[str]:
     """Uncommitted changes that date from a step. They fail nothing, since the person may work there meanwhile."""
-    home = repository_of(run.folder.workspace)
-    if main_tree_of(run.folder.workspace, run.header).top == home.top:
+    home = repository_of(progress.run.folder.workspace)
+    if progress.repository.top == home.top:
         return []
     listing = ("status", "--porcelain", "-z", "-uall", "--no-renames")
     status = git(home.top, "--no-optional-locks", *listing, "--", ".", f":(exclude,literal){home.prefix}{FOLDER}")
-    steps = list(_steps(run))
+    steps = list(_steps(progress))
     return [entry[3:] for entry in fields(status) if any(_may_date_from(home.top / entry[3:], *step) for step in steps)]
 
 
-def _steps(run: Run) -> Iterator[tuple[float, float]]:
+def _steps(progress: Progress) -> Iterator[tuple[float, float]]:
     began: dict[str, float] = {}
-    for event in JournalReader(run.folder.journal).read():
-        if isinstance(event, ev.TreeBefore) and run.header.nodes[event.node].kind == "step":
+    for event in progress.looks:
+        if isinstance(event, ev.TreeBefore) and progress.run.header.nodes[event.node].kind == "step":
             began.setdefault(event.node, event.at)
         elif isinstance(event, ev.TreeAfter) and event.node in began:
             yield began.pop(event.node), event.at

@@ -39,8 +39,8 @@ class Progress:
         self._seen: dict[str, ev.Snapshot] = {}  # by node, when it last began
         self._designs: dict[str, list[str]] = {}
         events = JournalReader(run.folder.journal).read()
-        self._looks = [event for event in events if isinstance(event, ev.TreeBefore | ev.TreeAfter)]
-        for event in self._looks:
+        self.looks = [event for event in events if isinstance(event, ev.TreeBefore | ev.TreeAfter)]
+        for event in self.looks:
             if isinstance(event, ev.TreeBefore) and event.tree == MAIN_TREE:
                 self._seen.setdefault("", event.snapshot)
                 self._seen[event.node] = event.snapshot
@@ -72,7 +72,7 @@ class Progress:
         """In the work or the spec's design, since that node last began."""
         before = self.tree_before(node)
         has_other_design = bool(self.spec) and self.design_in(before) != self.design_in(self.now)
-        return self.changed(self.work(before), self.work(self.now)) + [self.spec_name] * has_other_design
+        return self.changed(self.work(before), self.present_work) + [self.spec_name] * has_other_design
 
     @cached_property
     def dirty_at_start(self) -> list[str]:
@@ -101,7 +101,7 @@ class Progress:
     def has_built_something(self) -> bool:
         """A file that only the commands have rewritten is not enough."""
         rewritten = {self._from_top(change.path) for change in self._changes_by_checks} - self.touched_by_agents()
-        return bool({*self.changed(self.base, self.work(self.now))} - rewritten)
+        return bool({*self.changed(self.base, self.present_work)} - rewritten)
 
     @property
     def committed_strays(self) -> list[str]:
@@ -115,6 +115,10 @@ class Progress:
     def work(self, tree: str) -> str:
         """As it would be committed, without the spec."""
         return without_changes_to(self.repository, tree, self.base, self._left_out)
+
+    @cached_property
+    def present_work(self) -> str:
+        return self.work(self.now)
 
     def touched_by_agents(self) -> set[str]:
         steps = (spell for spell in self._evidence.spells if not self._is_command(spell.node))
@@ -134,8 +138,8 @@ class Progress:
     def approved_design(self) -> list[str]:
         """A person may still edit it, but not on top of an agent's change, which would pass along."""
         approved = last = self.design_in(self.tree_before("open"))
-        opened = max(place for place, look in enumerate(self._looks) if look.node == "open")
-        for earlier, later in pairwise(self._looks[opened:]):
+        opened = max(place for place, look in enumerate(self.looks) if look.node == "open")
+        for earlier, later in pairwise(self.looks[opened:]):
             by_agent = isinstance(earlier, ev.TreeBefore) and not self._is_command(earlier.node)
             design = self.design_in(later.snapshot.tree) if later.snapshot else last
             approved, last = design if last == approved and not by_agent else approved, design

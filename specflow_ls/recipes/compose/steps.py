@@ -88,7 +88,7 @@ def _check_spec(progress: Progress, status: str) -> Result:
         return False, [f"{progress.spec_name}: {fault}"]
     lines = Lines(text)
     problems = [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in check_spec(text)]
-    if early := progress.touched_by_agents().intersection(progress.changed(progress.base, progress.work(progress.now))):
+    if early := progress.touched_by_agents().intersection(progress.changed(progress.base, progress.present_work)):
         problems.append(
             f"Nothing is built before the spec is approved. Take back the changes to: {listed(sorted(early))}."
         )
@@ -130,7 +130,7 @@ def _compare(progress: Progress) -> Result:
 def _evidence(progress: Progress) -> Result:
     """All that the reviewer gets. No word of the builder's is in it."""
     spec = progress.approved_design if progress.spec else [progress.goal, "", *_decisions(progress)]
-    work = progress.work(progress.now)
+    work = progress.present_work
     patch, files = progress.repository.patch(progress.base, work), progress.changed(progress.base, work)
     if len(patch) > _LONGEST_DIFF:
         patch = "\n".join([patch[:_LONGEST_DIFF], "[The diff is cut off. Read these files yourself:]", *files])
