@@ -124,7 +124,6 @@ export class FrameView {
 
   #describe() {
     if (this.#away) [this.#away, this.#loaded, this.scrolled] = ["", "", 0];
-    this.update(this.frame);
     update({ describing: this.frame.id, selected: null });
   }
 }
