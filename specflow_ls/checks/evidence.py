@@ -81,7 +81,7 @@ def _check_node(context: CheckContext, name: str, node: Check) -> Iterator[Findi
                 f"Audit {quoted(name)} checks the changes of step {quoted(step)}, but a scratch tree keeps none. "
                 'Give its session "workspace: worktree", or remove the audit.'
             )
-            fixes = [_giving_worktree(context.graph.tree(step))]
+            fixes = [_giving_worktree(context.graph.tree_owner(step) or "")]
             yield Finding("audit-of-scratch", message, context.key("nodes", name), fixes)
         case Merge() if (session := context.workflow.sessions.get(node.session)) and session.workspace != "worktree":
             if not context.has_violation("sessions", node.session):

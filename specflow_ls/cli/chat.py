@@ -219,7 +219,7 @@ class _Terminal:
         if words and words[0] not in run.record.sessions:
             run = open_run(find_run(self._workspace, words.pop(0)))
         used = [name for name, session in run.record.sessions.items() if session.used]
-        arguments = self._parsed("resume", run.id, *(words or [choose_one("session", used, "Name one.")]))
+        arguments = self._parsed("resume", run.id, *(words or [choose_one("session", [*used], "Name one.")]))
         handler_of(arguments)(arguments)
 
     def _following(self, *argv: str, about: Run | None = None) -> int:

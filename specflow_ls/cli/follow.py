@@ -14,6 +14,7 @@ from specflow_ls.cli.narration import heading, outcome_lines, place, question_li
 from specflow_ls.cli.progress import LiveProgress, PlainProgress
 from specflow_ls.cli.results import work_lines
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.service import control
@@ -70,10 +71,10 @@ def _make_offers(run: Run, in_chat: bool) -> None:
     sessions = [name for name, session in run.record.sessions.items() if session.acp_session_id]
     offer = f"Chat with a session ({', '.join(sessions)}), or Enter to go back: "
     while in_chat and sessions and (typed := (questions.ask_line(offer) or "").strip()):
-        _chat(run, typed)
+        _chat(run, SessionId(typed))
 
 
-def _chat(run: Run, session: str) -> None:
+def _chat(run: Run, session: SessionId) -> None:
     from specflow_ls.cli.resume import converse
 
     try:

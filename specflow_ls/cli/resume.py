@@ -13,6 +13,7 @@ from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import label
 from specflow_ls.cli.talking import KEYS, note, piped_prompts, receive, show_history, typed_prompts
 from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.chat import Chat, borrow_session, check_session, native_session
 from specflow_ls.runs.observe import Run
@@ -31,7 +32,7 @@ def resume(arguments: Namespace) -> int:
     return converse(run, arguments.session)
 
 
-def _native(run: Run, session: str, only_print: bool) -> int:
+def _native(run: Run, session: SessionId, only_print: bool) -> int:
     program = native_session(run, session)
     if only_print:
         print(inert(shlex.join(program.argv)))
@@ -44,7 +45,7 @@ def _native(run: Run, session: str, only_print: bool) -> int:
         return subprocess.run(startable(program.argv, program.cwd, env), cwd=program.cwd, env=env).returncode
 
 
-def converse(run: Run, session: str) -> int:
+def converse(run: Run, session: SessionId) -> int:
     interactive = sys.stdin.isatty()
     with closing(Chat(run, session)) as chat:
         view = _opening_view(run, session) if interactive else PlainTranscript(with_prompts=False)
@@ -75,7 +76,7 @@ def converse(run: Run, session: str) -> int:
     return exits.SUCCESS
 
 
-def _opening_view(run: Run, session: str) -> PlainTranscript:
+def _opening_view(run: Run, session: SessionId) -> PlainTranscript:
     from specflow_ls.cli.chat_view import RichTranscript
 
     note(f"{label(run)}, session {session}, agent {run.header.sessions[session]}")

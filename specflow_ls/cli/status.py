@@ -7,6 +7,7 @@ from specflow_ls.cli import exits
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import heading, outcome_lines
 from specflow_ls.cli.table import print_table
+from specflow_ls.engine.addresses import Address
 from specflow_ls.runs.observe import Run, tell_revision
 from specflow_ls.text import listed, one_line
 
@@ -33,7 +34,7 @@ def status(arguments: Namespace) -> int:
     return exits.FAILED if run.damage else exits.SUCCESS
 
 
-def _gist(run: Run, name: str) -> str:
+def _gist(run: Run, name: Address) -> str:
     node, activation = run.record.nodes[name], run.record.open.get(name)
     if activation and activation.blocked:
         return f"waiting, because {activation.blocked}"

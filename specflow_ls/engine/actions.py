@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Turn:
 class Work:
     """What is no node's turn. One event records its result, and until then it is safe to begin again."""
 
-    node: str
+    node: Address
     kind: Literal["check", "snapshot", "diff", "supervise"]
     edge: int = 0
 

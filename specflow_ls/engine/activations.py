@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.workflow.nodes import NODE_KINDS, Check
 
 
@@ -20,7 +21,7 @@ class Activation:
     continued: bool = False  # it was taken over from an earlier run
     changed: frozenset[str] = frozenset()
     unseen: str | None = None  # why git could not say what it changed
-    beside: frozenset[str] = frozenset()  # the nodes that worked in its tree at the same time
+    beside: frozenset[Address] = frozenset()  # the nodes that worked in its tree at the same time
     has_scratch: bool = False  # its scratch tree has been set to the main tree's content
 
     @property

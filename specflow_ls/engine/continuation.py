@@ -30,7 +30,7 @@ def check_same_shape(before: Graph, after: Graph) -> None:
     def shape(graph: Graph) -> dict[str, object]:
         return {
             "nodes": {
-                name: (node.kind, graph.session(name), graph.tree(name), {*graph.ways(name)})
+                name: (node.kind, graph.session(name), graph.tree_owner(name), {*graph.ways(name)})
                 for name, node in graph.nodes.items()
             },
             "edges": [(edge.from_, edge.branch, edge.to) for edge in graph.edges],
@@ -57,7 +57,7 @@ def _rewound(first: Graph, header: ev.Header, events: list[ev.Event], node: str)
     begins = ev.NodeFinished if graph.nodes[node].kind == "start" else ev.NodeStarted
     starts = [place for place, event in enumerate(events) if isinstance(event, begins) and event.node == node]
     if not starts:
-        if node in state.schedule.ready:
+        if node in state.top.schedule.ready:
             return events
         raise Refusal(f"Run {header.id} never reached {quoted(node)}, so its inputs are missing. Name an earlier node.")
     redone = graph.downstream(node)

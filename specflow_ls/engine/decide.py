@@ -1,9 +1,15 @@
-"""What to do next."""
+"""What to do next.
+
+A decision depends only on the state and on which work is under way, so a runner that takes over decides as the dead one
+would have. Nothing is decided twice: the event that records a decision changes the state that led to it. Once a node
+has failed no further work begins, and the run ends when the work under way has.
+"""
 
 from collections.abc import Collection
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Action, Turn, Work
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.claims import next_to_start
 from specflow_ls.engine.nodes import advance
 from specflow_ls.engine.questions import ask_about_budget, ask_at_checkpoint
@@ -12,7 +18,7 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.nodes import End, Start, Step
 
 
-def decide(state: State, busy: Collection[str] = ()) -> Action | None:
+def decide(state: State, busy: Collection[Address] = ()) -> Action | None:
     """An event to record, or a turn or work to begin. None: nothing, until something ends or a person acts.
 
     `busy` has the nodes whose work is under way. A run pauses, asks and ends only when nothing is.
@@ -33,8 +39,8 @@ def decide(state: State, busy: Collection[str] = ()) -> Action | None:
     if failure := record.failure:
         error = failure.error if failure.blameless else f"{state.called(failure.node)} failed: {failure.error}"
         return None if working else ev.RunEnded(status="error", error=error)
-    if state.schedule.out_of_reach:
-        return ev.NodesSkipped(nodes=list(state.schedule.out_of_reach))
+    for scope in (scope for scope in state.scopes.values() if scope.schedule.out_of_reach):
+        return ev.NodesSkipped(nodes=[*map(scope.address, scope.schedule.out_of_reach)])
     if record.at_checkpoint and record.last_finished:
         return None if working else _at_checkpoint(state, record.last_finished)
     following = (
@@ -46,14 +52,14 @@ def decide(state: State, busy: Collection[str] = ()) -> Action | None:
     return following if halt is None else None if working else halt
 
 
-def after_failure(state: State, name: str, error: str, *, retryable: bool, login_needed: bool) -> ev.Event:
-    node = state.graph.nodes[name]
+def after_failure(state: State, name: Address, error: str, *, retryable: bool, login_needed: bool) -> ev.Event:
+    node = state.node(name).model
     if retryable and isinstance(node, Step) and state.record.open[name].failures < node.retries:
         return ev.AttemptFailed(node=name, error=error)
     return ev.NodeFailed(node=name, error=error, login_needed=login_needed)
 
 
-def _at_checkpoint(state: State, name: str) -> Action:
+def _at_checkpoint(state: State, name: Address) -> Action:
     if ev.SUPERVISOR not in state.record.sessions:
         return ask_at_checkpoint(state, name)
     turn = ev.TurnStarted(node=name, session=ev.SUPERVISOR, purpose="step")
@@ -63,9 +69,11 @@ def _at_checkpoint(state: State, name: str) -> Action:
 def _start(state: State) -> ev.Event | None:
     if (name := next_to_start(state)) is None:
         return None
-    match state.graph.nodes[name]:
+    match state.node(name).model:
         case Step(session=session):
-            return ev.NodeStarted(node=name, fresh=state.graph.workflow.sessions[session].fresh or None)
+            return ev.NodeStarted(
+                node=name, fresh=state.node(name).scope.graph.workflow.sessions[session].fresh or None
+            )
         case Start() | End():
             return ev.NodeFinished(node=name)
     return ev.NodeStarted(node=name)
@@ -81,7 +89,7 @@ def _halt_before(state: State, action: Action) -> ev.Event | None:
 
 
 def _ending(state: State) -> ev.RunEnded:
-    ends = {name: node for name, node in state.graph.nodes.items() if isinstance(node, End)}
+    ends = {state.top.address(name): node for name, node in state.graph.nodes.items() if isinstance(node, End)}
     reached = [name for name in ends if state.record.nodes[name].activations]
     for name in reached:
         if ends[name].outcome == "failure":
@@ -93,7 +101,7 @@ def _ending(state: State) -> ev.RunEnded:
 
 def _dead_end(state: State) -> str:
     for name, node in state.record.nodes.items():
-        if node.activations and not state.graph.taken(name, node.branch):
-            what = (f"branch {quoted(node.branch)} of " if node.branch else "") + state.graph.nodes[name].kind
+        if node.activations and not state.node(name).taken(node.branch):
+            what = (f"branch {quoted(node.branch)} of " if node.branch else "") + state.node(name).model.kind
             return f" No edge leaves {what} {quoted(name)}."
     return ""

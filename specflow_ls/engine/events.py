@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from specflow_ls.engine.addresses import Address, SessionId, TreeId
 from specflow_ls.workflow.forms import FormField
 
 Permissions = Literal["ask", "allow", "deny"]
@@ -25,7 +26,7 @@ QuestionKind = Literal[
 Author = Literal["person", "supervisor", "agent"]
 
 ACCEPT, REJECT = "accept", "reject"  # whether changes were a person's own
-SUPERVISOR = "Supervisor"  # its session. No id in a workflow has a capital
+SUPERVISOR = SessionId("Supervisor")  # its session. No id in a workflow has a capital
 WORDS = "text"  # the field for a person's own words
 CLEAN = "clean"  # in place of a blob, for a submodule with no uncommitted work
 PLAY = "play"  # the one choice at a pause or a reached budget
@@ -39,7 +40,7 @@ class _Stored(BaseModel):
 
 class NodeInfo(_Stored):
     kind: str
-    session: str | None = None
+    session: SessionId | None = None
 
 
 class KeptSkill(_Stored):
@@ -79,8 +80,8 @@ class Header(_Stored):
     rehearsal: bool
     permissions: Permissions
     variables: dict[str, str]
-    sessions: dict[str, str]  # the agent of each session
-    nodes: dict[str, NodeInfo]
+    sessions: dict[SessionId, str]  # the agent of each session
+    nodes: dict[Address, NodeInfo]
     git: bool = False  # whether its trees are snapshotted
     store: str | None = Field(None, pattern=r"^\w+$")  # the run whose snapshots it shares, if not its own
     jobs: int = 1  # how many nodes may work at once
@@ -92,10 +93,10 @@ class Header(_Stored):
     steered_by_agent: bool = False  # those stops are for the agent that started it through MCP
     max_edits: int = 0  # that the supervisor may make
     continued_from: str | None = None
-    again_from: str | None = None  # the node that a continued run was rewound to
+    again_from: Address | None = None  # the node that a continued run was rewound to
     inherited: int = 0  # how many events were copied from the earlier run
 
-    def paused_session(self, question: "Asked") -> str | None:
+    def paused_session(self, question: "Asked") -> SessionId | None:
         """The session of the step whose pause this is. A chat with it replaces the step's output."""
         node = self.nodes[question.node]
         return node.session if question.kind == "pause" and node.kind == "step" else None
@@ -108,20 +109,20 @@ class _Event(_Stored):
 
 class NodeStarted(_Event):
     type: Literal["node-started"] = "node-started"
-    node: str
+    node: Address
     fresh: bool | None = None  # its session begins a new conversation
 
 
 class NodeFinished(_Event):
     type: Literal["node-finished"] = "node-finished"
-    node: str
+    node: Address
     branch: str | None = None
-    source: str | None = None  # the step whose output a gate passes on
+    source: Address | None = None  # the step whose output a gate passes on
 
 
 class NodeFailed(_Event):
     type: Literal["node-failed"] = "node-failed"
-    node: str
+    node: Address
     error: str
     login_needed: bool = False
     blameless: bool | None = None  # another node may have caused it
@@ -129,20 +130,20 @@ class NodeFailed(_Event):
 
 class NodesSkipped(_Event):
     type: Literal["nodes-skipped"] = "nodes-skipped"
-    nodes: list[str]
+    nodes: list[Address]
 
 
 class TurnStarted(_Event):
     type: Literal["turn-started"] = "turn-started"
-    node: str
-    session: str
+    node: Address
+    session: SessionId
     purpose: Purpose
     edge: int | None = None  # of a handoff
 
 
 class TurnEnded(_Event):
     type: Literal["turn-ended"] = "turn-ended"
-    node: str
+    node: Address
     text: str
 
 
@@ -150,7 +151,7 @@ class AttemptFailed(_Event):
     """A turn failed, and will be tried again."""
 
     type: Literal["attempt-failed"] = "attempt-failed"
-    node: str
+    node: Address
     error: str
 
 
@@ -158,8 +159,8 @@ class Used(_Event):
     """What a turn took, however it ended. None: the agent did not say."""
 
     type: Literal["used"] = "used"
-    node: str | None = None
-    session: str
+    node: Address | None = None
+    session: SessionId
     seconds: float
     tokens: int | None = None
     cost_usd: float | None = None
@@ -169,7 +170,7 @@ class Used(_Event):
 
 class SessionOpened(_Event):
     type: Literal["session-opened"] = "session-opened"
-    session: str
+    session: SessionId
     acp_session_id: str
     lost: str | None = None  # why the session's earlier conversation could not be loaded
 
@@ -178,8 +179,8 @@ class SettingsChanged(_Event):
     """An agent has changed its session's mode or options by itself. Most forget that when the session is loaded."""
 
     type: Literal["settings-changed"] = "settings-changed"
-    session: str
-    node: str | None = None
+    session: SessionId
+    node: Address | None = None
     mode: str = ""
     options: dict[str, str | bool] = {}
 
@@ -188,14 +189,14 @@ class Chatted(_Event):
     """A person's turn with a session. With `node`, the reply is that paused step's new output."""
 
     type: Literal["chatted"] = "chatted"
-    session: str
+    session: SessionId
     text: str
-    node: str | None = None
+    node: Address | None = None
 
 
 class BranchPicked(_Event):
     type: Literal["branch-picked"] = "branch-picked"
-    node: str
+    node: Address
     branch: str
     reason: str
 
@@ -213,7 +214,7 @@ class Asked(_Event):
     type: Literal["asked"] = "asked"
     id: str
     kind: QuestionKind
-    node: str
+    node: Address
     text: str
     choices: list[str]
     labels: dict[str, str] = {}
@@ -258,7 +259,7 @@ class Decided(_Event):
     """What a step asked, and the answer that its next turn gets."""
 
     type: Literal["decided"] = "decided"
-    node: str
+    node: Address
     question: str
     answer: str
     why: str | None = None  # of a decision that no person made
@@ -271,7 +272,7 @@ class Blocked(_Event):
     """A turn waits for something other than a person. With no reason, it has stopped waiting."""
 
     type: Literal["blocked"] = "blocked"
-    node: str
+    node: Address
     reason: str | None = None
 
 
@@ -301,11 +302,11 @@ class Snapshot(_Stored):
 
 
 class TreeBefore(_Event):
-    """A node begins to work. `tree` is a session with a worktree, or "" for the main tree."""
+    """A node begins to work."""
 
     type: Literal["tree-before"] = "tree-before"
-    node: str
-    tree: str
+    node: Address
+    tree: TreeId
     snapshot: Snapshot
 
 
@@ -313,7 +314,7 @@ class TreeAfter(_Event):
     """It has stopped. Only the first release stored an `error`, and then nobody knows what it changed."""
 
     type: Literal["tree-after"] = "tree-after"
-    node: str
+    node: Address
     snapshot: Snapshot | None = None
     changes: list[FileChange] = []
     error: str | None = None
@@ -321,7 +322,7 @@ class TreeAfter(_Event):
 
 class WorktreeMade(_Event):
     type: Literal["worktree-made"] = "worktree-made"
-    session: str
+    tree: TreeId = Field(validation_alias="session", serialization_alias="session")
     path: str  # absolute, or from the workspace
     commit: str  # of the main tree's content at that time
     parent: str | None = None  # the main tree's HEAD, if that content had uncommitted work
@@ -333,8 +334,8 @@ class ScratchSet(_Event):
     """A node's scratch tree now has the content of `snapshot`, which is of the main tree."""
 
     type: Literal["scratch-set"] = "scratch-set"
-    node: str
-    session: str
+    node: Address
+    tree: TreeId = Field(validation_alias="session", serialization_alias="session")
     path: str  # absolute, or from the workspace
     snapshot: Snapshot
 
@@ -355,7 +356,7 @@ class MergePlanned(_Event):
     """Written before the first file, so that a merge which is cut off can be taken back."""
 
     type: Literal["merge-planned"] = "merge-planned"
-    node: str
+    node: Address
     theirs: str
     exact: str | None = None
     change: str | None = None  # the writer's name for it
@@ -365,8 +366,8 @@ class MergePlanned(_Event):
 
 class Merged(_Event):
     type: Literal["merged"] = "merged"
-    node: str
-    session: str
+    node: Address
+    tree: TreeId = Field(validation_alias="session", serialization_alias="session")
     base: str  # the worktree's tree that is now in the main one
     exact: str | None = None
     brought: list[str] = []
@@ -376,7 +377,7 @@ class Postponed(_Event):
     """A node cannot work now. The run pauses, and Play tries again."""
 
     type: Literal["postponed"] = "postponed"
-    node: str
+    node: Address
     reason: str
 
 
@@ -391,12 +392,12 @@ class Checked(_Event):
     """The result of a command, audit or merge."""
 
     type: Literal["checked"] = "checked"
-    node: str
+    node: Address
     branch: str
     reason: str
     output: str
     seconds: float = 0
-    step: str | None = None  # that an audit checked
+    step: Address | None = None  # that an audit checked
     undeclared: list[str] = []  # changes that a person may accept as their own
     foreign: list[str] = []  # those of them that were made while no node worked
     doubt: str | None = None  # what a person has to hear before the run goes on
@@ -406,7 +407,7 @@ class OutputValidated(_Event):
     """The JSON in a step's reply fits its schema, and is now its output."""
 
     type: Literal["output-validated"] = "output-validated"
-    node: str
+    node: Address
     text: str
 
 
@@ -414,7 +415,7 @@ class Carried(_Event):
     """The diff for an edge with `carry: diff`."""
 
     type: Literal["carried"] = "carried"
-    node: str
+    node: Address
     edge: int
     text: str
 
@@ -426,11 +427,11 @@ class Revised(_Event):
     text: str
     by: Author
     reason: str = ""
-    nodes: dict[str, NodeInfo]
-    sessions: dict[str, str]
+    nodes: dict[Address, NodeInfo]
+    sessions: dict[SessionId, str]
     variables: dict[str, str]
     skills: dict[str, KeptSkill] | None = None
-    skipped: list[str] = []  # the nodes that are still out of reach
+    skipped: list[Address] = []  # the nodes that are still out of reach
     withdrawn: list[str] = []  # questions that no longer fit
 
 
@@ -438,7 +439,7 @@ class Supervised(_Event):
     """The supervisor has seen a node's output, and the workflow stays as it is."""
 
     type: Literal["supervised"] = "supervised"
-    node: str
+    node: Address
     reason: str
     refused: str | None = None  # why the edit that it wanted was not made
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from specflow_ls.engine import events as ev
-from specflow_ls.workflow.graph import MAIN_TREE
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
 
 HEAD = "HEAD (a commit, reset or switch)"  # stands among the paths, since it is blamed and accepted like one
 
@@ -13,8 +13,8 @@ HEAD = "HEAD (a commit, reset or switch)"  # stands among the paths, since it is
 class WorkInterval(NamedTuple):
     """A stretch of time in which one node worked in a tree."""
 
-    node: str
-    tree: str
+    node: Address
+    tree: TreeId
     paths: frozenset[str]
 
 
@@ -47,13 +47,17 @@ class Tree:
 
 @dataclass
 class Evidence:
-    trees: dict[str, Tree] = field(default_factory=dict)
-    working: dict[str, ev.TreeBefore] = field(default_factory=dict)  # by node
-    baselines: dict[str, tuple[ev.Snapshot, int]] = field(default_factory=dict)  # with how many intervals came before
+    trees: dict[TreeId, Tree] = field(default_factory=dict)
+    working: dict[Address, ev.TreeBefore] = field(default_factory=dict)  # by node
+    baselines: dict[Address, tuple[ev.Snapshot, int]] = field(
+        default_factory=dict
+    )  # with how many intervals came before
     intervals: list[WorkInterval] = field(default_factory=list)
-    changes: defaultdict[str, dict[int, dict[str, ev.FileChange]]] = field(default_factory=lambda: defaultdict(dict))
-    accepted: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by step
-    approved: set[str] = field(default_factory=set)  # steps that have passed an audit
+    changes: defaultdict[Address, dict[int, dict[str, ev.FileChange]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    accepted: defaultdict[Address, set[str]] = field(default_factory=lambda: defaultdict(set))  # by step
+    approved: set[Address] = field(default_factory=set)  # steps that have passed an audit
     checkout_is_ready: bool = False
     brought: list[str] = field(default_factory=list)  # ignored files that merges have put into the main tree
     notices: list[str] = field(default_factory=list)
@@ -83,25 +87,25 @@ class Evidence:
         return paths
 
     def made(self, event: ev.WorktreeMade) -> None:
-        self.trees[event.session] = Tree(event.base, event.base, event.base, event, "", event.exact, event.exact)
+        self.trees[event.tree] = Tree(event.base, event.base, event.base, event, "", event.exact, event.exact)
 
     def set_scratch(self, event: ev.ScratchSet) -> None:
         now = event.snapshot.tree
         if MAIN_TREE not in self.trees:
             self.trees[MAIN_TREE] = Tree(now, now, now)
             self.trees[MAIN_TREE].see(event.snapshot, event.at)
-        self.trees[event.session] = Tree(self.trees[MAIN_TREE].origin, now, now, seen_at=event.at, scratch=event.path)
+        self.trees[event.tree] = Tree(self.trees[MAIN_TREE].origin, now, now, seen_at=event.at, scratch=event.path)
 
     def merged(self, event: ev.Merged) -> None:
-        tree = self.trees[event.session]
+        tree = self.trees[event.tree]
         tree.base = tree.last = event.base
         tree.exact_base = tree.exact_last = event.exact
         self.brought += event.brought
 
-    def changes_of(self, node: str, activation: int) -> list[ev.FileChange]:
+    def changes_of(self, node: Address, activation: int) -> list[ev.FileChange]:
         return list(self.changes.get(node, {}).get(activation, {}).values())
 
-    def touched(self, step: str, tree: str) -> tuple[set[str], set[str]]:
+    def touched(self, step: Address, tree: TreeId) -> tuple[set[str], set[str]]:
         """Since the step's baseline: the paths that it changed, and those that other nodes did."""
         own, others = set[str](), set[str]()
         for interval in self.intervals[self.baselines[step][1] :]:
@@ -109,7 +113,7 @@ class Evidence:
                 (own if interval.node == step else others).update(interval.paths)
         return own, others
 
-    def approved_work(self, step: str) -> dict[str, str | None]:
+    def approved_work(self, step: Address) -> dict[str, str | None]:
         """Each file that an approved step changed before this one began, with the blob that it replaced."""
         earlier = {interval.node for interval in self.intervals[: self.baselines[step][1]]} & self.approved - {step}
         replaced: dict[str, str | None] = {}

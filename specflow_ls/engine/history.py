@@ -4,18 +4,21 @@ from collections.abc import Iterable
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.state import State
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Step
 
 
-def step_exchanges(graph: Graph, header: ev.Header, events: Iterable[ev.Event], session: str) -> list[tuple[str, str]]:
+def step_exchanges(
+    graph: Graph, header: ev.Header, events: Iterable[ev.Event], session: SessionId
+) -> list[tuple[str, str]]:
     """The prompt and reply of each finished step turn in the session's present conversation."""
     state, found = State(graph, header), list[tuple[str, str]]()
     for event in events:
         if isinstance(event, ev.NodeStarted | ev.TurnEnded):
-            step = state.graph.nodes[event.node]
-            if isinstance(step, Step) and step.session == session:
+            step = state.node(event.node).model
+            if isinstance(step, Step) and state.node(event.node).session == session:
                 if isinstance(event, ev.NodeStarted):
                     found = [] if event.fresh else found
                 elif not state.record.open[event.node].has_result:

@@ -5,25 +5,26 @@ import re
 from collections.abc import Iterable, Mapping
 
 from specflow_ls.engine.activations import StepActivation
-from specflow_ls.engine.secrets import delivered_to, shown_variables
+from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.names import token_values
 from specflow_ls.engine.skills import instructions, skill_list
 from specflow_ls.engine.state import State
 from specflow_ls.templates import template
 from specflow_ls.text import counted
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Command, Gate, Step
+from specflow_ls.workflow.nodes import Gate, Step
 from specflow_ls.workflow.secrets import mask_for
 from specflow_ls.workflow.skills import CALL, LIST, rules_of
-from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, fill
+from specflow_ls.workflow.tokens import TOKEN, fill
 
 _CALL_OR_TOKEN = re.compile(f"{CALL.pattern}(?P<rest>.*)|{TOKEN.pattern}", re.MULTILINE)
 
 
-def _for_agent(state: State, name: str, text: str, values: Mapping[str, str]) -> str:
+def _for_agent(state: State, name: Address, text: str, values: Mapping[str, str]) -> str:
     """Skills and tokens are replaced in one pass, so that nothing in a value or a skill is expanded."""
     if (kept := state.record.header.skills) is None:
         return fill(text, values)
-    rules = rules_of(state.graph, state.graph.session(name))
+    rules = rules_of((node := state.node(name)).scope.graph, node.scope.graph.session(node.id))
 
     def replaced(found: re.Match[str]) -> str:
         if not found[1]:
@@ -37,7 +38,7 @@ def _for_agent(state: State, name: str, text: str, values: Mapping[str, str]) ->
     return _CALL_OR_TOKEN.sub(replaced, text)
 
 
-def step(state: State, name: str, node: Step, cut_off: bool) -> str:
+def step(state: State, name: Address, node: Step, cut_off: bool) -> str:
     """The task, or once it has asked for decisions, those."""
     prompt = (
         decided(state, name, node)
@@ -47,7 +48,7 @@ def step(state: State, name: str, node: Step, cut_off: bool) -> str:
     return template("specflow_ls.engine", "cut-off").substitute(prompt=prompt) if cut_off else prompt
 
 
-def decided(state: State, name: str, node: Step) -> str:
+def decided(state: State, name: Address, node: Step) -> str:
     made = state.record.activation(name, StepActivation).decisions
     lines = "\n".join(f"- {decision}" for decision in made)
     return template("specflow_ls.engine", "decided" if len(made) < node.max_questions else "decided-last").substitute(
@@ -59,10 +60,8 @@ def asking_repair(faults: list[str]) -> str:
     return template("specflow_ls.engine", "asking-repair").substitute(why="; ".join(faults) + ".")
 
 
-def task(state: State, name: str, node: Step) -> str:
-    values = {INPUT: ""} | dict.fromkeys(delivered_tokens(state.graph, name), "")
-    values |= {PREFIX + tag: f"<{tag}>{text}</{tag}>" for tag, text in state.delivered.get(name, {}).items()}
-    prompt = _for_agent(state, name, node.prompt, values | shown_variables(state))
+def task(state: State, name: Address, node: Step) -> str:
+    prompt = _for_agent(state, name, node.prompt, token_values(state, name, "step"))
     if node.output_schema is not None:
         prompt = template("specflow_ls.engine", "output").substitute(prompt=prompt.rstrip(), schema=_written(node))
     if node.max_questions:
@@ -82,36 +81,25 @@ def _written(node: Step) -> str:
     return json.dumps(node.output_schema, ensure_ascii=False)
 
 
-def command_values(state: State, name: str, node: Command) -> dict[str, str]:
-    """A program gets the bare text of each token, and it alone gets secrets."""
-    values = {INPUT: ""} | dict.fromkeys(delivered_tokens(state.graph, name), "")
-    return values | delivered_to(state, name, node) | state.record.header.variables
-
-
-def shown_command_values(state: State, name: str) -> dict[str, str]:
-    values = {INPUT: ""} | dict.fromkeys(delivered_tokens(state.graph, name), "")
-    return values | {PREFIX + tag: text for tag, text in state.delivered.get(name, {}).items()} | shown_variables(state)
-
-
-def gate(state: State, name: str, node: Gate) -> str:
+def gate(state: State, name: Address, node: Gate) -> str:
     branches = (
         "- " + ": ".join(filter(None, [f'"{key}"', branch.label, branch.description.strip()]))
         for key, branch in node.branches.items()
     )
     return template("specflow_ls.engine", "gate").substitute(
-        criteria=_for_agent(state, name, node.decision_criteria, input_values(state, name)).strip(),
+        criteria=_for_agent(state, name, node.decision_criteria, token_values(state, name, "judge")).strip(),
         output=state.source_output(name),
         branches="\n".join(branches),
     )
 
 
-def repair(state: State, name: str, node: Gate, why: str) -> str:
+def repair(state: State, name: Address, node: Gate, why: str) -> str:
     """Repeats the request, since a fork or a headless agent has not seen the first one."""
     return template("specflow_ls.engine", "repair").substitute(why=why, request=gate(state, name, node))
 
 
-def handoff(state: State, edge: Edge) -> str:
-    request = _for_agent(state, edge.from_, edge.handoff_prompt, input_values(state, edge.from_))
+def handoff(state: State, name: Address, edge: Edge) -> str:
+    request = _for_agent(state, name, edge.handoff_prompt, token_values(state, name, "judge"))
     return template("specflow_ls.engine", "handoff").substitute(request=request.strip())
 
 
@@ -128,14 +116,9 @@ def with_note_on_masks(prompt: str, names: list[str]) -> str:
     )
 
 
-def with_source(state: State, name: str, prompt: str) -> str:
+def with_source(state: State, name: Address, prompt: str) -> str:
     """A handoff request for an agent that does not remember the step it is about."""
-    source = state.graph.source(name) or name
-    node = state.graph.nodes[source]
+    source = state.node(name).source or name
+    node = state.node(source).model
     asked = task(state, source, node) if isinstance(node, Step) else ""
     return with_history(prompt, [(asked, state.source_output(name))])
-
-
-def input_values(state: State, node: str) -> dict[str, str]:
-    """The tokens of a gate or a handoff."""
-    return shown_variables(state) | {INPUT: state.source_output(node)}

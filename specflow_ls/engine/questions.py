@@ -4,8 +4,9 @@ import difflib
 from collections.abc import Iterable
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine import prompts
 from specflow_ls.engine.activations import CheckActivation
+from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.names import token_values
 from specflow_ls.engine.state import State
 from specflow_ls.engine.step_questions import words_field
 from specflow_ls.text import counted, dollars, listed, quoted, tail
@@ -15,10 +16,10 @@ from specflow_ls.workflow.tokens import fill
 _OWN = "the undeclared changes are my own"
 
 
-def ask_for_branch(state: State, name: str, gate: Gate) -> ev.Asked:
-    values = prompts.input_values(state, name)
+def ask_for_branch(state: State, name: Address, gate: Gate) -> ev.Asked:
+    values = token_values(state, name, "judge")
     criteria = fill(gate.decision_criteria, values).strip()
-    edges = (state.graph.edges[index] for index in state.graph.outgoing[name])
+    edges = (edge for key in gate.branches for edge in state.node(name).taken(key).values())
     worded = list(dict.fromkeys(edge.branch for edge in edges if edge.carry == "answer"))
     output = state.source_output(name).strip()
     labels = _labels(state, name, gate)
@@ -39,7 +40,7 @@ def ask_for_branch(state: State, name: str, gate: Gate) -> ev.Asked:
     )
 
 
-def ask_about_spent(state: State, name: str, gate: Branching, picked: str) -> ev.Asked:
+def ask_about_spent(state: State, name: Address, gate: Branching, picked: str) -> ev.Asked:
     record, labels, advice = state.record, _labels(state, name, gate), "Pick a branch."
     checked = record.activation(name, CheckActivation).checked if isinstance(gate, Check) else None
     if paths := checked.undeclared if checked else []:
@@ -60,7 +61,7 @@ def ask_about_spent(state: State, name: str, gate: Branching, picked: str) -> ev
     )
 
 
-def ask_whose_changes(state: State, name: str, paths: Iterable[str]) -> ev.Asked:
+def ask_whose_changes(state: State, name: Address, paths: Iterable[str]) -> ev.Asked:
     """Before an agent is blamed for them, and perhaps takes them back."""
     return ev.Asked(
         id=state.record.next_question_id,
@@ -76,7 +77,7 @@ def ask_whose_changes(state: State, name: str, paths: Iterable[str]) -> ev.Asked
 
 def ask_about_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> ev.Asked | None:
     """None while the budget lasts, or if what is next takes no turn."""
-    record, budget, node = state.record, state.graph.workflow.budget, state.graph.nodes[next_up.node]
+    record, budget, node = state.record, state.graph.workflow.budget, state.node(next_up.node).model
     by_person = isinstance(node, Gate) and node.decided_by == "human"
     takes_no_turn = isinstance(next_up, ev.NodeStarted) and (by_person or isinstance(node, Check))
     if budget is None or record.header.rehearsal or takes_no_turn:
@@ -92,10 +93,10 @@ def ask_about_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> 
     return ev.Asked(id=record.next_question_id, kind="budget", node=next_up.node, text=text, choices=[ev.PLAY])
 
 
-def ask_at_checkpoint(state: State, name: str, why: str = "") -> ev.Asked:
+def ask_at_checkpoint(state: State, name: Address, why: str = "") -> ev.Asked:
     text = f"{state.called(name)} has finished. {why or 'The run can be edited now.'}"
     node = state.record.nodes[name]
-    detail = tail((node.reason if isinstance(state.graph.nodes[name], Gate) else node.output) or "")
+    detail = tail((node.reason if isinstance(state.node(name).model, Gate) else node.output) or "")
     return ev.Asked(
         id=state.record.next_question_id, kind="checkpoint", node=name, text=text, choices=[ev.PLAY], detail=detail
     )
@@ -108,7 +109,7 @@ def ask_for_consent(state: State, proposal: ev.Proposal, needs: list[str], befor
     return ev.Asked(
         id=record.next_question_id,
         kind="consent",
-        node=next(iter(record.open), record.last_finished) or state.graph.starts[0],
+        node=next(iter(record.open), record.last_finished) or state.top.address(state.graph.starts[0]),
         text=f"The {proposal.by}'s edit needs your consent: it {', and '.join(needs)}.",
         choices=[ev.ACCEPT, ev.REJECT],
         labels={ev.ACCEPT: "make this edit", ev.REJECT: "leave the run as it is"},
@@ -117,7 +118,7 @@ def ask_for_consent(state: State, proposal: ev.Proposal, needs: list[str], befor
     )
 
 
-def _labels(state: State, name: str, gate: Branching) -> dict[str, str]:
+def _labels(state: State, name: Address, gate: Branching) -> dict[str, str]:
     overruling = {gate.GOOD: "overrule it"} if isinstance(gate, Check) else {}
     return {
         key: "one more round"

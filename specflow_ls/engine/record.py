@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import Activation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.evidence import Evidence
 from specflow_ls.text import dollars, duration
 from specflow_ls.workflow.nodes import NODE_KINDS, Check
@@ -70,21 +71,21 @@ class Record:
         self.header = header
         self.nodes = {name: NodeRecord() for name in header.nodes}
         self.sessions = {name: SessionRecord(agent) for name, agent in header.sessions.items()}
-        self.open: dict[str, Activation] = {}
+        self.open: dict[Address, Activation] = {}
         self.questions: dict[str, ev.Asked] = {}
         self.asked = 0
-        self.traversals: Counter[tuple[str, str]] = Counter()
+        self.traversals: Counter[tuple[Address, str]] = Counter()
         self.failure: ev.NodeFailed | None = None
         self.halt: ev.Interrupted | ev.Paused | None = None
         self.pause_requested = False
         self.usage = Usage()
         self.usage_at_grant = Usage()  # when a person last let the run pass its budget
         self.counting_models: defaultdict[str, set[str | None]] = defaultdict(set)  # by agent: it has counted tokens
-        self.failed: dict[str, Activation] = {}  # kept for a continued run
+        self.failed: dict[Address, Activation] = {}  # kept for a continued run
         self.ending: ev.RunEnded | None = None
         self.evidence = Evidence()
         self.revisions: list[ev.Revised] = []
-        self.last_finished: str | None = None  # of the nodes that work
+        self.last_finished: Address | None = None  # of the nodes that work
         self.at_checkpoint = False  # a dynamic run has yet to show that one to its person or supervisor
 
     @property
@@ -133,33 +134,33 @@ class Record:
     def next_question_id(self) -> str:
         return f"q{self.asked + 1}"
 
-    def turned_down(self, name: str) -> bool:
+    def turned_down(self, name: Address) -> bool:
         """Whether a command, audit or merge has last taken its bad branch."""
         kind = NODE_KINDS.get(self.header.nodes[name].kind)
         return kind is not None and issubclass(kind, Check) and self.nodes[name].branch == kind.BAD
 
-    def activation(self, name: str, family: type[_A]) -> _A:
+    def activation(self, name: Address, family: type[_A]) -> _A:
         """Raises KeyError if the node is not open, or is of another kind."""
         if not isinstance(activation := self.open[name], family):
             raise KeyError(name)
         return activation
 
-    def cut_off(self, name: str) -> None:
+    def cut_off(self, name: Address) -> None:
         activation = self.open[name]
         activation.cut_off |= activation.turn is not None
         activation.turn = activation.blocked = None
         self.drop_questions(name)
 
-    def drop_questions(self, name: str) -> bool:
+    def drop_questions(self, name: Address) -> bool:
         before = len(self.questions)
         self.questions = {key: question for key, question in self.questions.items() if question.node != name}
         return len(self.questions) < before
 
-    def unasked(self, nodes: list[str]) -> list[str]:
+    def unasked(self, nodes: list[Address]) -> list[Address]:
         asked = {question.node for question in self.questions.values() if question.kind != "consent"}
         return [node for node in nodes if node not in asked]
 
-    def set_status(self, nodes: list[str], status: NodeStatus) -> list[str]:
+    def set_status(self, nodes: list[Address], status: NodeStatus) -> list[Address]:
         for name in nodes:
             self.nodes[name].status = status
         return nodes

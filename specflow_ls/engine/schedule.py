@@ -1,7 +1,8 @@
 """Which node may run next. The work per finished node does not grow with the graph or the run.
 
 A part (a node, or a whole inner loop) is due when every part before it in the same body has settled.
-It then runs if an edge into it was taken, and is ruled out otherwise.
+It then runs if an edge into it was taken, and is ruled out otherwise. So a node runs at most once in a pass, a pass
+begins only when the last has drained, and nothing after a loop runs before its last pass.
 """
 
 import copy

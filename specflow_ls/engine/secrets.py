@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.state import State
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.graph import Graph
@@ -42,8 +43,10 @@ def given_secrets(state: State) -> Iterator[Secret]:
     for workflow in state.workflows:
         for name, command in commands_of(workflow).items():
             yield from command_secrets(command, state.record.header.variables)
-            if name in state.delivered:
-                yield from command_secrets(command, delivered_to(state, name, command) | state.record.header.variables)
+            if name in state.top.delivered:
+                yield from command_secrets(
+                    command, delivered_to(state, state.top.address(name), command) | state.record.header.variables
+                )
         for name in _used_sessions(workflow):
             yield from server_secrets(workflow.sessions[name].mcp_servers)
 
@@ -81,16 +84,16 @@ def output_edges(graph: Graph, name: str, branch: str | None = None) -> list[Edg
     return [edge for edge in found if edge.carry == "output" and not edge.handoff_prompt]
 
 
-def delivered_to(state: State, name: str, command: Command) -> dict[str, str]:
+def delivered_to(state: State, name: Address, command: Command) -> dict[str, str]:
     """By token. A text that was kept for this command's `env` is put back."""
-    values = {PREFIX + tag: text for tag, text in state.delivered.get(name, {}).items()}
+    values = {PREFIX + tag: text for tag, text in state.node(name).delivered.items()}
     for token in values.keys() & _private_tokens(command):
         if (mask := MASK.fullmatch(values[token].strip())) and mask[1] in state.kept:
             values[token] = values[token].replace(mask[0], state.kept[mask[1]])
     return values
 
 
-def why_spoiled(state: State, name: str, command: Command) -> str | None:
+def why_spoiled(state: State, name: Address, command: Command) -> str | None:
     """Only a delivered text can have been masked. A variable, or the workflow's own text, is as it was typed."""
     delivered = delivered_to(state, name, command)
     for (field, *_), text in texts_of(command).items():

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.replies import OBJECT, pieces_of
 from specflow_ls.text import one_line
 from specflow_ls.workflow.forms import FormField
@@ -76,7 +77,7 @@ def read_asking(reply: str) -> Asking | list[str] | None:
     )
 
 
-def as_question(question_id: str, node: str, asking: Asking) -> ev.Asked:
+def as_question(question_id: str, node: Address, asking: Asking) -> ev.Asked:
     labels = {
         key: label + " [destructive]" * (key in asking.destructive) + " [recommended]" * (key == asking.recommended)
         for key, label in asking.options.items()
@@ -98,11 +99,11 @@ def words_field(title: str) -> FormField:
     return FormField(name=ev.WORDS, type="string", title=title, required=True)
 
 
-def by_person(node: str, asking: Asking, choice: str, words: str) -> ev.Decided:
+def by_person(node: Address, asking: Asking, choice: str, words: str) -> ev.Decided:
     return ev.Decided(node=node, question=asking.question, answer=asking.options.get(choice, words))
 
 
-def without_a_person(node: str, asking: Asking) -> ev.Decided | None:
+def without_a_person(node: Address, asking: Asking) -> ev.Decided | None:
     """None if no option is sure to be safe."""
     safe = [key for key in (asking.recommended, *asking.options) if key not in asking.destructive]
     if not safe or _SOUNDS_DESTRUCTIVE.search(asking.options[safe[0]]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.state import State
 from specflow_ls.ide.markdown import block, code, plain
@@ -56,7 +57,7 @@ def _describe(source: Source, graph: Graph, symbol: Symbol, last_run: Callable[[
             yield from _last(run := last_run(), run.record.header.variables.get(name) if run else None)
         case "tag" if about := _tag(graph, symbol):
             yield from about
-            yield from _last(run := last_run(), run.delivered[symbol.owner].get(name) if run else None)
+            yield from _last(run := last_run(), run.top.delivered[symbol.owner].get(name) if run else None)
         case "input" if step := graph.source(symbol.owner):
             yield f"**input**: the output of {code(step)}"
             yield from _last(run := last_run(), _output(run.record, step) if run else None)
@@ -74,7 +75,7 @@ def _describe(source: Source, graph: Graph, symbol: Symbol, last_run: Callable[[
 
 
 def _output(record: Record, node: str) -> str | None:
-    return record.nodes[node].output if node in record.nodes else None
+    return record.nodes[Address(node)].output if node in record.nodes else None
 
 
 def _last(run: State | None, value: str | None) -> Iterator[str]:

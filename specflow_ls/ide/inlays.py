@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import keys_at
@@ -12,12 +13,12 @@ def inlays(source: Source, last_run: Record | None) -> Iterator[tuple[int, str]]
     """Each with its offset, which is just after the colon of the node's key."""
     for name, key in keys_at(source.root, "nodes").items():
         node = source.graph.nodes.get(name) if source.graph else None
-        ran = last_run.nodes.get(name) if last_run else None
+        ran = last_run.nodes.get(Address(name)) if last_run else None
         notes = []
         if isinstance(node, Branching):
             for branch, about in node.branches.items():
                 if bound := about.max_traversals:
-                    taken = f"{last_run.traversals[name, branch]} of" if last_run and ran else "up to"
+                    taken = f"{last_run.traversals[Address(name), branch]} of" if last_run and ran else "up to"
                     notes.append(f"{branch} {taken} {bound}")
         if not isinstance(node, Gate) and last_run and ran and not last_run.header.rehearsal and ran.last_usage.seconds:
             notes.append(str(ran.last_usage))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.events import Asked, Header
 from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus, Usage
 from specflow_ls.engine.turn_range import turn_range
@@ -40,7 +41,7 @@ class RunView(Protocol):
     def abandoned(self) -> bool: ...
     @property
     def waiting(self) -> list[Asked]: ...
-    def node_status(self, node: str) -> NodeStatus: ...
+    def node_status(self, node: Address) -> NodeStatus: ...
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ def lenses(
         found.append(Lens(top, "Save as test", "specflow.saveTest", {"runId": runs[0].id}))
     if runs:
         for name, key in keys_at(root, "sessions").items():
-            found += _resume(_span(key), runs[0], name, agents)
+            found += _resume(_span(key), runs[0], SessionId(name), agents)
         for name, key in keys_at(root, "nodes").items():
-            found += _node(_span(key), runs[0], name, text_at(root, "nodes", name, "kind"))
+            found += _node(_span(key), runs[0], Address(name), text_at(root, "nodes", name, "kind"))
     return found
 
 
@@ -129,7 +130,7 @@ def _controls(span: Span, run: RunView) -> Iterator[Lens]:
     )
 
 
-def _node(span: Span, run: RunView, name: str, kind: str | None) -> Iterator[Lens]:
+def _node(span: Span, run: RunView, name: Address, kind: str | None) -> Iterator[Lens]:
     if (info := run.header.nodes.get(name)) is None or info.kind != kind:
         return  # added since
     node, status = run.record.nodes[name], run.node_status(name)
@@ -163,7 +164,7 @@ def _answers(span: Span, run: RunView, question: Asked) -> Iterator[Lens]:
         yield Lens(span, f"Answer {one_line(question.name_of(choice), 100)}", "specflow.answer", argument)
 
 
-def _resume(span: Span, run: RunView, name: str, agents: Mapping[str, str]) -> Iterator[Lens]:
+def _resume(span: Span, run: RunView, name: SessionId, agents: Mapping[str, str]) -> Iterator[Lens]:
     session = run.record.sessions.get(name)
     in_turn = not run.abandoned and any(turn.session == name for turn in run.record.turns)
     if session and session.acp_session_id and not in_turn:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from anyio.to_thread import run_sync
 from lsprotocol import types
 
+from specflow_ls.engine.addresses import Address
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
@@ -60,11 +61,11 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
             {
                 "line": document.position(key.start).line,
                 "nodeId": name,
-                "status": "error" if run.record.turned_down(name) else status,
+                "status": "error" if run.record.turned_down(Address(name)) else status,
             }
             for run in runs[:1]
             for name, key in keys.items()
-            if name in run.header.nodes and (status := run.node_status(name)) != "pending"
+            if name in run.header.nodes and (status := run.node_status(Address(name))) != "pending"
         ]
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)

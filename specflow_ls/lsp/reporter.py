@@ -7,6 +7,7 @@ from typing import Any
 from lsprotocol import types
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import FINISHED, RunStatus
 from specflow_ls.lsp.drafts import offer_to_save
 from specflow_ls.lsp.messages import tell
@@ -93,7 +94,7 @@ class Reporter:
                 types.MessageType.Error if error else types.MessageType.Info,
             )
 
-    def _present_nodes(self, names: list[str]) -> None:
+    def _present_nodes(self, names: list[Address]) -> None:
         for name in names:
             node = self._run.record.nodes[name]
             self._node_status(NodeChange(name, self._run.node_status(name), node.activations, node.branch))

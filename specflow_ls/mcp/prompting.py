@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import closing
 
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.chat import Chat
 from specflow_ls.runs.observe import Run
@@ -37,7 +38,7 @@ class Prompts:
 
 def _take(turn: Future[str], run: Run, session: str, prompt: str) -> None:
     try:
-        with closing(Chat(run, session)) as chat:
+        with closing(Chat(run, SessionId(session))) as chat:
             _until_done(chat)
             chat.prompt(prompt)
             turn.set_result(_until_done(chat))

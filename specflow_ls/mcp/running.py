@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field, StrictBool
 
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Permissions
 from specflow_ls.engine.revisions.constraints import EditConstraints
 from specflow_ls.mcp.authoring import workflow_in
@@ -50,7 +51,7 @@ class ListRuns(Paged):
 class GetRun(_OfRun, Paged):
     """Gives a run's status, its nodes and what it waits for, or one node's whole output, or the run's own YAML."""
 
-    node: str | None = Field(None, description="Give this node's output.")
+    node: Address | None = Field(None, description="Give this node's output.")
     workflow: StrictBool = Field(
         False, description="Give the run's present YAML, and the nodes that can no longer be edited."
     )

@@ -3,6 +3,7 @@
 import difflib
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.trees import trees_of
@@ -13,7 +14,7 @@ from specflow_ls.workspace.git.repository import Repository
 _LARGEST_TEXT = 2_000_000
 
 
-def changes_of(run: Run, node: str, activation: int | None) -> list[ev.FileChange]:
+def changes_of(run: Run, node: Address, activation: int | None) -> list[ev.FileChange]:
     """By default, of its last activation."""
     if node not in run.record.nodes:
         raise Refusal(f"Run {run.id} has no node {quoted(node)}. {suggestion(node, run.record.nodes)}")

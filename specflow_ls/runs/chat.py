@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from specflow_ls.agents.program import Program, moved_to, native_program, own_module
+from specflow_ls.engine.addresses import SessionId, TreeId
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Channel, Message, ask_runner
@@ -13,7 +14,7 @@ from specflow_ls.text import quoted, suggestion
 from specflow_ls.workspace.agent_files import read_agents
 
 
-def check_session(record: Record, session: str, *, live: bool = True) -> None:
+def check_session(record: Record, session: SessionId, *, live: bool = True) -> None:
     """`live` is false when the runner has died, so that no turn is really under way."""
     run_id = record.header.id
     if session not in record.sessions:
@@ -24,7 +25,7 @@ def check_session(record: Record, session: str, *, live: bool = True) -> None:
         raise Refusal(f"Session {quoted(session)} is in the middle of a turn. Resume it when that has ended.")
 
 
-def resume_command(run: Run, session: str, *, native: bool = False) -> dict[str, Any]:
+def resume_command(run: Run, session: SessionId, *, native: bool = False) -> dict[str, Any]:
     """What a terminal runs to chat with the session."""
     check_session(run.record, session, live=not run.abandoned)
     if native:
@@ -35,25 +36,25 @@ def resume_command(run: Run, session: str, *, native: bool = False) -> dict[str,
     return {"name": name, "command": command, "args": args, "cwd": str(run.folder.workspace.root)}
 
 
-def native_session(run: Run, session: str) -> Program:
+def native_session(run: Run, session: SessionId) -> Program:
     """The agent's own program, opened on the session."""
     check_session(run.record, session, live=not run.abandoned)
     record, workspace = run.record.sessions[session], run.folder.workspace
     if run.header.rehearsal or record.acp_session_id is None:
         raise Refusal(f"Session {quoted(session)} is with no agent that has a program of its own. Leave out --native.")
     program = native_program(record.agent, read_agents(workspace), workspace.root, record.acp_session_id)
-    if (tree := run.record.evidence.trees.get(session)) and tree.path:
+    if (tree := run.record.evidence.trees.get(TreeId(session))) and tree.path:
         return moved_to(program, repository_of(workspace).top, workspace.root / tree.path)
     return moved_to(program, repository_of(workspace).top, run.checkout) if run.checkout else program
 
 
-def borrow_session(run: Run, session: str) -> Channel:
+def borrow_session(run: Run, session: SessionId) -> Channel:
     """The run keeps off the session until the channel is closed. Codex refuses a session that ACP holds."""
     return ask_runner(run.folder, {"op": "lend", "session": session})
 
 
 class Chat:
-    def __init__(self, run: Run, session: str) -> None:
+    def __init__(self, run: Run, session: SessionId) -> None:
         check_session(run.record, session, live=not run.abandoned)
         self._channel = ask_runner(run.folder, {"op": "chat", "session": session})
 

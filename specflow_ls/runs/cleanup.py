@@ -4,20 +4,20 @@ import filecmp
 import os
 from pathlib import Path
 
+from specflow_ls.engine.addresses import MAIN_TREE, TreeId
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import listed
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workspace.git import branches
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.git_folders import work_beside_head
 from specflow_ls.workspace.git.ignored import looks_generated, walk
 
 
-def sessions_with_worktrees(trees: RunTrees) -> list[str]:
+def sessions_with_worktrees(trees: RunTrees) -> list[TreeId]:
     return [name for name, tree in trees.record.evidence.trees.items() if tree.made]
 
 
-def remove_if_merged(trees: RunTrees, session: str) -> str | None:
+def remove_if_merged(trees: RunTrees, session: TreeId) -> str | None:
     """Gives why the worktree stays, if it does. The journal can bring back one that is removed."""
     tree, worktree = trees.record.evidence.trees[session], trees.worktree(session)
     try:
@@ -38,7 +38,7 @@ def remove_if_merged(trees: RunTrees, session: str) -> str | None:
     return None
 
 
-def kept_files(trees: RunTrees, session: str) -> list[str]:
+def kept_files(trees: RunTrees, session: TreeId) -> list[str]:
     """Those that were moved out of the session's worktree when it was removed. From the top."""
     return sorted(walk(trees.worktree(session).kept))
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.engine.evidence import Evidence
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.journal import JournalReader
-from specflow_ls.workflow.graph import MAIN_TREE
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ def course_of(run: Run) -> Course:
             totals.begin(before.model_copy(update={"node": before.tree}))
             totals.end(event.model_copy(update={"node": before.tree}), 1)
         elif isinstance(event, ev.Merged):
-            totals.changes.pop(event.session, None)
+            totals.changes.pop(Address(event.tree), None)
         is_answered = isinstance(event, ev.NodeFinished) and _is_a_persons_choice(record, event)
         apply_event(record, event)
         if isinstance(event, ev.NodeFinished | ev.NodeFailed):
             course.visits.append(_visit(record, event, is_answered))
-    course.changes = _by_path(totals.changes_of(MAIN_TREE, 1))
+    course.changes = _by_path(totals.changes_of(Address(MAIN_TREE), 1))
     for name, tree in record.evidence.trees.items():
-        if tree.made and not tree.is_merged and (changes := totals.changes_of(name, 1)):
+        if tree.made and not tree.is_merged and (changes := totals.changes_of(Address(name), 1)):
             course.unmerged[name] = _by_path(changes)
     return course
 

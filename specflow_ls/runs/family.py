@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
@@ -10,7 +11,7 @@ from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import own_run_ids
 
 
-def check_not_inherited(folder: RunFolder, record: Record, session: str) -> None:
+def check_not_inherited(folder: RunFolder, record: Record, session: SessionId) -> None:
     """Two runners must not prompt one conversation."""
     conversation = record.sessions[session].acp_session_id
     for relative in family_of(folder) if record.ending and conversation and not record.header.rehearsal else ():

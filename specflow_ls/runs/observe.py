@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus, Usage
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.refusal import Refusal
@@ -23,7 +24,7 @@ RUNNER_DIED = "The runner ended without finishing the run. All finished work is 
 
 @dataclass(frozen=True)
 class NodeChange:
-    node: str
+    node: Address
     status: NodeStatus
     activation: int
     branch: str | None
@@ -59,7 +60,7 @@ class Run:
         self.pid: int | None = None
         self.damage: str | None = None
         self.result: Result | None = None
-        self.at_work_since: dict[str, float] = {}  # by node: the start of its last activation, or a Play after that
+        self.at_work_since: dict[Address, float] = {}  # by node: the start of its last activation, or a Play after that
         self._trouble: str | None = None
 
     def refresh(self, *, quietly: bool = False) -> list[Change]:
@@ -123,7 +124,7 @@ class Run:
     def waiting(self) -> list[ev.Asked]:
         return [question for question in self.record.questions.values() if not (self.abandoned and question.in_turn)]
 
-    def node_status(self, node: str) -> NodeStatus:
+    def node_status(self, node: Address) -> NodeStatus:
         if node in self.record.open and self.abandoned and all(asked.node != node for asked in self.waiting):
             return "interrupted"
         return self.record.nodes[node].status

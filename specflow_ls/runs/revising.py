@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from specflow_ls.checks.analysis import Analysis, analyse, as_revision_of
 from specflow_ls.checks.finding import Finding
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.questions import ask_for_consent
 from specflow_ls.engine.record import Record
+from specflow_ls.engine.revisions.applying import resumption_on
 from specflow_ls.engine.revisions.consent import needing_consent
 from specflow_ls.engine.revisions.constraints import breaches
 from specflow_ls.engine.skills import keep_skills
@@ -88,14 +90,18 @@ def revised(state: State, graph: Graph, analysis: Analysis, proposal: ev.Proposa
     }
     called_before = {name: skill for name, skill in (header.skills or {}).items() if skill.body}
     skills = keep_skills(graph, analysis.skills)
-    out_of_reach = state.resumption(graph).schedule.out_of_reach
+    out_of_reach = resumption_on(state.top, state.record, graph).schedule.out_of_reach
     return ev.Revised(
         **proposal.model_dump(exclude={"base"}),
         nodes=describe_nodes(graph),
         sessions=sessions | {name: agent for name, agent in header.sessions.items() if name == ev.SUPERVISOR},
         variables={name: one.default_value for name, one in graph.workflow.variables.items()} | header.variables,
         skills=None if skills is None else skills | called_before,
-        skipped=[name for name in out_of_reach if name in record.nodes and record.nodes[name].status == "skipped"],
+        skipped=[
+            name
+            for name in map(Address, out_of_reach)
+            if name in record.nodes and record.nodes[name].status == "skipped"
+        ],
         withdrawn=[asked.id for asked in record.questions.values() if _is_outdated(asked, state.graph, graph)],
     )
 

@@ -8,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, TreeId
 from specflow_ls.engine.evidence import Tree
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.text import quoted
-from specflow_ls.workflow.graph import MAIN_TREE, Graph
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Merge
 from specflow_ls.workspace.git.attachments import Attachments
 from specflow_ls.workspace.git.command import GitError
@@ -57,15 +58,15 @@ class RunTrees:
         """For reading snapshots and commits, whichever trees still exist."""
         return self.store.attach(self.home)
 
-    def worktree(self, session: str) -> Worktree:
+    def worktree(self, session: TreeId) -> Worktree:
         """Also one that is yet to be made."""
         known = self.record.evidence.trees.get(session)
         return (ScratchTree if known and known.scratch else Worktree)(self.main, self.store, self._path(session))
 
-    def scratch(self, session: str) -> ScratchTree:
+    def scratch(self, session: TreeId) -> ScratchTree:
         return ScratchTree(self.main, self.store, self._path(session))
 
-    def _path(self, session: str) -> Path:
+    def _path(self, session: TreeId) -> Path:
         if (known := self.record.evidence.trees.get(session)) and known.path:
             path = self.folder.workspace.root / known.path
             if not path.match(f"worktrees/*/{'[0-9a-f]' * 10}-*"):  # it will be removed one day
@@ -73,11 +74,11 @@ class RunTrees:
             return path
         return worktrees_folder(self.folder.workspace) / f"{self.folder.id}-{session}"
 
-    def look(self, tree: str, base: str | None = None) -> tuple[ev.Snapshot, View]:
+    def look(self, tree: TreeId, base: str | None = None) -> tuple[ev.Snapshot, View]:
         """A snapshot of the tree as it is now. `base` is for one that the record does not have yet."""
         known, wanted = self.record.evidence.trees.get(tree), list[str]()
         if tree == MAIN_TREE:
-            repository, name, wanted = self.main, tree, self.record.evidence.brought
+            repository, name, wanted = self.main, "", self.record.evidence.brought
             if not (repository.top / ".git").exists():  # or git would take it for a part of the tree around it
                 raise GitError(f"{repository.top} is no longer a working tree of git.")
         else:
@@ -93,7 +94,7 @@ class RunTrees:
         )
         return snapshot, view
 
-    def _worked(self, tree: str) -> tuple[float, float] | None:
+    def _worked(self, tree: TreeId) -> tuple[float, float] | None:
         """From when to when nodes worked in the tree, if a person has had it to themselves since.
 
         What became of the main tree after a runner died is the person's, since nobody can tell.
@@ -123,7 +124,7 @@ class RunTrees:
             found[path] = ev.FileChange(path=path, before=was.get(path, ev.CLEAN), after=now.get(path, ev.CLEAN))
         return list(found.values())
 
-    def workflow_file(self, tree: str) -> list[str]:
+    def workflow_file(self, tree: TreeId) -> list[str]:
         """The run's own workflow, where a person may go on editing it. From the workspace."""
         header = self.record.header
         return [header.path] if tree == MAIN_TREE and not header.checkout and not os.path.isabs(header.path) else []

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from specflow_ls.engine.addresses import MAIN_TREE
 from specflow_ls.engine.record import Record
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workspace.git.command import GitError, git, said
 from specflow_ls.workspace.reading import read_text
 

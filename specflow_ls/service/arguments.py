@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 from pydantic.alias_generators import to_camel
 
+from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.events import Permissions
 from specflow_ls.refusal import Refusal
 
@@ -48,9 +49,9 @@ class Continue(OfRun):
 class OfActivation(OfRun):
     """By default, the node's last."""
 
-    node: str
+    node: Address
     activation: int | None = None
 
 
 class OfSession(OfRun):
-    session: str
+    session: SessionId

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from filelock import FileLock
 
+from specflow_ls.engine.addresses import TreeId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.cleanup import remove_if_merged, sessions_with_worktrees, sole_copy
 from specflow_ls.runs.observe import Run, list_runs, open_run
@@ -170,4 +171,4 @@ def _remove_files(folder: RunFolder) -> None:
 def _remove_unfinished_worktrees(trees: RunTrees) -> None:
     """Those whose `setup` failed, which the journal does not name."""
     for session in trees.record.header.sessions.keys() - sessions_with_worktrees(trees):
-        trees.worktree(session).discard()
+        trees.worktree(TreeId(session)).discard()

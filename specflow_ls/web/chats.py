@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.chat import Chat
@@ -25,7 +26,7 @@ class Chats:
     def turn(self, run: Run, session: str, text: str) -> None:
         """Returns when the agent has replied."""
         key = run.id, session
-        with closing(Chat(run, session)) as chat:
+        with closing(Chat(run, SessionId(session))) as chat:
             if self._busy.setdefault(key, chat) is not chat:
                 raise Refusal(f"Session {quoted(session)} is in the middle of a turn.")
             try:

@@ -8,6 +8,7 @@ from typing import Any
 from specflow_ls.diagram.overlay import TURNED_DOWN, EdgeMark, NodeMark, Overlay
 from specflow_ls.diagram.picture import edge_key
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.runs.observe import Run, describe_change, tell_revision
@@ -50,7 +51,7 @@ class Timeline:
         nodes = marks | {name: replace(marks[name], status=self._run.node_status(name)) for name in self._record.open}
         return Overlay(nodes, self._overlay.edges)
 
-    def _frame(self, event: ev.Event, moved: list[str]) -> Frame:
+    def _frame(self, event: ev.Event, moved: list[Address]) -> Frame:
         edges = self._edges(event) if isinstance(event, ev.NodeFinished) else {}
         edges |= self._revise(event) if isinstance(event, ev.Revised) else {}
         self._overlay.edges |= edges
@@ -73,12 +74,12 @@ class Timeline:
             if (
                 key not in before
                 and edge.from_ == self._record.last_finished
-                and (self._record.nodes[edge.from_].branch or "") == edge.branch
+                and (self._record.nodes[Address(edge.from_)].branch or "") == edge.branch
             ):
                 self._taken[key], marks[key] = 1, EdgeMark(1, "", 0)
         return marks
 
-    def _node(self, name: str, at: float) -> dict[str, Any]:
+    def _node(self, name: Address, at: float) -> dict[str, Any]:
         node, is_open = self._record.nodes[name], name in self._record.open
         changes = self._record.evidence.changes_of(name, node.activations)
         mark = self._overlay.nodes[name] = NodeMark(
@@ -112,7 +113,7 @@ class Timeline:
             )
         return marks
 
-    def _telling(self, event: ev.Event, moved: list[str]) -> str:
+    def _telling(self, event: ev.Event, moved: list[Address]) -> str:
         match event:
             case ev.NodeFinished(branch=str(branch)):
                 return f"{event.node} takes {branch}"

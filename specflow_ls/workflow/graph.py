@@ -8,8 +8,6 @@ from specflow_ls.workflow.loops import Loops, find_loops
 from specflow_ls.workflow.model import Edge, Workflow, free_name
 from specflow_ls.workflow.nodes import Check, Command, Gate, Start, Step, named_session
 
-MAIN_TREE = ""
-
 
 class Graph:
     """Works on invalid workflows too: an edge with an undefined end, into a start or out of an end is left out."""
@@ -86,11 +84,11 @@ class Graph:
         place = self.workflow.sessions[session].workspace if session in self.workflow.sessions else "shared"
         return "read-only" if place == "scratch" and not self.has_scratch_trees else place
 
-    def tree(self, name: str) -> str:
-        """The session in whose own tree a node works, or MAIN_TREE. A gate or audit looks at its step's."""
+    def tree_owner(self, name: str) -> str | None:
+        """The session in whose own tree a node works, if any. A gate or audit looks at its step's."""
         name = self.source(name) or name
         name = self.audited(name) or name if self.nodes[name].TRAITS.tree == "audited" else name
-        return named_session(self.nodes[name]) if self.place(name) in ("worktree", "scratch") else MAIN_TREE
+        return named_session(self.nodes[name]) if self.place(name) in ("worktree", "scratch") else None
 
     def downstream(self, *names: str) -> set[str]:
         """These nodes, and all that edges lead to from them."""

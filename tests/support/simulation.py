@@ -7,7 +7,7 @@ from specflow_ls.checks.context import Facts
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn
 from specflow_ls.engine.decide import after_failure, decide
-from specflow_ls.engine.rehearsal import Script
+from specflow_ls.engine.rehearsal import rehearsed_reply
 from specflow_ls.engine.state import State, describe_nodes
 
 
@@ -48,7 +48,7 @@ class Simulation:
 
     def reply(self, turn):
         if self.header.rehearsal:
-            return ev.TurnEnded(node=turn.node, text=Script(self.graph).reply(self.state, turn))
+            return ev.TurnEnded(node=turn.node, text=rehearsed_reply(self.state, turn))
         texts = self._replies.get(turn.node if turn.purpose != "handoff" else f"{turn.node} handoff")
         text = (texts.pop(0) if len(texts) > 1 else texts[0]) if texts else f"{turn.purpose} of {turn.node}"
         if isinstance(text, Exception):

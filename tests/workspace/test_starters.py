@@ -116,5 +116,5 @@ def test_a_failure_that_names_no_test_passes_only_if_it_is_the_same_and_says_wha
     earlier = run.record.nodes["before"]
     earlier.branch, earlier.reason, earlier.output = "fail" if before else "pass", "Exit code 1.", before
     failure = Checked(node="test", branch="fail", reason="Exit code 1.", output=now)
-    checked = judge_failure(run.record, run.graph, failure, tmp_path)
+    checked = judge_failure(run.record, run.state.top, failure, tmp_path)
     assert (checked.branch, "verifies nothing" in checked.reason) == (branch, branch == "pass")

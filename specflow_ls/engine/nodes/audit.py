@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address, TreeId
 from specflow_ls.engine.evidence import HEAD, Evidence, changed_paths
 from specflow_ls.engine.replies import read_output
 from specflow_ls.text import one_line
@@ -38,7 +39,7 @@ REPORT_SCHEMA: dict[str, Any] = {
 class ObservedChanges:
     """A tree now, against the step's baseline. `locate` gives the paths that a declared one may mean."""
 
-    tree: str
+    tree: TreeId
     now: ev.Snapshot
     changes: list[ev.FileChange]
     locate: Callable[[str], list[str]]
@@ -47,7 +48,7 @@ class ObservedChanges:
 
 
 def audit(
-    name: str, node: Audit, step: str, reply: str, evidence: Evidence, observed: ObservedChanges | None
+    name: Address, node: Audit, step: Address, reply: str, evidence: Evidence, observed: ObservedChanges | None
 ) -> ev.Checked:
     found = read_output(reply, REPORT_SCHEMA, lambda one: {str(task["taskId"]) for task in one["completed"]})
     faults = found.faults
@@ -111,7 +112,7 @@ def _tasks(node: Audit, report: dict[str, Any]) -> Iterator[str]:
 
 class _Files:
     def __init__(
-        self, node: Audit, step: str, evidence: Evidence, observed: ObservedChanges, report: dict[str, Any]
+        self, node: Audit, step: Address, evidence: Evidence, observed: ObservedChanges, report: dict[str, Any]
     ) -> None:
         def under(folders: list[str], paths: set[str]) -> set[str]:
             starts = tuple(observed.locate(folder)[0] + "/" for folder in folders)

@@ -3,6 +3,7 @@
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Action, Work
 from specflow_ls.engine.activations import CheckActivation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.nodes.common import handoff, pause_after, within_bounds
 from specflow_ls.engine.questions import ask_about_spent, ask_whose_changes
 from specflow_ls.engine.state import State
@@ -10,7 +11,7 @@ from specflow_ls.text import tail
 from specflow_ls.workflow.nodes import Check, Command, Merge
 
 
-def advance_check(state: State, name: str, node: Check) -> Action:
+def advance_check(state: State, name: Address, node: Check) -> Action:
     activation = state.record.activation(name, CheckActivation)
     if reason := activation.postponed:
         return ev.Asked(id=state.record.next_question_id, kind="pause", node=name, text=reason, choices=[ev.PLAY])
@@ -26,7 +27,7 @@ def advance_check(state: State, name: str, node: Check) -> Action:
         return ask_about_spent(state, name, node, checked.branch)
     if isinstance(node, Merge) and checked.branch == node.BAD != branch:
         return Work(name, "check")  # no answer makes it merged, not even one that an earlier release offered
-    if branch == node.BAD and not state.graph.taken(name, branch):
+    if branch == node.BAD and not state.node(name).taken(branch):
         printed = tail(checked.output, 12) if isinstance(node, Command) else ""
         return ev.NodeFailed(
             node=name, error=f"{checked.reason.partition('.')[0]}.\n{printed}" if printed else checked.reason

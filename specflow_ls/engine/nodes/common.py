@@ -4,27 +4,28 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Turn, Work
 from specflow_ls.engine.activations import Activation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.state import State
 from specflow_ls.workflow.nodes import Branching, fallback
 
 _LONGEST_BACK_OFF = 60
 
 
-def turn(state: State, name: str, purpose: ev.Purpose, prompt: str, edge: int | None = None) -> Turn:
-    session = state.graph.session(name)
+def turn(state: State, name: Address, purpose: ev.Purpose, prompt: str, edge: int | None = None) -> Turn:
+    session = state.node(name).session
     assert session is not None, "the checks give every gate a source step"
     failures = state.record.open[name].failures if state.record.open[name].cut_off else 0
     delay = min(2 ** (failures - 1), _LONGEST_BACK_OFF) if failures else 0
     return Turn(ev.TurnStarted(node=name, session=session, purpose=purpose, edge=edge), prompt, delay)
 
 
-def pause_after(state: State, name: str, activation: Activation, text: str) -> ev.Asked | None:
+def pause_after(state: State, name: Address, activation: Activation, text: str) -> ev.Asked | None:
     if "pause" in activation.answers or state.record.header.rehearsal:
         return None
     return ev.Asked(id=state.record.next_question_id, kind="pause", node=name, text=text, choices=[ev.PLAY])
 
 
-def within_bounds(state: State, name: str, node: Branching, picked: str) -> str | None:
+def within_bounds(state: State, name: Address, node: Branching, picked: str) -> str | None:
     """The branch to take, or None if a person has to say."""
     if not state.is_spent(name, picked):
         return picked
@@ -34,11 +35,10 @@ def within_bounds(state: State, name: str, node: Branching, picked: str) -> str 
     return state.record.open[name].answers.get("spent-branch")
 
 
-def handoff(state: State, name: str, branch: str | None, activation: Activation) -> Turn | Work | None:
-    for index in state.graph.taken(name, branch):
-        edge = state.graph.edges[index]
+def handoff(state: State, name: Address, branch: str | None, activation: Activation) -> Turn | Work | None:
+    for index, edge in state.node(name).taken(branch).items():
         if edge.carry == "diff" and index not in activation.handoffs:
             return Work(name, "diff", index)
         if edge.handoff_prompt and index not in activation.handoffs:
-            return turn(state, name, "handoff", prompts.handoff(state, edge), index)
+            return turn(state, name, "handoff", prompts.handoff(state, name, edge), index)
     return None

@@ -2,14 +2,15 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import Activation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.questions import ask_whose_changes
 from specflow_ls.engine.state import State
 from specflow_ls.text import listed, quoted
 
 
-def breach_of_read_only(state: State, name: str, activation: Activation) -> ev.Event | None:
+def breach_of_read_only(state: State, name: Address, activation: Activation) -> ev.Event | None:
     answer = activation.answers.get("own-changes")
-    if state.graph.place(name) != "read-only" or not (activation.changed or activation.unseen) or answer == ev.ACCEPT:
+    if state.node(name).place != "read-only" or not (activation.changed or activation.unseen) or answer == ev.ACCEPT:
         return None
     if activation.continued and answer is None:
         return ask_whose_changes(state, name, activation.changed)
@@ -27,7 +28,7 @@ def breach_of_read_only(state: State, name: str, activation: Activation) -> ev.E
     return ev.NodeFailed(node=name, error=error, blameless=True)
 
 
-def _possible_writers(state: State, name: str, activation: Activation) -> list[str]:
+def _possible_writers(state: State, name: Address, activation: Activation) -> list[str]:
     """Not a node that has ended without seeing the change."""
     evidence = state.record.evidence
     saw_it = {interval.node for interval in evidence.intervals if interval.paths & activation.changed}

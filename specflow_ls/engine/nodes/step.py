@@ -4,6 +4,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts, step_questions
 from specflow_ls.engine.actions import Action
 from specflow_ls.engine.activations import StepActivation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.nodes.common import handoff, pause_after, turn
 from specflow_ls.engine.replies import read_output
 from specflow_ls.engine.state import State
@@ -11,7 +12,7 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.nodes import Step
 
 
-def advance_step(state: State, name: str, step: Step) -> Action:
+def advance_step(state: State, name: Address, step: Step) -> Action:
     activation = state.record.activation(name, StepActivation)
     if not activation.replies:
         return turn(state, name, "step", prompts.step(state, name, step, activation.cut_off))
@@ -30,7 +31,7 @@ def advance_step(state: State, name: str, step: Step) -> Action:
     return handoff(state, name, None, activation) or ev.NodeFinished(node=name)
 
 
-def _decide(state: State, name: str, step: Step, asking: step_questions.Asking | list[str]) -> Action:
+def _decide(state: State, name: Address, step: Step, asking: step_questions.Asking | list[str]) -> Action:
     record, activation = state.record, state.record.activation(name, StepActivation)
     may_repair = len(activation.replies) == 1
     if len(activation.decisions) >= step.max_questions:

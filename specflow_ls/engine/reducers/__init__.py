@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import control, nodes, questions, trees, turns
 
-_REDUCERS: dict[str, Callable[[Record, Any], list[str] | None]] = {
+_REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
     "node-started": nodes.started,
     "node-finished": nodes.finished,
     "attempt-failed": nodes.attempt_failed,
@@ -35,7 +36,7 @@ _REDUCERS: dict[str, Callable[[Record, Any], list[str] | None]] = {
 }
 
 
-def apply_event(record: Record, event: ev.Event) -> list[str]:
+def apply_event(record: Record, event: ev.Event) -> list[Address]:
     if reducer := _REDUCERS.get(event.type):
         return reducer(record, event) or []
     nodes.take_progress(record, event)

@@ -2,6 +2,7 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import NodeRecord, Record, SessionRecord
 
 
@@ -9,19 +10,19 @@ def pause_requested(record: Record, _: ev.PauseRequested) -> None:
     record.pause_requested = True
 
 
-def halted(record: Record, event: ev.Interrupted | ev.Paused) -> list[str]:
+def halted(record: Record, event: ev.Interrupted | ev.Paused) -> list[Address]:
     record.halt = event
     for turn in record.turns:
         record.cut_off(turn.node)
     return record.set_status(record.unasked(list(record.open)), event.type)
 
 
-def played(record: Record, _: ev.Played) -> list[str]:
+def played(record: Record, _: ev.Played) -> list[Address]:
     record.halt, record.pause_requested = None, False
     return record.set_status(record.unasked(list(record.open)), "running")
 
 
-def continued(record: Record, _: ev.Continued) -> list[str]:
+def continued(record: Record, _: ev.Continued) -> list[Address]:
     for name, activation in record.failed.items():
         # A check that failed is made again, since its cause may have been fixed, unless only its snapshot failed.
         if isinstance(activation, CheckActivation) and activation.checked and name not in record.evidence.working:
@@ -43,7 +44,7 @@ def continued(record: Record, _: ev.Continued) -> list[str]:
     return [name for name, node in record.nodes.items() if node.status != "pending"]
 
 
-def revised(record: Record, event: ev.Revised) -> list[str]:
+def revised(record: Record, event: ev.Revised) -> list[Address]:
     record.revisions.append(event)
     record.at_checkpoint &= event.by != "supervisor"
     record.header = record.header.model_copy(
@@ -59,7 +60,7 @@ def revised(record: Record, event: ev.Revised) -> list[str]:
     return record.set_status([name for name in record.nodes if name in skipped or name not in before], "pending")
 
 
-def ended(record: Record, event: ev.RunEnded) -> list[str]:
+def ended(record: Record, event: ev.RunEnded) -> list[Address]:
     record.ending = event
     unfinished, record.open, record.questions = list(record.open), {}, {}
     return record.set_status(unfinished, "cancelled")

@@ -2,11 +2,12 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation, StepActivation, new_activation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record, SessionRecord, Usage
 from specflow_ls.workflow.nodes import Audit
 
 
-def started(record: Record, event: ev.NodeStarted) -> list[str]:
+def started(record: Record, event: ev.NodeStarted) -> list[Address]:
     node, info = record.nodes[event.node], record.header.nodes[event.node]
     node.activations += 1
     node.branch = node.reason = node.error = None
@@ -47,7 +48,7 @@ def _checked(record: Record, event: ev.Checked) -> None:
         usage.seconds = round(usage.seconds + event.seconds, 3)
 
 
-def finished(record: Record, event: ev.NodeFinished) -> list[str]:
+def finished(record: Record, event: ev.NodeFinished) -> list[Address]:
     node = record.nodes[event.node]
     if (activation := record.open.pop(event.node, None)) is None:
         node.activations += 1  # a start or an end takes no time
@@ -65,13 +66,13 @@ def finished(record: Record, event: ev.NodeFinished) -> list[str]:
     return record.set_status([event.node], "success")
 
 
-def attempt_failed(record: Record, event: ev.AttemptFailed) -> list[str]:
+def attempt_failed(record: Record, event: ev.AttemptFailed) -> list[Address]:
     record.open[event.node].failures += 1
     record.cut_off(event.node)
     return record.set_status([event.node], "running")
 
 
-def failed(record: Record, event: ev.NodeFailed) -> list[str]:
+def failed(record: Record, event: ev.NodeFailed) -> list[Address]:
     if not record.open[event.node].prompted:
         record.open[event.node].turn = None  # as for a missing login: no work can have been done
     record.cut_off(event.node)
@@ -81,5 +82,5 @@ def failed(record: Record, event: ev.NodeFailed) -> list[str]:
     return record.set_status([event.node], "error")
 
 
-def skipped(record: Record, event: ev.NodesSkipped) -> list[str]:
+def skipped(record: Record, event: ev.NodesSkipped) -> list[Address]:
     return record.set_status(event.nodes, "skipped")

@@ -4,17 +4,18 @@ from dataclasses import replace
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation, StepActivation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 
 
-def asked(record: Record, event: ev.Asked) -> list[str]:
+def asked(record: Record, event: ev.Asked) -> list[Address]:
     record.asked = max(record.asked, int(event.id.removeprefix("q")))
     record.questions[event.id] = event
     record.at_checkpoint &= event.kind not in ("checkpoint", "consent")
     return record.set_status([event.node] if event.node in record.open and event.kind != "consent" else [], "paused")
 
 
-def answered(record: Record, event: ev.Answered) -> list[str]:
+def answered(record: Record, event: ev.Answered) -> list[Address]:
     question = record.questions.pop(event.id)
     if question.kind in ("checkpoint", "consent"):
         return []

@@ -2,6 +2,7 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import AgentActivation, StepActivation
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 
 
@@ -12,7 +13,7 @@ def started(record: Record, event: ev.TurnStarted) -> None:
     record.nodes[event.node].usage.turns += 1
 
 
-def ended(record: Record, event: ev.TurnEnded) -> list[str]:
+def ended(record: Record, event: ev.TurnEnded) -> list[Address]:
     activation = record.activation(event.node, AgentActivation)
     if (turn := activation.turn) is None:
         raise KeyError(event.node)

@@ -175,7 +175,7 @@ class _Edit:
             return
         ahead = standing.future | standing.current
         guards = [name for name, node in old.nodes.items() if name in ahead and self._is_guard(node)]
-        decided = [name for name in self._state.position.passed if isinstance(old.nodes.get(name), Branching)]
+        decided = [name for name in self._state.top.position.passed if isinstance(old.nodes.get(name), Branching)]
         if guards:
             yield f"changes the order while {_called(guards[0], old.nodes[guards[0]])} lies ahead"
         elif decided:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.revisions.applying import new_deliveries, resumption_on
 from specflow_ls.engine.revisions.replay_position import Resumption
 from specflow_ls.engine.state import State
 from specflow_ls.syntax.tree import KeyPath
@@ -23,7 +25,7 @@ class EditConstraints:
     """Where each node of a run stands."""
 
     def __init__(self, state: State) -> None:
-        graph, record, schedule = state.graph, state.record, state.schedule
+        graph, record, schedule = state.graph, state.record, state.top.schedule
         taken = (*schedule.awaited, *(index for name in record.open for index in graph.outgoing[name]))
         self.current = set(record.open)
         self.ran = {name for name, node in record.nodes.items() if node.activations}
@@ -31,7 +33,9 @@ class EditConstraints:
             *schedule.ready, *schedule.due_again, *(graph.edges[index].to for index in taken)
         )
         self.fixed = self.ran - self.current - self.future
-        self.sessions = {name for name, session in record.sessions.items() if session.used or session.acp_session_id}
+        self.sessions = {
+            str(name) for name, session in record.sessions.items() if session.used or session.acp_session_id
+        }
         self.sessions |= record.evidence.trees.keys() | {graph.session(name) or "" for name in self.current}
         self.sessions &= graph.workflow.sessions.keys()
 
@@ -85,7 +89,7 @@ class _Edit:
     def nodes(self) -> Iterator[Breach]:
         old, new, standing = self._old, self._new, self._constraints
         for name in (name for name in old.nodes if name in standing.ran):
-            called, path = self._state.called(name), ("nodes", name)
+            called, path = self._called(name), ("nodes", name)
             is_at = f"{called} {'is the current node' if name in standing.current else 'has run'}"
             if name not in new.nodes:
                 way_round = " To leave it out of later passes, lead the edges round it." * (name in standing.future)
@@ -115,46 +119,49 @@ class _Edit:
         for index, edge in enumerate(new.edges):
             if edge.to in closed and edge not in before and index not in new.loops.closing:
                 began = "has begun" if edge.to in standing.current else "has run"
-                message = f"{self._state.called(edge.to)} {began}, so what leads to it cannot be changed."
+                message = f"{self._called(edge.to)} {began}, so what leads to it cannot be changed."
                 yield Breach(("edges", index), message)
 
     def position(self) -> list[Breach]:
         state, new, resumption = self._state, self._new, self._resumption
         found = [
-            Breach(("nodes", name), f"{state.called(name)} has begun, but would now wait for a node that has not.")
+            Breach(("nodes", name), f"{self._called(name)} has begun, but would now wait for a node that has not.")
             for name in sorted(resumption.stranded)
         ]
-        if put_behind := resumption.behind & self._constraints.future - state.position.passed.keys():
-            for name in sorted(put_behind - state.resumption(self._old).behind):
-                message = f"{state.called(name)} has yet to run, but would now come before a node that has."
+        if put_behind := resumption.behind & self._constraints.future - state.top.position.passed.keys():
+            for name in sorted(put_behind - resumption_on(state.top, state.record, self._old).behind):
+                message = f"{self._called(name)} has yet to run, but would now come before a node that has."
                 found.append(Breach(("nodes", name), message))
-        for index, text in state.new_deliveries(new, resumption):
+        for index, text in new_deliveries(state.top, state.record, new, resumption):
             edge = new.edges[index]
             is_wanted_now = index in new.loops.closing or not (
-                edge.to in resumption.behind or edge.to in state.position.passed
+                edge.to in resumption.behind or edge.to in state.top.position.passed
             )
             if text is None and is_wanted_now and edge.to not in state.record.open:
-                message = f"{state.called(edge.from_)} has finished, so only its output can still be transmitted."
+                message = f"{self._called(edge.from_)} has finished, so only its output can still be transmitted."
                 found.append(Breach(("edges", index), message))
         return found
 
     @cached_property
     def _resumption(self) -> Resumption:
-        return self._state.resumption(self._new)
+        return resumption_on(self._state.top, self._state.record, self._new)
+
+    def _called(self, name: str) -> str:
+        return self._state.called(Address(name))
 
     def _branch_of(self, name: str) -> str | None:
-        if activation := self._state.record.open.get(name):
+        if activation := self._state.record.open.get(Address(name)):
             if isinstance(self._old.nodes[name], Merge):  # whose answer may be no branch
                 return activation.picked
             return activation.answers.get("spent-branch") or activation.picked or activation.answers.get("gate")
-        return finish.branch if (finish := self._state.position.passed.get(name)) else None
+        return finish.branch if (finish := self._state.top.position.passed.get(name)) else None
 
     def _was_taken(self, edge: Edge) -> bool:
-        record = self._state.record
-        return bool(record.traversals[edge.from_, edge.branch] if edge.branch else record.nodes[edge.from_].activations)
+        record, origin = self._state.record, Address(edge.from_)
+        return bool(record.traversals[origin, edge.branch] if edge.branch else record.nodes[origin].activations)
 
 
 def _bearings(graph: Graph, name: str) -> object:
     node = graph.nodes[name]
     judged = graph.audited(name) if node.kind == "audit" else graph.source(name)
-    return graph.session(name), graph.tree(name), judged, node.session if isinstance(node, Merge) else None
+    return graph.session(name), graph.tree_owner(name), judged, node.session if isinstance(node, Merge) else None

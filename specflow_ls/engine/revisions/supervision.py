@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.replies import read_output
 from specflow_ls.engine.revisions.constraints import EditConstraints
 from specflow_ls.engine.secrets import shown_variables
@@ -39,10 +40,10 @@ def edits_left(state: State) -> int:
     return state.record.header.max_edits - sum(revised.by == "supervisor" for revised in state.record.revisions)
 
 
-def request(state: State, name: str, workflow: str | None) -> str:
+def request(state: State, name: Address, workflow: str | None) -> str:
     """`workflow` is None if the supervisor has seen this revision."""
     node, standing, half = state.record.nodes[name], EditConstraints(state), _LONGEST_OUTPUT // 2
-    output = node.reason if state.graph.nodes[name].kind == "gate" else node.output
+    output = node.reason if state.node(name).model.kind == "gate" else node.output
     if len(output := output or "") > _LONGEST_OUTPUT:
         output = f"{output[:half]}\n[The middle is left out.]\n{output[-half:]}"
     values = json.dumps(shown_variables(state), ensure_ascii=False)
@@ -52,7 +53,7 @@ def request(state: State, name: str, workflow: str | None) -> str:
         else template("specflow_ls.engine", "supervisor").substitute(workflow=workflow, variables=values) + "\n\n",
         finished=f"{state.called(name)} has finished" + (f', with the branch "{node.branch}"' if node.branch else ""),
         output=output,
-        next=", ".join(state.schedule.ready) or "nothing",
+        next=", ".join(state.top.schedule.ready) or "nothing",
         fixed=", ".join(name for name in state.graph.nodes if name in standing.fixed),
         left=counted(edits_left(state), "edit"),
     )

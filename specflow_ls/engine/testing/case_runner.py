@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Turn, Work
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.decide import after_failure, decide
+from specflow_ls.engine.names import token_values
 from specflow_ls.engine.state import State, describe_nodes
 from specflow_ls.workflow.cases import Case, Reply
 from specflow_ls.workflow.graph import Graph
@@ -67,19 +68,19 @@ class CaseRunner:
                 return next(map(self._answer, self.record.questions.values()), None)
         return decision
 
-    def _take(self, key: str, scripted: Mapping[str, Sequence[_T]], node: str) -> _T | None:
+    def _take(self, key: str, scripted: Mapping[str, Sequence[_T]], node: Address) -> _T | None:
         if not (items := scripted.get(node)):
             return None
         self._used[key, node] += 1
         return items[min(self._used[key, node], len(items)) - 1]
 
-    def _reply(self, name: str) -> Reply | None:
+    def _reply(self, name: Address) -> Reply | None:
         reply = self._take("replies", self.case.replies, name)
         if isinstance(reply, str):
             return Reply(branch=reply) if isinstance(self.graph.nodes[name], Branching) else Reply(text=reply)
         return reply
 
-    def _handoff(self, name: str) -> str:
+    def _handoff(self, name: Address) -> str:
         text = self._take("handoffs", self.case.handoffs, name)
         return f"Handoff from {name}." if text is None else text
 
@@ -97,10 +98,10 @@ class CaseRunner:
         verdict = json.dumps({"branchId": reply.branch, "reason": reply.text})
         return ev.TurnEnded(node=name, text=verdict if reply.branch else _text_of(reply))
 
-    def _check(self, name: str) -> ev.Event:
+    def _check(self, name: Address) -> ev.Event:
         node = self.graph.nodes[name]
         assert isinstance(node, Check), "without git, nothing is snapshotted"
-        values = prompts.command_values(self._state, name, node) if isinstance(node, Command) else {}
+        values = token_values(self._state, name, "program") if isinstance(node, Command) else {}
         self.prompts[name].append("\n".join(fill(one, values) for one in texts_of(node).values()))
         reply = self._reply(name) or Reply()
         if reply.error:
@@ -138,12 +139,12 @@ class CaseRunner:
             return ev.Answered(id=question.id, choice=question.choices[-1], text=answer.branch or answer.text)
         return ev.Answered(id=question.id, choice=answer.branch, text=answer.text)
 
-    def _falls_back(self, name: str, branch: str) -> bool:
+    def _falls_back(self, name: Address, branch: str) -> bool:
         node = self.graph.nodes[name]
         instead = node.branches[branch].when_spent if isinstance(node, Gate) else ""
         return bool(instead) and not self._state.is_spent(name, instead)
 
-    def _way_on(self, name: str) -> str:
+    def _way_on(self, name: Address) -> str:
         ways = [way for way in self.graph.ways(name) if way]
         return min(ways, key=lambda way: (not self.graph.taken(name, way), self.graph.leads_back(name, way)))
 

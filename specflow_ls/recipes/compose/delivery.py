@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from specflow_ls.engine.addresses import Address
 from specflow_ls.recipes.compose.ignored_files import IgnoredFiles
 from specflow_ls.recipes.compose.outside import changed_outside
 from specflow_ls.recipes.compose.progress import Progress
@@ -100,7 +101,7 @@ def again(progress: Progress) -> str:
 
 
 def _rounds(progress: Progress) -> int:
-    return progress.run.record.traversals["another-round", "pass"]
+    return progress.run.record.traversals[Address("another-round"), "pass"]
 
 
 def _caveat(progress: Progress) -> str:
@@ -135,7 +136,7 @@ def _spill(progress: Progress) -> str:
 def _report(progress: Progress) -> str:
     """The builder's account, and then what the product itself saw."""
     verified = [f"- {verdict}" for verdict in progress.verification] or [f"- {NO_COMMAND}"]
-    if (progress.run.record.nodes["compare"].reason or "").startswith("Exit code"):
+    if (progress.run.record.nodes[Address("compare")].reason or "").startswith("Exit code"):
         verified.append("- A person overruled this verification, which had failed.")
     if doubtful := _not_verified_without(progress):
         verified.append(f"- Not verified without these ignored files, which the commit lacks: {listed(doubtful)}.")

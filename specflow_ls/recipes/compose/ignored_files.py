@@ -8,11 +8,11 @@ import sys
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from specflow_ls.engine.addresses import MAIN_TREE
 from specflow_ls.recipes.compose.aside import Aside, copy, is_same
 from specflow_ls.recipes.compose.outside import step_times
 from specflow_ls.recipes.compose.progress import Progress
 from specflow_ls.system.programs import shell, startable
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Command, shown_line
 from specflow_ls.workspace.git.command import fields, git
 from specflow_ls.workspace.git.ignored import is_disposable_folder, looks_generated, read_beginning, walk

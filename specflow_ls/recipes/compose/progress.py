@@ -11,6 +11,7 @@ from typing import Any
 
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.engine.state import State
 from specflow_ls.recipes.compose.workflow import GOAL, SPEC, VERDICTS
 from specflow_ls.refusal import Refusal
@@ -21,7 +22,6 @@ from specflow_ls.runs.store.journal import JournalReader
 from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.text import one_line, quoted
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Command, shown_line
 from specflow_ls.workflow.spec_document import SpecDocument
 from specflow_ls.workspace.environments.places import Places
@@ -45,7 +45,7 @@ class Progress:
         self.spec_name = run.header.variables.get(SPEC, "").strip()
         self.spec = self._from_top(self.spec_name) if self.spec_name else None
         self._evidence = run.record.evidence
-        self._nodes = run.record.nodes
+        self._nodes = {str(name): node for name, node in run.record.nodes.items()}
         self._seen: dict[str, ev.Snapshot] = {}  # by node, when it last began
         self._designs: dict[str, list[str]] = {}
         events = list(JournalReader(run.folder.journal).read())
@@ -264,7 +264,7 @@ class Progress:
             return self.repository.blob(f"{tree}:{self._from_top(path)}").decode(errors="replace")
         return ""
 
-    def _is_command(self, node: str) -> bool:
+    def _is_command(self, node: Address) -> bool:
         return self.run.header.nodes[node].kind == "command"
 
     def _from_top(self, path: str) -> str:

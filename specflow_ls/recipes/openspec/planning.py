@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from specflow_ls.engine.addresses import Address
 from specflow_ls.recipes.openspec.grouping import LARGEST, Proposed
 from specflow_ls.recipes.openspec.personas import persona_for
 from specflow_ls.recipes.openspec.plan import ApplyPlan, Group
@@ -100,7 +101,7 @@ def planner_workflow(change: Change, agent: str, workspace: Workspace) -> dict[s
 
 
 def read_proposal(run: Run) -> list[Proposed]:
-    groups = json.loads(run.record.nodes["plan"].output or "")["groups"]
+    groups = json.loads(run.record.nodes[Address("plan")].output or "")["groups"]
     return [
         Proposed(one_line(one["scope"], 80), list(map(str, one["tasks"])), list(map(int, one.get("after", []))))
         for one in groups

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from specflow_ls.engine.addresses import TreeId
 from specflow_ls.engine.nodes.audit import NO_EVIDENCE
 from specflow_ls.recipes.openspec.plan import ApplyPlan, Group
 from specflow_ls.recipes.openspec.review import hunks_in, review_problems
@@ -32,7 +33,7 @@ class _Steps:
     def __init__(self, plan: ApplyPlan, run: Run) -> None:
         self._plan = plan
         self._run = run
-        self._nodes = run.record.nodes
+        self._nodes = {str(name): node for name, node in run.record.nodes.items()}
         self._tool = OpenSpec(run.folder.workspace.root, plan.program, plan.store)
         self._caveat = [] if run.header.git else [NO_EVIDENCE]
 
@@ -150,13 +151,13 @@ class _Steps:
         return [one_line(str(issue.get("detail", "")), 1000) for issue in self._finding(group)["issues"]]
 
     def _hunks(self, group: Group) -> dict[str, str] | None:
-        if (tree := self._run.record.evidence.trees.get(group.node("worker"))) is None:
+        if (tree := self._run.record.evidence.trees.get(TreeId(group.node("worker")))) is None:
             return None
         return hunks_in(trees_of(self._run).history.patch(tree.origin, self._finding(group)["tree"]))
 
     def _changes_since_audit(self, group: Group) -> list[str]:
         """What is merged must be what was audited and reviewed."""
-        session, trees = group.node("worker"), trees_of(self._run)
+        session, trees = TreeId(group.node("worker")), trees_of(self._run)
         if session not in self._run.record.evidence.trees or not trees.worktree(session).path.exists():
             return []
         differences = trees.history.differences(self._finding(group)["tree"], trees.look(session)[0].tree)

@@ -11,13 +11,13 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from specflow_ls.agents.turn import Prompt, TurnFailed
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
 from specflow_ls.engine.claims import writes
 from specflow_ls.engine.state import State
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import listed, quoted
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workspace.git.attachments import Attachments
 from specflow_ls.workspace.git.command import fields, git
 from specflow_ls.workspace.git.ignored import walk
@@ -28,14 +28,14 @@ from specflow_ls.workspace.reading import read_text
 from specflow_ls.workspace.writing import replace_file
 
 
-async def with_attachments(prompt: Prompt, state: State, trees: Trees, node: str) -> Prompt:
+async def with_attachments(prompt: Prompt, state: State, trees: Trees, node: Address) -> Prompt:
     """Call it once the node has entered its tree."""
     names = [*prompt.paths, *(image.path for image in prompt.images)]
     await check_attachments(state, trees, node)
     if not names or state.record.header.rehearsal:
         return prompt
     moved = dict[str, str]()
-    if own := await run_sync(_attachments, trees, tree := state.graph.tree(node)):
+    if own := await run_sync(_attachments, trees, tree := state.node(node).tree):
         bringer = _Bringer(trees.git, tree, own)
         try:
             moved = await run_sync(bringer.provide, names)
@@ -70,24 +70,24 @@ def _found_earlier(folder: RunFolder, present: list[str]) -> set[str]:
     return found
 
 
-def _was_changed(state: State, tree: str, name: str) -> bool:
+def _was_changed(state: State, tree: TreeId, name: str) -> bool:
     """Whether a node of the run has changed that path, or a file in it."""
     intervals = (spell for spell in state.record.evidence.intervals if spell.tree == tree)
     return any(Path(path).is_relative_to(os.path.normpath(name)) for spell in intervals for path in spell.paths)
 
 
-async def take_attachments_back(state: State, trees: Trees, node: str) -> None:
+async def take_attachments_back(state: State, trees: Trees, node: Address) -> None:
     """Before a command, which would else test with them, or commit them."""
     await check_attachments(state, trees, node)
     if writes(state, node) and (own := await _brought(state, trees, node)):
         await run_sync(own.take_back)
 
 
-async def check_attachments(state: State, trees: Trees, node: str) -> None:
+async def check_attachments(state: State, trees: Trees, node: Address) -> None:
     """Nothing goes on from a branch that holds a private one. A session's commits never leave its worktree."""
     if (own := await _brought(state, trees, node)) is None:
         return
-    if state.graph.tree(node) == MAIN_TREE and (committed := await run_sync(own.committed)):
+    if state.node(node).tree == MAIN_TREE and (committed := await run_sync(own.committed)):
         raise TurnFailed(
             f"Your checkout ignores {listed(trees.git.named(committed))}, which was only attached, but is now in a "
             f"commit. In {own.repository.top}, run: git reset {next(iter(committed.values()))[:12]}",
@@ -97,12 +97,12 @@ async def check_attachments(state: State, trees: Trees, node: str) -> None:
         await run_sync(own.keep_from_git)
 
 
-async def _brought(state: State, trees: Trees, node: str) -> Attachments | None:
+async def _brought(state: State, trees: Trees, node: Address) -> Attachments | None:
     has_any = state.record.header.git and (trees.git.store.path / "attachments").exists()
-    return await run_sync(_attachments, trees, state.graph.tree(node)) if has_any else None
+    return await run_sync(_attachments, trees, state.node(node).tree) if has_any else None
 
 
-def _attachments(trees: Trees, tree: str) -> Attachments | None:
+def _attachments(trees: Trees, tree: TreeId) -> Attachments | None:
     header = trees.git.record.header
     if not header.git or (tree == MAIN_TREE and not header.checkout):
         return None
@@ -114,7 +114,7 @@ def _attachments(trees: Trees, tree: str) -> Attachments | None:
 class _Bringer:
     """Paths are from the top, and names as the workflow has them."""
 
-    def __init__(self, trees: RunTrees, tree: str, attachments: Attachments) -> None:
+    def __init__(self, trees: RunTrees, tree: TreeId, attachments: Attachments) -> None:
         self.sources: dict[str, Path] = {}
         self.outdated: list[str] = []
         self._trees = trees

@@ -8,19 +8,19 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId
 from specflow_ls.engine.nodes.audit import ObservedChanges, audit
 from specflow_ls.runs.neighbours import left_by_other_runs
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.text import quoted
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Audit
 
 
-async def run_audit(writer: RunWriter, sessions: Sessions, trees: Trees, name: str, node: Audit) -> ev.Checked:
-    record, graph, observed = writer.state.record, writer.state.graph, None
-    step, tree = graph.audited(name) or "", graph.tree(name)
+async def run_audit(writer: RunWriter, sessions: Sessions, trees: Trees, name: Address, node: Audit) -> ev.Checked:
+    record, at, observed = writer.record, writer.state.node(name), None
+    step, tree = at.audited or name, at.tree
     if record.header.git:
         if step not in record.evidence.baselines:
             raise TurnFailed(f"Git gave no snapshot before step {quoted(step)}, so there is nothing to compare with.")
@@ -30,7 +30,7 @@ async def run_audit(writer: RunWriter, sessions: Sessions, trees: Trees, name: s
         changes = await run_sync(trees.git.changes, baseline, now)
         folders = [
             trees.root(tree),
-            sessions.program(graph.session(step) or "").cwd,
+            sessions.program(writer.state.node(step).session or SessionId("")).cwd,
             trees.top(tree),
         ]
         excused, unmask = trees.git.workflow_file(tree), sessions.secrets.unmask

@@ -5,11 +5,12 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import split
 from specflow_ls.engine.record import Record
+from specflow_ls.engine.scope import Scope
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.text import listed, quoted
-from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Command, shown_line
 from specflow_ls.workspace.testing.completeness import result_of
 from specflow_ls.workspace.testing.detection import text_of
@@ -19,16 +20,16 @@ from specflow_ls.workspace.testing.failures import Result, failures_in, judge_co
 async def with_baseline(writer: RunWriter, trees: Trees, checked: ev.Checked) -> ev.Checked:
     if checked.branch == Command.GOOD:
         return checked
-    graph = writer.state.graph
-    checked = await run_sync(judge_failure, writer.record, graph, checked, trees.root(graph.tree(checked.node)))
+    at = writer.state.node(checked.node)
+    checked = await run_sync(judge_failure, writer.record, at.scope, checked, trees.root(at.tree))
     if checked.branch == Command.GOOD:
         trees.notice(f"Command {quoted(checked.node)} was let through. {checked.reason}")
     return checked
 
 
-def judge_failure(record: Record, graph: Graph, checked: ev.Checked, root: Path) -> ev.Checked:
+def judge_failure(record: Record, scope: Scope, checked: ev.Checked, root: Path) -> ev.Checked:
     """A failure that cannot be shown to be old stays one, unless a person has agreed to go on without this check."""
-    commands = {name: node for name, node in graph.nodes.items() if isinstance(node, Command)}
+    commands = {scope.address(name): node for name, node in scope.graph.nodes.items() if isinstance(node, Command)}
     node = commands[checked.node]
     line, name = shown_line(node.run), quoted(node.baseline)
 
@@ -36,14 +37,14 @@ def judge_failure(record: Record, graph: Graph, checked: ev.Checked, root: Path)
         return result_of(line, reason or "", output or "", lambda path: text_of(root / path))
 
     now = result(checked.reason, checked.output)
-    later = [quoted(key) for key, other in commands.items() if other.baseline == checked.node]
-    if later and now.is_blind and graph.taken(checked.node, node.BAD):
+    later = [quoted(key) for key, other in commands.items() if scope.address(other.baseline) == checked.node]
+    if later and now.is_blind and scope.graph.taken(split(checked.node)[1], node.BAD):
         doubt = (
             f"Command {quoted(checked.node)} fails already, and may not reach all its tests. {checked.reason}\n"
             f"So {listed(later)} may verify nothing. Play goes on all the same. Or stop the run, and fix the command."
         )
         return checked.model_copy(update={"doubt": doubt})
-    if not node.baseline or (earlier := record.nodes[node.baseline]).branch != node.BAD:
+    if not node.baseline or (earlier := record.nodes[scope.address(node.baseline)]).branch != node.BAD:
         return checked
     base = result(earlier.reason, earlier.output)
     match judge_command(line, now, base).state:

@@ -10,6 +10,7 @@ import anyio
 
 from specflow_ls.agents.turn import EmptyTurn, Prompt, Request, Response, TurnFailed, permission_choice
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.chat import check_session
@@ -22,14 +23,14 @@ from specflow_ls.workflow.forms import CANCEL
 from specflow_ls.workspace.file_times import changed_since
 
 
-async def host_chat(driver: Driver, peer: Peer, session: str) -> None:
+async def host_chat(driver: Driver, peer: Peer, session: SessionId) -> None:
     check_session(driver.writer.record, session)
     await peer.send({"accepted": True})
     with _counted(driver):
         await _Chat(driver, peer, session).run()
 
 
-async def lend_session(driver: Driver, peer: Peer, session: str) -> None:
+async def lend_session(driver: Driver, peer: Peer, session: SessionId) -> None:
     """Keeps off a session until the front disconnects, while the agent's own program has it."""
     check_session(driver.writer.record, session)
     _check_free(driver, session)
@@ -41,7 +42,7 @@ async def lend_session(driver: Driver, peer: Peer, session: str) -> None:
         await peer.receive()
 
 
-def _check_free(driver: Driver, session: str) -> None:
+def _check_free(driver: Driver, session: SessionId) -> None:
     if driver.sessions.locks[session].locked():
         raise Refusal(f"Session {quoted(session)} is in use in another terminal. Try again when that is done.")
 
@@ -58,7 +59,7 @@ def _counted(driver: Driver) -> Iterator[None]:
 class _Chat(Recorder):
     """Its questions go to the person at this chat, and not into the journal."""
 
-    def __init__(self, driver: Driver, peer: Peer, session: str) -> None:
+    def __init__(self, driver: Driver, peer: Peer, session: SessionId) -> None:
         super().__init__(driver.writer, session, "chat", None, None)
         self._driver = driver
         self._peer = peer
@@ -135,7 +136,7 @@ class _Chat(Recorder):
         self.writer.commit_or_refuse()
         return {"paused": self.node is not None and self.node == self._paused_step()}
 
-    def _paused_step(self) -> str | None:
+    def _paused_step(self) -> Address | None:
         record = self.writer.record
         paused = (one.node for one in record.questions.values() if record.header.paused_session(one) == self.session)
         return next(paused, None)

@@ -102,9 +102,8 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
 
 
 def _answer_edges(driver: Driver, question: ev.Asked, response: Response) -> list[Edge]:
-    graph = driver.writer.state.graph
-    taken = graph.taken(question.node, response.choice) if question.kind == "gate" else ()
-    return [graph.edges[index] for index in taken if graph.edges[index].carry == "answer"]
+    taken = driver.writer.state.node(question.node).taken(response.choice) if question.kind == "gate" else {}
+    return [edge for edge in taken.values() if edge.carry == "answer"]
 
 
 def _check_agents(driver: Driver) -> None:

@@ -6,11 +6,11 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.text import listed
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workspace.file_times import files_changed_since
 from specflow_ls.workspace.git.submodules import work_inside
 
@@ -18,14 +18,14 @@ _LONGEST_DIFF = 1_000_000
 _MOST_NAMED = 200
 
 
-async def carried_diff(writer: RunWriter, sessions: Sessions, trees: Trees, name: str) -> str:
+async def carried_diff(writer: RunWriter, sessions: Sessions, trees: Trees, name: Address) -> str:
     record = writer.state.record
     if not record.header.git:
         since = files_changed_since(trees.root(MAIN_TREE), int(record.header.created_at * 1e9))
         written = await run_sync(list, islice(since, _MOST_NAMED))
         hint = ["Going by their times, these files were written during this run:", *written] if written else []
         return "\n".join(["There is no diff, because this is not a git repository.", *hint])
-    git, where = trees.git, writer.state.graph.tree(name)
+    git, where = trees.git, writer.state.node(name).tree
     if (tree := record.evidence.trees.get(where)) is None:
         raise TurnFailed("Git gave no snapshot of the tree, so there is no diff.")
     now = tree.last

@@ -11,6 +11,7 @@ from anyio.abc import TaskGroup
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn, Work
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.decide import after_failure, decide
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runner.executor import Executor, RehearsalExecutor
@@ -38,7 +39,7 @@ class Driver:
         self._executor = (
             RehearsalExecutor(writer.state) if is_rehearsal else Executor(writer, self.sessions, self._trees)
         )
-        self._busy: set[str] = set()  # the nodes that have a turn or work under way
+        self._busy: set[Address] = set()  # the nodes that have a turn or work under way
         self.steering = anyio.Lock(fast_acquire=True)  # held while the run's course is being changed
         self.chat_turns: dict[anyio.CancelScope, anyio.Event] = {}
         self._tasks = tasks
@@ -95,7 +96,7 @@ class Driver:
             await self.sessions.close()
 
     async def _advance(self) -> None:
-        writer, jobs = self.writer, dict[str, Turn | Work]()
+        writer, jobs = self.writer, dict[Address, Turn | Work]()
         while decision := decide(writer.state, {*self._busy, *jobs}):
             _log.debug("next: %s %s", type(decision).__name__, getattr(decision, "node", ""))
             if isinstance(decision, ev.RunEnded):
@@ -121,7 +122,7 @@ class Driver:
         elif writer.record.needs_runner and not self._running:
             writer.add(ev.Interrupted(reason=writer.trouble))
 
-    async def _take(self, node: str, job: Turn | Work, scope: anyio.CancelScope) -> None:
+    async def _take(self, node: Address, job: Turn | Work, scope: anyio.CancelScope) -> None:
         outcome, is_result = None, False
         with scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
@@ -142,7 +143,7 @@ class Driver:
         self._running.pop(scope).set()
         self.wake()
 
-    async def _attempt(self, node: str, job: Turn | Work) -> ev.Event:
+    async def _attempt(self, node: Address, job: Turn | Work) -> ev.Event:
         try:
             return await (self.turns.take(job) if isinstance(job, Turn) else self._executor.do(job))
         except Exception as error:
@@ -158,7 +159,7 @@ class Driver:
             is_open = node in self.writer.record.open  # and not one that the supervisor looks at
             return ev.NodeFailed(node=node, error=fault) if is_open else ev.Interrupted(reason=fault)
 
-    def _after_refusal(self, node: str, error: TurnFailed | Refusal) -> ev.Event:
+    def _after_refusal(self, node: Address, error: TurnFailed | Refusal) -> ev.Event:
         if self.writer.trouble or node not in self.writer.record.open:
             return ev.Interrupted(reason=self.writer.trouble or str(error))  # no fault of the node's
         failure = error if isinstance(error, TurnFailed) else TurnFailed(str(error), lasting=True)

@@ -4,7 +4,8 @@ from typing import assert_never
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Work
-from specflow_ls.engine.rehearsal import Script
+from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.rehearsal import rehearsed_check
 from specflow_ls.engine.state import State
 from specflow_ls.runs.runner.audits import run_audit
 from specflow_ls.runs.runner.baselines import with_baseline
@@ -15,7 +16,6 @@ from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.supervisor import Supervisor
 from specflow_ls.runs.runner.trees import Trees
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Start, Step
 
 
@@ -39,18 +39,18 @@ class Executor:
                 await self._trees.hold(work.node)
                 return await self._trees.leave(work.node)
 
-    async def _check(self, name: str) -> ev.Event:
+    async def _check(self, name: Address) -> ev.Event:
         writer, sessions, trees = self._writer, self._sessions, self._trees
-        match node := writer.state.graph.nodes[name]:
+        match node := writer.state.node(name).model:
             case Command():
                 return await with_baseline(writer, trees, await run_command(writer, sessions, trees, name, node))
             case Audit():
                 return await run_audit(writer, sessions, trees, name, node)
             case Merge():
-                has_worked = node.session in writer.record.evidence.trees
-                await trees.provide(node.session if has_worked else MAIN_TREE, name, sessions.secrets)
+                tree = writer.state.node(name).scope.tree_of(node.session)
+                await trees.provide(tree if tree in writer.record.evidence.trees else MAIN_TREE, name, sessions.secrets)
                 await trees.hold(name)
-                return await merge(writer, trees, name, node)
+                return await merge(writer, trees, name, tree)
             case Start() | End() | Step() | Gate():
                 raise KeyError(name)
             case _:
@@ -66,6 +66,6 @@ class RehearsalExecutor:
     async def do(self, work: Work) -> ev.Event:
         if work.kind == "diff":
             return ev.Carried(node=work.node, edge=work.edge, text="Rehearsed a diff. No tree was looked at.")
-        node = self._state.graph.nodes[work.node]
+        node = self._state.node(work.node).model
         assert isinstance(node, Branching), "a rehearsal has no snapshots and no supervisor"
-        return Script(self._state.graph).check(self._state, work.node, node)
+        return rehearsed_check(self._state, work.node, node)

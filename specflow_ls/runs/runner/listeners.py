@@ -10,6 +10,7 @@ import anyio
 from specflow_ls.agents.processes.time_limit import TimeLimit
 from specflow_ls.agents.turn import Consumption, Request, Response, permission_choice
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.text import one_line, quoted
@@ -19,7 +20,9 @@ from specflow_ls.workflow.settings import Settings
 class Recorder(ABC):
     """Logs a turn, times it, and applies the run's permission policy."""
 
-    def __init__(self, writer: RunWriter, session: str, purpose: str, node: str | None, timeout: float | None) -> None:
+    def __init__(
+        self, writer: RunWriter, session: SessionId, purpose: str, node: Address | None, timeout: float | None
+    ) -> None:
         self.writer = writer
         self.session = session
         self.node = node

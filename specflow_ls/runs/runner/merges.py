@@ -8,13 +8,13 @@ from anyio.to_thread import run_sync
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runner.full_disk import is_out_of_room
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import counted, listed
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Merge
 from specflow_ls.workspace.git.attachments import Attachments
 from specflow_ls.workspace.git.merging import IN_THE_WAY, NESTED, UNREADABLE, MergePlan, Side, plan_merge
@@ -25,20 +25,20 @@ from specflow_ls.workspace.git.writer import Busy, Change, Outdated, check_idle
 _TRIES = 3  # a person's save stops a try, and the next one merges it
 
 
-async def merge(writer: RunWriter, trees: Trees, name: str, node: Merge) -> ev.Event:
+async def merge(writer: RunWriter, trees: Trees, name: Address, tree: TreeId) -> ev.Event:
     """Hold the main tree's lock."""
-    if node.session not in writer.record.evidence.trees:
-        nothing = f"Session {node.session} has not worked, so there is nothing to merge."
-        return ev.Checked(node=name, branch=node.GOOD, reason=nothing, output=nothing)
+    if tree not in writer.record.evidence.trees:
+        nothing = f"Session {tree} has not worked, so there is nothing to merge."
+        return ev.Checked(node=name, branch=Merge.GOOD, reason=nothing, output=nothing)
     unsettled = list[str]()
     for _ in range(_TRIES):
         try:
-            return await _try(writer, trees, name, node)
+            return await _try(writer, trees, name, tree)
         except Outdated as outdated:
             unsettled = outdated.paths
         except Busy as busy:
             return ev.Postponed(node=name, reason=f"{busy} The merge waits: finish or abort that, and then Play.")
-    return _conflict(trees.git, name, node, dict.fromkeys(unsettled, "it keeps changing"))
+    return _conflict(trees.git, name, tree, dict.fromkeys(unsettled, "it keeps changing"))
 
 
 async def settle_merges(writer: RunWriter, trees: Trees) -> str | None:
@@ -52,25 +52,23 @@ async def settle_merges(writer: RunWriter, trees: Trees) -> str | None:
     return None
 
 
-async def _try(writer: RunWriter, trees: Trees, name: str, node: Merge) -> ev.Checked:
+async def _try(writer: RunWriter, trees: Trees, name: Address, tree: TreeId) -> ev.Checked:
     git, planned = trees.git, writer.record.activation(name, CheckActivation).merging
     await run_sync(check_idle, git.main)
     if not (planned and planned.change and await _settle(trees, planned.change)):
-        main, (theirs, view) = await trees.snapshot(MAIN_TREE), await run_sync(git.look, node.session)
+        main, (theirs, view) = await trees.snapshot(MAIN_TREE), await run_sync(git.look, tree)
         change = Change(git.main, git.store, f"{name}-{os.urandom(3).hex()}")
-        plan, left_out = await run_sync(_plan, git, node.session, main, theirs, view, change)
+        plan, left_out = await run_sync(_plan, git, tree, main, theirs, view, change)
         if plan.conflicts:
-            return _conflict(git, name, node, plan.conflicts)
+            return _conflict(git, name, tree, plan.conflicts)
         writer.add(planned := await run_sync(_describe, git, name, theirs, plan, left_out, change))
         if name not in writer.record.evidence.working:
             writer.add(ev.TreeBefore(node=name, tree=MAIN_TREE, snapshot=main))
         writer.commit_or_refuse()
         with CancelScope(shield=True):  # not even Stop leaves half a merge
             await _apply(trees, change, plan)
-    writer.add(
-        ev.Merged(node=name, session=node.session, base=planned.theirs, exact=planned.exact, brought=planned.brought)
-    )
-    return ev.Checked(node=name, branch=node.GOOD, reason=planned.output.partition("\n")[0], output=planned.output)
+    writer.add(ev.Merged(node=name, tree=tree, base=planned.theirs, exact=planned.exact, brought=planned.brought))
+    return ev.Checked(node=name, branch=Merge.GOOD, reason=planned.output.partition("\n")[0], output=planned.output)
 
 
 async def _apply(trees: Trees, change: Change, plan: MergePlan) -> None:
@@ -103,7 +101,7 @@ def _name_displaced(trees: Trees, change: Change) -> None:
 
 
 def _plan(
-    git: RunTrees, session: str, main: ev.Snapshot, theirs: ev.Snapshot, view: View, change: Change
+    git: RunTrees, session: TreeId, main: ev.Snapshot, theirs: ev.Snapshot, view: View, change: Change
 ) -> tuple[MergePlan, list[str]]:
     """Gives the worktree's files that are not merged too."""
     worktree, exact = git.worktree(session), theirs.exact or theirs.tree
@@ -118,7 +116,7 @@ def _plan(
 
 
 def _describe(
-    git: RunTrees, name: str, theirs: ev.Snapshot, plan: MergePlan, left_out: list[str], change: Change
+    git: RunTrees, name: Address, theirs: ev.Snapshot, plan: MergePlan, left_out: list[str], change: Change
 ) -> ev.MergePlanned:
     brought = git.main.ignored_among([edit.path for edit in plan.edits if edit.new and not edit.old])
     summary = [f"Merged {counted(len(plan.edits), 'file')}."]
@@ -138,10 +136,10 @@ def _describe(
     )
 
 
-def _conflict(git: RunTrees, name: str, node: Merge, causes: dict[str, str]) -> ev.Checked:
+def _conflict(git: RunTrees, name: Address, tree: TreeId, causes: dict[str, str]) -> ev.Checked:
     paths = [git.home.relative(path) + f" ({cause})" * bool(cause) for path, cause in causes.items()]
-    kept = f"The main tree is as it was, and the work is kept in {git.shown(git.worktree(node.session).path)}"
+    kept = f"The main tree is as it was, and the work is kept in {git.shown(git.worktree(tree).path)}"
     output = "\n".join(["These conflict with the main tree:", *paths, kept])
     cure = " Move what was done in that repository over by hand, take it back there, and Continue."
     reason = f"Conflict in {listed(paths)}. {kept}.{cure * (NESTED in causes.values())}"
-    return ev.Checked(node=name, branch=node.BAD, reason=reason, output=output)
+    return ev.Checked(node=name, branch=Merge.BAD, reason=reason, output=output)

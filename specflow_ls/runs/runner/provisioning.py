@@ -11,13 +11,13 @@ from filelock import FileLock
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
 from specflow_ls.runs.environments import Environments
 from specflow_ls.runs.runner.programs import run_program
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import listed, quoted, tail
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workspace.git import branches
 from specflow_ls.workspace.git.checkouts import make_checkout, reconnect, staging_of
 from specflow_ls.workspace.git.command import DiskFull, GitError
@@ -38,11 +38,13 @@ class Provisioner:
         self._connected = set[str]()  # the trees that are known to find their git folder
         self._in_use: dict[str, FileLock] = {}  # the scratch trees, by session
 
-    async def copy(self, session: str, main: ev.Snapshot) -> str:
+    async def copy(self, session: TreeId, main: ev.Snapshot) -> str:
         """Gives the commit that the worktree begins on."""
         return await run_sync(self._git.worktree(session).make, main.tree, main.head.partition(" ")[0] or None)
 
-    async def finish(self, session: str, commit: str, main: ev.Snapshot, node: str | None, secrets: Secrets) -> None:
+    async def finish(
+        self, session: TreeId, commit: str, main: ev.Snapshot, node: Address | None, secrets: Secrets
+    ) -> None:
         worktree = self._git.worktree(session)
         await self._set_up(session, worktree.path, node, secrets)
         base, _ = await run_sync(self._git.look, session, main.tree)
@@ -50,10 +52,10 @@ class Provisioner:
         path = self._writer.folder.workspace.relative(worktree.path)
         parent = head if (head := main.head.partition(" ")[0]) not in ("", commit) else None
         self._writer.record_now(
-            ev.WorktreeMade(session=session, path=path, commit=commit, parent=parent, base=base.tree, exact=base.exact)
+            ev.WorktreeMade(tree=session, path=path, commit=commit, parent=parent, base=base.tree, exact=base.exact)
         )
 
-    async def bring_back(self, session: str, node: str | None, secrets: Secrets) -> None:
+    async def bring_back(self, session: TreeId, node: Address | None, secrets: Secrets) -> None:
         tree, worktree = self._evidence.trees[session], self._git.worktree(session)
         assert tree.made
         if not worktree.path.exists():
@@ -68,23 +70,23 @@ class Provisioner:
             unmerged = await run_sync(partial(self._git.history.differences, base, last, renames=False))
             self._tell_of_losses(note, lambda path: any(one.path == path for one in unmerged))
 
-    async def use_scratch(self, session: str) -> ScratchTree:
+    async def use_scratch(self, session: TreeId) -> ScratchTree:
         tree = self._git.scratch(session)
         if session not in self._in_use:
             self._in_use[session] = await run_sync(tree.use)
         return tree
 
-    async def set_up_scratch(self, session: str, main: ev.Snapshot, node: str | None, secrets: Secrets) -> None:
+    async def set_up_scratch(self, session: TreeId, main: ev.Snapshot, node: Address | None, secrets: Secrets) -> None:
         tree = self._git.scratch(session)
         await self._set_up(session, tree.path, node, secrets)
         await run_sync(tree.note_setup, main.tree)
 
-    async def remove_scratch(self, session: str) -> None:
+    async def remove_scratch(self, session: TreeId) -> None:
         if lock := self._in_use.pop(session, None):
             lock.release()
         await run_sync(self._git.scratch(session).discard)
 
-    async def provide_checkout(self, checkout: ev.Checkout, node: str | None, secrets: Secrets) -> None:
+    async def provide_checkout(self, checkout: ev.Checkout, node: Address | None, secrets: Secrets) -> None:
         if not (top := self._git.main.top).exists():
             await run_sync(self._check_out, checkout)
         elif MAIN_TREE not in self._connected:
@@ -129,10 +131,9 @@ class Provisioner:
                 lasting=True,
             )
 
-    async def _set_up(self, tree: str, top: Path, node: str | None, secrets: Secrets) -> None:
+    async def _set_up(self, tree: TreeId, top: Path, node: Address | None, secrets: Secrets) -> None:
         (root := top / self._git.home.prefix).mkdir(parents=True, exist_ok=True)
-        workflow = self._writer.state.graph.workflow
-        if line := workflow.setup if tree == MAIN_TREE else workflow.sessions[tree].setup:
+        if line := (self._writer.state.session(tree) or self._writer.state.graph.workflow).setup:
             report = partial(self._writer.log.write, node=node, session=None, purpose="setup")
             env = program_env(self._writer.folder) | await run_sync(self.environments.for_setup, top, line)
             outcome = await run_program(line, root, env, secrets, report)

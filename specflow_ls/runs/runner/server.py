@@ -8,6 +8,7 @@ from functools import partial
 import anyio
 from anyio.abc import Listener, SocketStream, TaskGroup
 
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import TIED_TO
 from specflow_ls.runs.runner.chats import host_chat, lend_session
@@ -37,9 +38,9 @@ async def _serve_one(token: str, driver: Driver, ties: TaskGroup, stream: Socket
         with driver.visit():
             try:
                 if request.get("op") == "chat":
-                    await host_chat(driver, peer, str(request.get("session")))
+                    await host_chat(driver, peer, SessionId(str(request.get("session"))))
                 elif request.get("op") == "lend":
-                    await lend_session(driver, peer, str(request.get("session")))
+                    await lend_session(driver, peer, SessionId(str(request.get("session"))))
                 elif request.get("op") == "tie":
                     ties.start_soon(watch_tie, driver, int(request["pid"]))
                     await peer.send({"accepted": True})

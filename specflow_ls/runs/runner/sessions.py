@@ -17,6 +17,7 @@ from specflow_ls.agents.program import Program, find_program, moved_to, rehearsa
 from specflow_ls.agents.turn import AgentLeft, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
+from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.history import step_exchanges
 from specflow_ls.engine.secrets import output_edges
@@ -31,9 +32,7 @@ from specflow_ls.runs.store.log import exchanges
 from specflow_ls.runs.store.snapshot import read_snapshot
 from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workflow.nodes import Step
-from specflow_ls.workflow.skills import rules_of
 from specflow_ls.workspace.agent_files import read_agents
 
 
@@ -45,12 +44,12 @@ class Sessions:
     def __init__(self, writer: RunWriter, tasks: TaskGroup, trees: Trees) -> None:
         self.chats = 0
         # One session takes one turn at a time.
-        self.locks: defaultdict[str, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
+        self.locks: defaultdict[SessionId, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
         self._writer = writer
         self.secrets = writer.secrets
         self._trees = trees
         self._pool = AgentPool(tasks, writer.log.write)
-        self._open: dict[str, AcpSession] = {}
+        self._open: dict[SessionId, AcpSession] = {}
         self._programs: dict[str, Program] = {}
         self.read_agent_files()
 
@@ -59,11 +58,11 @@ class Sessions:
         self._programs.clear()
         self.secrets.learn(self._known)
 
-    def is_headless(self, session: str) -> bool:
+    def is_headless(self, session: SessionId) -> bool:
         header = self._writer.record.header
         return not header.rehearsal and isinstance(self._known.entries.get(header.sessions[session]), HeadlessAgent)
 
-    def program(self, session: str) -> Program:
+    def program(self, session: SessionId) -> Program:
         """In the session's worktree, once it has one. The files that the run was given stay within its reach."""
         program, header = self._in_main_tree(session), self._writer.record.header
         if (tree := self._tree_of(session)) != MAIN_TREE or header.checkout:
@@ -75,14 +74,14 @@ class Sessions:
                 return replace(program, additional_directories=(*program.additional_directories, given))
         return program
 
-    async def provide_tree(self, session: str) -> None:
+    async def provide_tree(self, session: SessionId) -> None:
         await self._trees.provide(self._tree_of(session), None, self.secrets)
 
-    def _tree_of(self, session: str) -> str:
-        has_own = session in self._writer.record.evidence.trees or self._trees.is_scratch(session)
-        return session if has_own else MAIN_TREE
+    def _tree_of(self, session: SessionId) -> TreeId:
+        tree = self._writer.state.tree_of(session)
+        return tree if tree in self._writer.record.evidence.trees or self._trees.is_scratch(tree) else MAIN_TREE
 
-    def _in_main_tree(self, session: str) -> Program:
+    def _in_main_tree(self, session: SessionId) -> Program:
         folder, header = self._writer.folder, self._writer.record.header
         if (agent := header.sessions[session]) not in self._programs:
             self._programs[agent] = (
@@ -97,7 +96,7 @@ class Sessions:
         """Whether ending the agents now would lose no conversation."""
         return all(_reopening(session.agent) or not session.agent.alive for session in self._open.values())
 
-    async def why_read_only(self, name: str, listener: Listener) -> str | None:
+    async def why_read_only(self, name: SessionId, listener: Listener) -> str | None:
         """Makes a session ready for a chat, or says why there can be none."""
         await self.provide_tree(name)
         program = self.program(name)
@@ -117,7 +116,7 @@ class Sessions:
                 listener.report("notice", text=str(failure))
         return None
 
-    async def turn(self, name: str, prompt: Prompt, listener: Listener, *, aside: bool = False) -> str:
+    async def turn(self, name: SessionId, prompt: Prompt, listener: Listener, *, aside: bool = False) -> str:
         """An `aside` goes to a fork, where the agent can fork. Hold the session's lock."""
         await self.provide_tree(name)
         try:
@@ -132,13 +131,13 @@ class Sessions:
         listener.report("notice", text="The agent exited between turns, so it is started again.")
         return await self._turn(name, prompt, listener, aside)
 
-    def for_reply(self, prompt: Prompt, node: str, edge: int | None = None) -> Prompt:
+    def for_reply(self, prompt: Prompt, node: Address, edge: int | None = None) -> Prompt:
         """For a turn whose reply is a node's output, or the handoff for `edge`. A command may make a secret of it."""
-        graph = self._writer.state.graph
-        step = graph.nodes[node]
+        at = self._writer.state.node(node)
+        graph, step = at.scope.graph, at.model
         if edge is None and not (isinstance(step, Step) and step.output_schema is None):
             return prompt  # a verdict or JSON has to be read
-        if not self.secrets.is_awaited(edges := output_edges(graph, node) if edge is None else [graph.edges[edge]]):
+        if not self.secrets.is_awaited(edges := output_edges(graph, at.id) if edge is None else [graph.edges[edge]]):
             return prompt
 
         def mask_reply(reply: str) -> str:
@@ -146,7 +145,7 @@ class Sessions:
 
         return replace(prompt, mask_reply=mask_reply)
 
-    async def let_go(self, name: str) -> None:
+    async def let_go(self, name: SessionId) -> None:
         """Ends the session's agent if that costs nothing. Either way the session is loaded anew for its next turn."""
         agent = self._writer.record.sessions[name].agent
         others = (other for other, session in self._writer.record.sessions.items() if session.agent == agent)
@@ -156,7 +155,7 @@ class Sessions:
         if not any(self.locks[other].locked() for other in others if other != name):
             await self._pool.release(self.program(name))
 
-    async def _turn(self, name: str, prompt: Prompt, listener: Listener, aside: bool) -> str:
+    async def _turn(self, name: SessionId, prompt: Prompt, listener: Listener, aside: bool) -> str:
         program, record = self.program(name), self._writer.record
         session = None if program.headless else await self._session(name, listener)
         owed_history = record.sessions[name].owed_history
@@ -166,7 +165,8 @@ class Sessions:
         prompt = replace(prompt, text=prompts.with_note_on_masks(text, self.secrets.names_in(text)))
         if session is None:
             return await headless_turn(program, prompt, self.secrets, listener)
-        skills = skills_within_reach(record.header.skills, rules_of(self._writer.state.graph, name))
+        written = self._writer.state.session(name)
+        skills = skills_within_reach(record.header.skills, written.skills if written else {})
         attached = [*prompt.paths, *(image.path for image in prompt.images)]
         session.agent.services.reach.let_read(skills, [prompt.root / path for path in attached])
         prompt = replace(prompt, counting_models=record.counting_models[record.sessions[name].agent])
@@ -175,7 +175,7 @@ class Sessions:
             return await session.aside(prompt, standing, listener, may_fork=not owed_history)
         return await session.turn(prompt, listener)
 
-    def _history(self, name: str) -> list[tuple[str, str]]:
+    def _history(self, name: SessionId) -> list[tuple[str, str]]:
         """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
         folder = self._writer.folder
         journal = JournalReader(folder.journal)
@@ -187,17 +187,17 @@ class Sessions:
         """Ends the agents. If the run is over, or about to be, their scratch trees go with them."""
         self._open.clear()
         await self._pool.close()
-        scratch = [name for name in self._writer.record.sessions if self._trees.is_scratch(name)]
+        scratch = [name for name in self._writer.record.sessions if self._trees.is_scratch(self._tree_of(name))]
         if scratch and (self._writer.record.ending or isinstance(decide(self._writer.state), ev.RunEnded)):
             for name in (name for name in scratch if not self.locks[name].locked()):  # or a person is in it
                 async with self.locks[name]:
-                    await self._trees.remove_scratch(name)
+                    await self._trees.remove_scratch(self._tree_of(name))
 
-    def _is_open(self, name: str) -> bool:
+    def _is_open(self, name: SessionId) -> bool:
         session, wanted = self._open.get(name), self._writer.record.sessions[name].acp_session_id
         return session is not None and session.agent.alive and session.id == wanted
 
-    async def _session(self, name: str, listener: Listener, *, may_begin: bool = True) -> AcpSession:
+    async def _session(self, name: SessionId, listener: Listener, *, may_begin: bool = True) -> AcpSession:
         if not self._is_open(name):
             if (stale := self._open.pop(name, None)) and stale.agent.alive:
                 await stale.close()  # a `fresh` session's last conversation
@@ -212,8 +212,8 @@ class Sessions:
             self._open[name] = session
         return self._open[name]
 
-    async def _load_or_begin(self, name: str, agent: AcpAgent, listener: Listener, may_begin: bool) -> AcpSession:
-        written = self._writer.state.graph.workflow.sessions.get(name)
+    async def _load_or_begin(self, name: SessionId, agent: AcpAgent, listener: Listener, may_begin: bool) -> AcpSession:
+        written = self._writer.state.session(name)
         servers = written.mcp_servers if written else []
         lost = None
         if earlier := self._writer.record.sessions[name].acp_session_id:

@@ -4,6 +4,7 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.agents.turn import EmptyTurn, Prompt, Request, Response, TurnFailed, permission_choice
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.questions import ask_at_checkpoint
 from specflow_ls.engine.revisions import supervision
 from specflow_ls.refusal import Refusal
@@ -35,7 +36,7 @@ class Supervisor:
         self._sessions = sessions
         self._briefed_on = 0  # the revision that its conversation has
 
-    async def rule_on(self, name: str) -> ev.Event:
+    async def rule_on(self, name: Address) -> ev.Event:
         """A supervisor that fails never fails the run: a person is asked instead."""
         state, record = self._writer.state, self._writer.record
         text = await run_sync(masked_workflow, self._writer.folder, state)
@@ -69,7 +70,7 @@ class Supervisor:
                     return ""  # it is asked again, as for any reply that is no ruling
         raise TurnFailed(f"It did not finish within {duration(_TURN_SECONDS)}.")
 
-    def _carry_out(self, name: str, ruling: supervision.Ruling, workflow: MaskedText) -> ev.Event:
+    def _carry_out(self, name: Address, ruling: supervision.Ruling, workflow: MaskedText) -> ev.Event:
         state, header = self._writer.state, self._writer.record.header
         if ruling.action == "pause":
             return ask_at_checkpoint(state, name, f"The supervisor wants you to look: {ruling.reason}")

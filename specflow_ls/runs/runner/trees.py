@@ -13,6 +13,7 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
 from specflow_ls.engine.claims import writes
 from specflow_ls.runs.cleanup import kept_files, remove_if_merged, sessions_with_worktrees
 from specflow_ls.runs.neighbours import note_changes
@@ -21,7 +22,6 @@ from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.tree_lock import TreeLock, runners_above
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import listed
-from specflow_ls.workflow.graph import MAIN_TREE
 from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.repository import Repository
@@ -36,7 +36,7 @@ class Trees:
         self._evidence = writer.record.evidence
         self._checkout = writer.record.header.checkout
         self._provisioner = Provisioner(writer, self.git)
-        self._locks: dict[str, TreeLock] = {}  # by node
+        self._locks: dict[Address, TreeLock] = {}
         self._making: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         self._named = set[str]()  # the paths that a notice has told of
         runners_above()
@@ -45,53 +45,53 @@ class Trees:
     def home(self) -> Repository:
         return self.git.home
 
-    def is_scratch(self, tree: str) -> bool:
+    def is_scratch(self, tree: TreeId) -> bool:
         """What happens there is no change of the run's, so no snapshot is taken around its nodes."""
-        return self._writer.record.header.git and self._writer.state.graph.place_of(tree) == "scratch"
+        return self._writer.record.header.git and self._writer.state.is_scratch(tree)
 
-    def top(self, tree: str) -> Path:
+    def top(self, tree: TreeId) -> Path:
         return self.git.main.top if tree == MAIN_TREE else self.git.worktree(tree).path
 
-    def root(self, tree: str) -> Path:
+    def root(self, tree: TreeId) -> Path:
         """The workspace's folder in that tree."""
         is_main = (tree == MAIN_TREE and not self._checkout) or not self._writer.record.header.git
         return self._writer.folder.workspace.root if is_main else self.top(tree) / self.git.home.prefix
 
-    def variables(self, tree: str, line: str | list[str] = "") -> dict[str, str]:
+    def variables(self, tree: TreeId, line: str | list[str] = "") -> dict[str, str]:
         """Those that keep a program in a worktree from loading the checkout's code."""
         is_main = (tree == MAIN_TREE and not self._checkout) or not self._writer.record.header.git
         return {} if is_main else self._provisioner.environments.of(self.top(tree), line)
 
-    async def hold(self, node: str) -> None:
+    async def hold(self, node: Address) -> None:
         """A worktree needs no lock, since only one run at a time has it."""
         state = self._writer.state
-        if state.graph.tree(node) == MAIN_TREE and not state.record.header.rehearsal:
+        if state.node(node).tree == MAIN_TREE and not state.record.header.rehearsal:
             await self._acquire(node, self._locks.setdefault(node, TreeLock(self._queue, alone=writes(state, node))))
 
-    def release(self, node: str) -> None:
+    def release(self, node: Address) -> None:
         if lock := self._locks.pop(node, None):
             lock.release()
 
-    def release_all_but(self, nodes: set[str]) -> None:
+    def release_all_but(self, nodes: set[Address]) -> None:
         for node in self._locks.keys() - nodes:
             self.release(node)
 
     @contextmanager
-    def blocked(self, node: str, reason: str) -> Iterator[None]:
+    def blocked(self, node: Address, reason: str) -> Iterator[None]:
         self._writer.record_now(ev.Blocked(node=node, reason=reason))
         yield
         self._writer.record_now(ev.Blocked(node=node))
 
-    async def enter(self, node: str, secrets: Secrets) -> None:
+    async def enter(self, node: Address, secrets: Secrets) -> None:
         """Before a node works: its tree is there, is locked, and has been seen."""
         await self._say_if_scratch_is_lacking(node)
-        tree = self._writer.state.graph.tree(node)
+        tree = self._writer.state.node(node).tree
         await self.provide(tree, node, secrets)
         await self.hold(node)
         if self._writer.record.header.git and not self.is_scratch(tree):
             self._writer.record_now(ev.TreeBefore(node=node, tree=tree, snapshot=await self.snapshot(tree)))
 
-    async def leave(self, node: str) -> ev.TreeAfter:
+    async def leave(self, node: Address) -> ev.TreeAfter:
         before = self._evidence.working[node]
         if not self.top(before.tree).exists():
             if (activation := self._writer.record.open.get(node)) and activation.has_result:
@@ -105,7 +105,7 @@ class Trees:
             await run_sync(note_changes, self.git, changes)
         return ev.TreeAfter(node=node, snapshot=now, changes=[one for one in changes if one.path not in excused])
 
-    async def snapshot(self, tree: str) -> ev.Snapshot:
+    async def snapshot(self, tree: TreeId) -> ev.Snapshot:
         snapshot, view = await run_sync(self.git.look, tree)
         if tree != MAIN_TREE:
             await run_sync(self.git.worktree(tree).note_private, self._evidence.trees[tree].origin, snapshot.tree)
@@ -120,7 +120,7 @@ class Trees:
             self._writer.add(ev.Noticed(text=text))
             self._writer.log.write("notice", text=self._writer.secrets.mask(text))
 
-    async def provide(self, tree: str, node: str | None, secrets: Secrets) -> None:
+    async def provide(self, tree: TreeId, node: Address | None, secrets: Secrets) -> None:
         """Makes a worktree when it is first needed, and brings back one that is gone, as it was last seen."""
         if self._checkout:
             async with self._making[MAIN_TREE]:
@@ -138,7 +138,7 @@ class Trees:
                 commit = await self._provisioner.copy(tree, main)
             await self._provisioner.finish(tree, commit, main, node, secrets)
 
-    async def remove_scratch(self, session: str) -> None:
+    async def remove_scratch(self, session: TreeId) -> None:
         """A failure is no fault of the run's work, and prune tries again."""
         try:
             await self._provisioner.remove_scratch(session)
@@ -167,7 +167,7 @@ class Trees:
             if paths := [one.path for one in changes if one.path not in self.git.workflow_file(MAIN_TREE)]:
                 self.notice(f"These changed after session {name} got its copy, so it never saw that: {listed(paths)}.")
 
-    async def _provide_scratch(self, session: str, node: str | None, secrets: Secrets) -> None:
+    async def _provide_scratch(self, session: TreeId, node: Address | None, secrets: Secrets) -> None:
         """A node gets the main tree's content once in an activation. Gates and chats find the tree as it was left."""
         tree = await self._provisioner.use_scratch(session)
         is_due = node is not None and not self._writer.record.open[node].has_scratch
@@ -178,14 +178,15 @@ class Trees:
             await run_sync(tree.set_to, main.tree, main.head.partition(" ")[0] or None)
         if node and is_due:
             path = self._writer.folder.workspace.relative(tree.path)
-            self._writer.record_now(ev.ScratchSet(node=node, session=session, path=path, snapshot=main))
+            self._writer.record_now(ev.ScratchSet(node=node, tree=session, path=path, snapshot=main))
         if not tree.is_set_up:
             await self._provisioner.set_up_scratch(session, main, node, secrets)
 
-    async def _say_if_scratch_is_lacking(self, node: str) -> None:
+    async def _say_if_scratch_is_lacking(self, node: Address) -> None:
         """The first scratch node decides for the whole run, since a conversation cannot move to another folder."""
-        header, graph = self._writer.record.header, self._writer.state.graph
-        if header.rehearsal or graph.with_scratch_trees(True).place(node) != "scratch":
+        header, (scope, name) = self._writer.record.header, self._writer.state.node(node)
+        graph = scope.graph
+        if header.rehearsal or graph.with_scratch_trees(True).place(name) != "scratch":
             return
         if graph.has_scratch_trees:
             is_decided = any(tree.scratch for tree in self._evidence.trees.values())
@@ -194,13 +195,13 @@ class Trees:
             if await run_sync(lambda: commit_of(self.git.home, "HEAD")):
                 return
             self._writer.add(ev.ScratchDeclined())
-        session = graph.with_scratch_trees(True).tree(node)
+        session = graph.with_scratch_trees(True).tree_owner(name)
         why = "the repository has no commit yet" if header.git else "this is no git repository"
         unchecked = "" if header.git else " Nothing checks that it changes no file."
         self.notice(f"Session {session} has no scratch tree, since {why}. It is read-only in the main tree.{unchecked}")
 
     @asynccontextmanager
-    async def _reading_main(self, node: str | None) -> AsyncIterator[ev.Snapshot]:
+    async def _reading_main(self, node: Address | None) -> AsyncIterator[ev.Snapshot]:
         """For a copy of the main tree, in which another run's merge must not show in halves."""
         lock = TreeLock(self._queue, alone=False)
         try:
@@ -217,7 +218,7 @@ class Trees:
             return workspace.runs / ".queue"
         return own_folder(self.git.home, "locks") / hashlib.sha256(os.fsencode(self.git.main.top)).hexdigest()[:16]
 
-    async def _acquire(self, node: str | None, lock: TreeLock) -> None:
+    async def _acquire(self, node: Address | None, lock: TreeLock) -> None:
         if not lock.try_acquire():
             with self.blocked(node, "another run is using the working tree") if node else nullcontext():
                 await lock.acquire()

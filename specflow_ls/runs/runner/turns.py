@@ -12,7 +12,7 @@ from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Turn
 from specflow_ls.engine.activations import StepActivation
 from specflow_ls.engine.evidence import changed_paths
-from specflow_ls.engine.rehearsal import Script
+from specflow_ls.engine.rehearsal import rehearsed_reply
 from specflow_ls.engine.replies import read_output
 from specflow_ls.runs.runner.attachments import check_attachments, with_attachments
 from specflow_ls.runs.runner.listeners import AwaitedAnswer, NodeListener
@@ -32,15 +32,11 @@ class Turns:
         self._sessions = sessions
         self._trees = trees
 
-    @property
-    def _script(self) -> Script | None:
-        return Script(self._writer.state.graph) if self._writer.record.header.rehearsal else None
-
     async def take(self, turn: Turn) -> ev.TurnEnded:
-        started, graph = turn.started, self._writer.state.graph
-        node = graph.nodes[graph.source(started.node) or started.node]  # a gate has the time of the step that it judges
-        aside = started.purpose == "handoff" or not isinstance(graph.nodes[started.node], Step)
-        timeout = node.timeout if isinstance(node, Step) and self._script is None else None
+        started, state = turn.started, self._writer.state
+        node = state.node(state.node(started.node).source or started.node).model  # a gate has the time of its step
+        aside = started.purpose == "handoff" or not isinstance(state.node(started.node).model, Step)
+        timeout = node.timeout if isinstance(node, Step) and not state.record.header.rehearsal else None
         listener = NodeListener(self._writer, started, None if aside else self._trees, self.answers, timeout)
         if turn.delay:
             await anyio.sleep(turn.delay)
@@ -57,7 +53,7 @@ class Turns:
             try:
                 text = await self._reply(turn, listener, timeout, aside=aside)
             except EmptyTurn as empty:
-                is_verdict = isinstance(graph.nodes[started.node], Gate) and started.purpose != "handoff"
+                is_verdict = isinstance(state.node(started.node).model, Gate) and started.purpose != "handoff"
                 is_repaired = is_verdict and not empty.reply.strip()  # a gate has no retries, but is asked again
                 if not is_repaired and (aside or not await self._has_changed_files(started, began)):
                     raise
@@ -79,7 +75,7 @@ class Turns:
 
     async def _has_changed_files(self, turn: ev.TurnStarted, began: int) -> bool:
         """In this turn: what an earlier attempt changed does not show that this one did anything."""
-        if self._trees.is_scratch(turn.session):
+        if self._trees.is_scratch(self._writer.state.tree_of(turn.session)):
             return False  # only the reply leaves that tree
         if (before := self._writer.record.evidence.working.get(turn.node)) is None:  # there is no git
             return await run_sync(changed_since, self._sessions.program(turn.session).cwd, began)
@@ -98,9 +94,9 @@ class Turns:
 
     def _prompt(self, turn: Turn) -> Prompt:
         state, started = self._writer.state, turn.started
-        root = self._trees.root(state.graph.tree(started.node))
-        node = state.graph.nodes[started.node]
-        meta = {"specflow": {"reply": self._script.reply(state, started)}} if self._script else None
+        root = self._trees.root(state.node(started.node).tree)
+        node = state.node(started.node).model
+        meta = {"specflow": {"reply": rehearsed_reply(state, started)}} if state.record.header.rehearsal else None
         forgets = self._sessions.is_headless(started.session)
         if started.purpose == "step" and isinstance(node, Step):
             text = turn.prompt
@@ -108,7 +104,7 @@ class Turns:
                 if not forgets:
                     return Prompt(text, root, settings=Settings(node.mode_id, node.config_options))
                 text = f"{prompts.task(state, started.node, node)}\n\n{text}"
-            images = [image for image in node.images if not self._script or (root / image.path).is_file()]
+            images = [image for image in node.images if not meta or (root / image.path).is_file()]
             is_first = forgets or not state.record.sessions[started.session].has_replied
             paths = [*node.paths, *(state.record.header.paths if is_first else ())]
             return Prompt(text, root, paths, images, Settings(node.mode_id, node.config_options), meta)

@@ -1,0 +1,60 @@
+"""Moves a run onto another text of the file that it was started with."""
+
+from collections.abc import Iterator
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.record import Record
+from specflow_ls.engine.revisions.replay_position import Resumption, in_order
+from specflow_ls.engine.scope import Scope
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.reading import graph_in
+
+
+def resumption_on(scope: Scope, record: Record, graph: Graph) -> Resumption:
+    ran = (name for name, node in record.nodes.items() if node.activations)
+    return scope.position.resume(graph, record.open, ran)
+
+
+def new_deliveries(
+    scope: Scope, record: Record, graph: Graph, resumption: Resumption
+) -> Iterator[tuple[int, str | None]]:
+    """The edges of `graph` by which a finished node now owes a text. None: that can no longer be had."""
+    known = set(scope.graph.edges)
+    for name, finish in scope.position.passed.items():
+        for index in graph.taken(name, finish.branch) if name in graph.nodes else ():
+            if (edge := graph.edges[index]).transmit and edge not in known and index not in resumption.withdrawn:
+                is_output = edge.carry == "output" and not edge.handoff_prompt
+                output = record.nodes[scope.address(name)].output if is_output else None
+                yield index, finish.carried.get((edge.carry, edge.handoff_prompt), output)
+
+
+def revise(scope: Scope, record: Record, event: ev.Revised) -> None:
+    if (graph := graph_in(event.text)) is None or (resumption := resumption_on(scope, record, graph)).stranded:
+        raise ValueError("the revision does not fit the run")
+    old, schedule = scope.graph, resumption.schedule
+    current = (name for name in (*record.open, record.last_finished) if name in graph.nodes)
+    following = {graph.edges[index].to for name in current for index in graph.outgoing[str(name)]}
+    schedule.inserted = scope.schedule.inserted | (following - old.nodes.keys())
+    schedule.out_of_reach = sorted({*schedule.out_of_reach}.difference(event.skipped))
+    in_order(schedule, scope.schedule)
+    _forget_deliveries(scope, record, graph)
+    for index, text in new_deliveries(scope, record, graph, resumption):
+        if text is not None:
+            scope.delivered[graph.edges[index].to][graph.edges[index].output_tag] = text
+    for name, activation in record.open.items():
+        made = {(old.edges[i].carry, old.edges[i].handoff_prompt): text for i, text in activation.handoffs.items()}
+        wanted = {
+            index: (graph.edges[index].carry, graph.edges[index].handoff_prompt) for index in graph.outgoing[name]
+        }
+        activation.handoffs = {index: made[what] for index, what in wanted.items() if what in made}
+    reachable = set(graph.loops.order)
+    scope.position.passed = {name: finish for name, finish in scope.position.passed.items() if name in reachable}
+    scope.graph, scope.schedule = graph.with_scratch_trees(old.has_scratch_trees), schedule
+
+
+def _forget_deliveries(scope: Scope, record: Record, graph: Graph) -> None:
+    """Those whose edge is gone. A node that is at work keeps what it began with."""
+    edges = {(edge.from_, edge.to, edge.output_tag) for edge in graph.edges}
+    kept = {(edge.to, edge.output_tag) for edge in scope.graph.edges if (edge.from_, edge.to, edge.output_tag) in edges}
+    for name in scope.delivered.keys() - record.open.keys():
+        scope.delivered[name] = {tag: text for tag, text in scope.delivered[name].items() if (name, tag) in kept}
