@@ -12,7 +12,8 @@ from specflow_ls.cli.table import print_table
 from specflow_ls.cli.workspace import current_workspace
 from specflow_ls.engine.record import Usage
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.index import Status, statuses
+from specflow_ls.runs.index import statuses
+from specflow_ls.runs.status import Status
 from specflow_ls.text import counted, inert, one_line
 from specflow_ls.workflow.fields import seconds
 
@@ -35,7 +36,8 @@ def runs(arguments: Namespace) -> int:
 
 def _row(run: Status) -> tuple[str, ...]:
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run["createdAt"]))
-    usage = Usage(*(run["usage"][key] for key in ("turns", "seconds", "tokens", "costUsd")))
+    spent = run["usage"]
+    usage = Usage(spent["turns"], spent["seconds"], spent["tokens"], spent["costUsd"])
     status, used = (f"{run['status']} (rehearsal)", "") if run["rehearsal"] else (run["status"], str(usage))
     return run["id"], one_line(run["workflowId"]), status, started, used
 

@@ -25,7 +25,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.changes import changes_of, patch_of
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.index import statuses
-from specflow_ls.runs.observe import Run, describe_change
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.status import Status, describe_change
 from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
 from specflow_ls.service import control
 from specflow_ls.service.arguments import (
@@ -147,17 +148,17 @@ class Commands:
         self.watcher.look()
         return folder.id
 
-    async def _steer(self, action: Callable[[Run], None], argument: OfRun) -> dict[str, Any]:
+    async def _steer(self, action: Callable[[Run], None], argument: OfRun) -> Status:
         run = await self._open(argument)
         await run_sync(action, run)
         return self._status(run)
 
-    def _status(self, run: Run) -> dict[str, Any]:
+    def _status(self, run: Run) -> Status:
         run.refresh()
         self.watcher.look()
         return run.summary()
 
-    async def _answer(self, argument: Answer) -> dict[str, Any]:
+    async def _answer(self, argument: Answer) -> Status:
         run = await self._open(argument)
         await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
         return self._status(run)
@@ -174,11 +175,10 @@ class Commands:
         self.watcher.look()
         return {"runId": folder.id}
 
-    async def _runs(self, argument: _Runs) -> list[dict[str, Any]]:
+    async def _runs(self, argument: _Runs) -> list[Status]:
         path = file_of(argument.uri) if argument.uri else None
         workspaces = [self._server.workspace_of(path)] if path else self._server.workspaces
-        found = [status for workspace in workspaces for status in (await run_sync(statuses, workspace))[0]]
-        found.sort(key=lambda status: status["createdAt"], reverse=True)
+        found, _ = await run_sync(statuses, *workspaces)
         return [status for status in found if path in (None, Path(status["path"]))]
 
     async def _resume(self, argument: _Resume) -> dict[str, Any]:
@@ -231,7 +231,7 @@ class Commands:
     async def _edit_run(self, argument: OfRun) -> dict[str, str]:
         return await drafts.edit_run(self._server, await self._open(argument))
 
-    async def _apply_edit(self, argument: OfUri) -> dict[str, Any]:
+    async def _apply_edit(self, argument: OfUri) -> Status:
         if (document := self._server.documents.get(argument.uri)) is None or not is_run_draft(document.path):
             raise Refusal("Only the open text that specflow.editRun gave can be applied.")
         status = await drafts.apply_draft(self._server, document)

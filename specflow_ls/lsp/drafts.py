@@ -1,7 +1,6 @@
 """A run's workflow, open in the editor: its findings, and saving it."""
 
 from pathlib import Path
-from typing import Any
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
@@ -15,6 +14,7 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.revising import history_findings, why_not_editable, why_stale
+from specflow_ls.runs.status import Status
 from specflow_ls.runs.store.snapshot import present_text, read_state
 from specflow_ls.service.drafts import apply_marked, folder_of_draft, open_draft, unmarked
 from specflow_ls.syntax.lines import line_around
@@ -57,7 +57,7 @@ async def edit_run(server: Server, run: Run) -> dict[str, str]:
     return {"uri": server.uri_of(path)}
 
 
-async def apply_draft(server: Server, document: Document) -> dict[str, Any]:
+async def apply_draft(server: Server, document: Document) -> Status:
     run = await run_sync(open_run, folder_of_draft(document.path))
     if edit := pending_edit(server, document, run):
         await run_sync(apply_marked, run, document.text, edit[1])

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import Field, StrictBool
 
@@ -15,9 +15,10 @@ from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, Waiting, pag
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.notifying import needs_person
-from specflow_ls.runs.observe import Run, describe_revisions, find_run, open_run
+from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.runs.revising import why_not_editable, why_stale
 from specflow_ls.runs.secrets import check_unmasked, masked_workflow
+from specflow_ls.runs.status import describe_revisions
 from specflow_ls.runs.store.snapshot import present_text, read_state
 from specflow_ls.service import control, delegation
 from specflow_ls.service.arguments import Argument
@@ -137,7 +138,7 @@ class Running:
 
     def _list(self, argument: ListRuns) -> Result:
         found, faults = statuses(self._workspace)
-        keys = ("workflowId", "status", "rehearsal", "createdAt", "usage")
+        keys: Final = ("workflowId", "status", "rehearsal", "createdAt", "usage")
         runs = [{"runId": run["id"]} | {key: run[key] for key in keys} for run in found]
         return rows("runs", runs, argument.offset, 40) | {"faults": [one_line(fault, 1000) for fault in faults[:10]]}
 

@@ -4,11 +4,12 @@ import json
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from specflow_ls import __version__
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.status import Status
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError
 from specflow_ls.workspace.layout import Workspace, stamp
@@ -16,7 +17,6 @@ from specflow_ls.workspace.local_files import PRIVATE_FILE
 from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.writing import replace_file
 
-Status = dict[str, Any]
 _Row = TypeVar("_Row")
 _SHAPE = 4  # goes up when a status gets a field, so that no kept one lacks it
 
@@ -77,7 +77,7 @@ def kept_status(folder: RunFolder) -> Status | None:
     with suppress(OSError, ValueError, TypeError, RecursionError):
         validity, status = json.loads(read_bytes(folder.kept_status))
         if validity == _validity(folder) and not folder.endpoint.exists():
-            return dict(status, id=folder.id)
+            return cast(Status, dict(status, id=folder.id))
     return None
 
 

@@ -4,18 +4,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus, Usage
+from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.status import Status, status_of
 from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import own_run_ids
-from specflow_ls.runs.work_branches import work_branches
 from specflow_ls.text import listed, one_line, quoted
 from specflow_ls.workspace.layout import Workspace
 
@@ -129,63 +128,8 @@ class Run:
             return "interrupted"
         return self.record.nodes[node].status
 
-    def summary(self) -> dict[str, Any]:
-        """The public shape of `status --json`."""
-        header, record = self.header, self.record
-        return {
-            "id": self.id,
-            "workflowId": header.workflow_id,
-            "name": header.name,
-            "path": str(self.path),
-            "status": self.status,
-            "error": self.error,
-            "rehearsal": header.rehearsal,
-            "createdAt": header.created_at,
-            "endedAt": record.ending.at if record.ending else None,
-            "pid": self.pid,
-            "continuedFrom": header.continued_from,
-            "pauseRequested": record.pause_requested and self.status == "running",
-            "usage": _describe_usage(record.usage),
-            "outputs": {"result": self.result.text if self.result else None},
-            "nodes": {
-                name: {
-                    "status": self.node_status(name),
-                    "activations": node.activations,
-                    "output": node.output,
-                    "branch": node.branch,
-                    "reason": node.reason,
-                    "error": node.error,
-                    "usage": _describe_usage(node.usage),
-                    "changes": [
-                        describe_change(change) | {"activation": activation}
-                        for activation, changes in record.evidence.changes.get(name, {}).items()
-                        for change in changes.values()
-                    ],
-                    "decisions": [made.model_dump(include={"question", "answer", "why"}) for made in node.decisions],
-                    "blocked": record.open[name].blocked if name in record.open else None,
-                }
-                for name, node in record.nodes.items()
-            },
-            "sessions": {
-                name: {"agentServerId": session.agent, "acpSessionId": session.acp_session_id}
-                for name, session in record.sessions.items()
-            },
-            "dynamic": header.dynamic,
-            "revision": record.revision,
-            "revisions": describe_revisions(record),
-            "git": header.git,
-            "workspace": str(self.folder.workspace.root),
-            "notices": record.evidence.notices,
-            "checkout": header.checkout
-            and {"path": str(self.checkout), **header.checkout.model_dump(include={"branch", "base"})},
-            "workBranches": work_branches(record, self.checkout),
-            "worktrees": {
-                name: {"path": str(self.folder.workspace.root / tree.made.path), "merged": tree.is_merged}
-                for name, tree in record.evidence.trees.items()
-                if tree.made
-            },
-            "waiting": [describe_question(question) for question in self.waiting],
-        }
+    def summary(self) -> Status:
+        return status_of(self)
 
     def _look_for_runner(self) -> None:
         endpoint = liveness.announced(self.folder)
@@ -221,21 +165,6 @@ class Run:
             self.at_work_since.update(dict.fromkeys(idle, event.at))
 
 
-def _describe_usage(usage: Usage) -> dict[str, Any]:
-    return {"turns": usage.turns, "seconds": usage.seconds, "tokens": usage.tokens, "costUsd": usage.cost_usd}
-
-
-def describe_change(change: ev.FileChange) -> dict[str, Any]:
-    return {"status": change.status} | change.model_dump()
-
-
-def describe_revisions(record: Record) -> list[dict[str, Any]]:
-    return [
-        {"revision": number, "by": revised.by, "reason": revised.reason, "at": revised.at}
-        for number, revised in enumerate(record.revisions, 2)
-    ]
-
-
 def tell_revision(number: int, revised: ev.Revised) -> str:
     author = {"person": "", "supervisor": ", by the supervisor", "agent": ", by an agent"}[revised.by]
     return f"revision {number}{author}" + (f": {one_line(revised.reason, 600)}" if revised.reason else "")
@@ -243,10 +172,6 @@ def tell_revision(number: int, revised: ev.Revised) -> str:
 
 def lost_session(session: str, why: str) -> str:
     return f"Session {quoted(session)} could not be loaded. {why} A new conversation gets its prompts and replies."
-
-
-def describe_question(question: ev.Asked) -> dict[str, Any]:
-    return {"nodeId": question.node} | question.model_dump(exclude={"n", "at", "type", "node", "proposal"})
 
 
 def open_run(folder: RunFolder) -> Run:

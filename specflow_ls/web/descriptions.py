@@ -10,8 +10,9 @@ from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Card, picture_of
 from specflow_ls.diagram.svg import to_svg
 from specflow_ls.runs.masked_text import MaskedText
-from specflow_ls.runs.observe import Run, describe_question, tell_revision
+from specflow_ls.runs.observe import Run, tell_revision
 from specflow_ls.runs.revising import why_not_editable
+from specflow_ls.runs.status import describe_question
 from specflow_ls.service.start import describe_start
 from specflow_ls.syntax.lines import Lines, line_around
 from specflow_ls.syntax.tree import descend

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from specflow_ls.engine.events import PLAY
-from specflow_ls.runs.index import Status
+from specflow_ls.runs.status import Status
 from specflow_ls.text import one_line
 from specflow_ls.workspace.layout import Workspace, workflow_id
 

@@ -11,7 +11,8 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
-from specflow_ls.runs.observe import Run, describe_change, tell_revision
+from specflow_ls.runs.observe import Run, tell_revision
+from specflow_ls.runs.status import describe_change
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.snapshot import analyse_snapshot, first_text
 from specflow_ls.text import listed, one_line

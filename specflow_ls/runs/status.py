@@ -1,0 +1,202 @@
+"""The public shape of `status --json`, which the language server, notifications and the run index share.
+
+Keys are only added. A new one also raises `index._SHAPE`, since a finished run's status is kept in a file.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, cast
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address, SessionId, TreeId
+from specflow_ls.engine.record import NodeStatus, Record, RunStatus, Usage
+from specflow_ls.runs.work_branches import work_branches
+from specflow_ls.workflow.forms import FormField
+
+if TYPE_CHECKING:
+    from specflow_ls.runs.observe import Run
+
+
+class Used(TypedDict):
+    turns: int
+    seconds: float
+    tokens: int | None
+    costUsd: float | None
+
+
+class ChangedFile(TypedDict):
+    status: str
+    path: str
+    before: str | None
+    after: str | None
+    oldPath: str | None
+
+
+class NodeChangedFile(ChangedFile):
+    activation: int
+
+
+class StepDecision(TypedDict):
+    question: str
+    answer: str
+    why: str | None
+
+
+class NodeSummary(TypedDict):
+    status: NodeStatus
+    activations: int
+    output: str | None
+    branch: str | None
+    reason: str | None
+    error: str | None
+    usage: Used
+    changes: list[NodeChangedFile]
+    decisions: list[StepDecision]
+    blocked: str | None
+
+
+class SessionSummary(TypedDict):
+    agentServerId: str
+    acpSessionId: str | None
+
+
+class Revision(TypedDict):
+    revision: int
+    by: ev.Author
+    reason: str
+    at: float
+
+
+class CheckoutSummary(TypedDict):
+    path: str
+    branch: str
+    base: str
+
+
+class WorktreeSummary(TypedDict):
+    path: str
+    merged: bool
+
+
+class Question(TypedDict):
+    id: str
+    kind: ev.QuestionKind
+    text: str
+    choices: list[str]
+    labels: dict[str, str]
+    detail: str
+    fields: list[Annotated[dict[str, Any], FormField]]  # the dump of that model
+
+
+class NodeQuestion(Question):
+    nodeId: Address
+    formChoices: list[str]
+    paths: list[str]
+    show: list[str]
+
+
+class Status(TypedDict):
+    id: str
+    workflowId: str
+    name: str
+    path: str
+    status: RunStatus
+    error: str | None
+    rehearsal: bool
+    createdAt: float
+    endedAt: float | None
+    pid: int | None
+    continuedFrom: str | None
+    pauseRequested: bool
+    usage: Used
+    outputs: dict[str, str | None]
+    nodes: dict[Address, NodeSummary]
+    sessions: dict[SessionId, SessionSummary]
+    dynamic: bool
+    revision: int
+    revisions: list[Revision]
+    git: bool
+    workspace: str
+    notices: list[str]
+    checkout: CheckoutSummary | None
+    workBranches: list[str]
+    worktrees: dict[TreeId, WorktreeSummary]
+    waiting: list[NodeQuestion]
+
+
+def status_of(run: "Run") -> Status:
+    header, record, root = run.header, run.record, run.folder.workspace.root
+    own = header.checkout
+    return {
+        "id": run.id,
+        "workflowId": header.workflow_id,
+        "name": header.name,
+        "path": str(run.path),
+        "status": run.status,
+        "error": run.error,
+        "rehearsal": header.rehearsal,
+        "createdAt": header.created_at,
+        "endedAt": record.ending.at if record.ending else None,
+        "pid": run.pid,
+        "continuedFrom": header.continued_from,
+        "pauseRequested": record.pause_requested and run.status == "running",
+        "usage": _describe_usage(record.usage),
+        "outputs": {"result": run.result.text if run.result else None},
+        "nodes": {name: _describe_node(record, name, run.node_status(name)) for name in record.nodes},
+        "sessions": {
+            name: {"agentServerId": session.agent, "acpSessionId": session.acp_session_id}
+            for name, session in record.sessions.items()
+        },
+        "dynamic": header.dynamic,
+        "revision": record.revision,
+        "revisions": describe_revisions(record),
+        "git": header.git,
+        "workspace": str(root),
+        "notices": record.evidence.notices,
+        "checkout": {"path": str(run.checkout), "branch": own.branch, "base": own.base} if own else None,
+        "workBranches": work_branches(record, run.checkout),
+        "worktrees": {
+            name: {"path": str(root / tree.made.path), "merged": tree.is_merged}
+            for name, tree in record.evidence.trees.items()
+            if tree.made
+        },
+        "waiting": [describe_question(question) for question in run.waiting],
+    }
+
+
+def _describe_node(record: Record, name: Address, status: NodeStatus) -> NodeSummary:
+    node = record.nodes[name]
+    return {
+        "status": status,
+        "activations": node.activations,
+        "output": node.output,
+        "branch": node.branch,
+        "reason": node.reason,
+        "error": node.error,
+        "usage": _describe_usage(node.usage),
+        "changes": [
+            {**describe_change(change), "activation": activation}
+            for activation, changes in record.evidence.changes.get(name, {}).items()
+            for change in changes.values()
+        ],
+        "decisions": [{"question": made.question, "answer": made.answer, "why": made.why} for made in node.decisions],
+        "blocked": record.open[name].blocked if name in record.open else None,
+    }
+
+
+def _describe_usage(usage: Usage) -> Used:
+    return {"turns": usage.turns, "seconds": usage.seconds, "tokens": usage.tokens, "costUsd": usage.cost_usd}
+
+
+def describe_change(change: ev.FileChange) -> ChangedFile:
+    return cast(ChangedFile, {"status": change.status} | change.model_dump())
+
+
+def describe_revisions(record: Record) -> list[Revision]:
+    return [
+        {"revision": number, "by": revised.by, "reason": revised.reason, "at": revised.at}
+        for number, revised in enumerate(record.revisions, 2)
+    ]
+
+
+def describe_question(question: ev.Asked) -> NodeQuestion:
+    about = question.model_dump(exclude={"n", "at", "type", "node", "proposal"})
+    return cast(NodeQuestion, {"nodeId": question.node} | about)
