@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 from specflow_ls.agents.quirks import default_env
 from specflow_ls.agents.registry.adapters import Copy, copy_for
@@ -46,6 +47,21 @@ class OnlyPlaceholder(Refusal):
 def own_module(name: str) -> tuple[str, ...]:
     """-P keeps the workspace off `sys.path`, so that no file in it is taken for one of ours."""
     return sys.executable, "-P", "-m", name
+
+
+class Terminal(TypedDict):
+    """What an editor runs in a terminal. With `hold`, its last words matter also after a success."""
+
+    name: str
+    command: str
+    args: list[str]
+    cwd: str
+    hold: NotRequired[bool]
+
+
+def own_terminal(name: str, folder: Path, *arguments: str) -> Terminal:
+    command, *args = [*own_module("specflow_ls"), *arguments]
+    return {"name": name, "command": command, "args": args, "cwd": str(folder)}
 
 
 def rehearsal_program(root: Path, store: Path) -> Program:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from specflow_ls.workflow.forms import FormField
+from specflow_ls.workflow.forms import CANCEL, FormField
 from specflow_ls.workflow.nodes import Image
 from specflow_ls.workflow.settings import Settings
 
@@ -60,6 +60,19 @@ class Request:
     detail: str
     labels: dict[str, str]
     fields: list[FormField] = field(default_factory=list)
+
+    @property
+    def refusal(self) -> str | None:
+        """The choice that stands for no answer."""
+        return permission_choice(self.labels, allow=False) if self.kind == "permission" else CANCEL
+
+    def as_message(self) -> dict[str, Any]:
+        return vars(self) | {"fields": [field.model_dump() for field in self.fields]}
+
+    @classmethod
+    def from_message(cls, message: Mapping[str, Any]) -> "Request":
+        fields = [FormField(**field) for field in message["fields"]]
+        return cls(message["kind"], message["title"], message["detail"], message["labels"], fields)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
+from specflow_ls.agents.turn import Request
 from specflow_ls.cli import questions
 from specflow_ls.cli.keyboard import discard_typeahead, without_echo
 from specflow_ls.cli.transcript import PlainTranscript
@@ -13,7 +14,6 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.store.log import conversation
 from specflow_ls.text import inert, one_line
-from specflow_ls.workflow.forms import FormField
 
 KEYS = "Enter sends, Alt-Enter starts a new line, Ctrl-C cancels a turn, Ctrl-D leaves."
 
@@ -38,7 +38,7 @@ def receive(chat: Talk, view: PlainTranscript) -> Message:
             for message in chat.events():
                 if message["kind"] in ("permission", "elicitation"):
                     view.end_turn()
-                    _respond(chat, message)
+                    _respond(chat, Request.from_message(message))
                 else:
                     view.show(message)
     finally:
@@ -47,16 +47,16 @@ def receive(chat: Talk, view: PlainTranscript) -> Message:
     return message
 
 
-def _respond(chat: Talk, request: Message) -> None:
-    asks = "asks for permission" if request["kind"] == "permission" else "asks"
-    note(f"The agent {asks}: {one_line(request['title'], 20_000)}\n{request['detail']}".strip())
+def _respond(chat: Talk, request: Request) -> None:
+    asks = "asks for permission" if request.kind == "permission" else "asks"
+    note(f"The agent {asks}: {one_line(request.title, 20_000)}\n{request.detail}".strip())
     if not sys.stdin.isatty():
         note("There is no terminal to ask on, so it is refused.")
         chat.respond(None, {})
         return
     try:
         discard_typeahead()
-        chat.respond(*questions.respond(request["labels"], [FormField(**field) for field in request["fields"]]))
+        chat.respond(*questions.respond(request.labels, request.fields))
     except KeyboardInterrupt:
         chat.cancel()
 

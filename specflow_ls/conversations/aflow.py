@@ -20,7 +20,6 @@ from specflow_ls.engine.events import Permissions
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.templates import filled_template
-from specflow_ls.workflow.forms import CANCEL
 from specflow_ls.workspace.layout import Workspace
 
 wording = partial(filled_template, __package__)
@@ -120,11 +119,9 @@ class Aflow:
             self._messages.put({"kind": kind, **fields})
 
     async def _ask(self, request: Request) -> Response:
-        is_permission = request.kind == "permission"
-        if is_permission and self._permissions != "ask":
+        if request.kind == "permission" and self._permissions != "ask":
             return Response(permission_choice(request.labels, allow=self._permissions == "allow"))
         async with self._asking:
-            self._messages.put(vars(request) | {"fields": [field.model_dump() for field in request.fields]})
+            self._messages.put(request.as_message())
             response = await anyio.to_thread.run_sync(self._responses.get, abandon_on_cancel=True)
-        refusal = permission_choice(request.labels, allow=False) if is_permission else CANCEL
-        return Response(response.choice or refusal, response.values)
+        return Response(response.choice or request.refusal, response.values)

@@ -1,10 +1,9 @@
-"""Tells the Designer page what has changed, in the shapes of `design/types.d.ts`."""
+"""Tells the Designer page what has changed, in the shapes of `replies`."""
 
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import anyio
@@ -20,15 +19,25 @@ from specflow_ls.designer.projects import (
     find_project,
     folders_in,
 )
+from specflow_ls.designer.replies import (
+    AgentRow,
+    CanvasFrame,
+    DesignerFeed,
+    LiveTalk,
+    Page,
+    PreviewState,
+    Project,
+    TalkRow,
+)
 from specflow_ls.designer.requests import Designer
 from specflow_ls.designer.watching import Stamps, read_stamps
 from specflow_ls.designer.workbench import OpenProject
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.documents import check_trust, workspace_at
+from specflow_ls.service.replies import describe_request, news
 from specflow_ls.workspace.agent_files import AgentsCache
 from specflow_ls.workspace.layout import Workspace, stamp
 
-Message = dict[str, Any]
 _POLL_SECONDS, _LIST_SECONDS = 0.08, 0.4
 
 
@@ -42,21 +51,20 @@ class DesignFeed:
         self._frames: Frames | None = None
         self._list_at = 0.0
 
-    async def messages(self) -> AsyncIterator[Message]:
-        sent: Message = {}
+    async def messages(self) -> AsyncIterator[DesignerFeed]:
+        sent: dict[str, object] = {}
         yield {"host": {"hasEditor": self._designer.host.has_editor}}
         while True:
-            state: Message = {"fault": None}
+            state: DesignerFeed = {"fault": None}
             try:
                 await self._look(state)
             except (Refusal, OSError) as refusal:
                 state |= {"fault": str(refusal), "project": None}
                 self._stamps = None
-            yield (news := {name: part for name, part in state.items() if name not in sent or sent[name] != part})
-            sent |= news
+            yield news(state, sent)
             await anyio.sleep(_POLL_SECONDS)
 
-    async def _look(self, state: Message) -> None:
+    async def _look(self, state: DesignerFeed) -> None:
         check_trust(self._designer.host)
         workspace = workspace_at(self._designer.host, self._root)
         if is_due := anyio.current_time() > self._list_at:
@@ -73,20 +81,17 @@ class DesignFeed:
             state["talks"] = list(map(_describe_talk, await run_sync(conversations_in, conversations_of(project))))
         state |= {"preview": _describe_preview(opened), "live": _describe_live(opened)}
 
-    def _lists(self, workspace: Workspace) -> Message:
+    def _lists(self, workspace: Workspace) -> DesignerFeed:
         known = self._agents.of(workspace)
-        agents = [
-            {
-                "id": name,
-                "offer": offer.model_dump(include={"modes", "options"}) if (offer := known.offers.get(name)) else None,
-            }
+        agents: list[AgentRow] = [
+            {"id": name, "offer": offer.model_dump() if (offer := known.offers.get(name)) else None}
             for name, entry in known.entries.items()
             if entry.type != "headless"
         ]
-        folders = {what: folders_in(design_folder(workspace, what)) for what in ("projects", "references")}
-        return {**folders, "agents": agents, "agentFault": known.problem}
+        projects, references = (folders_in(design_folder(workspace, what)) for what in ("projects", "references"))
+        return {"projects": projects, "references": references, "agents": agents, "agentFault": known.problem}
 
-    def _project(self, opened: OpenProject, stamps: Stamps) -> Message:
+    def _project(self, opened: OpenProject, stamps: Stamps) -> Project:
         project, frames = opened.project, read_frames(opened.project)
         # A manifest is broken for a moment at every edit, and the canvas should not empty meanwhile.
         self._frames = self._frames if frames.is_broken and self._frames else frames
@@ -109,43 +114,49 @@ def _file(project: DesignProject, name: str | None) -> Path | None:
     return project.file(name) if name and project.file_fault(name) is None else None
 
 
-def _describe_frame(project: DesignProject, frame: Frame, stamps: Stamps, shared: str, is_react: bool) -> Message:
-    def page(name: str) -> Message:
+def _describe_frame(project: DesignProject, frame: Frame, stamps: Stamps, shared: str, is_react: bool) -> CanvasFrame:
+    def page(name: str) -> Page:
         if (path := _file(project, name)) is None:
             return {"fault": project.file_fault(name)}
         return {"path": f"/{quote(path.relative_to(project.file('')).as_posix())}", "stamp": shared + stamps.of(path)}
 
     entry, described = frame.entry, _file(project, frame.entry.description_path)
-    by_route = {"path": "/" + entry.route.strip().lstrip("/\\"), "stamp": shared} if entry.route and is_react else None
-    return {key: getattr(frame, key) for key in ("id", "title", "kind", "width", "height", "x", "y")} | {
-        "design": by_route or page(entry.design_path or entry.wireframe_path or ""),
+    route = "/" + entry.route.strip().lstrip("/\\") if entry.route and is_react else None
+    return {
+        "id": frame.id,
+        "title": frame.title,
+        "kind": frame.kind,
+        "width": frame.width,
+        "height": frame.height,
+        "x": frame.x,
+        "y": frame.y,
+        "design": {"path": route, "stamp": shared} if route else page(entry.design_path or entry.wireframe_path or ""),
         "wireframe": page(entry.wireframe_path) if entry.wireframe_path else None,
         "described": stamps.of(described) if described else None,
     }
 
 
-def _describe_preview(opened: OpenProject) -> Message:
+def _describe_preview(opened: OpenProject) -> PreviewState:
     commands: list[str] = []
     with suppress(Refusal):  # which is among the project's problems
         commands = list(map(shlex.join, preview_commands(opened.project))) if opened.project.is_react else []
     return {"status": opened.preview.status, "fault": opened.preview.fault, "commands": commands}
 
 
-def _describe_talk(stored: Stored) -> Message:
+def _describe_talk(stored: Stored) -> TalkRow:
+    about = stored.about
     return {
         "id": stored.id,
         "logged": stamp(stored.log),
-        **stored.about.model_dump(include={"agent", "title", "mode", "options"}),
+        "agent": about.agent,
+        "title": about.title,
+        "mode": about.mode,
+        "options": dict(about.options),
     }
 
 
-def _describe_live(opened: OpenProject) -> Message | None:
+def _describe_live(opened: OpenProject) -> LiveTalk | None:
     if (talk := opened.talk) is None:
         return None
-    question = None
-    if talk.asked:
-        question_id, request = talk.asked
-        fields = [field.model_dump() | {"hint": field.hint} for field in request.fields]
-        about = {"id": question_id, "text": request.title, "choices": list(request.labels), "fields": fields}
-        question = about | {key: getattr(request, key) for key in ("kind", "detail", "labels")}
+    question = describe_request(*talk.asked) if talk.asked else None
     return {"id": talk.stored.id, "isBusy": talk.is_busy, "question": question, "logged": stamp(talk.stored.log)}

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from anyio.to_thread import run_sync
 from pydantic import Field, StrictBool
@@ -14,22 +14,21 @@ from specflow_ls.conversations.store import find_conversation
 from specflow_ls.designer import messages
 from specflow_ls.designer.conversations import Talk, turn_lock
 from specflow_ls.designer.creating import create_project
-from specflow_ls.designer.descriptions import description_tree
+from specflow_ls.designer.descriptions import Piece, description_tree
 from specflow_ls.designer.frames import design_files, move_frame, read_frames
-from specflow_ls.designer.projects import conversations_of, find_project
+from specflow_ls.designer.projects import DesignProject, conversations_of, find_project
 from specflow_ls.designer.references import import_reference
-from specflow_ls.designer.versions import History
+from specflow_ls.designer.replies import Handover, StartableWorkflow
+from specflow_ls.designer.versions import History, Version
 from specflow_ls.designer.workbench import OpenProject, Workbench
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.secrets import check_unmasked
-from specflow_ls.service.arguments import (
-    Argument,
-)
+from specflow_ls.service.arguments import Argument
 from specflow_ls.service.documents import DocumentHost, path_named, workspace_at
-from specflow_ls.service.logs import LogPart, read_log
+from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.options import RunOptions
-from specflow_ls.service.start import describe_start, plan_run, start_run
+from specflow_ls.service.start import plan_run, start_run, start_variables
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.layout import workflow_id
 from specflow_ls.workspace.workflow_files import read_workflow_text
@@ -100,6 +99,11 @@ class _Implement(_OfProject, RunOptions):
     variables: dict[str, str] = Field({})
 
 
+def _description(project: DesignProject, frame: str) -> list[Piece]:
+    path = read_frames(project).named(frame).entry.description_path
+    return description_tree(read_workflow_text(project.file(path))) if path and not project.file_fault(path) else []
+
+
 class Designer:
     def __init__(self, host: DocumentHost) -> None:
         self.host = host
@@ -107,7 +111,7 @@ class Designer:
         self.handlers: dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]] = {
             "create": (_New, self._create),
             "move": (_Move, lambda to: run_sync(move_frame, self._open(to).project, to.frame, to.x, to.y)),
-            "description": (_OfFrame, lambda of: run_sync(self._description, of)),
+            "description": (_OfFrame, self._description),
             "startPreview": (_StartPreview, self._start_preview),
             "stopPreview": (_OfProject, lambda of: self._open(of).preview.stop()),
             "connect": (_Connect, self._connect),
@@ -118,10 +122,7 @@ class Designer:
             "versions": (_OfProject, self._versions),
             "saveVersion": (_Save, self._save_version),
             "goOnFrom": (_GoOn, self._go_on_from),
-            "import": (
-                _Import,
-                lambda new: run_sync(import_reference, workspace_at(host, new.root), new.source, new.name),
-            ),
+            "import": (_Import, self._import),
             "workflows": (_OfProject, self._workflows),
             "implement": (_Implement, self._implement),
         }
@@ -133,10 +134,13 @@ class Designer:
         await self.workbench.close_deleted()
         await run_sync(partial(create_project, workspace_at(self.host, new.root), new.project, react=new.react))
 
-    def _description(self, of: _OfFrame) -> object:
-        project = find_project(workspace_at(self.host, of.root), of.project)
-        path = read_frames(project).named(of.frame).entry.description_path
-        return description_tree(read_workflow_text(project.file(path))) if path and not project.file_fault(path) else []
+    async def _import(self, new: _Import) -> str:
+        return await run_sync(import_reference, workspace_at(self.host, new.root), new.source, new.name)
+
+    async def _description(self, of: _OfFrame) -> list[Piece]:
+        return await run_sync(
+            lambda: _description(find_project(workspace_at(self.host, of.root), of.project), of.frame)
+        )
 
     async def _start_preview(self, start: _StartPreview) -> None:
         if not (opened := self._open(start)).project.is_react:
@@ -169,14 +173,14 @@ class Designer:
     async def _cancel(self, of: _OfProject) -> None:
         self._talk(of).cancel()
 
-    async def _log(self, part: _Log) -> dict[str, Any]:
+    async def _log(self, part: _Log) -> LogPortion:
         talk, home = (opened := self._open(part)).talk, conversations_of(opened.project)
         stored = talk.stored if talk and talk.stored.id == part.talk else find_conversation(home, part.talk)
         return await run_sync(
             read_log, stored.log, LogPart.model_validate({"runId": "", "session": SESSION, "offset": part.offset})
         )
 
-    async def _versions(self, of: _OfProject) -> list[dict[str, Any]]:
+    async def _versions(self, of: _OfProject) -> list[Annotated[dict[str, Any], Version]]:
         return list(map(asdict, await run_sync(History(self._open(of).project).versions)))
 
     async def _save_version(self, save: _Save) -> None:
@@ -193,16 +197,15 @@ class Designer:
             finally:
                 lock.release()
 
-    async def _workflows(self, of: _OfProject) -> dict[str, Any]:
-        """Those that can run, and the files that one would get."""
-        project, rows = self._open(of).project, []
+    async def _workflows(self, of: _OfProject) -> Handover:
+        project, rows = self._open(of).project, list[StartableWorkflow]()
         files = [path.name for path in await run_sync(design_files, project)]
         for path in (path for path in await self.host.workflows() if self.host.workspace_of(path) == project.workspace):
             try:
                 workflow = (await run_sync(runnable, self.host.source(path).analysis)).workflow
             except Refusal:
                 continue
-            rows.append({"path": str(path), "id": workflow_id(path), **describe_start(workflow)})
+            rows.append({"path": str(path), "id": workflow_id(path), "variables": start_variables(workflow)})
         return {"workflows": rows, "files": files}
 
     async def _implement(self, start: _Implement) -> str:

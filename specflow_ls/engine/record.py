@@ -17,6 +17,7 @@ from specflow_ls.workflow.nodes import NODE_KINDS, Check
 
 RunStatus = Literal["running", "paused", "interrupted", "success", "error", "stopped"]
 NodeStatus = Literal["pending", "running", "paused", "interrupted", "success", "error", "skipped", "cancelled"]
+Control = Literal["play", "pause", "interrupt", "stop", "continue"]
 
 FINISHED = ("success", "error", "stopped")
 
@@ -119,9 +120,9 @@ class Record:
         """Whether the run ended with something left to do. Any finished run can be rewound to a node."""
         return self.status == "stopped" or (self.status == "error" and self.failure is not None)
 
-    def controls(self, *, abandoned: bool) -> list[str]:
+    def controls(self, *, abandoned: bool) -> list[Control]:
         """Those that apply now. `abandoned`: the run needs a runner, and has none."""
-        applies = {
+        applies: dict[Control, bool] = {
             "play": abandoned or self.can_play,
             "pause": self.status == "running" and not abandoned and not self.pause_requested,
             "interrupt": self.needs_runner and not abandoned,

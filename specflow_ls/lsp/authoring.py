@@ -1,13 +1,13 @@
 """The commands that hand work to an agent: Compose, the chat, and the MCP server's command line."""
 
 import shlex
-from typing import Any, Literal
+from typing import Literal
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
 from pydantic import Field, StrictBool
 
-from specflow_ls.agents.program import own_module
+from specflow_ls.agents.program import Terminal, own_terminal
 from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.questions import ask_variables, open_terminal
@@ -67,7 +67,7 @@ async def list_agents(server: Server, argument: OfUri) -> list[str]:
     return list(known.entries)
 
 
-async def open_chat(server: Server, argument: OpenChat) -> dict[str, Any]:
+async def open_chat(server: Server, argument: OpenChat) -> Terminal:
     path, words = file_of(argument.uri), f"/{argument.action}"
     workspace = _workspace_in(server, argument) if path.is_dir() else server.workspace_of(path)
     if argument.action != "create":
@@ -76,20 +76,16 @@ async def open_chat(server: Server, argument: OpenChat) -> dict[str, Any]:
         if (document := server.document_at(path)) and document.text.split() != read_workflow_text(path).split():
             raise Refusal(f"Save {path.name} first, since the agent reads the file.")
         words += f" {shlex.quote(workspace.relative(path))}"
-    terminal = _program(workspace, "aflow", "chat", "--", words)
+    terminal = own_terminal("aflow", workspace.root, "chat", "--", words)
     server.spawn(open_terminal(server, terminal))
     return terminal
 
 
-async def mcp_server(server: Server, argument: OfUri) -> dict[str, Any] | None:
+async def mcp_server(server: Server, argument: OfUri) -> Terminal | None:
     """None for a folder that has no workspace."""
     workspace = _workspace_in(server, argument)
-    return _program(workspace, "Specflow", "mcp", "--root", str(workspace.root)) if workspace.folder.is_dir() else None
-
-
-def _program(workspace: Workspace, name: str, *arguments: str) -> dict[str, Any]:
-    command, *args = [*own_module("specflow_ls"), *arguments]
-    return {"name": name, "command": command, "args": args, "cwd": str(workspace.root)}
+    root = workspace.root
+    return own_terminal("Specflow", root, "mcp", "--root", str(root)) if workspace.folder.is_dir() else None
 
 
 def _workspace_in(server: Server, argument: OfUri) -> Workspace:

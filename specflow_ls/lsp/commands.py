@@ -10,7 +10,7 @@ from lsprotocol import types
 from pydantic import StrictBool
 from pygls.exceptions import JsonRpcInvalidParams
 
-from specflow_ls.agents.program import own_module
+from specflow_ls.agents.program import Terminal, own_terminal
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.lsp import authoring, drafts, setup, testing
 from specflow_ls.lsp.authoring import OfUri
@@ -125,9 +125,8 @@ class Commands:
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:
         path = file_of(argument.uri)
-        workspace, document = self._server.workspace_of(path), self._server.document_at(path)
-        analysis = await run_sync(_analysis, workspace, path, document.text if document else None)
-        plan = await run_sync(plan_run, workspace, path, argument, analysis)
+        workspace = self._server.workspace_of(path)
+        plan = await run_sync(plan_run, workspace, path, argument, await self._analysis(workspace, path))
         values = plan.named(argument.variables or {})
         wanted = plan.graph.workflow.variables if argument.variables is None else plan.missing(values)
         if wanted and self._server.client_can("experimental", "specflow", "ask"):
@@ -166,8 +165,7 @@ class Commands:
     async def _continue(self, argument: Continue) -> dict[str, str]:
         run = await self._open(argument)
         await self.watcher.tracker(run.folder.workspace)
-        document = self._server.document_at(run.path)
-        present = await run_sync(_analysis, run.folder.workspace, run.path, document.text if document else None)
+        present = await self._analysis(run.folder.workspace, run.path)
         edited = present if argument.with_edits else None
         folder = await run_sync(continue_run, run, argument.node, argument.permissions, edited)
         if present.text and is_edited(folder, present.text):
@@ -181,18 +179,17 @@ class Commands:
         found, _ = await run_sync(statuses, *workspaces)
         return [status for status in found if path in (None, Path(status["path"]))]
 
-    async def _resume(self, argument: _Resume) -> dict[str, Any]:
+    async def _resume(self, argument: _Resume) -> Terminal:
         terminal = resume_command(await self._open(argument), argument.session, native=bool(argument.native))
         self._server.spawn(open_terminal(self._server, terminal))
         return terminal
 
     async def _graph(self, argument: _Graph) -> dict[str, str]:
         path, form = file_of(argument.uri), argument.format or "svg"
-        workspace, document = self._server.workspace_of(path), self._server.document_at(path)
         if argument.run_id:
             content = await run_sync(draw_run, await self.pages.panel.open(argument.run_id), path, form)
         else:
-            analysis = await run_sync(_analysis, workspace, path, document.text if document else None)
+            analysis = await self._analysis(self._server.workspace_of(path), path)
             content = await run_sync(draw_workflow, analysis, form)
         return {"format": form, "content": content}
 
@@ -213,12 +210,11 @@ class Commands:
             self._server.spawn(self._server.show_file(path))
         return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
 
-    async def _apply(self, argument: OfUri) -> dict[str, Any]:
+    async def _apply(self, argument: OfUri) -> Terminal:
         """In a terminal, where the plan is shown and confirmed."""
         if not is_tasks_file(path := file_of(argument.uri)):
             raise Refusal(f"{quoted(path.name)} is not the tasks.md of an OpenSpec change.")
-        command, *args = [*own_module("specflow_ls"), "apply", "--", path.parent.name]
-        terminal = {"name": f"apply {path.parent.name}", "command": command, "args": args, "cwd": str(path.parents[3])}
+        terminal = own_terminal(f"apply {path.parent.name}", path.parents[3], "apply", "--", path.parent.name)
         self._server.spawn(open_terminal(self._server, terminal | {"hold": True}))
         return terminal
 
@@ -247,6 +243,6 @@ class Commands:
     async def _open(self, argument: OfRun) -> Run:
         return await self.pages.panel.open(argument.run_id)
 
-
-def _analysis(workspace: Workspace, path: Path, buffer: str | None) -> Analysis:
-    return analyse_text(path, workspace.root, read_agents(workspace), buffer)
+    async def _analysis(self, workspace: Workspace, path: Path) -> Analysis:
+        buffer = document.text if (document := self._server.document_at(path)) else None
+        return await run_sync(lambda: analyse_text(path, workspace.root, read_agents(workspace), buffer))

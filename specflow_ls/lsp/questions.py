@@ -9,6 +9,7 @@ import anyio
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from specflow_ls.agents.program import Terminal
 from specflow_ls.engine.events import Asked
 from specflow_ls.lsp.messages import offer, tell
 from specflow_ls.lsp.server import Server
@@ -18,6 +19,7 @@ from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.trees import files_to_show
 from specflow_ls.service import control
 from specflow_ls.service.drafts import open_draft
+from specflow_ls.service.replies import describe_variables
 from specflow_ls.text import inert
 from specflow_ls.workflow.forms import FormField
 from specflow_ls.workflow.model import Variable
@@ -85,12 +87,12 @@ def _as_variable(field: FormField) -> Variable:
 
 async def ask_variables(server: Server, uri: str, variables: dict[str, Variable]) -> dict[str, str] | None:
     """None if the person cancels."""
-    described = [{"name": name, **variable.model_dump(by_alias=True)} for name, variable in variables.items()]
+    described = describe_variables(variables)
     values = await server.protocol.send_request_async("specflow/ask", {"uri": uri, "variables": described})
     return {str(name): str(value) for name, value in values.items()} if isinstance(values, dict) else None
 
 
-async def open_terminal(server: Server, terminal: dict[str, Any]) -> None:
+async def open_terminal(server: Server, terminal: Terminal) -> None:
     if server.client_can("experimental", "specflow", "terminal"):
         with suppress(JsonRpcException):
             await server.protocol.send_request_async("specflow/openTerminal", terminal)

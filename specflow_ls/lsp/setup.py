@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 from lsprotocol import types
 from pydantic import StrictBool
 
-from specflow_ls.agents.program import own_module
+from specflow_ls.agents.program import Terminal, own_terminal
 from specflow_ls.agents.registry.setup import adapters_to_offer, add_adapter, describe_offer
 from specflow_ls.lsp.authoring import OfUri
 from specflow_ls.lsp.documents import file_of
@@ -46,11 +46,9 @@ async def init(server: Server, host: DocumentHost, argument: Init) -> dict[str, 
     return {"agents": list(known.entries), "starter": starter and server.uri_of(starter)}
 
 
-async def doctor(server: Server, argument: OfUri) -> dict[str, Any]:
+async def doctor(server: Server, argument: OfUri) -> Terminal:
     """In a terminal, where the agents that it starts are shown and confirmed."""
-    command, *args = [*own_module("specflow_ls"), "doctor"]
-    root = server.workspace_of(file_of(argument.uri) / "any").root
-    terminal = {"name": "doctor", "command": command, "args": args, "cwd": str(root)}
+    terminal = own_terminal("doctor", server.workspace_of(file_of(argument.uri) / "any").root, "doctor")
     server.spawn(open_terminal(server, terminal | {"hold": True}))
     return terminal
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from specflow_ls.agents.program import Program, moved_to, native_program, own_module
+from specflow_ls.agents.program import Program, Terminal, moved_to, native_program, own_terminal
 from specflow_ls.engine.addresses import SessionId, TreeId
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
@@ -25,15 +25,14 @@ def check_session(record: Record, session: SessionId, *, live: bool = True) -> N
         raise Refusal(f"Session {quoted(session)} is in the middle of a turn. Resume it when that has ended.")
 
 
-def resume_command(run: Run, session: SessionId, *, native: bool = False) -> dict[str, Any]:
+def resume_command(run: Run, session: SessionId, *, native: bool = False) -> Terminal:
     """What a terminal runs to chat with the session."""
     check_session(run.record, session, live=not run.abandoned)
     if native:
         native_session(run, session)
-    # Always through our own command, which gives the agent its `env` without the editor seeing it.
-    command, *args = [*own_module("specflow_ls"), "resume", run.id, session] + (["--native"] if native else [])
     name = f"{session} ({run.header.workflow_id}{', rehearsal' if run.header.rehearsal else ''})"
-    return {"name": name, "command": command, "args": args, "cwd": str(run.folder.workspace.root)}
+    # Always through our own command, which gives the agent its `env` without the editor seeing it.
+    return own_terminal(name, run.folder.workspace.root, "resume", run.id, session, *["--native"] * native)
 
 
 def native_session(run: Run, session: SessionId) -> Program:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from specflow_ls.agents.turn import permission_choice
 from specflow_ls.engine.events import WORDS, Asked
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import TIED_TO, Message, ask_runner, tell_live_runner
+from specflow_ls.runs.channel import TIED_TO, ControlRequest, ask_runner, tell_live_runner
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.text import listed, quoted, suggestion
@@ -99,7 +99,7 @@ def find_question(run: Run, question_id: str | None) -> Asked:
     return run.waiting[0]
 
 
-def _send(run: Run, request: Message) -> None:
+def _send(run: Run, request: ControlRequest) -> None:
     if run.damage:
         raise Refusal(run.damage)
     ask_runner(run.folder, request).close()

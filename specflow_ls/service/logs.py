@@ -1,7 +1,7 @@
 """The part of a log that a page shows, a portion at a time."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal, TypedDict
 
 from pydantic import Field
 
@@ -22,8 +22,28 @@ class LogPart(OfRun):
     offset: int = Field(0, ge=0)
 
 
-def read_log(log: Path, part: LogPart) -> dict[str, Any]:
+class LogEntry(TypedDict):
+    """Of these keys, an entry has those that its kind needs."""
+
+    kind: str
+    purpose: str
+    text: str
+    id: str
+    title: str
+    status: str
+    detail: str
+    entries: list[dict[Literal["content", "status"], str]]
+
+
+class LogPortion(TypedDict):
     """`offset` is where to go on from, and `more` whether that is worth doing at once."""
+
+    entries: list[Annotated[Entry, LogEntry]]
+    offset: int
+    more: bool
+
+
+def read_log(log: Path, part: LogPart) -> LogPortion:
     reader, entries = LogReader(log, offset=part.offset), list[Entry]()
     offset = first = part.offset
     for entry in reader.read():

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -24,6 +23,7 @@ from specflow_ls.runs.store.folder import RunFolder, new_run_folder
 from specflow_ls.runs.store.journal import journal_bytes
 from specflow_ls.runs.trees import check_git
 from specflow_ls.service.options import DEFAULT_MAX_EDITS, RunOptions
+from specflow_ls.service.replies import NamedVariable, describe_variables
 from specflow_ls.text import listed, quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.graph import Graph
@@ -166,12 +166,7 @@ def storing_run(workspace: Workspace, snapshot: bytes) -> Iterator[RunFolder]:
             shutil.rmtree(folder.path, ignore_errors=True)
 
 
-def describe_start(workflow: Workflow) -> dict[str, Any]:
+def start_variables(workflow: Workflow) -> list[NamedVariable]:
     """For the form before a run, which sends back only the values that a person has changed."""
     defaults = masked_values(workflow, {})
-    return {
-        "variables": [
-            {"name": name, **variable.model_dump(by_alias=True), "defaultValue": defaults[name]}
-            for name, variable in workflow.variables.items()
-        ],
-    }
+    return [one | {"defaultValue": defaults[one["name"]]} for one in describe_variables(workflow.variables)]

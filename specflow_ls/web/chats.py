@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
+from specflow_ls.agents.turn import Request
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.chat import Chat
 from specflow_ls.runs.observe import Run
+from specflow_ls.service.replies import PageQuestion, describe_request
 from specflow_ls.text import quoted
 from specflow_ls.workflow.forms import FormField, read_answer
 
@@ -16,10 +18,10 @@ from specflow_ls.workflow.forms import FormField, read_answer
 class Chats:
     def __init__(self) -> None:
         self._busy: dict[tuple[str, str], Chat] = {}  # by run and session
-        self._requests: dict[tuple[str, str], Message] = {}
+        self._requests: dict[tuple[str, str], PageQuestion] = {}
         self._asked = 0
 
-    def of(self, run_id: str) -> dict[str, Message | None]:
+    def of(self, run_id: str) -> dict[str, PageQuestion | None]:
         """The sessions in which a turn is under way, each with what its agent asks."""
         return {session: self._requests.get((run, session)) for run, session in list(self._busy) if run == run_id}
 
@@ -55,9 +57,7 @@ class Chats:
         for message in chat.events():
             if message["kind"] in ("permission", "elicitation"):
                 self._asked += 1
-                fields = [field | {"hint": FormField(**field).hint} for field in message["fields"]]
-                about = {"id": f"c{self._asked}", "text": message["title"], "choices": list(message["labels"])}
-                self._requests[key] = message | about | {"fields": fields}
+                self._requests[key] = describe_request(f"c{self._asked}", Request.from_message(message))
         if "error" in message or "cancelled" in message:
             raise Refusal(message.get("error", "The turn was cancelled."))
         return message

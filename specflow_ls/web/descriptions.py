@@ -1,8 +1,8 @@
-"""A workflow and a run in the shapes that `page/types.d.ts` describes."""
+"""A workflow and a run in the shapes that `messages` has."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.finding import Finding
@@ -13,14 +13,15 @@ from specflow_ls.runs.masked_text import MaskedText
 from specflow_ls.runs.observe import Run, tell_revision
 from specflow_ls.runs.revising import why_not_editable
 from specflow_ls.runs.status import describe_question
-from specflow_ls.service.start import describe_start
+from specflow_ls.service.replies import describe_fields
+from specflow_ls.service.start import start_variables
 from specflow_ls.syntax.lines import Lines, line_around
 from specflow_ls.syntax.tree import descend
 from specflow_ls.text import counted, one_line
+from specflow_ls.web import messages as m
 from specflow_ls.workflow.nodes import Branching, Step, main_text
 from specflow_ls.workflow.secrets import workflow_secrets
 
-Message = dict[str, Any]
 _MOST_PROBLEMS, _MOST_NOTICES = 100, 5
 
 
@@ -29,7 +30,7 @@ def version_of(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
 
-def describe_problems(analysis: Analysis) -> list[Message]:
+def describe_problems(analysis: Analysis) -> list[m.Problem]:
     lines = Lines(analysis.text)
     findings = sorted((one for one in analysis.findings if one.severity != "hint"), key=lambda one: one.severity)
     return [
@@ -38,8 +39,7 @@ def describe_problems(analysis: Analysis) -> list[Message]:
     ]
 
 
-def describe_picture(analysis: Analysis) -> Message:
-    """`nodes` and `edges` are in the order of their elements in `svg`."""
+def describe_picture(analysis: Analysis) -> m.Picture:
     picture, graph, root, lines = picture_of(analysis), analysis.graph, analysis.tree.root, Lines(analysis.text)
     assert graph and root
     # Most workflows hold no secret, and a large one is drawn at every keystroke.
@@ -48,14 +48,15 @@ def describe_picture(analysis: Analysis) -> Message:
         cards = [replace(card, caption=masked.secrets.mask(card.caption)) for card in picture.cards]
         picture = replace(picture, cards=cards)
 
-    def place(*path: str | int) -> Message:
+    def place(findings: Iterable[Finding], *path: str | int) -> m.Part:
         key, value = descend(root, path)
         start = (key or value).start
         first, end = line_around(analysis.text, start)[0], max(value.end, (key or value).end)
         yaml = masked.part(first, end) if masked else analysis.text[first:end]
-        return {"offset": start, "line": lines.position(start)[0] + 1, "yaml": yaml.rstrip()}
+        line = lines.position(start)[0] + 1
+        return {"findings": list(map(_finding, findings)), "offset": start, "line": line, "yaml": yaml.rstrip()}
 
-    def node(card: Card) -> Message:
+    def node(card: Card) -> m.GraphNode:
         text = main_text(model := graph.nodes.get(card.id))
         return {
             "id": card.id,
@@ -64,8 +65,7 @@ def describe_picture(analysis: Analysis) -> Message:
             "session": graph.session(card.id),
             "text": masked.secrets.mask(text) if masked and not isinstance(model, Step) else text,  # a prompt is edited
             "branches": list(model.branches) if isinstance(model, Branching) else [],
-            "findings": list(map(_finding, card.findings)),
-            **place("nodes", card.id),
+            **place(card.findings, "nodes", card.id),
         }
 
     return {
@@ -81,21 +81,20 @@ def describe_picture(analysis: Analysis) -> Message:
                 "to": link.target,
                 "label": " · ".join(filter(None, [link.branch, link.bound, link.tag])),
                 "bound": link.bound,
-                "findings": list(map(_finding, link.findings)),
-                **place("edges", link.index),
+                **place(link.findings, "edges", link.index),
             }
             for link in picture.links
         ],
         "sessions": {name: one_line(session.agent_server_id) for name, session in graph.workflow.sessions.items()},
-        **describe_start(graph.workflow),
+        "variables": start_variables(graph.workflow),
     }
 
 
-def _finding(finding: Finding) -> Message:
+def _finding(finding: Finding) -> m.Finding:
     return {"severity": finding.severity, "message": finding.message}
 
 
-def describe_run(run: Run) -> Message:
+def describe_run(run: Run) -> m.RunState:
     record, header = run.record, run.header
     busy = set() if run.abandoned else {turn.session for turn in record.turns}
     used = record.usage.seconds and not header.rehearsal
@@ -112,12 +111,12 @@ def describe_run(run: Run) -> Message:
         "canEdit": not (run.damage or why_not_editable(record, abandoned=run.abandoned)),
         "revisions": [tell_revision(number, revised) for number, revised in enumerate(record.revisions, 2)],
         "waiting": [
-            describe_question(asked)
-            | {
+            {
+                **describe_question(asked),
                 "session": header.nodes[asked.node].session,
                 "output": record.nodes[asked.node].output if asked.kind == "pause" else None,
                 "canChat": header.paused_session(asked) is not None,
-                "fields": [field.model_dump() | {"hint": field.hint} for field in asked.fields],
+                "fields": describe_fields(asked.fields),
             }
             for asked in run.waiting
         ],

@@ -12,9 +12,11 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.snapshot import differs
 from specflow_ls.service.documents import path_named
+from specflow_ls.service.replies import news
 from specflow_ls.syntax.tree import entries_around
 from specflow_ls.web.arguments import View
-from specflow_ls.web.descriptions import Message, describe_picture, describe_problems, describe_run
+from specflow_ls.web.descriptions import describe_picture, describe_problems, describe_run
+from specflow_ls.web.messages import Cursor, GraphFeed
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
 from specflow_ls.workspace.layout import stamp
@@ -23,8 +25,6 @@ _LIVE_SECONDS, _IDLE_SECONDS, _LIST_SECONDS = 0.05, 0.1, 0.5
 
 
 class Feed:
-    """Each message is a part of the page's state, by name. `frames` alone is added to, not replaced."""
-
     def __init__(self, panel: Panel, view: View) -> None:
         self._panel = panel
         self._host = panel.host
@@ -36,25 +36,21 @@ class Feed:
         self._wanted = None if self._is_live else view.run
         self._drawn: Analysis | None = None  # of the run's revisions
         self._list_at = 0.0
-        self._sent: Message = {}
+        self._sent: dict[str, object] = {}
         self._compared: tuple[Source | None, int, bool] = None, 0, False
 
-    async def messages(self) -> AsyncIterator[Message]:
+    async def messages(self) -> AsyncIterator[GraphFeed]:
         """Without end. One may be empty, so that whoever carries them can stop in good time."""
         yield {"host": {"trusted": self._host.trusted, "hasEditor": self._host.has_editor}}
         while True:
             for look in (self._text, self._lists, self._run):
-                yield self._news(await look())
+                yield news(await look(), self._sent)
+            self._sent.pop("frames", None)  # which are news even if they equal the last ones
             await self._host.wait_for_change(
                 _LIVE_SECONDS if self._followed and self._followed[0].pid else _IDLE_SECONDS
             )
 
-    def _news(self, state: Message) -> Message:
-        news = {name: part for name, part in state.items() if name not in self._sent or self._sent[name] != part}
-        self._sent |= {name: part for name, part in news.items() if name != "frames"}
-        return news
-
-    async def _text(self) -> Message:
+    async def _text(self) -> GraphFeed:
         if self._path is None:
             return {}
         try:
@@ -65,11 +61,11 @@ class Feed:
         changed, self._source = source is not self._source, source
         if not self._is_live:
             return {}
-        state = await run_sync(lambda: _drawn(source.analysis), abandon_on_cancel=True) if changed else {}
+        state: GraphFeed = await run_sync(lambda: _drawn(source.analysis), abandon_on_cancel=True) if changed else {}
         steps = [way for way in ("undo", "redo") if self._panel.editing.can(self._path, way, source.text)]
         return state | {"steps": steps, "cursor": _node_at(source.analysis, self._host.cursor(self._path))}
 
-    async def _lists(self) -> Message:
+    async def _lists(self) -> GraphFeed:
         if anyio.current_time() < self._list_at:
             return {}
         lists = await self._panel.lists()
@@ -78,7 +74,7 @@ class Feed:
             self._wanted = next((row["id"] for row in lists["runs"] if row["path"] == str(self._path)), None)
         return {"lists": lists}
 
-    async def _run(self) -> Message:
+    async def _run(self) -> GraphFeed:
         if self._wanted is None:
             self._followed = None
             return {"run": None}
@@ -88,23 +84,23 @@ class Feed:
                 self._followed = run, await run_sync(Timeline, run)
             except Refusal as refusal:
                 self._followed = None
-                return {"run": None} | ({} if self._is_live else {"broken": str(refusal)})
+                return {"run": None} if self._is_live else {"run": None, "broken": str(refusal)}
         state = await run_sync(self._catch_up, *self._followed)
         if not self._is_live and self._drawn is not (snapshot := self._followed[1].snapshot):
             self._drawn = snapshot
             state = await run_sync(_drawn, snapshot, abandon_on_cancel=True) | state
         return state
 
-    def _catch_up(self, run: Run, timeline: Timeline) -> Message:
+    def _catch_up(self, run: Run, timeline: Timeline) -> GraphFeed:
         run.refresh(quietly=True)
         frames = timeline.read()
-        return {
+        state: GraphFeed = {
             "run": describe_run(run),
             "edited": self._is_edited(timeline.first),
             "logged": stamp(run.folder.log),
             "chats": self._panel.chats.of(run.id),
-            **({"frames": frames} if frames else {}),
         }
+        return state | {"frames": frames} if frames else state
 
     def _is_edited(self, snapshot: Analysis) -> bool:
         if self._compared[:2] != (self._source, id(snapshot)):
@@ -117,16 +113,16 @@ def feed_for(panel: Panel, view: View) -> Feed | DesignFeed:
     return Feed(panel, view) if view.design is None else DesignFeed(panel.designer, view.path, view.design)
 
 
-def _drawn(analysis: Analysis) -> Message:
+def _drawn(analysis: Analysis) -> GraphFeed:
     """With no `picture`, the page keeps its last one."""
-    state: Message = {"problems": describe_problems(analysis), "broken": None}
+    state: GraphFeed = {"problems": describe_problems(analysis), "broken": None}
     try:
         return state | {"picture": describe_picture(analysis)}
     except Refusal as refusal:
         return state | {"broken": str(refusal)}
 
 
-def _node_at(analysis: Analysis, offset: int | None) -> Message | None:
+def _node_at(analysis: Analysis, offset: int | None) -> Cursor | None:
     if offset is not None and analysis.graph and (root := analysis.tree.root):
         # In a line's indentation, the cursor counts as at its first word.
         offset += len(ahead := analysis.text[offset : offset + 80]) - len(ahead.lstrip(" -"))

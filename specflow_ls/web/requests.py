@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
@@ -31,7 +31,7 @@ from specflow_ls.service.arguments import (
 )
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.documents import DocumentHost, check_trust, path_named, workspace_at
-from specflow_ls.service.logs import LogPart, read_log
+from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span, keys_at
@@ -40,6 +40,7 @@ from specflow_ls.web import arguments as a
 from specflow_ls.web.chats import Chats
 from specflow_ls.web.editing import Editing
 from specflow_ls.web.list_rows import run_row, workflow_row
+from specflow_ls.web.messages import Lists
 from specflow_ls.workspace.starters import TEMPLATES, create_workflow
 
 _Handlers = dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]]
@@ -61,8 +62,8 @@ class Panel:
         self.chats = Chats()
         self.editing = Editing(host)
         self.designer = Designer(host)
-        self._harmless: _Handlers = {
-            "lists": (Argument, lambda _: self.lists()),
+        self.harmless: _Handlers = {
+            "lists": (Argument, self.lists),
             "templates": (Argument, self._templates),
             "create": (a.Create, self._create),
             "log": (LogPart, self._log),
@@ -74,7 +75,7 @@ class Panel:
             "changeStep": (a.ChangeStep, self._edit),
             "go": (a.Go, lambda go: self.editing.go(path_named(go.path), go.direction)),
         }
-        self._running: _Handlers = {
+        self.running: _Handlers = {
             "programs": (a.Programs, self._programs),  # which may download an agent
             "run": (a.Start, self._run),
             "continue": (Continue, self._continue),
@@ -88,20 +89,20 @@ class Panel:
             **{f"design.{name}": handler for name, handler in self.designer.handlers.items()},
         }
         for action in (control.play, control.pause, control.interrupt, control.stop):
-            self._running[action.__name__] = OfRun, partial(self._steer, action)
+            self.running[action.__name__] = OfRun, partial(self._steer, action)
 
     async def answer(self, request: str, given: object) -> Any:
-        if request in self._running:
+        if request in self.running:
             check_trust(self.host)
-        elif request not in self._harmless:
+        elif request not in self.harmless:
             raise InvalidArgument(f"There is no request {quoted(request)}.")
-        model, handler = (self._harmless | self._running)[request]
+        model, handler = (self.harmless | self.running)[request]
         try:
             return await handler(read_argument(model, given, request))
         except OSError as error:
             raise Refusal(f"{error.filename or 'A file'} cannot be used: {error.strerror}.") from None
 
-    async def lists(self) -> dict[str, Any]:
+    async def lists(self, _: Argument | None = None) -> Lists:
         workflows = [workflow_row(path, self.host.workspace_of(path)) for path in await self.host.workflows()]
         return {"workflows": workflows, "runs": await run_sync(self._index.rows, self.host.workspaces)}
 
@@ -111,17 +112,17 @@ class Panel:
     async def _templates(self, _: Argument) -> dict[str, str]:
         return TEMPLATES
 
-    async def _create(self, new: a.Create) -> dict[str, str]:
+    async def _create(self, new: a.Create) -> dict[Literal["path"], str]:
         return {"path": str(create_workflow(workspace_at(self.host, new.root), new.id, new.template))}
 
-    async def _log(self, part: LogPart) -> dict[str, Any]:
+    async def _log(self, part: LogPart) -> LogPortion:
         return await run_sync(read_log, (await run_sync(find_among, self.host.workspaces, part.run_id)).log, part)
 
     async def _patch(self, file: a.OfFile) -> str:
         run = await self.open(file.run_id)
         return await run_sync(patch_of, run, [_change(run, file)])
 
-    async def _versions(self, file: a.OfFile) -> dict[str, str]:
+    async def _versions(self, file: a.OfFile) -> dict[Literal["before", "after"], str]:
         run = await self.open(file.run_id)
         change, repository = _change(run, file), await run_sync(lambda: trees_of(run).history)
         return {side: await run_sync(text_of, repository, getattr(change, side)) for side in ("before", "after")}
@@ -135,8 +136,8 @@ class Panel:
             span = Span(key.start, key.end)
         await self.host.reveal(path, source, span, focus=what.focus)
 
-    async def _add_step(self, step: a.AddStep) -> dict[str, str]:
-        added = {}
+    async def _add_step(self, step: a.AddStep) -> dict[Literal["node"], str]:
+        added: dict[Literal["node"], str] = {}
 
         def make(source: Source) -> Rewritten:
             result, added["node"] = graph_edits.add_step(source, **step.model_dump(exclude={"path", "version"}))
@@ -164,7 +165,7 @@ class Panel:
             lambda: program_lines(workspace, runnable(source.analysis).workflow, of.variables, of.supervisor)
         )
 
-    async def _run(self, start: a.Start) -> dict[str, str]:
+    async def _run(self, start: a.Start) -> dict[Literal["runId"], str]:
         source, workspace = self.host.source(path := path_named(start.path)), self.host.workspace_of(path)
 
         def begin() -> str:
@@ -177,7 +178,7 @@ class Panel:
     async def _steer(self, action: Callable[[Run], None], of: OfRun) -> None:
         await run_sync(action, await self.open(of.run_id))
 
-    async def _continue(self, how: Continue) -> dict[str, str]:
+    async def _continue(self, how: Continue) -> dict[Literal["runId"], str]:
         run = await self.open(how.run_id)
         source = self.host.source(run.path) if how.with_edits else None
         folder = await run_sync(

@@ -3,7 +3,6 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from specflow_ls.diagram.overlay import TURNED_DOWN, EdgeMark, NodeMark, Overlay
 from specflow_ls.diagram.picture import edge_key
@@ -16,9 +15,9 @@ from specflow_ls.runs.status import describe_change
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.snapshot import analyse_snapshot, first_text
 from specflow_ls.text import listed, one_line
+from specflow_ls.web import messages
 from specflow_ls.workflow.nodes import Branching
 
-Frame = dict[str, Any]
 _MOST_CHANGES = 100
 
 
@@ -32,7 +31,7 @@ class Timeline:
         self._taken = Counter[str]()
         self._began: dict[str, float] = {}
 
-    def read(self) -> list[Frame]:
+    def read(self) -> list[messages.Frame]:
         """The frames since the last call. They end where a journal is damaged, which the run itself reports."""
         frames = []
         with suppress(JournalError, KeyError, ValueError):
@@ -52,7 +51,7 @@ class Timeline:
         nodes = marks | {name: replace(marks[name], status=self._run.node_status(name)) for name in self._record.open}
         return Overlay(nodes, self._overlay.edges)
 
-    def _frame(self, event: ev.Event, moved: list[Address]) -> Frame:
+    def _frame(self, event: ev.Event, moved: list[Address]) -> messages.Frame:
         edges = self._edges(event) if isinstance(event, ev.NodeFinished) else {}
         edges |= self._revise(event) if isinstance(event, ev.Revised) else {}
         self._overlay.edges |= edges
@@ -80,7 +79,7 @@ class Timeline:
                 self._taken[key], marks[key] = 1, EdgeMark(1, "", 0)
         return marks
 
-    def _node(self, name: Address, at: float) -> dict[str, Any]:
+    def _node(self, name: Address, at: float) -> messages.NodeMark:
         node, is_open = self._record.nodes[name], name in self._record.open
         changes = self._record.evidence.changes_of(name, node.activations)
         mark = self._overlay.nodes[name] = NodeMark(
@@ -88,7 +87,8 @@ class Timeline:
             f"\u00d7{node.activations}" * (node.activations > 1),
         )
         return {
-            **vars(mark),
+            "status": mark.status,
+            "note": mark.note,
             "activation": node.activations,
             "beganAt": self._began.get(name),
             "endedAt": None if is_open else at,

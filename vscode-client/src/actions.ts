@@ -3,7 +3,7 @@
 import { Uri, window, workspace } from "vscode";
 import { showChanges } from "./changes";
 import type { Graphs } from "./graphs";
-import type { Lists, RunRow } from "./protocol";
+import type { Lists, RunRow } from "./messages";
 import type { Server } from "./server";
 import type { Transcript } from "./transcript";
 import { controlsOf, describeRun, Item } from "./tree";

@@ -1,6 +1,7 @@
 // An activation's changes, in the diff editor.
 
 import { commands, type Disposable, Uri, workspace } from "vscode";
+import type { ChangedFile } from "./messages";
 import type { Server } from "./server";
 
 const SCHEME = "specflow-change";
@@ -8,7 +9,7 @@ const SCHEME = "specflow-change";
 interface Changes {
   runId: string;
   activation: number;
-  changes: { path: string; oldPath: string | null; before: string | null; after: string | null }[];
+  changes: ChangedFile[];
 }
 
 export function provideVersions(server: Server): Disposable {

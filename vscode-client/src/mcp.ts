@@ -1,7 +1,7 @@
 // Offers `specflow mcp` to the editor's own agents.
 
 import * as vscode from "vscode";
-import type { Terminal } from "./protocol";
+import type { Terminal } from "./messages";
 import type { Server } from "./server";
 
 /** VS Code has this from 1.101, and the extension also runs in 1.100. */

@@ -1,13 +1,14 @@
 // What the server and this client say to each other beyond plain LSP.
 
 import { NotificationType, type Range, RequestType, type StaticFeature } from "vscode-languageclient/node";
+import type { Lists, NamedVariable, Status, Terminal } from "./messages";
 
 export interface RunStatus {
   runId: string;
   uri: string;
   workflowId: string;
   rehearsal: boolean;
-  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  status: Status["status"];
   error?: string;
 }
 
@@ -25,56 +26,15 @@ export interface Output {
   text: string;
 }
 
-export interface Variable {
-  name: string;
-  title: string;
-  description: string;
-  defaultValue: string;
-  required: boolean;
-}
-
 export interface Ask {
   uri: string;
-  variables: Variable[];
-}
-
-export interface Terminal {
-  name: string;
-  command: string;
-  args: string[];
-  cwd: string;
-  /** Its last words matter also after a success. */
-  hold?: boolean;
+  variables: NamedVariable[];
 }
 
 export interface Mark {
   line: number;
   nodeId: string;
   status: string;
-}
-
-export interface WorkflowRow {
-  path: string;
-  id: string;
-  root: string;
-}
-
-export interface RunRow {
-  id: string;
-  path: string;
-  workflowId: string;
-  status: RunStatus["status"];
-  rehearsal: boolean;
-  createdAt: number;
-  needsAnswer: boolean;
-  isRevised: boolean;
-  /** The agent of each session that can be resumed. */
-  sessions: Record<string, string>;
-}
-
-export interface Lists {
-  workflows: WorkflowRow[];
-  runs: RunRow[];
 }
 
 /** A request of the graph page. The extension carries these, and makes a few itself. */

@@ -2,6 +2,7 @@
 
 import { Uri, window, workspace } from "vscode";
 import type { Graphs } from "./graphs";
+import type { Replies } from "./messages";
 import type { Server } from "./server";
 import { agentsOf } from "./setup";
 import { showError } from "./wording";
@@ -13,7 +14,7 @@ export async function newWorkflow(server: Server, graphs: Graphs): Promise<void>
   const folder = await pickFolder();
   if (!folder || !(await server.needed())) return;
   try {
-    const templates = Object.entries(await server.page<Record<string, string>>({ request: "templates" }));
+    const templates = Object.entries(await server.page<Replies["templates"]>({ request: "templates" }));
     const choices = templates.map(([label, detail]) => ({ label, detail }));
     const template = (await window.showQuickPick(choices, { title: TITLE, placeHolder: "Choose a template" }))?.label;
     const prompt = "The workflow's name, in lower-case letters, digits and hyphens.";
@@ -21,7 +22,7 @@ export async function newWorkflow(server: Server, graphs: Graphs): Promise<void>
     if (!id) return;
     if (workspace.isTrusted) await agentsOf(server, folder); // so that the template can name one
     const argument = { root: folder.fsPath, id, template };
-    const file = Uri.file((await server.page<{ path: string }>({ request: "create", argument })).path);
+    const file = Uri.file((await server.page<Replies["create"]>({ request: "create", argument })).path);
     await window.showTextDocument(file);
     await graphs.show(file);
   } catch (error) {

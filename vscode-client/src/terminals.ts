@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { type TerminalOptions, window } from "vscode";
-import type { Terminal } from "./protocol";
+import type { Terminal } from "./messages";
 import { asPlainText } from "./wording";
 
 export function openTerminal({ name, command, args, cwd, hold }: Terminal): void {

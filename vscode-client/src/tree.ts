@@ -13,7 +13,7 @@ import {
   Uri,
   window,
 } from "vscode";
-import type { Lists, RunRow, WorkflowRow } from "./protocol";
+import type { Lists, RunRow, WorkflowRow } from "./messages";
 import type { Server } from "./server";
 import { ICONS } from "./status";
 import { asPlainText, counted } from "./wording";

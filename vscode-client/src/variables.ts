@@ -1,7 +1,8 @@
 // Asks for the values of a workflow's variables.
 
 import { window } from "vscode";
-import type { Ask, Variable } from "./protocol";
+import type { NamedVariable } from "./messages";
+import type { Ask } from "./protocol";
 import { asPlainText } from "./wording";
 
 const LINE_BREAK = "↵"; // an input box holds one line
@@ -22,7 +23,7 @@ export async function askVariables({ uri, variables }: Ask): Promise<Record<stri
   return values;
 }
 
-async function ask(variable: Variable, offered: string, place: string): Promise<string | undefined> {
+async function ask(variable: NamedVariable, offered: string, place: string): Promise<string | undefined> {
   const shown = offered.replace(/\r\n?|\n/g, LINE_BREAK);
   const meant = (typed: string) => (typed === shown ? offered : typed.replaceAll(LINE_BREAK, "\n"));
   const typed = await window.showInputBox({

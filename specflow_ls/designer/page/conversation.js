@@ -1,6 +1,6 @@
 // The conversation with the agent.
 
-/** @import { Talk } from "./types" */
+/** @import { TalkRow } from "./server" */
 import { questionCard } from "../../web/page/card.js";
 import { attempt, button, byId, el, select, show } from "../../web/page/dom.js";
 import { Transcript } from "../../web/page/transcript.js";
@@ -22,12 +22,12 @@ let shown = blank();
 let transcript = new Transcript("design.log");
 let [project, pulled, isSending] = [/** @type {string | undefined} */ (undefined), "", false];
 
-/** @returns {Talk} */
+/** @returns {TalkRow} */
 function blank() {
   return { id: "", agent: "", title: "", mode: "", options: {}, logged: null };
 }
 
-/** @param {Talk | undefined} talk */
+/** @param {TalkRow | undefined} talk */
 function turnTo(talk) {
   shown = talk ? { ...talk, options: { ...talk.options } } : { ...blank(), agent: shown.agent };
   [transcript, pulled] = [new Transcript("design.log"), ""];
@@ -38,7 +38,7 @@ function turnTo(talk) {
 const agentOf = () => state.agents.find(({ id }) => id === shown.agent) ?? (shown.id ? undefined : state.agents[0]);
 const addressed = () => ({ talk: shown.id || undefined, agent: agentOf()?.id ?? shown.agent });
 
-/** @param {string} request @param {object} [more] */
+/** @param {"connect" | "send"} request @param {object} [more] */
 async function begin(request, more) {
   const [talk, to] = [shown, addressed()];
   Object.assign(talk, { id: await ask(request, { ...to, ...more }), agent: to.agent });
@@ -90,7 +90,7 @@ function drawSettings() {
       ([key, { name, type, values }]) =>
         type === "select" &&
         !same(values) &&
-        setting(name || key, values, shown.options[key] ?? "", (value) => {
+        setting(name || key, values, String(shown.options[key] ?? ""), (value) => {
           if (value) shown.options[key] = value;
           else delete shown.options[key];
         }),

@@ -1,6 +1,6 @@
 // One frame on the canvas.
 
-/** @import { Frame, Page } from "./types" */
+/** @import { CanvasFrame, Page } from "./server" */
 import { attempt, el, show } from "../../web/page/dom.js";
 import { ARROWS, closeUp, draggable, pan, view } from "./camera.js";
 import { ask, state, update } from "./state.js";
@@ -21,7 +21,7 @@ export class FrameView {
   iframe = el("iframe", { sandbox: "allow-scripts allow-same-origin allow-forms", referrerPolicy: "no-referrer" });
   element = el("section", "frame", this.#title, this.iframe, this.#cover);
 
-  /** @param {Frame} frame */
+  /** @param {CanvasFrame} frame */
   constructor(frame) {
     this.frame = frame;
     this.element.dataset.frame = frame.id;
@@ -36,7 +36,7 @@ export class FrameView {
     this.#title.onkeyup = ({ key }) => ARROWS[key] && this.#store();
   }
 
-  /** @param {Frame} frame */
+  /** @param {CanvasFrame} frame */
   update(frame) {
     const { project, preview, showsWireframes, describing } = state;
     this.frame = this.#isMoving ? { ...frame, x: this.frame.x, y: this.frame.y } : frame;

@@ -1,13 +1,11 @@
 // "Implement this design".
 
-/** @import { Variable } from "../../web/page/types" */
 import { dialog } from "../../web/page/dialog.js";
 import { el, field, select } from "../../web/page/dom.js";
 import { permissionsPicker, programsField, typedValues, variableField } from "../../web/page/starting.js";
 import { ask, update } from "./state.js";
 
 export async function implement() {
-  /** @type {{files: string[], workflows: {path: string, id: string, variables: Variable[]}[]}} */
   const { workflows, files } = await ask("workflows");
   if (!workflows.length) throw new Error('There is no workflow that can run. "specflow init" creates one.');
   const [picker, details, permissions] = [

@@ -134,7 +134,7 @@ function built(piece) {
   return el(MARKDOWN.has(piece[0]) ? /** @type {"p"} */ (piece[0]) : "span", "", ...piece.slice(1).map(built));
 }
 
-/** @param {import("./types").Frame} frame */
+/** @param {import("./server").CanvasFrame} frame */
 function frameView({ id, title, kind, width, height, described }) {
   const body = el(
     "div",

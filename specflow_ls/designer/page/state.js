@@ -1,6 +1,7 @@
 // All that the Designer page knows.
 
 /** @import { View } from "../../web/page/types" */
+/** @import { Replies } from "./server" */
 /** @import { State } from "./types" */
 import { host } from "../../web/page/hosts.js";
 import { store } from "../../web/page/store.js";
@@ -71,7 +72,7 @@ export const openProject = (name) => open({ ...state.view, design: name });
 /** What names the open project in a request. */
 export const here = () => ({ root: state.view.path, project: state.view.design });
 
-/** @param {string} request @param {object} [argument] */
+/** @template {keyof Replies} Name @param {Name} request @param {object} [argument] */
 export const ask = (request, argument) => host.ask(`design.${request}`, { ...here(), ...argument });
 
 /** @param {string | null | undefined} id */

@@ -1,6 +1,6 @@
 // The project's versions: saving one, and going on from another.
 
-/** @import { Version } from "./types" */
+/** @import { Version } from "./server" */
 import { dialog } from "../../web/page/dialog.js";
 import { button, el, field, moment } from "../../web/page/dom.js";
 import { ask, update } from "./state.js";

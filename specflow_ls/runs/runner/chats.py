@@ -4,22 +4,21 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import anyio
 
-from specflow_ls.agents.turn import EmptyTurn, Prompt, Request, Response, TurnFailed, permission_choice
+from specflow_ls.agents.turn import EmptyTurn, Prompt, Request, Response, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import Message
+from specflow_ls.runs.channel import ChatInput, Message
 from specflow_ls.runs.chat import check_session
 from specflow_ls.runs.family import check_not_inherited
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.runs.runner.listeners import Recorder
 from specflow_ls.runs.runner.peer import Peer
 from specflow_ls.text import quoted
-from specflow_ls.workflow.forms import CANCEL
 from specflow_ls.workspace.file_times import changed_since
 
 
@@ -64,7 +63,7 @@ class _Chat(Recorder):
         self._driver = driver
         self._peer = peer
         self._to_peer, self._outbox = anyio.create_memory_object_stream[Message](math.inf)
-        self._respond, self._responses = anyio.create_memory_object_stream[Message](0)
+        self._respond, self._responses = anyio.create_memory_object_stream[ChatInput](0)
         self._asking = anyio.Lock()
         self._work = anyio.CancelScope()
 
@@ -72,10 +71,10 @@ class _Chat(Recorder):
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._forward)
             tasks.start_soon(self._attempt, self._work, None)
-            while (message := await self._peer.receive()) is not None:
+            while (message := cast(ChatInput | None, await self._peer.receive())) is not None:
                 if "prompt" in message:
                     self._work = anyio.CancelScope()
-                    tasks.start_soon(self._attempt, self._work, str(message["prompt"]))
+                    tasks.start_soon(self._attempt, self._work, message["prompt"])
                 elif "cancel" in message:
                     self._work.cancel()
                 elif self._respond.statistics().tasks_waiting_receive:
@@ -89,11 +88,9 @@ class _Chat(Recorder):
 
     async def ask_person(self, request: Request) -> Response:
         async with self._asking:
-            fields = [field.model_dump() for field in request.fields]
-            self._to_peer.send_nowait(vars(request) | {"fields": fields})
+            self._to_peer.send_nowait(request.as_message())
             response = await self._responses.receive()
-        refusal = permission_choice(request.labels, allow=False) if request.kind == "permission" else CANCEL
-        return Response(response.get("choice") or refusal, response.get("values", {}))
+        return Response(response.get("choice") or request.refusal, response.get("values", {}))
 
     async def _forward(self) -> None:
         async for message in self._outbox:

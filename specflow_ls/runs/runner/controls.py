@@ -3,36 +3,36 @@
 from specflow_ls.agents.turn import Response
 from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import Message
+from specflow_ls.runs.channel import ControlRequest
 from specflow_ls.runs.revising import checked_edit, holding_still, why_not_editable
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Edge
 
 
-async def carry_out(driver: Driver, request: Message) -> None:
+async def carry_out(driver: Driver, request: ControlRequest) -> None:
     async with driver.steering:
-        if request.get("op") not in ("interrupt", "dismiss", "stop"):  # these must work on a full disk
+        if request["op"] not in ("interrupt", "dismiss", "stop"):  # these must work on a full disk
             driver.writer.commit_or_refuse()
-        match request:
-            case {"op": "answer", "id": str(question), "choice": str(choice)}:
-                _answer(driver, question, Response(choice, request.get("values", {})))
-            case {"op": "edit", "proposal": dict(proposal)}:
-                _edit(driver, ev.Proposal.model_validate(proposal))
-            case {"op": "dismiss", "reason": str(reason)}:
-                await _interrupt(driver, reason)
+        match request["op"]:
+            case "answer":
+                _answer(driver, request["id"], Response(request["choice"], request.get("values", {})))
+            case "edit":
+                _edit(driver, ev.Proposal.model_validate(request["proposal"]))
+            case "dismiss":
+                await _interrupt(driver, request["reason"])
                 if not driver.sessions.chats:  # a person's chat is no work of the run
                     await driver.release_agents(at_any_cost=True)
-            case {"op": "play" | "pause" | "interrupt" | "stop"} if driver.writer.record.ending:
+            case "play" | "pause" | "interrupt" | "stop" if driver.writer.record.ending:
                 pass
-            case {"op": "play"}:
+            case "play":
                 _play(driver, request.get("seen", []))
-            case {"op": "pause"}:
+            case "pause":
                 if driver.writer.record.needs_runner and not driver.writer.record.pause_requested:
                     driver.writer.add(ev.PauseRequested())
-            case {"op": "interrupt"}:
+            case "interrupt":
                 await _interrupt(driver)
-            case {"op": "stop"}:
+            case "stop":
                 await driver.stop()
             case _:
                 raise Refusal("The runner does not know this request. It may be from an earlier release.")

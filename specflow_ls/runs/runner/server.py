@@ -4,13 +4,13 @@ import hmac
 import os
 import traceback
 from functools import partial
+from typing import cast
 
 import anyio
 from anyio.abc import Listener, SocketStream, TaskGroup
 
-from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import TIED_TO
+from specflow_ls.runs.channel import TIED_TO, Request
 from specflow_ls.runs.runner.chats import host_chat, lend_session
 from specflow_ls.runs.runner.controls import carry_out
 from specflow_ls.runs.runner.driver import Driver
@@ -37,18 +37,23 @@ async def _serve_one(token: str, driver: Driver, ties: TaskGroup, stream: Socket
             return
         with driver.visit():
             try:
-                if request.get("op") == "chat":
-                    await host_chat(driver, peer, SessionId(str(request.get("session"))))
-                elif request.get("op") == "lend":
-                    await lend_session(driver, peer, SessionId(str(request.get("session"))))
-                elif request.get("op") == "tie":
-                    ties.start_soon(watch_tie, driver, int(request["pid"]))
-                    await peer.send({"accepted": True})
-                else:
-                    await carry_out(driver, request)
-                    await peer.send({"accepted": True})
+                await _carry_out(driver, ties, peer, cast(Request, request))
             except Refusal as refusal:
                 await peer.send({"refusal": str(refusal)})
             except Exception:  # no request may take the run down
                 traceback.print_exc()
                 await peer.send({"refusal": f"The request failed. See {driver.writer.folder.runner_stderr}."})
+
+
+async def _carry_out(driver: Driver, ties: TaskGroup, peer: Peer, request: Request) -> None:
+    match request["op"]:
+        case "chat":
+            await host_chat(driver, peer, request["session"])
+        case "lend":
+            await lend_session(driver, peer, request["session"])
+        case "tie":
+            ties.start_soon(watch_tie, driver, request["pid"])
+            await peer.send({"accepted": True})
+        case _:
+            await carry_out(driver, request)
+            await peer.send({"accepted": True})

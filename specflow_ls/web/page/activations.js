@@ -1,6 +1,6 @@
 // Each time that a node ran, with its turns.
 
-/** @import { NodeMark } from "./types" */
+/** @import { NodeMark } from "./server" */
 import { changeList } from "./changes.js";
 import { badge, clock, el, show } from "./dom.js";
 import { activationsOf, state } from "./state.js";

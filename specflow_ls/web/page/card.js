@@ -1,16 +1,16 @@
 // One question, with its choices and its form.
 
-/** @import { FormField, Question } from "./types" */
+/** @import { HintedField, PageQuestion } from "./server" */
 /** @import { Child } from "./dom.js" */
 import { button, el, field, select } from "./dom.js";
 
-/** @param {FormField} about @param {string} option */
+/** @param {HintedField} about @param {string} option */
 function wordsFor({ titles, descriptions }, option) {
   const title = Object.hasOwn(titles, option) ? `${titles[option]}` : option;
   return Object.hasOwn(descriptions, option) ? `${title} - ${descriptions[option]}` : title;
 }
 
-/** @param {FormField} about */
+/** @param {HintedField} about */
 function inputFor(about) {
   if (about.type === "array" && about.options.length) {
     const ticked = Array.isArray(about.default) ? about.default : [];
@@ -42,7 +42,8 @@ function valueIn(input) {
 }
 
 /**
- * @param {Question} question @param {(choice: string, values?: object) => unknown} answer
+ * @param {PageQuestion & {formChoices?: string[]}} question
+ * @param {(choice: string, values?: object) => unknown} answer
  * @param {Child[]} more further buttons
  */
 export function questionCard(question, answer, ...more) {

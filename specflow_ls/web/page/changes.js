@@ -1,6 +1,6 @@
 // The files that an activation changed, as git saw them.
 
-/** @import { NodeMark } from "./types" */
+/** @import { NodeMark } from "./server" */
 import { attempt, button, el } from "./dom.js";
 import { host } from "./hosts.js";
 import { state } from "./state.js";

@@ -5,7 +5,7 @@ import { byId, el, field, select } from "./dom.js";
 import { host } from "./hosts.js";
 import { edgeNamed, nodeNamed, selectedEdge, selectedNode, showsPresentText, state, update } from "./state.js";
 
-/** @param {string} request @param {object} argument */
+/** @template {keyof import("./server").Replies} Name @param {Name} request @param {object} argument */
 const edit = (request, argument) =>
   host.ask(request, { path: state.view.path, version: state.picture?.version, ...argument });
 

@@ -1,6 +1,6 @@
 // Shows the picture, and puts a run's marks, the selection and the editor's cursor on it.
 
-/** @import { GraphEdge, GraphNode } from "./types" */
+/** @import { GraphEdge, GraphNode } from "./server" */
 import * as camera from "./camera.js";
 import { byId } from "./dom.js";
 import { marks, selectedEdge, selectedNode, state, watch } from "./state.js";

@@ -39,7 +39,7 @@ export async function start(rehearse) {
   return dialog(rehearse ? "Rehearse" : "Run", fields, "Start", begin);
 }
 
-/** @param {string} control */
+/** @param {import("./server").RunState["controls"][number]} control */
 export const steer = (control) => (control === "continue" ? goOn({}) : host.ask(control, { runId: state.run?.id }));
 
 /** @param {{from?: string, withEdits?: boolean}} how */

@@ -1,6 +1,6 @@
 // The pane beside the graph: the selected node or edge, a chat, or a list.
 
-/** @import { Finding, GraphEdge, GraphNode } from "./types" */
+/** @import { Finding, GraphEdge, GraphNode } from "./server" */
 /** @import { Child } from "./dom.js" */
 import { Activations } from "./activations.js";
 import { Chat } from "./chat.js";

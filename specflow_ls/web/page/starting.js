@@ -1,6 +1,6 @@
 // The fields of a form that starts a run.
 
-/** @import { Variable } from "./types" */
+/** @import { NamedVariable } from "./server" */
 import { el, field, inert, select } from "./dom.js";
 import { host } from "./hosts.js";
 
@@ -42,7 +42,7 @@ export function moreOptions() {
   return { element, supervisor, read };
 }
 
-/** @param {Variable} variable @param {string} value */
+/** @param {NamedVariable} variable @param {string} value */
 export function variableField(variable, value) {
   const { name, title, description, required } = variable;
   const input = el("textarea", { rows: 3, value, required });

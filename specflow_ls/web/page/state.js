@@ -1,6 +1,7 @@
 // All that the page knows. Each part of the page watches the entries that it shows.
 
-/** @import { EdgeMark, NodeMark, State, View } from "./types" */
+/** @import { EdgeMark, NodeMark } from "./server" */
+/** @import { State, View } from "./types" */
 import { host } from "./hosts.js";
 import { store } from "./store.js";
 

@@ -1,6 +1,6 @@
 // Turns from a log, shown as they arrive.
 
-/** @import { LogEntry } from "./types" */
+/** @import { LogEntry } from "./server" */
 import { complain, el, inert } from "./dom.js";
 import { host } from "./hosts.js";
 
@@ -36,7 +36,7 @@ export class Transcript {
 
   #request;
 
-  /** @param {string} request gives a part of the log */
+  /** @param {"log" | "design.log"} request gives a part of the log */
   constructor(request = "log") {
     this.#request = request;
   }

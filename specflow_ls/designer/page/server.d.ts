@@ -1,0 +1,189 @@
+// Generated from the Python types by "make schemas". Do not edit.
+
+export interface AgentCapabilities {
+  version: string;
+  abilities: string[];
+  modes: Record<string, string>;
+  options: Record<string, OfferedOption>;
+}
+
+export interface AgentRow {
+  id: string;
+  offer: AgentCapabilities | null;
+}
+
+export interface CanvasFrame {
+  id: string;
+  title: string;
+  kind: string;
+  width: number;
+  height: number;
+  x: number;
+  y: number;
+  design: Page;
+  wireframe: Page | null;
+  described: string | null;
+}
+
+/** Each key replaces a part of the page's state. */
+export interface DesignerFeed {
+  host?: Record<"hasEditor", boolean>;
+  fault?: string | null;
+  projects?: string[];
+  references?: string[];
+  agents?: AgentRow[];
+  agentFault?: string | null;
+  project?: Project | null;
+  preview?: PreviewState;
+  talks?: TalkRow[];
+  live?: LiveTalk | null;
+}
+
+export interface FormField {
+  name: string;
+  type: string;
+  title: string;
+  description: string;
+  required: boolean;
+  options: string[];
+  titles: Record<string, string>;
+  descriptions: Record<string, string>;
+  default: unknown;
+  limits: Record<string, number>;
+}
+
+/** The workflows that can run, and the files that one would get. */
+export interface Handover {
+  workflows: StartableWorkflow[];
+  files: string[];
+}
+
+export interface Hinted {
+  hint: string;
+}
+
+export type HintedField = FormField & Hinted;
+
+export interface LiveTalk {
+  id: string;
+  isBusy: boolean;
+  question: PageQuestion | null;
+  logged: unknown;
+}
+
+/** Of these keys, an entry has those that its kind needs. */
+export interface LogEntry {
+  kind: string;
+  purpose: string;
+  text: string;
+  id: string;
+  title: string;
+  status: string;
+  detail: string;
+  entries: (Record<"content" | "status", string>)[];
+}
+
+/** `offset` is where to go on from, and `more` whether that is worth doing at once. */
+export interface LogPortion {
+  entries: LogEntry[];
+  offset: number;
+  more: boolean;
+}
+
+export interface Named {
+  name: string;
+}
+
+export type NamedVariable = Variable & Named;
+
+export interface OfferedOption {
+  name: string;
+  type: string;
+  values: Record<string, string>;
+  open_ended: boolean;
+}
+
+/** Either `path` and `stamp`, or `fault`. */
+export interface Page {
+  path?: string;
+  stamp?: string;
+  fault?: string | null;
+}
+
+export interface PageQuestion {
+  id: string;
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  text: string;
+  choices: string[];
+  labels: Record<string, string>;
+  detail: string;
+  fields: HintedField[];
+}
+
+export type Piece = string | Piece[];
+
+export interface PreviewState {
+  status: string;
+  fault: string;
+  commands: string[];
+}
+
+export interface Project {
+  name: string;
+  isReact: boolean;
+  origin: string;
+  problems: string[];
+  styles: string;
+  frames: CanvasFrame[];
+}
+
+/** By request. */
+export interface Replies {
+  create: null;
+  move: unknown;
+  description: Piece[];
+  startPreview: null;
+  stopPreview: unknown;
+  connect: string;
+  send: string;
+  answer: null;
+  cancel: null;
+  log: LogPortion;
+  versions: Version[];
+  saveVersion: null;
+  goOnFrom: null;
+  import: string;
+  workflows: Handover;
+  implement: string;
+}
+
+export interface StartableWorkflow {
+  path: string;
+  id: string;
+  variables: NamedVariable[];
+}
+
+export interface TalkRow {
+  id: string;
+  logged: unknown;
+  agent: string;
+  title: string;
+  mode: string;
+  options: Record<string, string | boolean>;
+}
+
+export interface Variable {
+  title: string;
+  description: string;
+  defaultValue: string;
+  required: boolean;
+}
+
+export interface Version {
+  id: string;
+  parents: string[];
+  at: number;
+  note: string;
+  branches: string[];
+  is_current: boolean;
+}

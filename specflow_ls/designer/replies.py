@@ -1,0 +1,91 @@
+"""What the Designer page is told. `make schemas` derives `page/server.d.ts` from these types."""
+
+from typing import Annotated, Any, Literal, TypedDict
+
+from specflow_ls.service.replies import NamedVariable, PageQuestion
+from specflow_ls.workflow.agent_capabilities import AgentCapabilities
+
+
+class Page(TypedDict, total=False):
+    """Either `path` and `stamp`, or `fault`."""
+
+    path: str
+    stamp: str
+    fault: str | None
+
+
+class CanvasFrame(TypedDict):
+    id: str
+    title: str
+    kind: str
+    width: float
+    height: float
+    x: float
+    y: float
+    design: Page
+    wireframe: Page | None
+    described: str | None
+
+
+class Project(TypedDict):
+    name: str
+    isReact: bool
+    origin: str
+    problems: list[str]
+    styles: str
+    frames: list[CanvasFrame]
+
+
+class AgentRow(TypedDict):
+    id: str
+    offer: Annotated[dict[str, Any], AgentCapabilities] | None
+
+
+class PreviewState(TypedDict):
+    status: str
+    fault: str
+    commands: list[str]
+
+
+class TalkRow(TypedDict):
+    id: str
+    logged: object
+    agent: str
+    title: str
+    mode: str
+    options: dict[str, str | bool]
+
+
+class LiveTalk(TypedDict):
+    id: str
+    isBusy: bool
+    question: PageQuestion | None
+    logged: object
+
+
+class DesignerFeed(TypedDict, total=False):
+    """Each key replaces a part of the page's state."""
+
+    host: dict[Literal["hasEditor"], bool]
+    fault: str | None
+    projects: list[str]
+    references: list[str]
+    agents: list[AgentRow]
+    agentFault: str | None
+    project: Project | None
+    preview: PreviewState
+    talks: list[TalkRow]
+    live: LiveTalk | None
+
+
+class StartableWorkflow(TypedDict):
+    path: str
+    id: str
+    variables: list[NamedVariable]
+
+
+class Handover(TypedDict):
+    """The workflows that can run, and the files that one would get."""
+
+    workflows: list[StartableWorkflow]
+    files: list[str]

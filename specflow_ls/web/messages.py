@@ -1,0 +1,158 @@
+"""What the graph page is told. `make schemas` derives `page/server.d.ts` from these types."""
+
+from typing import Annotated, Any, Literal, TypedDict
+
+from specflow_ls.diagram.overlay import EdgeMark
+from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.engine.record import Control, NodeStatus, RunStatus
+from specflow_ls.runs.status import ChangedFile, NodeQuestion
+from specflow_ls.service.replies import HintedField, NamedVariable, PageQuestion
+
+
+class Finding(TypedDict):
+    severity: str
+    message: str
+
+
+class Problem(Finding):
+    offset: int
+    line: int
+
+
+class Part(TypedDict):
+    findings: list[Finding]
+    offset: int
+    line: int
+    yaml: str
+
+
+class GraphNode(Part):
+    id: str
+    kind: str
+    title: str
+    session: str | None
+    text: str
+    branches: list[str]
+
+
+_From = TypedDict("_From", {"from": str})
+
+
+class GraphEdge(Part, _From):
+    id: str
+    index: int
+    to: str
+    label: str
+    bound: str
+
+
+class Picture(TypedDict):
+    """`nodes` and `edges` are in the order of their elements in `svg`."""
+
+    version: str
+    name: str
+    svg: str
+    nodes: list[GraphNode]
+    edges: list[GraphEdge]
+    sessions: dict[str, str]
+    variables: list[NamedVariable]
+
+
+class RunQuestion(NodeQuestion):
+    fields: list[HintedField]
+    session: str | None
+    output: str | None
+    canChat: bool
+
+
+class OpenNode(TypedDict):
+    status: NodeStatus
+    blocked: str | None
+
+
+class RunState(TypedDict):
+    id: str
+    status: RunStatus
+    finished: bool
+    pausing: bool
+    error: str | None
+    notices: list[str]
+    rehearsal: bool
+    used: str
+    controls: list[Control]
+    canEdit: bool
+    revisions: list[str]
+    waiting: list[RunQuestion]
+    resumable: list[SessionId]
+    open: dict[Address, OpenNode]
+
+
+class NodeMark(TypedDict):
+    """`changes` has only the first files, and `changed` counts them all."""
+
+    status: str
+    note: str
+    activation: int
+    beganAt: float | None
+    endedAt: float | None
+    branch: str | None
+    reason: str | None
+    error: str | None
+    changes: list[ChangedFile]
+    changed: int
+    used: str
+
+
+class Frame(TypedDict):
+    at: float
+    status: RunStatus
+    text: str
+    nodes: dict[Address, NodeMark]
+    edges: dict[str, Annotated[dict[str, Any], EdgeMark]]
+
+
+class WorkflowRow(TypedDict):
+    path: str
+    id: str
+    root: str
+
+
+class RunRow(TypedDict):
+    """`sessions` has the agent of each session that can be resumed."""
+
+    id: str
+    path: str
+    workflowId: str
+    status: RunStatus
+    rehearsal: bool
+    createdAt: float
+    isRevised: bool
+    sessions: dict[SessionId, str]
+    needsAnswer: bool
+
+
+class Lists(TypedDict):
+    workflows: list[WorkflowRow]
+    runs: list[RunRow]
+
+
+class Cursor(TypedDict, total=False):
+    node: str
+    edge: int
+
+
+class GraphFeed(TypedDict, total=False):
+    """Each key replaces a part of the page's state. `frames` alone is added to."""
+
+    host: dict[Literal["trusted", "hasEditor"], bool]
+    lists: Lists
+    picture: Picture
+    broken: str | None
+    problems: list[Problem]
+    steps: list[str]
+    cursor: Cursor | None
+    run: RunState | None
+    edited: bool
+    logged: object
+    chats: dict[str, PageQuestion | None]
+    frames: list[Frame]

@@ -1,0 +1,260 @@
+// Generated from the Python types by "make schemas". Do not edit.
+
+export interface ChangedFile {
+  status: string;
+  path: string;
+  before: string | null;
+  after: string | null;
+  oldPath: string | null;
+}
+
+export interface Cursor {
+  node?: string;
+  edge?: number;
+}
+
+export interface EdgeMark {
+  taken: number;
+  count: string;
+  bound: number;
+}
+
+export interface Finding {
+  severity: string;
+  message: string;
+}
+
+export interface FormField {
+  name: string;
+  type: string;
+  title: string;
+  description: string;
+  required: boolean;
+  options: string[];
+  titles: Record<string, string>;
+  descriptions: Record<string, string>;
+  default: unknown;
+  limits: Record<string, number>;
+}
+
+export interface Frame {
+  at: number;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  text: string;
+  nodes: Record<string, NodeMark>;
+  edges: Record<string, EdgeMark>;
+}
+
+export interface GraphEdge {
+  findings: Finding[];
+  offset: number;
+  line: number;
+  yaml: string;
+  from: string;
+  id: string;
+  index: number;
+  to: string;
+  label: string;
+  bound: string;
+}
+
+/** Each key replaces a part of the page's state. `frames` alone is added to. */
+export interface GraphFeed {
+  host?: Record<"trusted" | "hasEditor", boolean>;
+  lists?: Lists;
+  picture?: Picture;
+  broken?: string | null;
+  problems?: Problem[];
+  steps?: string[];
+  cursor?: Cursor | null;
+  run?: RunState | null;
+  edited?: boolean;
+  logged?: unknown;
+  chats?: Record<string, PageQuestion | null>;
+  frames?: Frame[];
+}
+
+export interface GraphNode {
+  findings: Finding[];
+  offset: number;
+  line: number;
+  yaml: string;
+  id: string;
+  kind: string;
+  title: string;
+  session: string | null;
+  text: string;
+  branches: string[];
+}
+
+export interface Hinted {
+  hint: string;
+}
+
+export type HintedField = FormField & Hinted;
+
+export interface Lists {
+  workflows: WorkflowRow[];
+  runs: RunRow[];
+}
+
+/** Of these keys, an entry has those that its kind needs. */
+export interface LogEntry {
+  kind: string;
+  purpose: string;
+  text: string;
+  id: string;
+  title: string;
+  status: string;
+  detail: string;
+  entries: (Record<"content" | "status", string>)[];
+}
+
+/** `offset` is where to go on from, and `more` whether that is worth doing at once. */
+export interface LogPortion {
+  entries: LogEntry[];
+  offset: number;
+  more: boolean;
+}
+
+export interface Named {
+  name: string;
+}
+
+export type NamedVariable = Variable & Named;
+
+/** `changes` has only the first files, and `changed` counts them all. */
+export interface NodeMark {
+  status: string;
+  note: string;
+  activation: number;
+  beganAt: number | null;
+  endedAt: number | null;
+  branch: string | null;
+  reason: string | null;
+  error: string | null;
+  changes: ChangedFile[];
+  changed: number;
+  used: string;
+}
+
+export interface OpenNode {
+  status: "pending" | "running" | "paused" | "interrupted" | "success" | "error" | "skipped" | "cancelled";
+  blocked: string | null;
+}
+
+export interface PageQuestion {
+  id: string;
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  text: string;
+  choices: string[];
+  labels: Record<string, string>;
+  detail: string;
+  fields: HintedField[];
+}
+
+/** `nodes` and `edges` are in the order of their elements in `svg`. */
+export interface Picture {
+  version: string;
+  name: string;
+  svg: string;
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  sessions: Record<string, string>;
+  variables: NamedVariable[];
+}
+
+export interface Problem {
+  severity: string;
+  message: string;
+  offset: number;
+  line: number;
+}
+
+/** By request. */
+export interface Replies {
+  lists: Lists;
+  templates: Record<string, string>;
+  create: Record<"path", string>;
+  log: LogPortion;
+  reveal: null;
+  addStep: Record<"node", string>;
+  connect: null;
+  deleteNode: null;
+  deleteEdge: null;
+  changeStep: null;
+  go: unknown;
+  programs: string[];
+  run: Record<"runId", string>;
+  continue: Record<"runId", string>;
+  answer: null;
+  chat: null;
+  answerChat: null;
+  patch: string;
+  versions: Record<"before" | "after", string>;
+  cancelChat: null;
+  play: null;
+  pause: null;
+  interrupt: null;
+  stop: null;
+}
+
+export interface RunQuestion {
+  id: string;
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  text: string;
+  choices: string[];
+  labels: Record<string, string>;
+  detail: string;
+  fields: HintedField[];
+  nodeId: string;
+  formChoices: string[];
+  paths: string[];
+  show: string[];
+  session: string | null;
+  output: string | null;
+  canChat: boolean;
+}
+
+/** `sessions` has the agent of each session that can be resumed. */
+export interface RunRow {
+  id: string;
+  path: string;
+  workflowId: string;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  rehearsal: boolean;
+  createdAt: number;
+  isRevised: boolean;
+  sessions: Record<string, string>;
+  needsAnswer: boolean;
+}
+
+export interface RunState {
+  id: string;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  finished: boolean;
+  pausing: boolean;
+  error: string | null;
+  notices: string[];
+  rehearsal: boolean;
+  used: string;
+  controls: ("play" | "pause" | "interrupt" | "stop" | "continue")[];
+  canEdit: boolean;
+  revisions: string[];
+  waiting: RunQuestion[];
+  resumable: string[];
+  open: Record<string, OpenNode>;
+}
+
+export interface Variable {
+  title: string;
+  description: string;
+  defaultValue: string;
+  required: boolean;
+}
+
+export interface WorkflowRow {
+  path: string;
+  id: string;
+  root: string;
+}

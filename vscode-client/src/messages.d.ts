@@ -1,0 +1,216 @@
+// Generated from the Python types by "make schemas". Do not edit.
+
+export interface ChangedFile {
+  status: string;
+  path: string;
+  before: string | null;
+  after: string | null;
+  oldPath: string | null;
+}
+
+export interface CheckoutSummary {
+  path: string;
+  branch: string;
+  base: string;
+}
+
+export interface FormField {
+  name: string;
+  type: string;
+  title: string;
+  description: string;
+  required: boolean;
+  options: string[];
+  titles: Record<string, string>;
+  descriptions: Record<string, string>;
+  default: unknown;
+  limits: Record<string, number>;
+}
+
+export interface Lists {
+  workflows: WorkflowRow[];
+  runs: RunRow[];
+}
+
+/** Of these keys, an entry has those that its kind needs. */
+export interface LogEntry {
+  kind: string;
+  purpose: string;
+  text: string;
+  id: string;
+  title: string;
+  status: string;
+  detail: string;
+  entries: (Record<"content" | "status", string>)[];
+}
+
+/** `offset` is where to go on from, and `more` whether that is worth doing at once. */
+export interface LogPortion {
+  entries: LogEntry[];
+  offset: number;
+  more: boolean;
+}
+
+export interface Named {
+  name: string;
+}
+
+export type NamedVariable = Variable & Named;
+
+export interface NodeChangedFile {
+  status: string;
+  path: string;
+  before: string | null;
+  after: string | null;
+  oldPath: string | null;
+  activation: number;
+}
+
+export interface NodeQuestion {
+  id: string;
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  text: string;
+  choices: string[];
+  labels: Record<string, string>;
+  detail: string;
+  fields: FormField[];
+  nodeId: string;
+  formChoices: string[];
+  paths: string[];
+  show: string[];
+}
+
+export interface NodeSummary {
+  status: "pending" | "running" | "paused" | "interrupted" | "success" | "error" | "skipped" | "cancelled";
+  activations: number;
+  output: string | null;
+  branch: string | null;
+  reason: string | null;
+  error: string | null;
+  usage: Used;
+  changes: NodeChangedFile[];
+  decisions: StepDecision[];
+  blocked: string | null;
+}
+
+/** By request. */
+export interface Replies {
+  lists: Lists;
+  templates: Record<string, string>;
+  create: Record<"path", string>;
+  log: LogPortion;
+  reveal: null;
+  addStep: Record<"node", string>;
+  connect: null;
+  deleteNode: null;
+  deleteEdge: null;
+  changeStep: null;
+  go: unknown;
+  programs: string[];
+  run: Record<"runId", string>;
+  continue: Record<"runId", string>;
+  answer: null;
+  chat: null;
+  answerChat: null;
+  patch: string;
+  versions: Record<"before" | "after", string>;
+  cancelChat: null;
+  play: null;
+  pause: null;
+  interrupt: null;
+  stop: null;
+}
+
+export interface Revision {
+  revision: number;
+  by: "person" | "supervisor" | "agent";
+  reason: string;
+  at: number;
+}
+
+/** `sessions` has the agent of each session that can be resumed. */
+export interface RunRow {
+  id: string;
+  path: string;
+  workflowId: string;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  rehearsal: boolean;
+  createdAt: number;
+  isRevised: boolean;
+  sessions: Record<string, string>;
+  needsAnswer: boolean;
+}
+
+export interface SessionSummary {
+  agentServerId: string;
+  acpSessionId: string | null;
+}
+
+export interface Status {
+  id: string;
+  workflowId: string;
+  name: string;
+  path: string;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  error: string | null;
+  rehearsal: boolean;
+  createdAt: number;
+  endedAt: number | null;
+  pid: number | null;
+  continuedFrom: string | null;
+  pauseRequested: boolean;
+  usage: Used;
+  outputs: Record<string, string | null>;
+  nodes: Record<string, NodeSummary>;
+  sessions: Record<string, SessionSummary>;
+  dynamic: boolean;
+  revision: number;
+  revisions: Revision[];
+  git: boolean;
+  workspace: string;
+  notices: string[];
+  checkout: CheckoutSummary | null;
+  workBranches: string[];
+  worktrees: Record<string, WorktreeSummary>;
+  waiting: NodeQuestion[];
+}
+
+export interface StepDecision {
+  question: string;
+  answer: string;
+  why: string | null;
+}
+
+/** What an editor runs in a terminal. With `hold`, its last words matter also after a success. */
+export interface Terminal {
+  name: string;
+  command: string;
+  args: string[];
+  cwd: string;
+  hold?: boolean;
+}
+
+export interface Used {
+  turns: number;
+  seconds: number;
+  tokens: number | null;
+  costUsd: number | null;
+}
+
+export interface Variable {
+  title: string;
+  description: string;
+  defaultValue: string;
+  required: boolean;
+}
+
+export interface WorkflowRow {
+  path: string;
+  id: string;
+  root: string;
+}
+
+export interface WorktreeSummary {
+  path: string;
+  merged: boolean;
+}
