@@ -41,7 +41,7 @@ def check_side_file(workspace: Workspace, path: Path, buffers: dict[Path, str]) 
     try:
         text = buffers[path] if path in buffers else read_workflow_text(path)
     except Unreadable as fault:
-        return "", [Finding(fault.code, str(fault), Span(0, 0))]
+        return "", [Finding(fault.check, str(fault), Span(0, 0))]
     if project := project_of_manifest(path):
         return text, project.check(text).findings
     return text, check_skill_file(text, path.absolute().parent.name) if has_skill_name(path) else check_spec(text)

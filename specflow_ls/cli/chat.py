@@ -247,4 +247,4 @@ def _split(text: str) -> list[str]:
     try:
         return split_words(text)
     except ValueError as fault:
-        raise Refusal(f"{quoted(text.strip())} cannot be split into words: {str(fault).lower()}.") from None
+        raise Refusal(f"{quoted(text.strip())} cannot be split into words: {str(fault).lower()}.") from fault

@@ -43,21 +43,21 @@ def edit_in_editor(run: Run, reason: str = "") -> None:
         try:
             if subprocess.run(startable([*split_words(editor), str(path)], Path.cwd())).returncode:
                 raise Refusal(f"The editor gave up, so nothing was applied. The text is kept in {shown(path)}")
-        except (OSError, ValueError):
-            raise Refusal(f"The editor {quoted(editor)} cannot be started. Set EDITOR, or name a file.") from None
+        except (OSError, ValueError) as error:
+            raise Refusal(f"The editor {quoted(editor)} cannot be started. Set EDITOR, or name a file.") from error
         try:
             return _apply(run, path, None, reason)
         except Refusal as refusal:
             print(inert(str(refusal)), file=sys.stderr)
             if not questions.confirm("Edit it again?"):
-                raise Refusal(f"Nothing was applied. The text is kept in {shown(path)}") from None
+                raise Refusal(f"Nothing was applied. The text is kept in {shown(path)}") from refusal
 
 
 def _apply(run: Run, path: Path, base: int | None, reason: str) -> None:
     try:
         text = read_workflow_text(path, named=True)
     except Unreadable as fault:
-        raise Refusal(f"{shown(path)}: {fault}") from None
+        raise Refusal(f"{shown(path)}: {fault}") from fault
     before = run.record.revision
     apply_marked(run, text, base, reason)
     run.refresh(quietly=True)

@@ -12,9 +12,9 @@ from specflow_ls.text import inert, listed, quoted, suggestion
 def output(arguments: Namespace) -> int:
     run, name = named_run(arguments), arguments.node
     if run.damage:
-        raise Refusal(run.damage)
+        raise Refusal(run.damage, "damaged")
     if (node := run.record.nodes.get(name)) is None:
-        raise Refusal(f"Run {run.id} has no node {quoted(name)}. {suggestion(name, run.record.nodes)}")
+        raise Refusal(f"Run {run.id} has no node {quoted(name)}. {suggestion(name, run.record.nodes)}", "not-found")
     status = run.node_status(name)
     if node.output is None:
         others = [other for other, one in run.record.nodes.items() if one.output is not None]

@@ -48,7 +48,7 @@ def ask_variable(name: str, variable: Variable) -> str:
     while (value := ask_line(label)) is not None:
         if value.strip():
             return value
-    raise Refusal(f"The run needs a value for {name}.")
+    raise Refusal(f"The run needs a value for {name}.", "invalid-input")
 
 
 def choose(labels: Mapping[str, str], still_open: Callable[[], bool] | None = None) -> str | None:

@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> Run | int:
     if missing := plan.missing(values):
         if not sys.stdin.isatty():
             flags = " ".join(f"-D{name.removeprefix(PREFIX)}=…" for name in missing)
-            raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}")
+            raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}", "invalid-input")
         values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
     return confirm_and_follow(plan, values, arguments)
 
@@ -75,9 +75,9 @@ def _given(arguments: Namespace) -> dict[str, str]:
         try:
             given[name] = read_text(Path(file).expanduser(), 64 * MB, named=True)
         except OSError as error:
-            raise Refusal(f"The file {quoted(file)} cannot be read: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise Refusal(f"The file {quoted(file)} is not UTF-8. Save it as UTF-8.") from None
+            raise Refusal(f"The file {quoted(file)} cannot be read: {error.strerror}.", "storage") from error
+        except UnicodeDecodeError as error:
+            raise Refusal(f"The file {quoted(file)} is not UTF-8. Save it as UTF-8.", "invalid-input") from error
     return given
 
 

@@ -46,12 +46,12 @@ def _prune(arguments: Namespace) -> int:
     from specflow_ls.service.pruning import prune
 
     if not arguments.prune:
-        raise Refusal("--older-than goes with --prune.")
+        raise Refusal("--older-than goes with --prune.", "invalid-input")
     age = arguments.older_than or "30d"
     try:
         limit = seconds(age)
     except ValueError as expected:
-        raise Refusal(f"--older-than takes {expected}.") from None
+        raise Refusal(f"--older-than takes {expected}.") from expected
     pruned = prune(current_workspace(), limit)
     removed = f"Removed {counted(len(pruned.removed), 'run')} that ended over {age} ago."
     print(json.dumps(pruned.removed) if arguments.json else removed)

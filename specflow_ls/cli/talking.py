@@ -65,8 +65,8 @@ def piped_prompts() -> Iterator[str]:
     for line in sys.stdin.buffer:
         try:
             text = line.decode("utf-8-sig").rstrip("\r\n")
-        except UnicodeDecodeError:
-            raise Refusal("A line on stdin is not UTF-8.") from None
+        except UnicodeDecodeError as error:
+            raise Refusal("A line on stdin is not UTF-8.", "invalid-input") from error
         if text.strip():
             yield text
 

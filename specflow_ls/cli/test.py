@@ -29,7 +29,7 @@ def test(arguments: Namespace) -> int:
             report.parent.mkdir(parents=True, exist_ok=True)
             ElementTree.ElementTree(_junit(results)).write(report, "utf-8", xml_declaration=True)
         except OSError as error:
-            raise Refusal(f"The report {quoted(arguments.junit)} cannot be written: {error.strerror}.") from None
+            raise Refusal(f"The report {quoted(arguments.junit)} cannot be written: {error.strerror}.") from error
     tally = Counter(case.status for result in results for case in _cases(result))
     words = {"passed": "passed", "failed": "failed", "error": "could not run"}
     print(", ".join(f"{tally[status]} {words[status]}" for status in words if tally[status]) + ".")

@@ -65,8 +65,10 @@ async def open_conversation(workspace: Workspace, stored: Stored, setting: Setti
     (secrets := Secrets([program.env], os.environ)).add(server_secrets(setting.servers))
     try:
         (lock := FileLock(stored.folder / "lock", timeout=0, thread_local=False)).acquire()
-    except Timeout:
-        raise Refusal(f"Conversation {stored.id} is open in another window. Go on there, or begin a new one.") from None
+    except Timeout as error:
+        raise Refusal(
+            f"Conversation {stored.id} is open in another window. Go on there, or begin a new one."
+        ) from error
     try:
         async with anyio.create_task_group() as tasks:
             pool = AgentPool(tasks, (log := LogWriter(stored.log)).write)

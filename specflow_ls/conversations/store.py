@@ -94,5 +94,5 @@ def find_conversation(home: Path, name: str) -> Stored:
     if not found:
         raise Refusal(f"There is no conversation {quoted(name)}." if known else "There is no conversation here yet.")
     if found[0].about.format > FORMAT:
-        raise Refusal(f"Conversation {found[0].id} has a newer format. Upgrade Specflow LS to open it.")
+        raise Refusal(f"Conversation {found[0].id} has a newer format. Upgrade Specflow LS to open it.", "damaged")
     return found[0]

@@ -28,8 +28,8 @@ def turn_lock(project: DesignProject) -> BaseFileLock:
     path = make_local_folder(project.workspace, conversations_of(project)) / "turn.lock"
     try:
         (lock := FileLock(check_writable(project.workspace.root, path), timeout=0, thread_local=False)).acquire()
-    except Timeout:
-        raise Refusal("An agent is at work on this project in another window. Wait for it.") from None
+    except Timeout as error:
+        raise Refusal("An agent is at work on this project in another window. Wait for it.", "busy") from error
     return lock
 
 
@@ -63,11 +63,11 @@ class Talk:
 
     def answer(self, question_id: str, choice: str, values: Mapping[str, Any]) -> None:
         if self.asked is None or self.asked[0] != question_id or self._answer is None or self._answer.done():
-            raise Refusal("The agent no longer waits for this answer.")
+            raise Refusal("The agent no longer waits for this answer.", "outdated")
         if (request := self.asked[1]).kind == "elicitation":
             choice, values = read_answer(request.fields, choice, values)
         elif choice not in request.labels:
-            raise Refusal(f"{quoted(choice)} does not answer this question.")
+            raise Refusal(f"{quoted(choice)} does not answer this question.", "invalid-input")
         self._answer.set_result(Response(choice, values))
 
     async def close(self) -> None:
@@ -77,7 +77,7 @@ class Talk:
 
     async def _begin(self, job: _Job) -> None:
         if self.is_busy:
-            raise Refusal("The agent is at work. Wait for it, or cancel its turn.")
+            raise Refusal("The agent is at work. Wait for it, or cancel its turn.", "busy")
         self._lock, self._turn = turn_lock(self._project), anyio.CancelScope()
         try:
             if self._host is None or self._host.done():

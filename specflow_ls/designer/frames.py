@@ -45,7 +45,7 @@ class Frames:
 
     def named(self, frame_id: str) -> Frame:
         if (found := next((frame for frame in self.frames if frame.id == frame_id), None)) is None:
-            raise Refusal(f"The project has no frame {quoted(frame_id)} any more.")
+            raise Refusal(f"The project has no frame {quoted(frame_id)} any more.", "not-found")
         return found
 
 
@@ -90,7 +90,7 @@ def move_frame(project: DesignProject, frame_id: str, x: int, y: int) -> None:
     ]
     text = rewrite(read_bytes(path := project.file(MANIFEST)).decode(), changes).text  # a BOM stays
     if project.check(text).entries is None:
-        raise Refusal(f"The frame's place cannot be written into {MANIFEST}. Set its x and y there.")
+        raise Refusal(f"The frame's place cannot be written into {MANIFEST}. Set its x and y there.", "storage")
     replace_file(project.workspace.root, path, text.encode())
 
 
@@ -98,7 +98,7 @@ def design_files(project: DesignProject) -> list[Path]:
     """The frames, their descriptions, styles and scripts. A React project's frames are its source."""
     entries = [frame.entry for frame in read_frames(project).frames]
     if not entries:
-        raise Refusal("The project has no frame yet, so there is nothing to implement.")
+        raise Refusal("The project has no frame yet, so there is nothing to implement.", "not-found")
     names = [
         MANIFEST,
         *(name for one in entries for name in (one.design_path or one.wireframe_path, one.description_path) if name),

@@ -151,8 +151,8 @@ def _stored(image: PastedImage, folder: Path) -> Image:
         raise Refusal(f"An image must be a PNG, JPEG, GIF or WebP, not {quoted(image.mime_type)}.")
     try:
         data = base64.b64decode(image.data, validate=True)
-    except (binascii.Error, ValueError):
-        raise Refusal("An image is damaged. Paste it again.") from None
+    except (binascii.Error, ValueError) as error:
+        raise Refusal("An image is damaged. Paste it again.") from error
     if len(data) > _LARGEST_IMAGE:
         raise Refusal("An image is larger than the limit of 10 MB.")
     (path := folder / f"{secrets.token_hex(4)}.{_IMAGE_ENDINGS[image.mime_type]}").write_bytes(data)

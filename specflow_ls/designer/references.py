@@ -50,8 +50,8 @@ def _clone(url: str, folder: Path) -> Path:
             start_new_session=True,
             creationflags=HIDDEN_CONSOLE,
         )
-    except FileNotFoundError:
-        raise Refusal("Cloning needs git, which was not found on PATH.") from None
+    except FileNotFoundError as error:
+        raise Refusal("Cloning needs git, which was not found on PATH.", "unavailable") from error
     except subprocess.TimeoutExpired:
         raise Refusal(
             f"The clone did not finish within {_CLONE_SECONDS} s. Clone it yourself, and import the folder."

@@ -24,7 +24,7 @@ class OpenProject:
 
     def check_quiet(self) -> None:
         if self.talk and self.talk.is_busy:
-            raise Refusal("The agent is at work. Wait for it, or cancel its turn.")
+            raise Refusal("The agent is at work. Wait for it, or cancel its turn.", "busy")
 
     async def talk_called(self, name: str | None, agent: str) -> Talk:
         """With no name, a new one."""

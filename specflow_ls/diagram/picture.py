@@ -60,7 +60,7 @@ def picture_of(analysis: Analysis) -> Picture:
     graph, root = analysis.graph, analysis.tree.root
     names = list(keys_at(root, "nodes"))
     if graph is None or root is None or not names:
-        raise Refusal(analysis.errors[0].message if analysis.errors else "The workflow has no node.")
+        raise Refusal(analysis.errors[0].message if analysis.errors else "The workflow has no node.", "not-found")
     if len(names) > MOST_NODES or len(graph.edges) > MOST_EDGES:
         raise Refusal(
             f"This workflow has {len(names):,} nodes and {len(graph.edges):,} edges. "

@@ -14,13 +14,15 @@ def inheritance(graph: Graph, header: ev.Header, events: list[ev.Event], again_f
         kept = _rewound(graph, header, kept, again_from)
         try:
             fold(graph, header, kept)
-        except (KeyError, ValueError):
+        except (KeyError, ValueError) as error:
             raise Refusal(
                 f"Run {header.id} was edited since {quoted(again_from)} ran, in a way that rests on it."
-            ) from None
+            ) from error
         return kept
     if not fold(graph, header, events).record.can_continue:
-        raise Refusal(f"Run {header.id} left nothing unfinished. Name a node to run again from, with --from.")
+        raise Refusal(
+            f"Run {header.id} left nothing unfinished. Name a node to run again from, with --from.", "wrong-state"
+        )
     return kept
 
 
@@ -53,13 +55,18 @@ def _rewound(first: Graph, header: ev.Header, events: list[ev.Event], node: str)
     graph = (state := fold(first, header, events)).graph
     if node not in graph.nodes or graph.nodes[node].kind == "end":
         choices = [name for name, other in graph.nodes.items() if other.kind != "end"]
-        raise Refusal(f"Run {header.id} has no node to run again called {quoted(node)}. {suggestion(node, choices)}")
+        raise Refusal(
+            f"Run {header.id} has no node to run again called {quoted(node)}. {suggestion(node, choices)}", "not-found"
+        )
     begins = ev.NodeFinished if graph.nodes[node].kind == "start" else ev.NodeStarted
     starts = [place for place, event in enumerate(events) if isinstance(event, begins) and event.node == node]
     if not starts:
         if node in state.top.schedule.ready:
             return events
-        raise Refusal(f"Run {header.id} never reached {quoted(node)}, so its inputs are missing. Name an earlier node.")
+        raise Refusal(
+            f"Run {header.id} never reached {quoted(node)}, so its inputs are missing. Name an earlier node.",
+            "wrong-state",
+        )
     redone = graph.downstream(node)
     kept, dropped_questions = events[: starts[-1]], set()
     begun_anew: set[str | None] = set()  # sessions whose present conversation belongs to a dropped activation

@@ -99,7 +99,7 @@ def _graph(source: Source, *names: str) -> Graph:
         raise Refusal("Fix the workflow's text first.")
     for name in names:
         if name not in graph.nodes:
-            raise Refusal(f"The workflow has no node {quoted(name)} of a known kind.")
+            raise Refusal(f"The workflow has no node {quoted(name)} of a known kind.", "not-found")
     return graph
 
 

@@ -43,7 +43,7 @@ def rename(source: Source, offset: int, name: str) -> list[Edit]:
         return []
     group = _tied_to(source, symbol)
     if any(_is_taken(source, one._replace(name=name)) for one in group):
-        raise Refusal(f"The name {quoted(name)} is already in use.")
+        raise Refusal(f"The name {quoted(name)} is already in use.", "invalid-input")
     edits = [Edit(span, name) for span in sorted({use.span for one in group for use in source.symbols.of(one)})]
     before = Counter(finding.code for finding in source.analysis.findings)
     after = analyse(apply_edits(source.text, edits), source.facts).findings

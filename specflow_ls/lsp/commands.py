@@ -120,7 +120,7 @@ class Commands:
         try:
             argument = read_argument(model, given, f"specflow.{name}")
         except InvalidArgument as invalid:
-            raise JsonRpcInvalidParams(str(invalid)) from None
+            raise JsonRpcInvalidParams(str(invalid)) from invalid
         return await handler(argument)
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:

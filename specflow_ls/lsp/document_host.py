@@ -59,7 +59,7 @@ class EditorHost:
 
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
         if self.source(path).text != before.text:
-            raise Refusal(CHANGED_MEANWHILE)
+            raise Refusal(CHANGED_MEANWHILE, "outdated")
         if not self._server.client_can("workspace", "apply_edit"):
             raise Refusal("This editor takes no edits from a language server.")
         document = self._document(path, before)

@@ -45,7 +45,7 @@ def draft_findings(server: Server, document: Document, analysis: Analysis) -> li
         if (edit := pending_edit(server, document, run)) is None:
             return analysis.findings
         if why := why_not_editable(run.record, abandoned=run.abandoned) or why_stale(run.record, edit[1]):
-            raise Refusal(why)
+            raise Refusal(why, "wrong-state")
         return [*analysis.findings, *history_findings(read_state(run.folder), analysis)]
     except Refusal as refusal:
         return [*analysis.findings, Finding("run-not-editable", str(refusal), top)]

@@ -32,7 +32,7 @@ def refusals_as_errors() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise JsonRpcException(as_plain_text(str(refusal)), types.LSPErrorCodes.RequestFailed) from None
+        raise JsonRpcException(as_plain_text(str(refusal)), types.LSPErrorCodes.RequestFailed) from refusal
 
 
 class Server(LanguageServer):

@@ -166,7 +166,7 @@ class Running:
     def _control(self, argument: ControlRun) -> Result:
         run = self._open(argument)
         if argument.node and argument.action != "continue":
-            raise Refusal('"from" goes with the action "continue".')
+            raise Refusal('"from" goes with the action "continue".', "invalid-input")
         if argument.action == "continue":
             delegation.check_may_continue(run, argument.node)
             run = Run(continue_run(run, argument.node))
@@ -181,10 +181,10 @@ class Running:
     def _edit(self, argument: EditRun) -> Result:
         run = self._open(argument)
         if why := why_not_editable(run.record, abandoned=run.abandoned) or why_stale(run.record, argument.revision):
-            raise Refusal(why)
+            raise Refusal(why, "wrong-state")
         delegation.check_may_edit(run)
         if (argument.content is None) != bool(argument.edits):
-            raise Refusal('Give either "content" or "edits".')
+            raise Refusal('Give either "content" or "edits".', "invalid-input")
         edits = ((edit.old, edit.new) for edit in argument.edits)
         present = masked_workflow(run.folder, read_state(run.folder))
         text = present.restored(replaced(present.shown, edits) if argument.content is None else argument.content)

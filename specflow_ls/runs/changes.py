@@ -17,9 +17,11 @@ _LARGEST_TEXT = 2_000_000
 def changes_of(run: Run, node: Address, activation: int | None) -> list[ev.FileChange]:
     """By default, of its last activation."""
     if node not in run.record.nodes:
-        raise Refusal(f"Run {run.id} has no node {quoted(node)}. {suggestion(node, run.record.nodes)}")
+        raise Refusal(f"Run {run.id} has no node {quoted(node)}. {suggestion(node, run.record.nodes)}", "not-found")
     if not run.header.git:
-        raise Refusal(f"Run {run.id} has no record of changes: it was a rehearsal, or not in a git repository.")
+        raise Refusal(
+            f"Run {run.id} has no record of changes: it was a rehearsal, or not in a git repository.", "wrong-state"
+        )
     count = run.record.nodes[node].activations
     if activation is not None and not 1 <= activation <= count:
         raise Refusal(f"{quoted(node)} has had {counted(count, 'activation')}.")

@@ -125,6 +125,6 @@ def _ask(folder: RunFolder, request: Request, *, may_launch: bool) -> Channel | 
                 return channel
             channel.close()
             if reply:
-                raise Refusal(reply["refusal"])
+                raise Refusal(reply["refusal"], reply.get("code"))
         time.sleep(0.02)
-    raise Refusal(f"The runner of run {folder.id} does not answer. See {folder.runner_stderr}.")
+    raise Refusal(f"The runner of run {folder.id} does not answer. See {folder.runner_stderr}.", "unavailable")

@@ -18,11 +18,16 @@ def check_session(record: Record, session: SessionId, *, live: bool = True) -> N
     """`live` is false when the runner has died, so that no turn is really under way."""
     run_id = record.header.id
     if session not in record.sessions:
-        raise Refusal(f"Run {run_id} has no session {quoted(session)}. {suggestion(session, record.sessions)}")
+        raise Refusal(
+            f"Run {run_id} has no session {quoted(session)}. {suggestion(session, record.sessions)}", "not-found"
+        )
     if not record.sessions[session].used:
-        raise Refusal(f"Session {quoted(session)} has taken no turn in run {run_id}, so there is nothing to resume.")
+        raise Refusal(
+            f"Session {quoted(session)} has taken no turn in run {run_id}, so there is nothing to resume.",
+            "wrong-state",
+        )
     if live and any(turn.session == session for turn in record.turns):
-        raise Refusal(f"Session {quoted(session)} is in the middle of a turn. Resume it when that has ended.")
+        raise Refusal(f"Session {quoted(session)} is in the middle of a turn. Resume it when that has ended.", "busy")
 
 
 def resume_command(run: Run, session: SessionId, *, native: bool = False) -> Terminal:
@@ -68,7 +73,7 @@ class Chat:
             yield message
             if message["kind"] == "done":
                 return
-        raise Refusal("The runner has ended, and this conversation with it. Resume again to go on.")
+        raise Refusal("The runner has ended, and this conversation with it. Resume again to go on.", "unavailable")
 
     def prompt(self, text: str) -> None:
         self._channel.send({"prompt": text})

@@ -22,18 +22,20 @@ def choose_checkout(workspace: Workspace, branch: str | None, stem: str) -> Chec
         here = branches.worktree_around(repository, repository.top)
         branch = here.branch if here and here.branch and here.may_be_reused else _free_branch(repository, stem)
     if not branches.is_branch_name(repository, branch):
-        raise Refusal(f"{quoted(branch)} cannot name a branch.")
+        raise Refusal(f"{quoted(branch)} cannot name a branch.", "invalid-input")
     if branch in branches.TRUNKS:
-        raise Refusal(f"A run with a worktree of its own never works on {branch}. Name another branch.")
+        raise Refusal(
+            f"A run with a worktree of its own never works on {branch}. Name another branch.", "invalid-input"
+        )
     holder = next((one for one in branches.worktrees_of(repository) if one.branch == branch), None)
     if holder and not holder.is_linked:
-        raise Refusal(f"The branch {quoted(branch)} is in your main checkout. Name another.")
+        raise Refusal(f"The branch {quoted(branch)} is in your main checkout. Name another.", "invalid-input")
     is_new = holder is None or not holder.path.exists()
     path = holder.path if holder and not is_new else branches.folder_for(repository, branch)
     if is_new:
         check_writable(repository.top, path.parent)
     if is_new and os.path.lexists(path):
-        raise Refusal(f"{path} is in the way of the branch {quoted(branch)}. Name another branch.")
+        raise Refusal(f"{path} is in the way of the branch {quoted(branch)}. Name another branch.", "invalid-input")
     tip = branches.commit_of(repository, f"refs/heads/{branch}")
     if (base := tip or branches.commit_of(repository, "HEAD")) is None:
         raise Refusal("The repository has no commit yet, and a branch needs one to begin at.")

@@ -16,7 +16,7 @@ def check_not_inherited(folder: RunFolder, record: Record, session: SessionId) -
     conversation = record.sessions[session].acp_session_id
     for relative in family_of(folder) if record.ending and conversation and not record.header.rehearsal else ():
         if not relative.finished and conversation in (one.acp_session_id for one in relative.record.sessions.values()):
-            raise Refusal(f"Run {relative.id} has taken over this session. Resume it there.")
+            raise Refusal(f"Run {relative.id} has taken over this session. Resume it there.", "wrong-state")
 
 
 def family_of(folder: RunFolder) -> list[Run]:

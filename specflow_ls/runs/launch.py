@@ -39,16 +39,18 @@ def launch(folder: RunFolder, journal: bytes = b"") -> None:
                 creationflags=HIDDEN_CONSOLE,
             )
     except OSError as error:
-        raise Refusal(f"The runner could not be started: {error}") from None
+        raise Refusal(f"The runner could not be started: {error}", "unavailable") from error
     answers = SimpleQueue[str]()
     threading.Thread(target=lambda: answers.put(_ask(go_between, journal)), daemon=True).start()
     try:
         said = answers.get(timeout=_PATIENCE_SECONDS)
-    except Empty:
-        raise Refusal(f"The runner could not be started: it did not answer in {_PATIENCE_SECONDS} seconds.") from None
+    except Empty as error:
+        raise Refusal(
+            f"The runner could not be started: it did not answer in {_PATIENCE_SECONDS} seconds.", "unavailable"
+        ) from error
     if said not in (READY, BUSY):
         last_words = read_text(folder.runner_stderr, errors="replace").strip().rpartition("\n")[2]
-        raise Refusal(said or f"The runner could not be started: {last_words}")
+        raise Refusal(said or f"The runner could not be started: {last_words}", "unavailable")
 
 
 def _ask(go_between: "subprocess.Popen[bytes]", journal: bytes) -> str:

@@ -143,8 +143,8 @@ class Run:
             for event in self._reader.read():
                 try:
                     names = apply_event(record, event)
-                except (KeyError, ValueError):
-                    raise self._reader.damage("its event does not follow from those before it") from None
+                except (KeyError, ValueError) as error:
+                    raise self._reader.damage("its event does not follow from those before it") from error
                 self._note(event)
                 if quietly or event.n <= self.header.inherited:
                     continue
@@ -193,21 +193,23 @@ def find_run(workspace: Workspace, name: str) -> RunFolder:
     """`name` is a run id, a unique prefix of one, or `last`."""
     folders = [RunFolder(workspace, run_id) for run_id in run_ids(workspace)]
     if not folders:
-        raise Refusal(f"There are no runs in {workspace.root}.")
+        raise Refusal(f"There are no runs in {workspace.root}.", "not-found")
     if name == "last":
         return _last(folders)
     matches = [folder for folder in folders if folder.id == name] or [
         folder for folder in folders if name and folder.id.startswith(name)
     ]
     if len(matches) > 1:
-        raise Refusal(f"Several runs start with {quoted(name)}: {listed([folder.id for folder in matches])}.")
+        raise Refusal(
+            f"Several runs start with {quoted(name)}: {listed([folder.id for folder in matches])}.", "ambiguous"
+        )
     if not matches:
-        raise Refusal(f'There is no run {quoted(name)} in {workspace.root}. "specflow runs" lists them.')
+        raise Refusal(f'There is no run {quoted(name)} in {workspace.root}. "specflow runs" lists them.', "not-found")
     return matches[0]
 
 
 def find_among(workspaces: Iterable[Workspace], name: str) -> RunFolder:
-    folders, refusal = [], Refusal(f"There is no run {quoted(name)}.")
+    folders, refusal = [], Refusal(f"There is no run {quoted(name)}.", "not-found")
     for workspace in workspaces:
         try:
             folders.append(find_run(workspace, name))
@@ -216,7 +218,9 @@ def find_among(workspaces: Iterable[Workspace], name: str) -> RunFolder:
     if not folders:
         raise refusal
     if len(folders) > 1 and name != "last":
-        raise Refusal(f"Several runs start with {quoted(name)}: {listed([folder.id for folder in folders])}.")
+        raise Refusal(
+            f"Several runs start with {quoted(name)}: {listed([folder.id for folder in folders])}.", "ambiguous"
+        )
     return _last(folders)
 
 

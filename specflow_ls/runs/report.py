@@ -32,7 +32,7 @@ _MOST_WORKTREES = 2
 
 def report_of(run: Run) -> str:
     if run.damage:
-        raise Refusal(run.damage)
+        raise Refusal(run.damage, "damaged")
     root = run.folder.workspace.root
     trees = [root / tree.made.path for tree in run.record.evidence.trees.values() if tree.made]
     places = {Path.home(): "~"} | dict.fromkeys([root, run.checkout or root, *trees], ".")

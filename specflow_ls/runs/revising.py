@@ -63,13 +63,13 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
     if proposal.text == (present := present_text(folder, record)):
         return None
     if stale := why_stale(record, proposal.base):
-        raise Refusal(stale)
+        raise Refusal(stale, "outdated")
     agents = read_agents(workspace)
     analysis = as_revision_of(present, analyse(proposal.text, facts_for(folder.snapshot, workspace.root, agents)))
     if (faults := _errors(analysis) or history_findings(state, analysis)) or (graph := analysis.graph) is None:
         lines = Lines(proposal.text)
         told = [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in faults[:_MOST_TOLD]]
-        raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]))
+        raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]), "invalid-workflow")
     if not record.header.rehearsal:
         check_agents(graph, agents, workspace)
     if proposal.by != "person" and not consented and (needs := needing_consent(state, graph)):

@@ -13,7 +13,9 @@ from specflow_ls.workspace.layout import Workspace
 class InvalidWorkflow(Refusal):
     def __init__(self, errors: list[Finding]) -> None:
         more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
-        super().__init__(f"The workflow has errors, so it was not started: {errors[0].message}{more}")
+        super().__init__(
+            f"The workflow has errors, so it was not started: {errors[0].message}{more}", "invalid-workflow"
+        )
 
 
 def runnable(analysis: Analysis) -> Graph:

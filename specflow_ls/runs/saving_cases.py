@@ -44,9 +44,11 @@ class SavedCase:
 def save_as_case(run: Run, name: str | None, buffers: dict[Path, str]) -> SavedCase:
     """It is added to the workflow's test file, whose text stays as it is."""
     if run.status not in ("success", "error"):
-        raise Refusal(f"Run {run.id} is {run.status}. Only a run that ended in success or error can be replayed.")
+        raise Refusal(
+            f"Run {run.id} is {run.status}. Only a run that ended in success or error can be replayed.", "wrong-state"
+        )
     if run.record.revisions:
-        raise Refusal(f"Run {run.id} was edited on its way, so no one workflow would take its path.")
+        raise Refusal(f"Run {run.id} was edited on its way, so no one workflow would take its path.", "wrong-state")
     workspace, flow = run.folder.workspace, Path(run.header.workflow_id).name  # a journal may say anything
     path = next(iter(workspace.tests_of(flow)), workspace.test_folders[0] / f"{flow}.yaml")
     text = read_workflow_text(path) if path.exists() else ""

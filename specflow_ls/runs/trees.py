@@ -160,7 +160,7 @@ def check_git(graph: Graph, workspace: Workspace) -> bool:
         if session.workspace == "worktree" and repository is None:
             raise Refusal(f"Session {quoted(name)} needs a worktree, but {workspace.root} is in no git repository.")
     if repository and any(isinstance(node, Merge) for node in graph.nodes.values()) and not can_merge(repository):
-        raise Refusal("A merge needs git 2.38 or newer.")
+        raise Refusal("A merge needs git 2.38 or newer.", "unavailable")
     return repository is not None
 
 

@@ -16,7 +16,7 @@ class Argument(BaseModel):
 
 
 class InvalidArgument(Refusal):
-    pass
+    code = "invalid-input"
 
 
 _A = TypeVar("_A", bound=Argument)

@@ -37,23 +37,33 @@ def continue_run(
     """
     claim(run.folder)
     if run.damage:
-        raise Refusal(run.damage)
+        raise Refusal(run.damage, "damaged")
     if not run.finished:
         how = "Stop it first." if again_from or run.status == "running" else "Play goes on with it."
-        raise Refusal(f"Run {run.id} has not ended: it is {run.status}. {how}")
+        raise Refusal(f"Run {run.id} has not ended: it is {run.status}. {how}", "wrong-state")
     if edited and run.record.revisions and not differs(edited.text, first_text(run.folder)):
-        raise Refusal(f"The workflow is as run {run.id} began with it. Taking it would only undo the run's own edits.")
+        raise Refusal(
+            f"The workflow is as run {run.id} began with it. Taking it would only undo the run's own edits.",
+            "wrong-state",
+        )
     with FileLock(run.folder.workspace.runs / ".continue.lock"):
         for relative in family_of(run.folder):
             repeated = (relative.header.continued_from, relative.header.again_from) == (run.id, again_from)
             if repeated and not again_from and relative.record.can_continue:
-                raise Refusal(f"Run {run.id} was continued as {relative.id}, which has ended. Continue that one.")
+                raise Refusal(
+                    f"Run {run.id} was continued as {relative.id}, which has ended. Continue that one.", "wrong-state"
+                )
             if repeated and not (again_from and relative.finished):
                 if edited and is_edited(relative.folder, edited.text):
-                    raise Refusal(f"Run {run.id} was continued as {relative.id}, without these edits. Go on from that.")
+                    raise Refusal(
+                        f"Run {run.id} was continued as {relative.id}, without these edits. Go on from that.",
+                        "wrong-state",
+                    )
                 return relative.folder
             if not relative.finished:
-                raise Refusal(f"Run {relative.id} uses the same sessions, and is {relative.status}. Finish or stop it.")
+                raise Refusal(
+                    f"Run {relative.id} uses the same sessions, and is {relative.status}. Finish or stop it.", "busy"
+                )
         return _begin(run, again_from, permissions or run.header.permissions, edited)
 
 

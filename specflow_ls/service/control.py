@@ -65,15 +65,19 @@ def answer(run: Run, choice: str, question_id: str | None = None, values: Mappin
         choice, content = read_answer(question.fields, choice, values or {})
     elif question.fields and choice in question.form_choices:
         if not str((values or {}).get(WORDS, "")).strip():
-            raise Refusal(f'{quoted(choice)} needs your own words, as the value of "{WORDS}".')
+            raise Refusal(f'{quoted(choice)} needs your own words, as the value of "{WORDS}".', "invalid-input")
         content = read_answer(question.fields, ACCEPT, values or {})[1]
     elif values:
-        raise Refusal(f"Question {question.id} takes no values{f' with {quoted(choice)}' if question.fields else ''}.")
+        raise Refusal(
+            f"Question {question.id} takes no values{f' with {quoted(choice)}' if question.fields else ''}.",
+            "invalid-input",
+        )
     else:
         choice = meant_choice(choice, question.choices)
     if question.kind != "elicitation" and choice not in question.choices:
         raise Refusal(
-            f"{quoted(choice)} does not answer question {question.id}. {suggestion(choice, question.choices)}"
+            f"{quoted(choice)} does not answer question {question.id}. {suggestion(choice, question.choices)}",
+            "invalid-input",
         )
     _send(run, {"op": "answer", "id": question.id, "choice": choice, "values": content})
 
@@ -90,16 +94,16 @@ def find_question(run: Run, question_id: str | None) -> Asked:
     if question_id is not None:
         if question_id not in waiting:
             now = f"It waits for {listed(waiting)}." if waiting else f"Its status is {run.status}."
-            raise Refusal(f"Run {run.id} does not wait for question {quoted(question_id)}. {now}")
+            raise Refusal(f"Run {run.id} does not wait for question {quoted(question_id)}. {now}", "not-found")
         return waiting[question_id]
     if not waiting:
-        raise Refusal(f"Run {run.id} waits for no answer. Its status is {run.status}.")
+        raise Refusal(f"Run {run.id} waits for no answer. Its status is {run.status}.", "wrong-state")
     if len(waiting) > 1:
-        raise Refusal(f"Run {run.id} waits for several answers ({listed(waiting)}). Name one with --to.")
+        raise Refusal(f"Run {run.id} waits for several answers ({listed(waiting)}). Name one with --to.", "ambiguous")
     return run.waiting[0]
 
 
 def _send(run: Run, request: ControlRequest) -> None:
     if run.damage:
-        raise Refusal(run.damage)
+        raise Refusal(run.damage, "damaged")
     ask_runner(run.folder, request).close()

@@ -14,12 +14,14 @@ from specflow_ls.text import quoted
 
 def check_may_play(run: Run) -> None:
     if held := [one for one in run.waiting if needs_person(run.header, one)]:
-        raise Refusal(f"Only the person can answer this. Tell them that run {run.id} waits: {held[0].text}")
+        raise Refusal(
+            f"Only the person can answer this. Tell them that run {run.id} waits: {held[0].text}", "needs-person"
+        )
 
 
 def check_may_edit(run: Run) -> None:
     if held := next(filter(_is_supervisors_edit, run.waiting), None):  # which another edit would withdraw
-        raise Refusal(f"The person has to answer first. Tell them that run {run.id} waits: {held.text}")
+        raise Refusal(f"The person has to answer first. Tell them that run {run.id} waits: {held.text}", "needs-person")
 
 
 def check_may_continue(run: Run, again_from: str | None) -> None:
@@ -37,7 +39,9 @@ def check_may_continue(run: Run, again_from: str | None) -> None:
         else:
             is_lost = _is_supervisors_edit(question)
         if is_lost:
-            raise Refusal(f"Only the person can continue run {run.id}, since it waited for them: {question.text}")
+            raise Refusal(
+                f"Only the person can continue run {run.id}, since it waited for them: {question.text}", "needs-person"
+            )
 
 
 def check_may_prompt(run: Run, session: str) -> None:
@@ -45,7 +49,8 @@ def check_may_prompt(run: Run, session: str) -> None:
     if judged := paused and judged_steps(read_state(run.folder).graph).intersection(paused):
         raise Refusal(
             f"The reply would replace the output of {quoted(min(judged))}, which a gate or command reads. "
-            "Only the person can do that."
+            "Only the person can do that.",
+            "needs-person",
         )
 
 

@@ -51,12 +51,12 @@ class DocumentHost(Protocol):
 
 def check_trust(host: DocumentHost) -> None:
     if not host.trusted:
-        raise Refusal("Nothing runs in a folder that is not trusted. Trust it in the editor first.")
+        raise Refusal("Nothing runs in a folder that is not trusted. Trust it in the editor first.", "untrusted")
 
 
 def path_named(text: str) -> Path:
     if "\0" in text:
-        raise Refusal(f"{quoted(text)} is not a path.")
+        raise Refusal(f"{quoted(text)} is not a path.", "invalid-input")
     return absolute(Path(text))
 
 
@@ -65,7 +65,7 @@ def workspace_at(host: DocumentHost, folder: str | None) -> Workspace:
     roots = sorted(workspace.root for workspace in host.workspaces)
     root = path_named(folder).resolve() if folder else roots[0] if roots else None
     if root is None or (workspace := find_workspace(root, root)) not in host.workspaces:
-        raise Refusal("Open the folder that this is for.")
+        raise Refusal("Open the folder that this is for.", "not-found")
     return workspace
 
 
@@ -109,13 +109,13 @@ class DiskHost:
 
     def source(self, path: Path) -> Source:
         if not (is_workflow(path) and path.is_relative_to(self._workspace.root)):
-            raise Refusal(f"{quoted(path.name)} is not a workflow of {self._workspace.root}.")
+            raise Refusal(f"{quoted(path.name)} is not a workflow of {self._workspace.root}.", "not-found")
         workspace = self.workspace_of(path)
         return self._files.source(path, workspace, self._agents.of(workspace))
 
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
         if (data := read_bytes(path)).decode("utf-8-sig", "replace") != before.text:
-            raise Refusal(CHANGED_MEANWHILE)
+            raise Refusal(CHANGED_MEANWHILE, "outdated")
         encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
         replace_file(self._workspace.root, path, result.text.encode(encoding))
         self._files.forget(path)  # a stamp may be too coarse to tell

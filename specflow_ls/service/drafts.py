@@ -33,7 +33,8 @@ def unmarked(run: Run, text: str) -> tuple[str, int | None]:
         return text, None
     if mark[1] != run.id:
         raise Refusal(
-            f"This text was made from run {mark[1]}, not from {run.id}. Remove the line that says so, to use it here."
+            f"This text was made from run {mark[1]}, not from {run.id}. Remove the line that says so, to use it here.",
+            "invalid-input",
         )
     return text[: mark.start()] + text[mark.end() :], int(mark[2])
 
@@ -48,13 +49,13 @@ def apply_marked(run: Run, text: str, base: int | None = None, reason: str = "")
             raise
         above = text.count("\n", 0, mark.start())
         told = re.sub(r"(?m)(?<=^Line )\d+", lambda line: str(int(line[0]) + (int(line[0]) > above)), str(refusal))
-        raise Refusal(told) from None
+        raise Refusal(told, refusal.code) from refusal
 
 
 def open_draft(run: Run) -> Path:
     """Edits that were never applied are kept: in the draft if it is current, or else beside it."""
     if why := run.damage or why_not_editable(run.record, abandoned=run.abandoned):
-        raise Refusal(why)
+        raise Refusal(why, "wrong-state")
     claim(run.folder)
     path = run.folder.path / f"{run.header.workflow_id}{DRAFT_ENDING}"
     if path.exists():

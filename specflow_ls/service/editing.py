@@ -25,8 +25,8 @@ def apply_edit(folder: RunFolder, text: str, base: int, by: ev.Author = "person"
     """Returns once the journal has the revision, or the question for consent."""
     try:
         f"{text}{reason}".encode()
-    except UnicodeEncodeError:
-        raise Refusal("The edit holds half of a character, which cannot be stored.") from None
+    except UnicodeEncodeError as error:
+        raise Refusal("The edit holds half of a character, which cannot be stored.", "invalid-input") from error
     claim(folder)
     proposal, deadline = ev.Proposal(text=text, base=base, by=by, reason=reason), time.monotonic() + _PATIENCE_SECONDS
     if by != "person" and kept_command(folder):  # it may ask for consent, and only a runner notifies
@@ -39,13 +39,13 @@ def apply_edit(folder: RunFolder, text: str, base: int, by: ev.Author = "person"
         except Timeout:
             if (endpoint := liveness.announced(folder)) and liveness.is_alive(folder, endpoint):
                 return ask_runner(folder, {"op": "edit", "proposal": proposal.model_dump()}).close()
-    raise Refusal(f"The runner of run {folder.id} does not answer. See {folder.runner_stderr}.")
+    raise Refusal(f"The runner of run {folder.id} does not answer. See {folder.runner_stderr}.", "unavailable")
 
 
 def _write(folder: RunFolder, proposal: ev.Proposal) -> None:
     state = fold_journal(folder, reader := JournalReader(folder.journal))
     if why := why_not_editable(state.record, abandoned=True):
-        raise Refusal(why)
+        raise Refusal(why, "wrong-state")
     events: list[ev.Event] = [ev.Interrupted(reason=RUNNER_DIED)] if state.record.needs_runner else []
     for event in events:
         state.apply(event)
@@ -64,4 +64,4 @@ def _write(folder: RunFolder, proposal: ev.Proposal) -> None:
                 journal.add(event)
             journal.commit()
     except OSError as error:
-        raise Refusal(f"The journal cannot be written: {error.strerror}.") from None
+        raise Refusal(f"The journal cannot be written: {error.strerror}.", "storage") from error

@@ -71,9 +71,11 @@ def remove_run(folder: RunFolder, *, force: bool = False) -> None:
         run = open_run(folder)
     except JournalError as error:
         if not force:
-            raise _kept(folder, f"it is not known what it holds. {str(error).rstrip('.')}") from None
+            raise _kept(folder, f"it is not known what it holds. {str(error).rstrip('.')}") from error
         if (endpoint := liveness.announced(folder)) and liveness.is_alive(folder, endpoint):
-            raise Refusal(f"Run {folder.id} has a runner at work, process {endpoint.pid}. End that first.") from None
+            raise Refusal(
+                f"Run {folder.id} has a runner at work, process {endpoint.pid}. End that first.", "busy"
+            ) from error
         return _remove_files(folder)  # prune looks after its snapshots
     if run.damage and not force:
         raise _kept(folder, f"it is not known what it holds. {run.damage.rstrip('.')}")
@@ -94,7 +96,9 @@ def remove_run(folder: RunFolder, *, force: bool = False) -> None:
 
 
 def _kept(folder: RunFolder, why: str) -> Refusal:
-    return Refusal(f'Run {folder.id} is kept: {why}. "specflow rm --force {folder.id}" removes it all the same.')
+    return Refusal(
+        f'Run {folder.id} is kept: {why}. "specflow rm --force {folder.id}" removes it all the same.', "wrong-state"
+    )
 
 
 def _unfinished_work(run: Run) -> str:
@@ -112,7 +116,9 @@ def _wait_for_runner_exit(run: Run, seconds: float) -> None:
     run.refresh(quietly=True)
     while run.pid:
         if time.monotonic() > deadline:
-            raise Refusal(f"Run {run.id} is still in use, by a chat or by the notify command. Try again after that.")
+            raise Refusal(
+                f"Run {run.id} is still in use, by a chat or by the notify command. Try again after that.", "busy"
+            )
         time.sleep(0.02)
         run.refresh(quietly=True)
 

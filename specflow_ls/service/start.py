@@ -56,11 +56,11 @@ class Plan:
             if full not in declared:
                 short = [known.removeprefix(PREFIX) for known in declared]
                 advice = suggestion(name.removeprefix(PREFIX), short) or "It declares none."
-                raise Refusal(f"The workflow has no variable {quoted(name)}. {advice}")
+                raise Refusal(f"The workflow has no variable {quoted(name)}. {advice}", "not-found")
             try:
                 value.encode()
-            except UnicodeEncodeError:
-                raise Refusal(f"The value of {quoted(name)} is not UTF-8.") from None
+            except UnicodeEncodeError as error:
+                raise Refusal(f"The value of {quoted(name)} is not UTF-8.", "invalid-input") from error
             values[full] = value
         return values
 
@@ -83,12 +83,14 @@ def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: An
     if git and graph.workflow.workspace == "worktree":
         check_vacant(workspace, checkout := choose_checkout(workspace, options.branch, workflow_id(path)))
     elif options.branch is not None and not options.rehearse:
-        raise Refusal('A branch can be named only for a workflow with "workspace: worktree" at its top.')
+        raise Refusal(
+            'A branch can be named only for a workflow with "workspace: worktree" at its top.', "invalid-input"
+        )
     if options.supervisor is None and options.max_edits is not None:
-        raise Refusal("A number of edits is for a supervisor, and this run has none.")
+        raise Refusal("A number of edits is for a supervisor, and this run has none.", "invalid-input")
     if options.supervisor is not None:
         if options.rehearse:
-            raise Refusal("A rehearsal starts no agent, so it cannot have a supervisor.")
+            raise Refusal("A rehearsal starts no agent, so it cannot have a supervisor.", "invalid-input")
         find_program(options.supervisor, agents, workspace.root, to_start=False)
     return Plan(workspace, path, analysis.text, graph, options, git, keep_skills(graph, analysis.skills), checkout)
 
@@ -104,7 +106,7 @@ def fetch_agents(plan: Plan) -> None:
 def start_run(plan: Plan, values: Mapping[str, str], *, paths: Iterable[str] = (), by_agent: bool = False) -> RunFolder:
     """Returns once the runner has the run. `paths` are attached to each session's first prompt."""
     if missing := plan.missing(values):
-        raise Refusal(f"The run needs a value for {listed(missing)}.")
+        raise Refusal(f"The run needs a value for {listed(missing)}.", "invalid-input")
     fetch_agents(plan)
     workflow, options = plan.graph.workflow, plan.options
     supervising = {SUPERVISOR: options.supervisor} if options.supervisor else {}
@@ -159,7 +161,7 @@ def storing_run(workspace: Workspace, snapshot: bytes) -> Iterator[RunFolder]:
         write_private(folder.snapshot, snapshot)
         yield folder
     except OSError as error:
-        raise Refusal(f"The run cannot be stored in {workspace.runs}: {error.strerror}.") from None
+        raise Refusal(f"The run cannot be stored in {workspace.runs}: {error.strerror}.", "storage") from error
     finally:
         if folder and not folder.journal.exists():
             folder.log.unlink(missing_ok=True)

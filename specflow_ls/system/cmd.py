@@ -37,6 +37,8 @@ _LARGEST_SHIM = 4096
 class UnsafeArgument(Refusal):
     """cmd.exe could take it for code."""
 
+    code = "invalid-input"
+
 
 def is_cmd(program: str) -> bool:
     return ntpath.basename(program).lower() in ("cmd", "cmd.exe")

@@ -30,10 +30,10 @@ class Chats:
         key = run.id, session
         with closing(Chat(run, SessionId(session))) as chat:
             if self._busy.setdefault(key, chat) is not chat:
-                raise Refusal(f"Session {quoted(session)} is in the middle of a turn.")
+                raise Refusal(f"Session {quoted(session)} is in the middle of a turn.", "busy")
             try:
                 if why := self._until_done(key, chat).get("readOnly"):
-                    raise Refusal(why)
+                    raise Refusal(why, "wrong-state")
                 chat.prompt(text)
                 self._until_done(key, chat)
             finally:
@@ -43,7 +43,7 @@ class Chats:
     def answer(self, run_id: str, session: str, request_id: str, choice: str, values: Mapping[str, Any]) -> None:
         request, chat = self._requests.get((run_id, session)), self._busy.get((run_id, session))
         if chat is None or request is None or request["id"] != request_id:
-            raise Refusal("The agent no longer waits for this answer.")
+            raise Refusal("The agent no longer waits for this answer.", "outdated")
         if request["kind"] == "elicitation":
             choice, values = read_answer([FormField(**field) for field in request["fields"]], choice, values)
         del self._requests[run_id, session]

@@ -35,7 +35,7 @@ class Editing:
         async with self._lock:
             source = self._host.source(path)
             if version_of(source.text) != version:
-                raise Refusal(CHANGED_MEANWHILE)
+                raise Refusal(CHANGED_MEANWHILE, "outdated")
             if (result := await run_sync(make, source)).edits:
                 await self._host.apply(path, source, result)
                 self._steps[path, "undo"].append((result.text, source.text))

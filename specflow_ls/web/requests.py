@@ -100,7 +100,7 @@ class Panel:
         try:
             return await handler(read_argument(model, given, request))
         except OSError as error:
-            raise Refusal(f"{error.filename or 'A file'} cannot be used: {error.strerror}.") from None
+            raise Refusal(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", "storage") from error
 
     async def lists(self, _: Argument | None = None) -> Lists:
         workflows = [workflow_row(path, self.host.workspace_of(path)) for path in await self.host.workflows()]

@@ -30,8 +30,8 @@ def build_app(panel: Panel, token: str, is_closing: Callable[[], bool]) -> Starl
     async def ask(request: Request) -> Response:
         try:
             given = await request.json()
-        except (ValueError, RecursionError):
-            raise InvalidArgument("The request is not JSON.") from None
+        except (ValueError, RecursionError) as error:
+            raise InvalidArgument("The request is not JSON.") from error
         return _json({"result": await panel.answer(request.path_params["name"], given)})
 
     async def events(request: Request) -> Response:

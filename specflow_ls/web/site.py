@@ -30,8 +30,8 @@ class Site:
     def __init__(self, panel: Panel, port: int = 0, *, is_guest: bool = False) -> None:
         try:
             self._socket = socket.create_server(("127.0.0.1", port))
-        except (OSError, OverflowError):
-            raise Refusal(f"Port {port} is in use or not allowed. Leave out --port to get a free one.") from None
+        except (OSError, OverflowError) as error:
+            raise Refusal(f"Port {port} is in use or not allowed. Leave out --port to get a free one.") from error
         self._port, self._token = self._socket.getsockname()[1], secrets.token_hex(24)
         app = Guard(build_app(panel, self._token, lambda: self._server.should_exit), self._port, self._token)
         panel.designer.workbench.port = self._port

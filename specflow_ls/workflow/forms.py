@@ -57,11 +57,11 @@ class FormField(BaseModel):
         """From typed text, or from a JSON value. An option is given by its value or its title."""
         value = self._items(given) if self.type == "array" else self._single(given)
         if value is None:
-            raise Refusal(f"{quoted(self.name)} must be {self.hint}, not {quoted(str(given))}.")
+            raise Refusal(f"{quoted(self.name)} must be {self.hint}, not {quoted(str(given))}.", "invalid-input")
         size = len(value) if isinstance(value, str | list) else value
         for word, limit in self.limits.items():
             if size < limit if word.startswith("min") else size > limit:
-                raise Refusal(f"{quoted(self.name)} is outside its {word} of {limit:g}.")
+                raise Refusal(f"{quoted(self.name)} is outside its {word} of {limit:g}.", "invalid-input")
         return value
 
     def _as_list(self, options: Iterable[str]) -> str:
@@ -133,7 +133,7 @@ def read_answer(fields: list[FormField], choice: str, values: Mapping[str, objec
     names = [field.name for field in fields]
     for name in values:
         if name not in names:
-            raise Refusal(f"The form has no field {quoted(name)}. {suggestion(name, names)}".strip())
+            raise Refusal(f"The form has no field {quoted(name)}. {suggestion(name, names)}".strip(), "invalid-input")
     content = {}
     for field in fields:
         if (given := values.get(field.name)) not in (None, ""):
@@ -141,7 +141,7 @@ def read_answer(fields: list[FormField], choice: str, values: Mapping[str, objec
         elif field.default is not None:
             content[field.name] = field.default
     if missing := [field.name for field in fields if field.required and field.name not in content]:
-        raise Refusal(f"The form needs a value for {listed(missing)}.")
+        raise Refusal(f"The form needs a value for {listed(missing)}.", "invalid-input")
     return ACCEPT, content
 
 
@@ -150,5 +150,8 @@ def _as_values(fields: list[FormField], choice: str) -> dict[str, object]:
         if isinstance(parsed := json.loads(choice), dict):
             return parsed
     if len(fields) != 1:
-        raise Refusal(f"{quoted(choice)} does not answer this question. Use {ACCEPT}, with its values, or {DECLINE}.")
+        raise Refusal(
+            f"{quoted(choice)} does not answer this question. Use {ACCEPT}, with its values, or {DECLINE}.",
+            "invalid-input",
+        )
     return {fields[0].name: choice}

@@ -168,17 +168,17 @@ def _saved_text(path: Path) -> str:
         return read_bytes(path).decode()
     except (FileNotFoundError, NotADirectoryError):
         return ""
-    except UnicodeDecodeError:
-        raise Refusal(f"{_named(path)} is not UTF-8. Save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        raise Refusal(f"{_named(path)} is not UTF-8. Save it as UTF-8.", "invalid-input") from error
     except OSError as error:
-        raise Refusal(f"{_named(path)} cannot be read: {error.strerror}.") from None
+        raise Refusal(f"{_named(path)} cannot be read: {error.strerror}.", "storage") from error
 
 
 def _read(path: Path) -> Jsonc:
     try:
         return parse_agent_file(_saved_text(path))
     except Fault as fault:
-        raise Refusal(f"{_named(path)} {fault.what}") from None
+        raise Refusal(f"{_named(path)} {fault.what}") from fault
 
 
 def _write(workspace: Workspace, path: Path, file: Jsonc) -> None:

@@ -50,7 +50,7 @@ def name_agents(workspace: Workspace, path: Path) -> list[str]:
         if result.text != text:
             replace_file(workspace.root, path, (_BOM * (text != saved) + result.text).encode())
     except (OSError, UnicodeDecodeError, Refusal) as error:
-        raise Refusal(f"{workspace.relative(path)} was not changed. {error}") from None
+        raise Refusal(f"{workspace.relative(path)} was not changed. {error}") from error
     return agents
 
 

@@ -60,9 +60,9 @@ def _home(workspace: Workspace) -> Notify | None:
 
 def _check_untracked(path: Path, name: str) -> None:
     if which("git") is None and repository_around(path.parent):
-        raise Refusal(f"{name} may have come with the repository, and git is not on PATH to tell.")
+        raise Refusal(f"{name} may have come with the repository, and git is not on PATH to tell.", "untrusted")
     try:
         if path.name.casefold() in tracked_names(path.parent):
             raise Refusal(f'Git tracks {name}. If it is yours, take it out with "git rm --cached".')
     except GitError as error:
-        raise Refusal(f"{name} may have come with the repository, and git cannot tell. {error}") from None
+        raise Refusal(f"{name} may have come with the repository, and git cannot tell. {error}", "untrusted") from error

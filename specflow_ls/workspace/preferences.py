@@ -29,18 +29,18 @@ def read_settings_file(path: Path, name: str, model: type[_Model]) -> _Model:
     try:
         return model.model_validate(load_json(agent_file_text(path).strip() or "{}"))
     except json.JSONDecodeError as error:
-        raise Refusal(f"{name} is not valid JSON at line {error.lineno}: {error.msg}.") from None
+        raise Refusal(f"{name} is not valid JSON at line {error.lineno}: {error.msg}.", "invalid-input") from None
     except ValidationError as invalid:
         fault = min(invalid.errors(), key=lambda one: one["type"] != "extra_forbidden")  # a typo also makes a gap
         if not fault["loc"]:
-            raise Refusal(f"{name} must hold a JSON object.") from None
+            raise Refusal(f"{name} must hold a JSON object.", "invalid-input") from None
         key, last = quoted(".".join(map(str, fault["loc"]))), str(fault["loc"][-1])
         if fault["type"] == "extra_forbidden":
             if len(fault["loc"]) == 1 and last in Preferences.described_keys():
-                raise Refusal(f"{name} has {key}, which belongs in settings.json.") from None
+                raise Refusal(f"{name} has {key}, which belongs in settings.json.", "invalid-input") from None
             advice = suggestion(last, (model if len(fault["loc"]) == 1 else Notify).described_keys())
-            raise Refusal(f"{name} has the unknown key {key}. {advice}") from None
+            raise Refusal(f"{name} has the unknown key {key}. {advice}", "invalid-input") from None
         if fault["type"] == "missing":
-            raise Refusal(f"{name} lacks {key}.") from None
+            raise Refusal(f"{name} lacks {key}.", "invalid-input") from None
         why = 'It takes an object with "command"' if fault["type"] == "model_type" else fault["msg"]
         raise Refusal(f"{name} has a wrong {key}: {why.replace('Value error,', 'It takes')}.") from None

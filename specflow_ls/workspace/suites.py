@@ -62,7 +62,7 @@ class OpenSuite:
             text = buffers[path] if path in buffers else read_workflow_text(path)
             self.suite = check_suite(text, self.workflow.graph if self.workflow and not self._obstacle else None)
         except Unreadable as fault:
-            self.suite = CheckedSuite("", None, [Finding(fault.code, str(fault), Span(0, 0))])
+            self.suite = CheckedSuite("", None, [Finding(fault.check, str(fault), Span(0, 0))])
         self.suite.findings.extend(missing)
 
     def _analyse(self, workspace: Workspace, path: Path, buffers: dict[Path, str]) -> Analysis:

@@ -26,14 +26,14 @@ def are_current(facts: Facts, workspace: Workspace, agents: KnownAgents) -> bool
 
 
 class Unreadable(Refusal):
-    def __init__(self, code: str, message: str, readable: str = "") -> None:
-        super().__init__(message)
-        self.code = code
+    def __init__(self, check: str, message: str, readable: str = "") -> None:
+        super().__init__(message, "storage" if check == "unreadable" else "invalid-input")
+        self.check = check  # the code of its finding
         self.readable = readable  # the text before the fault
 
     @property
     def analysis(self) -> Analysis:
-        finding = Finding(self.code, str(self), Span(len(self.readable), len(self.readable)))
+        finding = Finding(self.check, str(self), Span(len(self.readable), len(self.readable)))
         return Analysis(self.readable, Tree(None, [], complete=False), [finding])
 
 
@@ -42,13 +42,13 @@ def read_workflow_text(path: Path, *, named: bool = False) -> str:
         return read_bytes(path, named=named).decode("utf-8-sig")
     except OSError as error:
         if error.errno == errno.EFBIG:
-            raise Unreadable(TOO_LARGE.code, TOO_LARGE.message) from None
-        raise Unreadable("unreadable", f"The file cannot be read: {error.strerror}.") from None
+            raise Unreadable(TOO_LARGE.code, TOO_LARGE.message) from error
+        raise Unreadable("unreadable", f"The file cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         message = (
             f"The file is not UTF-8: byte 0x{error.object[error.start]:02X} does not belong here. Save it as UTF-8."
         )
-        raise Unreadable("not-utf8", message, error.object[: error.start].decode()) from None
+        raise Unreadable("not-utf8", message, error.object[: error.start].decode()) from error
 
 
 def analyse_file(path: Path, root: Path, agents: KnownAgents) -> Analysis:

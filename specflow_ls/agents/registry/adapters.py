@@ -62,7 +62,7 @@ class Copy:
                     if not self.is_there:
                         self._install(node)
             except (OSError, Refusal) as error:
-                raise Refusal(f"{self.spec} could not be installed. {error}") from None
+                raise Refusal(f"{self.spec} could not be installed. {error}", "unavailable") from error
         return [node.path, self._script_in(self.folder), *self.args]
 
     def _install(self, node: Node) -> None:

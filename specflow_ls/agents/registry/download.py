@@ -42,7 +42,7 @@ def download(url: str, folder: Path, largest: int) -> Iterator[Path]:
                     raise Refusal(f"The download of {url} broke off.")
             yield path
     except (OSError, http.client.HTTPException) as error:
-        raise Refusal(f"{url} could not be fetched: {getattr(error, 'reason', error)}.") from None
+        raise Refusal(f"{url} could not be fetched: {getattr(error, 'reason', error)}.", "unavailable") from error
 
 
 def install_archive(url: str, sha256: str | None, command: str, folder: Path) -> Path:
@@ -84,7 +84,7 @@ def _unpack(archive: Path, folder: Path, url: str) -> None:
         for link in (path for path in folder.rglob("*") if path.is_symlink()):
             _inside(folder, str(link.relative_to(folder)))
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError) as error:
-        raise Refusal(f"{url} is not a sound archive: {error}") from None
+        raise Refusal(f"{url} is not a sound archive: {error}") from error
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, int, IO[bytes] | str]]:

@@ -46,9 +46,9 @@ def output_of(argv: list[str], name: str, *, timeout: float | None = _ANSWER_SEC
             timeout=timeout,
         )
     except OSError as error:
-        raise Refusal(f"{name} could not be started: {error.strerror}.") from None
-    except subprocess.TimeoutExpired:
-        raise Refusal(f"{name} did not answer within {timeout} s.") from None
+        raise Refusal(f"{name} could not be started: {error.strerror}.", "unavailable") from error
+    except subprocess.TimeoutExpired as error:
+        raise Refusal(f"{name} did not answer within {timeout} s.", "unavailable") from error
     if result.returncode:
         raise Refusal(f"{name} exited with code {result.returncode}: {one_line(result.stderr or result.stdout, 600)}")
     return result.stdout.strip()

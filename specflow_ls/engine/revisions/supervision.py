@@ -71,5 +71,5 @@ def read_ruling(reply: str, workflow: str) -> Ruling:
     said = json.loads(found.text)
     edits = [(edit["old"], edit["new"]) for edit in said.get("edits", [])]
     if bool(edits) != (said["action"] == "edit"):
-        raise Refusal('"edits" goes with the action "edit", and with no other.')
+        raise Refusal('"edits" goes with the action "edit", and with no other.', "invalid-input")
     return Ruling(said["action"], one_line(said["reason"], 1000), replaced(workflow, edits))

@@ -241,8 +241,8 @@ class Progress:
                 name: (said[key]["pass"] is True, [one_line(str(one), 2000) for one in said[key]["findings"]])
                 for key, name in VERDICTS.items()
             }
-        except (ValueError, KeyError, TypeError):
-            raise Refusal('The node "review" has not given its three verdicts.') from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise Refusal('The node "review" has not given its three verdicts.') from error
 
     @property
     def _baseline_is_sound(self) -> bool:

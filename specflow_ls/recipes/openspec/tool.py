@@ -81,7 +81,7 @@ class OpenSpec:
         except (KeyError, TypeError, AttributeError) as error:
             raise Refusal(
                 f"The answer of {self.program} has a form that this release does not know: {error!r}."
-            ) from None
+            ) from error
 
     def validation(self, name: str) -> list[str]:
         return self.line("validate", name, "--type", "change", "--strict", "--no-interactive")
@@ -105,15 +105,15 @@ class OpenSpec:
                 timeout=_PATIENCE_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise Refusal(f"{self.program} could not be run: {error}") from None
+            raise Refusal(f"{self.program} could not be run: {error}", "unavailable") from error
 
     def _ask(self, *arguments: str) -> dict[str, Any]:
         result = self._run(self.line(*arguments, "--json"))
         try:
             answer = dict(json.loads(result.stdout))
-        except (ValueError, TypeError):
+        except (ValueError, TypeError) as error:
             printed = (result.stderr or result.stdout).decode(errors="replace")
-            raise Refusal(f"{self.program} gave no JSON: {one_line(printed, 400)}") from None
+            raise Refusal(f"{self.program} gave no JSON: {one_line(printed, 400)}") from error
         if result.returncode:
             messages = [str(status.get("message")) for status in answer.get("status", []) if isinstance(status, dict)]
             raise Refusal(f"{self.program} says: {inert(' '.join(messages) or json.dumps(answer))}")

@@ -40,7 +40,7 @@ async def with_attachments(prompt: Prompt, state: State, trees: Trees, node: Add
         try:
             moved = await run_sync(bringer.provide, names)
         except OSError as error:
-            raise TurnFailed(f"An attached file could not be brought along: {error}.", lasting=True) from None
+            raise TurnFailed(f"An attached file could not be brought along: {error}.", lasting=True) from error
         if bringer.sources:
             trees.notice(f"Attached, and so brought into the worktree: {listed(trees.git.named(bringer.sources))}.")
         if bringer.outdated:

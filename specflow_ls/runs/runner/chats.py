@@ -43,7 +43,7 @@ async def lend_session(driver: Driver, peer: Peer, session: SessionId) -> None:
 
 def _check_free(driver: Driver, session: SessionId) -> None:
     if driver.sessions.locks[session].locked():
-        raise Refusal(f"Session {quoted(session)} is in use in another terminal. Try again when that is done.")
+        raise Refusal(f"Session {quoted(session)} is in use in another terminal. Try again when that is done.", "busy")
 
 
 @contextmanager

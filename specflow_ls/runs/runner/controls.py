@@ -53,7 +53,7 @@ def _play(driver: Driver, seen: list[str]) -> None:
 def _edit(driver: Driver, proposal: ev.Proposal) -> None:
     writer = driver.writer
     if why := why_not_editable(writer.record):
-        raise Refusal(why)
+        raise Refusal(why, "wrong-state")
     if change := checked_edit(writer.folder, writer.state, proposal):
         writer.add(change)
         for event in holding_still(writer.state):
@@ -81,10 +81,10 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
     writer = driver.writer
     question, awaited = writer.record.questions.get(question_id), driver.turns.answers.get(question_id)
     if question is None or (question.in_turn and awaited is None):
-        raise Refusal(f"Run {writer.folder.id} no longer waits for question {quoted(question_id)}.")
+        raise Refusal(f"Run {writer.folder.id} no longer waits for question {quoted(question_id)}.", "outdated")
     session = writer.record.header.nodes[question.node].session
     if question.kind == "pause" and session and driver.sessions.locks[session].locked():
-        raise Refusal(f"Session {quoted(session)} is in use in a terminal. Go on when that is done.")
+        raise Refusal(f"Session {quoted(session)} is in use in a terminal. Go on when that is done.", "busy")
     if awaited is None:
         _check_agents(driver)
     if question.proposal:

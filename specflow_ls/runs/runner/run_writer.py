@@ -63,8 +63,9 @@ class RunWriter:
         return trouble is None
 
     def commit_or_refuse(self) -> None:
-        if not self.commit():
-            raise Refusal(self.trouble)
+        self.commit()
+        if self.trouble:
+            raise Refusal(self.trouble, "storage")
 
     def _restore_deleted_files(self) -> None:
         """A run's files are ignored by git, so `git clean -fdx` removes them. Only ignored files are put back."""

@@ -39,7 +39,7 @@ async def _serve_one(token: str, driver: Driver, ties: TaskGroup, stream: Socket
             try:
                 await _carry_out(driver, ties, peer, cast(Request, request))
             except Refusal as refusal:
-                await peer.send({"refusal": str(refusal)})
+                await peer.send({"refusal": str(refusal), "code": refusal.code})
             except Exception:  # no request may take the run down
                 traceback.print_exc()
                 await peer.send({"refusal": f"The request failed. See {driver.writer.folder.runner_stderr}."})

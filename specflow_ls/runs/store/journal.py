@@ -28,6 +28,8 @@ _LARGEST = 1024 * MB
 class JournalError(Refusal):
     """The journal is damaged or too new. The file is never changed."""
 
+    code = "damaged"
+
 
 @cache
 def _event_reader() -> Callable[[bytes], Event]:
@@ -43,7 +45,7 @@ class JournalReader:
         try:
             line = next(read_lines(path, 0, _LARGEST), b"")
         except OSError as error:
-            raise self._unreadable(error) from None
+            raise self._unreadable(error) from error
         self.header = self._header(line)
         self.offset = len(line)
 
@@ -70,7 +72,7 @@ class JournalReader:
         try:
             yield from read_lines(self.path, self.offset, _LARGEST)
         except OSError as error:
-            raise self._unreadable(error) from None
+            raise self._unreadable(error) from error
 
     def damage(self, fault: str) -> JournalError:
         line = self.count + 2

@@ -27,9 +27,12 @@ def claim(folder: RunFolder) -> None:
         raise Refusal(
             f"Run {folder.id} came with the repository: git tracks its files. It could run any command, so it can "
             "only be looked at. If it is yours, or you have read and trust it, take it out of git first: "
-            f"git rm -r --cached {shlex.quote(str(folder.path))}"
+            f"git rm -r --cached {shlex.quote(str(folder.path))}",
+            "untrusted",
         )
     try:
         prepare_folder(folder)
     except OSError as error:
-        raise Refusal(f"Run {folder.id} cannot be stored in {folder.workspace.runs}: {error.strerror}.") from None
+        raise Refusal(
+            f"Run {folder.id} cannot be stored in {folder.workspace.runs}: {error.strerror}.", "storage"
+        ) from error

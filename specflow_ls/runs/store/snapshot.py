@@ -19,7 +19,7 @@ def first_text(folder: RunFolder) -> str:
     try:
         return read_bytes(folder.snapshot).decode()
     except (OSError, UnicodeDecodeError) as error:
-        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error}.") from None
+        raise Refusal(f"The run's snapshot {folder.snapshot} cannot be read: {error}.", "storage") from error
 
 
 def present_text(folder: RunFolder, record: Record) -> str:
@@ -30,7 +30,7 @@ def read_snapshot(folder: RunFolder, header: Header) -> Graph:
     """As the run began. `header` is the journal's own."""
     if (graph := graph_in(first_text(folder))) and graph.nodes.keys() == header.nodes.keys():
         return graph
-    raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.")
+    raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.", "damaged")
 
 
 def analyse_snapshot(text: str) -> Analysis:
@@ -49,8 +49,8 @@ def fold_journal(folder: RunFolder, reader: JournalReader) -> State:
     for event in reader.read():
         try:
             state.apply(event)
-        except (KeyError, ValueError):
-            raise reader.damage("its event does not follow from those before it") from None
+        except (KeyError, ValueError) as error:
+            raise reader.damage("its event does not follow from those before it") from error
     return state
 
 

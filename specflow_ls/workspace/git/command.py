@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from specflow_ls.refusal import Refusal
+from specflow_ls.refusal import Refusal, RefusalCode
 from specflow_ls.system.programs import startable
 from specflow_ls.text import one_line
 from specflow_ls.workspace.git.environment import HOOK_VARIABLES
@@ -46,15 +46,15 @@ Output = subprocess.CompletedProcess[bytes]
 
 
 class GitError(Refusal):
-    pass
+    code: RefusalCode = "git"
 
 
 class GitMissing(GitError):
-    pass
+    code = "unavailable"
 
 
 class DiskFull(GitError):
-    pass
+    code = "storage"
 
 
 def git(
@@ -77,8 +77,8 @@ def git(
         )
     except OSError as error:
         if isinstance(error, FileNotFoundError) and error.filename == "git":
-            raise GitMissing("This needs git, which was not found on PATH.") from None
-        raise GitError(f"git could not be started in {folder}: {error.strerror}.") from None
+            raise GitMissing("This needs git, which was not found on PATH.") from error
+        raise GitError(f"git could not be started in {folder}: {error.strerror}.") from error
     if result.returncode not in codes:
         raise failure(result)
     return result

@@ -46,9 +46,13 @@ class _Plan:
 class Busy(Refusal):
     """A git operation is under way, whose abort would take the change with it."""
 
+    code = "busy"
+
 
 class Outdated(Refusal):
     """These paths are not as the plan has them."""
+
+    code = "outdated"
 
     def __init__(self, paths: list[str]) -> None:
         super().__init__(f"These changed meanwhile: {', '.join(paths)}.")
