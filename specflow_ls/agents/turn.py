@@ -21,6 +21,7 @@ class TurnFailed(Exception):
         super().__init__(message)
         self.retryable = not (lasting or login_needed)
         self.login_needed = login_needed
+        self.by_agent = False  # the turn itself failed, so another agent may do better
 
 
 class AgentLeft(TurnFailed):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from specflow_ls.checks.context import CheckContext, KnownAgents
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put, Remove
+from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.nodes import Step
@@ -18,10 +19,20 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for name, session in sessions.items():
         path = ("sessions", name, "agentServerId")
         if session.agent_server_id.strip():
-            yield from _undefined(context, known, name, session.agent_server_id) if known else ()
+            yield from _undefined(context, known, name, session.agent_server_id, path) if known else ()
         elif not context.unread(*path):
             message = f'Session {quoted(name)} has an empty "agentServerId". Name an agent from agent-servers.json.'
             yield Finding("missing-key", message, context.value(*path))
+        for place, agent in enumerate(session.fallback):
+            yield from _undefined(context, known, name, agent, ("sessions", name, "fallback", place)) if known else ()
+        headless = [
+            one
+            for one in (session.agent_server_id, *session.fallback)
+            if known and isinstance(known.entries.get(one), HeadlessAgent)
+        ]
+        if session.deny and headless:
+            message = f'"deny" cannot hold for the headless agent {quoted(headless[0])}. Use an ACP agent.'
+            yield Finding("headless-deny", message, context.key("sessions", name, "deny"))
     for name, node in context.workflow.nodes.items():
         if known and isinstance(node, Step) and node.pause_after_run and node.session in sessions:
             agent = sessions[node.session].agent_server_id
@@ -51,11 +62,10 @@ def _placeholder(context: CheckContext, known: KnownAgents, session: str, agent:
     return Finding("placeholder-agent", message, context.value(*path), fixes)
 
 
-def _undefined(context: CheckContext, known: KnownAgents, session: str, agent: str) -> Iterator[Finding]:
-    path = ("sessions", session, "agentServerId")
+def _undefined(context: CheckContext, known: KnownAgents, session: str, agent: str, path: KeyPath) -> Iterator[Finding]:
     if problem := known.problem or known.broken.get(agent):
         yield Finding("broken-agent-file", problem, context.value(*path))
-    elif is_placeholder(agent, known.entries):
+    elif is_placeholder(agent, known.entries) and "fallback" not in path[2:]:
         yield _placeholder(context, known, session, agent)
     elif agent not in known.entries:
         advice, fixes = context.respell(path, agent, known.entries, 'You can add it with "specflow agents add".')

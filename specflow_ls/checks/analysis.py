@@ -3,17 +3,21 @@
 import itertools
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from specflow_ls.checks import (
     agents,
+    bypasses,
     capabilities,
+    conditions,
     content,
     evidence,
     flow,
     gates,
     ids,
     loops,
+    names,
+    prompt_files,
     references,
     shape,
     skills,
@@ -25,7 +29,7 @@ from specflow_ls.checks import (
 from specflow_ls.checks.context import CheckContext, Facts
 from specflow_ls.checks.finding import Finding, Fix, at_most
 from specflow_ls.checks.ignoring import without_ignored
-from specflow_ls.syntax.changes import Edit
+from specflow_ls.syntax.changes import Change, Edit, Put, Remove
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import Mapping, Sequence, Span, Tree
@@ -40,7 +44,11 @@ _RULES = (
     gates,
     transmission,
     loops,
+    conditions,
+    prompt_files,
+    names,
     tokens,
+    bypasses,
     agents,
     flow,
     content,
@@ -58,6 +66,7 @@ class Analysis:
     findings: list[Finding]
     graph: Graph | None = None
     skills: Skills | None = None  # those that it was checked against
+    files: dict[str, str] = field(default_factory=dict)  # the prompt files that were read
 
     @property
     def errors(self) -> list[Finding]:
@@ -75,10 +84,24 @@ def analyse(text: str, facts: Facts) -> Analysis:
         return Analysis(text, tree, [other_version])
     context = CheckContext(text, tree.root, tree.anchored, facts)
     findings += at_most(finding for rule in _RULES for finding in rule.check(context))
+    for fix in (fix for finding in findings if context.graph.places for fix in finding.fixes):
+        fix.changes = tuple(_as_written(context, change) for change in fix.changes)
     unique = without_ignored(
         list(dict.fromkeys(findings)), text, tree.root
     )  # a mistake under an anchor is met once per alias
-    return Analysis(text, tree, sorted(unique, key=lambda finding: finding.span), context.graph, facts.skills)
+    return Analysis(
+        text, tree, sorted(unique, key=lambda finding: finding.span), context.graph, facts.skills, context.files
+    )
+
+
+def _as_written(context: CheckContext, change: Change) -> Change:
+    """Removing one edge of a list removes its item."""
+    match change:
+        case Remove(path=("edges", int(index))) if place := context.graph.places.get(index):
+            return Remove(context.as_written(("edges", index, "from" if place.to_item is None else "to")))
+        case Put() | Remove():
+            return replace(change, path=context.as_written(change.path))
+    return change
 
 
 def as_revision_of(stored: str, analysis: Analysis) -> Analysis:

@@ -16,6 +16,7 @@ from specflow_ls.workflow.cases import FORMS, Case, Reply, case_model_at
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Branching, Check, Gate, Step, answers_when_spent
 from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workflow.variables import value_faults
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,10 @@ class _Names:
                 yield Finding(
                     "bad-case", "An empty text checks nothing.", self._suite.span(*self._at, "expect", key, name)
                 )
+        outputs = self._graph.workflow.outputs or ["result"]
+        for name in (name for name in case.expect.outputs if name not in outputs):
+            message = f"The workflow has no output {quoted(name)}. {suggestion(name, outputs)}"
+            yield Finding("bad-case", message, self._suite.span(*self._at, "expect", "outputs", name))
         for place, name in enumerate(case.expect.path or ()):
             yield from self._node(name, self._suite.span(*self._at, "expect", "path", place))
         for key, scripted in (("replies", case.replies), ("answers", case.answers)):
@@ -131,6 +136,10 @@ class _Names:
             advice = suggestion(name.removeprefix(PREFIX), [known.removeprefix(PREFIX) for known in declared])
             message = f"The workflow has no variable {quoted(name)}. {advice or 'It declares none.'}"
             yield Finding("bad-case", message, self._suite.span(*self._at, "variables", name))
+        values = {full: self._case.variables[name] for full, name in given.items()}
+        for full, fault in value_faults(self._graph.workflow, values):
+            if full in given:
+                yield Finding("bad-case", fault, self._suite.span(*self._at, "variables", given[full], of_value=True))
         missing = [
             name.removeprefix(PREFIX)
             for name, variable in declared.items()
@@ -150,8 +159,12 @@ class _Names:
         branch = reply if isinstance(reply, str) else reply.branch
         span = self._suite.span(*path, *["branch"] * isinstance(reply, Reply), of_value=True)
         # An agent's gate may also be given a raw reply, and a check takes its good branch by default.
-        may_lack = isinstance(node, Check) or (isinstance(node, Gate) and node.decided_by == "agent")
+        may_lack = isinstance(node, Check) or (isinstance(node, Gate) and node.decider == "agent")
         is_answer = path[2] == "answers"
+        if isinstance(node, Gate) and node.decider == "conditions" and not is_answer:
+            message = f"Gate {quoted(name)} decides by its conditions. Script the replies that those read."
+            yield Finding("bad-case", message, span)
+            return
         if isinstance(node, Branching) and branch not in (
             known := answers_when_spent(node) if is_answer else node.branches
         ):

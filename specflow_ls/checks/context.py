@@ -5,7 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from specflow_ls.checks.finding import Fix
+from specflow_ls.checks.finding import Fix, InFile
+from specflow_ls.checks.spots import Spot, occurrence
+from specflow_ls.refusal import Refusal
 from specflow_ls.syntax import tree
 from specflow_ls.syntax.changes import Put, RenameKey
 from specflow_ls.syntax.lines import line_around
@@ -16,13 +18,17 @@ from specflow_ls.workflow.agent_file import AgentEntry
 from specflow_ls.workflow.fields import TAG_PATTERN
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Workflow
-from specflow_ls.workflow.nodes import Branching
-from specflow_ls.workflow.reading import read_workflow
+from specflow_ls.workflow.names import Site, sites
+from specflow_ls.workflow.nodes import Branching, Step, branches_of
+from specflow_ls.workflow.precedence import Precedence
+from specflow_ls.workflow.reading import read_workflow, with_prompt_files
 from specflow_ls.workflow.skills import Skills
+from specflow_ls.workflow.tokens import PREFIX
 
 # A suggestion compares a word with every name, so a file with thousands of mistakes gets only so many.
 _SPELLING_BUDGET = 30_000
 _MOST_CHOICES = 4
+_MOST_PROMPT_TEXT = 8_000_000
 _TAG = re.compile(TAG_PATTERN)
 
 
@@ -45,6 +51,7 @@ class Facts:
     workflow_id: str | None = None
     file_exists: Callable[[str], bool] | None = None  # for a path from the workspace's root
     skills: Skills | None = None
+    read_prompt: Callable[[str], str] | None = None  # by its name in the workflow. It raises Refusal
 
 
 class CheckContext:
@@ -54,9 +61,12 @@ class CheckContext:
         self.root = root
         self.anchored = anchored
         self.facts = facts
-        self.workflow = reading.workflow
+        self.files: dict[str, str] = {}
+        self.file_faults: dict[str, str] = {}
+        self._read_prompt_files(reading.workflow)
+        self.workflow = with_prompt_files(reading.workflow, self.files)
         self.violations = reading.violations
-        self.graph = Graph(reading.workflow)
+        self.graph = Graph(self.workflow)
         self._unread = {violation.path for violation in reading.violations if violation.kind != "extra_forbidden"}
         self._around_misfits = {violation.path[:length] for violation in reading.violations for length in range(1, 6)}
         for path in (violation.path for violation in reading.violations if len(violation.path) == 1):
@@ -65,24 +75,81 @@ class CheckContext:
                 self._unread.add((meant,))
         self._spelling_budget = _SPELLING_BUDGET
 
+    def _read_prompt_files(self, workflow: Workflow) -> None:
+        steps = (node for node in workflow.nodes.values() if type(node) is Step and node.prompt_file)
+        size = 0
+        for name in (name for step in steps for name in step.prompt_file if name not in self.file_faults):
+            try:
+                if self.facts.read_prompt and name not in self.files:
+                    self.files[name] = self.facts.read_prompt(name)
+                if (size := size + len(self.files.get(name, ""))) > _MOST_PROMPT_TEXT:
+                    raise Refusal(f"The prompts from files pass the limit of {_MOST_PROMPT_TEXT:,} characters in all.")
+            except Refusal as refusal:
+                self.file_faults[name] = str(refusal)
+                self.files.pop(name, None)
+                if size > _MOST_PROMPT_TEXT:
+                    return
+
+    def lacks_prompt(self, name: str) -> bool:
+        """Whether a step's prompt is in a file that was not read."""
+        node = self.workflow.nodes[name]
+        return type(node) is Step and not self.files.keys() >= {*node.prompt_file}
+
+    def as_written(self, path: KeyPath) -> KeyPath:
+        """An edge that comes from a list has an index of its own, which the text does not have."""
+        match path:
+            case ("edges", int(index), *rest) if place := self.graph.places.get(index):
+                item = place.from_item if rest == ["from"] else place.to_item if rest == ["to"] else None
+                return ("edges", place.entry, *path[2:], *([] if item is None else [item]))
+        return path
+
+    def spot(self, path: KeyPath, value: str, part: Span) -> Spot:
+        """Where `part` of the text at `path` is written."""
+        needle, path = value[slice(*part)], self.as_written(path)
+        number = value.count(needle, 0, part.start)
+        node = self.workflow.nodes.get(str(path[1])) if path[::2] == ("nodes", "prompt") else None
+        for place, name in enumerate(node.prompt_file if isinstance(node, Step) else ()):
+            if found := occurrence(self.files.get(name, ""), needle, number):
+                return Spot(self.value(*path[:2], "promptFile", place), False, path, value, part, InFile(name, found))
+            number -= self.files.get(name, "").count(needle)
+        written = descend(self.root, path)[1]
+        found = (
+            occurrence(self.text, needle, number, written.start, written.end) if isinstance(written, Scalar) else None
+        )
+        return Spot(found or self.value(*path), found is not None, path, value, part)
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        return list(sites(self.graph))
+
+    @cached_property
+    def tags(self) -> set[str]:
+        """As tokens."""
+        return {PREFIX + edge.output_tag for edge in self.graph.edges if edge.output_tag}
+
+    @cached_property
+    def precedence(self) -> Precedence:
+        return Precedence(self.graph)
+
     def unread(self, *path: str | int) -> bool:
         """Whether the value at `path`, or a map around it, was left out of the workflow as a violation."""
+        path = self.as_written(path) if self._unread else path
         return bool(self._unread) and any(path[:length] in self._unread for length in range(1, len(path) + 1))
 
     def key(self, *path: str | int) -> Span:
-        key, value = descend(self.root, path)
+        key, value = descend(self.root, self.as_written(path))
         return Span(key.start, key.end) if key else self._first_line(value)
 
     def value(self, *path: str | int) -> Span:
         """A value that fits on its line, or else its key."""
-        key, value = descend(self.root, path)
+        key, value = descend(self.root, self.as_written(path))
         span = self._first_line(value)
         if key and (not isinstance(value, Scalar) or span.start == span.end or span.end < value.end):
             return Span(key.start, key.end)
         return span
 
     def written(self, *path: str | int) -> str | None:
-        return tree.text_at(self.root, *path)
+        return tree.text_at(self.root, *self.as_written(path))
 
     def is_absent(self, *path: str | int) -> bool:
         """An empty value counts as absent."""
@@ -92,11 +159,13 @@ class CheckContext:
 
     def has_violation(self, *path: str | int) -> bool:
         """Whether anything at or under `path` was left out, be it only a misspelt key."""
-        return path in self._around_misfits
+        return self.as_written(path) in self._around_misfits
 
     def is_faulty_transmission(self, index: int) -> bool:
         edge = self.graph.edges[index]
-        return bool(self.graph.why_no_transmission(edge.from_, edge.to)) or not _TAG.fullmatch(edge.output_tag)
+        return bool(self.graph.why_no_transmission(edge.from_, edge.to, edge.branch)) or not _TAG.fullmatch(
+            edge.output_tag
+        )
 
     @cached_property
     def nodes_are_read(self) -> bool:
@@ -109,7 +178,9 @@ class CheckContext:
         if self.unread("edges") or not self.nodes_are_read or sum(map(len, graph.outgoing.values())) < len(graph.edges):
             return False
         origins = ((graph.nodes[edge.from_], edge.branch) for edge in graph.edges)
-        return all(branch in node.branches if isinstance(node, Branching) else not branch for node, branch in origins)
+        return all(
+            branch in branches_of(node) if branch else not isinstance(node, Branching) for node, branch in origins
+        )
 
     def closest(self, word: str, names: Collection[str]) -> str | None:
         self._spelling_budget -= len(names)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
@@ -10,9 +11,10 @@ from specflow_ls.syntax.json_text import measure
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Session, Workflow
-from specflow_ls.workflow.nodes import Audit, Check, Command, Merge, Step
+from specflow_ls.workflow.nodes import Audit, Check, Command, Merge, output_schema_of
 from specflow_ls.workflow.output_schema import SchemaFault, schema_fault
 from specflow_ls.workflow.tokens import TOKEN
+from specflow_ls.workflow.variables import why_unfit
 
 _SHELL = re.compile(r"(.*[/\\])?((ba|da|z|k|fi)?sh|cmd|powershell|pwsh)(\.exe)?")
 _SCRIPT_FLAG = re.compile(r"-[a-z]*c|/c|-command", re.IGNORECASE)
@@ -43,26 +45,37 @@ def _setup(context: CheckContext, holder: KeyPath, place: Workflow | Session) ->
 def _schemas(context: CheckContext) -> Iterator[Finding]:
     faults: dict[str, SchemaFault | None] = {}  # steps often share one
     values = 0
-    for name, node in context.workflow.nodes.items():
-        if isinstance(node, Step) and (schema := node.output_schema) is not None:
+    places: dict[KeyPath, Any] = {
+        ("variables", name, "schema"): one.schema_ for name, one in context.workflow.variables.items()
+    }
+    places |= {("nodes", name, "outputSchema"): output_schema_of(node) for name, node in context.workflow.nodes.items()}
+    for at, schema in places.items():
+        if schema is not None:
             if (text := repr(schema)) not in faults:
                 if (values := values + measure(schema)[1]) > _MOST_SCHEMA_VALUES:
                     message = f"The workflow's schemas pass the limit of {_MOST_SCHEMA_VALUES:,} values. Shorten them."
-                    yield Finding("too-large", message, context.key("nodes", name, "outputSchema"))
+                    yield Finding("too-large", message, context.key(*at))
                     return
                 faults[text] = schema_fault(schema)
             if fault := faults[text]:
-                path = ("nodes", name, "outputSchema", *fault.path)
+                path = (*at, *fault.path)
                 is_located = bool(fault.path and context.written(*path))  # not in JSON that is given as a string
                 fixes = [Fix(f"Change to {fault.meant}", Put(path, fault.meant))] if is_located and fault.meant else []
                 span = context.value(*path) if is_located else context.key(*path[:3])
                 yield Finding("bad-schema", f"This is not a valid JSON Schema. {fault.message}", span, fixes)
+            elif at[0] == "variables" and (
+                why := why_unfit(variable := context.workflow.variables[str(at[1])], variable.default_value)
+            ):
+                yield Finding("wrong-type", f'"defaultValue" {why}.', context.value(*at[:2], "defaultValue"))
 
 
 def _check_node(context: CheckContext, name: str, node: Check) -> Iterator[Finding]:
-    for branch in (branch for branch in node.branches if branch not in (node.GOOD, node.BAD)):
+    known = {node.GOOD, node.BAD, *(branch.when_spent for branch in node.branches.values())}
+    for branch in (branch for branch in node.branches if branch not in known):
         path = ("nodes", name, "branches", branch)
-        advice, fixes = context.respell(path, branch, [node.GOOD, node.BAD], is_key=True)
+        advice, fixes = context.respell(
+            path, branch, [node.GOOD, node.BAD], 'Any other is for "whenSpent" to name.', is_key=True
+        )
         message = f"{context.name(path[:2])} has no branch {quoted(branch)}. {advice}"
         yield Finding("unknown-branch", message, context.key(*path), fixes)
     match node:
@@ -73,6 +86,10 @@ def _check_node(context: CheckContext, name: str, node: Check) -> Iterator[Findi
         case Command():
             yield from _shell_tokens(context, ("nodes", name, "run"), node.run)
             yield from _baseline(context, name, node)
+            if node.workspace == "none" and node.session:
+                message = f"Command {quoted(name)} cannot both hold no tree and run in that of a session. Remove one."
+                fixes = [Fix(f"Remove {key}", Remove(("nodes", name, key))) for key in ("workspace", "session")]
+                yield Finding("wrong-type", message, context.key("nodes", name, "workspace"), fixes)
         case Audit() if context.edges_are_sound and context.graph.audited(name) is None:
             message = f"Audit {quoted(name)} checks the report of one step. Give it a single edge, from that step."
             yield Finding("audit-without-step", message, context.key("nodes", name))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from specflow_ls.syntax.changes import Change
 from specflow_ls.syntax.tree import Span
@@ -25,6 +25,9 @@ WARNINGS = frozenset(
         "leads-to-no-end",
         "idle-when-spent",
         "idle-setup",
+        "may-be-absent",
+        "edge-bypasses-branch",
+        "spent-becomes-pass",
         "empty-prompt",
         "text-in-comment",
         "empty-criteria",
@@ -42,11 +45,19 @@ MOST_FINDINGS = 5_000
 class Fix:
     """Offered only once it has been tried, and has removed its finding without adding an error."""
 
-    __slots__ = ("changes", "title")
+    __slots__ = ("changes", "file", "title")
 
-    def __init__(self, title: str, *changes: Change) -> None:
+    def __init__(self, title: str, *changes: Change, file: str | None = None) -> None:
         self.title = title
         self.changes = changes
+        self.file = file  # the prompt file that the changes are to, if they are not to the workflow
+
+
+class InFile(NamedTuple):
+    """A place in a prompt file, by the name that the workflow gives that."""
+
+    name: str
+    span: Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +67,7 @@ class Finding:
     span: Span
     fixes: list[Fix] = field(default_factory=list, compare=False)
     related: list[tuple[Span, str]] = field(default_factory=list, compare=False)
+    file: InFile | None = None  # where it really is. `span` is then that of the file's name
 
     @property
     def severity(self) -> Severity:

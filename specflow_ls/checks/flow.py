@@ -7,9 +7,12 @@ from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import AddText, Append, Put, Remove
 from specflow_ls.text import quoted
+from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
-from specflow_ls.workflow.nodes import Branching, Check, Gate, Step, fallback, named_session
+from specflow_ls.workflow.model import Edge, free_name
+from specflow_ls.workflow.names import Site, names_at
+from specflow_ls.workflow.nodes import Branching, Check, Gate, Step, fallback, lets_of, main_text, named_session
 from specflow_ls.workflow.tokens import PREFIX
 
 _MOST_OFFERED = 3
@@ -103,7 +106,22 @@ def _spent_branches(context: CheckContext, name: str, gate: Branching) -> Iterat
             why = why if bound else 'has no effect without "maxTraversals"'
             fix = Fix("Remove whenSpent", Remove((*path, "whenSpent")))
             yield Finding("idle-when-spent", f'"whenSpent" {why}.', context.key(*path, "whenSpent"), [fix])
-        elif bound > 0 and not branch.when_spent and isinstance(gate, Gate) and gate.decided_by == "agent":
+        elif isinstance(gate, Check) and branch.when_spent == gate.GOOD:
+            other = free_name("give-up", gate.branches)
+            message = (
+                f"When {quoted(key)} is spent, the run goes on as if {quoted(name)} had passed. "
+                'Add a branch of its own for "whenSpent" to name, and lead that to a failure end.'
+            )
+            fixes = [Fix(f"When spent, take {other}", Put((*path[:3], other), {}), Put((*path, "whenSpent"), other))]
+            fixes.append(Fix("When spent, ask a person", Remove((*path, "whenSpent"))))
+            yield Finding("spent-becomes-pass", message, context.value(*path, "whenSpent"), fixes)
+        elif (
+            bound != UNLIMITED
+            and (isinstance(bound, str) or bound > 0)
+            and not branch.when_spent
+            and isinstance(gate, Gate)
+            and gate.decider != "human"
+        ):
             message = (
                 f"When {quoted(key)} is spent and the gate picks it again, the run pauses for a person. "
                 'Set "whenSpent" to go on unattended.'
@@ -119,11 +137,10 @@ def _dead_ends(context: CheckContext, targets: list[str], reachable: set[str]) -
     for name, node in graph.nodes.items():
         if not isinstance(node, Step | Check) or name not in reachable:
             continue
-        if not graph.outgoing[name]:
+        if not graph.outgoing[name] or (type(node) is Step and not graph.taken(name, None)):
             fixes = [_new_edge(name, None, target) for target in targets]
-            message = (
-                f"No edge leaves {node.kind} {quoted(name)}. A run that stops here, and reaches no end, is an error."
-            )
+            leaves = f"{node.kind} {quoted(name)}" + " when it succeeds" * bool(graph.outgoing[name])
+            message = f"No edge leaves {leaves}. A run that stops here, and reaches no end, is an error."
             yield Finding("leads-to-no-end", message, context.key("nodes", name), fixes)
     for loop in graph.loops.bodies[None]:
         if loop.is_loop and loop not in graph.loops.successors and not _has_open_branch(context, loop):
@@ -151,6 +168,23 @@ def _branches_without_edge(context: CheckContext, name: str, gate: Gate, targets
         yield Finding("branch-without-edge", message, context.key("nodes", name, "branches", key), fixes)
 
 
+def _reads_findings(context: CheckContext, edge: Edge) -> bool:
+    """By name, or from the run's folder. A gate with conditions may rest on any node."""
+    graph, origin = context.graph, context.graph.nodes[edge.from_]
+    step = graph.nodes[edge.to]
+    texts = [Site((), text, "let", edge.to) for text in lets_of(step).values()] + [
+        Site((), main_text(step), "prose", edge.to)
+    ]
+    names = [name for site in texts for name in names_at(graph, site)]
+    named = {graph.source(name.root) for name in names if name.kind == "node" and name.field in ("output", "error")}
+    rests_on_any = isinstance(origin, Gate) and origin.decider == "conditions"
+    return (
+        graph.source(edge.from_) in named
+        or any(name.field == "dir" for name in names)
+        or (rests_on_any and bool(named))
+    )
+
+
 def _silent_rework(context: CheckContext, index: int) -> Iterator[Finding]:
     graph = context.graph
     edge = graph.edges[index]
@@ -171,6 +205,8 @@ def _silent_rework(context: CheckContext, index: int) -> Iterator[Finding]:
     ):
         return
     if judge == target.session and not sessions[target.session].fresh:
+        return
+    if context.lacks_prompt(edge.to) or _reads_findings(context, edge):
         return
     tag = graph.free_tag(edge.to, "findings")
     message = (

@@ -4,26 +4,32 @@ from collections.abc import Iterator
 
 from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
-from specflow_ls.syntax.changes import Put
+from specflow_ls.syntax.changes import Put, RenameKey
 from specflow_ls.text import listed, quoted
-from specflow_ls.workflow.nodes import Branching, Gate, Step
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import ERROR, Branching, Gate, Step
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     for name, node in context.workflow.nodes.items():
-        if isinstance(node, Branching):
+        if isinstance(node, Branching) or (type(node) is Step and node.branches):
             yield from _branches(context, name, node)
         if isinstance(node, Gate):
             yield from _edges(context, name, node)
 
 
-def _branches(context: CheckContext, name: str, gate: Branching) -> Iterator[Finding]:
+def _branches(context: CheckContext, name: str, gate: Branching | Step) -> Iterator[Finding]:
     if not gate.branches and not context.unread("nodes", name, "branches"):
         message = f'Gate {quoted(name)} has no branch. List its choices under "branches".'
         yield Finding("gate-without-branch", message, context.key("nodes", name, "branches"))
     for branch_id, branch in gate.branches.items():
         path = ("nodes", name, "branches", branch_id)
-        if branch.max_traversals is not None and branch.max_traversals < 1:
+        if isinstance(gate, Step) and branch_id != ERROR:
+            message = f'A step has only the branch "{ERROR}". Put a gate after it to choose between others.'
+            yield Finding(
+                "unknown-branch", message, context.key(*path), [Fix(f"Change to {ERROR}", RenameKey(path, ERROR))]
+            )
+        if isinstance(branch.max_traversals, int) and branch.max_traversals < 1:
             message = f'"maxTraversals" is {branch.max_traversals}. Set it to 1 or more, or remove the branch.'
             yield Finding(
                 "bad-bound",
@@ -31,7 +37,7 @@ def _branches(context: CheckContext, name: str, gate: Branching) -> Iterator[Fin
                 context.value(*path, "maxTraversals"),
                 [Fix("Set it to 1", Put((*path, "maxTraversals"), 1))],
             )
-        if branch.when_spent and branch.when_spent not in gate.branches:
+        if branch.when_spent and (branch.when_spent not in gate.branches or isinstance(gate, Step)):
             advice, fixes = context.respell(
                 (*path, "whenSpent"), branch.when_spent, [other for other in gate.branches if other != branch_id]
             )
@@ -41,7 +47,7 @@ def _branches(context: CheckContext, name: str, gate: Branching) -> Iterator[Fin
 
 def _edges(context: CheckContext, name: str, gate: Gate) -> Iterator[Finding]:
     graph = context.graph
-    for index in graph.incoming[name][1:]:
+    for index in graph.incoming[name][1:] if gate.decider != "conditions" else ():
         first = graph.edges[graph.incoming[name][0]].from_
         message = (
             f"Gate {quoted(name)} already has an edge from {quoted(first)}, and it judges one output. "
@@ -59,9 +65,25 @@ def _edges(context: CheckContext, name: str, gate: Gate) -> Iterator[Finding]:
             ]
             yield Finding("missing-branch", message, context.value("edges", index, "from"), fixes)
     source = graph.source(name)
-    if gate.decided_by == "agent" and source is not None and not isinstance(graph.nodes[source], Step):
+    if gate.decider == "agent" and source is None and (join := joining_gate(graph, name)):
+        message = (
+            f"Gate {quoted(name)} judges one output, but {quoted(join)} joins several edges. Put a step between them."
+        )
+        yield Finding("source-not-step", message, context.key("nodes", name))
+    if gate.decider == "agent" and source is not None and not isinstance(graph.nodes[source], Step):
         message = (
             f"Gate {quoted(name)} is decided by the agent of the step before it, but it follows "
             f"the {graph.nodes[source].kind} {quoted(source)}. Put a step before it."
         )
         yield Finding("source-not-step", message, context.key("nodes", name))
+
+
+def joining_gate(graph: Graph, name: str) -> str | None:
+    """The gate with conditions and several edges, if that is why `name` has no source."""
+    for _ in graph.nodes:
+        if not isinstance(node := graph.nodes.get(name), Gate) or not graph.incoming[name]:
+            break
+        if len(graph.incoming[name]) > 1:
+            return name if node.decider == "conditions" else None
+        name = graph.edges[graph.incoming[name][0]].from_
+    return None

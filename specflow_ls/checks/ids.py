@@ -8,7 +8,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import RenameKey
 from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN, TAG_PATTERN, VARIABLE_PATTERN
-from specflow_ls.workflow.nodes import Gate
+from specflow_ls.workflow.nodes import Branching
 from specflow_ls.workflow.tokens import PREFIX
 
 _ID = re.compile(ID_PATTERN)
@@ -26,7 +26,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     places: list[tuple[str, ...]] = [("sessions", name) for name in workflow.sessions]
     for name, node in workflow.nodes.items():
         places.append(("nodes", name))
-        if isinstance(node, Gate):
+        if isinstance(node, Branching):
             places.extend(("nodes", name, "branches", branch) for branch in node.branches)
     for path in places:
         if not _ID.fullmatch(path[-1]):

@@ -6,7 +6,7 @@ from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put
 from specflow_ls.text import one_line, quoted
-from specflow_ls.workflow.nodes import Branching, Check, Gate
+from specflow_ls.workflow.nodes import ERROR, Branching, Check, Gate, Step, branches_of
 
 _LONGEST_CYCLE_SHOWN = 12
 
@@ -32,9 +32,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
 def _may_repeat_forever(context: CheckContext, index: int) -> bool:
     edge = context.graph.edges[index]
     origin = context.graph.nodes[edge.from_]
-    if not isinstance(origin, Branching):
+    if not isinstance(origin, Branching) and edge.branch not in branches_of(origin):
         return True
-    branch = origin.branches.get(edge.branch)
+    branch = branches_of(origin).get(edge.branch)
     unread = context.unread("nodes", edge.from_, "branches", edge.branch, "maxTraversals")
     return branch is not None and branch.max_traversals is None and not unread
 
@@ -56,8 +56,10 @@ def _unbounded_cycles(context: CheckContext) -> Iterator[Finding]:
             if target in done or not _may_repeat_forever(context, index):
                 continue
             origin = graph.nodes[trail[-1]]
-            is_choice = isinstance(origin, Gate) or (
-                isinstance(origin, Check) and graph.edges[index].branch != origin.GOOD
+            is_choice = (
+                isinstance(origin, Gate)
+                or (isinstance(origin, Step) and graph.edges[index].branch == ERROR)
+                or (isinstance(origin, Check) and graph.edges[index].branch != origin.GOOD)
             )
             gate_edge = index if is_choice else gate_edges[-1]
             if target not in places:

@@ -7,7 +7,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Edge, Workflow
-from specflow_ls.workflow.nodes import Branching, Check, named_session
+from specflow_ls.workflow.nodes import ERROR, Branching, Check, Step, named_session
 from specflow_ls.workflow.placeholder import first_agent
 
 
@@ -31,6 +31,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         first = seen.setdefault((edge.from_, edge.branch, edge.to), index)
         if first != index and edge.from_ and edge.to:
             message = f"An edge from {quoted(edge.from_)} to {quoted(edge.to)} is already listed above. Remove one."
+            message += ' To have either condition, join them with "or".' * bool(edge.when)
             fixes, related = (
                 [Fix("Remove this edge", Remove(("edges", index)))],
                 [(context.key("edges", first), "The first.")],
@@ -57,7 +58,13 @@ def _undefined_branch(context: CheckContext, index: int, edge: Edge) -> Iterator
     origin = context.workflow.nodes.get(edge.from_)
     if origin is None or not edge.branch:
         return
-    if not isinstance(origin, Branching):
+    if isinstance(origin, Step) and edge.branch == ERROR:
+        return
+    if isinstance(origin, Step):
+        advice = f'A step has only "{ERROR}", for when it has failed. Otherwise remove "branch".'
+        fixes = [Fix("Remove branch", Remove(("edges", index, "branch")))]
+        fixes.append(Fix(f"Change to {ERROR}", Put(("edges", index, "branch"), ERROR)))
+    elif not isinstance(origin, Branching):
         advice = 'Its kind has no branches, so remove "branch".'
         fixes = [Fix("Remove branch", Remove(("edges", index, "branch")))]
     elif origin.branches and edge.branch not in origin.branches:

@@ -86,8 +86,6 @@ def _retype(violation: SchemaViolation, value: Node) -> list[Fix]:
         meant = [value.text]
     elif violation.expected.startswith("true or false"):
         meant = _FLAGS.get(value.text.lower())
-    elif violation.expected.startswith("a whole number") and re.fullmatch("[0-9]{1,9}", value.text):
-        meant = int(value.text)
     return (
         [] if meant is None else [Fix(f"Change to {json.dumps(meant, ensure_ascii=False)}", Put(violation.path, meant))]
     )

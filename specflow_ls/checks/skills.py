@@ -55,7 +55,7 @@ def check_skill_file(text: str, name: str) -> list[Finding]:
 
 
 def _written(context: CheckContext, calling: Calling, name: str) -> Span | None:
-    value = descend(context.root, calling.path)[1]
+    value = descend(context.root, context.as_written(calling.path))[1]
     call = re.compile(rf"""(?:^[ \t]*|\\n|["']|(?<=: ))(/{re.escape(name)})(?![\w.:/-])""", re.MULTILINE)
     written = call.search(context.text, value.start, value.end)
     return Span(*written.span(1)) if written else None
@@ -63,18 +63,23 @@ def _written(context: CheckContext, calling: Calling, name: str) -> Span | None:
 
 def _call(context: CheckContext, skills: Skills, calling: Calling, name: str) -> Iterator[Finding]:
     written = _written(context, calling, name)
-    span = written or context.value(*calling.path)
+    start = next(call.start() for call in CALL.finditer(calling.text) if call[1] == name)
+    spot = context.spot(calling.path, calling.text, Span(start, start + 1 + len(name)))
+    span = spot.span if spot.file else written or context.value(*calling.path)
     if (skill := skills.by_name.get(name)) is None:
         # A short name is more likely the agent's own command than a slip.
         meant = context.closest(name, [*filter(can_be_called, skills.by_name), LIST]) if name != LIST else None
         if meant and abs(len(meant) - len(name)) <= 2:
             message = f"There is no skill {quoted(name)}, so this line is sent as typed. Did you mean {quoted(meant)}?"
             fixes = [Fix(f"Change to /{meant}", Edit(span, f"/{meant}"))] if written else []
-            yield Finding("unknown-skill", message, span, fixes)
+            fixes = spot.replacing(f"Change to /{meant}", f"/{meant}") if spot.file else fixes
+            yield Finding("unknown-skill", message, span, fixes, file=spot.file)
     elif (pattern := denying_rule(rules_of(context.graph, calling.session), name)) is not None:
         rules = ("sessions", calling.session or "", "skills")
         message = f"{context.name(rules)} denies the skill {quoted(name)}, by its rule {quoted(pattern)}."
         fix = Fix(f"Allow {name}", *[Remove((*rules, name))] * (pattern != name), Put((*rules, name), "allow"))
-        yield Finding("denied-skill", message, span, [fix], [(context.key(*rules, pattern), "The rule.")])
+        yield Finding("denied-skill", message, span, [fix], [(context.key(*rules, pattern), "The rule.")], spot.file)
     elif skill.fault:
-        yield Finding("broken-skill", f"The skill in {inert(skill.path)} cannot be used. {skill.fault}", span)
+        yield Finding(
+            "broken-skill", f"The skill in {inert(skill.path)} cannot be used. {skill.fault}", span, file=spot.file
+        )

@@ -7,7 +7,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Append, Put, Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import free_name
-from specflow_ls.workflow.nodes import End, Start, Step
+from specflow_ls.workflow.nodes import End, Gate, Start, Step
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -38,12 +38,13 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield Finding("edge-into-start", message, context.value("edges", index, "to"), _removal(index))
         elif not isinstance(origin, Start) or target is None:
             continue
-        elif not target.TRAITS.may_be_first:
+        elif not target.TRAITS.may_be_first and not (isinstance(target, Gate) and target.decider == "conditions"):
             message = f"A start must lead to a step or command, not to the {target.kind} {quoted(edge.to)}."
             yield Finding("start-target", message, context.value("edges", index, "to"))
         elif (
             isinstance(target, Step)
             and target.session
+            and not edge.when
             and (other := first_steps.setdefault(target.session, edge.to)) != edge.to
         ):
             message = (

@@ -7,10 +7,12 @@ from functools import cache
 
 from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.checks.spots import Spot
 from specflow_ls.syntax.changes import AddText, Edit, Put, Remove
 from specflow_ls.syntax.tree import KeyPath, Span, descend
 from specflow_ls.text import listed, quoted
-from specflow_ls.workflow.nodes import Command, Gate, Step
+from specflow_ls.workflow.names import NODE_FIELDS, lets_at, token_meaning
+from specflow_ls.workflow.nodes import Command, Gate, Step, bound_variable
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_of, token_name
 
 _NEARLY_A_TOKEN = re.compile(r"(?:< ?|\$?\{\{? ?)(specflow_\w+(?:[.-]\w+)*)(?: ?(?:/?>|\}\}?))?")
@@ -44,7 +46,11 @@ class _Tokens:
                     read.update(map(token_name, TOKEN.finditer(node.run)))  # which is an error of its own
                     self._read |= read
                 for token, index in delivered.items():
-                    if (token not in read or token in self._variables) and graph.edges[index].transmit:
+                    if (
+                        not context.lacks_prompt(name)
+                        and (token not in read or token in self._variables)
+                        and graph.edges[index].transmit
+                    ):
                         yield from self._dropped(name, token, index)
                 yield from self._in_paths(name, node) if isinstance(node, Step) and (node.paths or node.images) else ()
             elif type(node) is Gate:
@@ -54,7 +60,16 @@ class _Tokens:
         for index, edge in enumerate(graph.edges):
             if edge.handoff_prompt:
                 yield from self._scan(("edges", index, "handoffPrompt"), edge.handoff_prompt, [INPUT], set())
-        for name in self._variables:
+        for site in context.sites:
+            if site.use == "output" or site.path[2:] == ("message",):
+                yield from self._scan(site.path, site.text, [], set())
+            elif site.is_expression:
+                self._read.update(
+                    re.findall(r"\w+", site.text), (PREFIX + word for word in re.findall(r"\w+", site.text))
+                )
+        branches = (branch for node in graph.nodes.values() for branch in getattr(node, "branches", {}).values())
+        self._read.update(filter(None, map(bound_variable, branches)))
+        for name in self._variables if not any(map(context.lacks_prompt, graph.nodes)) else ():
             # What was left out as a violation may hold the token.
             if name not in self._read and name.startswith(PREFIX) and not context.violations:
                 message = f"No prompt uses the variable {quoted(name)}. Use it as <{name[:100]}>, or remove it."
@@ -62,23 +77,43 @@ class _Tokens:
                 yield Finding("unused-variable", message, context.key("variables", name), [fix])
 
     def _scan(self, path: KeyPath, text: str, local: Collection[str], read: set[str]) -> Iterator[Finding]:
-        context, searched_to, whole = self._context, 0, 0
+        context, whole = self._context, 0
+        node = (
+            str(path[1])
+            if path[0] == "nodes"
+            else self._graph.edges[int(path[1])].from_
+            if path[0] == "edges"
+            else None
+        )
         for token in TOKEN.finditer(text):
             read.add(name := token_name(token))
             whole += 1
             if name in self._variables or name in local or self._is_excused(name):
                 continue
-            value = descend(context.root, path)[1]
-            start = context.text.find(token[0], max(value.start, searched_to), value.end)
-            span = Span(start, start + len(token[0])) if start >= 0 else context.value(*path)
-            searched_to = span.end
+            if named := token_meaning(self._graph, node, name):
+                read.add(named.root)
+                continue
+            first, _, rest = name.removeprefix(PREFIX).replace("_", "-").partition(".")
+            if (
+                rest.partition(".")[0] in NODE_FIELDS
+                and name not in self._carriers
+                and context.closest(first, self._graph.nodes)
+            ):
+                continue  # a misspelt node, which is an error of its own
+            spot = context.spot(path, text, Span(*token.span()))
             # Without the prefix, which would make every token look like every other.
             known = [other.removeprefix(PREFIX) for other in (*self._variables, *local) if other.startswith(PREFIX)]
+            known += [*lets_at(self._graph, node), *[f"{first}.output"] * (first in self._graph.nodes)]
             meant = (
                 None if name in self._carriers or name == INPUT else context.closest(name.removeprefix(PREFIX), known)
             )
+            meant = meant or (
+                f"{first}.output"
+                if first in self._graph.nodes and name not in self._carriers and name != INPUT
+                else None
+            )
             read.add(f"{PREFIX}{meant}")
-            yield self._unknown(path, token[0], name, span, meant if start >= 0 else None)
+            yield self._unknown(path, token[0], name, spot, meant if spot.is_exact or spot.file else None)
         if text.count(PREFIX) > whole:
             yield from self._malformed(path, local, read)
         self._read |= read
@@ -113,10 +148,10 @@ class _Tokens:
         stray = (edges[index] for index in (self._carriers.get(name, ()) if not self._context.edges_are_sound else ()))
         return any(edge.from_ not in nodes or edge.to not in nodes for edge in stray)
 
-    def _unknown(self, path: KeyPath, token: str, name: str, span: Span, meant: str | None) -> Finding:
+    def _unknown(self, path: KeyPath, token: str, name: str, spot: Spot, meant: str | None) -> Finding:
         context, graph, tag = self._context, self._graph, name.removeprefix(PREFIX)
         fixes = [Fix(f"Declare the variable {name}", Put(("variables", name), None, before="sessions"))]
-        reads_tags = path[0] == "nodes" and path[2] not in ("decisionCriteria", "show")
+        reads_tags = path[0] == "nodes" and path[2] not in ("decisionCriteria", "show", "message")
         if reads_tags:
             fixes[:0] = [
                 Fix(
@@ -133,14 +168,14 @@ class _Tokens:
                     fixes, meant = [retag], None
                 else:
                     fixes[:0] = (
-                        [retag] if unread == f"{PREFIX}{meant}" else [self._respelling(span, token, unread), retag]
+                        [retag] if unread == f"{PREFIX}{meant}" else [self._respelling(spot, token, unread), retag]
                     )
-        elif meant != INPUT.removeprefix(PREFIX):
-            fixes.insert(0, self._respelling(span, token, INPUT))
+        elif meant != INPUT.removeprefix(PREFIX) and path[0] != "outputs" and path[-1] != "message":
+            fixes.insert(0, self._respelling(spot, token, INPUT))
         carriers = self._carriers.get(name, [])
         if name == INPUT:
             message = f"Here {token} is always empty. Deliver the text on an edge, with an output tag."
-            return Finding("unknown-token", message, span, [fix for fix in fixes if "Declare" not in fix.title])
+            return spot.finding("unknown-token", message, [fix for fix in fixes if "Declare" not in fix.title])
         if PREFIX + name in self._carriers:
             advice = f'An "outputTag" is written without the prefix, as {quoted(tag)}.'
         elif carriers:
@@ -148,7 +183,7 @@ class _Tokens:
             advice = f"The tag is delivered only to {targets}, and a step reads only what its own edges bring."
         elif meant:
             advice = f"Did you mean <{PREFIX}{meant}>?"
-            fixes.insert(0, self._respelling(span, token, PREFIX + meant))
+            fixes.insert(0, self._respelling(spot, token, PREFIX + meant))
         else:
             by_edge = f', or deliver it on an edge with "outputTag: {tag[:100]}"' if reads_tags else ""
             advice = f'Declare it under "variables"{by_edge}.'
@@ -157,12 +192,13 @@ class _Tokens:
             for index in carriers[:5]
         ]
         message = f"Nothing gives {token[:100]} a value here, so it is sent as typed. {advice}"
-        return Finding("unknown-token", message, span, fixes, related)
+        return spot.finding("unknown-token", message, fixes, related)
 
-    def _respelling(self, span: Span, token: str, name: str) -> Fix:
+    def _respelling(self, spot: Spot, token: str, name: str) -> Fix:
         """With no edit if the token is written elsewhere, under an anchor."""
-        edits = [Edit(span, re.sub(r"[\w.-]+", name, token))] if self._context.text[slice(*span)] == token else []
-        return Fix(f"Change to <{name}>", *edits)
+        span, file = (spot.file.span, spot.file.name) if spot.file else (spot.span, None)
+        edits = [Edit(span, re.sub(r"[\w.-]+", name, token))] if spot.is_exact or file else []
+        return Fix(f"Change to <{name}>", *edits, file=file)
 
     def _dropped(self, step: str, token: str, index: int) -> Iterator[Finding]:
         context, prompt = self._context, ("nodes", step, "prompt")
@@ -171,7 +207,7 @@ class _Tokens:
         fixes: list[Fix]
         if token in self._variables:
             advice, fixes = f"There <{token[:100]}> is the variable of that name. Give the tag another name.", []
-        elif isinstance(self._graph.nodes[step], Command):
+        elif not isinstance(self._graph.nodes[step], Step):
             advice, fixes = f'Use <{token[:100]}> in its "stdin", its "env" or an argument.', []
         else:
             advice = f"Add <{token[:100]}> to its prompt."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.checks.gates import joining_gate
 from specflow_ls.syntax.changes import AddText, Put, Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Edge
@@ -20,14 +21,14 @@ def check(context: CheckContext) -> Iterator[Finding]:
         yield from _fields(context, index, edge)
         if not edge.transmit:
             continue
-        if reason := graph.why_no_transmission(edge.from_, edge.to):
+        if reason := graph.why_no_transmission(edge.from_, edge.to, edge.branch) or _why_no_output(context, edge):
             message = f'{reason} Remove "transmit" and its "outputTag".'
             fix = Fix("Remove the transmission", *(Remove(("edges", index, key)) for key in TRANSMISSION_KEYS))
             yield Finding("bad-transmit", message, context.key("edges", index, "transmit"), [fix])
         elif edge.output_tag and edge.to in graph.nodes and edge.from_ in graph.nodes:
             earlier = graph.edges[first := deliveries.setdefault((edge.to, edge.output_tag), index)]
             # Two edges from one node are different branches of a gate, or else reported as duplicates.
-            if earlier.from_ != edge.from_:
+            if earlier.from_ != edge.from_ and not _exclude_each_other(context, first, index):
                 message = (
                     f"The tag {quoted(edge.output_tag)} already reaches {quoted(edge.to)} from "
                     f"{quoted(earlier.from_)}. Give this edge another tag."
@@ -35,6 +36,30 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 related = [(context.value("edges", first, "outputTag"), "The other delivery.")]
                 fixes = [_tagging(context, index, edge.output_tag)]
                 yield Finding("duplicate-tag", message, context.value("edges", index, "outputTag"), fixes, related)
+
+
+def _why_no_output(context: CheckContext, edge: Edge) -> str | None:
+    if (edge.carry == "output" or edge.handoff_prompt) and (join := joining_gate(context.graph, edge.from_)):
+        return f"Gate {quoted(join)} joins several edges, so it has no one output. Name the one that is needed."
+    return None
+
+
+def _exclude_each_other(context: CheckContext, one: int, other: int) -> bool:
+    """Then they may share a tag, and the target gets the text of the edge that it was last reached by."""
+    graph = context.graph
+    if not context.edges_are_sound or not all(graph.edges[index].from_ in context.precedence for index in (one, other)):
+        return False
+    sharing = [
+        i for i in graph.incoming[graph.edges[other].to] if graph.edges[i].output_tag == graph.edges[other].output_tag
+    ]
+    chosen = context.precedence.choices(other)
+
+    def is_apart(index: int) -> bool:
+        if (index in graph.loops.closing) != (other in graph.loops.closing):
+            return True
+        return any(chosen.get(node, way) != way for node, way in context.precedence.choices(index).items())
+
+    return all(is_apart(index) for index in sharing[: sharing.index(other)])
 
 
 def _fields(context: CheckContext, index: int, edge: Edge) -> Iterator[Finding]:
@@ -59,7 +84,7 @@ def _fields(context: CheckContext, index: int, edge: Edge) -> Iterator[Finding]:
         fixes = [Fix(f"Remove {key}", Remove(("edges", index, key))) for key in ("handoffPrompt", "carry")]
         yield Finding("bad-transmit", message, context.key("edges", index, "carry"), fixes)
     origin = graph.nodes.get(edge.from_)
-    by_person = isinstance(origin, Gate) and origin.decided_by == "human"
+    by_person = isinstance(origin, Gate) and origin.decider == "human"
     if edge.carry == "answer" and origin and not by_person and not context.has_violation("nodes", edge.from_):
         message = 'Only a gate with "decidedBy: human" has a person\'s words to carry. Remove "carry: answer".'
         fixes = [Fix("Remove carry", Remove(("edges", index, "carry")))]

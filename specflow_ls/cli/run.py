@@ -101,7 +101,7 @@ def _confirm(plan: Plan, values: dict[str, str]) -> bool:
 
 
 def show_programs(plan: Plan, values: dict[str, str]) -> None:
-    lines = program_lines(plan.workspace, plan.graph.workflow, values, plan.options.supervisor)
+    lines = program_lines(plan.workspace, plan.graph.workflow, values, plan.options.supervisor, plan.options.agents)
     columns, rows = shutil.get_terminal_size()
     if (height := sum(len(line) // columns + 1 for line in lines)) > rows - 2:
         lines.append(f"This list takes {height} lines. Scroll up to read all that will run.")

@@ -11,7 +11,7 @@ from specflow_ls.syntax.tree import KeyPath, entries_around, keys_at, text_at
 from specflow_ls.text import one_line
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Start, Step, main_text
+from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Start, Step, Wait, main_text
 
 MOST_NODES, MOST_EDGES = 1000, 3000
 COLOURS = 8  # graph.css has this many
@@ -112,6 +112,8 @@ def _card(graph: Graph, name: str, colours: dict[str, int], findings: list[Findi
             kind, caption = "failure", "ends in failure"
         case Start() | End():
             pass
+        case Wait():
+            caption = f"wait {node.duration}".strip()
         case _:
             assert_never(node)
     tabs = ("pauses",) if isinstance(node, Step | Gate) and node.pause_after_run else ()

@@ -21,7 +21,7 @@ class Work:
     """What is no node's turn. One event records its result, and until then it is safe to begin again."""
 
     node: Address
-    kind: Literal["check", "snapshot", "diff", "supervise"]
+    kind: Literal["check", "snapshot", "diff", "save", "supervise"]
     edge: int = 0
 
 

@@ -1,6 +1,7 @@
 """The state of a node that has started and not yet finished, with a class for each family of kinds."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
@@ -13,6 +14,8 @@ class Activation:
     cut_off: bool = False  # a turn began and gave no reply
     prompted: bool = False  # the agent has had a prompt, which is known once that turn's use is recorded
     failures: int = 0
+    lets: dict[str, Any] | None = None
+    caught: str | None = None  # the failure with which a step goes on to its error edges
     blocked: str | None = None  # why it waits for a tree or a session
     picked: str | None = None  # its branch, before bounds and people have had their say
     handoffs: dict[int, str] = field(default_factory=dict)  # by edge
@@ -45,6 +48,7 @@ class AgentActivation(Activation):
 class StepActivation(AgentActivation):
     decisions: list[ev.Decided] = field(default_factory=list)
     validated: bool = False  # its output fits the step's schema
+    saved: bool = False  # its output is in the file that `saveAs` names
 
     def reopen(self) -> None:
         if not self.validated:

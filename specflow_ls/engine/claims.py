@@ -41,7 +41,7 @@ def _claims(state: State, name: Address) -> Claims:
         claims["session", session] = True
         if state.is_scratch(own := state.tree_of(session)):
             claims["tree", own] = False  # no command sets it anew under a gate's agent
-    if node.model.TRAITS.tree:
+    if node.scope.graph.holds_tree(node.id):
         if node.tree != node.scope.tree and state.record.header.git and not _is_copied(state, name, node.tree):
             claims["tree", node.scope.tree] = False
         claims["tree", node.tree] = writes(state, name)

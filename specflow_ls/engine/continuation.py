@@ -75,11 +75,13 @@ def _rewound(first: Graph, header: ev.Header, events: list[ev.Event], node: str)
             (begun_anew.add if event.node in redone else begun_anew.discard)(graph.session(event.node))
         if isinstance(event, ev.SessionOpened) and event.session in begun_anew:
             continue
-        if isinstance(event, ev.NodesSkipped) or (isinstance(event, ev.Answered) and event.id in dropped_questions):
+        if isinstance(event, ev.NodesSkipped | ev.BudgetSpent) or (
+            isinstance(event, ev.Answered) and event.id in dropped_questions
+        ):
             continue
         # What was spent stays spent, and no file is put back. Work beside the redone nodes stays done.
         if (
-            isinstance(event, ev.Used | ev.TreeBefore | ev.TreeAfter | ev.Merged)
+            isinstance(event, ev.Used | ev.HandedOver | ev.TreeBefore | ev.TreeAfter | ev.Merged)
             or getattr(event, "node", None) not in redone
         ):
             kept.append(event)
@@ -87,4 +89,8 @@ def _rewound(first: Graph, header: ev.Header, events: list[ev.Event], node: str)
             dropped_questions.add(event.id)
     # A session whose every turn is redone begins anew.
     still_used = {ev.SUPERVISOR, *(event.session for event in kept if isinstance(event, ev.TurnStarted))}
-    return [event for event in kept if not isinstance(event, ev.SessionOpened) or event.session in still_used]
+    return [
+        event
+        for event in kept
+        if not isinstance(event, ev.SessionOpened | ev.HandedOver) or event.session in still_used
+    ]

@@ -10,11 +10,14 @@ from collections.abc import Collection
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Action, Turn, Work
 from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.budget import over_budget
 from specflow_ls.engine.claims import next_to_start
+from specflow_ls.engine.ending import ending, in_error
+from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.nodes import advance
-from specflow_ls.engine.questions import ask_about_budget, ask_at_checkpoint
+from specflow_ls.engine.nodes.leaving import edge_conditions
+from specflow_ls.engine.questions import ask_at_checkpoint
 from specflow_ls.engine.state import State
-from specflow_ls.text import quoted
 from specflow_ls.workflow.nodes import End, Start, Step
 
 
@@ -38,7 +41,9 @@ def decide(state: State, busy: Collection[Address] = ()) -> Action | None:
             return action
     if failure := record.failure:
         error = failure.error if failure.blameless else f"{state.called(failure.node)} failed: {failure.error}"
-        return None if working else ev.RunEnded(status="error", error=error)
+        return None if working else in_error(state, error)
+    if record.spent:
+        return None if working else in_error(state, record.spent.text)
     for scope in (scope for scope in state.scopes.values() if scope.schedule.out_of_reach):
         return ev.NodesSkipped(nodes=[*map(scope.address, scope.schedule.out_of_reach)])
     if record.at_checkpoint and record.last_finished:
@@ -47,16 +52,9 @@ def decide(state: State, busy: Collection[Address] = ()) -> Action | None:
         next((one for one in wanted if isinstance(one, ev.Asked)), None) or next(iter(wanted), None) or _start(state)
     )
     if following is None:
-        return None if working else _ending(state)
+        return None if working else ending(state)
     halt = _halt_before(state, following)
     return following if halt is None else None if working else halt
-
-
-def after_failure(state: State, name: Address, error: str, *, retryable: bool, login_needed: bool) -> ev.Event:
-    node = state.node(name).model
-    if retryable and isinstance(node, Step) and state.record.open[name].failures < node.retries:
-        return ev.AttemptFailed(node=name, error=error)
-    return ev.NodeFailed(node=name, error=error, login_needed=login_needed)
 
 
 def _at_checkpoint(state: State, name: Address) -> Action:
@@ -75,33 +73,17 @@ def _start(state: State) -> ev.Event | None:
                 node=name, fresh=state.node(name).scope.graph.workflow.sessions[session].fresh or None
             )
         case Start() | End():
-            return ev.NodeFinished(node=name)
+            try:
+                return ev.NodeFinished(node=name, conditions=edge_conditions(state, name, None) or None)
+            except EvaluationError as error:
+                return in_error(state, f"{state.called(name)} failed: {error}")
     return ev.NodeStarted(node=name)
 
 
 def _halt_before(state: State, action: Action) -> ev.Event | None:
     if isinstance(action, ev.Asked):
         return action
-    if state.record.pause_requested:
+    if state.record.pause_requested and not isinstance(action, ev.RunEnded):
         return ev.Paused()
     begins = action.started if isinstance(action, Turn) else action
-    return ask_about_budget(state, begins) if isinstance(begins, ev.TurnStarted | ev.NodeStarted) else None
-
-
-def _ending(state: State) -> ev.RunEnded:
-    ends = {state.top.address(name): node for name, node in state.graph.nodes.items() if isinstance(node, End)}
-    reached = [name for name in ends if state.record.nodes[name].activations]
-    for name in reached:
-        if ends[name].outcome == "failure":
-            return ev.RunEnded(status="error", error=f"The run reached {quoted(name)}, whose outcome is failure.")
-    if reached or not ends:
-        return ev.RunEnded(status="success")
-    return ev.RunEnded(status="error", error=f"The run reached no end node.{_dead_end(state)}")
-
-
-def _dead_end(state: State) -> str:
-    for name, node in state.record.nodes.items():
-        if node.activations and not state.node(name).taken(node.branch):
-            what = (f"branch {quoted(node.branch)} of " if node.branch else "") + state.node(name).model.kind
-            return f" No edge leaves {what} {quoted(name)}."
-    return ""
+    return over_budget(state, begins) if isinstance(begins, ev.TurnStarted | ev.NodeStarted) else None

@@ -1,6 +1,6 @@
 """What a journal holds: a header, then events. These shapes are stored, so they change only by addition."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -71,7 +71,8 @@ class Checkout(_Stored):
 class Header(_Stored):
     """Enough to show a run without reading its snapshot."""
 
-    format: int = 1
+    format: int = 2
+    reading: int = 2  # 1 if it began in journal format 1, whose workflows had no names and no conditions
     id: str
     workflow_id: str
     name: str
@@ -82,6 +83,10 @@ class Header(_Stored):
     variables: dict[str, str]
     sessions: dict[SessionId, str]  # the agent of each session
     nodes: dict[Address, NodeInfo]
+    files: dict[str, str] = {}  # the prompt files, by the names that the workflow gives them
+    outputs: list[str] = []  # the names of those that the workflow declares
+    agents: dict[str, str] = {}  # that the person chose at the start, by session. The empty name stands for all
+    models: dict[str, str] = {}  # likewise
     git: bool = False  # whether its trees are snapshotted
     store: str | None = Field(None, pattern=r"^\w+$")  # the run whose snapshots it shares, if not its own
     jobs: int = 1  # how many nodes may work at once
@@ -95,6 +100,9 @@ class Header(_Stored):
     continued_from: str | None = None
     again_from: Address | None = None  # the node that a continued run was rewound to
     inherited: int = 0  # how many events were copied from the earlier run
+
+    def model_for(self, session: SessionId) -> str | None:
+        return None if session == SUPERVISOR else self.models.get(session) or self.models.get("")
 
     def paused_session(self, question: "Asked") -> SessionId | None:
         """The session of the step whose pause this is. A chat with it replaces the step's output."""
@@ -113,11 +121,27 @@ class NodeStarted(_Event):
     fresh: bool | None = None  # its session begins a new conversation
 
 
+class Condition(_Stored):
+    """What a `when` came to."""
+
+    holds: bool
+    why: str = ""  # the names that it read, with their values
+
+
+class Computed(_Event):
+    """The values of a node's `let`."""
+
+    type: Literal["computed"] = "computed"
+    node: Address
+    values: dict[str, Any]
+
+
 class NodeFinished(_Event):
     type: Literal["node-finished"] = "node-finished"
     node: Address
     branch: str | None = None
     source: Address | None = None  # the step whose output a gate passes on
+    conditions: dict[int, Condition] | None = None  # by edge. One that does not hold is not taken
 
 
 class NodeFailed(_Event):
@@ -126,6 +150,34 @@ class NodeFailed(_Event):
     error: str
     login_needed: bool = False
     blameless: bool | None = None  # another node may have caused it
+
+
+class FailureCaught(_Event):
+    """A step has failed for good, and goes on to its error edges."""
+
+    type: Literal["failure-caught"] = "failure-caught"
+    node: Address
+    error: str
+
+
+class HandedOver(_Event):
+    """Another agent takes a session over, because of `error` in a turn of `node`, or because a person chose it."""
+
+    type: Literal["handed-over"] = "handed-over"
+    session: SessionId
+    agent: str
+    node: Address | None = None
+    error: str | None = None
+
+
+class OutputSaved(_Event):
+    type: Literal["output-saved"] = "output-saved"
+    node: Address
+
+
+class BudgetSpent(_Event):
+    type: Literal["budget-spent"] = "budget-spent"
+    text: str
 
 
 class NodesSkipped(_Event):
@@ -199,6 +251,7 @@ class BranchPicked(_Event):
     node: Address
     branch: str
     reason: str
+    conditions: dict[str, Condition] | None = None  # by branch, as far as they were evaluated
 
 
 class Proposal(_Stored):
@@ -389,7 +442,7 @@ class Noticed(_Event):
 
 
 class Checked(_Event):
-    """The result of a command, audit or merge."""
+    """The result of a command, audit, merge or wait."""
 
     type: Literal["checked"] = "checked"
     node: Address
@@ -397,6 +450,7 @@ class Checked(_Event):
     reason: str
     output: str
     seconds: float = 0
+    exit_code: int | None = None  # of a command that came to its end
     step: Address | None = None  # that an audit checked
     undeclared: list[str] = []  # changes that a person may accept as their own
     foreign: list[str] = []  # those of them that were made while no node worked
@@ -431,6 +485,9 @@ class Revised(_Event):
     sessions: dict[SessionId, str]
     variables: dict[str, str]
     skills: dict[str, KeptSkill] | None = None
+    reading: int = 2
+    files: dict[str, str] = {}
+    outputs: list[str] = []
     skipped: list[Address] = []  # the nodes that are still out of reach
     withdrawn: list[str] = []  # questions that no longer fit
 
@@ -486,6 +543,8 @@ class RunEnded(_Event):
     type: Literal["run-ended"] = "run-ended"
     status: Ending
     error: str | None = None
+    exit_code: int | None = None  # of a failure end
+    outputs: dict[str, Any] | None = None
 
 
 Event = Annotated[
@@ -493,6 +552,11 @@ Event = Annotated[
     | NodeFinished
     | NodeFailed
     | NodesSkipped
+    | Computed
+    | FailureCaught
+    | HandedOver
+    | OutputSaved
+    | BudgetSpent
     | TurnStarted
     | TurnEnded
     | SessionOpened

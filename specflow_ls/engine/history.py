@@ -11,10 +11,10 @@ from specflow_ls.workflow.nodes import Step
 
 
 def step_exchanges(
-    graph: Graph, header: ev.Header, events: Iterable[ev.Event], session: SessionId
+    graph: Graph, header: ev.Header, events: Iterable[ev.Event], session: SessionId, run_dir: str
 ) -> list[tuple[str, str]]:
     """The prompt and reply of each finished step turn in the session's present conversation."""
-    state, found = State(graph, header), list[tuple[str, str]]()
+    state, found = State(graph, header, run_dir), list[tuple[str, str]]()
     for event in events:
         if isinstance(event, ev.NodeStarted | ev.TurnEnded):
             step = state.node(event.node).model

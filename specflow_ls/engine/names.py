@@ -1,24 +1,145 @@
-"""What each name stands for at one node of a run. Every text that takes tokens is filled from here."""
+"""What each name stands for at one node of a run. Every token and every expression gets its values from here."""
 
-from typing import Literal
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Literal
 
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.secrets import delivered_to, shown_variables
+from specflow_ls.engine.evaluation import Absent, EvaluationError, evaluate, part_of
+from specflow_ls.engine.record import Outcome
+from specflow_ls.engine.secrets import shown_variables, with_kept_secrets
 from specflow_ls.engine.state import State
-from specflow_ls.workflow.nodes import Command
-from specflow_ls.workflow.tokens import INPUT, PREFIX, delivered_tokens
+from specflow_ls.text import quoted
+from specflow_ls.workflow.names import NODE_FIELDS, Name, meaning, token_meaning
+from specflow_ls.workflow.nodes import Command, output_schema_of
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, fill, token_name
+from specflow_ls.workflow.value_types import as_text
+from specflow_ls.workflow.variables import variable_value
 
 # A step's prompt gets each delivered text in its tags. A judge, which is a gate or a handoff, gets the output before
 # it. A program gets bare texts, and it alone gets secrets: what is shown of it has masks.
 Reader = Literal["step", "judge", "program", "shown"]
 
 
-def token_values(state: State, name: Address, reader: Reader) -> dict[str, str]:
-    node = state.node(name)
-    if reader == "judge":
-        return shown_variables(state) | {INPUT: state.source_output(name)}
-    absent = dict.fromkeys([INPUT, *delivered_tokens(node.scope.graph, node.id)], "")
-    if reader == "program" and isinstance(node.model, Command):
-        return absent | delivered_to(state, name, node.model) | state.record.header.variables
-    wrapped = {tag: f"<{tag}>{text}</{tag}>" if reader == "step" else text for tag, text in node.delivered.items()}
-    return absent | {PREFIX + tag: text for tag, text in wrapped.items()} | shown_variables(state)
+class Names:
+    def __init__(self, state: State, node: Address | None, own: Outcome | None = None) -> None:
+        """Without `node` they are those of the run's outputs. `own` is the result of a node that has yet to finish."""
+        self._state = state
+        self._address = node
+        self._scope = state.node(node).scope if node else state.top
+        self._id = state.node(node).id if node else None
+        self._own = own
+        activation = state.record.open.get(node) if node else None
+        self.lets: dict[str, Any] = dict(activation.lets or {}) if activation else {}
+        self._outputs: dict[str, Any] = {}
+
+    def evaluate(self, expression: str, *, is_condition: bool = False) -> tuple[Any, str]:
+        return evaluate(expression, self.look_up, is_condition=is_condition)
+
+    def look_up(self, keys: list[str | int]) -> Any:
+        name = meaning(self._scope.graph, self._id, keys)
+        return self._bare(name) if name else Absent(f"there is no name {quoted(str(keys[0]))}")
+
+    def _bare(self, name: Name) -> Any:
+        """What a command has printed loses its last line ends, as with `$(…)`."""
+        is_printed = name[::2] == ("node", "output") and not name.path and self._is_command(name.root)
+        return value.rstrip("\r\n") if isinstance(value := self.value(name), str) and is_printed else value
+
+    def value(self, name: Name) -> Any:
+        called = ".".join(filter(None, [name.root.removeprefix(PREFIX), name.field]))
+        value = self._whole(name, called)
+        for key in name.path:
+            value, called = part_of(value, key, called), f"{called}.{key}"
+        return value
+
+    def tokens(self, reader: Reader, texts: Iterable[str], *, as_arguments: bool = False) -> dict[str, str]:
+        """The text for each token of `texts`. An absent value is empty, but in arguments it raises EvaluationError."""
+        values = self._delivered(reader, as_arguments)
+        for token, name in self._named(texts):
+            if isinstance(value := self._bare(name) if as_arguments else self.value(name), Absent) and as_arguments:
+                raise EvaluationError(f"<{token}> has no value: {value.why}.")
+            values[token] = "" if isinstance(value, Absent) else as_text(value)
+        model = self._scope.graph.nodes[self._id] if self._id else None
+        is_program = reader == "program" and isinstance(model, Command)
+        given = self._state.record.header.variables if is_program else self._variables
+        values |= {token: self._variable_text(token, text) for token, text in given.items()}
+        return with_kept_secrets(self._state, model, values) if is_program and isinstance(model, Command) else values
+
+    def absent(self, texts: Iterable[str]) -> list[str]:
+        """A sentence for each name in `texts` that has no value."""
+        values = ((token, self.value(name)) for token, name in self._named(texts))
+        return [f"<{token}> is empty, since {value.why}." for token, value in values if isinstance(value, Absent)]
+
+    def typed(self, text: str) -> Any:
+        """A text that is exactly one token keeps its value's type. With any absent value it is null."""
+        if self.absent([text]):
+            return None
+        only = TOKEN.fullmatch(text.strip())
+        name = token_meaning(self._scope.graph, self._id, token_name(only)) if only else None
+        return self.value(name) if name else fill(text, self.tokens("shown", [text]))
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        return shown_variables(self._state)
+
+    def _variable_text(self, token: str, text: str) -> str:
+        declared = self._scope.graph.workflow.variables.get(token)
+        return as_text(variable_value(declared, text)) if declared and text.strip() else text
+
+    def _named(self, texts: Iterable[str]) -> Iterator[tuple[str, Name]]:
+        for token in dict.fromkeys(token_name(token) for text in texts for token in TOKEN.finditer(text)):
+            if token not in self._state.literal_tokens and (name := token_meaning(self._scope.graph, self._id, token)):
+                yield token, name
+
+    def _delivered(self, reader: Reader, as_arguments: bool) -> dict[str, str]:
+        if self._address is None or self._id is None:
+            return {}
+        if reader == "judge":
+            return {INPUT: self._state.source_output(self._address)}
+        graph, texts = self._scope.graph, self._scope.delivered.get(self._id, {})
+        values, trims = {INPUT: ""}, as_arguments and self._state.record.header.reading > 1
+        for token, index in delivered_tokens(graph, self._id).items():
+            edge, values[token] = graph.edges[index], ""
+            if trims and edge.output_tag in texts and edge.carry == "output" and self._is_command(edge.from_):
+                texts = texts | {edge.output_tag: texts[edge.output_tag].rstrip("\r\n")}
+        return values | {
+            PREFIX + tag: f"<{tag}>{text}</{tag}>" if reader == "step" else text for tag, text in texts.items()
+        }
+
+    def _is_command(self, node: str) -> bool:
+        return isinstance(self._scope.graph.nodes.get(self._scope.graph.source(node) or ""), Command)
+
+    def _whole(self, name: Name, called: str) -> Any:
+        unknown = Absent(f"there is no name {quoted(called)}")
+        match name.kind:
+            case "variable":
+                return variable_value(
+                    self._scope.graph.workflow.variables[name.root], self._variables.get(name.root, "")
+                )
+            case "let":
+                return self.lets.get(name.root, Absent(f"{name.root} has not been computed"))
+            case "run":
+                return {"id": self._state.record.header.id, "dir": self._state.run_dir}.get(name.field, unknown)
+            case "node":
+                return self._of_node(name.root, name.field) if name.field in NODE_FIELDS else unknown
+
+    def _of_node(self, node: str, field: str) -> Any:
+        record, schedule = self._state.record.nodes[self._scope.address(node)], self._scope.schedule
+        last = self._own if self._own and node == self._id else record.outcome
+        if node in schedule.skipped or record.status == "skipped":
+            last = Outcome("skipped", last.output)
+        if field != "output":
+            counts = {"activations": record.activations, "streak": schedule.streaks.get(node, 0)}
+            return (counts | last._asdict() | {"exitCode": last.exit_code})[field]
+        if last.output is None:
+            why = {"skipped": "was skipped", "error": "has failed", "pending": "has not run"}
+            return Absent(f"{quoted(node)} {why.get(last.status, 'has no output')}")
+        if node not in self._outputs:
+            self._outputs[node] = last.output
+            source = self._scope.graph.nodes.get(self._scope.graph.source(node) or "")
+            if source and output_schema_of(source) is not None:
+                with suppress(ValueError):  # a command that takes `fail` may have printed anything
+                    self._outputs[node] = json.loads(last.output)
+        return self._outputs[node]

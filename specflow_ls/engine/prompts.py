@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from specflow_ls.engine.activations import StepActivation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.names import token_values
+from specflow_ls.engine.names import Names
 from specflow_ls.engine.skills import instructions, skill_list
 from specflow_ls.engine.state import State
 from specflow_ls.templates import template
@@ -61,7 +61,7 @@ def asking_repair(faults: list[str]) -> str:
 
 
 def task(state: State, name: Address, node: Step) -> str:
-    prompt = _for_agent(state, name, node.prompt, token_values(state, name, "step"))
+    prompt = _for_agent(state, name, node.prompt, Names(state, name).tokens("step", [node.prompt]))
     if node.output_schema is not None:
         prompt = template("specflow_ls.engine", "output").substitute(prompt=prompt.rstrip(), schema=_written(node))
     if node.max_questions:
@@ -86,8 +86,9 @@ def gate(state: State, name: Address, node: Gate) -> str:
         "- " + ": ".join(filter(None, [f'"{key}"', branch.label, branch.description.strip()]))
         for key, branch in node.branches.items()
     )
+    values = Names(state, name).tokens("judge", [node.decision_criteria])
     return template("specflow_ls.engine", "gate").substitute(
-        criteria=_for_agent(state, name, node.decision_criteria, token_values(state, name, "judge")).strip(),
+        criteria=_for_agent(state, name, node.decision_criteria, values).strip(),
         output=state.source_output(name),
         branches="\n".join(branches),
     )
@@ -98,8 +99,8 @@ def repair(state: State, name: Address, node: Gate, why: str) -> str:
     return template("specflow_ls.engine", "repair").substitute(why=why, request=gate(state, name, node))
 
 
-def handoff(state: State, name: Address, edge: Edge) -> str:
-    request = _for_agent(state, name, edge.handoff_prompt, token_values(state, name, "judge"))
+def handoff(state: State, name: Address, edge: Edge, names: Names) -> str:
+    request = _for_agent(state, name, edge.handoff_prompt, names.tokens("judge", [edge.handoff_prompt]))
     return template("specflow_ls.engine", "handoff").substitute(request=request.strip())
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.names import token_values
+from specflow_ls.engine.names import Names
 from specflow_ls.engine.state import State
 from specflow_ls.engine.step_questions import words_field
-from specflow_ls.text import counted, dollars, listed, quoted, tail
+from specflow_ls.text import counted, listed, quoted, tail
 from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge
 from specflow_ls.workflow.tokens import fill
 
@@ -17,7 +17,7 @@ _OWN = "the undeclared changes are my own"
 
 
 def ask_for_branch(state: State, name: Address, gate: Gate) -> ev.Asked:
-    values = token_values(state, name, "judge")
+    values = Names(state, name).tokens("judge", [gate.decision_criteria, *gate.show])
     criteria = fill(gate.decision_criteria, values).strip()
     edges = (edge for key in gate.branches for edge in state.node(name).taken(key).values())
     worded = list(dict.fromkeys(edge.branch for edge in edges if edge.carry == "answer"))
@@ -46,7 +46,10 @@ def ask_about_spent(state: State, name: Address, gate: Branching, picked: str) -
     if paths := checked.undeclared if checked else []:
         labels[ev.ACCEPT] = _OWN
     if isinstance(gate, Merge) and picked == gate.BAD:
-        labels = {gate.RETRY: "I have resolved it, so try the merge again", picked: labels[picked]}
+        labels = {
+            gate.RETRY: "I have resolved it, so try the merge again",
+            **{key: labels[key] for key in labels if key != gate.GOOD},
+        }
         advice = "Nothing was merged."
     times = counted(record.traversals[name, picked], "time")
     return ev.Asked(
@@ -73,24 +76,6 @@ def ask_whose_changes(state: State, name: Address, paths: Iterable[str]) -> ev.A
         detail="\n".join(sorted(paths)),
         paths=sorted(paths),
     )
-
-
-def ask_about_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> ev.Asked | None:
-    """None while the budget lasts, or if what is next takes no turn."""
-    record, budget, node = state.record, state.graph.workflow.budget, state.node(next_up.node).model
-    by_person = isinstance(node, Gate) and node.decided_by == "human"
-    takes_no_turn = isinstance(next_up, ev.NodeStarted) and (by_person or isinstance(node, Check))
-    if budget is None or record.header.rehearsal or takes_no_turn:
-        return None
-    used, granted = record.usage, record.usage_at_grant
-    if budget.turns and used.turns - granted.turns >= budget.turns:
-        reached = f"{counted(budget.turns, 'turn')}, with {used.turns} taken"
-    elif budget.cost_usd and round((used.cost_usd or 0) - (granted.cost_usd or 0), 9) >= budget.cost_usd:
-        reached = f"{dollars(budget.cost_usd)}, with {dollars(used.cost_usd or 0)} spent"
-    else:
-        return None
-    text = f"The run has reached its budget of {reached} in all. Play grants as much again."
-    return ev.Asked(id=record.next_question_id, kind="budget", node=next_up.node, text=text, choices=[ev.PLAY])
 
 
 def ask_at_checkpoint(state: State, name: Address, why: str = "") -> ev.Asked:

@@ -6,7 +6,7 @@ Only `reducers` changes a record, one event at a time, so the same journal alway
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import Activation
@@ -30,6 +30,7 @@ class Usage:
     seconds: float = 0
     tokens: int | None = None
     cost_usd: float | None = None
+    worked: float = 0  # the run's wall time, without what it spent waiting for a person
 
     def add(self, used: ev.Used) -> None:
         self.seconds = round(self.seconds + used.seconds, 3)
@@ -44,6 +45,23 @@ class Usage:
         return ", ".join(filter(None, [duration(self.seconds) if self.turns or self.seconds else "", tokens, cost]))
 
 
+class Result(NamedTuple):
+    """The output of the step that finished last."""
+
+    node: Address
+    text: str
+
+
+class Outcome(NamedTuple):
+    """What a finished activation leaves for the names of other nodes."""
+
+    status: NodeStatus = "pending"
+    output: str | None = None
+    branch: str | None = None
+    error: str | None = None
+    exit_code: int | None = None
+
+
 @dataclass(slots=True)
 class NodeRecord:
     status: NodeStatus = "pending"
@@ -52,6 +70,8 @@ class NodeRecord:
     branch: str | None = None
     reason: str | None = None
     error: str | None = None
+    exit_code: int | None = None
+    outcome: Outcome = field(default_factory=Outcome)  # the fields above are of an open activation, if there is one
     usage: Usage = field(default_factory=Usage)
     last_usage: Usage = field(default_factory=Usage)  # of its last activation
     decisions: list[ev.Decided] = field(default_factory=list)
@@ -65,6 +85,9 @@ class SessionRecord:
     has_replied: bool = False
     cost_usd: float = 0  # the total that the agent last reported for this conversation
     owed_history: bool = False  # a new conversation has yet to be told about the lost one
+    lost: str | None = None  # why another agent has taken it over, until that has opened it
+    left: tuple[str, ...] = ()  # the agents that it had before
+    failed: tuple[str, ...] = ()  # those of them that have failed since the run began or was continued
 
 
 class Record:
@@ -77,6 +100,10 @@ class Record:
         self.asked = 0
         self.traversals: Counter[tuple[Address, str]] = Counter()
         self.failure: ev.NodeFailed | None = None
+        self.handled: list[ev.FailureCaught] = []  # the failures that an error edge has taken
+        self.result: Result | None = None
+        self.spent: ev.BudgetSpent | None = None
+        self.seen_at = 0.0  # the time of the last event
         self.halt: ev.Interrupted | ev.Paused | None = None
         self.pause_requested = False
         self.usage = Usage()
@@ -102,6 +129,13 @@ class Record:
         return "paused" if self.halt or self.questions else "running"
 
     @property
+    def outputs(self) -> dict[str, Any]:
+        """Those that the workflow declares are null until the end. Without any, there is the last step's."""
+        if self.header.outputs:
+            return dict.fromkeys(self.header.outputs) | ((self.ending and self.ending.outputs) or {})
+        return {"result": self.result.text if self.result else None}
+
+    @property
     def turns(self) -> list[ev.TurnStarted]:
         return [activation.turn for activation in self.open.values() if activation.turn]
 
@@ -118,7 +152,7 @@ class Record:
     @property
     def can_continue(self) -> bool:
         """Whether the run ended with something left to do. Any finished run can be rewound to a node."""
-        return self.status == "stopped" or (self.status == "error" and self.failure is not None)
+        return self.status == "stopped" or (self.status == "error" and bool(self.failure or self.spent))
 
     def controls(self, *, abandoned: bool) -> list[Control]:
         """Those that apply now. `abandoned`: the run needs a runner, and has none."""
@@ -136,9 +170,18 @@ class Record:
         return f"q{self.asked + 1}"
 
     def turned_down(self, name: Address) -> bool:
-        """Whether a command, audit or merge has last taken its bad branch."""
+        """Whether a command, audit or merge has last taken another branch than its good one."""
         kind = NODE_KINDS.get(self.header.nodes[name].kind)
-        return kind is not None and issubclass(kind, Check) and self.nodes[name].branch == kind.BAD
+        return kind is not None and issubclass(kind, Check) and self.nodes[name].branch not in (None, kind.GOOD)
+
+    def outcome(self, name: Address, branch: str | None, source: Address | None) -> Outcome:
+        """If the node finishes now. `source` is the node whose output a gate passes on."""
+        node, activation = self.nodes[name], self.open.get(name)
+        if activation and activation.caught is not None:
+            return Outcome("error", None, branch, activation.caught)
+        is_gate = self.header.nodes[name].kind == "gate"
+        output = self.nodes[source].outcome.output if source else None if is_gate else node.output
+        return Outcome("success", output, branch, None, node.exit_code)
 
     def activation(self, name: Address, family: type[_A]) -> _A:
         """Raises KeyError if the node is not open, or is of another kind."""

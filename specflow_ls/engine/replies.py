@@ -86,6 +86,14 @@ def read_output(reply: str, schema: dict[str, Any], gist: Callable[[Any], object
     return Output(last.text, [validator.gave_up] if validator.gave_up else [])
 
 
+def read_whole(text: str, schema: dict[str, Any]) -> Output:
+    """For a program, which prints nothing but its JSON."""
+    whole = _piece_at(text := text.strip(), 0)
+    if whole.fault or whole.end < len(text):
+        return Output("", ["it is not one JSON value" if whole.fault in ("", _NOT_JSON) else whole.fault])
+    return Output(whole.text, Validator(schema).violations(whole.value))
+
+
 def _is_prose(reply: str, piece: Piece) -> bool:
     """Empty brackets are an answer only at the end of a line, and not as a task's box or in an assignment."""
     if piece.fault or piece.value:

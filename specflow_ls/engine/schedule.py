@@ -27,12 +27,15 @@ class Schedule:
         self._parts_left: dict[str, int] = {}
         self._another_pass: set[str] = set()
         self._verdicts: defaultdict[str, list[int]] = defaultdict(list)
+        self.skipped: set[str] = set()  # ruled out in their latest pass
+        self.streaks: dict[str, int] = {}  # in how many passes in a row each node has begun
         self.inserted: set[str] = set()  # by an edit, to run next
 
     def copy(self) -> "Schedule":
         """For trying a way through. The copy does not know which nodes are out of reach."""
         other = copy.copy(self)
         other.ready, other.out_of_reach, other._ran = self.ready.copy(), [], set()
+        other.skipped, other.streaks = set(), {}
         other._taken, other._another_pass = self._taken.copy(), self._another_pass.copy()
         other._inputs_left, other._parts_left = self._inputs_left.copy(), self._parts_left.copy()
         other._verdicts = defaultdict(list, {loop: edges.copy() for loop, edges in self._verdicts.items()})
@@ -67,9 +70,13 @@ class Schedule:
         self.ready.remove(node)
         self.inserted.discard(node)
         self._ran.add(node)
+        self.skipped.discard(node)
+        self.streaks[node] = self.streaks.get(node, 0) + 1
 
-    def finish(self, node: str, edges: list[int]) -> None:
-        self.withdrawn = []
+    def finish(self, node: str, edges: list[int], declined: Iterable[int] = ()) -> None:
+        """`declined` are edges that it does not take this time, even if it did in an earlier pass."""
+        self.withdrawn = [*self._taken.intersection(declined)]
+        self._taken.difference_update(self.withdrawn)
         self._take(edges)
         if edges and self._graph.edges[edges[0]].branch:
             self._note_verdict(node, edges)
@@ -102,7 +109,10 @@ class Schedule:
                 self._inputs_left[successor] = left
             elif self._taken.isdisjoint(inputs):
                 ruled_out.append(successor)
+                self.skipped.update(nodes := [*self._loops.nodes_of(successor)])
+                self.streaks.update(dict.fromkeys(nodes, 0))
             else:
+                self.streaks.update(dict.fromkeys(self._loops.nodes_of(successor) if successor.is_loop else (), 0))
                 self._taken.difference_update(inputs)
                 self._enter(successor)
         return ruled_out

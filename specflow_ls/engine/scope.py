@@ -12,7 +12,7 @@ from specflow_ls.engine.revisions.replay_position import Finish, ReplayPosition
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Node
+from specflow_ls.workflow.nodes import ERROR, Node, Step
 
 
 class Scope:
@@ -30,15 +30,24 @@ class Scope:
     def session(self, name: str) -> SessionId:
         return SessionId(within(self.id, name))
 
-    def finish(self, node: str, branch: str | None, text_for: Callable[[int, Edge], str]) -> None:
-        edges = self.graph.taken(node, branch)
-        self.position.passed[node] = finish = Finish(branch, {})
-        for index in (index for index in edges if self.graph.edges[index].transmit):
-            text = text_for(index, edge := self.graph.edges[index])
+    def finish(self, node: str, branch: str | None, declined: list[int], text_for: Callable[[int, Edge], str]) -> None:
+        """`declined` are the edges whose condition does not hold."""
+        graph = self.graph
+        edges = [index for index in graph.taken(node, branch) if index not in declined]
+        finish = Finish(
+            branch, {}, *(frozenset(graph.edges[index].key for index in some) for some in (edges, declined))
+        )
+        self.position.passed[node] = finish
+        for index in (index for index in edges if graph.edges[index].transmit):
+            text = text_for(index, edge := graph.edges[index])
             self.delivered[edge.to][edge.output_tag] = finish.carried[edge.carry, edge.handoff_prompt] = text
-        self.schedule.finish(node, edges)
+        has_failed = branch == ERROR and isinstance(graph.nodes[node], Step)
+        self.schedule.finish(node, edges, [*declined, *(graph.taken(node, None) if has_failed else ())])
         for edge in (self.graph.edges[index] for index in self.schedule.withdrawn):
-            self.delivered[edge.to].pop(edge.output_tag, None)
+            if not any(
+                graph.edges[one].to == edge.to and graph.edges[one].output_tag == edge.output_tag for one in edges
+            ):
+                self.delivered[edge.to].pop(edge.output_tag, None)
 
     def tree_of(self, session: str | None) -> TreeId:
         has_own = session and self.graph.place_of(session) in ("worktree", "scratch")

@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.state import State
-from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, Workflow
-from specflow_ls.workflow.nodes import Audit, Branching, Command, Step
+from specflow_ls.workflow.names import token_meaning
+from specflow_ls.workflow.nodes import Audit, Branching, Command, Step, output_schema_of
 from specflow_ls.workflow.secrets import (
     MASK,
     Secret,
@@ -22,7 +22,7 @@ from specflow_ls.workflow.secrets import (
     server_secrets,
     shown_values,
 )
-from specflow_ls.workflow.tokens import PREFIX, TOKEN, texts_of, token_name
+from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 
 _URL_NAME = re.compile(r"url|uri|dsn|proxy", re.IGNORECASE)
 
@@ -31,7 +31,14 @@ def used_agents(state: State) -> set[str]:
     agents = {
         workflow.sessions[name].agent_server_id for workflow in state.workflows for name in _used_sessions(workflow)
     }
-    return agents | {agent for name, agent in state.record.header.sessions.items() if name == ev.SUPERVISOR}
+    header = state.record.header
+    written = (workflow.sessions[name] for workflow in state.workflows for name in _used_sessions(workflow))
+    agents |= {agent for session in written for agent in session.fallback}
+    agents |= {agent for session in state.record.sessions.values() for agent in session.left}
+    return agents | {
+        *header.agents.values(),
+        *(agent for name, agent in header.sessions.items() if name == ev.SUPERVISOR),
+    }
 
 
 def given_secrets(state: State) -> Iterator[Secret]:
@@ -44,8 +51,9 @@ def given_secrets(state: State) -> Iterator[Secret]:
         for name, command in commands_of(workflow).items():
             yield from command_secrets(command, state.record.header.variables)
             if name in state.top.delivered:
+                texts = {PREFIX + tag: text for tag, text in state.top.delivered[name].items()}
                 yield from command_secrets(
-                    command, delivered_to(state, state.top.address(name), command) | state.record.header.variables
+                    command, with_kept_secrets(state, command, texts) | state.record.header.variables
                 )
         for name in _used_sessions(workflow):
             yield from server_secrets(workflow.sessions[name].mcp_servers)
@@ -56,7 +64,13 @@ def fitted(workflow: Workflow, secrets: Iterable[Secret]) -> Iterator[Secret]:
     words: list[object] = []
     for node in workflow.nodes.values():
         words += [*node.branches] if isinstance(node, Branching) else []
-        words += node.tasks if isinstance(node, Audit) else [node.output_schema] if isinstance(node, Step) else []
+        words += (
+            node.tasks
+            if isinstance(node, Audit)
+            else [output_schema_of(node)]
+            if isinstance(node, Step | Command)
+            else []
+        )
     vocabulary = json.dumps(words, ensure_ascii=False)
     return (secret._replace(is_common=secret.is_common or secret.value in vocabulary) for secret in secrets)
 
@@ -69,42 +83,44 @@ def shown_variables(state: State) -> dict[str, str]:
     return values
 
 
-def fed_by(graph: Graph, edges: Iterable[Edge]) -> list[tuple[Command, str]]:
-    """Each command that may make a secret of what these edges deliver, with the token that it has for it."""
+class SecretUse(NamedTuple):
+    """A command that may make a secret of a text, or of the part of its JSON at `path`."""
+
+    command: Command
+    token: str
+    path: tuple[str | int, ...] = ()
+
+
+def edge_uses(graph: Graph, edges: Iterable[Edge]) -> list[SecretUse]:
     targets = ((graph.nodes[edge.to], PREFIX + edge.output_tag) for edge in edges if edge.transmit)
-    return [(node, token) for node, token in targets if isinstance(node, Command) and token in _private_tokens(node)]
+    return [
+        SecretUse(node, token)
+        for node, token in targets
+        if isinstance(node, Command) and token in _private_tokens(node)
+    ]
 
 
-def output_edges(graph: Graph, name: str, branch: str | None = None) -> list[Edge]:
-    """Those that carry a node's output, also past gates. With `branch`, when it has taken that."""
-    found = [graph.edges[index] for index in (graph.taken(name, branch) if branch else graph.outgoing[name])]
-    for edge in found:  # which grows
+def output_uses(graph: Graph, name: str, branch: str | None = None) -> list[SecretUse]:
+    """By edges, also past gates, and by name. With `branch`, when the node has taken that."""
+    edges = [graph.edges[index] for index in (graph.taken(name, branch) if branch else graph.outgoing[name])]
+    for edge in edges:  # which grows
         if edge.to != name and graph.source(edge.to) == name:
-            found += [graph.edges[index] for index in graph.outgoing[edge.to]]
-    return [edge for edge in found if edge.carry == "output" and not edge.handoff_prompt]
+            edges += [graph.edges[index] for index in graph.outgoing[edge.to]]
+    uses = edge_uses(graph, (edge for edge in edges if edge.carry == "output" and not edge.handoff_prompt))
+    for reader, command in commands_of(graph.workflow).items():
+        for token in sorted(_private_tokens(command)):
+            named = token_meaning(graph, reader, token)
+            if named and named[::2] == ("node", "output") and graph.source(named.root) == name:
+                uses.append(SecretUse(command, token, named.path))
+    return uses
 
 
-def delivered_to(state: State, name: Address, command: Command) -> dict[str, str]:
-    """By token. A text that was kept for this command's `env` is put back."""
-    values = {PREFIX + tag: text for tag, text in state.node(name).delivered.items()}
-    for token in values.keys() & _private_tokens(command):
+def with_kept_secrets(state: State, command: Command, values: dict[str, str]) -> dict[str, str]:
+    """A text that was kept for this command's `env` is put back."""
+    for token in values.keys() & _private_tokens(command) - state.record.header.variables.keys():
         if (mask := MASK.fullmatch(values[token].strip())) and mask[1] in state.kept:
             values[token] = values[token].replace(mask[0], state.kept[mask[1]])
     return values
-
-
-def why_spoiled(state: State, name: Address, command: Command) -> str | None:
-    """Only a delivered text can have been masked. A variable, or the workflow's own text, is as it was typed."""
-    delivered = delivered_to(state, name, command)
-    for (field, *_), text in texts_of(command).items():
-        for token in map(token_name, TOKEN.finditer(text)):
-            if names := sorted(state.masked.intersection(MASK.findall(delivered.get(token, "")))):
-                return (
-                    f"It was not run, because its {quoted(str(field))} would get a mask in place of a secret: "
-                    f"<{token}> held the value of {listed(names)}. "
-                    'Give a command its secrets through "env". Give a variable that is no secret another name.'
-                )
-    return None
 
 
 def _used_sessions(workflow: Workflow) -> list[str]:

@@ -9,21 +9,27 @@ from collections.abc import Iterable, Iterator
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, TOP, Address, SessionId, TreeId, split
-from specflow_ls.engine.record import Record
+from specflow_ls.engine.record import NodeRecord, Outcome, Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.engine.revisions.applying import revise
 from specflow_ls.engine.scope import RunNode, Scope
 from specflow_ls.text import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, Session
-from specflow_ls.workflow.nodes import Branching, Step
+from specflow_ls.workflow.names import sites
+from specflow_ls.workflow.nodes import Gate, Step
 from specflow_ls.workflow.settings import Settings
+from specflow_ls.workflow.tokens import TOKEN, token_name
 
 
 class State:
-    def __init__(self, graph: Graph, header: ev.Header) -> None:
+    def __init__(self, graph: Graph, header: ev.Header, run_dir: str = "") -> None:
         self.record = Record(header)
         self.top = Scope(TOP, graph.with_scratch_trees(header.git or header.rehearsal), MAIN_TREE)
+        self.run_dir = run_dir
+        # A run of journal format 1 goes on sending as typed what was no name when it began.
+        texts = (site.text for site in sites(graph) if header.reading == 1)
+        self.literal_tokens = {token_name(token) for text in texts for token in TOKEN.finditer(text)}
         self.scopes = {TOP: self.top}
         self.settings: defaultdict[SessionId, Settings] = defaultdict(Settings)
         self.unsettled: dict[SessionId, Settings] = {}  # those of a step that has not replied
@@ -78,9 +84,11 @@ class State:
                 self.kept[event.name] = event.text
             case ev.NodesSkipped():
                 self.node(event.nodes[0]).scope.schedule.out_of_reach.clear()
-            case ev.TurnStarted(purpose="step") if isinstance(step := self.node(event.node).model, Step):
-                self.unsettled[event.session] = wanted = Settings(step.mode_id, step.config_options)
+            case ev.TurnStarted(purpose="step"):
+                self.unsettled[event.session] = wanted = self.settings_for(event.node)
                 self.own_settings[event.session] = self.own_settings[event.session].without(wanted)
+            case ev.HandedOver():
+                self.own_settings.pop(event.session, None)
             case ev.SettingsChanged():
                 self.own_settings[event.session] |= Settings(event.mode, event.options)
             case ev.TurnEnded() if isinstance((node := self.node(event.node)).model, Step) and node.session:
@@ -88,16 +96,29 @@ class State:
         apply_event(self.record, event)
 
     def is_spent(self, gate: Address, branch: str) -> bool:
-        node = self.node(gate).model
-        bound = node.branches[branch].max_traversals if isinstance(node, Branching) else None
+        scope, name = self.node(gate)
+        bound = scope.graph.bound(name, branch, self.record.header.variables)
         return bound is not None and self.record.traversals[gate, branch] >= bound
+
+    def settings_for(self, name: Address) -> Settings:
+        """Of a step's or a gate's turn. The model that the person chose wins over the workflow's."""
+        node = self.node(name)
+        mode = node.model.mode_id if isinstance(node.model, Step) else ""
+        written = Settings(mode, node.model.config_options if isinstance(node.model, Step | Gate) else {})
+        model = self.record.header.model_for(node.session) if node.session else None
+        return written | Settings(options={"model": model} if model else {})
+
+    def outcome(self, name: Address, branch: str | None) -> Outcome:
+        node = self.node(name)
+        return self.record.outcome(name, branch, node.source if isinstance(node.model, Gate) else None)
 
     def called(self, node: Address) -> str:
         return f"{self.node(node).model.kind.capitalize()} {quoted(node)}"
 
     def source_output(self, node: Address) -> str:
-        source = self.node(node).source
-        return (self.record.nodes[source].output or "") if source else ""
+        """A gate that follows an error edge judges that error."""
+        record = self.record.nodes[source] if (source := self.node(node).source) else NodeRecord()
+        return (record.error if record.status == "error" else record.output) or ""
 
     def _finish(self, event: ev.NodeFinished) -> None:
         (scope, name), activation = self.node(event.node), self.record.open.get(event.node)
@@ -106,10 +127,11 @@ class State:
 
         def text_for(index: int, edge: Edge) -> str:
             assert activation, "a start transmits nothing"
-            is_answer = edge.carry == "answer"
-            return activation.words if is_answer else activation.handoffs.get(index, self.source_output(event.node))
+            output = self.source_output(event.node) if activation.caught is None else activation.caught
+            return activation.words if edge.carry == "answer" else activation.handoffs.get(index, output)
 
-        scope.finish(name, event.branch, text_for)
+        declined = [index for index, condition in (event.conditions or {}).items() if not condition.holds]
+        scope.finish(name, event.branch, declined, text_for)
 
 
 def fold(graph: Graph, header: ev.Header, events: Iterable[ev.Event]) -> State:

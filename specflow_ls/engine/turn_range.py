@@ -3,12 +3,14 @@
 import heapq
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from specflow_ls.engine.schedule import Schedule
+from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
-from specflow_ls.workflow.nodes import Branching, Gate, Step
+from specflow_ls.workflow.nodes import ERROR, Branching, Gate, Step, branches_of
 
 _EFFORT_PER_NODE, _EFFORT = 12, 30_000
 
@@ -18,16 +20,24 @@ class TurnRange:
     fewest: int
     most: int
     exact: bool  # or else the true range lies within this one
+    rests_on: Literal["", "variables", "budget"] = (
+        ""  # bounds that are variables have their defaults; `unlimited` has no most
+    )
 
 
 def turn_range(graph: Graph) -> TurnRange:
     """For a workflow without errors. Tries every way through, unless there are too many."""
-    return _Search(graph).run() or TurnRange(_lower_bound(graph), _upper_bound(graph), exact=False)
+    bounds = {branch.max_traversals for node in graph.nodes.values() for branch in branches_of(node).values()}
+    is_open = UNLIMITED in bounds or any(edge.when or graph.ways(edge.from_) == [None, ERROR] for edge in graph.edges)
+    found = None if is_open else _Search(graph).run()
+    found = found or TurnRange(_lower_bound(graph), _upper_bound(graph), exact=False)
+    by_variables = any(isinstance(bound, str) for bound in bounds)
+    return replace(found, rests_on="budget" if UNLIMITED in bounds else "variables" if by_variables else "")
 
 
 def _cost(graph: Graph, name: str, branch: str | None) -> int:
     node = graph.nodes[name]
-    own = isinstance(node, Step) or (isinstance(node, Gate) and node.decided_by == "agent")
+    own = isinstance(node, Step) or (isinstance(node, Gate) and node.decider == "agent")
     return own + sum(bool(graph.edges[index].handoff_prompt) for index in graph.taken(name, branch))
 
 
@@ -65,14 +75,13 @@ class _Search:
         return None if todo else TurnRange(before + ranges[first][0], before + ranges[first][1], exact=True)
 
     def _moves(self, schedule: Schedule, counts: _Counts) -> list[tuple[int, Schedule, _Counts]]:
-        if not schedule.ready or not isinstance(gate := self._graph.nodes[name := schedule.ready[0]], Branching):
+        if not schedule.ready or not isinstance(self._graph.nodes[name := schedule.ready[0]], Branching):
             return []
         moves = []
         for key in filter(None, self._graph.ways(name)):
-            branch = gate.branches[key]
             taken = Counter(dict(counts))
-            if branch.max_traversals is not None:
-                if taken[name, key] >= branch.max_traversals:
+            if (bound := self._graph.bound(name, key)) is not None:
+                if taken[name, key] >= bound:
                     continue
                 taken[name, key] += 1
             after = schedule.copy()
@@ -104,7 +113,8 @@ def _lower_bound(graph: Graph) -> int:
         if name not in seen:
             seen.add(name)
             for way in graph.ways(name):
-                for target in [graph.edges[index].to for index in graph.taken(name, way)] or [""]:
+                edges = [graph.edges[index] for index in graph.taken(name, way)]
+                for target in [edge.to for edge in edges] + [""] * all(edge.when for edge in edges):
                     heapq.heappush(todo, (turns + _cost(graph, name, way), target))
     return 0
 
@@ -114,8 +124,7 @@ def _upper_bound(graph: Graph) -> int:
     loops, further = graph.loops, Counter[str]()
     for index in loops.closing:
         edge = graph.edges[index]
-        gate = graph.nodes[edge.from_]
-        bound = gate.branches[edge.branch].max_traversals if isinstance(gate, Branching) else None
+        bound = graph.bound(edge.from_, edge.branch)
         further[edge.to] += bound or sum(_bounds(graph, name) for name in loops.nodes_of(Part(edge.to, True)))
     total, bodies = 0, [(loops.bodies[None], 1)]
     for body, passes in bodies:
@@ -128,5 +137,4 @@ def _upper_bound(graph: Graph) -> int:
 
 
 def _bounds(graph: Graph, name: str) -> int:
-    node = graph.nodes[name]
-    return sum(branch.max_traversals or 0 for branch in node.branches.values()) if isinstance(node, Branching) else 0
+    return sum(graph.bound(name, key) or 0 for key in branches_of(graph.nodes[name]))

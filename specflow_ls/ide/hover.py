@@ -121,9 +121,9 @@ def _branch(graph: Graph, name: str, gate: Branching, key: str) -> Iterator[str]
     yield f"**branch** {code(key)} of {code(name)} {plain(branch.label)}"
     yield plain(branch.description)
     yield f"Leads to {_names(targets)}." if (targets := [graph.edges[i].to for i in graph.taken(name, key)]) else ""
-    if branch.max_traversals:
+    if bound := graph.bound(name, key):
         then = f"{code(instead)} is taken" if (instead := fallback(gate, key)) else "a person decides"
-        yield f"Taken at most {counted(branch.max_traversals, 'time')}. After that, {then}."
+        yield f"Taken at most {counted(bound, 'time')}. After that, {then}."
 
 
 def _agent(source: Source, name: str) -> Iterator[str]:

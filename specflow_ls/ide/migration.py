@@ -111,8 +111,8 @@ def _bounds_before_closing_steps(text: str, root: Mapping) -> Iterator[Change]:
         yield change
     graph = analyse(text, Facts()).graph
     for name, node in graph.nodes.items() if graph else ():
-        for key, branch in node.branches.items() if isinstance(node, Gate) else ():
-            if graph and (bound := _bound_ahead(graph, name, key, by_step)) and bound < (branch.max_traversals or 0):
+        for key in node.branches if isinstance(node, Gate) else ():
+            if graph and (bound := _bound_ahead(graph, name, key, by_step)) and bound < (graph.bound(name, key) or 0):
                 yield Put(("nodes", name, "branches", key, "maxTraversals"), bound)
 
 

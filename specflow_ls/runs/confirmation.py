@@ -9,6 +9,7 @@ from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.secrets import secrets_before_run
 from specflow_ls.syntax.json_text import load_json
 from specflow_ls.workflow.agent_file import USER_FILE
@@ -37,13 +38,19 @@ _JSON_FIELD = re.compile(r'"([\w-]+)"\s*:\s*"([^"\s]+)"')
 
 
 def program_lines(
-    workspace: Workspace, workflow: Workflow, given: Mapping[str, str], supervisor: str | None = None
+    workspace: Workspace,
+    workflow: Workflow,
+    given: Mapping[str, str],
+    supervisor: str | None = None,
+    chosen: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Whole, masked and inert. Only a heading begins at the margin, so no text can pass for one."""
     agents = read_agents(workspace)
     users: dict[str, list[str]] = {}
-    for name, session in workflow.sessions.items():
-        users.setdefault(session.agent_server_id, []).append(name)
+    for name, agent in session_agents(workflow, chosen or {}).items():
+        users.setdefault(agent, []).append(name)
+    for name, agent in ((name, agent) for name, session in workflow.sessions.items() for agent in session.fallback):
+        users.setdefault(agent, []).append(f"{name} as a fallback")
     if supervisor:
         users.setdefault(supervisor, []).append("the supervisor")
     # The workflow chooses what is secret in it, so it could call a whole command one. Only a mere key is masked.
@@ -124,7 +131,8 @@ class _Listing:
             yield f"with {_without_secret_fields(json.dumps(server.model_extra, ensure_ascii=False))}"
 
     def command(self, name: str, node: Command, values: Mapping[str, str], code: Mapping[str, str]) -> Iterator[str]:
-        """`code` has the values for its arguments and input. The tokens that stay are those that edges deliver."""
+        """`code` has the values for its arguments and input. The tokens that stay get their values during the run."""
+        yield from (f"let {key} = {text}" for key, text in node.let.items())
         yield self.command_line(node.run if isinstance(node.run, str) else [fill(part, code) for part in node.run])
         yield from self._env((key, fill(text, values)) for key, text in node.env.items())
         if stdin := _compact(fill(node.stdin, code).rstrip("\n")):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus
+from specflow_ls.engine.record import FINISHED, NodeStatus, Record, Result, RunStatus
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.status import Status, status_of
@@ -39,14 +39,6 @@ class Change:
     revision: int
 
 
-@dataclass(frozen=True)
-class Result:
-    """The output of the step that finished last."""
-
-    node: str
-    text: str
-
-
 class Run:
     """A run as its files show it. Call `refresh` to catch up."""
 
@@ -58,7 +50,6 @@ class Run:
         self.record = Record(self.first_header)
         self.pid: int | None = None
         self.damage: str | None = None
-        self.result: Result | None = None
         self.at_work_since: dict[Address, float] = {}  # by node: the start of its last activation, or a Play after that
         self._trouble: str | None = None
 
@@ -81,6 +72,10 @@ class Run:
     @property
     def header(self) -> ev.Header:
         return self.record.header
+
+    @property
+    def result(self) -> Result | None:
+        return self.record.result
 
     @property
     def events_read(self) -> int:
@@ -158,8 +153,6 @@ class Run:
     def _note(self, event: ev.Event) -> None:
         if event.type == "node-started":
             self.at_work_since[event.node] = event.at
-        elif event.type == "node-finished" and self.header.nodes[event.node].kind == "step":
-            self.result = Result(event.node, self.record.nodes[event.node].output or "")
         elif event.type in ("played", "continued"):
             idle = (name for name, activation in self.record.open.items() if not activation.turn)
             self.at_work_since.update(dict.fromkeys(idle, event.at))

@@ -1,11 +1,14 @@
 """Turns a new text for a run's workflow into the events that apply it, or refuses it whole."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 from specflow_ls.checks.analysis import Analysis, analyse, as_revision_of
+from specflow_ls.checks.context import Facts, KnownAgents
 from specflow_ls.checks.finding import Finding
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.questions import ask_for_consent
 from specflow_ls.engine.record import Record
@@ -15,6 +18,7 @@ from specflow_ls.engine.revisions.constraints import breaches
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import State, describe_nodes
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.runnable import check_agents
 from specflow_ls.runs.secrets import masked_workflow
 from specflow_ls.runs.store.folder import RunFolder
@@ -25,6 +29,7 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.prompt_files import read_prompt_file
 from specflow_ls.workspace.workflow_files import facts_for
 
 _MOST_TOLD = 8
@@ -47,6 +52,26 @@ def why_stale(record: Record, base: int) -> str | None:
     )
 
 
+def facts_of_run(folder: RunFolder, record: Record, agents: KnownAgents) -> Facts:
+    """For a new text of the run's workflow. A prompt file that the run already has stays as it was."""
+    root, kept = folder.workspace.root, record.header.files
+    read = partial(read_prompt_file, root / record.header.path, root, {})
+    return replace(
+        facts_for(folder.snapshot, root, agents), read_prompt=lambda name: kept[name] if name in kept else read(name)
+    )
+
+
+def _agents(state: State, graph: Graph) -> dict[str, str]:
+    """A session whose written agent stays keeps the one that it has now, which may be a fallback."""
+    header, old = state.record.header, state.graph.workflow.sessions
+    same = (
+        name
+        for name, one in graph.workflow.sessions.items()
+        if name in old and old[name].agent_server_id == one.agent_server_id
+    )
+    return session_agents(graph.workflow, header.agents) | {name: header.sessions[SessionId(name)] for name in same}
+
+
 def history_findings(state: State, analysis: Analysis) -> list[Finding]:
     """None while the text has errors of its own."""
     if _errors(analysis) or analysis.graph is None or (root := analysis.tree.root) is None:
@@ -65,13 +90,13 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
     if stale := why_stale(record, proposal.base):
         raise Refusal(stale, "outdated")
     agents = read_agents(workspace)
-    analysis = as_revision_of(present, analyse(proposal.text, facts_for(folder.snapshot, workspace.root, agents)))
+    analysis = as_revision_of(present, analyse(proposal.text, facts_of_run(folder, record, agents)))
     if (faults := _errors(analysis) or history_findings(state, analysis)) or (graph := analysis.graph) is None:
         lines = Lines(proposal.text)
         told = [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in faults[:_MOST_TOLD]]
         raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]), "invalid-workflow")
     if not record.header.rehearsal:
-        check_agents(graph, agents, workspace)
+        check_agents(graph, _agents(state, graph), agents, workspace)
     if proposal.by != "person" and not consented and (needs := needing_consent(state, graph)):
         if waiting := next((asked for asked in record.questions.values() if asked.kind == "consent"), None):
             raise Refusal(
@@ -85,8 +110,7 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
 def revised(state: State, graph: Graph, analysis: Analysis, proposal: ev.Proposal) -> ev.Revised:
     record, header = state.record, state.record.header
     sessions = {
-        name: REHEARSAL_AGENT if header.rehearsal else one.agent_server_id
-        for name, one in graph.workflow.sessions.items()
+        SessionId(name): REHEARSAL_AGENT if header.rehearsal else agent for name, agent in _agents(state, graph).items()
     }
     called_before = {name: skill for name, skill in (header.skills or {}).items() if skill.body}
     skills = keep_skills(graph, analysis.skills)
@@ -96,6 +120,8 @@ def revised(state: State, graph: Graph, analysis: Analysis, proposal: ev.Proposa
         nodes=describe_nodes(graph),
         sessions=sessions | {name: agent for name, agent in header.sessions.items() if name == ev.SUPERVISOR},
         variables={name: one.default_value for name, one in graph.workflow.variables.items()} | header.variables,
+        files=analysis.files,
+        outputs=[*graph.workflow.outputs],
         skills=None if skills is None else skills | called_before,
         skipped=[
             name

@@ -1,10 +1,14 @@
 """Whether a workflow can be run, or become a run's next revision."""
 
+from collections.abc import Mapping
+
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.checks.finding import Finding
 from specflow_ls.refusal import Refusal
+from specflow_ls.text import quoted
+from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Step
 from specflow_ls.workspace.layout import Workspace
@@ -26,11 +30,23 @@ def runnable(analysis: Analysis) -> Graph:
     return analysis.graph
 
 
-def check_agents(graph: Graph, agents: KnownAgents, workspace: Workspace, *, to_start: bool = True) -> None:
-    for agent in step_agents(graph):
-        find_program(agent, agents, workspace.root, to_start=to_start)
-
-
-def step_agents(graph: Graph) -> list[str]:
-    sessions = (node.session for node in graph.nodes.values() if isinstance(node, Step))
-    return list(dict.fromkeys(graph.workflow.sessions[session].agent_server_id for session in sessions))
+def check_agents(
+    graph: Graph, chosen: Mapping[str, str], agents: KnownAgents, workspace: Workspace, *, to_start: bool = True
+) -> None:
+    """`chosen` has the agent of each session. One that cannot start is no obstacle if a fallback can."""
+    sessions = dict.fromkeys(node.session for node in graph.nodes.values() if isinstance(node, Step))
+    for chain in dict.fromkeys((chosen[name], *graph.workflow.sessions[name].fallback) for name in sessions):
+        refusals = []
+        for agent in chain:
+            try:
+                find_program(agent, agents, workspace.root, to_start=to_start, may_update=False)
+            except Refusal as refusal:
+                refusals.append(refusal)
+        if len(refusals) == len(chain):
+            raise refusals[0]
+    for name in (name for name in sessions if graph.workflow.sessions[name].deny):
+        if isinstance(agents.entries.get(chosen[name]), HeadlessAgent):
+            message = (
+                f'Session {quoted(name)} has "deny", which the headless agent {quoted(chosen[name])} cannot be held to.'
+            )
+            raise Refusal(message, "invalid-input")

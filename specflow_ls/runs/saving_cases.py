@@ -1,7 +1,7 @@
 """Saves a finished run as a test case."""
 
 import codecs
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +26,8 @@ from specflow_ls.text import inert, one_line, quoted, tail
 from specflow_ls.workflow.cases import Case
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import free_name
-from specflow_ls.workflow.nodes import Merge, Step
+from specflow_ls.workflow.names import names_at, sites
+from specflow_ls.workflow.nodes import Command, Gate, Merge, Step, output_schema_of
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.suites import OpenSuite
@@ -97,7 +98,16 @@ def _case_of(run: Run, state: State) -> dict[str, Any]:
     trial = CaseRunner(graph, Case.model_validate(case), run.header.skills)
     if trial.record.status != run.status:
         raise Refusal(f"Run {run.id} cannot be replayed: with its replies, the status is {trial.record.status}.")
-    return case | {"expect": {"status": run.status, "path": path_of(trial)}}
+    if Counter(path := path_of(trial)) != Counter(recording.path) and run.status == "success":
+        raise Refusal(f"Run {run.id} cannot be replayed: with its replies, the workflow takes another path.")
+    expect: dict[str, Any] = {"status": run.status, "path": path}
+    if trial.record.ending and trial.record.ending.exit_code:
+        expect["exitCode"] = trial.record.ending.exit_code
+    if graph.workflow.outputs:  # not one that holds the run's id or folder, or a mask
+        expect["outputs"] = {
+            key: value for key, value in trial.record.outputs.items() if value == run.record.outputs[key]
+        }
+    return case | {"expect": expect}
 
 
 def _masked(event: ev.Event, secrets: Secrets) -> ev.Event:
@@ -113,15 +123,20 @@ class _Recording:
         self.replies: defaultdict[str, list[list[object]]] = defaultdict(list)  # by node, then activation
         self.handoffs: defaultdict[str, list[str]] = defaultdict(list)
         self.answers: defaultdict[str, list[str]] = defaultdict(list)
+        self.path: list[str] = []
         self._graph = graph
         self._rehearsal = rehearsal
         self._turns: dict[str, ev.TurnStarted] = {}
         self._questions: dict[str, ev.Asked] = {}
         self._words: dict[str, str] = {}
+        self._exhausted: set[str] = set()
+        names = (name for site in sites(graph) if site.use != "prose" for name in names_at(graph, site))
+        self._named = {graph.source(name.root) for name in names if name.kind == "node"}  # whose whole output matters
 
     def take(self, event: ev.Event) -> None:
         match event:
             case ev.NodeStarted():
+                self.path.append(event.node)
                 self.replies[event.node].append([])
             case ev.TurnStarted():
                 self._turns[event.node] = event
@@ -129,15 +144,19 @@ class _Recording:
                 self.handoffs[event.node].append(inert(tail(event.text)))
             case ev.TurnEnded() if self._turns[event.node].purpose == "handoff":
                 self.handoffs[event.node].append(inert(event.text))
-            case ev.TurnEnded() if isinstance(self._graph.nodes[event.node], Step) and not self._rehearsal:
+            case ev.TurnEnded() if isinstance(step := self._graph.nodes[event.node], Step) and not (
+                self._rehearsal and step.output_schema is None
+            ):
                 said = self.replies[event.node][-1]
                 said[len(said) - (self._turns[event.node].purpose == "repair") :] = [inert(event.text)]
             case ev.Chatted(node=str(node)):
                 self.replies[node][-1][-1:] = [inert(event.text)]
-            case ev.BranchPicked():
+            case ev.FailureCaught():
+                self._caught(event.node, event.error)
+            case ev.BranchPicked() if event.conditions is None:
                 self._pick(event.node, event.branch, self._words.pop(event.node, ""))
             case ev.Checked():
-                self._pick(event.node, event.branch, "" if self._rehearsal else tail(event.output))
+                self._checked(event)
             case ev.Asked():
                 self._questions[event.id] = event
             case ev.Answered():
@@ -147,6 +166,26 @@ class _Recording:
         said = self.replies[failure.node][-1]
         if not said or isinstance(self._graph.nodes[failure.node], Step):
             said[-1:] = [{"error": inert(failure.error)}]
+
+    def _caught(self, node: str, error: str) -> None:
+        """A case uses a reply for each try, and a failure that was handled has to last through all of them."""
+        step = self._graph.nodes[node]
+        if isinstance(step, Step):
+            agents = 1 + len(self._graph.workflow.sessions[step.session].fallback) * (
+                step.session not in self._exhausted
+            )
+            self._exhausted.add(step.session)
+            self.replies[node][-1][:] = [{"error": inert(error)}] * (1 + step.retries) * agents
+
+    def _checked(self, event: ev.Checked) -> None:
+        node = self._graph.nodes[event.node]
+        if isinstance(node, Gate) and node.decider == "conditions":
+            return
+        is_read = output_schema_of(node) is not None or event.node in self._named
+        self._pick(event.node, event.branch, event.output if is_read else "" if self._rehearsal else tail(event.output))
+        if event.exit_code not in (None, int(event.branch != Command.GOOD)):
+            said = self.replies[event.node][-1]
+            said[0] = (said[0] if isinstance(said[0], dict) else {"branch": said[0]}) | {"exitCode": event.exit_code}
 
     def _pick(self, node: str, branch: str, text: str) -> None:
         self.replies[node][-1][:] = [{"branch": branch, "text": inert(text)} if text else branch]

@@ -47,10 +47,16 @@ class NodeSummary(TypedDict):
     branch: str | None
     reason: str | None
     error: str | None
+    exitCode: int | None
     usage: Used
     changes: list[NodeChangedFile]
     decisions: list[StepDecision]
     blocked: str | None
+
+
+class HandledFailure(TypedDict):
+    nodeId: Address
+    error: str
 
 
 class SessionSummary(TypedDict):
@@ -107,7 +113,10 @@ class Status(TypedDict):
     continuedFrom: str | None
     pauseRequested: bool
     usage: Used
-    outputs: dict[str, str | None]
+    outputs: dict[str, Any]
+    exitCode: int | None
+    dir: str
+    handledFailures: list[HandledFailure]
     nodes: dict[Address, NodeSummary]
     sessions: dict[SessionId, SessionSummary]
     dynamic: bool
@@ -139,7 +148,10 @@ def status_of(run: "Run") -> Status:
         "continuedFrom": header.continued_from,
         "pauseRequested": record.pause_requested and run.status == "running",
         "usage": _describe_usage(record.usage),
-        "outputs": {"result": run.result.text if run.result else None},
+        "outputs": record.outputs,
+        "exitCode": record.ending.exit_code if record.ending else None,
+        "dir": str(run.folder.artifacts),
+        "handledFailures": [{"nodeId": one.node, "error": one.error} for one in record.handled],
         "nodes": {name: _describe_node(record, name, run.node_status(name)) for name in record.nodes},
         "sessions": {
             name: {"agentServerId": session.agent, "acpSessionId": session.acp_session_id}
@@ -171,6 +183,7 @@ def _describe_node(record: Record, name: Address, status: NodeStatus) -> NodeSum
         "branch": node.branch,
         "reason": node.reason,
         "error": node.error,
+        "exitCode": node.exit_code,
         "usage": _describe_usage(node.usage),
         "changes": [
             {**describe_change(change), "activation": activation}

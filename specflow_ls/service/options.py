@@ -16,6 +16,12 @@ class DelegatedOptions(Argument):
     rehearse: StrictBool = Field(False, description="Use scripted replies: no model, no command, no change.")
     jobs: int = Field(DEFAULT_JOBS, ge=1, description="How many nodes may work at once.")
     branch: str | None = Field(None, description="For a workflow with `workspace: worktree`. By default a new one.")
+    agents: dict[str, str] = Field(
+        {}, description="Agents in place of the workflow's, by session. An empty name stands for all."
+    )
+    models: dict[str, str] = Field(
+        {}, description="Models in place of the workflow's, by session. An empty name stands for all."
+    )
     dynamic: StrictBool = Field(False, description="Pause after every node, so that you can look, edit and play.")
     supervisor: str | None = Field(None, description="An agent that looks and edits at those pauses.")
     max_edits: int | None = Field(None, ge=0, description=f"For the supervisor. By default {DEFAULT_MAX_EDITS}.")

@@ -11,13 +11,15 @@ from filelock import FileLock
 
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.events import SUPERVISOR, Checkout, Header, KeptSkill
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import describe_nodes
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.checkout import check_vacant, choose_checkout, reserve
+from specflow_ls.runs.choices import check_choices, session_agents
 from specflow_ls.runs.launch import launch
-from specflow_ls.runs.runnable import check_agents, runnable, step_agents
+from specflow_ls.runs.runnable import check_agents, runnable
 from specflow_ls.runs.secrets import masked_values
 from specflow_ls.runs.store.folder import RunFolder, new_run_folder
 from specflow_ls.runs.store.journal import journal_bytes
@@ -29,6 +31,7 @@ from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Variable, Workflow
 from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workflow.variables import value_faults
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.local_files import write_private
@@ -47,6 +50,11 @@ class Plan:
     git: bool
     skills: dict[str, KeptSkill] | None
     checkout: Checkout | None
+    files: dict[str, str]
+
+    @property
+    def agents(self) -> dict[str, str]:
+        return session_agents(self.graph.workflow, self.options.agents)
 
     def named(self, given: Mapping[str, str]) -> dict[str, str]:
         """The given values under their full names: `task` stands for `specflow_task`."""
@@ -62,6 +70,10 @@ class Plan:
             except UnicodeEncodeError as error:
                 raise Refusal(f"The value of {quoted(name)} is not UTF-8.", "invalid-input") from error
             values[full] = value
+        for _, fault in (
+            one for one in value_faults(self.graph.workflow, values) if one[0] in values and values[one[0]].strip()
+        ):
+            raise Refusal(fault, "invalid-input")
         return values
 
     def missing(self, values: Mapping[str, str]) -> dict[str, Variable]:
@@ -76,8 +88,9 @@ def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: An
     """Starts and changes nothing. `analysis` is of an editor's text, or else the saved file is read."""
     agents = read_agents(workspace)
     graph = runnable(analysis := analysis or analyse_file(path, workspace.root, agents))
+    check_choices(graph.workflow, options.agents, options.models)
     if not options.rehearse:
-        check_agents(graph, agents, workspace, to_start=False)
+        check_agents(graph, session_agents(graph.workflow, options.agents), agents, workspace, to_start=False)
     git = not options.rehearse and check_git(graph, workspace)
     checkout = None
     if git and graph.workflow.workspace == "worktree":
@@ -92,14 +105,25 @@ def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: An
         if options.rehearse:
             raise Refusal("A rehearsal starts no agent, so it cannot have a supervisor.", "invalid-input")
         find_program(options.supervisor, agents, workspace.root, to_start=False)
-    return Plan(workspace, path, analysis.text, graph, options, git, keep_skills(graph, analysis.skills), checkout)
+    return Plan(
+        workspace,
+        path,
+        analysis.text,
+        graph,
+        options,
+        git,
+        keep_skills(graph, analysis.skills),
+        checkout,
+        analysis.files,
+    )
 
 
 def fetch_agents(plan: Plan) -> None:
     """Downloads any adapter that is missing. It comes after the confirmation, and is no job for the runner."""
     if not plan.options.rehearse:
         agents = read_agents(plan.workspace)
-        for agent in filter(None, [*step_agents(plan.graph), plan.options.supervisor]):
+        check_agents(plan.graph, plan.agents, agents, plan.workspace)
+        if agent := plan.options.supervisor:
             find_program(agent, agents, plan.workspace.root, may_update=False)
 
 
@@ -107,6 +131,8 @@ def start_run(plan: Plan, values: Mapping[str, str], *, paths: Iterable[str] = (
     """Returns once the runner has the run. `paths` are attached to each session's first prompt."""
     if missing := plan.missing(values):
         raise Refusal(f"The run needs a value for {listed(missing)}.", "invalid-input")
+    for _, fault in value_faults(plan.graph.workflow, values):
+        raise Refusal(fault, "invalid-input")
     fetch_agents(plan)
     workflow, options = plan.graph.workflow, plan.options
     supervising = {SUPERVISOR: options.supervisor} if options.supervisor else {}
@@ -122,10 +148,13 @@ def start_run(plan: Plan, values: Mapping[str, str], *, paths: Iterable[str] = (
             permissions=options.permissions,
             variables={name: values.get(name, variable.default_value) for name, variable in workflow.variables.items()},
             sessions={
-                name: REHEARSAL_AGENT if options.rehearse else session.agent_server_id
-                for name, session in workflow.sessions.items()
+                SessionId(name): REHEARSAL_AGENT if options.rehearse else agent for name, agent in plan.agents.items()
             }
             | supervising,
+            files=plan.files,
+            outputs=[*workflow.outputs],
+            agents=options.agents,
+            models=options.models,
             git=plan.git,
             skills=plan.skills,
             checkout=plan.checkout,

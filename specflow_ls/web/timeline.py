@@ -16,14 +16,15 @@ from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.snapshot import analyse_snapshot, first_text
 from specflow_ls.text import listed, one_line
 from specflow_ls.web import messages
-from specflow_ls.workflow.nodes import Branching
 
 _MOST_CHANGES = 100
 
 
 class Timeline:
     def __init__(self, run: Run) -> None:
-        self.first = self.snapshot = analyse_snapshot(first_text(run.folder))  # the latter follows each revision
+        self.first = self.snapshot = analyse_snapshot(
+            first_text(run.folder), run.first_header.files
+        )  # the latter follows each revision
         self._run = run
         self._reader = JournalReader(run.folder.journal)
         self._record = Record(run.first_header)
@@ -65,7 +66,7 @@ class Timeline:
 
     def _revise(self, event: ev.Revised) -> dict[str, EdgeMark]:
         """An edge that is gone loses its mark, and one that a finished node now takes gets it."""
-        old, self.snapshot = self.snapshot.graph, analyse_snapshot(event.text)
+        old, self.snapshot = self.snapshot.graph, analyse_snapshot(event.text, event.files)
         before, now = (
             {edge_key(edge): edge for edge in graph.edges} if graph else {} for graph in (old, self.snapshot.graph)
         )
@@ -102,12 +103,12 @@ class Timeline:
 
     def _edges(self, event: ev.NodeFinished) -> dict[str, EdgeMark]:
         graph, marks = self.snapshot.graph, {}
-        if graph is None or (node := graph.nodes.get(event.node)) is None:
+        if graph is None or event.node not in graph.nodes:
             return {}
         for edge in (graph.edges[index] for index in graph.outgoing[event.node]):
-            key, branch = edge_key(edge), node.branches.get(edge.branch) if isinstance(node, Branching) else None
+            key = edge_key(edge)
             self._taken[key] += edge.branch == (event.branch or "")
-            bound = (branch and branch.max_traversals) or 0
+            bound = graph.bound(event.node, edge.branch, self._record.header.variables) or 0
             taken = self._taken[key]
             marks[key] = EdgeMark(
                 taken, f"{taken}{' of' if taken <= bound else ', bound'} {bound}" if bound else "", bound

@@ -37,10 +37,15 @@ class _AcpEntry(_Entry):
         {}, description="The options with which each session begins. A step's `configOptions` win."
     )
 
+    mode_id: str = Field("", description="The same as `defaultMode`, by a step's word for it.")
+    config_options: dict[str, StrictBool | str] = Field({}, description="The same as `defaultConfigOptions`.")
+
     @property
     def defaults(self) -> Settings:
         model = {"model": self.default_model} if self.default_model else {}
-        return Settings(self.default_mode, {**model, **self.default_config_options})
+        return Settings(self.default_mode, {**model, **self.default_config_options}) | Settings(
+            self.mode_id, self.config_options
+        )
 
 
 class RegistryAgent(_AcpEntry):

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema
 
 from specflow_ls.syntax.tree import KeyPath
-from specflow_ls.workflow.fields import Flag, JsonValue, Model, Text
+from specflow_ls.workflow.fields import Flag, JsonValue, Model, Text, Whole, as_json_text
 
 FORMS = ("(short)", "(long)")  # of a reply. pydantic puts these into the path of an error
 
@@ -16,6 +16,9 @@ class Reply(Model):
     branch: Text = Field("", description="The branch that the node picks.")
     text: Text = Field("", description="What the agent says, the command prints, or the person writes.")
     value: JsonValue = Field(None, alias="json", description="A value that the agent gives as JSON.")
+    exit_code: Whole | None = Field(
+        None, description="A command's exit code. By default 0 for `pass`, and 1 for `fail`."
+    )
     error: Text = Field("", description="Makes the turn or the command break down, with this message.")
 
 
@@ -32,19 +35,23 @@ Texts = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=Te
 
 
 class Expectation(Model):
-    """What must hold afterwards. Without `status`, `error` or `path`, the run must be a success."""
+    """What must hold afterwards. Without `status`, `error`, `exitCode` or `path`, the run must be a success."""
 
     status: Literal["success", "error", "paused"] | None = Field(None, description="How the run ends.")
     path: list[Text] | None = Field(None, description="The nodes that run, in order. Starts and ends may be left out.")
     prompts: dict[str, Texts] = Field({}, description="By node: texts that some prompt of it contains.")
     not_in_prompts: dict[str, Texts] = Field({}, description="By node: texts that no prompt of it contains.")
     error: Text = Field("", description="A text that the run's error contains.")
+    outputs: dict[str, JsonValue] = Field({}, description="The values that the run's `outputs` have, by name.")
+    exit_code: Whole | None = Field(None, description="The `exitCode` of the failure end that the run gets to.")
 
 
 class Case(Model):
     """One run of the real scheduler, with scripted replies."""
 
-    variables: dict[str, Text] = Field({}, description="Values, by name. `task` stands for `specflow_task`.")
+    variables: dict[str, Annotated[str, BeforeValidator(as_json_text), WithJsonSchema({})]] = Field(
+        {}, description="Values, by name. `task` stands for `specflow_task`."
+    )
     replies: dict[str, Replies] = Field(
         {}, description="By node, used in turn with the last repeating. For a node with branches, a branch id."
     )

@@ -1,5 +1,6 @@
 """The field types that the models share, and how YAML scalars become them."""
 
+import json
 import re
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
@@ -9,9 +10,13 @@ from pydantic.alias_generators import to_camel
 
 from specflow_ls.syntax.json_text import load_json
 from specflow_ls.syntax.tree import Bare
+from specflow_ls.workflow.edge_lists import MOST_ADDED
 
 ID_PATTERN = "[a-z][a-z0-9-]*"
 VARIABLE_PATTERN = "specflow_[A-Za-z0-9_]+"
+UNLIMITED = "unlimited"
+LET_PATTERN = "[A-Za-z_][A-Za-z0-9_]*"
+_VARIABLE_TOKEN = f"<{VARIABLE_PATTERN}>|\\{{\\{{{VARIABLE_PATTERN}\\}}\\}}"
 TAG_PATTERN = "[A-Za-z_][A-Za-z0-9_.-]*"
 
 
@@ -21,21 +26,49 @@ def _boolean(value: object) -> object:
     return value
 
 
+def _unquoted(value: object) -> object:
+    """Where a field takes no text, quotes change nothing."""
+    return Bare(value) if isinstance(value, str) and re.fullmatch(r"true|false|-?[0-9]+(\.[0-9]+)?", value) else value
+
+
+def _bound(value: object) -> int | str | None:
+    if value is None or (isinstance(value, str) and re.fullmatch(f"{UNLIMITED}|{_VARIABLE_TOKEN}", value)):
+        return value and str(value)
+    with suppress(ValueError):
+        return whole_number(value)
+    raise ValueError(f'a whole number, the token of an integer variable, or "{UNLIMITED}"')
+
+
+def _node_id(value: object) -> str:
+    if isinstance(value, str):
+        return str(value)
+    raise ValueError(f"a node's id, or a list of ids. Lists may stand for up to {MOST_ADDED:,} edges")
+
+
+def one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def as_json_text(value: object) -> object:
+    """A list or a map, as the JSON that it would be given as on a command line."""
+    return json.dumps(_as_json(value), ensure_ascii=False) if isinstance(value, dict | list) else value
+
+
 def _flag(value: object) -> bool:
-    if isinstance(flag := _boolean(value), bool):
+    if isinstance(flag := _boolean(_unquoted(value)), bool):
         return flag
-    raise ValueError("true or false, without quotes")
+    raise ValueError("true or false")
 
 
 def whole_number(value: object) -> int:
     if type(value) is int:
         return value
-    if isinstance(value, Bare) and len(value) < 20:
+    if isinstance(value := _unquoted(value), Bare) and len(value) < 20:
         if value.startswith(("0x", "0o")):
             return int(value, 0)
         if isinstance(_boolean(value), str) and float(value).is_integer():
             return int(float(value))
-    raise ValueError("a whole number, without quotes")
+    raise ValueError("a whole number")
 
 
 def _option(value: object) -> str | bool:
@@ -58,9 +91,13 @@ def seconds(value: object) -> float:
 
 
 def _amount(value: object) -> float:
-    if isinstance(value, Bare) and isinstance(_boolean(value), str) and not value.startswith(("0x", "0o")):
+    if (
+        isinstance(value := _unquoted(value), Bare)
+        and isinstance(_boolean(value), str)
+        and not value.startswith(("0x", "0o"))
+    ):
         return float(value)
-    raise ValueError("a number, without quotes")
+    raise ValueError("a number")
 
 
 def _command_line(value: object) -> str | list[str]:
@@ -95,8 +132,21 @@ def _json_schema(value: object) -> dict[str, Any]:
 _ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 Text = Annotated[str, _ANY_SCALAR]
+OneOrMore = Annotated[list[Text], BeforeValidator(one_or_more, json_schema_input_type=Text | list[Text])]
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Whole = Annotated[int, BeforeValidator(whole_number)]
+Bound = Annotated[
+    int | str | None,
+    PlainValidator(_bound),
+    WithJsonSchema(
+        {"type": ["integer", "string"], "minimum": 1, "pattern": f"^([0-9]+|{UNLIMITED}|{_VARIABLE_TOKEN})$"}
+    ),
+]
+EdgeEnd = Annotated[
+    str,
+    PlainValidator(_node_id),
+    WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}, "minItems": 1}),
+]
 Amount = Annotated[float, BeforeValidator(_amount)]
 Seconds = Annotated[
     float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART})+$"})

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import listed, quoted, suggestion
+from specflow_ls.workflow.value_types import as_text
 
 ACCEPT, DECLINE, CANCEL = "accept", "decline", "cancel"
 _BOOLEANS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
@@ -106,10 +107,6 @@ class FormField(BaseModel):
             number = int(str(given)) if self.type == "integer" else float(str(given))
             return number if isinstance(number, int) or math.isfinite(number) else None
         return None
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _loosely(name: str) -> str:

@@ -1,12 +1,24 @@
 """Which edges touch which nodes. Edges are named by their index in the workflow's list."""
 
 import copy
+from collections.abc import Mapping
 from functools import cached_property
 
 from specflow_ls.text import quoted
 from specflow_ls.workflow.loops import Loops, find_loops
 from specflow_ls.workflow.model import Edge, Workflow, free_name
-from specflow_ls.workflow.nodes import Check, Command, Gate, Start, Step, named_session
+from specflow_ls.workflow.nodes import (
+    ERROR,
+    Check,
+    Command,
+    Gate,
+    Start,
+    Step,
+    bound_variable,
+    branches_of,
+    named_session,
+)
+from specflow_ls.workflow.variables import variable_value
 
 
 class Graph:
@@ -19,13 +31,19 @@ class Graph:
         self.starts = [name for name, node in self.nodes.items() if isinstance(node, Start)]
         self.incoming: dict[str, list[int]] = {name: [] for name in self.nodes}
         self.outgoing: dict[str, list[int]] = {name: [] for name in self.nodes}
-        for index, edge in enumerate(self.edges):
+        self.places = workflow.edge_places
+        for index in sorted(range(len(self.edges)), key=self.entry) if self.places else range(len(self.edges)):
+            edge = self.edges[index]
             origin, target = self.nodes.get(edge.from_), self.nodes.get(edge.to)
             if origin and target and origin.kind != "end" and target.kind != "start":
                 self.outgoing[edge.from_].append(index)
                 self.incoming[edge.to].append(index)
         self.has_scratch_trees = True
         self._sources: dict[str, str | None] = {}
+
+    def entry(self, index: int) -> int:
+        """The place in the file's `edges` at which an edge is written."""
+        return self.places[index].entry if index in self.places else index
 
     def with_scratch_trees(self, available: bool) -> "Graph":
         """In a run that cannot have them, a `scratch` session acts as `read-only`."""
@@ -43,7 +61,10 @@ class Graph:
 
     @cached_property
     def loops(self) -> Loops:
-        return find_loops(self.starts, self.edges, self.outgoing, self.incoming)
+        loops = find_loops(self.starts, self.edges, self.outgoing, self.incoming)
+        for successors in loops.successors.values() if self.places else ():
+            successors.sort(key=lambda successor: self.entry(successor[0]))
+        return loops
 
     def source(self, name: str) -> str | None:
         """The node that made the text leaving `name`: itself, or what lies behind a run of gates."""
@@ -75,6 +96,10 @@ class Graph:
                 return name if isinstance(self.nodes[name], Step) else None
         return None
 
+    def holds_tree(self, name: str) -> bool:
+        node = self.nodes[name]
+        return bool(node.TRAITS.tree) and not (isinstance(node, Command) and node.workspace == "none")
+
     def place(self, name: str) -> str:
         """The `workspace` of the session that a step or command works in."""
         node = self.nodes[name]
@@ -105,7 +130,7 @@ class Graph:
         return self._leads_back(name, branch, self._turning_back)
 
     def _leads_back(self, name: str, branch: str | None, turning_back: set[str]) -> bool:
-        edges = self.taken(name, branch)
+        edges = (index for index in self.taken(name, branch) if not self.edges[index].when)
         return any(index in self.loops.closing or self.edges[index].to in turning_back for index in edges)
 
     @cached_property
@@ -120,27 +145,38 @@ class Graph:
         """A node's branches, or None for its only way on. A bad branch with no edge is no way, but an error."""
         node = self.nodes[name]
         if isinstance(node, Check):
-            return [node.GOOD, node.BAD] if self.taken(name, node.BAD) else [node.GOOD]
-        return [*node.branches] if isinstance(node, Gate) else [None]
+            return [key for key in node.branches if key == node.GOOD or self.taken(name, key)]
+        return [*node.branches] if isinstance(node, Gate) else [None, ERROR] if self.taken(name, ERROR) else [None]
+
+    def bound(self, name: str, key: str, values: Mapping[str, str] | None = None) -> int | None:
+        """A branch's `maxTraversals`. Without `values` a variable has its default, or else counts as 1."""
+        branch = branches_of(self.nodes[name]).get(key)
+        if branch is None or (variable := bound_variable(branch)) is None:
+            return branch.max_traversals if branch and isinstance(branch.max_traversals, int) else None
+        declared = self.workflow.variables.get(variable)
+        value = declared and variable_value(declared, (values or {}).get(variable, declared.default_value))
+        return value if isinstance(value, int) else 1
 
     def free_tag(self, target: str, wanted: str) -> str:
         """A tag that neither another edge into `target` nor a variable has."""
         taken = {self.edges[index].output_tag for index in self.incoming.get(target, ())}
         return free_name(wanted, taken | {name.partition("_")[2] for name in self.workflow.variables}, "_")
 
-    def why_no_transmission(self, origin: str, target: str) -> str | None:
+    def why_no_transmission(self, origin: str, target: str, branch: str = "") -> str | None:
         match self.nodes.get(origin), self.nodes.get(target):
             case Start(), _:
                 return f"The start {quoted(origin)} has no output to transmit."
+            case _, Gate(decider="conditions"):
+                return f"Gate {quoted(target)} reads outputs by name, as in {origin.replace('-', '_')[:80]}.output."
             case _, Gate():
                 return f"Gate {quoted(target)} always gets the output of the step before it."
             case _, node if node and not (node.TRAITS.texts or isinstance(node, Start)):
                 return f"The {node.kind} {quoted(target)} reads no text."
-            case Step(session=first), Step(session=second) if first and first == second:
+            case Step(session=first), Step(session=second) if first and first == second and branch != ERROR:
                 if first not in self.workflow.sessions or not self.workflow.sessions[first].fresh:
                     return f"Both steps are in session {quoted(first)}, so the agent already has this text."
         return None
 
     def taken(self, name: str, branch: str | None) -> list[int]:
-        """The edges that a node takes when it finishes with `branch`."""
+        """The edges that a node takes when it finishes with `branch`, if their conditions hold."""
         return [index for index in self.outgoing[name] if self.edges[index].branch == (branch or "")]

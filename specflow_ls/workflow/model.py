@@ -2,27 +2,46 @@
 
 from collections.abc import Container
 from itertools import chain, count
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from specflow_ls.syntax.tree import KeyPath
+from specflow_ls.workflow.edge_lists import EdgePlace, expanded
 from specflow_ls.workflow.fields import (
     ID_PATTERN,
+    LET_PATTERN,
     TAG_PATTERN,
     VARIABLE_PATTERN,
     Amount,
     CommandLine,
+    EdgeEnd,
     Flag,
     Guard,
+    JsonSchema,
     Model,
+    OneOrMore,
+    Seconds,
     Text,
     Whole,
+    as_json_text,
     keyed_by,
+    one_or_more,
     whole_number,
 )
 from specflow_ls.workflow.mcp_servers import McpServer, McpServers
 from specflow_ls.workflow.nodes import NODE_KINDS, Branch, Image, Node
+
+ToolKind = Literal["read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode", "other"]
 
 
 class Variable(Model):
@@ -30,14 +49,28 @@ class Variable(Model):
 
     title: Text = Field("", description="A short label, shown when the value is asked for.")
     description: Text = Field("", description="What the value is for.")
-    default_value: Text = Field("", description="The value used when none is given.")
+    schema_: JsonSchema | None = Field(
+        None, alias="schema", description="A JSON Schema for the value, which is then read as JSON unless it is text."
+    )
+    default_value: Annotated[str, WithJsonSchema({})] = Field("", description="The value used when none is given.")
     required: Flag = Field(True, description="Whether a run needs a value. True unless set to false.")
+
+    @field_validator("default_value", mode="before")
+    @classmethod
+    def _as_text(cls, value: object, others: ValidationInfo) -> object:
+        return value if others.data.get("schema_", {}) is None else as_json_text(value)
 
 
 class Session(Model):
     """One conversation with an agent. Steps of the same session share its context."""
 
     agent_server_id: Text = Field(description="The agent, by its id in `agent-servers.json`.")
+    fallback: OneOrMore = Field(
+        [], description="The agents that take the session over, in turn, when its agent has failed for good."
+    )
+    deny: Guard[
+        Annotated[list[ToolKind], BeforeValidator(one_or_more, json_schema_input_type=ToolKind | list[ToolKind])]
+    ] = Field([], description="Kinds of tool that its agent is refused. Using one without asking fails the step.")
     mcp_servers: McpServers = Field([], description="MCP servers for the agent: a list, or a JSON array in a string.")
     fresh: Flag = Field(False, description="Begin a new conversation at each activation of a step.")
     workspace: Guard[Literal["shared", "read-only", "worktree", "scratch"]] = Field(
@@ -57,11 +90,16 @@ class Session(Model):
 class Edge(Model):
     """Leads from one node to the next, and may carry text."""
 
-    from_: Text = Field(alias="from", description="The node that this edge leaves.")
-    to: Text = Field(description="The node that this edge leads to.")
-    branch: Text = Field(
-        "", description="The branch that takes this edge. From a command, audit or merge, the good one by default."
+    from_: EdgeEnd = Field(
+        alias="from", description="The node that this edge leaves. A list stands for an edge from each."
     )
+    to: EdgeEnd = Field(description="The node that this edge leads to. A list stands for an edge to each.")
+    branch: Text = Field(
+        "",
+        description="The branch that takes this edge. From a command, audit or merge, the good one by default. "
+        "From a step, `error` is taken when it has failed.",
+    )
+    when: Guard[Text] = Field("", description="An expression. The edge is taken only if it is true.")
     transmit: Flag = Field(False, description="Deliver the source step's output to the target. Needs `outputTag`.")
     output_tag: Text = Field(
         "",
@@ -89,6 +127,12 @@ class Budget(Model):
     cost_usd: Guard[Amount | None] = Field(
         None, gt=0, description="US dollars, as far as the agents report their cost."
     )
+    time: Guard[Seconds | None] = Field(
+        None, gt=0, description="How long the run may work, such as `2h`. Waiting for a person does not count."
+    )
+    when_spent: Guard[Literal["pause", "fail"]] = Field(
+        "pause", description="Whether the run then pauses, or ends in error."
+    )
 
 
 class Workflow(Model):
@@ -96,6 +140,7 @@ class Workflow(Model):
 
     version: Annotated[Literal[2], BeforeValidator(whole_number)] = Field(description="The format's version: 2.")
     name: Text = Field("", description="A name for people.")
+    description: Text = Field("", description="What the workflow is for. Lists of workflows show it.")
     budget: Guard[Budget | None] = Field(None, description="Pauses the run when it has used this much.")
     workspace: Guard[Literal["shared", "worktree"]] = Field(
         "shared", description="Where the whole run works: in your checkout, or on a branch of its own in `.worktrees/`."
@@ -115,6 +160,29 @@ class Workflow(Model):
         json_schema_extra=keyed_by(ID_PATTERN),
     )
     edges: list[Edge] = Field([], description="The order of the nodes, and the text that passes between them.")
+    let: dict[str, Text] = Field(
+        {},
+        description="Expressions by name, computed at the end for `outputs`.",
+        json_schema_extra=keyed_by(LET_PATTERN),
+    )
+    outputs: dict[str, Text] = Field(
+        {}, description="The run's results, by name. A text that is exactly one token keeps its value's type."
+    )
+    _edge_places: dict[int, EdgePlace] = PrivateAttr({})
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_each_edge(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not (isinstance(data, dict) and isinstance(data.get("edges"), list)):
+            return validate(data)
+        edges, places = expanded(data["edges"])
+        (workflow := validate(data | {"edges": edges}))._edge_places = places
+        return workflow
+
+    @property
+    def edge_places(self) -> dict[int, EdgePlace]:
+        """By index, of the edges that come from a list."""
+        return self._edge_places
 
 
 def model_at(path: KeyPath, kind: str | None) -> type[Model] | None:

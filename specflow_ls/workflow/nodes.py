@@ -1,17 +1,21 @@
 """The kinds of node. A kind's `TRAITS` say all that checks, editors and the scheduler need to know of it."""
 
 import shlex
-from typing import ClassVar, Literal, NamedTuple, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 from pydantic import Field, field_validator
 
 from specflow_ls.workflow.fields import (
     ID_PATTERN,
+    LET_PATTERN,
+    UNLIMITED,
+    Bound,
     CommandLine,
     Flag,
     Guard,
     JsonSchema,
     Model,
+    OneOrMore,
     OptionValue,
     Seconds,
     Text,
@@ -29,12 +33,17 @@ class Image(Model):
 
 
 class Branch(Model):
-    """One way out of a gate, command, audit or merge."""
+    """One way out of a gate, command, audit or merge, or the `error` of a step."""
 
     label: Text = Field("", description="A name for people and for the deciding agent.")
     description: Text = Field("", description="When to pick this branch.")
-    max_traversals: Whole | None = Field(
-        None, description="How often this branch may be taken in a whole run.", json_schema_extra={"minimum": 1}
+    when: Guard[Text] = Field(
+        "", description="An expression. A gate takes the first branch for which it is true, and asks no agent."
+    )
+    max_traversals: Bound = Field(
+        None,
+        description="How often this branch may be taken in a whole run: a number, an integer variable's token, "
+        "or `unlimited` if the workflow has a budget.",
     )
     when_spent: Text = Field(
         "", description="The branch to take when this one is picked but spent. Without it the run asks a person."
@@ -58,6 +67,14 @@ class _Node(Model):
     alias: Text = Field("", description="A short mark, such as `01`.")
 
 
+class _Computing(_Node):
+    let: dict[str, Text] = Field(
+        {},
+        description="Expressions by name, computed when the node begins. Its texts read each as `<specflow_NAME>`.",
+        json_schema_extra=keyed_by(LET_PATTERN),
+    )
+
+
 class Start(_Node):
     """Where a run begins. A workflow may have several."""
 
@@ -75,9 +92,13 @@ class End(_Node):
     outcome: Guard[Literal["success", "failure"]] = Field(
         "success", description="Whether a run that gets here is a success or an error."
     )
+    message: Text = Field("", description="The error of a run that gets to this failure end. Tokens are replaced.")
+    exit_code: Whole | None = Field(
+        None, ge=10, le=125, description="The exit code of a run that gets to this failure end, from 10 to 125."
+    )
 
 
-class Step(_Node):
+class Step(_Computing):
     """One prompt to an agent."""
 
     TRAITS: ClassVar[Traits] = Traits(tree="session", texts=("prompt",), programs=(), may_be_first=True)
@@ -85,6 +106,9 @@ class Step(_Node):
     kind: Literal["step"] = Field(description="What this node is.")
     session: Text = Field(description="The session that takes this step.")
     prompt: Text = Field("", description="What the agent is asked. `<specflow_…>` tokens are replaced.")
+    prompt_file: OneOrMore = Field(
+        [], description="A file that holds the prompt, relative to the workflow's file. The files of a list are joined."
+    )
     pause_after_run: Guard[Flag] = Field(False, description="Pause the run after this step, until Play.")
     paths: list[Text] = Field([], description="Files and folders to attach, relative to the workspace.")
     images: list[Image] = Field([], description="Images to attach.")
@@ -95,18 +119,23 @@ class Step(_Node):
     timeout: Guard[Seconds | None] = Field(
         None, gt=0, description="How long a turn may take, such as `90s` or `20m`. Waiting for a person does not count."
     )
+    idle_timeout: Guard[Seconds | None] = Field(
+        None, gt=0, description="How long the agent may send nothing, such as `5m`, before its turn fails."
+    )
     retries: Whole = Field(0, ge=0, description="How often a failed turn is tried again.")
+    branches: dict[str, Branch] = Field({}, description="Needed only to bound `error`, the branch of a failed step.")
     output_schema: Guard[JsonSchema | None] = Field(
         None, description="A JSON Schema that the reply's JSON must fit. That JSON is then the step's output."
     )
+    save_as: Text = Field("", description="A file in `run.dir` to which the run writes the step's output.")
     max_questions: Whole = Field(
         0, ge=0, description="How many decisions the agent may put to a person, one at a time, before it replies."
     )
     locked: Flag = Field(False, description="A mark for graphical editors. It does not affect a run.")
 
 
-class Gate(_Node):
-    """Picks a branch, based on the output of the step before it."""
+class Gate(_Computing):
+    """Picks a branch: by conditions, or by what an agent or a person makes of the output before it."""
 
     TRAITS: ClassVar[Traits] = Traits(tree=None, texts=(), programs=(), may_be_first=False)
 
@@ -120,6 +149,17 @@ class Gate(_Node):
     config_options: dict[str, OptionValue] = Field({}, description="The agent's options, for this decision only.")
     pause_after_run: Guard[Flag] = Field(False, description="Pause the run after the decision, until Play.")
 
+    @property
+    def decider(self) -> Literal["agent", "human", "conditions"]:
+        return "conditions" if any(branch.when for branch in self.branches.values()) else self.decided_by
+
+    @property
+    def default_branch(self) -> str | None:
+        """Of a gate with conditions. A branch that only stands in for a spent one is none, if there is another."""
+        plain = [key for key, branch in self.branches.items() if not branch.when]
+        stand_ins = {branch.when_spent for branch in self.branches.values()}
+        return next(reversed([key for key in plain if key not in stand_ins] or plain), None)
+
 
 class Check(_Node):
     """A node whose branch follows from evidence, and not from anybody's word."""
@@ -127,7 +167,9 @@ class Check(_Node):
     GOOD: ClassVar[str] = "pass"
     BAD: ClassVar[str] = "fail"
 
-    branches: dict[str, Branch] = Field({}, validate_default=True, description="Needed only to bound a branch.")
+    branches: dict[str, Branch] = Field(
+        {}, validate_default=True, description="Needed only to bound a branch, or to add one for `whenSpent` to name."
+    )
 
     @field_validator("branches")
     @classmethod
@@ -135,7 +177,7 @@ class Check(_Node):
         return {cls.GOOD: Branch(), cls.BAD: Branch()} | written
 
 
-class Command(Check):
+class Command(Check, _Computing):
     """Runs a program, and takes `pass` or `fail` by its exit code."""
 
     TRAITS: ClassVar[Traits] = Traits(
@@ -152,6 +194,12 @@ class Command(Check):
         None, gt=0, description="How long it may take, such as `90s`. After that it fails."
     )
     session: Text = Field("", description="Run it in this session's tree, and not in the main one.")
+    workspace: Literal["shared", "none"] = Field(
+        "shared", description="With `none` it holds no tree and is not snapshotted, as for waiting on a CI job."
+    )
+    output_schema: Guard[JsonSchema | None] = Field(
+        None, description="A JSON Schema that its stdout must fit, or it takes `fail`. That JSON is then its output."
+    )
     baseline: Text = Field(
         "", description="An earlier command with the same `run`. Failures that it already had do not fail this one."
     )
@@ -182,8 +230,21 @@ class Merge(Check):
     session: Text = Field(description="The session whose worktree is merged.")
 
 
-Node = Start | Step | Gate | Command | Audit | Merge | End
+class Wait(Check):
+    """Lets some time pass, and takes `pass`. Without a duration it only joins or forks edges."""
+
+    TRAITS: ClassVar[Traits] = Traits(tree=None, texts=("duration",), programs=(), may_be_first=True)
+
+    kind: Literal["wait"] = Field(description="What this node is.")
+    duration: Text = Field(
+        "", description="How long it waits, such as `30s`. Tokens are replaced, as in `<specflow_n>m`."
+    )
+
+
+Node = Start | Step | Gate | Command | Audit | Merge | Wait | End
 Branching = Gate | Check
+ERROR = "error"  # the branch of a step that has failed for good
+_UNBOUNDED = Branch.model_construct()
 NODE_KINDS: dict[str, type[Node]] = {kind.__name__.lower(): kind for kind in get_args(Node)}
 
 
@@ -192,10 +253,33 @@ def named_session(node: Node) -> str:
     return getattr(node, "session", "")
 
 
+def lets_of(node: Node) -> dict[str, str]:
+    return node.let if isinstance(node, _Computing) else {}
+
+
+def output_schema_of(node: Node) -> dict[str, Any] | None:
+    return node.output_schema if isinstance(node, Step | Command) else None
+
+
+def branches_of(node: Node) -> dict[str, Branch]:
+    """Those that an edge from it can name."""
+    if isinstance(node, Step):
+        return {ERROR: node.branches.get(ERROR, _UNBOUNDED)}
+    return node.branches if isinstance(node, Branching) else {}
+
+
+def bound_variable(branch: Branch) -> str | None:
+    return (
+        branch.max_traversals.strip("<>{}")
+        if isinstance(branch.max_traversals, str) and branch.max_traversals != UNLIMITED
+        else None
+    )
+
+
 def stand_ins(node: Branching, spent: str) -> list[str]:
     """The branches that may be taken in the place of a spent one. A verdict can be overruled, but not a conflict."""
     has_merged_nothing = isinstance(node, Merge) and spent == node.BAD
-    return [] if has_merged_nothing else [key for key in node.branches if key != spent]
+    return [key for key in node.branches if key != spent and not (has_merged_nothing and key == Merge.GOOD)]
 
 
 def fallback(node: Branching, spent: str) -> str:

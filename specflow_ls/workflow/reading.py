@@ -9,9 +9,10 @@ from pydantic.fields import FieldInfo
 
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import KeyPath, Mapping, to_data
+from specflow_ls.workflow.first_reading import drop_later_keys
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Workflow
-from specflow_ls.workflow.nodes import NODE_KINDS
+from specflow_ls.workflow.nodes import NODE_KINDS, Step
 
 _STAND_INS: dict[str | int, dict[str, str]] = {"sessions": {"agentServerId": ""}, "edges": {"from": "", "to": ""}}
 _REQUIRED = {"sessions": ("agentServerId",), "edges": ("from", "to")}
@@ -37,8 +38,11 @@ class Reading:
     violations: list[SchemaViolation]
 
 
-def read_workflow(root: Mapping) -> Reading:
+def read_workflow(root: Mapping, reading: int = 2) -> Reading:
+    """`reading` is 1 for a text that a run of journal format 1 has stored."""
     data: Any = to_data(root)
+    if reading == 1:
+        drop_later_keys(data)
     try:
         return Reading(Workflow.model_validate(data), [])
     except ValidationError as invalid:
@@ -48,6 +52,8 @@ def read_workflow(root: Mapping) -> Reading:
         path, context = error["loc"], error.get("ctx", {})
         if path[0] == "nodes" and len(path) > 2 and path[2] in NODE_KINDS:
             path = path[:2] + path[3:]  # pydantic names the union's member here
+        elif path[0] == "edges" and len(path) > 1 and int(path[1]) >= len(data["edges"]):
+            continue  # one more edge of a list, whose first has the same fault
         violations.append(SchemaViolation(path, error["type"], _expected(context)))
     for violation in violations:
         _remove(data, violation)
@@ -55,6 +61,8 @@ def read_workflow(root: Mapping) -> Reading:
 
 
 def _expected(context: dict[str, Any]) -> str:
+    if "le" in context:
+        return f"{context['le']:g} or less"
     if "gt" in context or "ge" in context:
         return f"more than {context['gt']:g}" if "gt" in context else f"{context['ge']:g} or more"
     return str(context.get("error") or context.get("expected", ""))
@@ -93,8 +101,23 @@ def _required_keys(kind: Any) -> dict[str, FieldInfo]:
     return {field.alias or name: field for name, field in fields.items() if field.is_required()}
 
 
-@lru_cache(maxsize=16)  # a fold needs each of a run's revisions, and an editor folds at every keystroke
-def graph_in(text: str) -> Graph | None:
+def with_prompt_files(workflow: Workflow, files: dict[str, str]) -> Workflow:
+    """Each step has the text of its file as its prompt, so that nothing else needs to know where that is from."""
+    filled = {
+        name: node.model_copy(update={"prompt": "\n\n".join(files[one].rstrip("\n") for one in node.prompt_file)})
+        for name, node in workflow.nodes.items()
+        if files and isinstance(node, Step) and node.prompt_file and files.keys() >= {*node.prompt_file}
+    }
+    return workflow.model_copy(update={"nodes": workflow.nodes | filled}) if filled else workflow
+
+
+def graph_in(text: str, files: dict[str, str], reading: int) -> Graph | None:
     """Of a text that a run has stored. It is not checked again: a later release's checks must not lock a run."""
-    tree = parse(text)
-    return Graph(read_workflow(tree.root).workflow) if tree.complete and isinstance(tree.root, Mapping) else None
+    return _graph_in(text, tuple(files.items()), reading)
+
+
+@lru_cache(maxsize=16)  # a fold needs each of a run's revisions, and an editor folds at every keystroke
+def _graph_in(text: str, files: tuple[tuple[str, str], ...], reading: int) -> Graph | None:
+    if not (tree := parse(text)).complete or not isinstance(tree.root, Mapping):
+        return None
+    return Graph(with_prompt_files(read_workflow(tree.root, reading).workflow, dict(files)))

@@ -74,7 +74,7 @@ def callings(graph: Graph) -> Iterator[Calling]:
     for name, node in graph.nodes.items():
         if isinstance(node, Step) and _calls(node.prompt):
             yield Calling(("nodes", name, "prompt"), node.prompt, node.session)
-        elif isinstance(node, Gate) and node.decided_by == "agent" and _calls(node.decision_criteria):
+        elif isinstance(node, Gate) and node.decider == "agent" and _calls(node.decision_criteria):
             yield Calling(("nodes", name, "decisionCriteria"), node.decision_criteria, graph.session(name))
     for index, edge in enumerate(graph.edges):
         if _calls(edge.handoff_prompt):

@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from specflow_ls.checks.analysis import Analysis, analyse
@@ -11,14 +13,21 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.syntax.tree import Span, Tree
 from specflow_ls.workspace.layout import Workspace, in_workflow_folder, is_workflow, workflow_id
+from specflow_ls.workspace.prompt_files import read_prompt_file
 from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.skills import known_skills
 
 
-def facts_for(path: Path, root: Path, agents: KnownAgents) -> Facts:
+def facts_for(path: Path, root: Path, agents: KnownAgents, buffers: Mapping[Path, str] | None = None) -> Facts:
     """A name must be an id only in the workflow folders, where workflows are called by it."""
     own_id = workflow_id(path) if in_workflow_folder(path) else None
-    return Facts(agents, own_id, lambda name: os.path.isfile(root / name), known_skills(Workspace(root)))
+    return Facts(
+        agents,
+        own_id,
+        lambda name: os.path.isfile(root / name),
+        known_skills(Workspace(root)),
+        partial(read_prompt_file, path, root, {} if buffers is None else buffers),
+    )
 
 
 def are_current(facts: Facts, workspace: Workspace, agents: KnownAgents) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from specflow_ls.checks.context import Facts
+from specflow_ls.refusal import Refusal
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities, OfferedOption
 from specflow_ls.workflow.skills import Skill, Skills
 from tests.support.marked import AGENTS
@@ -14,11 +15,18 @@ OFFER = AgentCapabilities(
         "fast": OfferedOption(type="boolean"),
     },
 )
+
+
+def read_prompt(name):
+    raise Refusal(f'The prompt file "{name}" does not exist. Its path starts at the workflow\'s folder.')
+
+
 FACTS = Facts(
     replace(
         AGENTS, offers={"opencode": OFFER}, broken={"faulty": 'Agent "faulty" in agent-servers.json has no "command".'}
     ),
     file_exists=lambda name: name == "logo.png",
+    read_prompt=read_prompt,
     skills=Skills(
         lambda: {
             "test-first": Skill("test-first", "SKILL.md", "bundled", body="Test first."),

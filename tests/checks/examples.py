@@ -34,6 +34,18 @@ WORK = "    transmit: true\n    outputTag: work\n"
 FINDINGS = "    transmit: true\n    outputTag: findings\n"
 
 
+SCORED = (
+    '    prompt: "Review <specflow_work>."\n',
+    '    prompt: "Review <specflow_work>."\n    outputSchema:\n      properties:\n'
+    "        grade: {enum: [good, poor]}\n        findings: {type: array}\n",
+)
+
+
+def when(expression):
+    """The gate decides by a condition on the review's JSON."""
+    return (*SCORED, "      pass:\n", f"      pass:\n        when: {expression}\n")
+
+
 def in_manifest(code, about, marked, frame):
     text = f'{{"frames": [\n  {{"id": "home", {frame}}}\n]}}\n'
     return Example(code, about, marked, has_fix=False, whole=text, file="manifest.json")
@@ -375,6 +387,108 @@ EXAMPLES = [
         "Likewise for an option or its value. With `model` set, other options are not judged.",
         "smal",
         in_build("configOptions: {model: smal}"),
+    ),
+    Example(
+        "bad-expression",
+        "An [expression](reference/expressions.md) cannot be read. Other languages' signs, such as `&&`, get a fix.",
+        "||",
+        when("review.output.grade == 'good' || not review.output.findings"),
+    ),
+    Example(
+        "unknown-name", "A name is no variable, node or key of `let`.", "reveiw", when("reveiw.output.grade == 'good'")
+    ),
+    Example(
+        "unknown-field",
+        "A node has no such field, or its `outputSchema` lists others.",
+        "grde",
+        when("review.output.grde == 'good'"),
+    ),
+    Example(
+        "not-in-enum", "A value is compared with one that it never has.", "'god'", when("review.output.grade == 'god'")
+    ),
+    Example(
+        "unlike-types",
+        "An expression compares or combines values of different types.",
+        "review.output.findings",
+        when("review.output.findings == 0"),
+    ),
+    Example(
+        "not-a-condition",
+        "A `when` gives something other than true or false.",
+        "review.output.findings",
+        when("review.output.findings"),
+    ),
+    Example(
+        "bad-condition",
+        "A `when` stands where none can, or a gate with conditions lacks its default branch.",
+        "when",
+        ("    to: build\n    transmit", "    to: build\n    when: review.status == 'success'\n    transmit"),
+        False,
+    ),
+    Example(
+        "name-too-early",
+        "A name is that of a node that cannot have finished yet, or that may be at work at the same time.",
+        "done",
+        ("Review <specflow_work>.", "Review <specflow_work>. <specflow_done.status>"),
+    ),
+    Example(
+        "may-be-absent",
+        "An output may be absent where it is read. So may a tag in a command's `run` or `env`.",
+        "review",
+        (*in_build("let: {earlier: review.output}"), "      Do <", "      <specflow_earlier>\n      Do <"),
+        False,
+    ),
+    Example(
+        "exposed-secret",
+        "A secret in `env` comes from `let` or from a part of a variable, which the run stores and shows.",
+        "<specflow_key>",
+        (
+            *node("  push: {kind: command, run: git push, let: {key: task | trim}, env: {TOKEN: <specflow_key>}}"),
+            *via("push"),
+        ),
+        False,
+    ),
+    Example(
+        "edge-bypasses-branch",
+        "An edge that carries a text also runs its target, although a gate or check led elsewhere.",
+        "notify",
+        (
+            *node('  notify:\n    kind: step\n    session: reviewer\n    prompt: "Tell of <specflow_news>"'),
+            *via("notify"),
+            *edge("{from: build, to: notify, transmit: true, outputTag: news}"),
+        ),
+    ),
+    Example(
+        "spent-becomes-pass",
+        "`whenSpent` names a check's good branch, so a run goes on although its tests still fail.",
+        "pass",
+        (
+            *node(
+                "  test:\n    kind: command\n    run: make test\n"
+                "    branches:\n      fail: {maxTraversals: 2, whenSpent: pass}"
+            ),
+            *via("test"),
+        ),
+    ),
+    Example(
+        "end-without-failure",
+        "An end has a `message` or an `exitCode`, but it is a success.",
+        "exitCode",
+        ("  done:\n    kind: end\n", "  done:\n    kind: end\n    exitCode: 10\n"),
+    ),
+    Example(
+        "bad-prompt-file",
+        "A prompt file is missing, too large or outside the workspace, or its step also has a `prompt`.",
+        "review.md",
+        ('prompt: "Review <specflow_work>."', "promptFile: review.md"),
+        False,
+    ),
+    Example(
+        "headless-deny",
+        "A session with `deny` has a headless agent, which tells nothing of its tools.",
+        "deny",
+        ("    agentServerId: opencode\n", "    agentServerId: script\n    deny: [fetch]\n"),
+        False,
     ),
     Example("unsupported-image", "The agent takes no images.", "images", in_build("images: [{path: logo.png}]"), False),
     Example(

@@ -30,7 +30,7 @@ def codes(text):
 
 def test_every_code_has_an_example_and_the_base_is_clean():
     source = "".join(path.read_text() for path in (REPOSITORY / "specflow_ls").rglob("*.py"))
-    in_source = set(re.findall(r'(?:Finding|Problem|Abandoned)\(\s*"([a-z0-9-]+)"', source))
+    in_source = set(re.findall(r'(?:[Ff]inding|Problem|Abandoned|TypeFault|_fault)\(\s*"([a-z0-9-]+)"', source))
     assert in_source | WARNINGS | HINTS | {"unreadable", "not-utf8", "missing-frame-file"} == {
         example.code for example in EXAMPLES
     }

@@ -135,7 +135,7 @@ def test_forms_of_version_1_are_errors_in_version_2():
         ("hello", ["not-a-workflow"]),
         ("version: 3\nsteps: []", ["unknown-version"]),
         ("name: x", ["missing-key", "no-start"]),
-        ('version: "2"\nnodes: 3', ["wrong-type", "wrong-type"]),
+        ('version: "2"\nnodes: 3', ["wrong-type"]),
     ],
 )
 def test_a_text_that_is_no_workflow_says_so(text, codes):

@@ -120,6 +120,8 @@ def _alternatives(field):
         return [word for option in options for word in _alternatives(option)]
     if "ms|s|m|h|d" in field.get("pattern", ""):
         return ["duration"]
+    if "unlimited" in field.get("pattern", ""):
+        return ["whole number", "token", "`unlimited`"]
     names = [field["type"]] if isinstance(field.get("type"), str) else field.get("type", [])
     # Where text is expected, a number or a boolean is read as text.
     left_out = {"null", "number", "boolean"} if "string" in names else {"null"}

@@ -118,9 +118,16 @@ def test_every_field_asks_unless_it_is_listed_here():
     assert (
         free
         == {
-            ("name",),
+            *(("name",), ("description",), ("budget", "time")),
             *(("variables", "specflow_task", key) for key in ("title", "description")),
-            *("title", "alias", "locked", "timeout", "pause_after_run"),  # the last two where there was none
+            *(
+                "title",
+                "alias",
+                "locked",
+                "timeout",
+                "idle_timeout",
+                "pause_after_run",
+            ),  # the last three where there was none
             *(("nodes", name, "prompt") for name in ("plan", "build")),
             *delivery,
             *(("edges", index, "handoff_prompt") for index in into_worker[:2]),

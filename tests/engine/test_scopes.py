@@ -1,7 +1,7 @@
 """A second copy of a file in one run shares nothing with the first but the tree that it is given."""
 
 from specflow_ls.engine.addresses import split
-from specflow_ls.engine.names import token_values
+from specflow_ls.engine.names import Names
 from specflow_ls.engine.scope import Scope
 from tests.support.flows import END, flow, gate, step, tagged
 from tests.support.simulation import Simulation
@@ -27,5 +27,5 @@ def test_a_scope_qualifies_its_nodes_sessions_and_trees():
 def test_a_delivered_text_stays_in_its_scope():
     state = Simulation(TEXT, {"build": ["made"], "verdict": ["ok"]}).run().state
     state.scopes["fix"] = Scope("fix", state.graph, "")
-    assert token_values(state, "review", "step")["specflow_work"] == "<work>made</work>"
-    assert token_values(state, "fix/review", "step")["specflow_work"] == ""
+    assert Names(state, "review").tokens("step", [])["specflow_work"] == "<work>made</work>"
+    assert Names(state, "fix/review").tokens("step", [])["specflow_work"] == ""

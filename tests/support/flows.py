@@ -101,3 +101,35 @@ def report(files, completed=("1",), incomplete=(), texts=None):
     changed = [{"path": path, "summary": "Changed."} for path in files]
     said = {"completed": tasks(completed), "incomplete": tasks(incomplete, reason="No time."), "filesChanged": changed}
     return f"Here is my report.\n```json\n{json.dumps(said | {'issues': []})}\n```"
+
+
+def route(fields=None, **branches):
+    """A gate with conditions. A text stands for a branch's `when`."""
+    written = {key: {"when": one} if isinstance(one, str) else one for key, one in branches.items()}
+    return {"kind": "gate", "branches": written, **(fields or {})}
+
+
+def failure(**fields):
+    return {"kind": "end", "outcome": "failure", **fields}
+
+
+TRIAGE = {
+    "type": "object",
+    "required": ["severity", "tests"],
+    "properties": {
+        "severity": {"enum": ["low", "high"]},
+        "tests": {"type": "array", "items": {"type": "string"}},
+        "score": {"type": "integer"},
+    },
+}
+
+
+def triage(when="triage.output.severity == 'high'", prompt="Fix <specflow_triage.output.tests.0>.", **top):
+    nodes = {
+        "triage": step("Triage.", outputSchema=TRIAGE),
+        "route": route(urgent=when, later={}),
+        "fix": step(prompt, "fixer"),
+        "done": END,
+    }
+    edges = ["start > triage", "triage > route", "route.urgent > fix", "route.later > done", "fix > done"]
+    return flow(nodes, edges, ["main", "fixer"], **top)

@@ -5,18 +5,19 @@ import json
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.checks.context import Facts
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.actions import Turn
-from specflow_ls.engine.decide import after_failure, decide
-from specflow_ls.engine.rehearsal import rehearsed_reply
+from specflow_ls.engine.actions import Turn, Work
+from specflow_ls.engine.decide import decide
+from specflow_ls.engine.failures import after_failure
+from specflow_ls.engine.rehearsal import rehearsed_check, rehearsed_reply
 from specflow_ls.engine.state import State, describe_nodes
 
 
 def header_for(graph, variables=None, rehearsal=False, **more):
     sessions = dict.fromkeys(graph.workflow.sessions, "fake")
+    variables = {name: one.default_value for name, one in graph.workflow.variables.items()} | (variables or {})
+    more = {"outputs": [*graph.workflow.outputs], **more}
     about = {"id": "r", "workflow_id": "w", "name": "w", "path": "w", "created_at": 0, "permissions": "ask", **more}
-    return ev.Header(
-        **about, rehearsal=rehearsal, variables=variables or {}, sessions=sessions, nodes=describe_nodes(graph)
-    )
+    return ev.Header(**about, rehearsal=rehearsal, variables=variables, sessions=sessions, nodes=describe_nodes(graph))
 
 
 class Simulation:
@@ -43,6 +44,8 @@ class Simulation:
                 self.turns.append(decision)
                 self.add(decision.started)
                 decision = self.reply(decision.started)
+            elif isinstance(decision, Work):
+                decision = rehearsed_check(self.state, decision.node, self.state.node(decision.node).model)
             self.add(decision)
         return self
 
@@ -52,7 +55,7 @@ class Simulation:
         texts = self._replies.get(turn.node if turn.purpose != "handoff" else f"{turn.node} handoff")
         text = (texts.pop(0) if len(texts) > 1 else texts[0]) if texts else f"{turn.purpose} of {turn.node}"
         if isinstance(text, Exception):
-            return after_failure(self.state, turn.node, str(text), retryable=True, login_needed=False)
+            return after_failure(self.state, turn.node, str(text), retryable=True, login_needed=False, by_agent=True)
         if text in getattr(self.state.graph.nodes[turn.node], "branches", ()):
             text = json.dumps({"branchId": text, "reason": "scripted"})
         return ev.TurnEnded(node=turn.node, text=text)

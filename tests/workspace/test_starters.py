@@ -114,7 +114,7 @@ def test_a_failure_that_names_no_test_passes_only_if_it_is_the_same_and_says_wha
     nodes = {"before": command("pytest"), "test": command("pytest", baseline="before")}
     run = Simulation(flow(nodes, ["start > before", "before > test"], []))
     earlier = run.record.nodes["before"]
-    earlier.branch, earlier.reason, earlier.output = "fail" if before else "pass", "Exit code 1.", before
-    failure = Checked(node="test", branch="fail", reason="Exit code 1.", output=now)
+    earlier.branch, earlier.exit_code, earlier.output = "fail" if before else "pass", 1, before
+    failure = Checked(node="test", branch="fail", reason="Exit code 1.", output=now, exit_code=1)
     checked = judge_failure(run.record, run.state.top, failure, tmp_path)
     assert (checked.branch, "verifies nothing" in checked.reason) == (branch, branch == "pass")

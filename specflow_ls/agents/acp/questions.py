@@ -8,7 +8,8 @@ from specflow_ls.agents.acp.updates import TurnUpdates
 from specflow_ls.agents.json_fields import field, items
 from specflow_ls.agents.quirks import PLAN_REQUESTS
 from specflow_ls.agents.turn import Request, Response
-from specflow_ls.workflow.forms import ACCEPT, CANCEL, DECLINE, FormField, as_text, shortcuts
+from specflow_ls.workflow.forms import ACCEPT, CANCEL, DECLINE, FormField, shortcuts
+from specflow_ls.workflow.value_types import as_text
 
 _LIMITS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
 UNANSWERED: dict[str, dict[str, Any]] = {

@@ -1,10 +1,11 @@
-"""A command, audit or merge: the runner does its work, and the result picks the branch."""
+"""A command, audit, merge or wait: the runner does its work, and the result picks the branch."""
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Action, Work
 from specflow_ls.engine.activations import CheckActivation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.nodes.common import handoff, pause_after, within_bounds
+from specflow_ls.engine.nodes.common import pause_after, within_bounds
+from specflow_ls.engine.nodes.leaving import leave
 from specflow_ls.engine.questions import ask_about_spent, ask_whose_changes
 from specflow_ls.engine.state import State
 from specflow_ls.text import tail
@@ -25,11 +26,10 @@ def advance_check(state: State, name: Address, node: Check) -> Action:
         return ask_whose_changes(state, name, doubtful)
     if (branch := within_bounds(state, name, node, checked.branch)) is None:
         return ask_about_spent(state, name, node, checked.branch)
-    if isinstance(node, Merge) and checked.branch == node.BAD != branch:
+    if isinstance(node, Merge) and checked.branch == node.BAD and branch in (node.GOOD, node.RETRY):
         return Work(name, "check")  # no answer makes it merged, not even one that an earlier release offered
-    if branch == node.BAD and not state.node(name).taken(branch):
-        printed = tail(checked.output, 12) if isinstance(node, Command) else ""
-        return ev.NodeFailed(
-            node=name, error=f"{checked.reason.partition('.')[0]}.\n{printed}" if printed else checked.reason
-        )
-    return handoff(state, name, branch, activation) or ev.NodeFinished(node=name, branch=branch)
+    if branch == node.GOOD:
+        return leave(state, name, branch)
+    printed = tail(checked.output, 12) if isinstance(node, Command) else ""
+    error = f"{checked.reason.partition('.')[0]}.\n{printed}" if printed else checked.reason
+    return leave(state, name, branch, ev.NodeFailed(node=name, error=error))

@@ -1,8 +1,7 @@
-"""What several kinds of node do alike: turns, pauses, bounds and handoffs."""
+"""What several kinds of node do alike: turns, pauses and bounds."""
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine import prompts
-from specflow_ls.engine.actions import Turn, Work
+from specflow_ls.engine.actions import Turn
 from specflow_ls.engine.activations import Activation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.state import State
@@ -33,12 +32,3 @@ def within_bounds(state: State, name: Address, node: Branching, picked: str) -> 
     if instead and not state.is_spent(name, instead):
         return instead
     return state.record.open[name].answers.get("spent-branch")
-
-
-def handoff(state: State, name: Address, branch: str | None, activation: Activation) -> Turn | Work | None:
-    for index, edge in state.node(name).taken(branch).items():
-        if edge.carry == "diff" and index not in activation.handoffs:
-            return Work(name, "diff", index)
-        if edge.handoff_prompt and index not in activation.handoffs:
-            return turn(state, name, "handoff", prompts.handoff(state, name, edge), index)
-    return None

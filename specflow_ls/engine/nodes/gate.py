@@ -1,11 +1,13 @@
-"""A gate: an agent or a person picks a branch, within its bound."""
+"""A gate: conditions, an agent or a person pick a branch, within its bound."""
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Action, Work
 from specflow_ls.engine.activations import GateActivation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.nodes.common import handoff, pause_after, turn, within_bounds
+from specflow_ls.engine.names import Names
+from specflow_ls.engine.nodes.common import pause_after, turn, within_bounds
+from specflow_ls.engine.nodes.leaving import leave
 from specflow_ls.engine.questions import ask_about_spent, ask_for_branch
 from specflow_ls.engine.state import State
 from specflow_ls.engine.verdict import Unusable, read_verdict
@@ -15,10 +17,13 @@ from specflow_ls.workflow.nodes import Gate
 
 def advance_gate(state: State, name: Address, gate: Gate) -> Action:
     activation = state.record.activation(name, GateActivation)
-    by_person = gate.decided_by == "human" and not state.record.header.rehearsal
+    is_rehearsed = state.record.header.rehearsal
+    by_person = gate.decider == "human" and not is_rehearsed
     if activation.picked is None:
-        if gate.decided_by == "human" and state.record.header.rehearsal and state.node(name).session is None:
-            return Work(name, "check")  # there is no agent to play the person
+        if is_rehearsed and (gate.decider == "conditions" or state.node(name).session is None):
+            return Work(name, "check")  # there is no agent to ask
+        if gate.decider == "conditions":
+            return _by_conditions(state, name, gate)
         if not by_person:
             return _ask_agent(state, name, gate, activation.replies)
         if "gate" not in activation.answers:
@@ -31,8 +36,20 @@ def advance_gate(state: State, name: Address, gate: Gate) -> Action:
     took = f"Gate {quoted(name)} takes branch {quoted(branch)}."
     if gate.pause_after_run and (pause := pause_after(state, name, activation, took)):
         return pause
-    finished = ev.NodeFinished(node=name, branch=branch, source=state.node(name).source)
-    return handoff(state, name, branch, activation) or finished
+    return leave(state, name, branch)
+
+
+def _by_conditions(state: State, name: Address, gate: Gate) -> ev.BranchPicked:
+    names, conditions = Names(state, name), dict[str, ev.Condition]()
+    for key, when in ((key, branch.when) for key, branch in gate.branches.items() if branch.when):
+        holds, why = names.evaluate(when, is_condition=True)
+        conditions[key] = ev.Condition(holds=holds, why=why)
+        if holds:
+            reason = f"{one_line(when, 300)} is true" + f": {why}" * bool(why)
+            return ev.BranchPicked(node=name, branch=key, reason=f"{reason}.", conditions=conditions)
+    why = ", ".join(dict.fromkeys(one.why for one in conditions.values() if one.why))
+    reason = one_line("No condition is true" + f": {why}" * bool(why), 1000)
+    return ev.BranchPicked(node=name, branch=gate.default_branch or "", reason=f"{reason}.", conditions=conditions)
 
 
 def _ask_agent(state: State, name: Address, gate: Gate, replies: list[str]) -> Action:

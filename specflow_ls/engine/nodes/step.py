@@ -2,18 +2,22 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts, step_questions
-from specflow_ls.engine.actions import Action
+from specflow_ls.engine.actions import Action, Work
 from specflow_ls.engine.activations import StepActivation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.nodes.common import handoff, pause_after, turn
+from specflow_ls.engine.failures import failing
+from specflow_ls.engine.nodes.common import pause_after, turn
+from specflow_ls.engine.nodes.leaving import leave
 from specflow_ls.engine.replies import read_output
 from specflow_ls.engine.state import State
 from specflow_ls.text import quoted
-from specflow_ls.workflow.nodes import Step
+from specflow_ls.workflow.nodes import ERROR, Step
 
 
 def advance_step(state: State, name: Address, step: Step) -> Action:
     activation = state.record.activation(name, StepActivation)
+    if activation.caught is not None:
+        return leave(state, name, ERROR, ev.NodeFailed(node=name, error=activation.caught))
     if not activation.replies:
         return turn(state, name, "step", prompts.step(state, name, step, activation.cut_off))
     if step.max_questions and (asking := step_questions.read_asking(activation.replies[-1])):
@@ -25,10 +29,12 @@ def advance_step(state: State, name: Address, step: Step) -> Action:
         if len(activation.replies) == 1:
             return turn(state, name, "repair", prompts.output_repair(step, faults))
         error = f'The reply does not fit "outputSchema", even when asked again: {"; ".join(faults)}.'
-        return ev.NodeFailed(node=name, error=error)
+        return failing(state, name, error)
+    if step.save_as and not activation.saved:
+        return Work(name, "save")
     if step.pause_after_run and (pause := pause_after(state, name, activation, f"Step {quoted(name)} has run.")):
         return pause
-    return handoff(state, name, None, activation) or ev.NodeFinished(node=name)
+    return leave(state, name, None)
 
 
 def _decide(state: State, name: Address, step: Step, asking: step_questions.Asking | list[str]) -> Action:
@@ -37,11 +43,11 @@ def _decide(state: State, name: Address, step: Step, asking: step_questions.Aski
     if len(activation.decisions) >= step.max_questions:
         if may_repair:
             return turn(state, name, "repair", prompts.decided(state, name, step))
-        return ev.NodeFailed(node=name, error=f'It keeps asking, past its "maxQuestions" of {step.max_questions}.')
+        return failing(state, name, f'It keeps asking, past its "maxQuestions" of {step.max_questions}.')
     if isinstance(asking, list):
         if may_repair:
             return turn(state, name, "repair", prompts.asking_repair(asking))
-        return ev.NodeFailed(node=name, error=f"Its question is unusable, even when asked again: {'; '.join(asking)}.")
+        return failing(state, name, f"Its question is unusable, even when asked again: {'; '.join(asking)}.")
     if choice := activation.answers.get("decision"):
         return step_questions.by_person(name, asking, choice, activation.words)
     settled = step_questions.without_a_person(name, asking) if record.header.never_ask else None

@@ -16,17 +16,20 @@ _REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
     "node-finished": nodes.finished,
     "attempt-failed": nodes.attempt_failed,
     "node-failed": nodes.failed,
+    "failure-caught": nodes.caught,
     "nodes-skipped": nodes.skipped,
     "turn-started": turns.started,
     "turn-ended": turns.ended,
     "used": turns.used,
     "session-opened": turns.session_opened,
+    "handed-over": turns.handed_over,
     "chatted": turns.chatted,
     "asked": questions.asked,
     "answered": questions.answered,
     "decided": questions.decided,
     "supervised": questions.supervised,
     "pause-requested": control.pause_requested,
+    "budget-spent": control.budget_spent,
     "paused": control.halted,
     "interrupted": control.halted,
     "played": control.played,
@@ -37,6 +40,7 @@ _REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
 
 
 def apply_event(record: Record, event: ev.Event) -> list[Address]:
+    control.count_time(record, event)
     if reducer := _REDUCERS.get(event.type):
         return reducer(record, event) or []
     nodes.take_progress(record, event)

@@ -1,9 +1,22 @@
 """What is done to a run as a whole: Pause, Interrupt, Play, Continue, an edit, and its end."""
 
+from dataclasses import replace
+
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import NodeRecord, Record, SessionRecord
+
+
+def count_time(record: Record, event: ev.Event) -> None:
+    """An interruption may be recorded long after a runner died, so the time before one does not count."""
+    if record.seen_at and record.status == "running" and event.type not in ("interrupted", "continued"):
+        record.usage.worked += max(0, event.at - record.seen_at)
+    record.seen_at = event.at
+
+
+def budget_spent(record: Record, event: ev.BudgetSpent) -> None:
+    record.spent = event
 
 
 def pause_requested(record: Record, _: ev.PauseRequested) -> None:
@@ -31,7 +44,10 @@ def continued(record: Record, _: ev.Continued) -> list[Address]:
     # Other questions arise again by themselves. A supervisor's call for a person would be lost.
     calls = {key: question for key, question in record.questions.items() if question.kind == "checkpoint"}
     record.failed, record.questions = {}, calls if ev.SUPERVISOR in record.sessions else {}
-    record.failure = record.halt = None
+    record.usage_at_grant = replace(record.usage) if record.spent else record.usage_at_grant
+    record.failure = record.halt = record.spent = None
+    for session in record.sessions.values():
+        session.failed = ()
     record.pause_requested = False
     for name, activation in record.open.items():
         record.cut_off(name)
@@ -39,6 +55,8 @@ def continued(record: Record, _: ev.Continued) -> list[Address]:
         activation.continued, activation.has_scratch = True, False
         activation.answers.pop("own-changes", None)
         activation.answers.pop("decision", None)
+        activation.caught = None
+        activation.lets = activation.lets if activation.has_result else None  # its expressions may have been fixed
         activation.reopen()
     record.set_status(list(record.open), "running")
     return [name for name, node in record.nodes.items() if node.status != "pending"]
@@ -48,7 +66,7 @@ def revised(record: Record, event: ev.Revised) -> list[Address]:
     record.revisions.append(event)
     record.at_checkpoint &= event.by != "supervisor"
     record.header = record.header.model_copy(
-        update={key: getattr(event, key) for key in ("nodes", "sessions", "variables", "skills")}
+        update={key: getattr(event, key) for key in ("nodes", "sessions", "variables", "skills", "files", "outputs")}
     )
     before, record.nodes = record.nodes, {name: record.nodes.get(name) or NodeRecord() for name in event.nodes}
     record.sessions = {

@@ -3,18 +3,20 @@
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation, StepActivation, new_activation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import Record, SessionRecord, Usage
-from specflow_ls.workflow.nodes import Audit
+from specflow_ls.engine.record import Outcome, Record, Result, SessionRecord, Usage
+from specflow_ls.text import one_line, quoted
+from specflow_ls.workflow.nodes import Audit, Check
 
 
 def started(record: Record, event: ev.NodeStarted) -> list[Address]:
     node, info = record.nodes[event.node], record.header.nodes[event.node]
     node.activations += 1
-    node.branch = node.reason = node.error = None
+    node.branch = node.reason = node.error = node.exit_code = None
     node.last_usage = Usage(turns=1)
     record.open[event.node] = new_activation(info.kind)
     if event.fresh and info.session:
-        record.sessions[info.session] = SessionRecord(record.sessions[info.session].agent)
+        before = record.sessions[info.session]
+        record.sessions[info.session] = SessionRecord(before.agent, left=before.left, failed=before.failed)
     return record.set_status([event.node], "running")
 
 
@@ -22,6 +24,10 @@ def take_progress(record: Record, event: ev.Event) -> None:
     match event.type:
         case "branch-picked":
             record.open[event.node].picked, record.nodes[event.node].reason = event.branch, event.reason
+        case "computed":
+            record.open[event.node].lets = event.values
+        case "output-saved":
+            record.activation(event.node, StepActivation).saved = True
         case "blocked":
             record.open[event.node].blocked = event.reason
         case "postponed":
@@ -39,31 +45,54 @@ def take_progress(record: Record, event: ev.Event) -> None:
 
 def _checked(record: Record, event: ev.Checked) -> None:
     activation, node = record.open[event.node], record.nodes[event.node]
-    if isinstance(activation, CheckActivation):  # or it is a person's gate in a rehearsal
+    if isinstance(activation, CheckActivation):  # or it is a gate in a rehearsal
         activation.checked, activation.merging = event, None
     activation.picked = event.branch
     activation.answers.pop("spent-branch", None)  # which was about an earlier result
-    node.output, node.reason = event.output, event.reason
+    node.output, node.reason, node.exit_code = event.output, event.reason, event.exit_code
     for usage in (node.usage, node.last_usage):
         usage.seconds = round(usage.seconds + event.seconds, 3)
 
 
 def finished(record: Record, event: ev.NodeFinished) -> list[Address]:
     node = record.nodes[event.node]
+    node.outcome = record.outcome(event.node, event.branch, event.source)
     if (activation := record.open.pop(event.node, None)) is None:
         node.activations += 1  # a start or an end takes no time
     else:
         checked = activation.checked if isinstance(activation, CheckActivation) else None
         if checked and checked.step and event.branch == Audit.GOOD:
             record.evidence.approved.add(checked.step)
+        if activation.caught is not None:
+            record.handled.append(ev.FailureCaught(node=event.node, error=activation.caught))
+            said = one_line(activation.caught, 600)
+            record.evidence.notices.append(f"Step {quoted(event.node)} failed, and its error edge was taken: {said}")
+        elif (
+            checked
+            and checked.branch == Check.BAD
+            and event.branch == Check.GOOD
+            and "spent-branch" not in activation.answers
+        ):
+            record.evidence.notices.append(
+                f'{quoted(event.node)} still fails, and went on as passed by its "whenSpent".'
+            )
         has_just_paused = "pause" in activation.answers and ev.SUPERVISOR not in record.sessions
         record.last_finished, record.at_checkpoint = event.node, record.header.dynamic and not has_just_paused
+    if record.header.nodes[event.node].kind == "step" and node.outcome.status == "success":
+        record.result = Result(event.node, node.output or "")
     if event.branch:
         node.branch = event.branch
         record.traversals[event.node, event.branch] += 1
     if event.source:
         node.output = record.nodes[event.source].output
-    return record.set_status([event.node], "success")
+    return record.set_status([event.node], node.outcome.status)
+
+
+def caught(record: Record, event: ev.FailureCaught) -> list[Address]:
+    record.cut_off(event.node)
+    record.open[event.node].caught = record.nodes[event.node].error = event.error
+    record.open[event.node].cut_off = False  # a handoff is a new request
+    return record.set_status([event.node], "running")
 
 
 def attempt_failed(record: Record, event: ev.AttemptFailed) -> list[Address]:
@@ -77,7 +106,8 @@ def failed(record: Record, event: ev.NodeFailed) -> list[Address]:
         record.open[event.node].turn = None  # as for a missing login: no work can have been done
     record.cut_off(event.node)
     record.failed[event.node] = record.open.pop(event.node)
-    record.nodes[event.node].error = event.error
+    node = record.nodes[event.node]
+    node.error, node.outcome = event.error, Outcome("error", error=event.error, exit_code=node.exit_code)
     record.failure = record.failure or event
     return record.set_status([event.node], "error")
 

@@ -3,7 +3,8 @@
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import AgentActivation, StepActivation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import Record
+from specflow_ls.engine.record import Record, SessionRecord
+from specflow_ls.text import one_line, quoted
 
 
 def started(record: Record, event: ev.TurnStarted) -> None:
@@ -49,11 +50,34 @@ def used(record: Record, event: ev.Used) -> None:
 def session_opened(record: Record, event: ev.SessionOpened) -> None:
     session = record.sessions[event.session]
     session.acp_session_id, session.owed_history, session.cost_usd = event.acp_session_id, event.lost is not None, 0
+    session.lost = None
+
+
+def handed_over(record: Record, event: ev.HandedOver) -> list[Address]:
+    before = record.sessions[event.session]
+    why = f"Agent {quoted(event.agent)} took session {quoted(event.session)} over from {quoted(before.agent)}."
+    record.header = record.header.model_copy(update={"sessions": record.header.sessions | {event.session: event.agent}})
+    record.sessions[event.session] = SessionRecord(
+        event.agent,
+        used=before.used,
+        owed_history=before.used,
+        lost=why if before.used else None,
+        left=(*before.left, before.agent) if before.used else (),
+        failed=(*before.failed, before.agent) if event.error else before.failed,
+    )
+    record.evidence.notices.append(f"{why} {one_line(event.error or '', 600)}".strip())
+    if event.node is None or event.node not in record.open:
+        return []
+    if not (activation := record.open[event.node]).prompted:
+        activation.turn = None  # no work can have been done
+    record.cut_off(event.node)
+    activation.failures = 0
+    return record.set_status([event.node], "running")
 
 
 def chatted(record: Record, event: ev.Chatted) -> None:
     record.sessions[event.session].owed_history = False
     if event.node:
         activation = record.activation(event.node, StepActivation)
-        record.nodes[event.node].output, activation.validated = event.text, False
+        record.nodes[event.node].output, activation.validated, activation.saved = event.text, False, False
         del activation.replies[1:]  # so that it gets a repair request of its own

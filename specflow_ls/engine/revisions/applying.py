@@ -7,6 +7,7 @@ from specflow_ls.engine.record import Record
 from specflow_ls.engine.revisions.replay_position import Resumption, in_order
 from specflow_ls.engine.scope import Scope
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import lets_of
 from specflow_ls.workflow.reading import graph_in
 
 
@@ -21,7 +22,7 @@ def new_deliveries(
     """The edges of `graph` by which a finished node now owes a text. None: that can no longer be had."""
     known = set(scope.graph.edges)
     for name, finish in scope.position.passed.items():
-        for index in graph.taken(name, finish.branch) if name in graph.nodes else ():
+        for index in finish.taken(graph, name) if name in graph.nodes else ():
             if (edge := graph.edges[index]).transmit and edge not in known and index not in resumption.withdrawn:
                 is_output = edge.carry == "output" and not edge.handoff_prompt
                 output = record.nodes[scope.address(name)].output if is_output else None
@@ -29,19 +30,25 @@ def new_deliveries(
 
 
 def revise(scope: Scope, record: Record, event: ev.Revised) -> None:
-    if (graph := graph_in(event.text)) is None or (resumption := resumption_on(scope, record, graph)).stranded:
+    if (graph := graph_in(event.text, event.files, event.reading)) is None or (
+        resumption := resumption_on(scope, record, graph)
+    ).stranded:
         raise ValueError("the revision does not fit the run")
     old, schedule = scope.graph, resumption.schedule
     current = (name for name in (*record.open, record.last_finished) if name in graph.nodes)
     following = {graph.edges[index].to for name in current for index in graph.outgoing[str(name)]}
     schedule.inserted = scope.schedule.inserted | (following - old.nodes.keys())
     schedule.out_of_reach = sorted({*schedule.out_of_reach}.difference(event.skipped))
+    schedule.skipped |= scope.schedule.skipped - schedule.streaks.keys()
+    schedule.streaks = scope.schedule.streaks
     in_order(schedule, scope.schedule)
     _forget_deliveries(scope, record, graph)
     for index, text in new_deliveries(scope, record, graph, resumption):
         if text is not None:
             scope.delivered[graph.edges[index].to][graph.edges[index].output_tag] = text
     for name, activation in record.open.items():
+        if lets_of(old.nodes[name]) != lets_of(graph.nodes[name]):
+            activation.lets = None
         made = {(old.edges[i].carry, old.edges[i].handoff_prompt): text for i, text in activation.handoffs.items()}
         wanted = {
             index: (graph.edges[index].carry, graph.edges[index].handoff_prompt) for index in graph.outgoing[name]

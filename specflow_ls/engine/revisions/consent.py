@@ -10,7 +10,8 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import Model
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Budget, Edge, Session
-from specflow_ls.workflow.nodes import Branching, Check, Command, End, Gate, Node, Step
+from specflow_ls.workflow.names import names_at, sites
+from specflow_ls.workflow.nodes import ERROR, Branching, Check, Command, End, Gate, Node, Step
 
 _Rules = Mapping[str, Callable[[Any, Any], bool]]  # by field: whether it may go from this value to that
 
@@ -27,11 +28,18 @@ def _switched_on(before: bool, after: bool) -> bool:
     return after
 
 
-_WORKFLOW: _Rules = {"name": _freely}
-_BUDGET: _Rules = {"turns": _lowered, "cost_usd": _lowered}
+_WORKFLOW: _Rules = {"name": _freely, "description": _freely}
+_BUDGET: _Rules = {"turns": _lowered, "cost_usd": _lowered, "time": _lowered}
 _VARIABLE: _Rules = {"title": _freely, "description": _freely}
 _NODE: _Rules = {"title": _freely, "alias": _freely}
-_STEP: _Rules = {**_NODE, "locked": _freely, "timeout": _lowered, "retries": _lowered, "pause_after_run": _switched_on}
+_STEP: _Rules = {
+    **_NODE,
+    "locked": _freely,
+    "timeout": _lowered,
+    "idle_timeout": _lowered,
+    "retries": _lowered,
+    "pause_after_run": _switched_on,
+}
 _WORKER: _Rules = {**_STEP, "prompt": _freely}  # a step that is no reviewer
 _DELIVERY: _Rules = dict.fromkeys(("transmit", "output_tag", "carry", "handoff_prompt"), _freely)  # to a worker
 _JUDGED_APART: _Rules = dict.fromkeys(("budget", "variables", "sessions", "nodes", "edges"), _freely)
@@ -45,7 +53,7 @@ def needing_consent(state: State, new: Graph) -> list[str]:
 
 
 def judged_steps(graph: Graph) -> set[str]:
-    """The steps whose output a gate or a command reads."""
+    """The steps whose output a gate, a command or an expression reads."""
     read = {graph.source(name) for name, node in graph.nodes.items() if isinstance(node, Gate)}
     for edge in (edge for edge in graph.edges if isinstance(graph.nodes.get(edge.to), Command)):
         source = graph.nodes.get(graph.source(edge.from_) or "")
@@ -54,6 +62,9 @@ def judged_steps(graph: Graph) -> set[str]:
             isinstance(source, Step) and source.output_schema is not None
         ):
             read.add(graph.source(edge.from_))
+    for site in sites(graph):
+        if site.is_expression or isinstance(graph.nodes.get(site.node or ""), Gate | Command):
+            read.update(graph.source(name.root) for name in names_at(graph, site) if name[::2] == ("node", "output"))
     return {name for name, node in graph.nodes.items() if name in read and isinstance(node, Step)}
 
 
@@ -134,7 +145,9 @@ class _Edit:
                     yield f"alters what {called} judges"
                 if isinstance(node, Check) and self._old.ways(name) != self._new.ways(name):
                     yield f"alters whether {quoted(node.BAD)} at {called} ends the run"
-            elif not isinstance(node, Step) or name in self._reviewers:
+                elif isinstance(node, Step) and self._old.ways(name) != self._new.ways(name):
+                    yield f"alters whether a failure of {called} ends the run"
+            elif not isinstance(node, Step) or name in self._reviewers or ERROR in self._new.ways(name):
                 yield f"adds {called}{why}"
             elif keys := _changed(_bare(node), node, _WORKER):
                 yield f"adds {called}, with {keys}"
@@ -162,7 +175,9 @@ class _Edit:
             for edge in (edge for edge in graph.edges if edge not in others):
                 plain = Edge.model_validate({"from": edge.from_, "to": edge.to, "branch": edge.branch})
                 is_free = isinstance(graph.nodes.get(edge.to), Step) and edge.to not in self._reviewers
-                if _changed(plain, edge, _DELIVERY if is_free else {}):
+                if edge.when:
+                    yield f"alters when {quoted(edge.from_)} leads to {quoted(edge.to)}"
+                elif _changed(plain, edge, _DELIVERY if is_free else {}):
                     yield f"alters what {quoted(edge.to)} is given"
                 elif edge.handoff_prompt and graph.source(edge.from_) in self._reviewers:
                     yield f"alters what the agent of {quoted(graph.source(edge.from_) or '')} is asked"
@@ -174,8 +189,15 @@ class _Edit:
         if _order(old, kept) == _order(self._new, kept):
             return
         ahead = standing.future | standing.current
-        guards = [name for name, node in old.nodes.items() if name in ahead and self._is_guard(node)]
-        decided = [name for name in self._state.top.position.passed if isinstance(old.nodes.get(name), Branching)]
+        choosing = {edge.from_ for edge in old.edges if edge.when or edge.branch}
+        guards = [
+            name for name, node in old.nodes.items() if name in ahead and (name in choosing or self._is_guard(node))
+        ]
+        decided = [
+            name
+            for name in self._state.top.position.passed
+            if name in choosing or isinstance(old.nodes.get(name), Branching)
+        ]
         if guards:
             yield f"changes the order while {_called(guards[0], old.nodes[guards[0]])} lies ahead"
         elif decided:
@@ -183,7 +205,11 @@ class _Edit:
 
     def _is_guard(self, node: Node) -> bool:
         if isinstance(node, Step):
-            return bool(_changed(node, _bare(node), {**_WORKER, "timeout": _freely, "retries": _freely}))
+            return bool(
+                _changed(
+                    node, _bare(node), {**_WORKER, "timeout": _freely, "idle_timeout": _freely, "retries": _freely}
+                )
+            )
         return node.outcome != "success" if isinstance(node, End) else node.kind != "start"
 
 

@@ -12,7 +12,8 @@ from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.text import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Merge
+from specflow_ls.workflow.nodes import Merge, branches_of
+from specflow_ls.workflow.variables import value_faults
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,17 @@ class _Edit:
             key = "workspace" if old.workspace != new.workspace else "setup"
             yield Breach((key,), f"The run has its place, so {quoted(key)} stays as it was.")
         for name, variable in new.variables.items():
-            if name in old.variables and variable.default_value != old.variables[name].default_value:
+            if name in old.variables and variable.schema_ != old.variables[name].schema_:
+                yield Breach(
+                    ("variables", name), f"{quoted(name)} got its value when the run began, so it keeps its schema."
+                )
+            elif name in old.variables and variable.default_value != old.variables[name].default_value:
                 message = (
                     f"{quoted(name)} got its value when the run began. Change the prompts, or add another variable."
                 )
                 yield Breach(("variables", name, "defaultValue"), message)
+            elif name not in header.variables and (fault := dict(value_faults(new, header.variables)).get(name)):
+                yield Breach(("variables", name), fault)
             elif name not in header.variables and variable.required and not variable.default_value.strip():
                 yield Breach(("variables", name), f'The new variable {quoted(name)} needs a "defaultValue".')
 
@@ -103,7 +110,7 @@ class _Edit:
                 yield Breach((*path, key), f"{called} has run and cannot run again, so it cannot be changed.")
             elif name in standing.current and _bearings(old, name) != _bearings(new, name):
                 yield Breach((*path, "session"), f"{is_at}, so it keeps its session and the node that it judges.")
-            elif (branch := self._branch_of(name)) and branch not in getattr(new.nodes[name], "branches", ()):
+            elif (branch := self._branch_of(name)) and branch not in branches_of(new.nodes[name]):
                 yield Breach((*path, "branches"), f"{called} has picked {quoted(branch)}, so that branch stays.")
 
     def edges(self) -> Iterator[Breach]:
@@ -111,6 +118,7 @@ class _Edit:
         old, new, standing = self._old, self._new, self._constraints
         closed = standing.ran - standing.future
         before, now = set(old.edges), {edge.key for edge in new.edges}
+        conditions = {edge.key: edge.when for edge in old.edges}
         for edge in old.edges:
             if edge.to in closed and edge.key not in now and self._was_taken(edge):
                 yield Breach(
@@ -120,7 +128,12 @@ class _Edit:
             if edge.to in closed and edge not in before and index not in new.loops.closing:
                 began = "has begun" if edge.to in standing.current else "has run"
                 message = f"{self._called(edge.to)} {began}, so what leads to it cannot be changed."
-                yield Breach(("edges", index), message)
+                yield Breach(("edges", new.entry(index)), message)
+            elif edge.from_ in standing.fixed and edge.when != conditions.get(edge.key, ""):
+                message = (
+                    f"{self._called(edge.from_)} has run and cannot run again, so its conditions stay as they were."
+                )
+                yield Breach(("edges", new.entry(index)), message)
 
     def position(self) -> list[Breach]:
         state, new, resumption = self._state, self._new, self._resumption
@@ -139,7 +152,7 @@ class _Edit:
             )
             if text is None and is_wanted_now and edge.to not in state.record.open:
                 message = f"{self._called(edge.from_)} has finished, so only its output can still be transmitted."
-                found.append(Breach(("edges", index), message))
+                found.append(Breach(("edges", new.entry(index)), message))
         return found
 
     @cached_property
@@ -158,6 +171,8 @@ class _Edit:
 
     def _was_taken(self, edge: Edge) -> bool:
         record, origin = self._state.record, Address(edge.from_)
+        if (finish := self._state.top.position.passed.get(origin)) and edge.key in finish.declined:
+            return False
         return bool(record.traversals[origin, edge.branch] if edge.branch else record.nodes[origin].activations)
 
 

@@ -16,6 +16,13 @@ from specflow_ls.workflow.loops import Part
 class Finish(NamedTuple):
     branch: str | None
     carried: dict[tuple[str, str], str]  # the texts on its edges, by their `carry` and `handoffPrompt`
+    edges: frozenset[tuple[str, str, str]]  # that it took
+    declined: frozenset[tuple[str, str, str]]  # whose condition did not hold
+
+    def taken(self, graph: Graph, name: str) -> list[int]:
+        """On any graph. A condition is never evaluated after the fact, so a new edge that has one is not taken."""
+        edges = ((index, graph.edges[index]) for index in graph.taken(name, self.branch))
+        return [index for index, one in edges if one.key in self.edges or not (one.when or one.key in self.declined)]
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class ReplayPosition:
             return
         body = set(graph.loops.nodes_of(Part(node, True)))
         finishes = [(name, self.passed.pop(name)) for name in body if name in self.passed]
-        taken = (index for name, finish in finishes for index in graph.taken(name, finish.branch))
+        taken = (index for name, finish in finishes for index in finish.taken(graph, name))
         self.lingering.update(graph.edges[index].key for index in taken if index in graph.loops.closing)
         # An outer loop may have been asked for another pass, which this one's does not take back.
         self.lingering = {key for key in self.lingering if key[0] not in body or key[2] in schedule.due_again}
@@ -60,7 +67,7 @@ class ReplayPosition:
                 schedule.begin(name)
                 if name in still_open:
                     continue
-                schedule.finish(name, graph.taken(name, self.passed[name].branch))
+                schedule.finish(name, self.passed[name].taken(graph, name))
             withdrawn.update(schedule.withdrawn)
         return Resumption(schedule, behind, (todo & reached) | ({*still_open} - reached), withdrawn)
 

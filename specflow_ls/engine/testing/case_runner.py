@@ -8,15 +8,20 @@ from typing import TypeVar
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn, Work
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.decide import after_failure, decide
-from specflow_ls.engine.names import token_values
+from specflow_ls.engine.decide import decide
+from specflow_ls.engine.evaluation import EvaluationError
+from specflow_ls.engine.failures import after_failure
+from specflow_ls.engine.invocation import held_to_schema, invocation, wait_seconds
 from specflow_ls.engine.state import State, describe_nodes
+from specflow_ls.text import duration
 from specflow_ls.workflow.cases import Case, Reply
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge, Step
-from specflow_ls.workflow.tokens import PREFIX, fill, texts_of
+from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge, Step, Wait
+from specflow_ls.workflow.tokens import PREFIX
 
 _T = TypeVar("_T")
+RUN_DIR = "RUN_DIR"
+_MOST_ACTIVATIONS = 100_000
 
 
 class CaseRunner:
@@ -38,13 +43,14 @@ class CaseRunner:
             sessions={name: session.agent_server_id for name, session in graph.workflow.sessions.items()},
             nodes=describe_nodes(graph),
             skills=skills,
+            outputs=[*graph.workflow.outputs],
             never_ask=case.never_ask,
         )
         self.graph = graph
         self.case = case
         self.path: list[str] = []
         self.prompts: defaultdict[str, list[str]] = defaultdict(list)
-        self._state = State(graph, header)
+        self._state = State(graph, header, RUN_DIR)
         self.record = self._state.record
         self._used = Counter[tuple[str, str]]()
         while event := self._next():
@@ -55,6 +61,8 @@ class CaseRunner:
             self._state.apply(event)
 
     def _next(self) -> ev.Event | None:
+        if len(self.path) > _MOST_ACTIVATIONS and not self.record.ending:
+            return ev.RunEnded(status="error", error=f"The case passes the limit of {_MOST_ACTIVATIONS:,} activations.")
         match decision := decide(self._state):
             case Turn():
                 self._state.apply(decision.started)
@@ -62,6 +70,8 @@ class CaseRunner:
                 return self._turn(decision.started)
             case Work(kind="diff"):
                 return ev.Carried(node=decision.node, edge=decision.edge, text=self._handoff(decision.node))
+            case Work(kind="save"):
+                return ev.OutputSaved(node=decision.node)
             case Work():
                 return self._check(decision.node)
             case None:
@@ -94,22 +104,35 @@ class CaseRunner:
             return ev.OutputValidated(node=name, text=text)  # the case is not about this step's schema
         reply = reply or Reply(branch=self._way_on(name))
         if reply.error:
-            return after_failure(self._state, name, reply.error, retryable=True, login_needed=False)
+            return after_failure(self._state, name, reply.error, retryable=True, login_needed=False, by_agent=True)
         verdict = json.dumps({"branchId": reply.branch, "reason": reply.text})
         return ev.TurnEnded(node=name, text=verdict if reply.branch else _text_of(reply))
 
     def _check(self, name: Address) -> ev.Event:
         node = self.graph.nodes[name]
         assert isinstance(node, Check), "without git, nothing is snapshotted"
-        values = token_values(self._state, name, "program") if isinstance(node, Command) else {}
-        self.prompts[name].append("\n".join(fill(one, values) for one in texts_of(node).values()))
+        try:
+            self.prompts[name].append(self._work_of(name, node))
+        except EvaluationError as error:
+            return ev.NodeFailed(node=name, error=str(error))
         reply = self._reply(name) or Reply()
         if reply.error:
             return ev.NodeFailed(node=name, error=reply.error)
-        branch = reply.branch or node.GOOD
-        return ev.Checked(
-            node=name, branch=branch, reason=f"It takes {branch}.", output=_text_of(reply) or f"Output of {name}."
+        branch, output = reply.branch or (node.BAD if reply.exit_code else node.GOOD), _text_of(reply)
+        exit_code = int(branch != node.GOOD) if reply.exit_code is None else reply.exit_code
+        checked = ev.Checked(
+            node=name, branch=branch, reason=f"It takes {branch}.", output=output or f"Output of {name}."
         )
+        if not isinstance(node, Command):
+            return checked
+        checked = checked.model_copy(update={"exit_code": exit_code})
+        return held_to_schema(node, checked, output) if output else checked
+
+    def _work_of(self, name: Address, node: Check) -> str:
+        if isinstance(node, Command):
+            call = invocation(self._state, name, node)
+            return "\n".join([call.stdin, *call.env.values(), *(() if isinstance(call.run, str) else call.run)])
+        return duration(wait_seconds(self._state, name, node)) if isinstance(node, Wait) else ""
 
     def _answer(self, question: ev.Asked) -> ev.Answered | None:
         """None leaves the run paused."""

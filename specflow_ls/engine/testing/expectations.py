@@ -1,5 +1,6 @@
 """Holds a trial against what its case expects."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ class Miss:
 
 def misses(trial: CaseRunner) -> Iterator[Miss]:
     expect, record = trial.case.expect, trial.record
-    status = expect.status or (None if expect.error or expect.path is not None else "success")
+    status = expect.status or (None if expect.error or expect.exit_code or expect.path is not None else "success")
     error = (record.ending.error if record.ending else None) or ""
     if status and record.status != status:
         why = error or next((asked.text for asked in record.questions.values()), "")
@@ -27,6 +28,15 @@ def misses(trial: CaseRunner) -> Iterator[Miss]:
     if expect.error not in error:
         found = f"It is: {one_line(error, 600)}" if error else "There is none."
         yield Miss(("error",), f"The run's error does not contain {quoted(expect.error)}. {found}")
+    if expect.exit_code and (code := record.ending.exit_code if record.ending else None) != expect.exit_code:
+        yield Miss(("exitCode",), f"The run has {f'the exit code {code}' if code else 'no exit code of its own'}.")
+    for name, value in expect.outputs.items():
+        wanted, found = (
+            json.dumps(one, ensure_ascii=False, sort_keys=True) for one in (value, record.outputs.get(name))
+        )
+        if value != record.outputs.get(name) or isinstance(value, bool) != isinstance(record.outputs.get(name), bool):
+            message = f"The output {quoted(name)} is {one_line(found, 300)}, not {one_line(wanted, 300)}."
+            yield Miss(("outputs", name), message, inert(wanted), inert(found))
     if expect.path is not None:
         yield from _path(expect.path, path_of(trial, expect.path))
     for node, texts in expect.prompts.items():

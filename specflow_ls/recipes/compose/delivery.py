@@ -136,7 +136,7 @@ def _spill(progress: Progress) -> str:
 def _report(progress: Progress) -> str:
     """The builder's account, and then what the product itself saw."""
     verified = [f"- {verdict}" for verdict in progress.verification] or [f"- {NO_COMMAND}"]
-    if (progress.run.record.nodes[Address("compare")].reason or "").startswith("Exit code"):
+    if progress.run.record.nodes[Address("compare")].exit_code:
         verified.append("- A person overruled this verification, which had failed.")
     if doubtful := _not_verified_without(progress):
         verified.append(f"- Not verified without these ignored files, which the commit lacks: {listed(doubtful)}.")

@@ -85,12 +85,12 @@ class IgnoredFiles:
     def put_back(self) -> None:
         self._aside.put_back()
 
-    def _run(self, node: Command) -> tuple[str | None, str]:
+    def _run(self, node: Command) -> tuple[int | None, str]:
         """Gives its fault and its output, in the runner's words."""
         root, env = self._top / self._progress.repository.prefix, self._progress.environment | node.env
         with (self._own / "output").open("w+b") as output:
             try:
-                code = subprocess.run(
+                code: int | None = subprocess.run(
                     startable(shell(node.run) if isinstance(node.run, str) else node.run, root, env),
                     cwd=root,
                     env=env,
@@ -99,15 +99,14 @@ class IgnoredFiles:
                     stderr=output,
                     timeout=node.timeout,
                 ).returncode
-                fault = f"Exit code {code}." if code else None
             except subprocess.TimeoutExpired:
-                fault = "It timed out."
+                code = None
             except OSError:
-                fault = "Exit code 127."
+                code = 127
             output.seek(0)
             text = output.read().decode(errors="replace")
         (self._own / "output").unlink()
-        return fault, self._progress.secrets.mask(text)
+        return code, self._progress.secrets.mask(text)
 
     def _present(self) -> list[str]:
         """Outside dependency, cache and build folders."""

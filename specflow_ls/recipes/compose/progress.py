@@ -201,7 +201,7 @@ class Progress:
         return {
             (line := shown_line(node.run)): self.result(
                 line,
-                None if record.branch == node.GOOD else record.reason or "",
+                0 if record.branch == node.GOOD else record.exit_code,
                 record.output or "",
                 self._seen[name].tree if name in self._seen else self.now,
             )
@@ -209,9 +209,9 @@ class Progress:
             if (record := self._nodes[name]).branch
         }
 
-    def result(self, line: str, fault: str | None, output: str, tree: str) -> Result:
+    def result(self, line: str, exit_code: int | None, output: str, tree: str) -> Result:
         """Of a command that ran in that tree."""
-        return result_of(line, fault, output, lambda path: self._text(tree, path))
+        return result_of(line, exit_code, output, lambda path: self._text(tree, path))
 
     @property
     def baseline(self) -> dict[str, Result]:

@@ -117,8 +117,7 @@ class _Steps:
             f"{plan.change} is " + ("done, without evidence." if lacks else f"done. Passed: {'; '.join(plan.verify)}."),
             *lacks,
         ]
-        reasons = {str(group.number): self._nodes[group.node("check")].reason or "" for group in plan.groups}
-        if overruled := [number for number, reason in reasons.items() if reason.startswith("Exit code")]:
+        if overruled := [str(group.number) for group in plan.groups if self._nodes[group.node("check")].exit_code]:
             said.append(f"A person overruled the check of group {listed(overruled)}.")
         said += [f"The workers noted {counted(len(issues), 'issue')}: see the logs."] if issues else []
         said.append(f"You can archive it: {' '.join(self._tool.line('archive', plan.change))}")

@@ -18,7 +18,7 @@ from specflow_ls.workspace.testing.failures import Result, failures_in, judge_co
 
 
 async def with_baseline(writer: RunWriter, trees: Trees, checked: ev.Checked) -> ev.Checked:
-    if checked.branch == Command.GOOD:
+    if checked.branch == Command.GOOD or checked.exit_code == 0:  # the latter has failed its schema
         return checked
     at = writer.state.node(checked.node)
     checked = await run_sync(judge_failure, writer.record, at.scope, checked, trees.root(at.tree))
@@ -33,11 +33,13 @@ def judge_failure(record: Record, scope: Scope, checked: ev.Checked, root: Path)
     node = commands[checked.node]
     line, name = shown_line(node.run), quoted(node.baseline)
 
-    def result(reason: str | None, output: str | None) -> Result:
-        return result_of(line, reason or "", output or "", lambda path: text_of(root / path))
+    def result(exit_code: int | None, output: str | None) -> Result:
+        return result_of(line, exit_code, output or "", lambda path: text_of(root / path))
 
-    now = result(checked.reason, checked.output)
     later = [quoted(key) for key, other in commands.items() if scope.address(other.baseline) == checked.node]
+    if not (later or node.baseline):
+        return checked
+    now = result(checked.exit_code, checked.output)
     if later and now.is_blind and scope.graph.taken(split(checked.node)[1], node.BAD):
         doubt = (
             f"Command {quoted(checked.node)} fails already, and may not reach all its tests. {checked.reason}\n"
@@ -46,7 +48,7 @@ def judge_failure(record: Record, scope: Scope, checked: ev.Checked, root: Path)
         return checked.model_copy(update={"doubt": doubt})
     if not node.baseline or (earlier := record.nodes[scope.address(node.baseline)]).branch != node.BAD:
         return checked
-    base = result(earlier.reason, earlier.output)
+    base = result(earlier.exit_code, earlier.output)
     match judge_command(line, now, base).state:
         case "old":
             reason = f"It has only the failures that {name} already had: {listed(failures_in(now.output))}."

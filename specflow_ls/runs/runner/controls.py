@@ -2,12 +2,12 @@
 
 from specflow_ls.agents.turn import Response
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.secrets import SecretUse, edge_uses
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import ControlRequest
 from specflow_ls.runs.revising import checked_edit, holding_still, why_not_editable
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.text import quoted
-from specflow_ls.workflow.model import Edge
 
 
 async def carry_out(driver: Driver, request: ControlRequest) -> None:
@@ -90,7 +90,7 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
     if question.proposal:
         return _consent(driver, question, question.proposal, str(response.choice))
     words = None if question.in_turn else response.values.get(ev.WORDS)  # an agent's form may hold private values
-    text = None if words is None else writer.secrets.keep(str(words), _answer_edges(driver, question, response))
+    text = None if words is None else writer.secrets.keep(str(words), _answer_uses(driver, question, response))
     writer.add(ev.Answered(id=question_id, choice=str(response.choice), text=text))
     if awaited:
         awaited.response = response
@@ -101,13 +101,15 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
     return None
 
 
-def _answer_edges(driver: Driver, question: ev.Asked, response: Response) -> list[Edge]:
+def _answer_uses(driver: Driver, question: ev.Asked, response: Response) -> list[SecretUse]:
     taken = driver.writer.state.node(question.node).taken(response.choice) if question.kind == "gate" else {}
-    return [edge for edge in taken.values() if edge.carry == "answer"]
+    graph = driver.writer.state.node(question.node).scope.graph
+    return edge_uses(graph, (edge for edge in taken.values() if edge.carry == "answer"))
 
 
 def _check_agents(driver: Driver) -> None:
     """A missing agent refuses the control, where it would otherwise end the run in error."""
     driver.sessions.read_agent_files()
     for session in {node.session for node in driver.writer.record.header.nodes.values() if node.session}:
-        driver.sessions.program(session)
+        if not ((written := driver.writer.state.session(session)) and written.fallback):
+            driver.sessions.program(session)

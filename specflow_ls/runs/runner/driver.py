@@ -12,7 +12,9 @@ from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn, Work
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.decide import after_failure, decide
+from specflow_ls.engine.decide import decide
+from specflow_ls.engine.evaluation import EvaluationError
+from specflow_ls.engine.failures import after_failure
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runner.executor import Executor, RehearsalExecutor
 from specflow_ls.runs.runner.full_disk import NO_ROOM, is_out_of_room
@@ -127,7 +129,9 @@ class Driver:
         with scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
             outcome = await self._attempt(node, job)
-            is_result = not isinstance(outcome, ev.NodeFailed | ev.AttemptFailed | ev.Interrupted)
+            is_result = not isinstance(
+                outcome, ev.NodeFailed | ev.AttemptFailed | ev.HandedOver | ev.FailureCaught | ev.Interrupted
+            )
         if not is_result and node in self.writer.record.evidence.working:
             with suppress(Refusal, OSError):  # the snapshot stays owed, and is taken before the node goes on
                 self.writer.add(await self._trees.leave(node))  # what it had changed until then
@@ -149,6 +153,8 @@ class Driver:
         except Exception as error:
             if is_out_of_room(error, self.writer.folder.workspace.root):
                 return ev.Interrupted(reason=self.writer.trouble or NO_ROOM)
+            if isinstance(error, EvaluationError):
+                return ev.NodeFailed(node=node, error=str(error))
             if isinstance(error, TurnFailed | Refusal):
                 return self._after_refusal(node, error)
             if isinstance(error, OSError) and error.filename:
@@ -163,7 +169,7 @@ class Driver:
         if self.writer.trouble or node not in self.writer.record.open:
             return ev.Interrupted(reason=self.writer.trouble or str(error))  # no fault of the node's
         failure = error if isinstance(error, TurnFailed) else TurnFailed(str(error), lasting=True)
-        about = {"retryable": failure.retryable, "login_needed": failure.login_needed}
+        about = {"retryable": failure.retryable, "login_needed": failure.login_needed, "by_agent": failure.by_agent}
         return after_failure(self.writer.state, node, str(failure), **about)
 
     def _may_leave(self) -> bool:

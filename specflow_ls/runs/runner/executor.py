@@ -1,10 +1,14 @@
-"""Does the work that is no node's turn: supervision, commands, audits, merges, snapshots and diffs."""
+"""Does the work that is no node's turn: supervision, commands, audits, merges, waits, snapshots and diffs."""
 
 from typing import assert_never
+
+import anyio
+from anyio.to_thread import run_sync
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Work
 from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.invocation import wait_seconds
 from specflow_ls.engine.rehearsal import rehearsed_check
 from specflow_ls.engine.state import State
 from specflow_ls.runs.runner.audits import run_audit
@@ -16,7 +20,10 @@ from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.supervisor import Supervisor
 from specflow_ls.runs.runner.trees import Trees
-from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Start, Step
+from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.text import duration
+from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Start, Step, Wait
+from specflow_ls.workspace.writing import replace_file
 
 
 class Executor:
@@ -35,6 +42,8 @@ class Executor:
             case "diff":
                 text = await carried_diff(self._writer, self._sessions, self._trees, work.node)
                 return ev.Carried(node=work.node, edge=work.edge, text=text)
+            case "save":
+                return await run_sync(save_output, self._writer.folder, self._writer.state, work.node)
             case "snapshot":
                 await self._trees.hold(work.node)
                 return await self._trees.leave(work.node)
@@ -51,6 +60,11 @@ class Executor:
                 await trees.provide(tree if tree in writer.record.evidence.trees else MAIN_TREE, name, sessions.secrets)
                 await trees.hold(name)
                 return await merge(writer, trees, name, tree)
+            case Wait():
+                await anyio.sleep(seconds := wait_seconds(writer.state, name, node))
+                return ev.Checked(
+                    node=name, branch=node.GOOD, reason=f"Waited {duration(seconds)}.", output="", seconds=seconds
+                )
             case Start() | End() | Step() | Gate():
                 raise KeyError(name)
             case _:
@@ -64,8 +78,18 @@ class RehearsalExecutor:
         self._state = state
 
     async def do(self, work: Work) -> ev.Event:
+        if work.kind == "save":
+            return ev.OutputSaved(node=work.node)
         if work.kind == "diff":
             return ev.Carried(node=work.node, edge=work.edge, text="Rehearsed a diff. No tree was looked at.")
         node = self._state.node(work.node).model
         assert isinstance(node, Branching), "a rehearsal has no snapshots and no supervisor"
         return rehearsed_check(self._state, work.node, node)
+
+
+def save_output(folder: RunFolder, state: State, name: Address) -> ev.OutputSaved:
+    step = state.node(name).model
+    assert isinstance(step, Step)
+    text = (state.record.nodes[name].output or "").removesuffix("\n") + "\n"
+    replace_file(folder.artifacts, folder.artifacts / step.save_as, text.encode(), mode=0o600)
+    return ev.OutputSaved(node=name)

@@ -1,9 +1,11 @@
 """Runs a workflow's own command: that of a `command` node, or a worktree's `setup`."""
 
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import anyio
 
@@ -25,6 +27,8 @@ class Outcome:
     fault: str | None
     output: str
     seconds: float
+    exit_code: int | None  # None after a timeout
+    stderr: str = ""  # its end, if it was kept apart
 
 
 def _argv(line: str | list[str]) -> list[str]:
@@ -44,12 +48,22 @@ async def run_program(
     *,
     stdin: str = "",
     timeout: float | None = None,
+    keeps_stderr_apart: bool = False,
 ) -> Outcome:
     """All that it starts ends with it."""
     report("prompt", text=shown_line(secrets.mask_all(line)))
     began, head, tail, size = anyio.current_time(), "", "", 0
+    stderr = deque[str](maxlen=50)
+
+    def take_stderr(_: str, /, **fields: Any) -> None:
+        stderr.append(fields["text"])
+        report("text", text=fields["text"])
+
     try:
-        process = await AgentProcess.start(Program("", (), cwd, env), _argv(line), secrets, report, merge_stderr=True)
+        program = Program("", (), cwd, env)
+        process = await AgentProcess.start(
+            program, _argv(line), secrets, take_stderr, merge_stderr=not keeps_stderr_apart
+        )
     except NotStarted as failure:
         advice = ' Pass such a text through "stdin".' if failure.is_about_arguments else ""
         raise TurnFailed(f"It could not be started: {failure.cause}{advice}", lasting=True) from None
@@ -87,4 +101,10 @@ async def run_program(
     if limit.expired:
         fault = f'It did not finish within its "timeout" of {duration(timeout or 0)}.'
         tail += f"\n{fault}"
-    return Outcome(fault, head + gap + tail, round(anyio.current_time() - began, 3))
+    return Outcome(
+        fault,
+        head + gap + tail,
+        round(anyio.current_time() - began, 3),
+        None if limit.expired else process.exit_code,
+        "".join(stderr)[-20_000:],
+    )

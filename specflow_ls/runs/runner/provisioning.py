@@ -26,7 +26,11 @@ from specflow_ls.workspace.git.scratch import ScratchTree
 
 
 def program_env(folder: RunFolder) -> dict[str, str]:
-    return {"SPECFLOW_RUN_ID": folder.id, "SPECFLOW_WORKSPACE": str(folder.workspace.root)}
+    return {
+        "SPECFLOW_RUN_ID": folder.id,
+        "SPECFLOW_WORKSPACE": str(folder.workspace.root),
+        "SPECFLOW_RUN_DIR": str(folder.artifacts),
+    }
 
 
 class Provisioner:

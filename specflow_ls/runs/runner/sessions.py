@@ -20,7 +20,7 @@ from specflow_ls.engine import prompts
 from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.history import step_exchanges
-from specflow_ls.engine.secrets import output_edges
+from specflow_ls.engine.secrets import edge_uses, output_uses
 from specflow_ls.engine.skills import skills_within_reach
 from specflow_ls.engine.step_questions import read_asking
 from specflow_ls.refusal import Refusal
@@ -135,13 +135,14 @@ class Sessions:
         """For a turn whose reply is a node's output, or the handoff for `edge`. A command may make a secret of it."""
         at = self._writer.state.node(node)
         graph, step = at.scope.graph, at.model
+        uses = output_uses(graph, at.id) if edge is None else edge_uses(graph, [graph.edges[edge]])
         if edge is None and not (isinstance(step, Step) and step.output_schema is None):
-            return prompt  # a verdict or JSON has to be read
-        if not self.secrets.is_awaited(edges := output_edges(graph, at.id) if edge is None else [graph.edges[edge]]):
+            uses = [use for use in uses if use.path and isinstance(step, Step)]  # a verdict or JSON has to be read
+        if not self.secrets.is_awaited(uses):
             return prompt
 
         def mask_reply(reply: str) -> str:
-            return self.secrets.mask(reply) if read_asking(reply) else self.secrets.keep(reply, edges)
+            return self.secrets.mask(reply) if read_asking(reply) else self.secrets.keep(reply, uses)
 
         return replace(prompt, mask_reply=mask_reply)
 
@@ -179,7 +180,9 @@ class Sessions:
         """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
         folder = self._writer.folder
         journal = JournalReader(folder.journal)
-        recorded = step_exchanges(read_snapshot(folder, journal.header), journal.header, journal.read(), name)
+        recorded = step_exchanges(
+            read_snapshot(folder, journal.header), journal.header, journal.read(), name, str(folder.artifacts)
+        )
         logged = exchanges(folder.log, name)
         return logged if {reply for _, reply in recorded} <= {reply for _, reply in logged} else recorded
 
@@ -195,7 +198,12 @@ class Sessions:
 
     def _is_open(self, name: SessionId) -> bool:
         session, wanted = self._open.get(name), self._writer.record.sessions[name].acp_session_id
-        return session is not None and session.agent.alive and session.id == wanted
+        return (
+            session is not None
+            and session.agent.alive
+            and session.id == wanted
+            and session.agent.process.program.agent == self.program(name).agent
+        )
 
     async def _session(self, name: SessionId, listener: Listener, *, may_begin: bool = True) -> AcpSession:
         if not self._is_open(name):
@@ -215,7 +223,7 @@ class Sessions:
     async def _load_or_begin(self, name: SessionId, agent: AcpAgent, listener: Listener, may_begin: bool) -> AcpSession:
         written = self._writer.state.session(name)
         servers = written.mcp_servers if written else []
-        lost = None
+        taken_over = lost = self._writer.record.sessions[name].lost
         if earlier := self._writer.record.sessions[name].acp_session_id:
             lost = f"Agent {quoted(agent.process.program.agent)} cannot load sessions."
             for method in _reopening(agent):
@@ -225,14 +233,17 @@ class Sessions:
                     if error.login_needed:
                         raise
                     lost = str(error)
-        if lost and not may_begin:
+        if lost and not may_begin and not taken_over:
             raise _NotLoaded(lost)
         session = await AcpSession.open(agent, servers, "new")
         self._writer.add(ev.SessionOpened(session=name, acp_session_id=session.id, lost=lost))
         if not self._writer.commit():
             raise TurnFailed(str(self._writer.trouble))
         if lost:
-            listener.report("notice", text=lost_session(name, lost))
+            listener.report(
+                "notice",
+                text=f"{lost} It gets the earlier prompts and replies." if taken_over else lost_session(name, lost),
+            )
         else:
             listener.report("begun")
         return session

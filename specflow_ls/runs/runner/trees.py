@@ -26,6 +26,7 @@ from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.repository import Repository
 from specflow_ls.workspace.git.store import own_folder
+from specflow_ls.workspace.local_files import PRIVATE_FOLDER
 
 
 class Trees:
@@ -85,8 +86,11 @@ class Trees:
     async def enter(self, node: Address, secrets: Secrets) -> None:
         """Before a node works: its tree is there, is locked, and has been seen."""
         await self._say_if_scratch_is_lacking(node)
-        tree = self._writer.state.node(node).tree
+        tree = (at := self._writer.state.node(node)).tree
         await self.provide(tree, node, secrets)
+        self._writer.folder.artifacts.mkdir(PRIVATE_FOLDER, exist_ok=True)  # a run of format 1 has none
+        if not at.scope.graph.holds_tree(at.id):
+            return
         await self.hold(node)
         if self._writer.record.header.git and not self.is_scratch(tree):
             self._writer.record_now(ev.TreeBefore(node=node, tree=tree, snapshot=await self.snapshot(tree)))

@@ -12,6 +12,7 @@ from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Turn
 from specflow_ls.engine.activations import StepActivation
 from specflow_ls.engine.evidence import changed_paths
+from specflow_ls.engine.names import Names
 from specflow_ls.engine.rehearsal import rehearsed_reply
 from specflow_ls.engine.replies import read_output
 from specflow_ls.runs.runner.attachments import check_attachments, with_attachments
@@ -20,8 +21,7 @@ from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.text import duration, listed
-from specflow_ls.workflow.nodes import Gate, Step
-from specflow_ls.workflow.settings import Settings
+from specflow_ls.workflow.nodes import Gate, Step, main_text
 from specflow_ls.workspace.file_times import changed_since
 
 
@@ -70,8 +70,21 @@ class Turns:
         with listener.time_limit:
             prompt = self._sessions.for_reply(self._prompt(turn), turn.started.node, turn.started.edge)
             prompt = await with_attachments(prompt, self._writer.state, self._trees, turn.started.node)
-            return await self._sessions.turn(turn.started.session, prompt, listener, aside=aside)
-        raise TurnFailed(f'The turn did not finish within its "timeout" of {duration(timeout or 0)}.')
+            self._tell_of_absent_values(turn.started, listener)
+            try:
+                return await self._sessions.turn(turn.started.session, prompt, listener, aside=aside)
+            except TurnFailed as failure:
+                failure.by_agent = True
+                raise
+        late = TurnFailed(f'The turn did not finish within its "timeout" of {duration(timeout or 0)}.')
+        late.by_agent = True
+        raise late
+
+    def _tell_of_absent_values(self, turn: ev.TurnStarted, listener: NodeListener) -> None:
+        state = self._writer.state
+        texts = [main_text(state.node(turn.node).model)] if turn.purpose in ("step", "gate") else []
+        for absent in Names(state, turn.node).absent(texts):
+            listener.report("notice", text=absent)
 
     async def _has_changed_files(self, turn: ev.TurnStarted, began: int) -> bool:
         """In this turn: what an earlier attempt changed does not show that this one did anything."""
@@ -102,14 +115,14 @@ class Turns:
             text = turn.prompt
             if state.record.activation(started.node, StepActivation).decisions:
                 if not forgets:
-                    return Prompt(text, root, settings=Settings(node.mode_id, node.config_options))
+                    return Prompt(text, root, settings=state.settings_for(started.node))
                 text = f"{prompts.task(state, started.node, node)}\n\n{text}"
             images = [image for image in node.images if not meta or (root / image.path).is_file()]
             is_first = forgets or not state.record.sessions[started.session].has_replied
             paths = [*node.paths, *(state.record.header.paths if is_first else ())]
-            return Prompt(text, root, paths, images, Settings(node.mode_id, node.config_options), meta)
+            return Prompt(text, root, paths, images, state.settings_for(started.node), meta)
         if started.purpose != "handoff" and isinstance(node, Gate):
-            return Prompt(turn.prompt, root, settings=Settings(options=node.config_options), meta=meta)
+            return Prompt(turn.prompt, root, settings=state.settings_for(started.node), meta=meta)
         return Prompt(
             prompts.with_source(state, started.node, turn.prompt) if forgets else turn.prompt, root, meta=meta
         )

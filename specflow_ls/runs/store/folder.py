@@ -49,6 +49,11 @@ class RunFolder:
         return self.path / "runner.log"
 
     @property
+    def artifacts(self) -> Path:
+        """What workflows call `run.dir`."""
+        return self.path / "artifacts"
+
+    @property
     def rehearsal_sessions(self) -> Path:
         return self.path / "rehearsal"
 
@@ -72,6 +77,7 @@ def prepare_folder(folder: RunFolder) -> None:
     workspace.run_logs.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
     make_local_folder(workspace, workspace.runs)
     folder.path.mkdir(PRIVATE_FOLDER, exist_ok=True)
+    folder.artifacts.mkdir(PRIVATE_FOLDER, exist_ok=True)
 
 
 def run_ids(workspace: Workspace) -> list[str]:

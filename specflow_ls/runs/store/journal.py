@@ -17,11 +17,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from specflow_ls.engine.events import Event, Header
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.store.upgrade import upgraded_event, upgraded_header
 from specflow_ls.system.files import sync_folder
 from specflow_ls.workspace.local_files import write_private
 from specflow_ls.workspace.reading import MB, read_lines
 
-FORMAT = 1
+FORMAT = 2
 _LARGEST = 1024 * MB
 
 
@@ -46,7 +47,8 @@ class JournalReader:
             line = next(read_lines(path, 0, _LARGEST), b"")
         except OSError as error:
             raise self._unreadable(error) from error
-        self.header = self._header(line)
+        self._is_format_1 = (header := self._header(line)).format == 1
+        self.header = upgraded_header(header) if self._is_format_1 else header
         self.offset = len(line)
 
     def read(self) -> Iterator[Event]:
@@ -64,7 +66,7 @@ class JournalReader:
                 raise self.damage(unknown if fault == "union_tag_invalid" else "it is not a whole event") from None
             if event.n != self.count + 1:
                 raise self.damage(f"it holds event {event.n} where {self.count + 1} belongs")
-            yield event
+            yield upgraded_event(event, self.header) if self._is_format_1 else event
             self.count += 1
             self.offset += len(line)
 

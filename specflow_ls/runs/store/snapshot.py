@@ -28,14 +28,16 @@ def present_text(folder: RunFolder, record: Record) -> str:
 
 def read_snapshot(folder: RunFolder, header: Header) -> Graph:
     """As the run began. `header` is the journal's own."""
-    if (graph := graph_in(first_text(folder))) and graph.nodes.keys() == header.nodes.keys():
+    if (
+        graph := graph_in(first_text(folder), header.files, header.reading)
+    ) and graph.nodes.keys() == header.nodes.keys():
         return graph
     raise Refusal(f"The snapshot {folder.snapshot} is no longer the workflow that this run started with.", "damaged")
 
 
-def analyse_snapshot(text: str) -> Analysis:
+def analyse_snapshot(text: str, files: dict[str, str]) -> Analysis:
     """For showing it. What the checks find today is not news about a run."""
-    analysis = analyse(text, Facts())
+    analysis = analyse(text, Facts(read_prompt=lambda name: files.get(name, "")))
     return replace(analysis, findings=[]) if analysis.graph and analysis.graph.nodes else analysis
 
 
@@ -45,7 +47,7 @@ def read_state(folder: RunFolder) -> State:
 
 
 def fold_journal(folder: RunFolder, reader: JournalReader) -> State:
-    state = State(read_snapshot(folder, reader.header), reader.header)
+    state = State(read_snapshot(folder, reader.header), reader.header, str(folder.artifacts))
     for event in reader.read():
         try:
             state.apply(event)

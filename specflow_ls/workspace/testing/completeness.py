@@ -132,10 +132,10 @@ def _runner(words: list[str]) -> str | None:
     return next((runner for runner in found if not runner.startswith("node")), next(iter(found), None))
 
 
-def result_of(line: str, fault: str | None, output: str, read: Callable[[str], str]) -> Result:
-    """`fault` begins with the exit code, unless the command timed out. `read` gives a file of the tree it ran in."""
-    if fault is None:
+def result_of(line: str, exit_code: int | None, output: str, read: Callable[[str], str]) -> Result:
+    """Without an exit code, the command timed out. `read` gives a file of the tree it ran in."""
+    if exit_code == 0:
         return Result(True, "exit code 0", output)
-    if code := re.match(r"Exit code -?[0-9]+", fault):
-        return Result(False, code[0].lower(), output, ran_to_its_end(line, output, read))
+    if exit_code is not None:
+        return Result(False, f"exit code {exit_code}", output, ran_to_its_end(line, output, read))
     return Result(False, "it timed out", output, False)

@@ -1,0 +1,173 @@
+"""Names and expressions: whether each exists, fits its type, and has a value by the time that it is read."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from specflow_ls.checks.context import CheckContext
+from specflow_ls.checks.finding import Finding, Fix
+from specflow_ls.syntax.changes import Append
+from specflow_ls.syntax.tree import Span
+from specflow_ls.text import quoted
+from specflow_ls.workflow.expressions import Key, Unreadable, outside_texts, read_expression
+from specflow_ls.workflow.inference import Inference, TypeFault
+from specflow_ls.workflow.names import NODE_FIELDS, Name, Site, meaning, token_meaning
+from specflow_ls.workflow.nodes import ERROR, Command, Step
+from specflow_ls.workflow.secrets import secret_tokens
+from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    if context.nodes_are_read and not context.unread("variables"):
+        yield from _Names(context).check()
+
+
+def token_keys(token: re.Match[str]) -> list[Key]:
+    """With their places in the text that the token is in."""
+    start = token.start(token.lastindex or 0) + len(PREFIX)
+    return [
+        Key(part[0], Span(*part.span()))
+        for part in _PART.finditer(token.string, start, token.end(token.lastindex or 0))
+    ]
+
+
+_PART = re.compile(r"[^.]+")
+
+
+class _Names:
+    def __init__(self, context: CheckContext) -> None:
+        self._context, self._graph = context, context.graph
+        self._inference = cache(lambda node: Inference(context.graph, node, context.closest))
+        self._tested: defaultdict[str, set[str]] = defaultdict(set)  # by node: those whose conditions ask how it went
+
+    def check(self) -> Iterator[Finding]:
+        reads: list[tuple[Site, Name, Span, bool]] = []
+        for site in self._context.sites:
+            if site.node is not None and site.node not in self._graph.nodes:
+                continue
+            if site.is_expression:
+                yield from self._expression(site, reads)
+            elif PREFIX in site.text:
+                yield from self._tokens(site, reads)
+        for site, name, span, is_guarded in reads if self._context.edges_are_sound else ():
+            if site.node is not None and site.node in self._context.precedence:
+                yield from self._order(site, site.node, name, span, is_guarded)
+
+    def _finding(self, site: Site, fault: TypeFault) -> Finding:
+        spot = self._context.spot(site.path, site.text, fault.span)
+        fixes = [fix for text in fault.replacements for fix in spot.replacing(f"Change to {text}", text)]
+        return spot.finding(fault.code, fault.message, fixes)
+
+    def _is_unsure(self, name: Name | None) -> bool:
+        """A schema that was left out as a violation may have the field."""
+        path = ("nodes", self._graph.source(name.root) or "") if name and name.kind == "node" else None
+        return bool(name and self._context.has_violation(*path or ("variables", name.root)))
+
+    def _tokens(self, site: Site, reads: list[tuple[Site, Name, Span, bool]]) -> Iterator[Finding]:
+        graph = self._graph
+        for token in TOKEN.finditer(site.text):
+            name = token_meaning(graph, site.node, token_name(token))
+            if name is None and token_name(token).count(".") and token_name(token) not in self._context.tags:
+                yield from self._misspelt_node(site, token_keys(token))
+            if name is None or (name.kind == "variable" and not name.path) or self._is_unsure(name):
+                continue
+            inference, keys = self._inference(site.node), token_keys(token)
+            inference.faults = []
+            inference.of_name(keys, token[0])
+            yield from (self._finding(site, fault) for fault in inference.faults)
+            if name.kind == "node" and name.field in NODE_FIELDS:
+                reads.append((site, name, keys[0].span, False))
+            elif name.kind != "run" and site.path[2:3] == ("env",) and self._is_secret(site, token_name(token)):
+                message = (
+                    f"{quoted(str(site.path[3]))} is a secret, but what {token[0][:100]} is made of would be stored "
+                    "and shown. Give it a whole variable, or a node's output or a field of that."
+                )
+                yield self._finding(site, TypeFault("exposed-secret", message, Span(*token.span())))
+
+    def _is_secret(self, site: Site, token: str) -> bool:
+        return isinstance(node := self._graph.nodes.get(site.node or ""), Command) and token in secret_tokens(node)
+
+    def _misspelt_node(self, site: Site, keys: list[Key]) -> Iterator[Finding]:
+        word = str(keys[0].value) if keys else ""
+        has_field = keys[1:] and keys[1].value in NODE_FIELDS
+        if has_field and (meant := self._context.closest(word.replace("_", "-"), self._graph.nodes)):
+            message = f"There is no node {quoted(word)}. Did you mean {quoted(meant)}?"
+            yield self._finding(site, TypeFault("unknown-name", message, keys[0].span, [meant]))
+
+    def _expression(self, site: Site, reads: list[tuple[Site, Name, Span, bool]]) -> Iterator[Finding]:
+        term = self._hyphens(site.text) or read_expression(site.text)
+        if isinstance(term, Unreadable):
+            fixed = site.text
+            for span, text in reversed(term.edits):
+                fixed = fixed[: span.start] + text + fixed[span.end :]
+            whole = self._context.spot(site.path, site.text, Span(0, len(site.text)))
+            fixes = whole.replacing(f"Change to {fixed.strip()}", fixed.strip()) if term.edits else []
+            spot = self._context.spot(site.path, site.text, term.span)
+            yield spot.finding("bad-expression", f"This expression cannot be read. {term.message}", fixes)
+            return
+        inference, terms = self._inference(site.node), [*term.walk()]
+        named = [(one, meaning(self._graph, site.node, [key.value for key in one.keys])) for one in terms if one.keys]
+        if site.use == "let":
+            inference.faults = inference.let_faults[str(site.path[-1])]
+        else:
+            inference.faults = []
+            inference.of_expression(site.text, is_condition=True)
+        if inference.faults and not any(self._is_unsure(name) for _, name in named):
+            yield from (self._finding(site, fault) for fault in inference.faults)
+        nodes = [(one, name) for one, name in named if name and name.kind == "node" and name.field in NODE_FIELDS]
+        excused = {
+            id(one.args[0]) for one in terms if one.op != "const" and one.value in ("default", "defined", "undefined")
+        }
+        chosen = (part for one in terms if one.op == "if" for side in one.args[1:] if side for part in side.walk())
+        excused |= {*map(id, chosen)}  # the condition may be the one that let the node run
+        guarded = {name.root for one, name in nodes if name.field != "output" or id(one) in excused}
+        for node in guarded if site.use == "condition" and site.node else ():
+            self._tested[node].add(site.node or "")
+        reads += [(site, name, one.keys[0].span, name.root in guarded) for one, name in nodes]
+
+    def _hyphens(self, text: str) -> Unreadable | None:
+        words = outside_texts(r"(?<![\w.-])[a-z]\w*(?:-\w+)+", text) if "-" in text else ()
+        edits = tuple((Span(*word.span()), word[0].replace("-", "_")) for word in words if word[0] in self._graph.nodes)
+        if not edits:
+            return None
+        return Unreadable(f'Here "-" subtracts, so write the node as {quoted(edits[0][1])}.', edits[0][0], edits)
+
+    def _order(self, site: Site, reader: str, name: Name, span: Span, is_guarded: bool) -> Iterator[Finding]:
+        context, named, precedence = self._context, name.root, self._context.precedence
+        if named == reader and (site.is_after or name.field in ("activations", "streak")):
+            is_failed = site.is_after and self._graph.edges[int(site.path[1])].branch == ERROR
+            relation = "maybe" if is_failed and isinstance(self._graph.nodes[named], Step) else "sure"
+        elif (relation := precedence.relation(named, reader)) == "sure":
+            return
+        called, here = context.name(("nodes", named)), quoted(reader)
+        if relation == "beside":
+            message = f"{called} may be at work beside {here}. A name waits for nothing, so add an edge between them."
+            fix = Fix(f"Add an edge from {named} to {reader}", Append(("edges",), {"from": named, "to": reader}))
+            yield context.spot(site.path, site.text, span).finding("name-too-early", message, [fix])
+        elif relation == "never":
+            edges = (self._graph.edges[index] for index in self._graph.incoming[reader])
+            earlier = dict.fromkeys(self._graph.source(edge.from_) or edge.from_ for edge in edges)
+            fixes = [
+                one.replace("-", "_") if site.is_expression else one for one in earlier if one not in self._graph.starts
+            ]
+            message = f"{called} cannot have finished before {here} reads this."
+            yield self._finding(site, TypeFault("name-too-early", message, span, fixes[:3]))
+        elif name.field == "output" and relation != "sure" and not (relation == "last-pass" and site.use == "prose"):
+            effect = "this is empty" if site.use == "prose" else f"{here} fails"
+            if not is_guarded and not any(
+                one == reader or precedence.is_before(one, reader) for one in self._tested[named] if one in precedence
+            ):
+                why = (
+                    "has not run in the first pass"
+                    if relation == "last-pass"
+                    else "may have been skipped or have failed"
+                )
+                cure = (
+                    'Test its "status" first, or add "| default(…)".'
+                    if site.is_expression
+                    else 'A "let" with "| default(…)" can stand in for it.'
+                )
+                yield self._finding(
+                    site, TypeFault("may-be-absent", f"{called} {why}, and then {effect}. {cure}", span)
+                )

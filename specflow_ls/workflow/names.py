@@ -1,0 +1,131 @@
+"""What a name in a token or an expression means, and where a workflow can use one. `engine.names` has the values."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from specflow_ls.syntax.tree import KeyPath
+from specflow_ls.workflow.expressions import Term, read_expression
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import End, Gate, Step, branches_of, lets_of, output_schema_of
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_of, token_name
+from specflow_ls.workflow.value_types import INTEGER, NULL, TEXT, ValueType
+from specflow_ls.workflow.variables import variable_type
+
+NODE_FIELDS = {
+    "output": "The output of its latest finished activation.",
+    "status": "How its latest activation ended, or that it has not run in this pass.",
+    "branch": "The branch that it took.",
+    "error": "Why it failed.",
+    "activations": "How often it has begun.",
+    "streak": "In how many passes in a row it has begun, since its loop was entered.",
+    "exitCode": "The exit code of a command.",
+}
+RUN_FIELDS = {"id": "The run's id.", "dir": "A folder for the run's own files, which git ignores."}
+_STATUS = ValueType.of({"enum": ["success", "error", "skipped", "pending"]})
+
+
+class Name(NamedTuple):
+    kind: Literal["variable", "let", "node", "run"]
+    root: str  # a variable's full name, a key of `let`, or a node's id
+    field: str  # of a node or the run. It may be empty or unknown
+    path: tuple[str | int, ...]  # into the value
+
+
+class Site(NamedTuple):
+    """A text that can hold names. An absent one is empty in `prose`, null in an `output`, and else fails the node."""
+
+    path: KeyPath
+    text: str
+    use: Literal["prose", "argument", "output", "let", "condition"]
+    node: str | None  # None for the workflow's outputs
+    is_after: bool = False  # it is read when the node has done its work
+
+    @property
+    def is_expression(self) -> bool:
+        return self.use in ("let", "condition")
+
+
+def lets_at(graph: Graph, node: str | None) -> dict[str, str]:
+    return graph.workflow.let if node is None else lets_of(graph.nodes[node]) if node in graph.nodes else {}
+
+
+def meaning(graph: Graph, node: str | None, keys: Sequence[str | int]) -> Name | None:
+    """Of a name that is used at `node`. A variable or `let` goes before a node, unless only the node has that field."""
+    root, field = str(keys[0]), str(keys[1]) if keys[1:] else ""
+    named = other if (other := root.replace("_", "-")) in graph.nodes else None
+    is_node_field = named is not None and field in NODE_FIELDS
+    is_run_field = root == "run" and field in RUN_FIELDS
+    if (variable := graph.workflow.variables.get(PREFIX + root)) and not (
+        (is_node_field or is_run_field) and field not in variable_type(variable).fields
+    ):
+        return Name("variable", PREFIX + root, "", tuple(keys[1:]))
+    if not is_node_field and root in lets_at(graph, node):
+        return Name("let", root, "", tuple(keys[1:]))
+    if root == "run" and not is_node_field and (is_run_field or not named):
+        return Name("run", root, field, tuple(keys[2:]))
+    return Name("node", named, field, tuple(keys[2:])) if named else None
+
+
+def token_meaning(graph: Graph, node: str | None, token: str) -> Name | None:
+    """None also for a tag or the input, and for what has always been sent as typed, such as a node's id alone."""
+    if token in graph.workflow.variables:
+        return Name("variable", token, "", ())
+    if token == INPUT or (node and token in delivered_tokens(graph, node)):
+        return None
+    name = meaning(graph, node, token.removeprefix(PREFIX).split("."))
+    is_plain = name and name.kind == "variable" and graph.workflow.variables[name.root].schema_ is None
+    return None if not name or is_plain or (name.kind in ("node", "run") and not name.field) else name
+
+
+def field_type(graph: Graph, node: str, field: str) -> ValueType:
+    match field:
+        case "output":
+            source = graph.nodes.get(graph.source(node) or "")
+            schema = output_schema_of(source) if source else None
+            return TEXT if schema is None else ValueType.of(schema)
+        case "branch":
+            return ValueType.of({"enum": [*branches_of(graph.nodes[node]), None]})
+    return {"status": _STATUS, "error": TEXT | NULL, "exitCode": INTEGER | NULL}.get(field, INTEGER)
+
+
+def sites(graph: Graph) -> Iterator[Site]:
+    for name, node in graph.nodes.items():
+        at: KeyPath = ("nodes", name)
+        for key, text in lets_of(node).items():
+            yield Site((*at, "let", key), text, "let", name)
+        for path, text in texts_of(node).items() if node.TRAITS.texts else ():
+            is_argument = not isinstance(node, Step) and path[0] != "stdin"
+            yield Site((*at, *path), text, "argument" if is_argument else "prose", name)
+        if type(node) is Gate:
+            yield Site((*at, "decisionCriteria"), node.decision_criteria, "prose", name)
+            yield from (Site((*at, "show", place), file, "prose", name) for place, file in enumerate(node.show))
+            for key, branch in node.branches.items():
+                if branch.when:
+                    yield Site((*at, "branches", key, "when"), branch.when, "condition", name)
+        elif type(node) is End and node.message:
+            yield Site((*at, "message"), node.message, "prose", name)
+    for index, edge in enumerate(graph.edges):
+        if edge.handoff_prompt:
+            yield Site(("edges", index, "handoffPrompt"), edge.handoff_prompt, "prose", edge.from_, True)
+        if edge.when:
+            yield Site(("edges", index, "when"), edge.when, "condition", edge.from_, True)
+    for key, text in graph.workflow.let.items():
+        yield Site(("let", key), text, "let", None)
+    for key, text in graph.workflow.outputs.items():
+        yield Site(("outputs", key), text, "output", None)
+
+
+def names_at(graph: Graph, site: Site) -> list[Name]:
+    """Those that mean something."""
+    if not site.is_expression:
+        found = [token_meaning(graph, site.node, token_name(token)) for token in TOKEN.finditer(site.text)]
+    elif isinstance(term := read_expression(site.text), Term):
+        found = [meaning(graph, site.node, [key.value for key in one.keys]) for one in term.walk() if one.keys]
+    else:
+        found = []
+    return [name for name in found if name]
+
+
+def uses_run_dir(graph: Graph) -> bool:
+    mentioning = (site for site in sites(graph) if "dir" in site.text)
+    return any(name[:3] == ("run", "run", "dir") for site in mentioning for name in names_at(graph, site))

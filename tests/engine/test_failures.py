@@ -1,0 +1,94 @@
+import json
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.continuation import inheritance
+from specflow_ls.engine.state import fold
+from tests.support.flows import END, TRIAGE, flow, step, tagged
+from tests.support.simulation import Simulation
+
+LIMIT = RuntimeError("It has reached a usage limit.")
+
+
+def guarded(edge_fields=None, sessions=None, **fields):
+    nodes = {"work": step("W.", **fields), "next": step("N."), "done": END}
+    nodes["tell"] = step("<specflow_why> <specflow_work.status> <specflow_work.error> <specflow_work.branch>", "other")
+    edges = ["start > work", "work > next", tagged("work.error > tell", "why", **edge_fields or {})]
+    return flow(nodes, [*edges, "next > done", "tell > done"], sessions or ["main", "other"])
+
+
+def test_an_error_edge_is_taken_after_the_retries_in_place_of_the_others():
+    run = Simulation(guarded(retries=1), {"work": [LIMIT]}).run()
+    assert (run.path, run.status(), run.status("work"), run.status("next")) == (
+        "work tell",
+        "success",
+        "error",
+        "skipped",
+    )
+    assert len(run.prompts("work")) == 2
+    assert run.prompts("tell") == [f"<why>{LIMIT}</why> error {LIMIT} error"]
+    assert run.record.evidence.notices == [f'Step "work" failed, and its error edge was taken: {LIMIT}']
+    assert run.record.result.node == "tell"
+
+
+def test_a_step_that_succeeds_takes_no_error_edge():
+    assert Simulation(guarded()).run().path == "work next"
+
+
+def test_a_reply_that_never_fits_takes_it_too_and_is_no_output():
+    text = json.loads(guarded(outputSchema=TRIAGE))
+    text["nodes"]["tell"]["prompt"] += " [<specflow_work.output>]"
+    run = Simulation(json.dumps(text), {"work": ['{"severity": "huge"}']}).run()
+    assert (run.path, run.prompts("tell")[0][-2:]) == ("work tell", "[]")
+
+
+def test_a_failure_that_no_condition_takes_ends_the_run():
+    text = guarded({"when": "'login' in work.error"})
+    run = Simulation(text, {"work": [LIMIT]}).run()
+    assert (run.status(), run.record.ending.error) == ("error", f'Step "work" failed: {LIMIT}')
+    assert Simulation(text, {"work": [RuntimeError("It needs a login.")]}).run().path == "work tell"
+
+
+def test_a_spent_error_branch_ends_the_run_and_a_later_success_leads_on():
+    nodes = {"work": step("W. <specflow_work.error>", branches={"error": {"maxTraversals": 2}}), "done": END}
+    text = flow(nodes, ["start > work", "work.error > work", "work > done"])
+    spent = Simulation(text, {"work": [LIMIT]}).run()
+    assert (spent.path, spent.status(), len(spent.record.handled)) == ("work work work", "error", 2)
+    healed = Simulation(text, {"work": [LIMIT, "fine"]}).run()
+    assert (healed.prompts("work"), healed.status("work")) == (["W. null", f"W. {LIMIT}"], "success")
+
+
+def test_a_breach_of_a_read_only_tree_takes_no_error_edge():
+    run = Simulation(guarded(sessions={"main": {"workspace": "read-only"}, "other": {}}), git=True)
+    before, after = (ev.Snapshot(tree=tree, head="h") for tree in "ab")
+    for event in [
+        ev.NodeFinished(node="start"),
+        ev.NodeStarted(node="work"),
+        ev.TreeBefore(node="work", tree="", snapshot=before),
+        ev.TreeAfter(node="work", snapshot=after, changes=[ev.FileChange(path="a.py", after="1")]),
+        ev.FailureCaught(node="work", error="It timed out."),
+    ]:
+        run.add(event)
+    assert (run.run().status(), run.path) == ("error", "work")
+
+
+CHAIN = {"main": {"fallback": ["second", "third"]}, "other": {}}
+
+
+def test_each_fallback_gets_the_retries_and_keeps_the_session():
+    run = Simulation(guarded(sessions=CHAIN, retries=1), {"work": [LIMIT, LIMIT, LIMIT, "fine"]}).run()
+    assert (run.path, run.record.sessions["main"].agent, run.record.handled) == ("work next", "second", [])
+    assert run.record.evidence.notices == [f'Agent "second" took session "main" over from "fake". {LIMIT}']
+
+
+def test_the_error_edge_comes_after_the_last_fallback():
+    run = Simulation(guarded(sessions=CHAIN), {"work": [LIMIT]}).run()
+    assert (run.path, len(run.prompts("work")), run.record.header.sessions["main"]) == ("work tell", 3, "third")
+
+
+def test_after_continue_an_agent_that_had_failed_gets_another_chance():
+    text = flow({"work": step("W.")}, ["start > work"], {"main": {"fallback": "second"}})
+    run = Simulation(text, {"work": [LIMIT, LIMIT, LIMIT, "fine"]}).run()
+    assert run.status() == "error"
+    run.state = fold(run.graph, run.header, [*inheritance(run.graph, run.header, run.events, None), ev.Continued()])
+    run.record = run.state.record
+    assert (run.run().status(), run.record.sessions["main"].agent) == ("success", "fake")
