@@ -1,8 +1,9 @@
-"""Pieces that messages share: quoting, lists, spelling suggestions and inert text."""
+"""Pieces that texts and messages share: the BOM, whole characters, quoting, lists, suggestions and inert text."""
 
 import re
 from collections.abc import Collection
 
+BOM = "\ufeff"
 _MOST_LISTED = 8
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -10,6 +11,11 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\
 def inert(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def whole_characters(text: str) -> str:
+    """Joins surrogate pairs and replaces halves. JSON writes an emoji as two escapes, and may carry only one."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def one_line(text: str, width: int = 200) -> str:

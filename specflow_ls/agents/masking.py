@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from specflow_ls.text import whole_characters
 from specflow_ls.workflow.secrets import MASK, SECRET_NAME, Secret, inherited_secrets, mask_for, secrets_in
 
 _CONTEXT = 200  # characters before a common value, in which its name is looked for
@@ -55,7 +56,7 @@ class Secrets:
 
     def mask(self, text: str) -> str:
         """Also makes the text fit to store: JSON may carry half of a surrogate pair."""
-        text = _whole_characters(text)
+        text = whole_characters(text)
         return _with_masks(text, self.find(text), 0, len(text))
 
     def mask_all(self, value: Any) -> Any:
@@ -116,7 +117,7 @@ class MaskedStream:
     def feed(self, piece: str) -> str:
         text = self._held + piece
         half = text[-1] if "\ud800" <= text[-1:] <= "\udbff" else ""
-        text, start = self._before + _whole_characters(text.removesuffix(half)), len(self._before)
+        text, start = self._before + whole_characters(text.removesuffix(half)), len(self._before)
         undecided, settled = self._secrets.undecided(text, start), list[Found]()
         for found in self._secrets.find(text, start):
             if undecided and undecided[0] <= found.start:
@@ -128,7 +129,7 @@ class MaskedStream:
         return _with_masks(text, settled, start, end)
 
     def flush(self) -> str:
-        text, start = self._before + _whole_characters(self._held), len(self._before)
+        text, start = self._before + whole_characters(self._held), len(self._before)
         self._before = self._held = ""
         return _with_masks(text, self._secrets.find(text, start), start, len(text))
 
@@ -137,7 +138,7 @@ def _spellings(value: str) -> set[str]:
     """As it is, with the line ends that Windows programs print, and as JSON and URLs escape it."""
     escaped = (json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False))
     printed = (value, value.replace("\n", "\r\n"))
-    return {_whole_characters(text) for text in (*printed, *escaped, quote(value, safe="", errors="replace"))}
+    return {whole_characters(text) for text in (*printed, *escaped, quote(value, safe="", errors="replace"))}
 
 
 def _mask_in_context(names: list[str], before: str, after: str) -> str | None:
@@ -159,7 +160,3 @@ def _with_masks(text: str, secrets: Iterable[Found], start: int, end: int) -> st
         pieces += [text[start : found.start], found.mask]
         start = found.end
     return "".join([*pieces, text[start:end]])
-
-
-def _whole_characters(text: str) -> str:
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -9,7 +9,7 @@ from collections import defaultdict
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.comments import comments, is_block_text
-from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.lines import line_around, line_start
 from specflow_ls.syntax.style import Style
 from specflow_ls.syntax.tree import Mapping, Node, Scalar, Span, entries_around
 
@@ -26,7 +26,8 @@ def without_ignored(findings: list[Finding], text: str, root: Mapping) -> list[F
     for comment in comments(text, root, Span(0, len(text))):
         if ignore := _IGNORE.search(text, *comment):
             line = line_around(text, comment.start)[0]
-            if not text[line : comment.start].strip(" \t\ufeff") and (gap := _NEXT_CONTENT.match(text, comment.end)):
+            is_alone = not text[line_start(text, line) : comment.start].strip(" \t")
+            if is_alone and (gap := _NEXT_CONTENT.match(text, comment.end)):
                 line = line_around(text, gap.end())[0]
             (everywhere if comment.start < first_key else by_line[line]).update(re.split(r"[,\s]+", ignore[1]))
 
@@ -44,8 +45,7 @@ def ignoring_fix(finding: Finding, text: str, root: Node) -> Fix:
     for _, start, value in entries_around(root, at):
         if isinstance(value, Scalar) and (is_block_text(text, value) or value.start < line_around(text, at)[0]):
             at = start
-    start, end = line_around(text, at)
-    start += text.startswith("\ufeff", start)
+    start, end = line_start(text, at), line_around(text, at)[1]
     indent = text[start : end - len(text[start:end].lstrip())]
     comment = f"{indent}# specflow: ignore[{finding.code}]{Style.of(text, None).newline}"
     return Fix(f"Ignore {finding.code} here", Edit(Span(start, start), comment))

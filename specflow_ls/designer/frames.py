@@ -16,9 +16,9 @@ from specflow_ls.syntax.lines import Lines
 from specflow_ls.syntax.rewriting import rewrite
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.model import free_name
-from specflow_ls.workspace.reading import read_bytes, read_text
+from specflow_ls.workspace.reading import read_source, read_text
 from specflow_ls.workspace.workflow_files import read_workflow_text
-from specflow_ls.workspace.writing import replace_file
+from specflow_ls.workspace.writing import replace_file, replace_text
 
 _GAP, _MOST_FRAMES = 120, 200
 _POSITIONS = "positions.json"  # of frames that no manifest has
@@ -88,17 +88,17 @@ def move_frame(project: DesignProject, frame_id: str, x: int, y: int) -> None:
         if at is not None
         for key, value in zip("xy", pair, strict=True)
     ]
-    text = rewrite(read_bytes(path := project.file(MANIFEST)).decode(), changes).text  # a BOM stays
+    text = rewrite(read_source(path := project.file(MANIFEST)), changes).text
     if project.check(text).entries is None:
-        raise Refusal(f"The frame's place cannot be written into {MANIFEST}. Set its x and y there.", "storage")
-    replace_file(project.workspace.root, path, text.encode())
+        raise Refusal(f"The frame's place cannot be written into {MANIFEST}. Set its x and y there.", "invalid-input")
+    replace_text(project.workspace.root, path, text)
 
 
 def design_files(project: DesignProject) -> list[Path]:
     """The frames, their descriptions, styles and scripts. A React project's frames are its source."""
     entries = [frame.entry for frame in read_frames(project).frames]
     if not entries:
-        raise Refusal("The project has no frame yet, so there is nothing to implement.", "not-found")
+        raise Refusal("The project has no frame yet, so there is nothing to implement.", "wrong-state")
     names = [
         MANIFEST,
         *(name for one in entries for name in (one.design_path or one.wireframe_path, one.description_path) if name),

@@ -12,7 +12,7 @@ from specflow_ls.designer.manifest import FrameEntry
 from specflow_ls.syntax.json_text import load_json
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import Span, first_line_at
-from specflow_ls.text import closest, quoted
+from specflow_ls.text import BOM, closest, quoted
 
 FileFault = Callable[[str], str | None]  # why a path in the project cannot be used
 _MOST_FRAMES = 1_000
@@ -26,7 +26,7 @@ class CheckedManifest:
 
 def check_manifest(text: str, file_fault: FileFault, *, has_routes: bool) -> CheckedManifest:
     try:
-        data: Any = load_json(text.removeprefix("\ufeff"))
+        data: Any = load_json(text.removeprefix(BOM))
     except json.JSONDecodeError as error:
         at = max(0, min(error.pos, len(text.rstrip()) - 1))
         message = f"It is not valid JSON: {error.msg}."

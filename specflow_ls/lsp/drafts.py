@@ -19,6 +19,7 @@ from specflow_ls.runs.store.snapshot import present_text, read_state
 from specflow_ls.service.drafts import apply_marked, folder_of_draft, open_draft, unmarked
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import Span
+from specflow_ls.text import BOM
 from specflow_ls.workflow.model import Variable, free_name
 from specflow_ls.workspace.layout import workflow_id
 from specflow_ls.workspace.library import add_local
@@ -30,7 +31,7 @@ def pending_edit(server: Server, document: Document, run: Run) -> tuple[str, int
     The first line is not rewritten after a save, so the server remembers how far this buffer has come.
     """
     text, named = unmarked(run, document.text)
-    if text == present_text(run.folder, run.record).lstrip("\ufeff"):
+    if text == present_text(run.folder, run.record).lstrip(BOM):
         server.draft_bases[document.path] = run.record.revision
         return None
     return text, max(named or 0, server.draft_bases.setdefault(document.path, named or run.record.revision))

@@ -20,7 +20,7 @@ from specflow_ls.workflow.agent_file import USER_FILE
 from specflow_ls.workflow.agent_reading import Fault, parse_agent_file, written_agents
 from specflow_ls.workspace.agent_files import agent_file_text, user_agent_file
 from specflow_ls.workspace.layout import is_workflow, workflow_id
-from specflow_ls.workspace.reading import read_bytes
+from specflow_ls.workspace.reading import read_source
 
 _SYMBOL_KINDS = {
     "section": types.SymbolKind.Namespace,
@@ -115,7 +115,7 @@ def register(server: Server, disk: Disk) -> None:
         for path in sorted({*await disk.workflows(), *opened}):
             with suppress(OSError, UnicodeDecodeError):
                 document = opened.get(path) or Document(
-                    server.uri_of(path), path, read_bytes(path).decode("utf-8-sig"), None, server.encoding
+                    server.uri_of(path), path, read_source(path), None, server.encoding
                 )
                 sections = outline((await run_sync(parse, document.text)).root)
                 found += _flat(

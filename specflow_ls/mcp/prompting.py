@@ -60,5 +60,5 @@ def _until_done(chat: Chat) -> str:
         or message.get("readOnly")
         or ("The turn was cancelled." if "cancelled" in message else "")
     ):
-        raise Refusal(why, "wrong-state")
+        raise Refusal(why)
     return "".join(pieces)

@@ -1,6 +1,5 @@
 """Saves a finished run as a test case."""
 
-import codecs
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,10 +27,9 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.nodes import Merge, Step
 from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.suites import OpenSuite
 from specflow_ls.workspace.workflow_files import read_workflow_text
-from specflow_ls.workspace.writing import replace_file
+from specflow_ls.workspace.writing import replace_text
 
 
 @dataclass(frozen=True)
@@ -66,8 +64,7 @@ def save_as_case(run: Run, name: str | None, buffers: dict[Path, str]) -> SavedC
         text = rewrite(text, [Put(("cases", name), case)]).text
     if not isinstance(check_suite(text, graph).cases.get(name), Case):
         raise Refusal(f"The case cannot be added to {path.name}. Fix that file first.")
-    has_mark = path.exists() and read_bytes(path).startswith(codecs.BOM_UTF8)
-    replace_file(workspace.root, path, text.encode("utf-8-sig" if has_mark else "utf-8"))
+    replace_text(workspace.root, path, text)
     result = OpenSuite(workspace, path, {**buffers, path: text}).run([name])
     failures = [*result.errors, *(failure for case in result.cases for failure in case.failures)]
     return SavedCase(path, name, f"It does not pass on the present workflow: {failures[0].message}" if failures else "")

@@ -1,6 +1,5 @@
 """Where a page's workflows lie: in an editor's buffers, or only on disk."""
 
-import codecs
 from pathlib import Path
 from typing import Protocol
 
@@ -22,9 +21,9 @@ from specflow_ls.workspace.layout import (
     stamp,
     workflows_under,
 )
-from specflow_ls.workspace.reading import read_bytes
+from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.workflow_files import are_current, facts_for, read_workflow_text
-from specflow_ls.workspace.writing import replace_file
+from specflow_ls.workspace.writing import replace_text
 
 CHANGED_MEANWHILE = "The workflow has changed meanwhile, so nothing was edited. Look at the graph, and try again."
 _SEARCH_SECONDS = 10
@@ -114,10 +113,9 @@ class DiskHost:
         return self._files.source(path, workspace, self._agents.of(workspace))
 
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
-        if (data := read_bytes(path)).decode("utf-8-sig", "replace") != before.text:
+        if read_source(path, errors="replace") != before.text:
             raise Refusal(CHANGED_MEANWHILE, "outdated")
-        encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-        replace_file(self._workspace.root, path, result.text.encode(encoding))
+        replace_text(self._workspace.root, path, result.text)
         self._files.forget(path)  # a stamp may be too coarse to tell
 
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None:

@@ -10,6 +10,7 @@ from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.store.snapshot import first_text, present_text
 from specflow_ls.service.editing import apply_edit
+from specflow_ls.text import BOM
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.layout import DRAFT_ENDING, Workspace
 from specflow_ls.workspace.local_files import PRIVATE_FILE
@@ -20,7 +21,7 @@ _MARK = re.compile(r"(?m)^\ufeff?# Specflow run (\w+), revision ([0-9]{1,9})\..*
 
 
 def marked(run: Run) -> str:
-    text = present_text(run.folder, run.record).lstrip("\ufeff")
+    text = present_text(run.folder, run.record).lstrip(BOM)
     newline = "\r\n" if "\r\n" in text else "\n"
     return (
         f"# Specflow run {run.id}, revision {run.record.revision}. An edit here changes this run alone.{newline}{text}"
@@ -63,7 +64,7 @@ def open_draft(run: Run) -> Path:
         if base == run.record.revision:
             return path
         applied = [first_text(run.folder), *(revised.text for revised in run.record.revisions)]
-        if text not in (one.lstrip("\ufeff") for one in applied):
+        if text not in (one.lstrip(BOM) for one in applied):
             taken = {other.stem for other in path.parent.iterdir()}
             path.rename(path.with_name(f"{free_name('not-applied', taken)}.yaml"))
     replace_file(run.folder.workspace.root, path, marked(run).encode(), mode=PRIVATE_FILE)

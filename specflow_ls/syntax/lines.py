@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
+from specflow_ls.text import BOM
+
 # LSP lines end only here. `str.splitlines` would also split at U+2028, U+0085 and form feed.
 _LINE_END = re.compile(r"\r\n?|\n")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -42,3 +44,8 @@ def line_around(text: str, offset: int) -> tuple[int, int]:
     start = max(start, text.rfind("\r", start, offset) + 1)
     end = _LINE_END.search(text, offset)
     return start, end.start() if end else len(text)
+
+
+def line_start(text: str, offset: int) -> int:
+    """Where the content of the line that holds `offset` starts. An editor may leave a BOM in its text."""
+    return line_around(text, offset)[0] or int(text.startswith(BOM))

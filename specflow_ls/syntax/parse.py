@@ -13,6 +13,7 @@ from specflow_ls.syntax.builder import Abandoned, Builder
 from specflow_ls.syntax.errors import explain, forbidden_character, stopped_at
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import Problem, Span, Tree
+from specflow_ls.text import BOM, whole_characters
 
 MAX_BYTES = 5 * 1024 * 1024
 TOO_LARGE = Problem("too-large", "The file is larger than the limit of 5 MB. Split it.", Span(0, 0))
@@ -35,7 +36,7 @@ def parse(text: str, *, quick: bool = False) -> Tree:
         return Tree(None, [TOO_LARGE], complete=False)
     if problem := forbidden_character(text):
         return Tree(None, [problem], complete=False)
-    shift = 1 if text.startswith("\ufeff") else 0
+    shift = int(text.startswith(BOM))
     source, restore = _hide_false_breaks(text[shift:])
     slow_left = _SLOW_BUDGET
     for _ in range(max(2, min(_MOST_TAB_REPAIRS, _FAST_BUDGET // (len(source) + 1)))):
@@ -104,8 +105,7 @@ def _hide_false_breaks(source: str) -> tuple[str, Callable[[str], str] | None]:
 
 
 def _join_surrogates(restore: Callable[[str], str] | None, value: str) -> str:
-    """JSON writes an emoji as two escapes."""
-    value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    value = whole_characters(value)
     return restore(value) if restore else value
 
 

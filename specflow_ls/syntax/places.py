@@ -4,7 +4,7 @@ import re
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
-from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.lines import line_around, line_start
 from specflow_ls.syntax.style import Style, column
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, Span, child
 
@@ -87,7 +87,7 @@ class Places:
         return dash.start(2) if dash else item_start
 
     def _starts_line(self, offset: int) -> bool:
-        return not self._text[line_around(self._text, offset)[0] : offset].strip(" \t\ufeff")
+        return not self._text[line_start(self._text, offset) : offset].strip(" \t")
 
     def _with_comments_above(self, offset: int) -> int:
         start, at = line_around(self._text, offset)[0], column(self._text, offset)
@@ -96,7 +96,7 @@ class Places:
             if not self._text.startswith(" " * at + "#", above):
                 break
             start = above
-        return start + (start == 0 and self._text.startswith("\ufeff"))
+        return line_start(self._text, start)
 
     def _lines_before(self, offset: int, lines: list[str]) -> Edit:
         start = self._with_comments_above(offset)

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.lines import line_start
 from specflow_ls.syntax.tree import Mapping, Node, Scalar, to_data
 
 _SAFE_ANYWHERE = re.compile(r"[\w<][\w<>./ ()-]*(?<! )")
@@ -67,5 +67,4 @@ def is_plain(text: str, *, in_brackets: bool) -> bool:
 
 
 def column(text: str, offset: int) -> int:
-    start = line_around(text, offset)[0]
-    return offset - start - (start == 0 and text.startswith("\ufeff"))
+    return offset - line_start(text, offset)

@@ -16,20 +16,27 @@ def move_over(file: Path, target: Path) -> None:
     _patiently(lambda: file.replace(target))
 
 
-def write_atomically(path: Path, data: bytes, mode: int, *, exact_mode: bool = False) -> None:
-    """Readers see the old file or the new one, also after a crash or on a full disk. `exact_mode` passes the umask."""
-    copy = path.with_name(f".{path.name[:40]}.{os.urandom(6).hex()}.new")
+def write_atomically(
+    path: Path, data: bytes, mode: int = 0o666, *, exact_mode: bool = False, sync: bool = True, via: Path | None = None
+) -> None:
+    """Readers see the old file or the new one, also on a full disk, and with `sync` after a power cut.
+
+    `exact_mode` passes the umask. `via` is a folder for the copy, if a kill must leave none beside the file.
+    """
+    copy = (via or path.parent) / f".{path.name[:40]}.{os.urandom(6).hex()}.new"
     try:
         with open(copy, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         if exact_mode:
             copy.chmod(mode)
         move_over(copy, path)
     finally:
         remove_file(copy)
-    sync_folder(path.parent)
+    if sync:
+        sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:

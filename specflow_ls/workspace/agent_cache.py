@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from specflow_ls.system.files import write_atomically
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
 from specflow_ls.workflow.agent_file import AgentEntry
 from specflow_ls.workspace.layout import FOLDER
@@ -32,9 +33,7 @@ def store_offer(file: Path, offer: AgentCapabilities) -> None:
     if read_offer(file) != offer:
         with suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
-            temporary = file.with_suffix(f".{os.getpid()}")
-            temporary.write_text(offer.model_dump_json(), "utf-8")
-            temporary.replace(file)
+            write_atomically(file, offer.model_dump_json().encode(), sync=False)
 
 
 def has_counted_tokens(offer: Path, model: str | None) -> bool:

@@ -13,7 +13,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.jsonc import Jsonc
 from specflow_ls.syntax.lines import Lines
 from specflow_ls.syntax.tree import Span
-from specflow_ls.text import quoted
+from specflow_ls.text import BOM, quoted
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
 from specflow_ls.workflow.agent_file import USER_FILE, AgentEntry, RegistryAgent
 from specflow_ls.workflow.agent_reading import (
@@ -93,7 +93,7 @@ class AgentsCache:
 
 
 def agent_file_text(path: Path) -> str:
-    return _saved_text(path).removeprefix("\ufeff")
+    return _saved_text(path).removeprefix(BOM)
 
 
 def _merged_with(path: Path) -> tuple[Path, ...]:

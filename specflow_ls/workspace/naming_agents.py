@@ -13,11 +13,9 @@ from specflow_ls.syntax.tree import keys_at, text_at
 from specflow_ls.workflow.placeholder import agent_for, is_placeholder
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, find_workspace
-from specflow_ls.workspace.reading import read_bytes
+from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.workflow_files import Unreadable, read_workflow_text
-from specflow_ls.workspace.writing import replace_file
-
-_BOM = "\ufeff"
+from specflow_ls.workspace.writing import replace_text
 
 
 def own_workflows(workspace: Workspace) -> list[Path]:
@@ -44,11 +42,9 @@ def with_agents(text: str, known: KnownAgents) -> tuple[Rewritten, list[str]]:
 def name_agents(workspace: Workspace, path: Path) -> list[str]:
     """Nothing else in the file changes, not even its BOM or its line ends."""
     try:
-        saved = read_bytes(path).decode()
-        text = saved.removeprefix(_BOM)
-        result, agents = with_agents(text, read_agents(workspace))
+        result, agents = with_agents(text := read_source(path), read_agents(workspace))
         if result.text != text:
-            replace_file(workspace.root, path, (_BOM * (text != saved) + result.text).encode())
+            replace_text(workspace.root, path, result.text)
     except (OSError, UnicodeDecodeError, Refusal) as error:
         raise Refusal(f"{workspace.relative(path)} was not changed. {error}") from error
     return agents

@@ -22,6 +22,11 @@ def read_bytes(path: Path, limit: int = MAX_BYTES, *, named: bool = False) -> by
     return data
 
 
+def read_source(path: Path, *, errors: str = "strict", named: bool = False) -> str:
+    """As an editor holds it: without a BOM, and with its own line ends. `writing.replace_text` puts it back."""
+    return read_bytes(path, named=named).decode("utf-8-sig", errors)
+
+
 def read_text(path: Path, limit: int = MAX_BYTES, *, errors: str = "strict", named: bool = False) -> str:
     """Without a BOM, and with "\\n" for every line end."""
     return io.TextIOWrapper(io.BytesIO(read_bytes(path, limit, named=named)), "utf-8-sig", errors).read()

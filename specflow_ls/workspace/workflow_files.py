@@ -11,7 +11,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.syntax.tree import Span, Tree
 from specflow_ls.workspace.layout import Workspace, in_workflow_folder, is_workflow, workflow_id
-from specflow_ls.workspace.reading import read_bytes
+from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.skills import known_skills
 
 
@@ -39,7 +39,7 @@ class Unreadable(Refusal):
 
 def read_workflow_text(path: Path, *, named: bool = False) -> str:
     try:
-        return read_bytes(path, named=named).decode("utf-8-sig")
+        return read_source(path, named=named)
     except OSError as error:
         if error.errno == errno.EFBIG:
             raise Unreadable(TOO_LARGE.code, TOO_LARGE.message) from error

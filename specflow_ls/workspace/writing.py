@@ -1,5 +1,6 @@
 """Writes files in a workspace that may be a clone, where any name can be a link to a file of the user's."""
 
+import codecs
 import os
 import stat
 from contextlib import suppress
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.system.files import write_atomically
+from specflow_ls.workspace.reading import read_bytes
 
 
 def check_writable(root: Path, path: Path, *, anywhere: bool = False) -> Path:
@@ -52,6 +54,12 @@ def replace_file(root: Path, path: Path, data: bytes, *, mode: int = 0o666, anyw
     path = _real(check_writable(root, path, anywhere=anywhere))
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data, path.stat().st_mode if path.exists() else mode, exact_mode=path.exists())
+
+
+def replace_text(root: Path, path: Path, text: str) -> None:
+    """For a text that was read without its BOM. A file that has one keeps it."""
+    has_bom = path.exists() and read_bytes(path).startswith(codecs.BOM_UTF8)
+    replace_file(root, path, text.encode("utf-8-sig" if has_bom else "utf-8"))
 
 
 def _is_special(path: Path) -> bool:

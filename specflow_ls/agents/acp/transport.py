@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import anyio
+from anyio.streams.buffered import BufferedByteReceiveStream
 
 from specflow_ls.agents.json_fields import field
 from specflow_ls.agents.processes.process import PIPE_ERRORS, AgentProcess
@@ -21,7 +23,7 @@ class Transport:
         self.last_turn_end = 0  # `received`, as of the last answer to a prompt
         self._process = process
         self._on_notification = on_notification
-        self._buffer = bytearray()
+        self._lines = BufferedByteReceiveStream(process.stdout)
         self._sending = anyio.Lock(fast_acquire=True)
 
     async def send(self, message: dict[str, Any]) -> None:
@@ -55,23 +57,16 @@ class Transport:
     async def close(self) -> None:
         self.ended = True
 
-    async def _read_line(self) -> bytearray | None:
-        searched = 0
-        while (end := self._buffer.find(b"\n", searched)) < 0 and len(self._buffer) <= MAX_MESSAGE_BYTES:
-            searched = len(self._buffer)
+    async def _read_line(self) -> bytes | None:
+        with suppress(anyio.DelimiterNotFound):
             try:
-                self._buffer += await self._process.stdout.receive()
-            except (anyio.EndOfStream, *PIPE_ERRORS):
-                if not self._buffer:
-                    return None
-                self._buffer += b"\n"
-        if not 0 <= end <= MAX_MESSAGE_BYTES:
-            self.overflowed = True
-            self._buffer.clear()
-            return None
-        line = self._buffer[:end]
-        del self._buffer[: end + 1]
-        return line
+                line = await self._lines.receive_until(b"\n", MAX_MESSAGE_BYTES + 1)
+            except (anyio.IncompleteRead, *PIPE_ERRORS):  # the last line may lack its end
+                return await self._lines.receive(MAX_MESSAGE_BYTES) if self._lines.buffer else None
+            if len(line) <= MAX_MESSAGE_BYTES:
+                return line
+        self.overflowed, self._lines = True, BufferedByteReceiveStream(self._process.stdout)  # frees what was read
+        return None
 
 
 def _is_acp_notification(message: dict[str, Any]) -> bool:

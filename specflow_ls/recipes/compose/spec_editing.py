@@ -6,6 +6,7 @@ from specflow_ls.syntax.changes import Put
 from specflow_ls.syntax.rewriting import rewrite
 from specflow_ls.syntax.style import Style
 from specflow_ls.syntax.tree import text_at
+from specflow_ls.text import BOM
 from specflow_ls.workflow.front_matter import BadFrontMatter
 from specflow_ls.workflow.spec_document import SpecDocument
 
@@ -17,7 +18,7 @@ def stamped(text: str, values: dict[str, str]) -> str:
     style = Style.of(text, None)
     if not text.lstrip("\ufeff \r\n").startswith("---"):
         lines = (line for key, value in values.items() for line in style.entry(key, value or None, 0))
-        return style.newline.join(["---", *lines, "---", "", text.lstrip("\ufeff")])
+        return style.newline.join(["---", *lines, "---", "", text.lstrip(BOM)])
     if isinstance(front := SpecDocument(text).front, BadFrontMatter):
         return text
     changes = [Put((key,), value) for key, value in values.items() if text_at(front.root, key) != value]

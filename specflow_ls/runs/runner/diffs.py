@@ -35,11 +35,13 @@ async def carried_diff(writer: RunWriter, sessions: Sessions, trees: Trees, name
     without = [git.home.prefix + path for path in git.workflow_file(MAIN_TREE if tree.scratch else where)]
     patch = await run_sync(git.history.patch, tree.origin, now, without)
     touched = {path for interval in record.evidence.intervals if interval.tree == where for path in interval.paths}
-    in_diff = await run_sync(git.changes, ev.Snapshot(tree=tree.origin, head=""), ev.Snapshot(tree=now, head=""))
-    others = sorted({one.path for one in in_diff} - touched - {*git.workflow_file(where)})
-    if others and where == MAIN_TREE:
-        trees.notice(f"A diff for a later node also held changes that no node made: {listed(others)}.")
-        patch = f"These were changed by a person or another program, and not by an agent: {listed(others)}.\n{patch}"
+    if where == MAIN_TREE:
+        in_diff = await run_sync(git.changes, ev.Snapshot(tree=tree.origin, head=""), ev.Snapshot(tree=now, head=""))
+        if others := sorted({one.path for one in in_diff} - touched - {*git.workflow_file(where)}):
+            trees.notice(f"A diff for a later node also held changes that no node made: {listed(others)}.")
+            patch = (
+                f"These were changed by a person or another program, and not by an agent: {listed(others)}.\n{patch}"
+            )
     patch = sessions.secrets.mask(patch + await run_sync(work_inside, trees.top(where), trees.root(where), touched))
     more = len(patch) - _LONGEST_DIFF
     return patch if more <= 0 else f"{patch[:_LONGEST_DIFF]}\n[The diff is cut off: {more:,} more characters follow.]"

@@ -10,6 +10,7 @@ from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalReader
+from specflow_ls.text import BOM
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.reading import graph_in
 from specflow_ls.workspace.reading import read_bytes, read_text
@@ -62,7 +63,7 @@ def is_edited(folder: RunFolder, text: str) -> bool:
 
 
 def differs(text: str, snapshot: str) -> bool:
-    return text.lstrip("\ufeff").split() != snapshot.lstrip("\ufeff").split()
+    return text.lstrip(BOM).split() != snapshot.lstrip(BOM).split()
 
 
 def note_on_edits(folder: RunFolder) -> str:

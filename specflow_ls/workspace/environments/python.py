@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from specflow_ls.system.files import write_atomically
 from specflow_ls.system.programs import which
 from specflow_ls.workspace.environments.places import Places
 
@@ -111,8 +112,7 @@ def write_startup_hook(places: Places) -> Path:
     (folder := places.own / "startup").mkdir(parents=True, exist_ok=True)
     text = _hook(places, "") + f"run_next_sitecustomize({str(folder)!a})\n"
     if not (file := folder / "sitecustomize.py").exists() or file.read_text() != text:
-        (new := folder / os.urandom(8).hex()).write_text(text)
-        new.replace(file)
+        write_atomically(file, text.encode(), sync=False)
     return folder
 
 

@@ -43,6 +43,11 @@ class Disk:
         return not path or bool((found := self.status(path)) and stat.S_ISDIR(found.st_mode))
 
 
+def folders_above(path: str) -> list[str]:
+    """The nearest first, without the top."""
+    return [path[:place] for place in reversed(range(len(path))) if path[place] == "/"]
+
+
 def entry_of(store: Store, file: Path | str) -> Entry | None:
     """Stores nothing. None if there is no file or link."""
     try:

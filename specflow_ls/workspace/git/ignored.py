@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from specflow_ls.workspace.git.command import fields, git
+from specflow_ls.workspace.git.contents import folders_above
 from specflow_ls.workspace.git.store import Store
 
 # Only names that nobody gives to a folder of source. Virtual environments and Cargo's output mark themselves.
@@ -64,8 +65,7 @@ class Beginning:
     ignored: frozenset[str]
 
     def withholds(self, path: str) -> bool:
-        folders = (path[: place + 1] for place, letter in enumerate(path) if letter == "/")
-        return path in self.ignored or f"{path}/" in self.ignored or not self.ignored.isdisjoint(folders)
+        return path in self.ignored or any(f"{folder}/" in self.ignored for folder in (path, *folders_above(path)))
 
 
 def read_beginning(store: Store, name: str) -> Beginning | None:

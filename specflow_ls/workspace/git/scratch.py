@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from specflow_ls.workspace.git import git_folders
-from specflow_ls.workspace.git.contents import Disk, entry_of
+from specflow_ls.workspace.git.contents import Disk, entry_of, folders_above
 from specflow_ls.workspace.git.ignored import forget_beginning, is_disposable_folder
 from specflow_ls.workspace.git.repository import GITLINK
 from specflow_ls.workspace.git.store import Files
@@ -38,8 +38,8 @@ class ScratchTree(Worktree):
             self._begin().rename(self.path)
         files = self.store.files(view)
         by_setup = self._note("setup")
-        folders = {folder for path in (*files, f"{self.main.prefix}x") for folder in _parents(path)}
-        self._clear("", files, folders, by_setup, {folder for path in by_setup for folder in _parents(path)})
+        folders = {folder for path in (*files, f"{self.main.prefix}x") for folder in folders_above(path)}
+        self._clear("", files, folders, by_setup, {folder for path in by_setup for folder in folders_above(path)})
         absent = self._copy(files)
         (self.path / self.main.prefix).mkdir(parents=True, exist_ok=True)
         self._renew_git_folder(commit := head or self.store.commit(self.store.tree({})))
@@ -80,7 +80,7 @@ class ScratchTree(Worktree):
         """Removes what the main tree lacks. It follows no link, so nothing is later copied through one."""
         if not os.access(self.path / folder, os.R_OK | os.W_OK | os.X_OK):
             (self.path / folder).chmod(0o700)
-        is_installed = any(f"{one}/" in by_setup for one in _parents(f"{folder}x"))
+        is_installed = any(f"{one}/" in by_setup for one in folders_above(f"{folder}x"))
         for entry in list(os.scandir(self.path / folder)):
             path = folder + entry.name
             is_submodule = path in files and files[path].mode == GITLINK
@@ -133,10 +133,6 @@ class ScratchTree(Worktree):
 
     def _remove(self, folder: Path) -> None:
         remove_tree(folder, lambda _: True, self.kept)
-
-
-def _parents(path: str) -> list[str]:
-    return [path[:place] for place, letter in enumerate(path) if letter == "/"]
 
 
 def _is_held(file: Path) -> bool:

@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
-from specflow_ls.system.files import move_over, remove_folder
+from specflow_ls.system.files import remove_folder, write_atomically
 from specflow_ls.workspace.git.command import IDENTITY, Output, fields, git, joined, said
 from specflow_ls.workspace.git.repository import Repository
 
@@ -79,9 +79,8 @@ class Store:
         return oid
 
     def write(self, path: Path, data: bytes) -> None:
-        """Readers see all of the file or none."""
-        (new := self.path / "scratch" / os.urandom(8).hex()).write_bytes(data)
-        move_over(new, path)
+        """Not synced, like git's own loose objects: a snapshot may write thousands."""
+        write_atomically(path, data, sync=False, via=self.path / "scratch")
 
     def lacking(self, oids: Collection[str]) -> set[str]:
         lines = said(self.git("cat-file", "--batch-check", input=_lines(oids))).split("\n") if oids else []

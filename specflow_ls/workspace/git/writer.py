@@ -15,11 +15,11 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import chain, count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.system.files import is_junction, remove_file, remove_folder
-from specflow_ls.workspace.git.contents import EXECUTABLE, LINK, Disk, holds
+from specflow_ls.workspace.git.contents import EXECUTABLE, LINK, Disk, folders_above, holds
 from specflow_ls.workspace.git.ignored import is_disposable_folder
 from specflow_ls.workspace.git.repository import Repository
 from specflow_ls.workspace.git.store import Entry, Store
@@ -106,7 +106,7 @@ class Change:
         if self._plan.exists():
             plan = _Plan(**json.loads(self._plan.read_bytes()))
             if self.has_happened:
-                self._remove_empty(chain.from_iterable(_parents(path) for path in plan.removed))
+                self._remove_empty(chain.from_iterable(folders_above(path) for path in plan.removed))
             else:
                 self._take_back(plan)
             self._plan.unlink()
@@ -117,7 +117,7 @@ class Change:
 
     def _is_obstructed(self, disk: Disk, edit: Edit, leaving: set[str]) -> bool:
         try:
-            if any(disk.file_status(folder) and folder not in leaving for folder in _parents(edit.path)):
+            if any(disk.file_status(folder) and folder not in leaving for folder in folders_above(edit.path)):
                 return True
             if (status := disk.status(edit.path)) is None:
                 return edit.old is not None
@@ -142,7 +142,7 @@ class Change:
             if edit.new:
                 self._stage(edit, edit.new, self._work / "new" / edit.path)
         disk = Disk(self._top)
-        paths = {path for edit in edits for path in (edit.path, *_parents(edit.path))}
+        paths = {path for edit in edits for path in (edit.path, *folders_above(edit.path))}
         modes = {path: status.st_mode for path in paths if (status := disk.status(path))}
         plan = _Plan(
             written={edit.path: edit.new for edit in edits if edit.new},
@@ -171,7 +171,7 @@ class Change:
     def _carry_out(self, edit: Edit) -> None:
         target, old = self._top / edit.path, self._work / "old" / edit.path
         disk = Disk(self._top)
-        if any(disk.file_status(folder) for folder in _parents(edit.path)):
+        if any(disk.file_status(folder) for folder in folders_above(edit.path)):
             raise Outdated([edit.path])
         if (status := disk.status(edit.path)) and stat.S_ISDIR(status.st_mode):
             self._remove_empty(Path(folder).relative_to(self._top).as_posix() for folder, _, _ in os.walk(target))
@@ -206,10 +206,10 @@ class Change:
                 self._top / path, aside, Entry(*plan.written[path])
             ):
                 remove_file(aside)  # our own copy
-        self._remove_empty({folder for path in plan.written for folder in _parents(path)} - plan.folders.keys())
+        self._remove_empty({folder for path in plan.written for folder in folders_above(path)} - plan.folders.keys())
         for path in moved:
-            if not any(Disk(self._top).file_status(folder) for folder in _parents(path)):
-                for folder in (folder for folder in reversed(_parents(path)) if not (self._top / folder).exists()):
+            if not any(Disk(self._top).file_status(folder) for folder in folders_above(path)):
+                for folder in (folder for folder in reversed(folders_above(path)) if not (self._top / folder).exists()):
                     (self._top / folder).mkdir()
                     (self._top / folder).chmod(plan.folders.get(folder, 0o755))
                 _place(self._work / "old" / path, self._top / path)
@@ -300,7 +300,7 @@ def _set_permissions(file: Path, edit: Edit, old: os.stat_result | None) -> None
 
 def _make_folders(top: Path, edit: Edit) -> None:
     """A new folder is as private as its model's."""
-    for depth, folder in reversed(list(enumerate(_parents(edit.path)))):
+    for depth, folder in reversed(list(enumerate(folders_above(edit.path)))):
         if not os.path.lexists(top / folder):
             model = edit.model.parents[depth] if edit.model and edit.model.as_posix().endswith(edit.path) else None
             (top / folder).mkdir(0o700 if model and model.is_dir() and not model.stat().st_mode & 0o077 else 0o777)
@@ -318,10 +318,6 @@ def _all_files(top: Path, start: str = "") -> list[str]:
         entries = [(start + entry.name, entry.is_dir(follow_symlinks=False)) for entry in found]
         return [file for path, is_folder in entries for file in (_all_files(top, f"{path}/") if is_folder else [path])]
     return []
-
-
-def _parents(path: str) -> list[str]:
-    return [parent.as_posix() for parent in PurePosixPath(path).parents[:-1]]
 
 
 def _regular(status: os.stat_result | None) -> os.stat_result | None:
