@@ -1,4 +1,10 @@
-"""The runner's loop: decide, record, act, until there is nothing left to stay for."""
+"""The runner's loop: decide, record, act, until there is nothing left to stay for.
+
+A turn or a piece of work starts only after the events that led to it are committed, and a node has at most one under
+way. Deciding and controls take turns under `steering`, so no control falls between a decision and its start. A job
+that is cancelled leaves no failure, but a result that it already had is recorded. The runner stays for as long as it
+has a job, a visitor, or a reply that the journal lacks.
+"""
 
 import logging
 import traceback

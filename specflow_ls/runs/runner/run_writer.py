@@ -1,4 +1,9 @@
-"""A run's state and its journal, kept in step."""
+"""A run's state and its journal, kept in step.
+
+Only the holder of the run's lock has one. `add` applies an event to the state at once, as `RunSecrets` has made it fit
+to store, so the state is always the fold of the journal and of the events that await `commit`. A failed commit loses
+none of those: it sets `trouble`, which observers read from the endpoint, and a later commit writes them.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

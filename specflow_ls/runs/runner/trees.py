@@ -1,4 +1,10 @@
-"""The runner's trees: their locks, and the snapshots around each node."""
+"""The runner's trees: their locks, and the snapshots around each node.
+
+Before a node works, its tree exists, and in a git repository a snapshot of it is in the journal. The snapshot after
+the work stays owed until it is recorded, also across a crash. A scratch tree has neither. Only the main tree is locked,
+against other runs too: by one writer or many readers, and for reading while it is copied. One task at a time makes a
+worktree or brings it back.
+"""
 
 import hashlib
 import os

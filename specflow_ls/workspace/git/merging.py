@@ -2,6 +2,9 @@
 
 Each side is a pair of trees. Git's view says which paths belong to it, and the exact tree holds their bytes. Only a
 file outside a sparse checkout has no bytes on disk, and counts as what git would check out.
+
+Planning writes only to the store. A plan with a conflict must not be applied, and each of its edits names the entry
+that was read from disk, which `writer` checks again. A placeholder is never merged as if it were the file.
 """
 
 import re
