@@ -11,6 +11,7 @@ from specflow_ls.agents.registry import index
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.cli import exits, questions
+from specflow_ls.cli.notes import complain
 from specflow_ls.cli.table import print_table
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.refusal import Refusal
@@ -23,6 +24,7 @@ from specflow_ls.workspace.agent_files import (
     agents_in,
     ignored_keys,
     read_agents,
+    readable,
     remove_agent,
     user_agent_file,
 )
@@ -126,7 +128,7 @@ def login(arguments: Namespace) -> int:
         logins.log_in(program, method, _show_agent_output)
         inspection.check(program)
     except TurnFailed as error:
-        print(f"specflow: The login did not work. {inert(str(error))}", file=sys.stderr)
+        complain(f"The login did not work. {error}")
         return exits.FAILED
     print(inert(f"{arguments.id} is ready: it opens a session."))
     return exits.SUCCESS
@@ -149,14 +151,11 @@ def _show_agent_output(_: str, /, **fields: Any) -> None:
 
 def _warn(messages: list[str]) -> None:
     for message in messages:
-        print(f"specflow: {inert(message)}", file=sys.stderr)
+        complain(message)
 
 
 def _known() -> KnownAgents:
-    known = read_agents(current_workspace())
-    if known.problem:
-        raise Refusal(known.problem)
-    return known
+    return readable(read_agents(current_workspace()))
 
 
 def _starts(entry: AgentEntry) -> str:

@@ -10,16 +10,17 @@ from specflow_ls.agents.program import find_program
 from specflow_ls.cli import exits, questions
 from specflow_ls.cli.follow import follow
 from specflow_ls.cli.following import exit_code, follows_a_run
+from specflow_ls.cli.notes import note
 from specflow_ls.cli.recipe import choose_agent, choose_one, print_result, this_run, verifying_commands
 from specflow_ls.cli.run import confirm_and_follow, show_programs
 from specflow_ls.cli.workspace import current_workspace, shown
-from specflow_ls.recipes import verifying
 from specflow_ls.recipes.openspec import grouping, planning, steps
 from specflow_ls.recipes.openspec.cases import cases_for
 from specflow_ls.recipes.openspec.personas import catalog_at
 from specflow_ls.recipes.openspec.plan import ApplyPlan
 from specflow_ls.recipes.openspec.tool import Change, OpenSpec
 from specflow_ls.recipes.openspec.workflow import Cast, workflow_for
+from specflow_ls.recipes.rebuilding import after_rebuilding
 from specflow_ls.recipes.setup import find_setup, setup_lines
 from specflow_ls.recipes.writing import store_workflow
 from specflow_ls.refusal import Refusal
@@ -30,6 +31,7 @@ from specflow_ls.text import inert, quoted
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.layout import Workspace
+from specflow_ls.workspace.testing.detection import find_commands
 
 
 @follows_a_run
@@ -44,12 +46,8 @@ def apply(arguments: Namespace) -> Run | int:
     agent = choose_agent(workspace, arguments)
     for name in () if arguments.rehearse else {agent, arguments.reviewer or agent}:
         find_program(name, agents, workspace.root, to_start=False)
-    catalog, commands = (
-        catalog_at(arguments.personas),
-        verifying.after_rebuilding(
-            workspace.root, verifying_commands(verifying.find_commands(workspace.root), arguments)
-        ),
-    )
+    catalog = catalog_at(arguments.personas)
+    commands = after_rebuilding(workspace.root, verifying_commands(find_commands(workspace.root), arguments))
     proposal = None
     if arguments.plan_with_agent and change.open:
         planner = _ask_for_groups(workspace, change, agent, arguments)
@@ -66,22 +64,10 @@ def apply(arguments: Namespace) -> Run | int:
     path = store_workflow(
         workspace, f"apply-{change.name}", workflow_for(plan, change, cast, workspace), cases_for(plan)
     )
-    print(
-        inert(
-            "\n".join(
-                [
-                    *planning.plan_lines(plan, catalog),
-                    *setup_lines(setup if plan.git and groups else ""),
-                    f"Workflow: {shown(path)}",
-                ]
-            )
-        )
-    )
+    lines = [*planning.plan_lines(plan, catalog), *setup_lines(setup if plan.git and groups else "")]
+    print(inert("\n".join([*lines, f"Workflow: {shown(path)}"])))
     if not tool.is_valid(change.name):
-        print(
-            inert(f"Warning: the gate will pause until this passes: {shlex.join(tool.validation(change.name))}"),
-            file=sys.stderr,
-        )
+        note(f"Warning: the gate will pause until this passes: {shlex.join(tool.validation(change.name))}")
     if arguments.plan_only:
         return exits.SUCCESS
     return confirm_and_follow(plan_run(workspace, path, RunOptions.among(vars(arguments))), {}, arguments)

@@ -32,26 +32,24 @@ def build_parser() -> Parser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="specflow", help=argparse.SUPPRESS)
     summaries = {}
 
-    def command(name: str, handler: str, summary: str, *, of_run: bool = False) -> Parser:
+    def command(name: str, handler: str, summary: str, *, of_run: bool = False, has_json: bool = False) -> Parser:
         summaries[name] = summary
         added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         added.set_defaults(handler=handler)
         if of_run:
             added.add_run(f"{_RUN} (default: last)")
+        if has_json:
+            added.add_argument("--json", action="store_true", help="print it as JSON")
         return added
 
     init = command("init", "init:init", "create a workspace with a starter workflow and your agents")
     init.add_argument("-y", "--yes", action="store_true", help="set up the agents' adapters without asking")
-    command("doctor", "doctor:doctor", "check git, the workspace and each agent, and say what to do").add_argument(
-        "--json", action="store_true", help="print it as JSON"
-    )
+    command("doctor", "doctor:doctor", "check git, the workspace and each agent, and say what to do", has_json=True)
 
     shells = command("completion", "completion:completion", "print the script that completes commands in a shell")
     shells.add_argument("shell", choices=["bash", "zsh", "fish"])
 
-    command("list", "list:list_workflows", "list the workflows").add_argument(
-        "--json", action="store_true", help="print it as JSON"
-    )
+    command("list", "list:list_workflows", "list the workflows", has_json=True)
     validate = command("validate", "validate:validate", "check workflows")
     validate.add_argument(
         "paths",
@@ -142,16 +140,13 @@ def build_parser() -> Parser:
     step = command("worktree-setup", "recipe:worktree_setup", "the setup that 'compose' and 'apply' detect")
     step.add_argument("installs", nargs="*", metavar="COMMAND")
 
-    runs = command("runs", "runs:runs", "list the runs, newest first")
-    runs.add_argument("--json", action="store_true", help="print it as JSON")
+    runs = command("runs", "runs:runs", "list the runs, newest first", has_json=True)
     runs.add_argument("--prune", action="store_true", help="remove old finished runs")
     runs.add_argument("--older-than", metavar="TIME", help="what --prune takes for old, such as 12h (default: 30d)")
     rm = command("rm", "rm:rm", "remove a finished run, unless work would be lost with it")
     rm.add_argument("run", metavar="RUN", help=_RUN)
     rm.add_argument("-f", "--force", action="store_true", help="stop it if need be, and remove all that it keeps")
-    command("status", "status:status", "show a run", of_run=True).add_argument(
-        "--json", action="store_true", help="print it as JSON"
-    )
+    command("status", "status:status", "show a run", of_run=True, has_json=True)
     logs = command("logs", "logs:logs", "print a run's prompts, replies and tool calls", of_run=True)
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing while the run is running")
 
@@ -227,9 +222,7 @@ def build_parser() -> Parser:
     new.add_argument("name", metavar="NAME")
     new.add_argument("--react", action="store_true", help="a Vite React app, in place of static HTML")
 
-    command("skills", "skills:skills", "list the skills that a prompt can call").add_argument(
-        "--json", action="store_true", help="print it as JSON"
-    )
+    command("skills", "skills:skills", "list the skills that a prompt can call", has_json=True)
     _agent_commands(command("agents", "agents:list_agents", "configure agents"))
 
     command("version", "", "print the version")

@@ -14,9 +14,10 @@ from specflow_ls.cli import exits
 from specflow_ls.cli.arguments import build_parser, parse_arguments
 from specflow_ls.cli.follow import follow
 from specflow_ls.cli.main import handler_of
+from specflow_ls.cli.notes import note
 from specflow_ls.cli.recipe import choose_one
 from specflow_ls.cli.table import print_table
-from specflow_ls.cli.talking import KEYS, note, piped_prompts, receive, show_history, typed_prompts
+from specflow_ls.cli.talking import KEYS, piped_prompts, receive, show_history, typed_prompts
 from specflow_ls.cli.transcript import PlainTranscript
 from specflow_ls.cli.validate import text_lines
 from specflow_ls.cli.workspace import current_workspace
@@ -34,7 +35,7 @@ from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.service import control
 from specflow_ls.system.programs import split_words
 from specflow_ls.text import one_line, quoted
-from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.agent_files import read_agents, readable
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.workflow_files import analyse_file
 
@@ -101,8 +102,7 @@ def _stored(workspace: Workspace, arguments: Namespace) -> Stored:
             raise Refusal(f"Conversation {stored.id} is with {quoted(stored.about.agent)}, and keeps that agent.")
         claim_conversation(workspace, stored)  # here too, since one in which nothing was said is removed at the end
         return stored
-    if (known := read_agents(workspace)).problem:
-        raise Refusal(known.problem)
+    known = readable(read_agents(workspace))
     talking = [name for name, entry in known.entries.items() if entry.type != "headless"]
     agent = arguments.agent or choose_one("ACP agent", talking, 'Name one with --agent. "specflow init" finds them.')
     talking_program(workspace, agent)
@@ -146,7 +146,7 @@ class _Terminal:
             self.has_failed |= code not in (None, exits.SUCCESS, exits.WAITING)
             return True
         except (Refusal, OSError) as refusal:
-            note(str(refusal))
+            note(refusal)
         except (KeyboardInterrupt, SystemExit):  # argparse exits, and has said why
             pass
         return False

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from specflow_ls.cli import exits, questions
 from specflow_ls.cli.named_run import named_run
+from specflow_ls.cli.notes import note
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
@@ -48,7 +49,7 @@ def edit_in_editor(run: Run, reason: str = "") -> None:
         try:
             return _apply(run, path, None, reason)
         except Refusal as refusal:
-            print(inert(str(refusal)), file=sys.stderr)
+            note(refusal)
             if not questions.confirm("Edit it again?"):
                 raise Refusal(f"Nothing was applied. The text is kept in {shown(path)}") from refusal
 
@@ -77,7 +78,7 @@ def offer_to_save(run: Run) -> None:
             _saved(run, name)
             return
         except Refusal as refusal:
-            print(inert(str(refusal)), file=sys.stderr)
+            note(refusal)
 
 
 def _saved(run: Run, name: str) -> int:

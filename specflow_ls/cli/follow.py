@@ -11,6 +11,7 @@ from specflow_ls.cli import questions
 from specflow_ls.cli.job import Job
 from specflow_ls.cli.keyboard import deferred_ctrl_c, discard_typeahead
 from specflow_ls.cli.narration import heading, outcome_lines, place, question_lines
+from specflow_ls.cli.notes import note
 from specflow_ls.cli.progress import LiveProgress, PlainProgress
 from specflow_ls.cli.results import work_lines
 from specflow_ls.engine import events as ev
@@ -80,7 +81,7 @@ def _chat(run: Run, session: SessionId) -> None:
     try:
         converse(open_run(run.folder), session)
     except Refusal as refusal:
-        print(inert(str(refusal)), file=sys.stderr)
+        note(refusal)
 
 
 def _edit(run: Run) -> None:
@@ -89,7 +90,7 @@ def _edit(run: Run) -> None:
     try:
         edit_in_editor(open_run(run.folder))
     except Refusal as refusal:
-        print(inert(str(refusal)), file=sys.stderr)
+        note(refusal)
 
 
 def _narrate(run: Run, progress: PlainProgress, in_chat: bool) -> None:
@@ -131,7 +132,7 @@ def _ask(run: Run, question: ev.Asked, in_chat: bool) -> bool:
     try:
         control.answer(elsewhere, choice, question.id, values)
     except Refusal as refusal:
-        print(inert(str(refusal)), file=sys.stderr)
+        note(refusal)
     return True
 
 

@@ -4,10 +4,10 @@ import sys
 from argparse import Namespace
 
 from specflow_ls.cli import exits
+from specflow_ls.cli.notes import complain
 from specflow_ls.cli.workspace import current_workspace, shown, workspace_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import find_run, list_runs, open_run
-from specflow_ls.text import inert
 from specflow_ls.web.diagrams import draw_run, draw_workflow
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.workflow_files import analyse_file
@@ -25,7 +25,7 @@ def graph(arguments: Namespace) -> int:
         try:
             content = draw_workflow(analyse_file(path, workspace.root, read_agents(workspace)), arguments.format)
         except Refusal as refusal:
-            print(inert(f"specflow: {shown(path)} cannot be drawn. {refusal}"), file=sys.stderr)
+            complain(f"{shown(path)} cannot be drawn. {refusal}")
             return exits.FAILED
     sys.stdout.buffer.write(content.encode() + b"\n")  # all three formats are UTF-8, whatever the terminal is
     sys.stdout.flush()

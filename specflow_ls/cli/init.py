@@ -6,6 +6,7 @@ from pathlib import Path
 
 from specflow_ls.agents.registry.setup import adapters_to_offer, add_adapter, describe_offer
 from specflow_ls.cli import exits, questions
+from specflow_ls.cli.notes import complain, note
 from specflow_ls.cli.workspace import shown
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import inert, listed
@@ -49,16 +50,16 @@ def _set_up_adapters(workspace: Workspace, yes: bool) -> bool:
     """False if something that was asked for could not be done."""
     adapters, faults = adapters_to_offer(workspace)
     for fault in faults:
-        _complain(fault)
+        complain(fault)
     has_worked = not (yes and faults)
     if adapters:
-        print(inert(describe_offer(adapters)), file=sys.stderr)
+        note(describe_offer(adapters))
     for adapter in [one for one in adapters if _agrees(f"Set up {one.title}", yes)]:
         try:
             add_adapter(workspace, adapter)
             print(f"Added to {shown(workspace.agent_files[0])}: {adapter.program.id}")
         except Refusal as refusal:
-            _complain(str(refusal))
+            complain(refusal)
             has_worked = False
     return has_worked
 
@@ -70,7 +71,7 @@ def _replace_placeholder(workspace: Workspace, yes: bool) -> bool:
             try:
                 print(inert(f"{shown(path)} now uses {listed(name_agents(workspace, path))}"))
             except Refusal as refusal:
-                _complain(str(refusal))
+                complain(refusal)
                 has_worked = False
     return has_worked
 
@@ -80,7 +81,3 @@ def _agrees(action: str, yes: bool) -> bool:
         return yes or questions.confirm(f"{action}?")
     print(f"To {action[0].lower()}{action[1:]}, run: specflow init --yes")
     return False
-
-
-def _complain(message: str) -> None:
-    print(f"specflow: {inert(message)}", file=sys.stderr)

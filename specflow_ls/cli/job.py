@@ -9,11 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from specflow_ls.cli.notes import complain
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.service import control
-from specflow_ls.text import inert, one_line
+from specflow_ls.text import one_line
 
 _CANCELLING = ("SIGINT", "SIGTERM", "SIGBREAK" if sys.platform == "win32" else "SIGHUP")
 _RUNNER_EXIT_SECONDS = 30
@@ -61,7 +62,7 @@ class Job:
         try:
             control.dismiss(run.folder, _who_is_missed(run))
         except Refusal as refusal:
-            print(f"specflow: {inert(str(refusal))}", file=sys.stderr)
+            complain(refusal)
         deadline = time.monotonic() + _RUNNER_EXIT_SECONDS
         try:
             while runner and psutil.Process(runner).status() != psutil.STATUS_ZOMBIE:
@@ -107,4 +108,4 @@ def add_to_step_summary(run: Run) -> None:
                 raise Refusal(f'It would pass its limit of 1 MiB. "specflow report {run.id}" prints the report.')
             summary.write(report)
     except (Refusal, OSError) as fault:
-        print(f"specflow: The report is not in the step summary. {inert(str(fault))}", file=sys.stderr)
+        complain(f"The report is not in the step summary. {fault}")

@@ -12,10 +12,10 @@ from typing import NoReturn
 from specflow_ls import __version__
 from specflow_ls.cli import exits
 from specflow_ls.cli.arguments import build_parser, parse_arguments
+from specflow_ls.cli.notes import complain
 from specflow_ls.cli.streams import prepare_streams
 from specflow_ls.debug_log import start_logging
 from specflow_ls.refusal import Refusal
-from specflow_ls.text import inert
 from specflow_ls.workspace.git.environment import drop_hook_variables
 
 
@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = exits.FAILED
     except (Refusal, OSError) as refusal:
-        print(f"specflow: {inert(str(refusal))}", file=sys.stderr)
+        complain(refusal)
         code = exits.NOT_STARTED
     except KeyboardInterrupt:
         code = exits.CTRL_C

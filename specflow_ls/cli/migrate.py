@@ -7,11 +7,11 @@ from pathlib import Path
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.checks.context import Facts
 from specflow_ls.cli import exits
+from specflow_ls.cli.notes import complain, note
 from specflow_ls.cli.validate import named_workflows, text_lines
 from specflow_ls.cli.workspace import current_workspace, shown, workspace_of
 from specflow_ls.ide.migration import migrate as migrated
 from specflow_ls.refusal import Refusal
-from specflow_ls.text import inert
 from specflow_ls.workspace.layout import is_workflow
 from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.writing import check_writable, replace_file
@@ -30,7 +30,7 @@ def _migrate(path: Path, write: bool, separator: bool) -> int:
         result = migrated(read_bytes(path, named=not is_workflow(path)).decode())  # a BOM and CRLF stay as they are
     except (Refusal, UnicodeDecodeError, OSError) as error:
         cause = "It is not UTF-8." if isinstance(error, UnicodeDecodeError) else error
-        print(inert(f"specflow: {shown(path)} was not migrated. {cause}"), file=sys.stderr)
+        complain(f"{shown(path)} was not migrated. {cause}")
         return exits.FAILED
     if not write:
         sys.stdout.buffer.write(b"\n---\n" * separator + result.text.encode())
@@ -38,7 +38,7 @@ def _migrate(path: Path, write: bool, separator: bool) -> int:
     elif result.edits:
         replace_file(workspace_of(path).root, path, result.text.encode(), anywhere=True)
     if write or not result.edits:
-        print(inert(f"{shown(path)}: {'migrated' if result.edits else 'already version 2'}"), file=sys.stderr)
+        note(f"{shown(path)}: {'migrated' if result.edits else 'already version 2'}")
     analysis = analyse(result.text, Facts())
     if result.edits and analysis.errors:
         print("These are left to fix by hand:", *text_lines(path, analysis, ["error"]), sep="\n", file=sys.stderr)

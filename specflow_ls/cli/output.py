@@ -6,16 +6,13 @@ from argparse import Namespace
 from specflow_ls.cli import exits
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.refusal import Refusal
-from specflow_ls.text import inert, listed, quoted, suggestion
+from specflow_ls.text import inert, listed, quoted
 
 
 def output(arguments: Namespace) -> int:
     run, name = named_run(arguments), arguments.node
-    if run.damage:
-        raise Refusal(run.damage, "damaged")
-    if (node := run.record.nodes.get(name)) is None:
-        raise Refusal(f"Run {run.id} has no node {quoted(name)}. {suggestion(name, run.record.nodes)}", "not-found")
-    status = run.node_status(name)
+    run.check_undamaged()
+    node, status = run.node_called(name), run.node_status(name)
     if node.output is None:
         others = [other for other, one in run.record.nodes.items() if one.output is not None]
         advice = f" These have one: {listed(others)}." if others else ""

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
+from specflow_ls.cli.notes import note
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.control import meant_choice
-from specflow_ls.text import inert, one_line
+from specflow_ls.text import one_line
 from specflow_ls.workflow.forms import ACCEPT, FormField, read_answer, shortcuts
 from specflow_ls.workflow.model import Variable
 
@@ -43,7 +44,7 @@ def confirm(question: str) -> bool:
 
 def ask_variable(name: str, variable: Variable) -> str:
     if variable.description:
-        print(inert(variable.description.strip()), file=sys.stderr)
+        note(variable.description.strip())
     label = f"{one_line(variable.title)} ({name}): " if variable.title else f"{name}: "
     while (value := ask_line(label)) is not None:
         if value.strip():
@@ -109,5 +110,5 @@ def _fill_in(field: FormField, still_open: Callable[[], bool] | None) -> dict[st
         try:
             return read_answer([field], ACCEPT, {field.name: given})[1]
         except Refusal as refusal:
-            print(inert(str(refusal)), file=sys.stderr)
+            note(refusal)
     return None

@@ -13,7 +13,7 @@ from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.text import listed
-from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.agent_files import read_agents, readable
 from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.layout import Workspace
 
@@ -33,8 +33,7 @@ def choose_one(what: str, names: list[str], advice: str) -> str:
 def choose_agent(workspace: Workspace, arguments: Namespace) -> str:
     if arguments.agent:
         return str(arguments.agent)
-    if (known := read_agents(workspace)).problem:
-        raise Refusal(known.problem)
+    known = readable(read_agents(workspace))
     return choose_one("agent", list(known.entries), 'Name one with --agent. "specflow init" finds them.')
 
 

@@ -11,7 +11,8 @@ from contextlib import closing
 from specflow_ls.cli import exits
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import label
-from specflow_ls.cli.talking import KEYS, note, piped_prompts, receive, show_history, typed_prompts
+from specflow_ls.cli.notes import note
+from specflow_ls.cli.talking import KEYS, piped_prompts, receive, show_history, typed_prompts
 from specflow_ls.cli.transcript import PlainTranscript
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal

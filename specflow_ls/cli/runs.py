@@ -8,6 +8,7 @@ from argparse import Namespace
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.named_run import workspaces_with_runs
+from specflow_ls.cli.notes import complain
 from specflow_ls.cli.table import print_table
 from specflow_ls.cli.workspace import current_workspace
 from specflow_ls.engine.record import Usage
@@ -24,7 +25,7 @@ def runs(arguments: Namespace) -> int:
     gc.disable()  # many objects and no cycles
     found, faults = statuses(*workspaces_with_runs())
     for fault in faults:
-        print(f"specflow: {inert(fault)}", file=sys.stderr)
+        complain(fault)
     if arguments.json:
         print(json.dumps(found))
     elif not found:

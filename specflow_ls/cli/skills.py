@@ -1,13 +1,13 @@
 """`specflow skills`."""
 
 import json
-import sys
 from argparse import Namespace
 
 from specflow_ls.cli import exits
+from specflow_ls.cli.notes import complain
 from specflow_ls.cli.table import print_table
 from specflow_ls.cli.workspace import current_workspace
-from specflow_ls.text import inert, one_line
+from specflow_ls.text import one_line
 from specflow_ls.workspace.skills import known_skills
 
 
@@ -24,5 +24,5 @@ def skills(arguments: Namespace) -> int:
     usable = [(f"/{skill.name}", skill.origin, one_line(skill.description)) for skill in found if not skill.fault]
     print_table([("SKILL", "FROM", "DESCRIPTION"), *usable] if usable else [("There is no skill.",)])
     for skill in (skill for skill in found if skill.fault):
-        print(inert(f"specflow: The skill in {skill.path} cannot be used. {skill.fault}"), file=sys.stderr)
+        complain(f"The skill in {skill.path} cannot be used. {skill.fault}")
     return exits.SUCCESS

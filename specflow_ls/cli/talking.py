@@ -9,11 +9,12 @@ from typing import Any, Protocol
 from specflow_ls.agents.turn import Request
 from specflow_ls.cli import questions
 from specflow_ls.cli.keyboard import discard_typeahead, without_echo
+from specflow_ls.cli.notes import note
 from specflow_ls.cli.transcript import PlainTranscript
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.store.log import conversation
-from specflow_ls.text import inert, one_line
+from specflow_ls.text import one_line
 
 KEYS = "Enter sends, Alt-Enter starts a new line, Ctrl-C cancels a turn, Ctrl-D leaves."
 
@@ -90,7 +91,3 @@ def typed_prompts() -> Iterator[str]:
             return
         if text.strip():
             yield text
-
-
-def note(text: str) -> None:
-    print(inert(text), file=sys.stderr)

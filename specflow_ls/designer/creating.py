@@ -5,13 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from specflow_ls.designer.projects import (
-    DesignProject,
-    DevCommand,
-    conversations_of,
-    design_folder,
-    free_folder,
-)
+from specflow_ls.designer.projects import DesignProject, DevCommand, conversations_of, design_folder, free_folder
 from specflow_ls.designer.versions import History
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.git.command import GitError

@@ -12,13 +12,7 @@ from anyio.to_thread import run_sync
 from specflow_ls.conversations.store import Stored, conversations_in
 from specflow_ls.designer.frames import Frame, Frames, read_frames
 from specflow_ls.designer.preview import preview_commands
-from specflow_ls.designer.projects import (
-    DesignProject,
-    conversations_of,
-    design_folder,
-    find_project,
-    folders_in,
-)
+from specflow_ls.designer.projects import DesignProject, conversations_of, design_folder, find_project, folders_in
 from specflow_ls.designer.replies import (
     AgentRow,
     CanvasFrame,

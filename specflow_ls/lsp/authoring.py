@@ -17,7 +17,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.service.arguments import Argument
 from specflow_ls.service.options import RunOptions
 from specflow_ls.workflow.model import Variable
-from specflow_ls.workspace.layout import Workspace, is_run_draft, is_workflow
+from specflow_ls.workspace.agent_files import readable
+from specflow_ls.workspace.layout import is_run_draft, is_workflow
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
 
@@ -42,7 +43,7 @@ class OpenChat(OfUri):
 
 async def prepare_compose(server: Server, argument: Compose) -> Prepared | None:
     """None if the person cancels."""
-    workspace = _workspace_in(server, argument)
+    workspace = server.workspace_in(file_of(argument.uri))
     if argument.branch:
         raise Refusal('The branch of Compose is given as "name".')
     await run_sync(check_wish, workspace, argument.goal)
@@ -62,14 +63,12 @@ async def prepare_compose(server: Server, argument: Compose) -> Prepared | None:
 
 
 async def list_agents(server: Server, argument: OfUri) -> list[str]:
-    if (known := server.agents_of(_workspace_in(server, argument))).problem:
-        raise Refusal(known.problem)
-    return list(known.entries)
+    return list(readable(server.agents_of(server.workspace_in(file_of(argument.uri)))).entries)
 
 
 async def open_chat(server: Server, argument: OpenChat) -> Terminal:
     path, words = file_of(argument.uri), f"/{argument.action}"
-    workspace = _workspace_in(server, argument) if path.is_dir() else server.workspace_of(path)
+    workspace = server.workspace_in(file_of(argument.uri)) if path.is_dir() else server.workspace_of(path)
     if argument.action != "create":
         if not is_workflow(path) or is_run_draft(path):
             raise Refusal(f"{path.name} is not a saved workflow.")
@@ -83,10 +82,6 @@ async def open_chat(server: Server, argument: OpenChat) -> Terminal:
 
 async def mcp_server(server: Server, argument: OfUri) -> Terminal | None:
     """None for a folder that has no workspace."""
-    workspace = _workspace_in(server, argument)
+    workspace = server.workspace_in(file_of(argument.uri))
     root = workspace.root
     return own_terminal("Specflow", root, "mcp", "--root", str(root)) if workspace.folder.is_dir() else None
-
-
-def _workspace_in(server: Server, argument: OfUri) -> Workspace:
-    return server.workspace_of(file_of(argument.uri) / "any")

@@ -55,8 +55,7 @@ class Disk:
             if anyio.current_time() > self._searched_at.get(folder, -_SEARCH_SECONDS) + _SEARCH_SECONDS:
                 self._found.update(await anyio.to_thread.run_sync(workflows_under, folder, abandon_on_cancel=True))
                 self._searched_at[folder] = anyio.current_time()
-        folders = (folder for workspace in self._server.workspaces for folder in workspace.workflow_folders)
-        self._found.update(path for folder in folders for path in folder.glob("*") if is_workflow(path))
+        self._found.update(path for workspace in self._server.workspaces for path in workspace.named_workflows())
         self._found = {path for path in self._found if path.is_file()}
         return self._found
 

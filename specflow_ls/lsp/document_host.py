@@ -1,10 +1,8 @@
 """The graph page's way to the editor: its buffers, its undo and its cursor."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from specflow_ls.ide.source import Source
 from specflow_ls.lsp.disk import Disk
@@ -40,7 +38,7 @@ class EditorHost:
     async def workflows(self) -> list[Path]:
         """Not those of a folder that has left the window."""
         found, folders = await self._disk.workflows(), self._server.folders
-        roots = [*folders, *(self.workspace_of(folder / "any").root for folder in folders)]
+        roots = [*folders, *(self._server.workspace_in(folder).root for folder in folders)]
         opened = (document.path for document in self._server.documents.values() if is_workflow(document.path))
         return sorted(
             {
@@ -76,11 +74,10 @@ class EditorHost:
             raise Refusal(f"The editor did not take the edit. {reply.failure_reason or ''}".strip())
 
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None:
-        if self._server.client_can("window", "show_document", "support"):
-            document = self._document(path, source)
-            params = types.ShowDocumentParams(document.uri, take_focus=focus, selection=document.range(span))
-            with suppress(JsonRpcException):
-                await self._server.window_show_document_async(params)
+        document = self._document(path, source)
+        await self._server.show(
+            types.ShowDocumentParams(document.uri, take_focus=focus, selection=document.range(span))
+        )
 
     def cursor(self, path: Path) -> int | None:
         document, cursor = self._server.document_at(path), self._server.cursor
@@ -90,5 +87,4 @@ class EditorHost:
         await self._server.wait_for_change(seconds)
 
     def _document(self, path: Path, source: Source) -> Document:
-        server = self._server
-        return server.document_at(path) or Document(server.uri_of(path), path, source.text, None, server.encoding)
+        return self._server.document_at(path) or self._server.closed_document(path, source.text)

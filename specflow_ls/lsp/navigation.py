@@ -114,9 +114,7 @@ def register(server: Server, disk: Disk) -> None:
         found = []
         for path in sorted({*await disk.workflows(), *opened}):
             with suppress(OSError, UnicodeDecodeError):
-                document = opened.get(path) or Document(
-                    server.uri_of(path), path, read_source(path), None, server.encoding
-                )
+                document = opened.get(path) or server.closed_document(path, read_source(path))
                 sections = outline((await run_sync(parse, document.text)).root)
                 found += _flat(
                     document, [entry for section in sections for entry in section.children], workflow_id(path)
@@ -157,9 +155,7 @@ def _agent_entries(server: Server, workflow: Document, agent: str) -> list[types
     is_users = server.agents_of(workspace).origins.get(agent) == [USER_FILE]
     for path in [user_agent_file()] if is_users else workspace.agent_files:
         with suppress(Refusal, Fault):
-            file = server.document_at(path) or Document(
-                server.uri_of(path), path, agent_file_text(path), None, server.encoding
-            )
+            file = server.document_at(path) or server.closed_document(path, agent_file_text(path))
             found += [
                 file.location(one.key) for one in written_agents(parse_agent_file(file.text)) if one.name == agent
             ]

@@ -1,12 +1,10 @@
 """Carries graph pages' messages: through the client for a panel in the editor, or over HTTP for a browser."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from specflow_ls.designer.feed import DesignFeed
 from specflow_ls.lsp.disk import Disk
@@ -80,11 +78,8 @@ class Pages:
         return self._site
 
     async def _show(self, address: str) -> None:
-        if self._server.client_can("window", "show_document", "support"):
-            with suppress(JsonRpcException):
-                if (await self._server.window_show_document_async(types.ShowDocumentParams(address, True))).success:
-                    return
-        tell(self._server, f"Open this in a browser: {address}")
+        if not await self._server.show(types.ShowDocumentParams(address, True)):
+            tell(self._server, f"Open this in a browser: {address}")
 
     def _leave(self, name: str) -> None:
         if scope := self._feeds.pop(name, None):

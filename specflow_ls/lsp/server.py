@@ -67,17 +67,23 @@ class Server(LanguageServer):
     def buffers(self) -> dict[Path, str]:
         return {document.path: document.text for document in self.documents.values()}
 
-    async def show_file(self, path: Path) -> None:
+    async def show(self, params: types.ShowDocumentParams) -> bool:
+        """Whether the client has done so."""
         if self.client_can("window", "show_document", "support"):
             with suppress(JsonRpcException):
-                params = types.ShowDocumentParams(path.as_uri(), take_focus=True)
-                if (await self.window_show_document_async(params)).success:
-                    return
-        tell(self, f"Open {path}")
+                return (await self.window_show_document_async(params)).success
+        return False
+
+    async def show_file(self, path: Path) -> None:
+        if not await self.show(types.ShowDocumentParams(path.as_uri(), take_focus=True)):
+            tell(self, f"Open {path}")
 
     def workspace_of(self, file: Path) -> Workspace:
         self.visited.add(workspace := self.workspace_around(file))
         return workspace
+
+    def workspace_in(self, folder: Path) -> Workspace:
+        return self.workspace_of(folder / "any")
 
     def workspace_around(self, file: Path) -> Workspace:
         """For any file, which need not make its workspace one whose runs are followed."""
@@ -131,6 +137,9 @@ class Server(LanguageServer):
 
     def document_at(self, path: Path) -> Document | None:
         return next((document for document in list(self.documents.values()) if document.path == path), None)
+
+    def closed_document(self, path: Path, text: str) -> Document:
+        return Document(self.uri_of(path), path, text, None, self.encoding)
 
     def uri_of(self, path: Path) -> str:
         """As the client spells it, if the file is open."""

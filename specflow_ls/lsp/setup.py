@@ -31,7 +31,7 @@ class Init(OfUri):
 
 
 async def init(server: Server, host: DocumentHost, argument: Init) -> dict[str, Any]:
-    workspace = server.workspace_of(file_of(argument.uri) / "any")
+    workspace = server.workspace_in(file_of(argument.uri))
     await run_sync(create.prepare_workspace, workspace)
     added = [*await _set_up_adapters(server, workspace), *await run_sync(create.add_programs_on_path, workspace)]
     if added:
@@ -48,7 +48,7 @@ async def init(server: Server, host: DocumentHost, argument: Init) -> dict[str, 
 
 async def doctor(server: Server, argument: OfUri) -> Terminal:
     """In a terminal, where the agents that it starts are shown and confirmed."""
-    terminal = own_terminal("doctor", server.workspace_of(file_of(argument.uri) / "any").root, "doctor")
+    terminal = own_terminal("doctor", server.workspace_in(file_of(argument.uri)).root, "doctor")
     server.spawn(open_terminal(server, terminal | {"hold": True}))
     return terminal
 

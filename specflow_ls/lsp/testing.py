@@ -1,13 +1,12 @@
 """The commands for workflow tests."""
 
-from pathlib import Path
 from typing import Any
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
 from pydantic import StrictBool
 
-from specflow_ls.lsp.documents import Document, file_of
+from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.findings import plain_range
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server
@@ -35,7 +34,7 @@ async def list_tests(server: Server, _: Argument) -> list[dict[str, Any]]:
     found = []
     for path in sorted({path for workspace in server.workspaces for path in workspace.test_files()}):
         suite = (await run_sync(OpenSuite, server.workspace_of(path), path, server.buffers)).suite
-        document = _document(server, path, suite.text)
+        document = server.closed_document(path, suite.text)
         cases = [
             {"name": name, "range": plain_range(document, suite.span("cases", name))}
             for name in keys_at(suite.root, "cases")
@@ -49,7 +48,7 @@ async def run_tests(server: Server, argument: RunTests) -> dict[str, Any]:
         raise Refusal(f"{quoted(path.name)} is not a test file.")
     workspace, buffers = server.workspace_of(path), server.buffers
     result = await run_sync(lambda: OpenSuite(workspace, path, buffers).run(argument.cases))
-    document = _document(server, path, result.text)
+    document = server.closed_document(path, result.text)
 
     def described(failures: list[Failure]) -> list[dict[str, Any]]:
         return [
@@ -88,7 +87,3 @@ def _tell_result(server: Server, result: SuiteResult) -> None:
     else:
         untaken = ", ".join(f"{node}.{branch}" for node, branch in result.untaken)
         tell(server, f"{counted(len(result.cases), 'case')} passed." + f" No case takes: {untaken}" * bool(untaken))
-
-
-def _document(server: Server, path: Path, text: str) -> Document:
-    return Document(server.uri_of(path), path, text, None, server.encoding)

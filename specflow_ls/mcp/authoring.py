@@ -17,7 +17,7 @@ from specflow_ls.syntax.replacing import replaced
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.secrets import inherited_secrets
 from specflow_ls.workspace import library
-from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.agent_files import read_agents, readable
 from specflow_ls.workspace.layout import Workspace, absolute, is_workflow, workflow_id
 from specflow_ls.workspace.skills import known_skills
 from specflow_ls.workspace.suites import Failure, OpenSuite
@@ -216,8 +216,7 @@ class Authoring:
 
     def _agents(self, _: ListAgents) -> Result:
         """Never their commands or `env`, which may hold keys."""
-        if (known := read_agents(self._workspace)).problem:
-            raise Refusal(known.problem)
+        known = readable(read_agents(self._workspace))
         agents: list[Result] = [{"id": name, "type": entry.type} for name, entry in known.entries.items()]
         for agent in agents:
             if offer := known.offers.get(agent["id"]):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.chat import Chat
+from specflow_ls.runs.chat import Chat, check_done
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.log import take_back
 from specflow_ls.text import quoted
@@ -55,10 +55,5 @@ def _until_done(chat: Chat) -> str:
             pieces.append(message["text"])
         else:
             take_back(pieces, message)
-    if (
-        why := message.get("error")
-        or message.get("readOnly")
-        or ("The turn was cancelled." if "cancelled" in message else "")
-    ):
-        raise Refusal(why)
+    check_done(message)
     return "".join(pieces)

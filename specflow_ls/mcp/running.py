@@ -27,7 +27,7 @@ from specflow_ls.service.editing import apply_edit
 from specflow_ls.service.options import DelegatedOptions, RunOptions
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.replacing import replaced
-from specflow_ls.text import listed, one_line, quoted, suggestion
+from specflow_ls.text import listed, one_line
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.library import add_local
 
@@ -150,10 +150,7 @@ class Running:
             return {"runId": run.id, "revision": run.record.revision, "fixed": fixed, **text}
         if argument.node is None:
             return _status(run, argument.offset)
-        if (node := run.record.nodes.get(argument.node)) is None:
-            raise Refusal(
-                f"Run {run.id} has no node {quoted(argument.node)}. {suggestion(argument.node, run.record.nodes)}"
-            )
+        node = run.node_called(argument.node)
         return {"runId": run.id, "status": run.node_status(argument.node), **page(node.output or "", argument.offset)}
 
     def _wait(self, argument: WaitForRun) -> Result:

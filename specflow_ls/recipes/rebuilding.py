@@ -11,10 +11,17 @@ from specflow_ls.system.programs import quote_word
 from specflow_ls.workspace.environments import node
 from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.reading import read_text
+from specflow_ls.workspace.testing.detection import node_tool
 
 _INSTALL_SCRIPTS = ("install", "postinstall", "prepublish", "prepare")
 _ENTRY_FIELDS = ("main", "module", "exports", "bin")
 _SETS_HOOKS = re.compile(r"husky|lefthook|simple-git-hooks|git config")
+
+
+def after_rebuilding(root: Path, commands: list[str]) -> list[str]:
+    """With those in front that build again what an install has built. Alone, they would pass for evidence."""
+    first = rebuild_commands(root, node_tool(root)) if commands else []
+    return list(dict.fromkeys([*first, *commands]))
 
 
 def rebuild_commands(root: Path, tool: str) -> list[str]:

@@ -13,7 +13,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 from specflow_ls.templates import template
 from specflow_ls.text import inert
 from specflow_ls.workflow.model import free_name
-from specflow_ls.workspace.layout import Workspace, is_workflow, workflow_id
+from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.local_files import make_local_folder
 from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.writing import create_file, replace_file
@@ -36,9 +36,7 @@ def store_workflow(
 ) -> Path:
     """Among the local workflows, with its tests. One of that name with another text stays, and this gets a number."""
     data, wanted = _as_yaml(workflow), re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:80]
-    present = [
-        path for folder in workspace.workflow_folders for path in sorted(folder.glob(f"{wanted}*")) if is_workflow(path)
-    ]
+    present = workspace.named_workflows(f"{wanted}*")
     if same := next((path for path in present if _holds(path, data)), None):
         return same
     tests = _as_yaml({"cases": cases})

@@ -7,7 +7,7 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.trees import trees_of
-from specflow_ls.text import counted, quoted, suggestion
+from specflow_ls.text import counted, quoted
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.repository import Repository
 
@@ -16,13 +16,11 @@ _LARGEST_TEXT = 2_000_000
 
 def changes_of(run: Run, node: Address, activation: int | None) -> list[ev.FileChange]:
     """By default, of its last activation."""
-    if node not in run.record.nodes:
-        raise Refusal(f"Run {run.id} has no node {quoted(node)}. {suggestion(node, run.record.nodes)}", "not-found")
+    count = run.node_called(node).activations
     if not run.header.git:
         raise Refusal(
             f"Run {run.id} has no record of changes: it was a rehearsal, or not in a git repository.", "wrong-state"
         )
-    count = run.record.nodes[node].activations
     if activation is not None and not 1 <= activation <= count:
         raise Refusal(f"{quoted(node)} has had {counted(count, 'activation')}.")
     return run.record.evidence.changes_of(node, activation or count)

@@ -57,6 +57,12 @@ def borrow_session(run: Run, session: SessionId) -> Channel:
     return ask_runner(run.folder, {"op": "lend", "session": session})
 
 
+def check_done(done: Message) -> None:
+    """Refuses if the opening or the turn that this message ends has come to nothing."""
+    if why := done.get("error") or done.get("readOnly") or "The turn was cancelled." * ("cancelled" in done):
+        raise Refusal(why)
+
+
 class Chat:
     def __init__(self, run: Run, session: SessionId) -> None:
         check_session(run.record, session, live=not run.abandoned)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus
+from specflow_ls.engine.record import FINISHED, NodeRecord, NodeStatus, Record, RunStatus
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.status import Status, status_of
@@ -15,7 +15,7 @@ from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import own_run_ids
-from specflow_ls.text import listed, one_line, quoted
+from specflow_ls.text import listed, one_line, quoted, suggestion
 from specflow_ls.workspace.layout import Workspace
 
 RUNNER_DIED = "The runner ended without finishing the run. All finished work is kept."
@@ -122,6 +122,15 @@ class Run:
     @property
     def waiting(self) -> list[ev.Asked]:
         return [question for question in self.record.questions.values() if not (self.abandoned and question.in_turn)]
+
+    def check_undamaged(self) -> None:
+        if self.damage:
+            raise Refusal(self.damage, "damaged")
+
+    def node_called(self, name: Address) -> NodeRecord:
+        if name not in (nodes := self.record.nodes):
+            raise Refusal(f"Run {self.id} has no node {quoted(name)}. {suggestion(name, nodes)}", "not-found")
+        return nodes[name]
 
     def node_status(self, node: Address) -> NodeStatus:
         if node in self.record.open and self.abandoned and all(asked.node != node for asked in self.waiting):

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Usage
-from specflow_ls.refusal import Refusal
 from specflow_ls.runs.course import Course, Visit, change_name, course_of
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.publishing import Publisher
@@ -31,8 +30,7 @@ _MOST_WORKTREES = 2
 
 
 def report_of(run: Run) -> str:
-    if run.damage:
-        raise Refusal(run.damage, "damaged")
+    run.check_undamaged()
     root = run.folder.workspace.root
     trees = [root / tree.made.path for tree in run.record.evidence.trees.values() if tree.made]
     places = {Path.home(): "~"} | dict.fromkeys([root, run.checkout or root, *trees], ".")

@@ -104,6 +104,5 @@ def find_question(run: Run, question_id: str | None) -> Asked:
 
 
 def _send(run: Run, request: ControlRequest) -> None:
-    if run.damage:
-        raise Refusal(run.damage, "damaged")
+    run.check_undamaged()
     ask_runner(run.folder, request).close()

@@ -7,8 +7,7 @@ from typing import Any
 from specflow_ls.agents.turn import Request
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import Message
-from specflow_ls.runs.chat import Chat
+from specflow_ls.runs.chat import Chat, check_done
 from specflow_ls.runs.observe import Run
 from specflow_ls.service.replies import PageQuestion, describe_request
 from specflow_ls.text import quoted
@@ -32,8 +31,7 @@ class Chats:
             if self._busy.setdefault(key, chat) is not chat:
                 raise Refusal(f"Session {quoted(session)} is in the middle of a turn.", "busy")
             try:
-                if why := self._until_done(key, chat).get("readOnly"):
-                    raise Refusal(why, "wrong-state")
+                self._until_done(key, chat)
                 chat.prompt(text)
                 self._until_done(key, chat)
             finally:
@@ -53,11 +51,9 @@ class Chats:
         if chat := self._busy.get((run_id, session)):
             chat.cancel()
 
-    def _until_done(self, key: tuple[str, str], chat: Chat) -> Message:
+    def _until_done(self, key: tuple[str, str], chat: Chat) -> None:
         for message in chat.events():
             if message["kind"] in ("permission", "elicitation"):
                 self._asked += 1
                 self._requests[key] = describe_request(f"c{self._asked}", Request.from_message(message))
-        if "error" in message or "cancelled" in message:
-            raise Refusal(message.get("error", "The turn was cancelled."))
-        return message
+        check_done(message)

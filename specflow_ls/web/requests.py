@@ -20,15 +20,7 @@ from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.secrets import check_unmasked
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.service import control
-from specflow_ls.service.arguments import (
-    Answer,
-    Argument,
-    Continue,
-    InvalidArgument,
-    OfRun,
-    OfSession,
-    read_argument,
-)
+from specflow_ls.service.arguments import Answer, Argument, Continue, InvalidArgument, OfRun, OfSession, read_argument
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.documents import DocumentHost, check_trust, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log

@@ -65,6 +65,13 @@ def read_agents(workspace: Workspace) -> KnownAgents:
     return KnownAgents(entries, broken, offers=offers, origins=origins)
 
 
+def readable(known: KnownAgents) -> KnownAgents:
+    """Refuses if a whole file is broken."""
+    if known.problem:
+        raise Refusal(known.problem, "invalid-input")
+    return known
+
+
 def _anchored(entry: AgentEntry) -> AgentEntry:
     """A relative path in the user's file starts from that file, so that no workspace supplies the program."""
 

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from specflow_ls.checks.context import KnownAgents
-from specflow_ls.refusal import Refusal
 from specflow_ls.system.programs import which
-from specflow_ls.workspace.agent_files import add_agents, read_agents
+from specflow_ls.workspace.agent_files import add_agents, read_agents, readable
 from specflow_ls.workspace.known_agents import ADAPTERS, CONFIGURED_BY_INIT, Adapter, KnownProgram, known_program
-from specflow_ls.workspace.layout import Workspace, is_workflow
+from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.local_files import complete_shared_gitignore, protect_local_files
 from specflow_ls.workspace.starters import create_workflow
 
@@ -20,8 +19,7 @@ NONE_FOUND = f"No agent was found on PATH ({', '.join(_LOOKED_FOR)})."
 
 
 def prepare_workspace(workspace: Workspace) -> None:
-    if problem := read_agents(workspace).problem:
-        raise Refusal(problem)
+    readable(read_agents(workspace))
     protect_local_files(workspace)
     complete_shared_gitignore(workspace)
     if not workspace.agent_files[0].exists():
@@ -50,7 +48,7 @@ def add_programs_on_path(workspace: Workspace) -> list[str]:
 
 def create_starter(workspace: Workspace) -> Path | None:
     """None if there are workflows already."""
-    if any(is_workflow(path) for folder in workspace.workflow_folders for path in folder.glob("*")):
+    if workspace.named_workflows():
         return None
     return create_workflow(workspace, "review-loop", "review-loop")
 

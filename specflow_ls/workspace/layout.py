@@ -58,6 +58,10 @@ class Workspace:
     def workflows(self) -> list[Path]:
         return workflows_under(self.root)
 
+    def named_workflows(self, pattern: str = "*") -> list[Path]:
+        """Those in the two workflow folders, the shared one first."""
+        return [path for folder in self.workflow_folders for path in sorted(folder.glob(pattern)) if is_workflow(path)]
+
     def test_files(self) -> list[Path]:
         return [path for folder in self.test_folders for path in sorted(folder.glob("*")) if is_test_file(path)]
 
@@ -73,7 +77,7 @@ class Workspace:
         return self.workflow_called(flow)
 
     def workflow_called(self, flow: str) -> Path:
-        listed = [path for folder in self.workflow_folders for path in sorted(folder.glob("*")) if is_workflow(path)]
+        listed = self.named_workflows()
         if not any(workflow_id(path) == flow for path in listed):
             listed = self.workflows()
         found = [path for path in listed if workflow_id(path) == flow]

@@ -7,7 +7,7 @@ from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
-from specflow_ls.workspace.layout import Workspace, is_workflow, workflow_id
+from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.local_files import make_local_folder
 from specflow_ls.workspace.workflow_files import analyse_file, read_workflow_text
 from specflow_ls.workspace.writing import check_writable, create_file
@@ -23,9 +23,7 @@ def check_id(name: str) -> None:
 def workflows_called(workspace: Workspace, name: str) -> list[Path]:
     """In the two workflow folders."""
     check_id(name)
-    return [
-        path for folder in workspace.workflow_folders for path in sorted(folder.glob(f"{name}.*")) if is_workflow(path)
-    ]
+    return workspace.named_workflows(f"{name}.*")
 
 
 def check_free(workspace: Workspace, name: str) -> None:

@@ -8,8 +8,9 @@ from specflow_ls.recipes.openspec.personas import persona_for
 from specflow_ls.recipes.openspec.plan import Group
 from specflow_ls.recipes.openspec.review import hunks_in, review_problems
 from specflow_ls.recipes.openspec.tool import Change, Task
-from specflow_ls.recipes.verifying import after_rebuilding, find_commands
+from specflow_ls.recipes.rebuilding import after_rebuilding
 from specflow_ls.refusal import Refusal
+from specflow_ls.workspace.testing.detection import find_commands
 
 
 def grouped(root, text, proposal=None, parallel=True):

@@ -9,9 +9,9 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from specflow_ls.agents.program import find_program
-from specflow_ls.recipes import verifying
 from specflow_ls.recipes.compose.cases import cases_for
 from specflow_ls.recipes.compose.workflow import GOAL, SPEC, Shape, workflow_for
+from specflow_ls.recipes.rebuilding import after_rebuilding
 from specflow_ls.recipes.setup import find_setup
 from specflow_ls.recipes.writing import store_workflow
 from specflow_ls.refusal import Refusal
@@ -27,6 +27,7 @@ from specflow_ls.workspace.git.snapshots import uncommitted
 from specflow_ls.workspace.layout import FOLDER, Workspace
 from specflow_ls.workspace.preferences import read_preferences
 from specflow_ls.workspace.skills import known_skills
+from specflow_ls.workspace.testing.detection import find_commands
 from specflow_ls.workspace.workflow_files import analyse_file
 
 _LONGEST_NAME = 40
@@ -65,7 +66,7 @@ def check_wish(workspace: Workspace, goal: str) -> Repository:
 
 
 def detected_commands(workspace: Workspace) -> list[str]:
-    lines = (re.sub(r"^\.venv/bin/python", _VENV, line) for line in verifying.find_commands(workspace.root))
+    lines = (re.sub(r"^\.venv/bin/python", _VENV, line) for line in find_commands(workspace.root))
     # Or one module that cannot be imported would keep all tests from running.
     return [line + " --continue-on-collection-errors" * line.endswith(" pytest") for line in lines]
 
@@ -159,7 +160,7 @@ def _write(workspace: Workspace, wish: Wish, setup: str | list[str], rehearse: b
     # The detected setup gives the worktree a `.venv`. The user's own may not, so the checkout's is borrowed.
     borrowed = _VENV.replace(".venv/bin/python", shlex.quote(str(workspace.root / ".venv/bin/python")))
     verify = [line if wish.setup is None else line.replace(_VENV, borrowed) for line in wish.verify]
-    verify = verifying.after_rebuilding(workspace.root, verify)
+    verify = after_rebuilding(workspace.root, verify)
     shape = Shape(wish.agent, reviewer, verify, setup, not wish.no_spec, not wish.no_worktree)
     workflow = workflow_for(shape, known_skills(workspace).by_name)
     return store_workflow(workspace, "compose", workflow, cases_for(shape))
