@@ -8,7 +8,7 @@ from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.names import Names, Reader
 from specflow_ls.engine.replies import read_whole
 from specflow_ls.engine.state import State
-from specflow_ls.text import listed, quoted
+from specflow_ls.text import BOM, listed, quoted
 from specflow_ls.workflow.fields import seconds
 from specflow_ls.workflow.nodes import Command, Wait
 from specflow_ls.workflow.secrets import MASK
@@ -75,7 +75,7 @@ def held_to_schema(node: Command, checked: ev.Checked, stdout: str) -> ev.Checke
     """JSON that fits is the output, whatever the exit code. Anything else takes `fail`, and is no JSON to any name."""
     if node.output_schema is None:
         return checked
-    text, faults = read_whole(stdout.removeprefix("\ufeff"), node.output_schema)
+    text, faults = read_whole(stdout.removeprefix(BOM), node.output_schema)
     if not faults:
         return checked.model_copy(update={"output": text})
     fault = f'Its stdout does not fit "outputSchema": {"; ".join(faults)}.'

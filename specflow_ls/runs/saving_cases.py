@@ -1,6 +1,5 @@
 """Saves a finished run as a test case."""
 
-import codecs
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,10 +28,9 @@ from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.names import names_at, sites
 from specflow_ls.workflow.nodes import Command, Gate, Merge, Step, output_schema_of
 from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.suites import OpenSuite
 from specflow_ls.workspace.workflow_files import read_workflow_text
-from specflow_ls.workspace.writing import replace_file
+from specflow_ls.workspace.writing import replace_text
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,7 @@ def save_as_case(run: Run, name: str | None, buffers: dict[Path, str]) -> SavedC
         text = rewrite(text, [Put(("cases", name), case)]).text
     if not isinstance(check_suite(text, graph).cases.get(name), Case):
         raise Refusal(f"The case cannot be added to {path.name}. Fix that file first.")
-    has_mark = path.exists() and read_bytes(path).startswith(codecs.BOM_UTF8)
-    replace_file(workspace.root, path, text.encode("utf-8-sig" if has_mark else "utf-8"))
+    replace_text(workspace.root, path, text)
     result = OpenSuite(workspace, path, {**buffers, path: text}).run([name])
     failures = [*result.errors, *(failure for case in result.cases for failure in case.failures)]
     return SavedCase(path, name, f"It does not pass on the present workflow: {failures[0].message}" if failures else "")

@@ -1,6 +1,5 @@
 """Where a page's workflows lie: in an editor's buffers, or only on disk."""
 
-import codecs
 from pathlib import Path
 from typing import Protocol
 
@@ -14,17 +13,10 @@ from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
 from specflow_ls.workspace.agent_files import AgentsCache
-from specflow_ls.workspace.layout import (
-    Workspace,
-    absolute,
-    find_workspace,
-    is_workflow,
-    stamp,
-    workflows_under,
-)
-from specflow_ls.workspace.reading import read_bytes
+from specflow_ls.workspace.layout import Workspace, absolute, find_workspace, is_workflow, stamp, workflows_under
+from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.workflow_files import are_current, facts_for, read_workflow_text
-from specflow_ls.workspace.writing import replace_file
+from specflow_ls.workspace.writing import replace_text
 
 CHANGED_MEANWHILE = "The workflow has changed meanwhile, so nothing was edited. Look at the graph, and try again."
 _SEARCH_SECONDS = 10
@@ -104,8 +96,7 @@ class DiskHost:
         if anyio.current_time() > self._search_at:
             self._search_at = anyio.current_time() + _SEARCH_SECONDS
             self._found = await run_sync(workflows_under, self._workspace.root, abandon_on_cancel=True)
-        listed = (path for folder in self._workspace.workflow_folders for path in folder.glob("*"))
-        return sorted({path for path in (*self._found, *listed) if is_workflow(path) and path.is_file()})
+        return sorted(filter(Path.is_file, {*self._found, *self._workspace.named_workflows()}))
 
     def source(self, path: Path) -> Source:
         if not (is_workflow(path) and path.is_relative_to(self._workspace.root)):
@@ -114,10 +105,9 @@ class DiskHost:
         return self._files.source(path, workspace, self._agents.of(workspace))
 
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
-        if (data := read_bytes(path)).decode("utf-8-sig", "replace") != before.text:
+        if read_source(path, errors="replace") != before.text:
             raise Refusal(CHANGED_MEANWHILE, "outdated")
-        encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-        replace_file(self._workspace.root, path, result.text.encode(encoding))
+        replace_text(self._workspace.root, path, result.text)
         self._files.forget(path)  # a stamp may be too coarse to tell
 
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None:

@@ -294,8 +294,7 @@ def test_a_model_cannot_overturn_a_verdict_or_shed_a_limit_by_itself(verdict, ch
 
 def random_run(rng):
     workflow = RandomWorkflow(rng)
-    gates = {name: node["branches"] for name, node in workflow.nodes.items() if node["kind"] == "gate"}
-    return workflow.text, {name: rng.choices(list(branches), k=40) for name, branches in gates.items()}
+    return workflow.text, workflow.replies(rng)
 
 
 def random_edit(rng, written, number):

@@ -81,7 +81,7 @@ def test_any_node_that_ran_can_be_run_again_and_only_what_follows_it_runs(seed, 
     node = (ran := run.path.split())[choice % len(ran)]
     new = continued(run, workflow.text, node, {name: ["a"] for name in workflow.nodes if name.startswith("n")}).run()
     while new.record.questions:
-        new.answer(next(iter(new.record.questions.values())).choices[0])
+        new.answer(min(next(iter(new.record.questions.values())).choices))
     assert new.record.ending
     assert new.path.split()[0] == node
     assert set(new.path.split()) <= run.graph.downstream(node)

@@ -14,17 +14,9 @@ export interface CheckoutSummary {
   base: string;
 }
 
-export interface FormField {
-  name: string;
-  type: string;
-  title: string;
-  description: string;
-  required: boolean;
-  options: string[];
-  titles: Record<string, string>;
-  descriptions: Record<string, string>;
-  default: unknown;
-  limits: Record<string, number>;
+export interface HandledFailure {
+  nodeId: string;
+  error: string;
 }
 
 export interface Lists {
@@ -51,12 +43,6 @@ export interface LogPortion {
   more: boolean;
 }
 
-export interface Named {
-  name: string;
-}
-
-export type NamedVariable = Variable & Named;
-
 export interface NodeChangedFile {
   status: string;
   path: string;
@@ -73,7 +59,7 @@ export interface NodeQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: FormField[];
+  fields: Record<string, unknown>[];
   nodeId: string;
   formChoices: string[];
   paths: string[];
@@ -87,6 +73,7 @@ export interface NodeSummary {
   branch: string | null;
   reason: string | null;
   error: string | null;
+  exitCode: number | null;
   usage: Used;
   changes: NodeChangedFile[];
   decisions: StepDecision[];
@@ -160,7 +147,10 @@ export interface Status {
   continuedFrom: string | null;
   pauseRequested: boolean;
   usage: Used;
-  outputs: Record<string, string | null>;
+  outputs: Record<string, unknown>;
+  exitCode: number | null;
+  dir: string;
+  handledFailures: HandledFailure[];
   nodes: Record<string, NodeSummary>;
   sessions: Record<string, SessionSummary>;
   dynamic: boolean;
@@ -195,13 +185,6 @@ export interface Used {
   seconds: number;
   tokens: number | null;
   costUsd: number | null;
-}
-
-export interface Variable {
-  title: string;
-  description: string;
-  defaultValue: string;
-  required: boolean;
 }
 
 export interface WorkflowRow {

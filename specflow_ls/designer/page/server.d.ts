@@ -1,15 +1,8 @@
 // Generated from the Python types by "make schemas". Do not edit.
 
-export interface AgentCapabilities {
-  version: string;
-  abilities: string[];
-  modes: Record<string, string>;
-  options: Record<string, OfferedOption>;
-}
-
 export interface AgentRow {
   id: string;
-  offer: AgentCapabilities | null;
+  offer: Record<string, unknown> | null;
 }
 
 export interface CanvasFrame {
@@ -39,30 +32,11 @@ export interface DesignerFeed {
   live?: LiveTalk | null;
 }
 
-export interface FormField {
-  name: string;
-  type: string;
-  title: string;
-  description: string;
-  required: boolean;
-  options: string[];
-  titles: Record<string, string>;
-  descriptions: Record<string, string>;
-  default: unknown;
-  limits: Record<string, number>;
-}
-
 /** The workflows that can run, and the files that one would get. */
 export interface Handover {
   workflows: StartableWorkflow[];
   files: string[];
 }
-
-export interface Hinted {
-  hint: string;
-}
-
-export type HintedField = FormField & Hinted;
 
 export interface LiveTalk {
   id: string;
@@ -90,19 +64,6 @@ export interface LogPortion {
   more: boolean;
 }
 
-export interface Named {
-  name: string;
-}
-
-export type NamedVariable = Variable & Named;
-
-export interface OfferedOption {
-  name: string;
-  type: string;
-  values: Record<string, string>;
-  open_ended: boolean;
-}
-
 /** Either `path` and `stamp`, or `fault`. */
 export interface Page {
   path?: string;
@@ -117,7 +78,7 @@ export interface PageQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: HintedField[];
+  fields: Record<string, unknown>[];
 }
 
 export type Piece = string | Piece[];
@@ -160,7 +121,7 @@ export interface Replies {
 export interface StartableWorkflow {
   path: string;
   id: string;
-  variables: NamedVariable[];
+  variables: Record<string, unknown>[];
 }
 
 export interface TalkRow {
@@ -170,13 +131,6 @@ export interface TalkRow {
   title: string;
   mode: string;
   options: Record<string, string | boolean>;
-}
-
-export interface Variable {
-  title: string;
-  description: string;
-  defaultValue: string;
-  required: boolean;
 }
 
 export interface Version {

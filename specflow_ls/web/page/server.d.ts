@@ -24,19 +24,6 @@ export interface Finding {
   message: string;
 }
 
-export interface FormField {
-  name: string;
-  type: string;
-  title: string;
-  description: string;
-  required: boolean;
-  options: string[];
-  titles: Record<string, string>;
-  descriptions: Record<string, string>;
-  default: unknown;
-  limits: Record<string, number>;
-}
-
 export interface Frame {
   at: number;
   status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
@@ -87,12 +74,6 @@ export interface GraphNode {
   branches: string[];
 }
 
-export interface Hinted {
-  hint: string;
-}
-
-export type HintedField = FormField & Hinted;
-
 export interface Lists {
   workflows: WorkflowRow[];
   runs: RunRow[];
@@ -116,12 +97,6 @@ export interface LogPortion {
   offset: number;
   more: boolean;
 }
-
-export interface Named {
-  name: string;
-}
-
-export type NamedVariable = Variable & Named;
 
 /** `changes` has only the first files, and `changed` counts them all. */
 export interface NodeMark {
@@ -150,7 +125,7 @@ export interface PageQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: HintedField[];
+  fields: Record<string, unknown>[];
 }
 
 /** `nodes` and `edges` are in the order of their elements in `svg`. */
@@ -161,7 +136,7 @@ export interface Picture {
   nodes: GraphNode[];
   edges: GraphEdge[];
   sessions: Record<string, string>;
-  variables: NamedVariable[];
+  variables: Record<string, unknown>[];
 }
 
 export interface Problem {
@@ -206,7 +181,7 @@ export interface RunQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: HintedField[];
+  fields: Record<string, unknown>[];
   nodeId: string;
   formChoices: string[];
   paths: string[];
@@ -244,13 +219,6 @@ export interface RunState {
   waiting: RunQuestion[];
   resumable: string[];
   open: Record<string, OpenNode>;
-}
-
-export interface Variable {
-  title: string;
-  description: string;
-  defaultValue: string;
-  required: boolean;
 }
 
 export interface WorkflowRow {
