@@ -12,7 +12,7 @@ from specflow_ls.engine.revisions.replay_position import Finish, ReplayPosition
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import ERROR, Node, Step
+from specflow_ls.workflow.nodes import Node
 
 
 class Scope:
@@ -41,8 +41,7 @@ class Scope:
         for index in (index for index in edges if graph.edges[index].transmit):
             text = text_for(index, edge := graph.edges[index])
             self.delivered[edge.to][edge.output_tag] = finish.carried[edge.carry, edge.handoff_prompt] = text
-        has_failed = branch == ERROR and isinstance(graph.nodes[node], Step)
-        self.schedule.finish(node, edges, [*declined, *(graph.taken(node, None) if has_failed else ())])
+        self.schedule.finish(node, edges, finish.given_up(graph, node))
         for edge in (self.graph.edges[index] for index in self.schedule.withdrawn):
             if not any(
                 graph.edges[one].to == edge.to and graph.edges[one].output_tag == edge.output_tag for one in edges

@@ -124,7 +124,13 @@ class Precedence:
             return sum(self._chosen[node] & self._way_bits[name, way or ""] for way in self._graph.ways(name))
 
         shared = (name for name in self._deciders if self._passed[one] & self._passed[other] & self._bits[name])
-        return any(0 != way_to(one, name) != way_to(other, name) != 0 for name in shared)
+        # A gate in a loop may take one branch in one pass and another in the next, so outside it both may follow.
+        around = {*self._loops.enclosing(one)} & {*self._loops.enclosing(other)}
+        return any(
+            0 != way_to(one, name) != way_to(other, name) != 0
+            for name in shared
+            if around.issuperset(self._loops.enclosing(name))
+        )
 
     def _without(self, named: str) -> set[str]:
         """The nodes that a run can get to although it skips `named`."""

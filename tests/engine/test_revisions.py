@@ -351,7 +351,7 @@ def play_with_edits(seed):
             run.go_on()
             continue
         for question in list(run.record.questions.values()):
-            run.add(ev.Answered(id=question.id, choice=question.choices[0]))
+            run.add(ev.Answered(id=question.id, choice=min(question.choices)))
         run.add(ev.Played())
         while (decision := decide(run.state)) and not isinstance(decision, Turn):
             run.add(decision)
@@ -364,11 +364,11 @@ def play_with_edits(seed):
 @given(SEEDS)
 def test_under_random_edits_history_stays_and_the_run_ends(seed):
     run = play_with_edits(seed)
-    assert {node.status for node in run.record.nodes.values()} <= {"success", "skipped"}
+    assert {node.status for node in run.record.nodes.values()} <= {"success", "skipped", "error"}
     # Work is done again only in a further pass, which takes a bounded branch. One may close three loops.
     rounds = sum(count for (_, branch), count in run.record.traversals.items() if branch != "a")
     for name, count in Counter(name for name, _ in finishes(run)).items():
-        assert count == run.record.nodes[name].activations <= 1 + 3 * rounds
+        assert count + (name in run.record.failed) == run.record.nodes[name].activations <= 1 + 3 * rounds
 
 
 def test_the_random_edits_are_often_legal():

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
+from specflow_ls.workflow.nodes import ERROR, Step
 
 
 class Finish(NamedTuple):
@@ -23,6 +24,12 @@ class Finish(NamedTuple):
         """On any graph. A condition is never evaluated after the fact, so a new edge that has one is not taken."""
         edges = ((index, graph.edges[index]) for index in graph.taken(name, self.branch))
         return [index for index, one in edges if one.key in self.edges or not (one.when or one.key in self.declined)]
+
+    def given_up(self, graph: Graph, name: str) -> list[int]:
+        """The edges that no longer count, even if an earlier pass took them."""
+        has_failed = self.branch == ERROR and isinstance(graph.nodes[name], Step)
+        edges = ((index, graph.edges[index]) for index in graph.outgoing[name])
+        return [index for index, one in edges if one.key in self.declined or (has_failed and not one.branch)]
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class ReplayPosition:
                 schedule.begin(name)
                 if name in still_open:
                     continue
-                schedule.finish(name, self.passed[name].taken(graph, name))
+                schedule.finish(name, self.passed[name].taken(graph, name), self.passed[name].given_up(graph, name))
             withdrawn.update(schedule.withdrawn)
         return Resumption(schedule, behind, (todo & reached) | ({*still_open} - reached), withdrawn)
 
