@@ -9,14 +9,16 @@ from specflow_ls.syntax.changes import Remove, RenameKey
 from specflow_ls.syntax.tree import KeyPath, keys_at
 from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import Model
-from specflow_ls.workflow.model import Budget, Session, Workflow
-from specflow_ls.workflow.nodes import NODE_KINDS
+from specflow_ls.workflow.model import Budget, Edge, Session, Workflow
+from specflow_ls.workflow.nodes import NODE_KINDS, Branch
 
 _MOST_EDITS = 2
 _PLACES: dict[str, type[Model]] = {
     "the workflow": Workflow,
     '"budget"': Budget,
     "a session": Session,
+    "an edge": Edge,
+    "a gate's branch": Branch,
     **{f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}": model for kind, model in NODE_KINDS.items()},
 }
 
@@ -45,7 +47,8 @@ def _places_of_guards() -> dict[str, list[str]]:
 
 def _near(key: str, model: type[Model]) -> Iterator[tuple[int, str]]:
     for guard in model.guard_keys():
-        if abs(len(key) - len(guard)) <= _MOST_EDITS and (edits := _edits(key.lower(), guard.lower())) <= _MOST_EDITS:
+        most = _MOST_EDITS if len(guard) > 4 else 1  # or `env` would pass for `deny`
+        if abs(len(key) - len(guard)) <= most and (edits := _edits(key.lower(), guard.lower())) <= most:
             yield edits, guard
 
 

@@ -82,7 +82,7 @@ class Names:
 
     @cached_property
     def _variables(self) -> dict[str, str]:
-        return shown_variables(self._state)
+        return {name: self._state.mask(text) for name, text in shown_variables(self._state).items()}
 
     def _variable_text(self, token: str, text: str) -> str:
         declared = self._scope.graph.workflow.variables.get(token)

@@ -5,7 +5,7 @@ changes it. An event that does not follow from those before it raises KeyError o
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, TOP, Address, SessionId, TreeId, split
@@ -27,6 +27,7 @@ class State:
         self.record = Record(header)
         self.top = Scope(TOP, graph.with_scratch_trees(header.git or header.rehearsal), MAIN_TREE)
         self.run_dir = run_dir
+        self.mask: Callable[[str], str] = str  # for variables, by whoever knows the secrets of the environment
         # A run of journal format 1 goes on sending as typed what was no name when it began.
         texts = (site.text for site in sites(graph) if header.reading == 1)
         self.literal_tokens = {token_name(token) for text in texts for token in TOKEN.finditer(text)}

@@ -13,9 +13,11 @@ from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.secrets import secrets_before_run
 from specflow_ls.syntax.json_text import load_json
 from specflow_ls.workflow.agent_file import USER_FILE
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.mcp_servers import McpServer
 from specflow_ls.workflow.model import Session, Workflow
-from specflow_ls.workflow.nodes import Command
+from specflow_ls.workflow.names import Site, names_at
+from specflow_ls.workflow.nodes import Command, lets_of
 from specflow_ls.workflow.secrets import (
     MASK,
     Secret,
@@ -25,7 +27,7 @@ from specflow_ls.workflow.secrets import (
     shown_values,
     workflow_secrets,
 )
-from specflow_ls.workflow.tokens import TOKEN, fill
+from specflow_ls.workflow.tokens import TOKEN, fill, texts_of
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.notify_command import find_notify_command
@@ -68,14 +70,26 @@ def program_lines(
             listing.add("Setup for", [name], [listing.command_line(place.setup)])
     shown = shown_values(workflow, {**defaults, **given})
     in_full = {name: value for name, value in defaults.items() if any(one.value == value.strip() for one in as_code)}
+    graph = Graph(workflow)
     for name, node in workflow.nodes.items():
         if isinstance(node, Command):
-            listing.add("Command", [name], listing.command(name, node, shown, shown | in_full))
+            listing.add(
+                "Command", [name], listing.command(name, node, shown, shown | in_full, _computed_from(graph, name))
+            )
         elif lines := [listing.command_line(getattr(node, key)) for key in node.TRAITS.programs]:
             listing.add(node.kind.capitalize(), [name], lines)
     if (notify := find_notify_command(workspace)[0]) and not notify.in_home:  # a download without `.git` can bring one
         listing.add("Notify command of", [workspace.local_settings.name], [listing.command_line(notify.line)])
     return list(listing.lines())
+
+
+def _computed_from(graph: Graph, command: str) -> list[str]:
+    """The variables that reach a command by its `let` or in parts, and so are not to be seen in its lines."""
+    node = graph.nodes[command]
+    texts = [Site((), text, "let", command) for text in lets_of(node).values()]
+    texts += [Site((), text, "argument", command) for text in texts_of(node).values()]
+    named = ((site, name) for site in texts for name in names_at(graph, site) if name.kind == "variable")
+    return list(dict.fromkeys(name.root for site, name in named if site.is_expression or name.path))
 
 
 def agent_lines(workspace: Workspace, agents: KnownAgents, names: Collection[str]) -> list[str]:
@@ -130,9 +144,12 @@ class _Listing:
         if server.model_extra:
             yield f"with {_without_secret_fields(json.dumps(server.model_extra, ensure_ascii=False))}"
 
-    def command(self, name: str, node: Command, values: Mapping[str, str], code: Mapping[str, str]) -> Iterator[str]:
+    def command(
+        self, name: str, node: Command, values: Mapping[str, str], code: Mapping[str, str], computed_from: list[str]
+    ) -> Iterator[str]:
         """`code` has the values for its arguments and input. The tokens that stay get their values during the run."""
         yield from (f"let {key} = {text}" for key, text in node.let.items())
+        yield from (f"{variable} = {code.get(variable, '')}" for variable in computed_from)
         yield self.command_line(node.run if isinstance(node.run, str) else [fill(part, code) for part in node.run])
         yield from self._env((key, fill(text, values)) for key, text in node.env.items())
         if stdin := _compact(fill(node.stdin, code).rstrip("\n")):

@@ -130,9 +130,7 @@ class Budget(Model):
     time: Guard[Seconds | None] = Field(
         None, gt=0, description="How long the run may work, such as `2h`. Waiting for a person does not count."
     )
-    when_spent: Guard[Literal["pause", "fail"]] = Field(
-        "pause", description="Whether the run then pauses, or ends in error."
-    )
+    when_spent: Literal["pause", "fail"] = Field("pause", description="Whether the run then pauses, or ends in error.")
 
 
 class Workflow(Model):

@@ -15,6 +15,7 @@ BENCHMARKS = [
     "listing",
     "editing",
     "scaling",
+    "expressions",
     "picture",
     "isolation",
     "cases",

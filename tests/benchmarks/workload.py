@@ -78,5 +78,5 @@ edges:
 
 
 def report(what, value, unit, target):
-    verdict = "met" if value <= target else f"MISSED by {value / target - 1:.0%}"
+    verdict = "met" if value <= target else f"MISSED by {value / (target or 1) - 1:.0%}"
     print(f"{what:58} {value:8.2f} {unit:3} target {target:g}: {verdict}", flush=True)

@@ -33,7 +33,7 @@ def path_of(text):
 @pytest.fixture
 def workflows(project):
     """Saves each whole workflow under an id that names its page, with the agent and the skill that examples use."""
-    project.agents(opencode={"command": "opencode", "args": ["acp"]})
+    project.agents(**{name: {"command": name, "args": ["acp"]} for name in ("opencode", "claude-acp")})
     skill = next(text for language, text in blocks(REPOSITORY / "docs/guides/skills.md") if language == "markdown")
     project.write({".agents/skills/add-column/SKILL.md": skill})
     saved = {f"{page.stem.lower()}-{index}": text for index, (page, text) in enumerate(yaml_blocks("version:"))}
@@ -54,7 +54,11 @@ def test_every_whole_workflow_has_no_error_or_warning(project, workflows):
 
 def test_every_whole_workflow_runs_to_success_with_scripted_replies(project, workflows):
     for name, text in workflows.items():
-        variables = dict.fromkeys(YAML(typ="safe").load(text).get("variables", ()), "a value")
+        variables = {
+            key: "a value"
+            for key, one in YAML(typ="safe").load(text).get("variables", {}).items()
+            if "schema" not in (one or {})
+        }
         project.write({f"{TESTS}/{name}.yaml": json.dumps({"cases": {"plain": {"variables": variables}}})})
     assert project.specflow("test").stdout.endswith(f"\n{len(workflows)} passed.\n")
 

@@ -45,7 +45,7 @@ class Edited(Simulation):
         if self.record.halt:
             self.add(ev.Played())
         for question in list(self.record.questions.values()):
-            self.add(ev.Answered(id=question.id, choice=question.choices[0]))  # "play", or the unbounded branch
+            self.add(ev.Answered(id=question.id, choice=min(question.choices)))  # "play", or the unbounded branch
         return self.run()
 
     def until(self, path):

@@ -38,6 +38,23 @@ def test_a_run_of_format_1_opens_and_goes_on(project):
     project.specflow("play", "last")
 
 
+def test_a_run_of_format_1_keeps_its_reading_and_takes_edits_that_use_names(project):
+    agent = project.fake_agent()
+    restore_run(project, "run-format-1")
+    # To that release, this key was unknown and this token was text.
+    text = json.loads((snapshot := project.folder().snapshot).read_text())
+    text["nodes"]["build"]["prompt"] = "Build <specflow_task> <specflow_review.output> <specflow_findings>"
+    snapshot.write_text(json.dumps(text | {"edges": [text["edges"][0] | {"when": "no sense"}, *text["edges"][1:]]}))
+    project.specflow("answer", "last", "rework", expect=3)
+    assert agent.prompts[0].startswith("Build 页面 <specflow_review.output> <findings>")
+
+    text["nodes"]["review"]["prompt"] += " <specflow_build.activations>"
+    project.specflow("edit", "last", project.workflow(json.dumps(text), "edited"))
+    project.specflow("stop", "last")
+    project.specflow("continue", "last")
+    assert any(prompt.startswith("Review.") and prompt.endswith(" 3") for prompt in agent.prompts)
+
+
 def test_a_workflow_of_version_2_and_its_agent_file_open(project):
     shutil.copy(HERE / "agent-servers.json", project.workspace.folder)
     known = read_agents(project.workspace)

@@ -84,7 +84,7 @@ def finished(record: Record, event: ev.NodeFinished) -> list[Address]:
         node.branch = event.branch
         record.traversals[event.node, event.branch] += 1
     if event.source:
-        node.output = record.nodes[event.source].output
+        node.output = node.outcome.output
     return record.set_status([event.node], node.outcome.status)
 
 

@@ -12,11 +12,13 @@ from specflow_ls.engine.decide import decide
 from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.failures import after_failure
 from specflow_ls.engine.invocation import held_to_schema, invocation, wait_seconds
+from specflow_ls.engine.samples import sample
 from specflow_ls.engine.state import State, describe_nodes
 from specflow_ls.text import duration
 from specflow_ls.workflow.cases import Case, Reply
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge, Step, Wait
+from specflow_ls.workflow.names import names_at, sites
+from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge, Step, Wait, output_schema_of
 from specflow_ls.workflow.tokens import PREFIX
 
 _T = TypeVar("_T")
@@ -52,6 +54,8 @@ class CaseRunner:
         self.prompts: defaultdict[str, list[str]] = defaultdict(list)
         self._state = State(graph, header, RUN_DIR)
         self.record = self._state.record
+        names = (name for site in sites(graph) for name in names_at(graph, site))
+        self._named = {graph.source(name.root) for name in names if name[::2] == ("node", "output")}
         self._used = Counter[tuple[str, str]]()
         while event := self._next():
             if isinstance(event, ev.NodeStarted) or (
@@ -90,6 +94,11 @@ class CaseRunner:
             return Reply(branch=reply) if isinstance(self.graph.nodes[name], Branching) else Reply(text=reply)
         return reply
 
+    def _unscripted(self, name: Address) -> str:
+        schema = output_schema_of(self.graph.nodes[name])
+        is_read = schema is not None and name in self._named
+        return json.dumps(sample(schema or {}, name), ensure_ascii=False) if is_read else f"Output of {name}."
+
     def _handoff(self, name: Address) -> str:
         text = self._take("handoffs", self.case.handoffs, name)
         return f"Handoff from {name}." if text is None else text
@@ -100,7 +109,7 @@ class CaseRunner:
             return ev.TurnEnded(node=name, text=self._handoff(name))
         reply = self._reply(name)
         if reply is None and isinstance(node, Step):
-            self._state.apply(ev.TurnEnded(node=name, text=(text := f"Output of {name}.")))
+            self._state.apply(ev.TurnEnded(node=name, text=(text := self._unscripted(name))))
             return ev.OutputValidated(node=name, text=text)  # the case is not about this step's schema
         reply = reply or Reply(branch=self._way_on(name))
         if reply.error:
@@ -121,7 +130,7 @@ class CaseRunner:
         branch, output = reply.branch or (node.BAD if reply.exit_code else node.GOOD), _text_of(reply)
         exit_code = int(branch != node.GOOD) if reply.exit_code is None else reply.exit_code
         checked = ev.Checked(
-            node=name, branch=branch, reason=f"It takes {branch}.", output=output or f"Output of {name}."
+            node=name, branch=branch, reason=f"It takes {branch}.", output=output or self._unscripted(name)
         )
         if not isinstance(node, Command):
             return checked

@@ -36,7 +36,7 @@ async def run_audit(writer: RunWriter, sessions: Sessions, trees: Trees, name: A
         excused, unmask = trees.git.workflow_file(tree), sessions.secrets.unmask
         others = await run_sync(left_by_other_runs, trees.git, changes) if tree == MAIN_TREE else set()
         observed = ObservedChanges(tree, now, changes, lambda path: _meanings(folders, unmask(path)), excused, others)
-    return audit(name, node, step, record.nodes[step].output or "", record.evidence, observed)
+    return audit(name, node, step, record.nodes[step].outcome.output or "", record.evidence, observed)
 
 
 def _meanings(folders: list[Path], declared: str) -> list[str]:

@@ -26,6 +26,7 @@ class RunSecrets(Secrets):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
+        state.mask = self.mask
         self._agents = KnownAgents()
         self._unstored: dict[str, str] = {}  # kept texts, until the event that holds their mask
 
