@@ -2,13 +2,20 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.state import State
-from specflow_ls.text import counted, dollars, duration
+from specflow_ls.text import counted, dollars, duration, quoted
 from specflow_ls.workflow.nodes import Check, Gate
 
+_REHEARSED_PASSES = 20  # a rehearsal has no budget, and a loop may have no other end
 
-def over_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> ev.Asked | ev.BudgetSpent | None:
+
+def over_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> ev.Event | None:
     record, budget, node = state.record, state.graph.workflow.budget, state.node(next_up.node).model
-    if budget is None or record.header.rehearsal:
+    if record.header.rehearsal:
+        passes = record.nodes[next_up.node].activations
+        error = f"The rehearsal found no way out of the loop at {quoted(next_up.node)} in {passes} passes."
+        is_endless = passes >= _REHEARSED_PASSES + len(state.graph.loops.closing)
+        return ev.RunEnded(status="stopped", error=error) if is_endless else None
+    if budget is None:
         return None
     asks_no_agent = isinstance(node, Check) or (isinstance(node, Gate) and node.decider != "agent")
     takes_turn = isinstance(next_up, ev.TurnStarted) or not asks_no_agent

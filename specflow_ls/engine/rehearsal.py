@@ -33,7 +33,7 @@ def _branch(state: State, name: Address, gate: Branching) -> str:
     node = state.node(name)
 
     def preference(branch: str) -> tuple[bool, ...]:
-        back = node.scope.graph.leads_back(node.id, branch)
+        back = node.scope.graph.without_conditions.leads_back(node.id, branch)
         untried_loop = back and not state.record.traversals[name, branch]
         dead_end = not node.taken(branch) and not (isinstance(gate, Check) and branch == gate.GOOD)
         return not untried_loop, state.is_spent(name, branch), dead_end, is_guarded and _only_fails(node, branch), back

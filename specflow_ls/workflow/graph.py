@@ -66,6 +66,12 @@ class Graph:
             successors.sort(key=lambda successor: self.entry(successor[0]))
         return loops
 
+    @cached_property
+    def without_conditions(self) -> "Graph":
+        """As a rehearsal sees it, which takes every edge."""
+        edges = [edge.model_copy(update={"when": ""}) if edge.when else edge for edge in self.workflow.edges]
+        return Graph(self.workflow.model_copy(update={"edges": edges}))
+
     def source(self, name: str) -> str | None:
         """The node that made the text leaving `name`: itself, or what lies behind a run of gates."""
         gates: dict[str, None] = {}

@@ -175,3 +175,16 @@ def test_a_budget_can_end_an_unlimited_loop_and_continue_grants_it_again():
     run.record.ending = None
     run.add(ev.Continued())
     assert (run.run().status(), len(run.prompts("work"))) == ("success", 5)
+
+
+def test_a_rehearsal_of_a_loop_that_only_a_budget_ends_stops():
+    nodes = {
+        "work": step("W."),
+        "loop": route(a={"when": "true", "maxTraversals": "unlimited"}, b={"maxTraversals": 9999}),
+    }
+    text = flow(nodes, ["start > work", "work > loop", "loop.a > work", "loop.b > work"], budget={"turns": 3})
+    run = Simulation(text, rehearsal=True).run()
+    assert (run.status(), run.record.ending.error) == (
+        "stopped",
+        'The rehearsal found no way out of the loop at "work" in 22 passes.',
+    )

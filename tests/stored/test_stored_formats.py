@@ -51,7 +51,8 @@ def test_a_run_of_format_1_keeps_its_reading_and_takes_edits_that_use_names(proj
     text["nodes"]["review"]["prompt"] += " <specflow_build.activations>"
     project.specflow("edit", "last", project.workflow(json.dumps(text), "edited"))
     project.specflow("stop", "last")
-    project.specflow("continue", "last")
+    project.specflow("continue", "last", expect=3)
+    project.specflow("play", "last")
     assert any(prompt.startswith("Review.") and prompt.endswith(" 3") for prompt in agent.prompts)
 
 
