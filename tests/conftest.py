@@ -1,10 +1,15 @@
+import gc
+import os
 import signal
+import sys
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support", "tests.golden")
 
+from tests.support.forking import allowing_forks  # noqa: E402
 from tests.support.project import Project  # noqa: E402
 
 settings.register_profile(
@@ -13,6 +18,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and every program that a test starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through all that is imported
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forks():
+    wanted = sys.platform == "linux" and not os.environ.get("SPECFLOW_TEST_NO_FORK")
+    with allowing_forks() if wanted else nullcontext():
+        yield
 
 
 @pytest.fixture

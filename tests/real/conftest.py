@@ -16,7 +16,7 @@ from tests.real.shared import until_the_end
 from tests.support.project import REPOSITORY
 
 INSIDE = "SPECFLOW_TEST_ISOLATED"
-PASSED_ON = ("PATH", "TERM", "TMPDIR", "SPECFLOW_TEST_NO_SKIP", "SPECFLOW_TEST_SCREENSHOTS")
+PASSED_ON = ("PATH", "TERM", "TMPDIR", "SPECFLOW_TEST_NO_FORK", "SPECFLOW_TEST_NO_SKIP", "SPECFLOW_TEST_SCREENSHOTS")
 TOOLS = REPOSITORY / ".tools"
 _ISOLATION = ["unshare", "-n" if os.geteuid() == 0 else "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 

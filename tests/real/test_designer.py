@@ -234,7 +234,7 @@ def test_a_react_project_starts_when_asked_is_pointed_at_and_outlives_its_dev_se
     folder = design_folder(project)
     shutil.copytree(TOOLS / "react/node_modules", folder / "node_modules", symlinks=True, copy_function=shutil.copy)
     with start_design(project) as design, open_designer(design.site.url) as page:
-        server = psutil.Process(design.site.process.pid)
+        server = psutil.Process(design.site.pid)
 
         def vite():
             return [one for one in server.children(recursive=True) if ".bin/vite" in " ".join(one.cmdline())]

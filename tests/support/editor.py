@@ -9,6 +9,7 @@ from lsprotocol import types
 from pytest_lsp import LanguageClient, client_capabilities
 
 from specflow_ls.lsp.protocol import plain_converter
+from tests.support.forking import forked, program_id
 from tests.support.project import SPECFLOW_LS
 from tests.support.waiting import eventually
 
@@ -122,14 +123,14 @@ class Editor:
 
     @property
     def pid(self):
-        return self.client._server.pid
+        return program_id(self.client._server.pid)
 
 
 @asynccontextmanager
 async def start_editor(project, client="visual-studio-code", encoding=None, options=None, **specflow):
     """`specflow` holds the client's experimental capabilities."""
     editor = Editor()
-    await editor.client.start_io(SPECFLOW_LS, "--stdio", cwd=project.base, env=project.env)
+    await editor.client.start_io(*forked(SPECFLOW_LS, "--stdio"), cwd=project.base, env=project.env)
     capabilities = client_capabilities(client)
     capabilities.experimental = {"specflow": specflow} if specflow else None
     if encoding:

@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
+from tests.support.forking import forked
 from tests.support.project import SPECFLOW
 
 
@@ -26,7 +27,6 @@ class Tools:
 
 @asynccontextmanager
 async def connected(project):
-    async with Client(
-        StdioServerParameters(command=SPECFLOW, args=["mcp"], cwd=project.root, env=project.env)
-    ) as client:
+    command, *args = forked(SPECFLOW, "mcp")
+    async with Client(StdioServerParameters(command=command, args=args, cwd=project.root, env=project.env)) as client:
         yield Tools(client)

@@ -16,6 +16,7 @@ from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.workspace.layout import Workspace
 from tests.support.acp_schema import check_requests
+from tests.support.forking import forked
 from tests.support.waiting import until
 from tests.support.windows import windows_variables
 
@@ -138,8 +139,9 @@ class Project:
         return agent
 
     def specflow(self, *args, expect=0, input="", cwd=None):
+        program = [*self.wrapper, SPECFLOW] if self.wrapper else forked(SPECFLOW)
         result = subprocess.run(
-            [*self.wrapper, SPECFLOW, *map(str, args)],
+            [*program, *map(str, args)],
             cwd=cwd or self.root,
             env=self.env,
             input=input,

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing, contextmanager
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+from tests.support.forking import forked, program_id
 from tests.support.project import SPECFLOW
 from tests.support.waiting import PATIENCE
 
@@ -46,11 +47,16 @@ def start_site(project, *arguments):
     log = project.base / "serve.log"
     with log.open("w") as errors:
         process = subprocess.Popen(
-            [SPECFLOW, *arguments], cwd=project.root, env=project.env, stdout=subprocess.PIPE, stderr=errors, text=True
+            forked(SPECFLOW, *arguments),
+            cwd=project.root,
+            env=project.env,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
         )
     try:
         site = Site(process.stdout.readline().strip())
-        site.process = process
+        site.process, site.pid = process, program_id(process.pid)
         yield site
     finally:
         process.kill()
