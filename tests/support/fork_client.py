@@ -17,12 +17,14 @@ posix.umask(umask := posix.umask(0))
 files = b"".join(number.to_bytes(4, sys.byteorder) for number in (0, 1, 2, posix.open(".", posix.O_PATH)))
 
 server = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
-server.connect(address)
-server.sendmsg(
-    [marshal.dumps((command, environment, umask, f"{address}.{posix.getpid()}"))],
-    [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, files)],
-)
-if not (pid := int(server.recv(32))):
+request = marshal.dumps((command, environment, umask, f"{address}.{posix.getpid()}"))
+try:
+    server.connect(address)
+    server.sendmsg([request], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, files)])
+    pid = int(server.recv(32) or 0)
+except OSError:  # the request is too long, or the server has ended
+    pid = 0
+if not pid:
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(number, _signal.SIG_DFL)
     posix.execve(command[0], command, environment)
