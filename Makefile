@@ -6,6 +6,8 @@ SERVER_SOURCES := $(shell find specflow_ls -type f ! -name '*.pyc') docs/checks.
 # The core of the suite: what needs no sh, no signals and no pseudo-terminal.
 WINDOWS_TESTS := $(addprefix tests/,windows syntax workflow engine ide cli/test_run.py runs/test_controls.py \
   lsp/test_editing.py lsp/test_running.py)
+# pip compiles nothing, so without a cache each pytest worker would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-fast test-real test-windows lint bench soak schemas screenshot vsix install
 
