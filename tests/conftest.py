@@ -37,3 +37,9 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", project.env["HOME"])  # for runners that a test starts from this process
     yield project
     project.close()
+
+
+@pytest.fixture
+def forked_nodes(project):
+    """Forks the `specflow` of command nodes too. Not for a test that cuts such a node off: its children would stay."""
+    project.env["SPECFLOW_TEST_FORK_NODES"] = "1"

@@ -5,6 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.real.openspec import (
     API,
     API_FILES,
@@ -24,7 +26,7 @@ from tests.real.openspec import (
 from tests.support.flows import report, rule, sh
 from tests.support.waiting import until
 
-pytestmark = needs_openspec
+pytestmark = [needs_openspec, pytest.mark.usefixtures("forked_nodes")]
 
 ONLY_API = TASKS.partition("## 2.")[0]
 

@@ -6,6 +6,8 @@ from specflow_ls.recipes.compose.planning import slug
 from tests.support import composing as c
 from tests.support.flows import rule, sh
 
+pytestmark = pytest.mark.usefixtures("forked_nodes")
+
 
 def composed(project, *flags, goal=c.GOAL, expect=0, cwd=None):
     return project.specflow("compose", goal, "--verify", c.VERIFY, *flags, expect=expect, cwd=cwd)

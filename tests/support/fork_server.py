@@ -55,6 +55,13 @@ def read_at_start(environment):
     return locale, {name: environment[name] for name in names if name.startswith((b"PYTHON", b"LD_", b"TZ"))}
 
 
+def can_fork(command, environment):
+    """What a fork starts is out of a watchdog's reach, so a command node is forked only for a test that allows it."""
+    is_a_node = command[1:4] == ["-P", "-m", "specflow_ls"]
+    is_allowed = not is_a_node or b"SPECFLOW_TEST_FORK_NODES" in environment
+    return is_allowed and read_at_start(environment) == read_at_start(os.environb)
+
+
 def serve(listener):
     """Returns only in a fork, with what that is to run."""
     woken, wake = socket.socketpair()
@@ -76,7 +83,7 @@ def serve(listener):
             client = listener.accept()[0]
             message, files, _, _ = socket.recv_fds(client, 1 << 18, 4)
             request = marshal.loads(message) if message else None
-            if not request or read_at_start(request[1]) != read_at_start(os.environb):
+            if not request or not can_fork(*request[:2]):
                 with client:
                     tell(client, 0)  # it starts the program itself
             elif pid := os.fork():
