@@ -12,10 +12,12 @@ from specflow_ls.workflow.nodes import Step
 
 def step_exchanges(
     graph: Graph, header: ev.Header, events: Iterable[ev.Event], session: SessionId, run_dir: str
-) -> list[tuple[str, str]]:
-    """The prompt and reply of each finished step turn in the session's present conversation."""
-    state, found = State(graph, header, run_dir), list[tuple[str, str]]()
+) -> list[tuple[str | None, str]]:
+    """The prompt and reply of each finished step turn in the session's present conversation. A chat has no prompt."""
+    state, found = State(graph, header, run_dir), list[tuple[str | None, str]]()
     for event in events:
+        if isinstance(event, ev.Chatted) and event.session == session:
+            found.append((None, event.text))
         if isinstance(event, ev.NodeStarted | ev.TurnEnded):
             step = state.node(event.node).model
             if isinstance(step, Step) and state.node(event.node).session == session:

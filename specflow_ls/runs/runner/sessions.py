@@ -180,9 +180,10 @@ class Sessions:
         """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
         folder = self._writer.folder
         journal = JournalReader(folder.journal)
-        recorded = step_exchanges(
+        turns = step_exchanges(
             read_snapshot(folder, journal.header), journal.header, journal.read(), name, str(folder.artifacts)
         )
+        recorded = [(prompt, reply) for prompt, reply in turns if prompt is not None]
         logged = exchanges(folder.log, name)
         return logged if {reply for _, reply in recorded} <= {reply for _, reply in logged} else recorded
 
