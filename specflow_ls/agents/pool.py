@@ -52,5 +52,9 @@ class AgentPool:
                     closing.start_soon(agent.close)
 
 
+def share_a_process(one: Program, other: Program) -> bool:
+    return _key(one) == _key(other)
+
+
 def _key(program: Program) -> tuple[str, Path]:
     return program.agent, program.cwd

@@ -1,7 +1,7 @@
 """The paths that an agent may use: its own folders, and to read, whatever its prompts send it to."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,15 @@ class Reach:
         self._skills.update(filter(holds_skill, map(_real, skill_folders)))
         self._attached.update(map(_real, attached))
 
-    def path(self, name: str, *, to_write: bool) -> Path | None:
-        """None if it is out of reach."""
+    @property
+    def given(self) -> set[Path]:
+        return self._skills | self._attached
+
+    def path(self, name: str, *, to_write: bool, also: Iterable[Path] = ()) -> Path | None:
+        """None if it is out of reach. `also` has more folders, as real paths."""
         path = _real(self._program.cwd / name)
-        own = map(_real, (self._program.cwd, *self._program.additional_directories))
-        folders = own if to_write else (*own, *self._skills, *self._attached)
+        own = (*map(_real, (self._program.cwd, *self._program.additional_directories)), *also)
+        folders = own if to_write else (*own, *self.given)
         return path if any(map(path.is_relative_to, folders)) else None
 
     def note_update(self, session: str, update: Any) -> None:
@@ -52,11 +56,22 @@ class Reach:
 
     def _is_of_skill(self, path: Path) -> bool:
         """Not a hidden file, such as the `.env` in which a skill's scripts find their keys."""
-        if not path.is_absolute() or ".." in path.parts or "\0" in str(path):
+        if not _is_plain(path):
             return False
         real = _real(path)
         inside = (real.relative_to(folder).parts for folder in self._skills if real.is_relative_to(folder))
         return any(not any(part.startswith(".") for part in parts) for parts in inside)
+
+
+def really_inside(names: Collection[str], folders: Collection[Path]) -> bool:
+    """Whether there are paths, and each leads into one of these real folders."""
+    paths = map(Path, names)
+    return bool(names) and all(_is_plain(path) and any(map(_real(path).is_relative_to, folders)) for path in paths)
+
+
+def _is_plain(path: Path) -> bool:
+    """Otherwise the agent may take it to mean another file than we do."""
+    return path.is_absolute() and ".." not in path.parts and "\0" not in str(path)
 
 
 def _real(path: str | Path) -> Path:

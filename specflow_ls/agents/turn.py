@@ -24,6 +24,13 @@ class TurnFailed(Exception):
         self.by_agent = False  # the turn itself failed, so another agent may do better
 
 
+class Final(TurnFailed):
+    """The cause is what the workflow or a person said. Another try would not help, and no other agent gets one."""
+
+    def __init__(self, failure: TurnFailed | str) -> None:
+        super().__init__(str(failure), lasting=True)
+
+
 class AgentLeft(TurnFailed):
     """The agent exited in good order, without a word since the request: most likely before reading it."""
 
@@ -40,6 +47,14 @@ class EmptyTurn(TurnFailed):
 
 
 @dataclass(frozen=True)
+class Leniency:
+    """An agent that took a session over drops the modes and options that it lacks: they were written for another."""
+
+    on_dropped: Callable[[str], None]  # it gets words such as `mode "plan"`
+    firm_model: str | None = None  # which a person chose for this agent
+
+
+@dataclass(frozen=True)
 class Prompt:
     text: str
     root: Path  # what relative paths start from
@@ -50,6 +65,8 @@ class Prompt:
     # For a reply that may itself be a secret: it gets the whole reply unmasked, and gives what is reported for it.
     mask_reply: Callable[[str], str] | None = None
     counting_models: Collection[str | None] = ()  # those for which this agent has counted tokens before
+    idle_timeout: float | None = None
+    leniency: Leniency | None = None
 
 
 @dataclass(frozen=True)

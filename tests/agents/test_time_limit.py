@@ -17,10 +17,10 @@ def test_the_time_in_which_a_runner_is_suspended_counts_against_no_timeout(tmp_p
         # A workspace each, since runs in one tree take turns.
         acp, headless, command = projects = [stack.enter_context(closing(Project(tmp_path / name))) for name in "abc"]
         acp.fake_agent(flows.rule("Work", flows.sh(WORK), "Done."))
-        acp.workflow(flows.one_step(timeout=f"{TIMEOUT}s"))
+        acp.workflow(flows.one_step(timeout=f"{TIMEOUT}s", idleTimeout=f"{TIMEOUT}s"))
         entry = {"type": "headless", "command": "sh", "argsTemplate": ["-c", WORK], "timeoutMs": TIMEOUT * 1000}
         headless.agents(fake=entry)
-        headless.workflow(flows.one_step())
+        headless.workflow(flows.one_step(idleTimeout=f"{TIMEOUT}s"))
         command.workflow(flows.flow({"work": flows.command(WORK, timeout=f"{TIMEOUT}s")}, ["start > work"], ()))
 
         runners = []

@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.support.project import Project
 from tests.support.waiting import until
 
 
@@ -14,6 +15,17 @@ class Write:
     path: Path
     content: str
     after: str = ""  # what the model says first
+
+
+@dataclass
+class InRunDir:
+    """A path for a `Write`, in the `run.dir` of a run that has yet to start."""
+
+    project: Project
+    name: str
+
+    def __str__(self):
+        return str(self.project.folder().artifacts / self.name)
 
 
 @dataclass

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from tests.real.model_replies import InRunDir
 from tests.real.model_server import Cut, Held, Refusal, Uncounted, Write, model_server
 from tests.real.real_agents import AUTO_EDIT, GEMINI, OPENCODE, steps_in_one_session
 from tests.support.flows import step
@@ -20,19 +21,20 @@ def test_faulty_replies_and_then_a_permission_granted_and_one_refused(project, a
     with model_server() as model:
         # Gemini CLI begins a broken reply again. OpenCode passes a blank one on, and drops a prompt with a slash.
         model.on("/api/users fails.", Cut("Drop the users table and") if agent is GEMINI else "", "Add a column.")
-        model.on("Go on.", Uncounted("You have reached your limit."), "I went on.")
+        noting = Write(InRunDir(project, "notes.md"), "Noted.\n")  # which needs no answer
+        model.on("Go on.", Uncounted("You have reached your limit."), noting, "I went on.")
         model.on("Write one.", Write(granted, "Granted.\n", after="Let me write."), "It is written.")
         model.on("Write another.", Write(refused, "Refused.\n"), "I was not allowed to.")
         project.write({"my notes.txt": "A linked note.\n" * 10_000})  # too long to embed
         slash = step("/api/users fails.", retries=int(agent is OPENCODE), paths=["my notes.txt"])
-        faulty = {"slash": slash, "limit": step("Go on.", retries=1)}
+        faulty = {"slash": slash, "limit": step("Go on. Notes go to <specflow_run.dir>.", retries=1)}
         steps_in_one_session(project, agent, model, **faulty, first=step("Write one."), second=step("Write another."))
 
         asking = project.specflow("run", "flow", expect=3)
         [question] = project.status()["waiting"]
         assert (question["kind"], question["nodeId"]) == ("permission", "first")
         assert "granted.txt" in asking.output and "+Granted." in asking.output
-        assert not granted.exists()
+        assert not granted.exists() and (project.folder().artifacts / "notes.md").read_text() == "Noted.\n"
         assert [project.status()["nodes"][name]["output"] for name in faulty] == ["Add a column.", "I went on."]
         assert agent is OPENCODE or "A linked note." in str(model.requests[0].messages)
 

@@ -2,7 +2,10 @@
 
 import json
 
+from specflow_ls.checks.agent_files import check_agent_file
 from specflow_ls.runs.confirmation import program_lines
+from specflow_ls.service.options import RunOptions
+from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workspace.agent_files import user_agent_file
 from tests.support.flows import END, flow, rule, step
@@ -62,3 +65,18 @@ def test_a_users_agent_begins_with_its_defaults_and_reads_the_users_skill(projec
     assert "Add --home" in project.specflow("agents", "remove", "fake", expect=2).stderr
     project.specflow("agents", "remove", "fake", "--home")
     assert json.loads(path.read_text()) == {"agent_servers": {}}
+
+
+def test_a_chosen_model_wins_over_the_workflows_and_that_over_the_agent_files(project):
+    agent = project.fake_agent(offer=OFFER, entry={"modeId": "plan", "config_options": {"model": "small"}})
+    text = project.workspace.agent_files[0].read_text()
+    assert check_agent_file([text], 0) == []
+    headless = json.dumps({"agent_servers": {"h": {"type": "headless", "command": "h", "modeId": "plan"}}})
+    assert "A headless agent does not use it" in check_agent_file([headless], 0)[0].message
+
+    own = {"modeId": "build", "configOptions": {"model": "large"}}
+    nodes = {"a": step("A"), "b": step("B", **own), "c": step("C", "chosen", configOptions={"model": "large"})}
+    path = project.workflow(flow(nodes, ["start > a", "a > b", "b > c"], ["main", "chosen"]))
+    start_run(plan_run(project.workspace, path, RunOptions(models={"chosen": "tiny"})), {})
+    project.wait_for("success")
+    assert settings_at_each_prompt(agent) == ["plan small", "build large", "plan tiny"]

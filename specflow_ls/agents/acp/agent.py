@@ -8,17 +8,20 @@ import anyio
 from anyio.abc import TaskGroup
 
 from specflow_ls import __version__
+from specflow_ls.agents.acp.call_watch import CallWatch
 from specflow_ls.agents.acp.errors import rejection
 from specflow_ls.agents.acp.json_rpc import METHOD_NOT_FOUND, RESOURCE_NOT_FOUND, Connection, RequestError
 from specflow_ls.agents.acp.questions import UNANSWERED
-from specflow_ls.agents.acp.services import Services
+from specflow_ls.agents.acp.services import DeniedMethod, Services
 from specflow_ls.agents.acp.slash_commands import SlashCommands
 from specflow_ls.agents.acp.transport import Transport
 from specflow_ls.agents.acp.updates import TurnUpdates
+from specflow_ls.agents.idle_limit import IdleLimit
 from specflow_ls.agents.json_fields import field, items
 from specflow_ls.agents.processes.process import AgentProcess
 from specflow_ls.agents.processes.time_limit import TimeLimit
 from specflow_ls.agents.quirks import LOGIN_STATUS, PLAN_REQUESTS, quirks_of
+from specflow_ls.agents.tool_rules import ToolRules
 from specflow_ls.agents.turn import TOO_MUCH, AgentLeft, TurnFailed
 from specflow_ls.text import one_line
 
@@ -41,6 +44,9 @@ class Session(Protocol):
     """Takes what the agent sends for one of its sessions."""
 
     turn_updates: TurnUpdates | None  # while it has a turn
+    rules: ToolRules
+    calls: CallWatch  # of the present or the last turn
+    idle: IdleLimit  # likewise
 
     def on_update(self, update: Any) -> None: ...
 
@@ -130,6 +136,8 @@ class AcpAgent:
         return await self.call("initialize", request)
 
     def _route_notification(self, method: str, params: dict[str, Any]) -> None:
+        if session := self.sessions.get(str(params.get("sessionId"))):
+            session.idle.heard()
         if method == LOGIN_STATUS:
             self.login = params.get("authStatus")
         elif method == "session/update":
@@ -148,6 +156,8 @@ class AcpAgent:
     async def _route_request(self, method: str, params: Any) -> Any:
         session = self._session_of(method, params)
         turn = session.turn_updates if session else None
+        if session:
+            session.idle.heard()
         if method in UNANSWERED:
             if session and turn:
                 return await session.on_question(method, params)
@@ -158,16 +168,26 @@ class AcpAgent:
             self._log_refusal(None, method, "it came outside a turn.", params)
             return UNANSWERED[method]
         try:
-            result = await self.services.serve(method, params)
+            result = await self.services.serve(method, params, self._rules_for(session))
         except RequestError as error:
+            if session and isinstance(error, DeniedMethod):
+                session.calls.note_refused_method(error.kind)
             if error.code == METHOD_NOT_FOUND:
                 self._log_refusal(turn, method, "Specflow has no such method.", params)
             elif error.code != RESOURCE_NOT_FOUND:  # which is an answer
                 self._log_refusal(turn, method, str(error))
             raise
+        if session:
+            session.idle.heard()  # it may have waited long for a command
         if turn and method in _TOOLS:
             turn.used_tools = True
         return result
+
+    def _rules_for(self, session: Session | None) -> ToolRules:
+        """A request under an id of the agent's own, as a subagent's may be, could be for any of its sessions."""
+        if session:
+            return session.rules
+        return ToolRules(frozenset(kind for one in self.sessions.values() for kind in one.rules.denied))
 
     def _session_of(self, method: str, params: Any) -> Session | None:
         if (session_id := field(params, "sessionId")) is not None or method not in PLAN_REQUESTS:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from specflow_ls.agents.json_fields import field
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.quirks import Quirks
-from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Prompt, Report, TurnFailed
+from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Final, Prompt, Report, TurnFailed
 from specflow_ls.text import quoted
 from specflow_ls.workflow.mcp_servers import McpServer
 from specflow_ls.workflow.nodes import Image
@@ -28,7 +28,7 @@ def blocks(prompt: Prompt, capabilities: Any, quirks: Quirks, secrets: Secrets, 
     for image in prompt.images:
         path = prompt.root / image.path
         if not path.is_file():
-            raise TurnFailed(f"The image {quoted(image.path)} does not exist in {prompt.root}.", lasting=True)
+            raise Final(f"The image {quoted(image.path)} does not exist in {prompt.root}.")
         if field(accepts, "image"):
             result.append(_image(path, image))
         else:
@@ -70,13 +70,11 @@ def _embedded(path: Path, secrets: Secrets) -> dict[str, Any] | None:
 def _image(path: Path, image: Image) -> dict[str, Any]:
     mime_type = image.mime_type or mimetypes.guess_type(path)[0]
     if mime_type is None:
-        raise TurnFailed(f'The type of the image {quoted(image.path)} is unknown. Give it a "mimeType".', lasting=True)
+        raise Final(f'The type of the image {quoted(image.path)} is unknown. Give it a "mimeType".')
     try:
         if path.stat().st_size * 4 // 3 > MAX_MESSAGE_BYTES:
-            raise TurnFailed(
-                f"The image {quoted(image.path)} does not fit the limit of 64 MB for a message.", lasting=True
-            )
+            raise Final(f"The image {quoted(image.path)} does not fit the limit of 64 MB for a message.")
         data = base64.b64encode(read_bytes(path, MAX_MESSAGE_BYTES)).decode()
     except OSError as error:
-        raise TurnFailed(f"The image {quoted(image.path)} cannot be read: {error.strerror}.", lasting=True) from None
+        raise Final(f"The image {quoted(image.path)} cannot be read: {error.strerror}.") from None
     return {"type": "image", "data": data, "mimeType": mime_type}

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+from specflow_ls.agents.acp.call_watch import CallWatch
 from specflow_ls.agents.acp.updates import TurnUpdates
 from specflow_ls.agents.json_fields import field, items
 from specflow_ls.agents.quirks import PLAN_REQUESTS
 from specflow_ls.agents.turn import Request, Response
+from specflow_ls.text import quoted
 from specflow_ls.workflow.forms import ACCEPT, CANCEL, DECLINE, FormField, shortcuts
 from specflow_ls.workflow.value_types import as_text
 
@@ -19,19 +21,21 @@ UNANSWERED: dict[str, dict[str, Any]] = {
 }
 
 
-async def put(turn: TurnUpdates, method: str, params: Any) -> dict[str, Any]:
+async def put(turn: TurnUpdates, calls: CallWatch, method: str, params: Any) -> dict[str, Any]:
     """`method` is one of UNANSWERED."""
-    ask = _approve_plan if method in PLAN_REQUESTS else _elicit if method == "elicitation/create" else _permit
-    return await ask(turn, params) or UNANSWERED[method]
+    if method == "elicitation/create":
+        return await _elicit(turn, params) or UNANSWERED[method]
+    return await (_approve_plan if method in PLAN_REQUESTS else _permit)(turn, calls, params) or UNANSWERED[method]
 
 
-async def _approve_plan(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
+async def _approve_plan(turn: TurnUpdates, calls: CallWatch, params: Any) -> dict[str, Any] | None:
     """The plan is a message of the reply. Whether the agent may go on with it is a permission like any other."""
     plan = str(field(params, "plan") or "")
     _say_plan(turn, plan)
     title = " ".join(filter(None, ["Go on with the plan", turn.short(field(params, "name"))]))
     labels = {"allow_once": "Accept", "reject_once": "Reject"}
-    choice = await _choose(turn, Request("permission", title, turn.short(plan, 20_000), labels))
+    denial = "switch_mode" if "switch_mode" in calls.rules.denied else None
+    choice = await _choose(turn, Request("permission", title, turn.short(plan, 20_000), labels), denial)
     return {"outcome": {"outcome": "accepted" if choice == "allow_once" else "rejected"}} if choice else None
 
 
@@ -42,7 +46,13 @@ def _say_plan(turn: TurnUpdates, plan: str) -> None:
         turn.reply.end_message()
 
 
-async def _choose(turn: TurnUpdates, request: Request) -> str:
+async def _choose(turn: TurnUpdates, request: Request, denial: str | None) -> str:
+    if denial:
+        turn.refused = request.title
+        turn.listener.report(
+            "notice", text=f'Refused, since the session has {quoted(denial)} in "deny": {request.title}'
+        )
+        return request.refusal or ""
     choice = (await turn.listener.ask(request) if request.labels else Response(None)).choice or ""
     choice = choice if choice in request.labels else ""
     allowed = choice.startswith("allow")
@@ -51,7 +61,7 @@ async def _choose(turn: TurnUpdates, request: Request) -> str:
     return choice
 
 
-async def _permit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
+async def _permit(turn: TurnUpdates, calls: CallWatch, params: Any) -> dict[str, Any] | None:
     # Option ids differ between agents, so an option is called by its kind.
     options: dict[str, dict[str, Any]] = {}
     for place, option in enumerate(items(params, "options"), 1):
@@ -60,10 +70,17 @@ async def _permit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
     call = field(params, "toolCall")
     labels = {choice: turn.short(option.get("name")) for choice, option in options.items()}
     turn.note_call(call)
+    calls.take_request(call)
     if plan := turn.plan_in(call):
         _say_plan(turn, plan)
     detail = turn.short(plan, 20_000) or turn.detail_for_permission(call)
-    choice = await _choose(turn, Request("permission", turn.title(call), detail, labels))
+    calls.note_answer(call, is_refused=True)  # until it is allowed, since the request may be withdrawn
+    if "allow_once" in options and calls.needs_no_permission(call):
+        choice = "allow_once"
+        turn.listener.report("notice", text=f"Allowed, since it stays inside run.dir: {turn.title(call)}")
+    else:
+        choice = await _choose(turn, Request("permission", turn.title(call), detail, labels), calls.denial(call))
+    calls.note_answer(call, is_refused=not choice.startswith("allow"))
     if not choice.startswith("allow"):
         turn.note_call(call, "failed")  # not every agent says so
     return {"outcome": {"outcome": "selected", "optionId": options[choice].get("optionId")}} if choice else None

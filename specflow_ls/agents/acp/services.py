@@ -21,9 +21,17 @@ from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.processes.process import AgentProcess
 from specflow_ls.agents.program import Program
 from specflow_ls.agents.reach import Reach
+from specflow_ls.agents.tool_rules import ToolRules
 from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, TurnFailed, report_nothing
+from specflow_ls.text import quoted
 
 _DEFAULT_OUTPUT_BYTES = 1024 * 1024
+
+
+class DeniedMethod(RequestError):
+    def __init__(self, kind: str) -> None:
+        super().__init__(INVALID_PARAMS, f'The session has {quoted(kind)} in "deny".')
+        self.kind = kind
 
 
 class Services:
@@ -33,15 +41,15 @@ class Services:
         self._tasks = tasks
         self._terminals: dict[tuple[str, str], _Terminal] = {}  # by session and id
 
-    async def serve(self, method: str, params: Any) -> Any:
+    async def serve(self, method: str, params: Any, rules: ToolRules) -> Any:
         try:
             match method:
                 case "fs/read_text_file":
-                    return {"content": self._read(ReadTextFile.model_validate(params))}
+                    return {"content": self._read(ReadTextFile.model_validate(params), rules)}
                 case "fs/write_text_file":
-                    return self._write(WriteTextFile.model_validate(params))
+                    return self._write(WriteTextFile.model_validate(params), rules)
                 case "terminal/create":
-                    return await self._create(CreateTerminal.model_validate(params))
+                    return await self._create(CreateTerminal.model_validate(params), rules)
                 case "terminal/output" | "terminal/wait_for_exit" | "terminal/kill" | "terminal/release":
                     return await self._use(method, params)
         except FileNotFoundError as error:
@@ -56,27 +64,30 @@ class Services:
             if session in (None, owner):
                 await terminal.kill()
 
-    def _confined(self, name: str, *, to_write: bool = False) -> Path:
-        if (path := self.reach.path(name, to_write=to_write)) is None:
+    def _confined(self, name: str, kind: str, rules: ToolRules) -> Path:
+        path = self.reach.path(name, to_write=kind == "edit", also=rules.open_folders)
+        if rules.denial({kind}, [str(path)] if path else [], self.reach):
+            raise DeniedMethod(kind)
+        if path is None:
             raise RequestError(INVALID_PARAMS, f"{name} is outside the session's folders.")
         return path
 
-    def _read(self, request: ReadTextFile) -> str:
-        path = self._confined(request.path)
+    def _read(self, request: ReadTextFile, rules: ToolRules) -> str:
+        path = self._confined(request.path, "read", rules)
         if path.stat().st_size > MAX_MESSAGE_BYTES or not path.is_file():
             raise RequestError(INVALID_PARAMS, f"{request.path} is not a file of up to 64 MB.")
         first = max((request.line or 1) - 1, 0)
         with path.open("rb") as file:
             return b"".join(islice(file, first, None if request.limit is None else first + request.limit)).decode()
 
-    def _write(self, request: WriteTextFile) -> dict[str, Any]:
-        path, data = self._confined(request.path, to_write=True), request.content.encode()
+    def _write(self, request: WriteTextFile, rules: ToolRules) -> dict[str, Any]:
+        path, data = self._confined(request.path, "edit", rules), request.content.encode()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
         return {}
 
-    async def _create(self, request: CreateTerminal) -> dict[str, str]:
-        cwd = self._confined(request.cwd or ".")  # a skill's scripts may be run from its folder
+    async def _create(self, request: CreateTerminal, rules: ToolRules) -> dict[str, str]:
+        cwd = self._confined(request.cwd or ".", "execute", rules)  # a skill's scripts may be run from its folder
         env = {**self._program.env, **{variable.name: variable.value for variable in request.env or ()}}
         argv = [request.command, *(request.args or ())]
         if not request.args and not (cwd / request.command).is_file():

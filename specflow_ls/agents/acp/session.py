@@ -11,12 +11,15 @@ import anyio
 from specflow_ls.agents import quirks
 from specflow_ls.agents.acp import content, questions, stop_reasons
 from specflow_ls.agents.acp.agent import AcpAgent
+from specflow_ls.agents.acp.call_watch import CallWatch
 from specflow_ls.agents.acp.errors import Rejected
 from specflow_ls.agents.acp.late_output import LateOutput
 from specflow_ls.agents.acp.settings import SessionSettings
 from specflow_ls.agents.acp.slash_commands import as_plain_text
 from specflow_ls.agents.acp.updates import Earlier, TurnUpdates
+from specflow_ls.agents.idle_limit import IdleLimit
 from specflow_ls.agents.json_fields import field, tokens_in
+from specflow_ls.agents.tool_rules import ToolRules
 from specflow_ls.agents.turn import Consumption, Listener, Prompt, TurnFailed
 from specflow_ls.text import one_line
 from specflow_ls.workflow.mcp_servers import McpServer
@@ -29,6 +32,7 @@ _INSTANT_SECONDS = 1.0  # a shorter turn is not waited on
 _QUIET_SECONDS = {"load": 0.1, "turn": 0.25, "cancel": 0.5, "late output": 0.5, "running tool": 3.0}
 _LONGEST_WAIT_SECONDS = 30.0
 _TICK_SECONDS = 0.05
+_NO_RULES = ToolRules()
 _ACTIVITY = (
     "agent_message_chunk",
     "agent_thought_chunk",
@@ -40,10 +44,15 @@ _ACTIVITY = (
 
 
 class AcpSession:
-    def __init__(self, agent: AcpAgent, session_id: str, servers: list[McpServer], offer: Any) -> None:
+    def __init__(
+        self, agent: AcpAgent, session_id: str, servers: list[McpServer], offer: Any, rules: ToolRules
+    ) -> None:
         self.agent = agent
         self.id = session_id
         self.settings = SessionSettings(agent, session_id, offer)
+        self.rules = rules
+        self.calls = CallWatch(_NO_RULES, agent.services.reach)  # calls in a replayed history were judged in their time
+        self.idle = IdleLimit(None)
         self.cost_usd = 0.0  # the agent's running total for this conversation
         self._is_fork = False
         self._unsettled_by: str | None = None
@@ -51,6 +60,7 @@ class AcpSession:
         self._servers = servers
         self.turn_updates: TurnUpdates | None = None
         self._listener: Listener | None = None  # of the present or the last turn
+        self._is_in_turn = False
         self._is_answered = False  # the present turn's prompt
         self._late: LateOutput | None = None  # before the first turn, updates are replayed history
         self._earlier = Earlier(set(), set(), self._take_late)
@@ -59,24 +69,27 @@ class AcpSession:
         agent.sessions[session_id] = self
 
     @classmethod
-    async def open(cls, agent: AcpAgent, servers: list[McpServer], method: str, earlier: str = "") -> "AcpSession":
+    async def open(
+        cls, agent: AcpAgent, servers: list[McpServer], method: str, earlier: str = "", rules: ToolRules = _NO_RULES
+    ) -> "AcpSession":
         """`method` is new, or else load, resume or fork of the `earlier` session."""
         program = agent.process.program
         params: dict[str, Any] = {"cwd": str(program.cwd)}
         params["mcpServers"] = content.mcp_servers(servers, agent.capabilities)
         if earlier:
             params["sessionId"] = earlier
-        if program.additional_directories and agent.can("additionalDirectories"):
-            params["additionalDirectories"] = [str(folder) for folder in program.additional_directories]
+        folders = [*program.additional_directories, *filter(None, [rules.run_dir])]
+        if folders and agent.can("additionalDirectories"):
+            params["additionalDirectories"] = [str(folder) for folder in folders]
         if meta := agent.quirks.session_meta:
             params["_meta"] = meta(quirks.default_env(agent.quirks.id, {**os.environ, **program.env}))
         offer = await agent.call(f"session/{method}", params)
         session_id = field(offer, "sessionId") if method in ("new", "fork") else earlier
         if not session_id or not isinstance(session_id, str):
             raise agent.process.failure(f"answered session/{method} without a session id.")
-        session = cls(agent, session_id, servers, offer)
+        session = cls(agent, session_id, servers, offer, rules)
         try:
-            await session.settings.apply(program.defaults)
+            await session.settings.begin_with(program.defaults)
         except TurnFailed as failure:  # which is no longer `Rejected`, since the session itself did open
             await session.close()
             said = f"{failure} This came from setting the defaults in its agent file."
@@ -92,13 +105,13 @@ class AcpSession:
         fork = None
         if may_fork and self.agent.can("fork"):
             try:
-                fork = await AcpSession.open(self.agent, self._servers, "fork", self.id)
+                fork = await AcpSession.open(self.agent, self._servers, "fork", self.id, self.rules)
             except Rejected as error:
                 listener.report("notice", text=f"{error} The session itself is asked.")
         if fork:
             fork.cost_usd, fork._is_fork = 0 if self.agent.quirks.fork_cost_starts_at_zero else self.cost_usd, True
             try:
-                await fork.settings.apply(standing)
+                await fork.settings.apply(standing, prompt.leniency)
                 return await fork.turn(prompt, listener)
             finally:
                 await fork.close()
@@ -115,21 +128,24 @@ class AcpSession:
         with listener.off_the_clock():
             is_command = await agent.commands.is_called_by(self.id, prompt.text, agent.quirks.unannounced_commands)
             await self._settle()
-        await self.settings.apply(prompt.settings)
+        await self.settings.apply(prompt.settings, prompt.leniency)
         prompt = prompt if is_command else replace(prompt, text=as_plain_text(prompt.text))
         blocks = content.blocks(prompt, agent.capabilities, agent.quirks, secrets, listener.report)
         request = {"sessionId": self.id, "prompt": blocks} | ({"_meta": dict(prompt.meta)} if prompt.meta else {})
         self.turn_updates = updates = TurnUpdates(listener, secrets, prompt.mask_reply, self._earlier)
         self._listener = listener
+        self.calls, self.idle = CallWatch(self.rules, agent.services.reach), IdleLimit(prompt.idle_timeout)
         result, began, self._is_answered = None, anyio.current_time(), False
+        self._is_in_turn = True
         try:
             with anyio.CancelScope() as self._turn_scope:
-                result = await self._prompt(request)
+                with self.idle.watching():
+                    result = await self._prompt(request)
                 if field(result, "stopReason") == "end_turn":
                     with listener.off_the_clock():
                         await self._await_rest(updates, is_instant=anyio.current_time() - began < _INSTANT_SECONDS)
         finally:
-            self.turn_updates = None
+            self.turn_updates, self._is_in_turn = None, False
             self._withdraw_questions()
             used = self._consumption(updates, result)
             had_no_tokens = self._lacks_tokens(used, prompt)
@@ -137,11 +153,18 @@ class AcpSession:
             self.on_end()
             self._late = LateOutput(listener.report, secrets, is_withheld=prompt.mask_reply is not None)
             listener.consumed(used)
+            self._check_calls()  # also after a crash or a timeout, which would be tried again
+        self.idle.check(agent.process)
         stop_reasons.check_finished(agent, updates, reply, str(field(result, "stopReason")))
         if not is_command:  # which may need no model, and say nothing
             stop_reasons.check_not_empty(agent, updates, reply, had_no_tokens=had_no_tokens)
         stop_reasons.warn_of_open_calls(updates)
         return reply
+
+    def _check_calls(self) -> None:
+        self.calls.end()
+        if self.calls.breach:
+            raise stop_reasons.breach_failure(self.agent, self.calls.breach)
 
     def _lacks_tokens(self, used: Consumption, prompt: Prompt) -> bool:
         """Zero means something only from an agent and model that have counted before."""
@@ -175,7 +198,7 @@ class AcpSession:
         is_expected = not is_instant or self.agent.trails
         # In ticks, so that the time in which this process is suspended does not pass for the agent's silence.
         waited = quiet = 0
-        while self.turn_updates and not updates.overflowed and not self.agent.has_ended:
+        while self.turn_updates and not (updates.overflowed or self.calls.breach or self.agent.has_ended):
             is_cancelled = anyio.current_effective_deadline() == -math.inf
             is_running = updates.calls_that_are("in_progress") and not is_cancelled
             is_expected |= bool(is_running)
@@ -217,6 +240,7 @@ class AcpSession:
         return outcome[0]
 
     async def _cancel(self, answered: anyio.Event) -> None:
+        self.calls.end()
         with anyio.move_on_after(_CANCEL_SECONDS, shield=True):
             await self.agent.cancel(self.id)
             self._withdraw_questions()
@@ -240,6 +264,7 @@ class AcpSession:
     def on_update(self, update: Any) -> None:
         kind, signals = field(update, "sessionUpdate"), quirks.signals_in(update)
         self.agent.services.reach.note_update(self.id, update)
+        self._watch_call(update)
         note = next((signal for signal in signals if isinstance(signal, quirks.ModeNote)), None)
         if note or kind in ("config_option_update", "current_mode_update"):
             self._follow(update, note.mode if note else update.get("currentModeId") or update.get("modeId"))
@@ -260,6 +285,15 @@ class AcpSession:
                 self._earlier.messages.add(str(message_id))
             self._take_late(update)
 
+    def _watch_call(self, update: Any) -> None:
+        earlier = self.calls.breach
+        self.calls.take(update)
+        if (breach := self.calls.breach) and not earlier:
+            if self._is_in_turn:
+                self._turn_scope.cancel()
+            elif self._listener:  # its step is over, and can no longer fail
+                self._listener.warn(f"After its turn: {stop_reasons.breach_failure(self.agent, breach)}")
+
     def _follow(self, update: Any, mode: Any) -> None:
         if self._listener is None:  # replayed history
             self.settings.refresh(update)
@@ -279,9 +313,9 @@ class AcpSession:
             self.turn_updates.listener.report("notice", text=f"Allowed, since it only reads a skill: {title}")
             return allowed
         if self.turn_updates:
-            with anyio.CancelScope() as question:
+            with anyio.CancelScope() as question, self.idle.excused():
                 self._questions.append(question)
-                answer = await questions.put(self.turn_updates, method, params)
+                answer = await questions.put(self.turn_updates, self.calls, method, params)
             self._questions.remove(question)
         return answer
 

@@ -1,14 +1,22 @@
 """Applies a mode and options to an ACP session, by whichever method its agent has."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from specflow_ls.agents.acp.agent import AcpAgent
 from specflow_ls.agents.json_fields import field, items
+from specflow_ls.agents.turn import Final, Leniency
 from specflow_ls.text import quoted, suggestion
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities, OfferedOption
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.settings import Settings
+
+
+class _Lacking(Final):
+    def __init__(self, message: str, setting: str) -> None:
+        super().__init__(message)
+        self.setting = setting
 
 
 class SessionSettings:
@@ -26,6 +34,7 @@ class SessionSettings:
         self._is_applying = False
         self.refresh(offer)
         self._mode = self._mode or self._options.get(self._mode_option or "", {}).get("currentValue")
+        self._first_mode = self._mode
 
     @property
     def _mode_option(self) -> str | None:
@@ -84,19 +93,46 @@ class SessionSettings:
         }
         return Settings(options={key: values[key] for key in wanted.options if values.get(key) is not None})
 
-    async def apply(self, wanted: Settings) -> None:
+    async def begin_with(self, defaults: Settings) -> None:
+        await self.apply(defaults)
+        self._first_mode = self._mode
+
+    async def apply(self, wanted: Settings, leniency: Leniency | None = None) -> None:
         self._is_applying = True
         try:
             if wanted.mode:
-                await self._set_mode(wanted.mode)
-                self._mode = wanted.mode
+                await self._apply_mode(wanted.mode, leniency)
             # The model goes first, since it decides which other options exist.
             for key in sorted(wanted.options, key=lambda key: key != "model"):
-                await self._set_option(key, wanted.options[key])
-                self._chosen[key] = self._options.get(key, {}).get("currentValue", wanted.options[key])
-                self._mode = self._chosen[key] if key == self._mode_option else self._mode
+                is_firm = leniency and key == "model" and wanted.options[key] == leniency.firm_model
+                await self._apply_option(key, wanted.options[key], None if is_firm else leniency)
         finally:
             self._is_applying = False
+
+    async def _apply_mode(self, mode: str, leniency: Leniency | None) -> None:
+        try:
+            await self._set_mode(mode)
+            self._mode = mode
+        except _Lacking as lacking:
+            if not leniency:
+                raise
+            leniency.on_dropped(lacking.setting)
+            if self._first_mode and self._mode != self._first_mode:  # an earlier step's mode was meant to end here
+                with suppress(_Lacking):
+                    await self._apply_mode(self._first_mode, None)
+
+    async def _apply_option(self, key: str, value: str | bool, leniency: Leniency | None) -> None:
+        try:
+            if leniency and key == "model" and key not in self._options and value != self._model:
+                self._require("model", str(value), self._models)  # it would take another agent's, and fail later
+            await self._set_option(key, value)
+        except _Lacking as lacking:
+            if not leniency:
+                raise
+            leniency.on_dropped(lacking.setting)
+            return
+        self._chosen[key] = self._options.get(key, {}).get("currentValue", value)
+        self._mode = self._chosen[key] if key == self._mode_option else self._mode
 
     async def _set_mode(self, mode: str) -> None:
         if (as_option := self._mode_option) and mode not in self._modes:
@@ -125,7 +161,8 @@ class SessionSettings:
     def _require(self, what: str, name: str, offered: Collection[str]) -> None:
         if name not in offered and not field(self._agent.capabilities, "_meta", "specflow", REHEARSAL_AGENT):
             advice = suggestion(name, offered) or "It offers none."
-            raise self._agent.process.failure(f"has no {what} {quoted(name)}. {advice}", lasting=True)
+            setting = f"{what} {quoted(name)}"
+            raise _Lacking(str(self._agent.process.failure(f"has no {setting}. {advice}")), setting)
 
     async def _call(self, method: str, **params: Any) -> Any:
         return await self._agent.call(method, {"sessionId": self._session_id, **params})

@@ -1,8 +1,9 @@
 """Judges how an ACP turn ended. Agents answer `end_turn` after many things that are no success."""
 
 from specflow_ls.agents.acp.agent import AcpAgent
+from specflow_ls.agents.acp.call_watch import Breach
 from specflow_ls.agents.acp.updates import TurnUpdates
-from specflow_ls.agents.turn import TOO_MUCH, EmptyTurn
+from specflow_ls.agents.turn import TOO_MUCH, EmptyTurn, Final
 from specflow_ls.text import listed, one_line, quoted
 
 _STOP_REASONS = {
@@ -23,9 +24,18 @@ def check_finished(agent: AcpAgent, updates: TurnUpdates, reply: str, reason: st
         raise process.failure(f"gave an error as its reply: {one_line(process.secrets.mask(error[0]), 600)}")
     if updates.refused:
         refused = one_line(updates.refused)
-        raise process.failure(f'stopped without a reply after it was refused "{refused}".', lasting=True)
+        # The next agent might do without asking what this one was refused.
+        raise Final(process.failure(f'stopped without a reply after it was refused "{refused}".'))
     if reason != "end_turn":
         raise process.failure(f"did not finish: {_STOP_REASONS.get(reason, 'it stopped')} ({reason}).")
+
+
+def breach_failure(agent: AcpAgent, breach: Breach) -> Final:
+    title = quoted(one_line(agent.process.secrets.mask(breach.title), 200))
+    how = "although it was refused" if breach.was_refused else "without asking"
+    advice = "" if breach.was_refused else ' Give the step a "modeId" in which the agent asks first.'
+    what = f'ran {title} {how}, and its session has {quoted(breach.denial)} in "deny". Nothing was put back.{advice}'
+    return Final(agent.process.failure(what))
 
 
 def check_not_empty(agent: AcpAgent, updates: TurnUpdates, reply: str, *, had_no_tokens: bool) -> None:

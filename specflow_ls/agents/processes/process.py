@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 
 import anyio
@@ -77,11 +77,12 @@ class AgentProcess:
         """A sentence to append, if it has printed anything on stderr."""
         return f" Its last words: {one_line(self._last_words, _KEPT_STDERR)}" if self._last_words.strip() else ""
 
-    async def watch(self) -> None:
+    async def watch(self, on_stderr: Callable[[], None] = lambda: None) -> None:
         """Run this for as long as the process lives: an agent blocks on a stderr that nobody reads."""
         try:
             if self._stderr:
                 async for text in self.masked(self._stderr):
+                    on_stderr()
                     self._last_words = (self._last_words + text)[-_KEPT_STDERR:]
                     self.log("stderr", text)
             await self._process.wait()

@@ -19,7 +19,7 @@ class TimeLimit:
 
     def __init__(self, seconds: float | None) -> None:
         self.used = 0.0
-        self._limit = seconds
+        self._seconds = self._limit = seconds
         self._scope = anyio.CancelScope()
         self._since: float | None = None
         self._tick: asyncio.TimerHandle | None = None
@@ -36,6 +36,11 @@ class TimeLimit:
             delay = max(0, min(_TICK_SECONDS, self._limit - self.used))
             self._tick = asyncio.get_running_loop().call_later(delay, self._check)
         return self
+
+    def restart(self) -> None:
+        self.stop()
+        self.used, self._limit, self._had_grace = 0.0, self._seconds, False
+        self.start()
 
     def stop(self) -> None:
         if self._since is None:

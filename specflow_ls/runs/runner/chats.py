@@ -124,7 +124,10 @@ class _Chat(Recorder):
         try:
             reply = await sessions.turn(self.session, prompt, self)
         except EmptyTurn as empty:
-            if not await anyio.to_thread.run_sync(changed_since, sessions.program(self.session).cwd, began):
+            cwd = sessions.program(self.session).cwd
+            if not (
+                await sessions.has_changed_run_dir(began) or await anyio.to_thread.run_sync(changed_since, cwd, began)
+            ):
                 raise
             reply = empty.reply
         # An empty reply must not erase the step's work.

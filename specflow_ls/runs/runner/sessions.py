@@ -12,28 +12,30 @@ from specflow_ls.agents.acp.agent import AcpAgent
 from specflow_ls.agents.acp.errors import Rejected
 from specflow_ls.agents.acp.session import AcpSession
 from specflow_ls.agents.headless import headless_turn
-from specflow_ls.agents.pool import AgentPool
+from specflow_ls.agents.pool import AgentPool, share_a_process
 from specflow_ls.agents.program import Program, find_program, moved_to, rehearsal_program
-from specflow_ls.agents.turn import AgentLeft, Listener, Prompt, TurnFailed
+from specflow_ls.agents.tool_rules import ToolRules
+from specflow_ls.agents.turn import AgentLeft, Final, Leniency, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId
 from specflow_ls.engine.decide import decide
-from specflow_ls.engine.history import step_exchanges
 from specflow_ls.engine.secrets import edge_uses, output_uses
 from specflow_ls.engine.skills import skills_within_reach
 from specflow_ls.engine.step_questions import read_asking
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import lost_session
+from specflow_ls.runs.runner.history import finished_history, lost_history
 from specflow_ls.runs.runner.run_writer import RunWriter
+from specflow_ls.runs.runner.takeovers import firm_model, leniency
 from specflow_ls.runs.runner.trees import Trees
-from specflow_ls.runs.store.journal import JournalReader
-from specflow_ls.runs.store.log import exchanges
-from specflow_ls.runs.store.snapshot import read_snapshot
 from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
+from specflow_ls.workflow.names import uses_run_dir
 from specflow_ls.workflow.nodes import Step
+from specflow_ls.workflow.settings import Settings
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.file_times import changed_since
 
 
 class _NotLoaded(Exception):
@@ -51,6 +53,8 @@ class Sessions:
         self._pool = AgentPool(tasks, writer.log.write)
         self._open: dict[SessionId, AcpSession] = {}
         self._programs: dict[str, Program] = {}
+        self._last_programs: dict[SessionId, Program] = {}  # with which each session was last opened, or tried to be
+        self._uses_run_dir: dict[int, bool] = {}  # by revision
         self.read_agent_files()
 
     def read_agent_files(self) -> None:
@@ -61,6 +65,16 @@ class Sessions:
     def is_headless(self, session: SessionId) -> bool:
         header = self._writer.record.header
         return not header.rehearsal and isinstance(self._known.entries.get(header.sessions[session]), HeadlessAgent)
+
+    @property
+    def run_dir(self) -> Path | None:
+        """None if the workflow does not use it."""
+        if (revision := self._writer.record.revision) not in self._uses_run_dir:
+            self._uses_run_dir[revision] = uses_run_dir(self._writer.state.graph)
+        return self._writer.folder.artifacts if self._uses_run_dir[revision] else None
+
+    async def has_changed_run_dir(self, since: int) -> bool:
+        return (folder := self.run_dir) is not None and await anyio.to_thread.run_sync(changed_since, folder, since)
 
     def program(self, session: SessionId) -> Program:
         """In the session's worktree, once it has one. The files that the run was given stay within its reach."""
@@ -94,15 +108,19 @@ class Sessions:
     @property
     def can_be_loaded(self) -> bool:
         """Whether ending the agents now would lose no conversation."""
-        return all(_reopening(session.agent) or not session.agent.alive for session in self._open.values())
+        left = {name for name, record in self._writer.record.sessions.items() if record.lost}  # by a takeover
+        agents = (session.agent for name, session in self._open.items() if name not in left)
+        return all(_reopening(agent) or not agent.alive for agent in agents)
 
     async def why_read_only(self, name: SessionId, listener: Listener) -> str | None:
         """Makes a session ready for a chat, or says why there can be none."""
+        await self._leave_earlier_agent(name)
         await self.provide_tree(name)
         program = self.program(name)
         if program.headless:
             return f"The headless agent {quoted(program.agent)} keeps no conversation."
-        if not self._is_open(name) and not _reopening(await self._pool.connect(program, self.secrets)):
+        is_new = self._writer.record.sessions[name].lost  # to an agent that took it over, which has nothing to load
+        if not (is_new or self._is_open(name) or _reopening(await self._pool.connect(program, self.secrets))):
             return f"Agent {quoted(program.agent)} can neither resume nor load a session."
         try:
             session = await self._session(name, listener, may_begin=False)
@@ -111,13 +129,14 @@ class Sessions:
             return None
         if cut_off := self._writer.state.unsettled.get(name):
             try:
-                await session.settings.apply(cut_off | self._writer.state.own_settings[name])
+                await session.settings.apply(cut_off | self._writer.state.own_settings[name], self._leniency(name))
             except TurnFailed as failure:  # which may be why the step failed
                 listener.report("notice", text=str(failure))
         return None
 
     async def turn(self, name: SessionId, prompt: Prompt, listener: Listener, *, aside: bool = False) -> str:
         """An `aside` goes to a fork, where the agent can fork. Hold the session's lock."""
+        await self._leave_earlier_agent(name)
         await self.provide_tree(name)
         try:
             had_started = self._pool.has(self.program(name))
@@ -160,32 +179,67 @@ class Sessions:
         program, record = self.program(name), self._writer.record
         session = None if program.headless else await self._session(name, listener)
         owed_history = record.sessions[name].owed_history
-        history = self._history(name) if owed_history else []
+        history = self._history(name, program)
+        prompt = replace(prompt, leniency=self._leniency(name))
+        prompt = self._for_headless(name, prompt) if program.headless else prompt
         listener.report("prompt", text=self.secrets.mask(prompt.text))
         text = self.secrets.mask(prompts.with_history(prompt.text, history))
         prompt = replace(prompt, text=prompts.with_note_on_masks(text, self.secrets.names_in(text)))
         if session is None:
             return await headless_turn(program, prompt, self.secrets, listener)
-        written = self._writer.state.session(name)
+        written, session.rules = self._writer.state.session(name), self._rules(name)  # an edit may have changed them
         skills = skills_within_reach(record.header.skills, written.skills if written else {})
         attached = [*prompt.paths, *(image.path for image in prompt.images)]
         session.agent.services.reach.let_read(skills, [prompt.root / path for path in attached])
         prompt = replace(prompt, counting_models=record.counting_models[record.sessions[name].agent])
         if aside:
-            standing = self._writer.state.settings[name] | self._writer.state.own_settings[name]
-            return await session.aside(prompt, standing, listener, may_fork=not owed_history)
+            of_steps, since = self._standing(name)
+            return await session.aside(prompt, of_steps | since, listener, may_fork=not owed_history)
         return await session.turn(prompt, listener)
 
-    def _history(self, name: SessionId) -> list[tuple[str, str]]:
-        """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
-        folder = self._writer.folder
-        journal = JournalReader(folder.journal)
-        turns = step_exchanges(
-            read_snapshot(folder, journal.header), journal.header, journal.read(), name, str(folder.artifacts)
-        )
-        recorded = [(prompt, reply) for prompt, reply in turns if prompt is not None]
-        logged = exchanges(folder.log, name)
-        return logged if {reply for _, reply in recorded} <= {reply for _, reply in logged} else recorded
+    def _history(self, name: SessionId, program: Program) -> list[tuple[str, str]]:
+        record = self._writer.record.sessions[name]
+        if record.left and (record.owed_history or program.headless):  # the steps count on a session that remembers
+            return finished_history(self._writer.folder, name)
+        return lost_history(self._writer.folder, name) if record.owed_history else []
+
+    def _for_headless(self, name: SessionId, prompt: Prompt) -> Prompt:
+        agent = quoted(self._writer.record.sessions[name].agent)
+        if self._rules(name).denied:  # an agent file may have changed since the checks saw it
+            message = f'Session {quoted(name)} has "deny", which the headless agent {agent} cannot be held to.'
+            raise TurnFailed(message, lasting=True)
+        if model := firm_model(self._writer.record, name):
+            raise Final(f"The headless agent {agent} cannot be given the model {quoted(model)}.")
+        standing = self._writer.state.settings[name]
+        return replace(prompt, settings=standing | prompt.settings) if prompt.leniency else prompt
+
+    def _standing(self, name: SessionId) -> tuple[Settings, Settings]:
+        """What its steps have set, and what was chosen since: by its agent, or by a person at Continue."""
+        state, model = self._writer.state, self._writer.record.header.model_for(name)
+        has_begun = self._writer.record.sessions[name].has_replied or self._writer.record.sessions[name].left
+        chosen = Settings(options={"model": model} if model and has_begun else {})  # or else its first step sets it
+        return state.settings[name].without(chosen), chosen | state.own_settings[name]
+
+    def _rules(self, name: SessionId) -> ToolRules:
+        if (written := self._writer.state.session(name)) is None or self._writer.record.header.rehearsal:
+            return ToolRules()
+        return ToolRules(frozenset(written.deny), self.run_dir)
+
+    def _leniency(self, name: SessionId) -> Leniency | None:
+        return leniency(self._writer.record, name, lambda text: self._trees.notice(self.secrets.mask(text)))
+
+    async def _leave_earlier_agent(self, name: SessionId) -> None:
+        """After a takeover. Its process ends with the last session that has used it."""
+        earlier = self._last_programs.get(name)
+        if earlier is None or earlier.agent == self._writer.record.sessions[name].agent:
+            return
+        with anyio.CancelScope(shield=True):
+            del self._last_programs[name]
+            if session := self._open.pop(name, None):
+                await session.agent.services.end_terminals(session.id)
+                await session.close()
+            if not any(share_a_process(earlier, other) for other in self._last_programs.values()):
+                await self._pool.release(earlier)
 
     async def close(self) -> None:
         """Ends the agents. If the run is over, or about to be, their scratch trees go with them."""
@@ -210,12 +264,14 @@ class Sessions:
         if not self._is_open(name):
             if (stale := self._open.pop(name, None)) and stale.agent.alive:
                 await stale.close()  # a `fresh` session's last conversation
-            agent = await self._pool.connect(self.program(name), self.secrets)
+            self._last_programs[name] = program = self.program(name)
+            agent = await self._pool.connect(program, self.secrets)
             session = await self._load_or_begin(name, agent, listener, may_begin)
             session.cost_usd = self._writer.record.sessions[name].cost_usd
-            await session.settings.apply(self._writer.state.settings[name])  # most agents forget them
+            of_steps, since = self._standing(name)
+            await session.settings.apply(of_steps, self._leniency(name))  # most agents forget them
             try:
-                await session.settings.apply(self._writer.state.own_settings[name])
+                await session.settings.apply(since, self._leniency(name))
             except TurnFailed as failure:  # which no edit of the workflow could fix
                 listener.report("notice", text=str(failure))
             self._open[name] = session
@@ -229,14 +285,14 @@ class Sessions:
             lost = f"Agent {quoted(agent.process.program.agent)} cannot load sessions."
             for method in _reopening(agent):
                 try:
-                    return await AcpSession.open(agent, servers, method, earlier)
+                    return await AcpSession.open(agent, servers, method, earlier, self._rules(name))
                 except Rejected as error:
                     if error.login_needed:
                         raise
                     lost = str(error)
         if lost and not may_begin and not taken_over:
             raise _NotLoaded(lost)
-        session = await AcpSession.open(agent, servers, "new")
+        session = await AcpSession.open(agent, servers, "new", rules=self._rules(name))
         self._writer.add(ev.SessionOpened(session=name, acp_session_id=session.id, lost=lost))
         if not self._writer.commit():
             raise TurnFailed(str(self._writer.trouble))

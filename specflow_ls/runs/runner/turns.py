@@ -1,12 +1,13 @@
 """Takes the turns that the engine decides on."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
 
-from specflow_ls.agents.turn import EmptyTurn, Prompt, TurnFailed
+from specflow_ls.agents.turn import EmptyTurn, Final, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Turn
@@ -36,7 +37,8 @@ class Turns:
         started, state = turn.started, self._writer.state
         node = state.node(state.node(started.node).source or started.node).model  # a gate has the time of its step
         aside = started.purpose == "handoff" or not isinstance(state.node(started.node).model, Step)
-        timeout = node.timeout if isinstance(node, Step) and not state.record.header.rehearsal else None
+        timed = node if isinstance(node, Step) and not state.record.header.rehearsal else None
+        timeout, idle_timeout = (timed.timeout, timed.idle_timeout) if timed else (None, None)
         listener = NodeListener(self._writer, started, None if aside else self._trees, self.answers, timeout)
         if turn.delay:
             await anyio.sleep(turn.delay)
@@ -49,13 +51,15 @@ class Turns:
         try:
             if not aside:
                 await self._trees.enter(started.node, self._sessions.secrets)
-            began = time.time_ns()
+            began, is_alone = time.time_ns(), len(state.record.open) == 1
             try:
-                text = await self._reply(turn, listener, timeout, aside=aside)
+                text = await self._reply(turn, listener, timeout, idle_timeout, aside=aside)
             except EmptyTurn as empty:
                 is_verdict = isinstance(state.node(started.node).model, Gate) and started.purpose != "handoff"
                 is_repaired = is_verdict and not empty.reply.strip()  # a gate has no retries, but is asked again
-                if not is_repaired and (aside or not await self._has_changed_files(started, began)):
+                # Every node may write to run.dir, and another's file must not make a reply of a usage limit's message.
+                with_run_dir = is_alone or not empty.reply.strip()
+                if not is_repaired and (aside or not await self._has_changed_files(started, began, with_run_dir)):
                     raise
                 text = empty.reply
             if not aside and isinstance(node, Step) and node.output_schema is not None:
@@ -66,15 +70,18 @@ class Turns:
         finally:
             lock.release()
 
-    async def _reply(self, turn: Turn, listener: NodeListener, timeout: float | None, *, aside: bool) -> str:
+    async def _reply(
+        self, turn: Turn, listener: NodeListener, timeout: float | None, idle_timeout: float | None, *, aside: bool
+    ) -> str:
         with listener.time_limit:
             prompt = self._sessions.for_reply(self._prompt(turn), turn.started.node, turn.started.edge)
             prompt = await with_attachments(prompt, self._writer.state, self._trees, turn.started.node)
+            prompt = replace(prompt, idle_timeout=idle_timeout)
             self._tell_of_absent_values(turn.started, listener)
             try:
                 return await self._sessions.turn(turn.started.session, prompt, listener, aside=aside)
             except TurnFailed as failure:
-                failure.by_agent = True
+                failure.by_agent = not isinstance(failure, Final)
                 raise
         late = TurnFailed(f'The turn did not finish within its "timeout" of {duration(timeout or 0)}.')
         late.by_agent = True
@@ -86,8 +93,10 @@ class Turns:
         for absent in Names(state, turn.node).absent(texts):
             listener.report("notice", text=absent)
 
-    async def _has_changed_files(self, turn: ev.TurnStarted, began: int) -> bool:
+    async def _has_changed_files(self, turn: ev.TurnStarted, began: int, with_run_dir: bool) -> bool:
         """In this turn: what an earlier attempt changed does not show that this one did anything."""
+        if with_run_dir and await self._sessions.has_changed_run_dir(began):
+            return True
         if self._trees.is_scratch(self._writer.state.tree_of(turn.session)):
             return False  # only the reply leaves that tree
         if (before := self._writer.record.evidence.working.get(turn.node)) is None:  # there is no git
@@ -110,15 +119,16 @@ class Turns:
         root = self._trees.root(state.node(started.node).tree)
         node = state.node(started.node).model
         meta = {"specflow": {"reply": rehearsed_reply(state, started)}} if state.record.header.rehearsal else None
-        forgets = self._sessions.is_headless(started.session)
+        is_headless, session = self._sessions.is_headless(started.session), state.record.sessions[started.session]
+        forgets = is_headless and not session.left  # one that took over gets the history with each prompt
         if started.purpose == "step" and isinstance(node, Step):
             text = turn.prompt
             if state.record.activation(started.node, StepActivation).decisions:
-                if not forgets:
+                if not is_headless and (session.has_replied or not session.left):  # so it has the step's files
                     return Prompt(text, root, settings=state.settings_for(started.node))
-                text = f"{prompts.task(state, started.node, node)}\n\n{text}"
+                text = f"{prompts.task(state, started.node, node)}\n\n{text}" if forgets else text
             images = [image for image in node.images if not meta or (root / image.path).is_file()]
-            is_first = forgets or not state.record.sessions[started.session].has_replied
+            is_first = is_headless or not session.has_replied
             paths = [*node.paths, *(state.record.header.paths if is_first else ())]
             return Prompt(text, root, paths, images, state.settings_for(started.node), meta)
         if started.purpose != "handoff" and isinstance(node, Gate):

@@ -78,12 +78,14 @@ class LogReader:
                 yield {"at": time.time(), "kind": "notice", "text": f"{self._path} cannot be read: {error.strerror}."}
 
 
-def exchanges(path: Path, session: str) -> list[tuple[str, str]]:
-    """The prompts and replies of a session's present conversation, without gates and handoffs."""
+def exchanges(path: Path, session: str, *, only: str | None = None) -> list[tuple[str, str]]:
+    """The prompts and replies of a session's present conversation, without gates and handoffs. `only` is a purpose."""
     turns: list[tuple[str, list[str]]] = []
     for entry in conversation(path, session):
         if entry["kind"] == "begun":
             turns.clear()
+        elif only not in (None, entry["purpose"]):
+            continue
         elif entry["kind"] == "prompt":
             turns.append((entry["text"], []))
         elif entry["kind"] == "text" and turns:

@@ -1,0 +1,34 @@
+"""The earlier prompts and replies of a session, for an agent that does not have its conversation."""
+
+from specflow_ls.engine.addresses import SessionId
+from specflow_ls.engine.history import step_exchanges
+from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.store.journal import JournalReader
+from specflow_ls.runs.store.log import exchanges
+from specflow_ls.runs.store.snapshot import read_snapshot
+
+_UNKNOWN_PROMPT = "(A message from the user, which was not kept.)"
+
+
+def lost_history(folder: RunFolder, name: SessionId) -> list[tuple[str, str]]:
+    """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
+    recorded = [(prompt, reply) for prompt, reply in _recorded(folder, name) if prompt is not None]
+    logged = exchanges(folder.log, name)
+    return logged if {reply for _, reply in recorded} <= {reply for _, reply in logged} else recorded
+
+
+def finished_history(folder: RunFolder, name: SessionId) -> list[tuple[str, str]]:
+    """For an agent that took the session over. In the log, what a failed turn said would pass for a reply."""
+    chats, found = exchanges(folder.log, name, only="chat"), []
+    for prompt, reply in reversed(_recorded(folder, name)):
+        if prompt is None:  # only the log has what a person said
+            place = max((place for place, (_, said) in enumerate(chats) if said == reply), default=None)
+            prompt, chats = (_UNKNOWN_PROMPT, chats) if place is None else (chats[place][0], chats[:place])
+        found.append((prompt, reply))
+    return found[::-1]
+
+
+def _recorded(folder: RunFolder, name: SessionId) -> list[tuple[str | None, str]]:
+    journal = JournalReader(folder.journal)
+    graph = read_snapshot(folder, journal.header)
+    return step_exchanges(graph, journal.header, journal.read(), name, str(folder.artifacts))
