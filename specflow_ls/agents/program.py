@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from specflow_ls.agents.quirks import default_env
+from specflow_ls.agents.quirks import default_env, quirks_of
 from specflow_ls.agents.registry.adapters import Copy, copy_for
 from specflow_ls.agents.registry.npx import past_dev_engines
 from specflow_ls.checks.context import KnownAgents
@@ -86,6 +86,15 @@ def moved_to(program: Program, top: Path, worktree: Path) -> Program:
         return str(program.cwd / argument) if is_left_behind else argument
 
     return replace(program, argv=tuple(map(reachable, program.argv)), cwd=cwd, additional_directories=folders)
+
+
+def started_with_folder(program: Program, folder: Path) -> Program:
+    """For an agent that learns of a further folder only from its arguments."""
+    argument = "" if program.headless else quirks_of(program.known_id).folder_argument
+    # A comma would make a list of it, and so open another folder.
+    if not argument or "," in str(folder) or folder.resolve().is_relative_to(program.cwd.resolve()):
+        return program
+    return replace(program, argv=(*program.argv, argument, str(folder)))
 
 
 def find_entry(agent: str, known: KnownAgents) -> AgentEntry:

@@ -52,6 +52,7 @@ class Quirks:
     env: tuple[tuple[str, str], ...] = ()  # unless the user sets them
     reads_files_itself: bool = False
     takes_links_literally: bool = False  # it does not percent-decode them
+    folder_argument: str = ""  # opens one more folder, for one that keeps to its own and ignores ACP's way to add any
     unannounced_commands: tuple[str, ...] = ()
     fork_cost_starts_at_zero: bool = False
     null_usage_is_zero: bool = False
@@ -126,6 +127,7 @@ QUIRKS = (
         name="gemini-cli",
         reads_files_itself=True,  # it takes our "not found" for a failure, and so could create no file
         takes_links_literally=True,
+        folder_argument="--include-directories",
         signals=_gemini,
     ),
     Quirks("opencode", name="OpenCode", acp_argument="acp", unannounced_commands=("compact",)),

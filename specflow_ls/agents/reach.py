@@ -25,6 +25,10 @@ class Reach:
         self._attached.update(map(_real, attached))
 
     @property
+    def cwd(self) -> Path:
+        return self._program.cwd
+
+    @property
     def given(self) -> set[Path]:
         return self._skills | self._attached
 

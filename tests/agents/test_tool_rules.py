@@ -5,11 +5,12 @@ from itertools import pairwise
 import pytest
 
 from specflow_ls.agents.acp.call_watch import CallWatch
-from specflow_ls.agents.program import Program
+from specflow_ls.agents.program import Program, started_with_folder
 from specflow_ls.agents.reach import Reach
 from specflow_ls.agents.tool_rules import ToolRules
 from tests.support.flows import END, flow, gate, one_step, rule, sh, step
 from tests.support.project import FakeAgent
+from tests.support.waiting import until
 
 MORE_FOLDERS = {"loadSession": True, "sessionCapabilities": {"additionalDirectories": {}}}
 
@@ -86,6 +87,22 @@ def test_a_file_that_is_moved_out_of_run_dir_or_a_link_in_its_place_needs_permis
     assert not ToolRules(run_dir=tmp_path / "alias").needs_no_permission({"edit"}, [str(tmp_path / "alias/a")])
 
 
+def test_a_relative_path_starts_from_the_agents_folder(tmp_path):
+    calls = CallWatch(ToolRules(frozenset(["edit"]), tmp_path / "artifacts"), Reach(Program("a", (), tmp_path)))
+    calls.take(begun("edit", "artifacts/a", status="completed"))
+    assert not calls.breach
+    calls.take(begun("edit", "a", status="completed"))
+    assert calls.breach
+
+
+def test_gemini_is_told_of_a_folder_outside_its_own_by_an_argument(tmp_path):
+    def added(known_id, name):
+        return started_with_folder(Program("a", (), tmp_path / "work", known_id=known_id), tmp_path / name).argv
+
+    assert added("gemini", "run") == ("--include-directories", str(tmp_path / "run"))
+    assert added("gemini", "work/run") == added("gemini", "one,two") == added("opencode", "run") == ()
+
+
 @pytest.mark.parametrize(
     ("story", "is_breach"),
     [
@@ -158,11 +175,14 @@ def test_a_denied_call_that_ran_unasked_ends_the_turn_and_is_not_tried_again(pro
     assert (agent.prompts, spare.pids) == (["Work.", "Tell."], [])
 
 
-def test_an_agent_that_has_become_headless_is_not_given_a_session_with_deny(project):
-    agent = project.fake_agent()
+def test_a_denied_call_after_the_turn_is_named_and_a_headless_agent_is_not_given_the_session(project):
+    late = [{"wait": "go"}, {"update": begun("edit", title="Write a.py", status="completed")}]
+    agent = project.fake_agent(rule("One", "Done.", {"stop": "end_turn", "then": late}), capabilities={})
     nodes = {"one": step("One.", pauseAfterRun=True), "two": step("Two.")}
     project.workflow(flow(nodes, ["start > one", "one > two"], {"main": {"deny": "edit"}}))
     project.specflow("run", "flow", expect=3)
+    agent.release("go")
+    until(lambda: any("After its turn" in event.get("text", "") for event in project.events()), "the notice")
     project.agents(fake={"type": "headless", "command": "sh", "argsTemplate": ["-c", "echo > ran; echo done"]})
     assert "cannot be held to" in project.specflow("play", "last", expect=1).output
     assert agent.prompts == ["One."] and not (project.root / "ran").exists()

@@ -1,6 +1,7 @@
 """Holds the tool calls of one ACP turn to the session's rules."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, get_args
 
 from specflow_ls.agents import json_fields
@@ -16,11 +17,14 @@ class _Facts:
     kinds: set[str] = field(default_factory=set)
     paths: set[str] = field(default_factory=set)
 
-    def add(self, call: Any) -> "_Facts":
+    def add(self, call: Any, cwd: Path) -> "_Facts":
+        """ACP wants absolute paths, but agents pass on what their model wrote."""
         if kind := json_fields.field(call, "kind"):
             self.kinds.add(kind if kind in get_args(ToolKind) else "other")
         diffs = [part for part in json_fields.items(call, "content") if part.get("type") == "diff"]
-        self.paths.update(str(place.get("path")) for place in [*json_fields.items(call, "locations"), *diffs])
+        self.paths.update(
+            str(cwd / str(place.get("path"))) for place in [*json_fields.items(call, "locations"), *diffs]
+        )
         return self
 
 
@@ -68,7 +72,7 @@ class CallWatch:
         if key not in self._calls and kind != "tool_call" and not update.get("kind"):
             return  # of an earlier turn
         call = self._call(key, may_be_new=kind == "tool_call")
-        call.reported.add(update)
+        call.reported.add(update, self._reach.cwd)
         call.title, call.status = str(update.get("title") or call.title), str(update.get("status") or call.status)
         # A call that fails may have run, unless it was refused or the end of the turn cut it off.
         if call.status == "completed" or (call.status == "failed" and not (call.is_refused or self._has_ended)):
@@ -83,7 +87,8 @@ class CallWatch:
 
     def take_request(self, asked: Any) -> None:
         call = self._call(_key(asked), may_be_new=True)
-        call.asked, call.title = _Facts().add(asked), call.title or str(json_fields.field(asked, "title") or "")
+        call.asked = _Facts().add(asked, self._reach.cwd)
+        call.title = call.title or str(json_fields.field(asked, "title") or "")
 
     def denial(self, asked: Any) -> str | None:
         call = self._calls[_key(asked)]
@@ -109,7 +114,7 @@ class CallWatch:
 
     def _judge(self, call: _Call) -> None:
         if not self.breach and (denial := self.rules.denial(call.kinds, call.paths, self._reach)):
-            self.breach = Breach(call.title or "a tool call", denial, call.is_refused)
+            self.breach = Breach(call.title, denial, call.is_refused)
 
 
 def _key(call: Any) -> str:

@@ -31,7 +31,7 @@ def check_finished(agent: AcpAgent, updates: TurnUpdates, reply: str, reason: st
 
 
 def breach_failure(agent: AcpAgent, breach: Breach) -> Final:
-    title = quoted(one_line(agent.process.secrets.mask(breach.title), 200))
+    title = quoted(one_line(agent.process.secrets.mask(breach.title), 200)) if breach.title else "a tool call"
     how = "although it was refused" if breach.was_refused else "without asking"
     advice = "" if breach.was_refused else ' Give the step a "modeId" in which the agent asks first.'
     what = f'ran {title} {how}, and its session has {quoted(breach.denial)} in "deny". Nothing was put back.{advice}'

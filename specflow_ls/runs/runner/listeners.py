@@ -98,7 +98,7 @@ class NodeListener(Recorder):
     def warn(self, text: str) -> None:
         super().warn(text)
         if (notice := f"{self.writer.state.called(self._node)}: {text}") not in self.writer.record.evidence.notices:
-            self.writer.add(ev.Noticed(text=notice))
+            self.writer.record_now(ev.Noticed(text=notice))  # it may come while the run is paused
 
     async def ask_person(self, request: Request) -> Response:
         asks = "asks for permission" if request.kind == "permission" else "asks"

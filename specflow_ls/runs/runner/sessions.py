@@ -13,7 +13,7 @@ from specflow_ls.agents.acp.errors import Rejected
 from specflow_ls.agents.acp.session import AcpSession
 from specflow_ls.agents.headless import headless_turn
 from specflow_ls.agents.pool import AgentPool, share_a_process
-from specflow_ls.agents.program import Program, find_program, moved_to, rehearsal_program
+from specflow_ls.agents.program import Program, find_program, moved_to, rehearsal_program, started_with_folder
 from specflow_ls.agents.tool_rules import ToolRules
 from specflow_ls.agents.turn import AgentLeft, Final, Leniency, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
@@ -82,6 +82,8 @@ class Sessions:
         if (tree := self._tree_of(session)) != MAIN_TREE or header.checkout:
             program = moved_to(program, self._trees.home.top, self._trees.top(tree))
             program = replace(program, env={**self._trees.variables(tree), **program.env})
+        if self.run_dir and self._writer.state.session(session):
+            program = started_with_folder(program, self.run_dir)
         if header.paths:
             given = Path(os.path.commonpath([Path(path).parent for path in header.paths]))
             if not given.is_relative_to(program.cwd.resolve()):
@@ -215,10 +217,14 @@ class Sessions:
 
     def _standing(self, name: SessionId) -> tuple[Settings, Settings]:
         """What its steps have set, and what was chosen since: by its agent, or by a person at Continue."""
-        state, model = self._writer.state, self._writer.record.header.model_for(name)
-        has_begun = self._writer.record.sessions[name].has_replied or self._writer.record.sessions[name].left
-        chosen = Settings(options={"model": model} if model and has_begun else {})  # or else its first step sets it
-        return state.settings[name].without(chosen), chosen | state.own_settings[name]
+        state, session = self._writer.state, self._writer.record.sessions[name]
+        of_steps, own, model = state.settings[name], state.own_settings[name], state.record.header.model_for(name)
+        if not model or model == of_steps.options.get("model"):
+            return of_steps, own
+        chosen = Settings(options={"model": model})
+        if session.left:  # the earlier model was another agent's, and the model decides which options exist
+            return of_steps | chosen, own
+        return of_steps, chosen | own if session.has_replied else own  # or else its first step sets it
 
     def _rules(self, name: SessionId) -> ToolRules:
         if (written := self._writer.state.session(name)) is None or self._writer.record.header.rehearsal:
