@@ -8,8 +8,9 @@ from specflow_ls.agents.acp.call_watch import CallWatch
 from specflow_ls.agents.program import Program, started_with_folder
 from specflow_ls.agents.reach import Reach
 from specflow_ls.agents.tool_rules import ToolRules
-from tests.support.flows import END, flow, gate, one_step, rule, sh, step
+from tests.support.flows import END, flow, gate, rule, sh, step
 from tests.support.project import FakeAgent
+from tests.support.starting import run_until, start
 from tests.support.waiting import until
 
 MORE_FOLDERS = {"loadSession": True, "sessionCapabilities": {"additionalDirectories": {}}}
@@ -146,33 +147,37 @@ def test_denied_kinds_are_refused_whatever_the_policy_and_only_in_their_session(
     ]
     rules = rule("branchId", {"permission": call("edit"), "quiet": True}, '{"branchId": "ok", "reason": "."}')
     free = rule("Free", {"permission": call("edit")}, method("fs/read_text_file", path=str(project.root / "a.txt")))
-    project.fake_agent(rules, rule("Work", *tries), free, capabilities={"sessionCapabilities": {"fork": {}}})
+    capabilities = {"sessionCapabilities": {"fork": {}, "additionalDirectories": {}}}
+    agent = project.fake_agent(rules, rule("Work", *tries), free, capabilities=capabilities)
     nodes = {"work": step("Work.", paths=["notes.txt"]), "judge": gate(ok={}, bad={}), "free": step("Free.", "other")}
     edges = ["start > work", "work > judge", "judge.ok > free", "judge.bad > done", "free > done"]
     project.workflow(flow(nodes | {"done": END}, edges, {"main": {"deny": ["read", "edit", "execute"]}, "other": {}}))
-    project.specflow("run", "flow", "--permissions", "allow")
+    run_until(project, "success", permissions="allow")
     work, free = (project.status()["nodes"][name]["output"] for name in ("work", "free"))
     assert work.split()[:3] == ["permission:", "x1", "permission:"] and "permission: x3" in work
     assert work.count('in \\"deny\\"') == 4 and "noted" in work
     assert not any((project.root / name).exists() for name in ("b.txt", "c.txt"))
     assert project.folder().log.read_text().count("Refused, since the session has") == 2  # one in the gate's fork
     assert free == 'permission: x3{"content": "a"}\n'
+    assert "additionalDirectories" not in agent.calls("session/new")[0]  # since nothing names run.dir
 
 
-def test_a_denied_call_that_ran_unasked_ends_the_turn_and_is_not_tried_again(project):
+def test_a_denied_call_that_ran_unasked_ends_the_turn_and_like_a_refusal_is_not_tried_again(project):
     ran = [{"update": begun("edit", title="Write a.py")}, {"update": updated(status="completed")}, {"wait": "never"}]
     hung = [{"update": begun("execute", title="make", status="in_progress")}, {"wait": "never"}]
-    agent = FakeAgent(project.base / "agent-fake", {"rules": [rule("Work", *ran), rule("Tell", *hung)]})
+    gives_up = rule("Ask", {"permission": {"title": "Deploy"}, "quiet": True})
+    agent = FakeAgent(project.base / "agent-fake", {"rules": [gives_up, rule("Work", *ran), rule("Tell", *hung)]})
     spare = FakeAgent(project.base / "agent-spare", {})
     project.agents(fake=agent.entry, spare=spare.entry)
     nodes = {"work": step("Work.", retries=1), "tell": step("Tell.", retries=1, timeout="1s"), "done": END}
     sessions = {"main": {"deny": ["edit", "execute"], "fallback": "spare"}}
-    project.workflow(flow(nodes, ["start > work", "work > done", "work.error > tell"], sessions))
-    project.specflow("run", "flow", expect=1)
+    edges = ["start > ask", "ask > done", "ask.error > work", "work > done", "work.error > tell"]
+    project.workflow(flow(nodes | {"ask": step("Ask.", retries=1)}, edges, sessions))
+    run_until(project, "error", permissions="deny")
     work, tell = (project.status()["nodes"][name]["error"] for name in ("work", "tell"))
     assert work.startswith('Agent "fake" ran "Write a.py" without asking, and its session has "edit" in "deny".')
     assert 'ran "make" without asking' in tell  # which says more than that it timed out
-    assert (agent.prompts, spare.pids) == (["Work.", "Tell."], [])
+    assert (agent.prompts, spare.pids) == (["Ask.", "Work.", "Tell."], [])
 
 
 def test_a_denied_call_after_the_turn_is_named_and_a_headless_agent_is_not_given_the_session(project):
@@ -180,7 +185,7 @@ def test_a_denied_call_after_the_turn_is_named_and_a_headless_agent_is_not_given
     agent = project.fake_agent(rule("One", "Done.", {"stop": "end_turn", "then": late}), capabilities={})
     nodes = {"one": step("One.", pauseAfterRun=True), "two": step("Two.")}
     project.workflow(flow(nodes, ["start > one", "one > two"], {"main": {"deny": "edit"}}))
-    project.specflow("run", "flow", expect=3)
+    run_until(project, "paused")
     agent.release("go")
     until(lambda: any("After its turn" in event.get("text", "") for event in project.events()), "the notice")
     project.agents(fake={"type": "headless", "command": "sh", "argsTemplate": ["-c", "echo > ran; echo done"]})
@@ -190,15 +195,15 @@ def test_a_denied_call_after_the_turn_is_named_and_a_headless_agent_is_not_given
 
 def test_run_dir_is_open_to_every_kind_of_session_and_the_rest_of_the_run_is_not(project):
     project.use_git({"a.txt": "a"})
-    agent = project.fake_agent(capabilities=MORE_FOLDERS)
+    agent = project.fake_agent(rule("Wait", {"wait": "go"}), capabilities=MORE_FOLDERS)
     places = ["worktree", "read-only", "scratch"]
-    nodes = {"wait": step("Wait.", "worktree", pauseAfterRun=True), "quiet": step("Quiet.", "scratch")}
+    nodes = {"wait": step("Wait.", "worktree"), "quiet": step("Quiet.", "scratch")}
     nodes |= {f"in-{place}": step(f"In {place}: <specflow_run.dir>", place) for place in places}
     order = ["start", "wait", *(f"in-{place}" for place in places), "quiet"]
     sessions = {place: {"workspace": place, "deny": "edit"} for place in places}
     project.workflow(flow(nodes, [f"{one} > {other}" for one, other in pairwise(order)], sessions))
-    project.specflow("run", "flow", "--permissions", "deny", expect=3)
-    folder = project.folder()
+    folder = start(project, permissions="deny")
+    agent.wait_until_at("go")
 
     def work_in(place):
         return [
@@ -212,18 +217,12 @@ def test_run_dir_is_open_to_every_kind_of_session_and_the_rest_of_the_run_is_not
     rules = [rule(f"In {place}", *work_in(place)) for place in places]
     rules.append(rule("Quiet", sh(f"echo > '{folder.artifacts}/quiet'")))
     agent.script(rules=rules, capabilities=MORE_FOLDERS)
-    project.specflow("play", "last")
+    agent.release("go")
+    project.wait_for("success")
     for place in places:
         output = project.status()["nodes"][f"in-{place}"]["output"]
         assert output.startswith("permission: x3") and "permission: x1" in output
         assert (folder.artifacts / place).read_text() == place
         assert place == "read-only" or "outside the session's folders" in output
-    opened = agent.calls("session/new") + agent.calls("session/load")
+    opened = agent.calls("session/new")
     assert {tuple(one["additionalDirectories"]) for one in opened} == {(str(folder.artifacts),)}
-
-
-def test_a_workflow_that_does_not_name_run_dir_opens_no_folder(project):
-    agent = project.fake_agent(capabilities=MORE_FOLDERS)
-    project.workflow(one_step("Look in the dir."))
-    project.specflow("run", "flow")
-    assert "additionalDirectories" not in agent.calls("session/new")[0]

@@ -4,11 +4,10 @@ import json
 
 from specflow_ls.checks.agent_files import check_agent_file
 from specflow_ls.runs.confirmation import program_lines
-from specflow_ls.service.options import RunOptions
-from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workspace.agent_files import user_agent_file
 from tests.support.flows import END, flow, rule, step
+from tests.support.starting import run_until
 
 OFFER = {
     "modes": {"currentModeId": "build", "availableModes": [{"id": "build"}, {"id": "plan"}]},
@@ -76,7 +75,6 @@ def test_a_chosen_model_wins_over_the_workflows_and_that_over_the_agent_files(pr
 
     own = {"modeId": "build", "configOptions": {"model": "large"}}
     nodes = {"a": step("A"), "b": step("B", **own), "c": step("C", "chosen", configOptions={"model": "large"})}
-    path = project.workflow(flow(nodes, ["start > a", "a > b", "b > c"], ["main", "chosen"]))
-    start_run(plan_run(project.workspace, path, RunOptions(models={"chosen": "tiny"})), {})
-    project.wait_for("success")
+    project.workflow(flow(nodes, ["start > a", "a > b", "b > c"], ["main", "chosen"]))
+    run_until(project, "success", models={"chosen": "tiny"})
     assert settings_at_each_prompt(agent) == ["plan small", "build large", "plan tiny"]

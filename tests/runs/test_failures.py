@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from specflow_ls.runs.chat import native_session
 from specflow_ls.runs.observe import open_run
 from specflow_ls.service.continuing import continue_run
-from tests.support.flows import END, flow, gate, one_step, rule, sh, step, tagged
+from tests.support.flows import END, flow, gate, rule, sh, step, tagged
 from tests.support.project import FakeAgent
+from tests.support.starting import run_until
 from tests.support.waiting import is_running, until
 
 LIMIT = ["You are out of credit.", {"error": {"code": 429, "message": "Try again at noon"}}]
@@ -53,7 +54,7 @@ def test_the_next_agent_gets_the_finished_turns_and_drops_what_it_lacks_for_good
     }
     edges = ["start > one", "one > two", "two > three", "three > judge", "judge.ok > done", "judge.bad > done"]
     project.workflow(flow(nodes, edges, {"main": {"fallback": "second"}}))
-    project.specflow("run", "flow", expect=3)
+    run_until(project, "paused")
     project.specflow("resume", "last", "main", input="Why?\nTwo words?\n", expect=None)
     playing = ThreadPoolExecutor().submit(project.specflow, "play", "last", expect=3)
     second.wait_until_at("go")
@@ -95,7 +96,7 @@ def test_a_missing_program_and_a_missing_login_leave_no_work_half_done_but_a_cra
     nodes = {"one": step("One."), "two": step("Two."), "land": {"kind": "merge", "session": "main"}, "done": END}
     session = {"workspace": "worktree", "fresh": True, "fallback": ["locked", "crashing", "last"]}
     project.workflow(flow(nodes, ["start > one", "one > two", "two > land", "land > done"], {"main": session}))
-    project.specflow("run", "flow")
+    run_until(project, "success")
     assert crashing.prompts == ["One.", "Two."]
     [prompt] = last.prompts
     assert CUT_OFF in prompt and "One." not in prompt  # which a fresh session has forgotten
@@ -111,7 +112,7 @@ def test_a_gate_and_a_handoff_change_agents_too_and_a_process_lasts_while_a_sess
     edges = ["start > zero", "zero > one", "one > judge", "judge.ok > two", "judge.bad > done", "three > done"]
     edges.append(tagged("two > three", "sum", handoffPrompt="Sum up."))
     project.workflow(flow(nodes, edges, {name: {"fallback": "second"} for name in ("main", "other")}))
-    project.specflow("run", "flow")
+    run_until(project, "success")
     judging, summing, three = second.prompts
     assert exchange("One.") in judging and "Zero." not in judging and CUT_OFF not in judging
     assert f"{exchange('Zero.')}\n\n{exchange('Two.')}" in summing
@@ -129,7 +130,7 @@ def test_headless_agents_hand_over_and_take_over(project):
     nodes = {"one": step("One."), "two": step("Two.", modeId="plan"), "three": step("Three."), "four": step("Four.")}
     edges = ["start > one", "one > two", "two > three", "three > four"]
     project.workflow(flow(nodes, edges, {"main": {"fallback": ["middle", "last"]}}))
-    project.specflow("run", "flow")
+    run_until(project, "success")
     assert exchange("One.", "first") in middle.prompts[0] and CUT_OFF in middle.prompts[0]
     asked = project.read("last.txt")
     assert exchange("One.", "first") in asked and exchange("Three.", "last") in asked and "credit" not in asked
@@ -145,7 +146,7 @@ def test_continue_with_another_agent_drops_the_workflows_model_but_not_the_perso
     project.agents(fake=first.entry, second=second.entry)
     nodes = {"one": step("One.", modeId="plan", configOptions={"model": "large"}), "two": step("Two.")}
     project.workflow(flow(nodes, ["start > one", "one > two"]))
-    project.specflow("run", "flow", expect=1)
+    run_until(project, "error")
 
     mistyped = continue_run(open_run(project.folder()), agents={"": "second"}, models={"": "tinny"})
     assert 'has no "model" value "tinny"' in project.wait_for("error", mistyped.id)["error"]
@@ -161,14 +162,6 @@ def test_continue_with_another_agent_drops_the_workflows_model_but_not_the_perso
     ]
 
 
-def test_what_a_person_refused_is_not_put_to_the_next_agent(project):
-    first = fake(project, "first", rule("Work", {"permission": {"title": "Deploy"}, "quiet": True}))
-    project.agents(fake=first.entry, second=(second := fake(project, "second")).entry)
-    project.workflow(one_step(session_fields={"fallback": "second"}))
-    assert 'refused "Deploy"' in project.specflow("run", "flow", "--permissions", "deny", expect=1).output
-    assert not second.pids
-
-
 def test_silence_is_tried_again_then_handed_over_and_then_takes_the_error_edge(project):
     first = fake(project, "first", rule("Work", "I begin.", {"wait": "never"}))
     project.agents(fake=first.entry, second=headless("echo begun; sleep 600"), teller=fake(project, "teller").entry)
@@ -177,7 +170,7 @@ def test_silence_is_tried_again_then_handed_over_and_then_takes_the_error_edge(p
     project.workflow(
         flow(nodes | {"done": END}, ["start > work", "work > done", "work.error > tell", "tell > done"], sessions)
     )
-    project.specflow("run", "flow")
+    run_until(project, "success")
     assert len(first.calls("session/cancel")) == 2
     assert project.status()["nodes"]["tell"]["output"].startswith('did: Agent "second" sent nothing within the "idle')
 
@@ -194,8 +187,7 @@ def test_updates_requests_a_slow_start_and_a_persons_time_are_no_silence_but_a_g
     sessions = {"main": {"workspace": "read-only"}, "other": {"agentServerId": "busy", "workspace": "read-only"}}
     project.use_git({"a.txt": "a"})
     project.workflow(flow(nodes, edges, sessions))
-    project.start()
-    until(lambda: project.status()["waiting"], "the question")
+    run_until(project, "paused")
     [asked] = [event["at"] for event in project.events() if event["type"] == "asked"]
     until(lambda: time.time() > asked + 1.1, "more than the limit to pass")
     project.specflow("answer", "last", "allow_once", expect=1)
