@@ -83,7 +83,7 @@ def test_a_delivered_secret_arrives_whole_after_play_and_continue_and_is_never_s
     shown += project.specflow("answer", "last", "ok", "-Dtext=from-person-123").output + seen(project, agent)
     (project.root / "got").unlink()
     shown += project.specflow("continue", "last", "--from", "use").output + seen(project, agent)
-    assert project.read("got") == "from-command-123\n|pg://u:from-agent-123@db|from-person-123\n"
+    assert project.read("got") == "from-command-123|pg://u:from-agent-123@db|from-person-123\n"
     assert "-123" not in shown
 
 
@@ -154,7 +154,7 @@ async def test_the_confirmation_the_page_and_hovers_show_no_secret(project):
         screen.prompted("Start? [Y/n]", "\r")
         assert screen.exit_code() == 0
         shown = screen.text
-    shown += json.dumps(describe_picture(analyse_snapshot(text)))
+    shown += json.dumps(describe_picture(analyse_snapshot(text, {})))
     async with start_editor(project) as editor:
         await editor.diagnostics(uri := editor.open(path))
         line, column = Lines(text).position(text.index("<specflow_word>") + 2)
