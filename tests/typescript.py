@@ -12,14 +12,14 @@ from specflow_ls.agents.program import Terminal
 from specflow_ls.designer.descriptions import Piece
 from specflow_ls.designer.replies import DesignerFeed
 from specflow_ls.runs.status import ChangedFile, Status
-from specflow_ls.service.replies import HintedField, NamedVariable
+from specflow_ls.service.replies import HintedField, NamedVariable, StartVariable
 from specflow_ls.web.messages import GraphFeed, Lists
 from specflow_ls.web.requests import Panel
 
 _HEADER = '// Generated from the Python types by "make schemas". Do not edit.\n'
 _PLAIN = {str: "string", int: "number", float: "number", bool: "boolean", NoneType: "null", Any: "unknown"}
 _PLAIN[object] = "unknown"
-_ALIASES = {"HintedField": HintedField, "NamedVariable": NamedVariable}
+_ALIASES = {"HintedField": HintedField, "NamedVariable": NamedVariable, "StartVariable": StartVariable}
 
 
 class Module:
@@ -44,7 +44,7 @@ class Module:
         origin, arguments = get_origin(hint), get_args(hint)
         if hint in (Piece, "Piece"):  # the one recursive type
             return self._declare("Piece", Piece, lambda: "export type Piece = string | Piece[];\n")
-        if origin is Annotated and type(arguments[1]).__module__.startswith("pydantic."):  # a validator
+        if origin is Annotated and not isinstance(arguments[1], type):  # a validator
             return self.type_of(arguments[0])
         if origin is Annotated:
             whole = " & ".join(map(self.type_of, arguments[1:]))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypedDict
 
-from specflow_ls.service.replies import NamedVariable, PageQuestion
+from specflow_ls.service.replies import PageQuestion, StartVariable
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
 
 
@@ -81,7 +81,7 @@ class DesignerFeed(TypedDict, total=False):
 class StartableWorkflow(TypedDict):
     path: str
     id: str
-    variables: list[NamedVariable]
+    variables: list[StartVariable]
 
 
 class Handover(TypedDict):

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypedDict, TypeVar, cast
+from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
 
 from specflow_ls.agents.turn import Request
 from specflow_ls.runs.status import Question
@@ -22,8 +22,17 @@ class _Named(TypedDict):
     name: str
 
 
+class _Typed(_Named):
+    """How a form asks for the value. `hint` is its type in words."""
+
+    control: Literal["text", "choice", "integer", "number", "json"]
+    choices: list[str]
+    hint: str
+
+
 HintedField = Annotated[dict[str, Any], FormField, _Hinted]
 NamedVariable = Annotated[dict[str, Any], Variable, _Named]
+StartVariable = Annotated[dict[str, Any], Variable, _Typed]
 
 
 class PageQuestion(Question):

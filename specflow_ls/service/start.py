@@ -25,13 +25,14 @@ from specflow_ls.runs.store.folder import RunFolder, new_run_folder
 from specflow_ls.runs.store.journal import journal_bytes
 from specflow_ls.runs.trees import check_git
 from specflow_ls.service.options import DEFAULT_MAX_EDITS, RunOptions
-from specflow_ls.service.replies import NamedVariable, describe_variables
+from specflow_ls.service.replies import StartVariable, describe_variables
 from specflow_ls.text import listed, quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Variable, Workflow
 from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workflow.variables import value_faults
+from specflow_ls.workflow.value_types import as_text
+from specflow_ls.workflow.variables import value_faults, variable_type
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.local_files import write_private
@@ -197,7 +198,29 @@ def storing_run(workspace: Workspace, snapshot: bytes) -> Iterator[RunFolder]:
             shutil.rmtree(folder.path, ignore_errors=True)
 
 
-def start_variables(workflow: Workflow) -> list[NamedVariable]:
+def start_variables(workflow: Workflow) -> list[StartVariable]:
     """For the form before a run, which sends back only the values that a person has changed."""
     defaults = masked_values(workflow, {})
-    return [one | {"defaultValue": defaults[one["name"]]} for one in describe_variables(workflow.variables)]
+    return [
+        one | {"defaultValue": defaults[one["name"]]} | _asking(workflow.variables[one["name"]])
+        for one in describe_variables(workflow.variables)
+    ]
+
+
+def variable_choices(variable: Variable) -> list[str]:
+    """Each value of an enum or a boolean, as it is typed."""
+    wanted = variable_type(variable)
+    values = wanted.enum or ([True, False] if wanted.kinds - {"null"} == {"boolean"} else [])
+    return [*dict.fromkeys(as_text(value) for value in values if value is not None)]
+
+
+def _asking(variable: Variable) -> dict[str, object]:
+    wanted, choices = variable_type(variable), variable_choices(variable)
+    kinds = wanted.kinds - {"null"}
+    if choices or "string" in kinds:
+        control = "choice" if choices else "text"
+    else:
+        control = (
+            "integer" if kinds == {"integer"} else "number" if kinds and kinds <= {"integer", "number"} else "json"
+        )
+    return {"control": control, "choices": choices, "hint": str(wanted)}
