@@ -68,9 +68,18 @@ def continue_run(
                     f"Run {run.id} was continued as {relative.id}, which has ended. Continue that one.", "wrong-state"
                 )
             if repeated and not (again_from and relative.finished):
-                if edited and is_edited(relative.folder, edited.text):
+                if edited and is_edited(relative.folder, edited.text, edited.files):
                     raise Refusal(
                         f"Run {run.id} was continued as {relative.id}, without these edits. Go on from that.",
+                        "wrong-state",
+                    )
+                taken = relative.header
+                if (agents or models) and (taken.agents, taken.models) != (
+                    overridden(run.header.agents, agents or {}),
+                    overridden(run.header.models, models or {}),
+                ):
+                    raise Refusal(
+                        f"Run {run.id} was continued as {relative.id}, with other agents or models. Go on from that.",
                         "wrong-state",
                     )
                 return relative.folder

@@ -1,5 +1,6 @@
 """The copy of the workflow that a run was started with. Later revisions are in its journal."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from specflow_ls.checks.analysis import Analysis, analyse
@@ -9,7 +10,7 @@ from specflow_ls.engine.record import Record
 from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.runs.store.journal import JournalReader
+from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.text import BOM
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.reading import graph_in
@@ -57,11 +58,18 @@ def fold_journal(folder: RunFolder, reader: JournalReader) -> State:
     return state
 
 
-def is_edited(folder: RunFolder, text: str) -> bool:
+def is_edited(folder: RunFolder, text: str, files: Mapping[str, str] | None = None) -> bool:
+    """`files` are the prompt files as they are now."""
     try:
-        return differs(text, read_text(folder.snapshot, errors="replace"))
-    except OSError:
+        if differs(text, read_text(folder.snapshot, errors="replace")):
+            return True
+        return files is not None and prompts_differ(files, JournalReader(folder.journal).header.files)
+    except (OSError, JournalError):
         return False
+
+
+def prompts_differ(files: Mapping[str, str], kept: Mapping[str, str]) -> bool:
+    return any(name not in files or differs(files[name], text) for name, text in kept.items())
 
 
 def differs(text: str, snapshot: str) -> bool:
