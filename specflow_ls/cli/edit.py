@@ -13,8 +13,8 @@ from specflow_ls.cli.notes import note
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.store.snapshot import present_text
 from specflow_ls.service.drafts import apply_marked, marked, open_draft
+from specflow_ls.service.saving import save_run
 from specflow_ls.system.programs import split_words, startable
 from specflow_ls.text import inert, quoted
 from specflow_ls.workspace import library
@@ -82,7 +82,7 @@ def offer_to_save(run: Run) -> None:
 
 
 def _saved(run: Run, name: str) -> int:
-    print(f"Saved {inert(shown(library.add_local(run.folder.workspace, name, present_text(run.folder, run.record))))}")
+    print(f"Saved {inert(shown(save_run(run, name)))}")
     return exits.SUCCESS
 
 

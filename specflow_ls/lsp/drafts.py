@@ -16,13 +16,13 @@ from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.revising import history_findings, why_not_editable, why_stale
 from specflow_ls.runs.status import Status
 from specflow_ls.runs.store.snapshot import present_text, read_state
+from specflow_ls.service import saving
 from specflow_ls.service.drafts import apply_marked, folder_of_draft, open_draft, unmarked
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import BOM
 from specflow_ls.workflow.model import Variable, free_name
 from specflow_ls.workspace.layout import workflow_id
-from specflow_ls.workspace.library import add_local
 
 
 def pending_edit(server: Server, document: Document, run: Run) -> tuple[str, int] | None:
@@ -77,7 +77,7 @@ async def save_run(server: Server, run: Run, name: str | None) -> dict[str, str]
             if (typed := await ask_variables(server, server.uri_of(run.path), {"id": asked})) is None:
                 return None
             name = typed.get("id", name).strip()
-    path: Path = await run_sync(add_local, workspace, name, present_text(run.folder, run.record))
+    path: Path = await run_sync(saving.save_run, run, name)
     server.spawn(server.show_file(path))
     return {"uri": server.uri_of(path)}
 

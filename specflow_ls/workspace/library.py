@@ -1,6 +1,9 @@
 """Adds workflows to the local folder, and moves them to the shared one. Nothing is ever overwritten."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import chain, takewhile
 from pathlib import Path
 
 from specflow_ls.checks.context import KnownAgents
@@ -9,8 +12,10 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.local_files import make_local_folder
+from specflow_ls.workspace.prompt_copies import copied, left_behind, promoted
+from specflow_ls.workspace.prompt_users import prompts_of
 from specflow_ls.workspace.workflow_files import analyse_file, read_workflow_text
-from specflow_ls.workspace.writing import check_writable, create_file
+from specflow_ls.workspace.writing import check_writable, create_file, replace_text
 
 _LONGEST_ID = 100
 
@@ -39,23 +44,29 @@ def store_new(workspace: Workspace, path: Path, text: str) -> Path:
     return path
 
 
-def add_local(workspace: Workspace, name: str, text: str) -> Path:
+def add_local(workspace: Workspace, name: str, text: str, source: Path, kept: Mapping[str, str] | None = None) -> Path:
+    """`text` names its prompt files from `source`. `kept` has their texts, if they are a run's."""
     check_free(workspace, name)
-    return store_new(workspace, workspace.workflow_folders[1] / f"{name}.yaml", text)
+    path = workspace.workflow_folders[1] / f"{name}.yaml"
+    copy = copied(workspace, source, path, text, kept)
+    for file, data in copy.files.items():  # first, so that the workflow never lacks them
+        make_local_folder(workspace, file.parent)
+        create_file(workspace.root, file, data)
+    return store_new(workspace, path, copy.text)
 
 
 def fork(workspace: Workspace, source: Path, name: str) -> Path:
-    """With its tests, unless the new name has some."""
+    """With its prompt files. With its tests too, unless the new name has some."""
     tests = workspace.tests_of(workflow_id(source))[:1]
     texts = [read_workflow_text(path) for path in (source, *tests)]
-    path = add_local(workspace, name, texts[0])
+    path = add_local(workspace, name, texts[0], source)
     if tests and not workspace.tests_of(name):
         store_new(workspace, workspace.test_folders[1] / path.name, texts[1])
     return path
 
 
 def promote(workspace: Workspace, name: str) -> list[Path]:
-    """Gives the new places of the workflow and its tests."""
+    """Gives the new places of the workflow, its tests and its prompt files."""
     shared, local = workspace.workflow_folders
     found = workflows_called(workspace, name)
     for path in (path for path in found if path.parent == shared):
@@ -69,9 +80,26 @@ def promote(workspace: Workspace, name: str) -> list[Path]:
     moves = {found[0]: shared / found[0].name}
     if all(path.parent == workspace.test_folders[1] for path in workspace.tests_of(name)):
         moves |= {path: workspace.test_folders[0] / path.name for path in workspace.tests_of(name)}
-    for folder in (path.parent for move in moves.items() for path in move):
-        check_writable(workspace.root, folder)
+    moved = promoted(found[0], moves[found[0]], text := read_workflow_text(found[0]))
+    unused = left_behind(workspace, found[0])
+    for path in chain(*moves.items(), moved.files):
+        check_writable(workspace.root, path.parent)
+    for path, data in moved.files.items():
+        create_file(workspace.root, path, data)
     for old, new in moves.items():
         new.parent.mkdir(parents=True, exist_ok=True)
         old.rename(new)
-    return list(moves.values())
+    if moved.text != text:
+        replace_text(workspace.root, moves[found[0]], moved.text)
+    still_used = prompts_of(moves[found[0]])
+    for path in (path for path in unused if str(path) not in still_used):
+        _remove_prompt(path, local.resolve())
+    return [*moves.values(), *moved.files]
+
+
+def _remove_prompt(path: Path, top: Path) -> None:
+    """With the folders that it leaves empty. Its content is in the shared folder by now."""
+    with suppress(OSError):
+        path.unlink()
+        for folder in takewhile(lambda folder: folder != top, path.parents):
+            folder.rmdir()
