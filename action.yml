@@ -23,6 +23,12 @@ inputs:
   variables:
     description: Other variables, as NAME=VALUE, one to a line.
     default: ""
+  agents:
+    description: Other agents than the workflow's, as ID or SESSION=ID, one to a line.
+    default: ""
+  models:
+    description: Models, as NAME or SESSION=NAME, one to a line.
+    default: ""
   permissions:
     description: How to answer an agent's permission requests (ask, allow or deny). With ask, a request fails the step.
     default: ask
@@ -43,6 +49,12 @@ outputs:
   status-file:
     description: The path of a file with the run's final status, as JSON.
     value: ${{ steps.outputs.outputs.status-file }}
+  exit-code:
+    description: The exitCode of the failure end that the run reached. Otherwise it is empty.
+    value: ${{ steps.outputs.outputs.exit-code }}
+  outputs:
+    description: The run's outputs, as a JSON object for fromJSON.
+    value: ${{ steps.outputs.outputs.outputs }}
 
 # An input reaches a script only through "env". In a script's text, its content would run as code.
 runs:
@@ -112,6 +124,8 @@ runs:
         SPECFLOW_ACTION_WORKFLOW: ${{ inputs.workflow }}
         SPECFLOW_ACTION_TASK: ${{ inputs.task }}
         SPECFLOW_ACTION_VARIABLES: ${{ inputs.variables }}
+        SPECFLOW_ACTION_AGENTS: ${{ inputs.agents }}
+        SPECFLOW_ACTION_MODELS: ${{ inputs.models }}
         SPECFLOW_ACTION_PERMISSIONS: ${{ inputs.permissions }}
         SPECFLOW_ACTION_REHEARSE: ${{ inputs.rehearse }}
         SPECFLOW_ACTION_HOME: ${{ steps.install.outputs.home }}
@@ -119,10 +133,15 @@ runs:
         arguments=(run --ci --json "--permissions=$SPECFLOW_ACTION_PERMISSIONS")
         if [[ $SPECFLOW_ACTION_REHEARSE == true ]]; then arguments+=(--rehearse); fi
         if [[ -n $SPECFLOW_ACTION_TASK ]]; then arguments+=("-Dtask=$SPECFLOW_ACTION_TASK"); fi
-        while read -r line; do
-          line=${line%$'\r'}
-          if [[ -n $line ]]; then arguments+=("-D$line"); fi
-        done <<<"$SPECFLOW_ACTION_VARIABLES"
+        add_each() {
+          while read -r line; do
+            line=${line%$'\r'}
+            if [[ -n $line ]]; then arguments+=("$1$line"); fi
+          done <<<"$2"
+        }
+        add_each -D "$SPECFLOW_ACTION_VARIABLES"
+        add_each --agent= "$SPECFLOW_ACTION_AGENTS"
+        add_each --model= "$SPECFLOW_ACTION_MODELS"
         arguments+=(-- "$SPECFLOW_ACTION_WORKFLOW")
         status="$SPECFLOW_ACTION_HOME/status.json"
         # Agents inherit the environment, and a variable may be a secret.
@@ -143,4 +162,9 @@ runs:
         import json, pathlib, sys
         run = json.loads(pathlib.Path(sys.argv[1]).read_bytes())
         print("run-id=" + run["id"], "status=" + run["status"], "status-file=" + sys.argv[1], sep="\n")
+        outputs = json.dumps(run["outputs"])  # on one line, so that no value can begin another output
+        if len(outputs) > 400_000:  # GitHub allows a job 1 MB of outputs, counted in UTF-16
+            outputs = "{}"
+            print("::warning::The outputs are too large to be a step output. They are in status-file.", file=sys.stderr)
+        print("exit-code=" + str(run["exitCode"] or ""), "outputs=" + outputs, sep="\n")
         ' "$STATUS_FILE" >>"$GITHUB_OUTPUT"

@@ -3,15 +3,20 @@
 import os
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from specflow_ls.engine.addresses import Address
+from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.log import Entry, LogReader
 from specflow_ls.text import dollars, duration, one_line
+from specflow_ls.workflow.nodes import Wait
 
 _LOOK_BACK_BYTES = 256_000  # of the log, for a run that was at work before it was followed
 _TAIL_CHARACTERS = 4000
 _WORRYING_SILENCE = 30  # seconds. An agent that retries its model may say nothing for a minute
+_BRIEF_WAIT = 0.5  # seconds. Finding out how long one lasts takes a fold of the journal
 
 
 @dataclass
@@ -47,6 +52,7 @@ class Activity:
         size = run.folder.log.stat().st_size if os.path.exists(run.folder.log) else 0
         self._log = LogReader(run.folder.log, offset=max(0, size - _LOOK_BACK_BYTES))
         self._heard = defaultdict[str, _Heard](_Heard)
+        self._waits: dict[tuple[Address, float], str] = {}
 
     def listen(self) -> list[ToolCall]:
         """Gives the tool calls that have begun, or have got a better title, since the last time."""
@@ -61,6 +67,8 @@ class Activity:
             note = f"silent for {duration(silence)}" if silence > _WORRYING_SILENCE else ""
             label = f"{name} ({turn.session}{'' if turn.purpose == 'step' else ', ' + turn.purpose})" if turn else name
             note = f"waiting, because {activation.blocked}" if activation.blocked else note
+            if record.header.nodes[name].kind == "wait" and now - began > _BRIEF_WAIT:
+                note = self._waits.get((name, began)) or self._waits.setdefault((name, began), self._wait(name))
             workers.append(
                 Worker(one_line(label), duration(max(0, now - began)), one_line(note), heard.tool, heard.tail)
             )
@@ -71,6 +79,16 @@ class Activity:
         usage = self._run.record.usage
         parts = [f"{usage.tokens:,} tokens" if usage.tokens else "", dollars(usage.cost_usd) if usage.cost_usd else ""]
         return f"{', '.join(filter(None, parts))} so far" if any(parts) else ""
+
+    def _wait(self, name: Address) -> str:
+        from specflow_ls.engine.evaluation import EvaluationError
+        from specflow_ls.engine.invocation import wait_seconds
+        from specflow_ls.runs.store.snapshot import read_state
+
+        with suppress(Refusal, EvaluationError, KeyError):
+            if isinstance(node := (state := read_state(self._run.folder)).node(name).model, Wait):
+                return f"waits for {duration(wait_seconds(state, name, node))}"
+        return "waits"
 
     def _take(self, entry: Entry) -> ToolCall | None:
         if not (node := entry.get("node")):

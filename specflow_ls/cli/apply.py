@@ -3,6 +3,7 @@
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 
 from pydantic import ValidationError
 
@@ -11,7 +12,8 @@ from specflow_ls.cli import exits, questions
 from specflow_ls.cli.follow import follow
 from specflow_ls.cli.following import exit_code, follows_a_run
 from specflow_ls.cli.notes import note
-from specflow_ls.cli.recipe import choose_agent, choose_one, print_result, this_run, verifying_commands
+from specflow_ls.cli.output_files import check_output_files
+from specflow_ls.cli.recipe import choose_agent, choose_one, only_planned, print_result, this_run, verifying_commands
 from specflow_ls.cli.run import confirm_and_follow, show_programs
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.recipes.openspec import grouping, planning, steps
@@ -24,6 +26,7 @@ from specflow_ls.recipes.rebuilding import after_rebuilding
 from specflow_ls.recipes.setup import find_setup, setup_lines
 from specflow_ls.recipes.writing import store_workflow
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.choices import ALL
 from specflow_ls.runs.observe import Run
 from specflow_ls.service.options import RunOptions
 from specflow_ls.service.start import fetch_agents, plan_run, start_run
@@ -33,10 +36,13 @@ from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.testing.detection import find_commands
 
+_PLANNER = "planner"  # the only session of the run that groups the tasks
+
 
 @follows_a_run
 def apply(arguments: Namespace) -> Run | int:
     workspace = current_workspace()
+    check_output_files(arguments.output_files, (), workspace.root)
     tool = OpenSpec.find(workspace.root, arguments.store)
     if tool.is_the_repositorys:
         _confirm_early(f"Planning runs this repository's {tool.program}.", arguments)
@@ -69,8 +75,16 @@ def apply(arguments: Namespace) -> Run | int:
     if not tool.is_valid(change.name):
         note(f"Warning: the gate will pause until this passes: {shlex.join(tool.validation(change.name))}")
     if arguments.plan_only:
-        return exits.SUCCESS
-    return confirm_and_follow(plan_run(workspace, path, RunOptions.among(vars(arguments))), {}, arguments)
+        return only_planned(arguments)
+    options = _options(arguments, lambda session: session != _PLANNER or not arguments.plan_with_agent)
+    return confirm_and_follow(plan_run(workspace, path, options), {}, arguments)
+
+
+def _options(arguments: Namespace, has: Callable[[str], bool]) -> RunOptions:
+    """The planner and the work are two runs, and each refuses a choice for a session that it lacks."""
+    chosen = {key: vars(arguments)[key].items() for key in ("agents", "models")}
+    own = {key: {session: name for session, name in items if has(session)} for key, items in chosen.items()}
+    return RunOptions.among(vars(arguments), **own)
 
 
 def _confirm_early(what: str, arguments: Namespace) -> None:
@@ -86,10 +100,10 @@ def _confirm_early(what: str, arguments: Namespace) -> None:
 
 def _ask_for_groups(workspace: Workspace, change: Change, agent: str, arguments: Namespace) -> Run:
     path = store_workflow(workspace, f"plan-{change.name}", planning.planner_workflow(change, agent, workspace))
-    runnable = plan_run(workspace, path, RunOptions.among(vars(arguments)))
+    runnable = plan_run(workspace, path, _options(arguments, lambda session: session in (ALL, _PLANNER)))
     if sys.stdin.isatty() and not arguments.yes:
         show_programs(runnable, {})
-    _confirm_early(f"Planning starts the agent {quoted(agent)} in {workspace.root}.", arguments)
+    _confirm_early(f"Planning starts the agent {quoted(runnable.agents[_PLANNER])} in {workspace.root}.", arguments)
     fetch_agents(runnable)
     return follow(lambda: Run(start_run(runnable, {})), job=arguments.job)
 

@@ -3,6 +3,7 @@
 import argparse
 
 from specflow_ls import __version__
+from specflow_ls.cli.choice_flags import add_choice_flags
 from specflow_ls.cli.following_flags import add_following_flags
 from specflow_ls.cli.parser import Parser
 
@@ -55,7 +56,7 @@ def build_parser() -> Parser:
         "paths",
         nargs="*",
         metavar="PATH",
-        help="workflows, folders, specs, skills, agent files or test files (default: all workflows)",
+        help="workflows, folders, prompt files, specs, skills, agent files or test files (default: all workflows)",
     )
     validate.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
     validate.add_argument(
@@ -83,18 +84,19 @@ def build_parser() -> Parser:
     run.add_argument("--supervisor", metavar="AGENT", help="let this agent look and edit at those pauses")
     run.add_argument("--max-edits", type=_whole, metavar="N", help="how many edits the supervisor has (default: 5)")
     run.add_argument("--never-ask", action="store_true", help=_NEVER_ASK)
+    add_choice_flags(run)
     _start_flags(run, permissions="ask")
 
     apply = command("apply", "apply:apply", "carry out an OpenSpec change, with each task audited and reviewed")
     apply.add_argument("change", nargs="?", metavar="CHANGE", help="the change's name (default: the only active one)")
-    apply.add_argument("--agent", metavar="ID", help="the agent to use (default: the only one that is defined)")
+    add_choice_flags(apply, is_recipe=True)
     apply.add_argument("--reviewer", metavar="ID", help="another agent for the reviews")
     apply.add_argument("--store", metavar="ID", help="passed on to OpenSpec")
     apply.add_argument("--personas", metavar="DIR", help="a catalog of roles (default: ~/.agency-agents, if it exists)")
     apply.add_argument("--plan-with-agent", action="store_true", help="have the agent group the tasks")
     compose = command("compose", "compose:compose", "take a goal through a spec and a review to a branch of its own")
     compose.add_argument("goal", metavar="GOAL", help="what is to be built, in a line or more")
-    compose.add_argument("--agent", metavar="ID", help="the agent to use (default: the only one that is defined)")
+    add_choice_flags(compose, is_recipe=True)
     compose.add_argument("--reviewer", metavar="ID", help="another agent for the reviews")
     compose.add_argument("--name", help="of the branch and the spec (default: from the goal)")
     compose.add_argument("--never-ask", action="store_true", help=_NEVER_ASK)
@@ -165,6 +167,7 @@ def build_parser() -> Parser:
     again = command("continue", "steer:continue_", "go on from a stopped or failed run, as a new run", of_run=True)
     again.add_argument("--from", dest="node", metavar="NODE", help="run again from this node; for any finished run")
     again.add_argument("--with-edits", action="store_true", help="take the workflow's present prompts and settings")
+    add_choice_flags(again)
     _start_flags(again, permissions=None)
     answer = command("answer", "steer:answer", "answer what a run waits for, and follow it", of_run=True)
     answer.add_after_run("choice", metavar="CHOICE", help="one of the question's choices")

@@ -31,6 +31,7 @@ from specflow_ls.conversations.store import (
     new_conversation,
 )
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.handled import with_handled
 from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.service import control
 from specflow_ls.system.programs import split_words
@@ -238,8 +239,9 @@ class _Terminal:
 
     def _tell_of(self, run: Run) -> None:
         run.refresh(quietly=True)
+        status = run.status + with_handled(len(run.record.handled))
         self._news.append(
-            f"Run {run.id} of {run.header.workflow_id}: {run.status}. {one_line(run.error or '', 1000)}".strip()
+            f"Run {run.id} of {run.header.workflow_id}: {status}. {one_line(run.error or '', 1000)}".strip()
         )
 
 

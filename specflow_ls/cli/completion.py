@@ -18,6 +18,7 @@ from specflow_ls.workspace.layout import workflow_id
 
 if TYPE_CHECKING:
     from specflow_ls.runs.observe import Run
+    from specflow_ls.workflow.model import Workflow
 
 # Each source imports what it needs, since a person waits at every Tab.
 Source = Callable[[Namespace, str], Iterable[str]]
@@ -52,6 +53,9 @@ def _sources(command: Parser, action: Action) -> list[Source]:
         return [_variables] * (name == "run")
     by_name: dict[str, list[Source]] = {
         **{dest: [_agents] for dest in ("agent", "reviewer", "supervisor")},
+        "agents": [_chosen_agents],
+        "models": [_chosen_models],
+        "output_files": [_outputs],
         "node": [_nodes],
         "session": [_sessions],
         "choice": [_choices],
@@ -94,14 +98,63 @@ def _drafts(*_: object) -> Iterable[str]:
     return (workflow_id(path) for path in workspace.workflows() if path.parent == workspace.workflow_folders[1])
 
 
-def _variables(arguments: Namespace, _: str) -> Iterable[str]:
+def _workflow(arguments: Namespace) -> "Workflow | None":
     from specflow_ls.checks.context import KnownAgents
-    from specflow_ls.workflow.tokens import PREFIX
-    from specflow_ls.workspace.workflow_listing import describe_workflow
+    from specflow_ls.workspace.workflow_files import analyse_file
 
-    path = (workspace := current_workspace()).find_workflow(arguments.flow or "")
-    names = describe_workflow(workspace, path, KnownAgents())["variables"] if path.is_file() else ()
-    return (f"{name.removeprefix(PREFIX)}=" for name in names)
+    if not (flow := getattr(arguments, "flow", None) or getattr(arguments, "workflow", None)):
+        return None
+    path = (workspace := current_workspace()).find_workflow(flow)
+    graph = analyse_file(path, workspace.root, KnownAgents()).graph if path.is_file() else None
+    return graph.workflow if graph else None
+
+
+def _variables(arguments: Namespace, prefix: str) -> Iterable[str]:
+    from specflow_ls.workflow.tokens import PREFIX
+
+    variables = workflow.variables if (workflow := _workflow(arguments)) else {}
+    name, equals, _ = prefix.partition("=")
+    if equals and (variable := variables.get(name) or variables.get(PREFIX + name)):
+        from specflow_ls.service.start import variable_choices
+
+        return (f"{name}={choice}" for choice in variable_choices(variable))
+    return (f"{name.removeprefix(PREFIX)}=" for name in variables)
+
+
+def _outputs(arguments: Namespace, prefix: str) -> Iterable[str]:
+    name, equals, file = prefix.partition("=")
+    if equals:
+        return (f"{name}={path}" for path in _files(arguments, file))
+    if hasattr(arguments, "run"):
+        names = _run(arguments).header.outputs
+    else:
+        names = [*workflow.outputs] if (workflow := _workflow(arguments)) else []
+    return (f"{name}=" for name in names or ["result"])
+
+
+def _chosen_agents(arguments: Namespace, prefix: str) -> Iterable[str]:
+    return _for_sessions(arguments, prefix, _agents())
+
+
+def _chosen_models(arguments: Namespace, prefix: str) -> Iterable[str]:
+    from specflow_ls.workspace.agent_files import read_agents
+    from specflow_ls.workspace.offered_models import offered_models
+
+    offered = offered_models(read_agents(current_workspace())).values()
+    return _for_sessions(arguments, prefix, (model for models in offered for model in models))
+
+
+def _for_sessions(arguments: Namespace, prefix: str, names: Iterable[str]) -> Iterable[str]:
+    session, equals, _ = prefix.partition("=")
+    if equals:
+        return (f"{session}={name}" for name in names)
+    sessions: Iterable[str] = ()
+    with suppress(Refusal):
+        if hasattr(arguments, "run"):
+            sessions = filter(str.islower, _run(arguments).record.sessions)  # which leaves out the supervisor's
+        elif workflow := _workflow(arguments):
+            sessions = workflow.sessions
+    return [*names, *(f"{session}=" for session in sessions)]
 
 
 def _agents(*_: object) -> Iterable[str]:

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from specflow_ls.cli import exits
 from specflow_ls.cli.following import follows_a_run
-from specflow_ls.cli.recipe import choose_agent, print_result, this_run, verifying_commands
+from specflow_ls.cli.output_files import check_output_files
+from specflow_ls.cli.recipe import choose_agent, only_planned, print_result, this_run, verifying_commands
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.recipes.compose import planning, steps
 from specflow_ls.recipes.setup import setup_lines
@@ -32,11 +32,16 @@ def compose(arguments: Namespace) -> Run | int:
         **{key: getattr(arguments, key) for key in ("reviewer", "name", "setup", "no_spec", "no_worktree", "workflow")},
     )
     prepared = planning.prepare(workspace, Path.cwd(), wish, RunOptions.among(vars(arguments)))
+    check_output_files(arguments.output_files, prepared.plan.graph.workflow.outputs, workspace.root)
     is_new = prepared.plan.checkout and prepared.plan.checkout.is_new
     setup = setup_lines(prepared.plan.graph.workflow.setup if is_new else "")
     lines = [f"Workflow: {shown(prepared.plan.path)}", *setup, *prepared.notes]
     print(inert("\n".join(lines)))
-    return exits.SUCCESS if arguments.plan_only else confirm_and_follow(prepared.plan, prepared.values, arguments)
+    return (
+        only_planned(arguments)
+        if arguments.plan_only
+        else confirm_and_follow(prepared.plan, prepared.values, arguments)
+    )
 
 
 def compose_step(arguments: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""Exit codes. They are public."""
+"""Exit codes. They are public. 10 to 125 are left to the failure ends of workflows."""
 
 SUCCESS = 0
 FAILED = 1  # an invalid workflow, or a run that ended in error or was stopped

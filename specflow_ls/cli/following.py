@@ -1,4 +1,4 @@
-"""What `--json`, `--print` and `--ci` do to a command that follows a run."""
+"""What `--json`, `--print`, `--output` and `--ci` do to a command that follows a run."""
 
 import json
 import sys
@@ -9,12 +9,14 @@ from functools import wraps
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.job import Job, add_to_step_summary
+from specflow_ls.cli.output_files import write_output_files
 from specflow_ls.cli.streams import expendable_stdout
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.outputs import final_outputs, output_text, own_exit_code
 from specflow_ls.text import inert
 
-_CLASHES = {"detach": ("print", "ci"), "plan_only": ("json", "print")}
+_CLASHES = {"detach": ("print", "ci", "output_files"), "plan_only": ("json", "print", "output_files")}
 
 
 def follows_a_run(command: Callable[[Namespace], Run | int]) -> Callable[[Namespace], int]:
@@ -35,6 +37,7 @@ def follows_a_run(command: Callable[[Namespace], Run | int]) -> Callable[[Namesp
                 run = command(arguments)
             if not isinstance(run, Run):
                 return run
+            are_written = write_output_files(arguments.output_files, run)  # first, since a closed stdout ends us
             if arguments.ci:
                 add_to_step_summary(run)
             if arguments.json:
@@ -43,6 +46,8 @@ def follows_a_run(command: Callable[[Namespace], Run | int]) -> Callable[[Namesp
                 print(run.id)
             elif arguments.print:
                 _print_result(run)
+            if not are_written:
+                return exits.NOT_STARTED
             return exits.SUCCESS if is_detached else exit_code(run, in_job=arguments.ci)
 
     return handler
@@ -53,17 +58,20 @@ def exit_code(run: Run, *, in_job: bool) -> int:
         return exits.WAITING
     if run.record.failure and run.record.failure.login_needed:
         return exits.WAITING if in_job else exits.NOT_STARTED
-    return exits.SUCCESS if run.status == "success" else exits.FAILED
+    return exits.SUCCESS if run.status == "success" else own_exit_code(run) or exits.FAILED
 
 
 def _check_flags(arguments: Namespace) -> None:
     for flag, others in _CLASHES.items():
         for other in others:
             if getattr(arguments, flag, False) and getattr(arguments, other):
-                raise Refusal(f"--{other} needs a run to follow, so it does not go with --{flag.replace('_', '-')}.")
+                name = other.removesuffix("_files")
+                raise Refusal(f"--{name} needs a run to follow, so it does not go with --{flag.replace('_', '-')}.")
 
 
 def _print_result(run: Run) -> None:
-    """What an earlier step said is no result of a run that then failed or paused."""
-    if run.status == "success" and run.result and (text := run.result.text):
+    """The only output as it is, or several as one JSON object."""
+    outputs = final_outputs(run) if run.status == "success" else {}
+    value = outputs if len(outputs) > 1 else next(iter(outputs.values()), None)
+    if value is not None and (text := output_text(value)):
         print(inert(text) if sys.stdout.isatty() else text, end="" if text.endswith("\n") else "\n")

@@ -14,7 +14,23 @@ def add_following_flags(commands: Mapping[str, argparse.ArgumentParser]) -> None
             "--print", action="store_true", help="print only a successful run's result; progress goes to stderr"
         )
         command.add_argument(
+            "--output",
+            dest="output_files",
+            action="append",
+            default=[],
+            type=_name_and_file,
+            metavar="NAME=FILE",
+            help="write one of the run's outputs to a file; repeatable",
+        )
+        command.add_argument(
             "--ci",
             action="store_true",
             help="for a job: ask nothing, exit 3 if a person is needed, and leave nothing running",
         )
+
+
+def _name_and_file(text: str) -> tuple[str, str]:
+    name, _, file = text.partition("=")
+    if not (name and file):
+        raise argparse.ArgumentTypeError("it takes NAME=FILE, such as result=answer.md")
+    return name, file

@@ -20,7 +20,8 @@ def list_workflows(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(found, indent=2))
     elif found:
-        print_table([("WORKFLOW", "NAME", "NEEDS", "PATH"), *map(_row, found)])
+        rows = [["WORKFLOW", "NAME", "NEEDS", "DESCRIPTION", "PATH"], *map(_row, found)]
+        print_table(rows if any(one["description"] for one in found) else [row[:3] + row[4:] for row in rows])
     else:
         print('There are no workflows here. "specflow init" creates one.')
     return exits.SUCCESS
@@ -29,4 +30,10 @@ def list_workflows(arguments: Namespace) -> int:
 def _row(workflow: dict[str, Any]) -> list[str]:
     values = [f"-D{name.removeprefix(PREFIX)}" for name, one in workflow["variables"].items() if one["needsValue"]]
     needs = f"a fix for {counted(workflow['errors'], 'error')}" if workflow["errors"] else " ".join(values)
-    return [one_line(workflow["id"]), one_line(workflow["name"], 40), one_line(needs), one_line(workflow["path"])]
+    return [
+        one_line(workflow["id"]),
+        one_line(workflow["name"], 40),
+        one_line(needs),
+        one_line(workflow["description"], 60),
+        one_line(workflow["path"]),
+    ]

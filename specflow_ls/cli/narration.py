@@ -2,16 +2,21 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import NodeStatus, Usage
+from specflow_ls.runs.conditions import evaluated, graph_at
+from specflow_ls.runs.handled import with_handled
 from specflow_ls.runs.observe import Change, Run, lost_session, tell_revision
+from specflow_ls.runs.outputs import own_exit_code
 from specflow_ls.runs.trees import files_to_show
 from specflow_ls.runs.work_branches import where_work_is
-from specflow_ls.text import counted, inert, listed, one_line
-from specflow_ls.workflow.nodes import Check, Merge
+from specflow_ls.text import counted, duration, inert, listed, one_line, quoted
+from specflow_ls.workflow.nodes import ERROR, Check, End, Merge
 
 MARKS: dict[NodeStatus, tuple[str, str]] = {
     "pending": ("·", "dim"),
@@ -43,23 +48,38 @@ def place(run: Run) -> str:
 class Narrator:
     """Give it every change, in order."""
 
-    def __init__(self, *, with_usage: bool) -> None:
+    def __init__(self, run: Run, *, with_usage: bool) -> None:
+        self._run = run
+        self._handed_over: set[str] = set()
         self._with_usage = with_usage
         self._changed: dict[str, int] = {}
         self._usage: defaultdict[str | None, Usage] = defaultdict(lambda: Usage(turns=1))
         self._reasons: dict[str, ev.BranchPicked | ev.Checked] = {}
 
-    def line(self, change: Change) -> tuple[NodeStatus, str] | None:
+    def lines(self, change: Change) -> Iterator[tuple[NodeStatus, str]]:
+        if line := self._line(change):
+            yield line
+        if isinstance(event := change.event, ev.NodeFinished) and event.conditions:
+            for one in evaluated(graph_at(self._run, change.revision), event):
+                yield "pending" if one.holds else "skipped", f"{event.node}: {one}"
+
+    def _line(self, change: Change) -> tuple[NodeStatus, str] | None:
         match event := change.event:
             case ev.NodeStarted():
-                again = change.nodes[0].activation
-                return "running", f"{event.node}: running" + (f" (activation {again})" if again > 1 else "")
+                again, doing = change.nodes[0].activation, "waiting" if self._kind(event) == "wait" else "running"
+                return "running", f"{event.node}: {doing}" + (f" (activation {again})" if again > 1 else "")
             case ev.BranchPicked() | ev.Checked():
                 self._reasons[event.node] = event
             case ev.NodeFinished():
                 usage = self._usage.pop(event.node, None)
                 took = f" [{usage}]" if usage and self._with_usage else ""
                 files = f", {counted(changed, 'file')} changed" if (changed := self._changed.pop(event.node, 0)) else ""
+                if change.nodes[0].status == "error":
+                    return "error", f"{event.node}: error, which its error edge handles{files}{took}"
+                if self._is_failure_end(event, change.revision):
+                    return "error", f"{event.node}: ends in failure"
+                if self._kind(event) == "wait":
+                    return "success", f"{event.node}: {self._waited(event)}"
                 if isinstance(self._reasons.get(event.node), ev.Checked):  # "success" beside "fail" would mislead
                     mark: NodeStatus = "interrupted" if event.branch in (Check.BAD, Merge.BAD) else "success"
                     return mark, f"{event.node}: {self._decision(event).removeprefix(', branch ')}{files}"
@@ -70,10 +90,23 @@ class Narrator:
                 self._usage[event.node].add(event)
             case ev.AttemptFailed():
                 return "interrupted", f"{event.node}: {inert(event.error)} It will be tried again."
+            case ev.FailureCaught():
+                return "interrupted", f"{event.node}: failed: {one_line(event.error, 600)}"
+            case ev.HandedOver():
+                self._handed_over.add(event.session)
+                what = f"agent {quoted(event.agent)} takes session {quoted(event.session)} over"
+                return (
+                    "interrupted",
+                    f"{event.node}: {what}. {one_line(event.error or '', 600)}" if event.node else what,
+                )
+            case ev.SessionOpened() if event.session in self._handed_over:
+                self._handed_over.remove(event.session)  # its conversation is new, as has been told
+            case ev.BudgetSpent():
+                return "error", f"budget: {one_line(event.text, 600)}"
             case ev.PauseRequested():
                 return "paused", "pausing when the running turn has ended"
             case ev.Continued():
-                reused = [node.node for node in change.nodes if node.status == "success"]
+                reused = [node.node for node in change.nodes if node.status == "success" or node.branch == ERROR]
                 return ("success", f"kept from the earlier run: {listed(reused)}") if reused else None
             case ev.NodeFailed():
                 return "error", f"{event.node}: error"
@@ -99,6 +132,21 @@ class Narrator:
                 return status, f"{listed([node.node for node in change.nodes])}: {status}"
         return None
 
+    def _kind(self, event: ev.NodeStarted | ev.NodeFinished) -> str:
+        info = self._run.header.nodes.get(event.node)  # a later edit may have removed it
+        return info.kind if info else ""
+
+    def _is_failure_end(self, event: ev.NodeFinished, revision: int) -> bool:
+        graph = graph_at(self._run, revision) if self._kind(event) == "end" else None
+        return isinstance(end := graph and graph.nodes.get(event.node), End) and end.outcome == "failure"
+
+    def _waited(self, event: ev.NodeFinished) -> str:
+        checked = self._reasons.get(event.node)
+        if isinstance(checked, ev.Checked) and checked.branch == event.branch:
+            del self._reasons[event.node]
+            return f"waited {duration(checked.seconds)}" if checked.seconds else "success"
+        return f"success{self._decision(event)}"
+
     def _decision(self, event: ev.NodeFinished) -> str:
         if not event.branch:
             return ""
@@ -106,7 +154,7 @@ class Narrator:
         if picked and picked.branch != event.branch:
             return f", branch {event.branch} (it picked {picked.branch}, which is spent)"
         return f", branch {event.branch}" + (
-            f" ({one_line(picked.reason, 700 if isinstance(picked, ev.Checked) else 160)})"
+            f" ({one_line(picked.reason, 700 if isinstance(picked, ev.Checked) or picked.conditions else 160)})"
             if picked and picked.reason
             else ""
         )
@@ -124,7 +172,9 @@ def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
     """Where the run stands, and the commands that apply. `work` tells what came of it."""
     usage = run.record.usage
     pausing = ", and pauses when its turn has ended" if run.status == "running" and run.record.pause_requested else ""
-    lines = [f"{label(run)}: {run.status}{pausing}", *([inert(run.error)] if run.error else []), *work]
+    code = f" (exit code {own_exit_code(run)})" if own_exit_code(run) else ""
+    standing = f"{label(run)}: {run.status}{code}{with_handled(len(run.record.handled))}{pausing}"
+    lines = [standing, *([inert(run.error)] if run.error else []), *work]
     if usage.seconds and not run.header.rehearsal:
         is_partial = any(node.usage.tokens and node.usage.cost_usd is None for node in run.record.nodes.values())
         rest = ", and more for an agent that reports no cost" if usage.cost_usd and is_partial else ""
@@ -136,6 +186,8 @@ def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
             path = run.folder.workspace.root / tree.made.path
             where = f"It is kept in {shown(path)}" if path.exists() else f"Its worktree {shown(path)} is gone."
             lines.append(inert(f"The work of session {name} is not merged. {where}"))
+    if _has_files(run.folder.artifacts):
+        lines.append(inert(f"The run's own files are in {shown(run.folder.artifacts)}"))
     lines += map(inert, run.record.evidence.notices)
     for question in run.waiting:
         lines += question_lines(run, question) + [f"    {inert(line)}" for line in question.option_lines]
@@ -144,6 +196,12 @@ def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
         lines.append(f"In {inert(shlex.quote(str(root)))}:")
     width = max((len(purpose) for purpose, _ in ways), default=0) + 1
     return lines + [f"  {purpose + ':':{width}} specflow {command}" for purpose, command in ways]
+
+
+def _has_files(folder: Path) -> bool:
+    with suppress(OSError):
+        return any(folder.iterdir())
+    return False
 
 
 def _ways_on(run: Run) -> list[tuple[str, str]]:

@@ -29,7 +29,7 @@ class PlainProgress:
         self._run = run
         self._since = since
         self._activity = Activity(run)
-        self._narrator = Narrator(with_usage=with_usage)
+        self._narrator = Narrator(run, with_usage=with_usage)
         self._spent = self._activity.spent()
         self._next_status = time.monotonic() + (0 if run.record.turns else _QUIET_SECONDS)
 
@@ -57,7 +57,7 @@ class PlainProgress:
         self._spent = spent
 
     def _tell(self, change: Change) -> None:
-        if said := self._narrator.line(change):
+        for said in self._narrator.lines(change):
             self._say(*said)
 
     def _say(self, status: NodeStatus, line: str) -> None:

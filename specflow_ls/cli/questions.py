@@ -7,9 +7,11 @@ from typing import Any
 from specflow_ls.cli.notes import note
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.control import meant_choice
+from specflow_ls.service.start import variable_choices
 from specflow_ls.text import one_line
 from specflow_ls.workflow.forms import ACCEPT, FormField, read_answer, shortcuts
-from specflow_ls.workflow.model import Variable
+from specflow_ls.workflow.model import Workflow
+from specflow_ls.workflow.variables import value_faults, variable_type
 
 _RECHECK_SECONDS = 0.2
 
@@ -42,13 +44,25 @@ def confirm(question: str) -> bool:
     return answer is not None and answer.strip().lower() in ("", "y", "yes")
 
 
-def ask_variable(name: str, variable: Variable) -> str:
+def ask_variable(workflow: Workflow, name: str) -> str:
+    """Until the value fits."""
+    variable = workflow.variables[name]
     if variable.description:
         note(variable.description.strip())
-    label = f"{one_line(variable.title)} ({name}): " if variable.title else f"{name}: "
-    while (value := ask_line(label)) is not None:
-        if value.strip():
+    choices = variable_choices(variable)
+    # Choices that are numbers themselves get none.
+    numbered = {} if any(map(str.isdigit, choices)) else {str(number): one for number, one in enumerate(choices, 1)}
+    for number, choice in enumerate(choices, 1):
+        print(f"  {f'{number}.' if numbered else '-'} {one_line(choice)}", file=sys.stderr)
+    hint = "" if choices or variable.schema_ is None else f" [{variable_type(variable)}]"
+    label = f"{one_line(variable.title)} ({name})" if variable.title else name
+    while (typed := ask_line(f"{label}{hint}: ")) is not None:
+        if not typed.strip():
+            continue
+        value = numbered.get(typed.strip(), typed.strip()) if choices else typed
+        if not (fault := dict(value_faults(workflow, {name: value})).get(name)):
             return value
+        note(fault)
     raise Refusal(f"The run needs a value for {name}.", "invalid-input")
 
 

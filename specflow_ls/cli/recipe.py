@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from specflow_ls.cli import exits, questions
+from specflow_ls.cli.notes import note
 from specflow_ls.recipes import setup
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.environments import places_in
@@ -35,6 +36,12 @@ def choose_agent(workspace: Workspace, arguments: Namespace) -> str:
         return str(arguments.agent)
     known = readable(read_agents(workspace))
     return choose_one("agent", list(known.entries), 'Name one with --agent. "specflow init" finds them.')
+
+
+def only_planned(arguments: Namespace) -> int:
+    if arguments.agents or arguments.models:
+        note('--model and --agent SESSION=ID are not written to the workflow. Give them to "specflow run".')
+    return exits.SUCCESS
 
 
 def verifying_commands(detected: list[str], arguments: Namespace) -> list[str]:

@@ -1,18 +1,21 @@
-"""What came of a run, for the end of a followed one: its result and the files that it changed."""
+"""What came of a run, for the end of a followed one: its outputs and the files that it changed."""
 
 from specflow_ls.cli.workspace import shown
 from specflow_ls.engine import events as ev
 from specflow_ls.runs.course import change_name, course_of
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.outputs import declared_outputs, output_text
 from specflow_ls.text import counted, inert, one_line
+from specflow_ls.workflow.value_types import as_text
 
 _MOST_LINES = 40
 _MOST_CHARACTERS = 4000
 _MOST_FILES = 20
+_WIDEST_VALUE = 100
 
 
 def work_lines(run: Run) -> list[str]:
-    lines = _result_lines(run)
+    lines = output_lines(run) if run.header.outputs else _result_lines(run)
     if run.header.git and not run.damage:
         course = course_of(run)
         if course.changes:
@@ -24,6 +27,21 @@ def work_lines(run: Run) -> list[str]:
         for session, changes in course.unmerged.items():
             lines += [inert(f"Changed in the worktree of session {session}:"), *_file_lines(changes)]
     return lines
+
+
+def output_lines(run: Run) -> list[str]:
+    """Those that the workflow declares. They share the room of one result."""
+    outputs, lines = declared_outputs(run), []
+    for name, value in outputs.items():
+        if "\n" not in (short := as_text(value).strip("\n")) and len(short) <= _WIDEST_VALUE:
+            lines.append(inert(f"  {one_line(name)}: {short}"))
+            continue
+        text = output_text(value).strip("\n")
+        part = "\n".join(text[:_MOST_CHARACTERS].split("\n")[: max(5, _MOST_LINES // len(outputs))])
+        lines += [f"  {one_line(name)}:", *(f"    {line}".rstrip() for line in inert(part).split("\n"))]
+        if part != text:
+            lines.append(f"    … All of it: specflow wait {run.id} --output {one_line(name)}=FILE")
+    return ["Outputs:", *lines] if lines else []
 
 
 def _result_lines(run: Run) -> list[str]:

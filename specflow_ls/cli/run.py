@@ -10,6 +10,7 @@ from specflow_ls.cli import exits, questions
 from specflow_ls.cli.follow import follow
 from specflow_ls.cli.following import follows_a_run
 from specflow_ls.cli.narration import place
+from specflow_ls.cli.output_files import check_output_files
 from specflow_ls.cli.validate import text_lines
 from specflow_ls.cli.workspace import current_workspace, workspace_of
 from specflow_ls.refusal import Refusal
@@ -41,11 +42,12 @@ def run(arguments: Namespace) -> Run | int:
         print("specflow: The workflow has errors, so it was not started.", file=sys.stderr)
         return exits.FAILED
     values = plan.named(_given(arguments))
+    check_output_files(arguments.output_files, plan.graph.workflow.outputs, workspace.root)
     if missing := plan.missing(values):
         if not sys.stdin.isatty():
             flags = " ".join(f"-D{name.removeprefix(PREFIX)}=…" for name in missing)
             raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}", "invalid-input")
-        values |= {name: questions.ask_variable(name, variable) for name, variable in missing.items()}
+        values |= {name: questions.ask_variable(plan.graph.workflow, name) for name in missing}
     return confirm_and_follow(plan, values, arguments)
 
 
@@ -101,7 +103,10 @@ def _confirm(plan: Plan, values: dict[str, str]) -> bool:
 
 
 def show_programs(plan: Plan, values: dict[str, str]) -> None:
-    lines = program_lines(plan.workspace, plan.graph.workflow, values, plan.options.supervisor, plan.options.agents)
+    options = plan.options
+    lines = program_lines(
+        plan.workspace, plan.graph.workflow, values, options.supervisor, options.agents, options.models
+    )
     columns, rows = shutil.get_terminal_size()
     if (height := sum(len(line) // columns + 1 for line in lines)) > rows - 2:
         lines.append(f"This list takes {height} lines. Scroll up to read all that will run.")

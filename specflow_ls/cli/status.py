@@ -6,6 +6,7 @@ from argparse import Namespace
 from specflow_ls.cli import exits
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import heading, outcome_lines
+from specflow_ls.cli.results import output_lines
 from specflow_ls.cli.table import print_table
 from specflow_ls.engine.addresses import Address
 from specflow_ls.runs.observe import Run, tell_revision
@@ -30,7 +31,7 @@ def status(arguments: Namespace) -> int:
                 print(f"{name}{which} changed: {files}")
         for number, revised in enumerate(run.record.revisions, 2):
             print(tell_revision(number, revised))
-        print("\n".join(outcome_lines(run)))
+        print("\n".join(outcome_lines(run, output_lines(run))))
     return exits.FAILED if run.damage else exits.SUCCESS
 
 
@@ -38,6 +39,8 @@ def _gist(run: Run, name: Address) -> str:
     node, activation = run.record.nodes[name], run.record.open.get(name)
     if activation and activation.blocked:
         return f"waiting, because {activation.blocked}"
+    if node.error and node.status == "error":
+        return one_line(f"handled: {node.error}" if node.branch else node.error, 60)
     if branch := node.branch or (activation and activation.picked):
         return one_line(f"{branch}: {node.reason}" if node.reason else branch, 60)
     return one_line(node.error or (node.output if not activation or activation.has_result else "") or "", 60)

@@ -9,6 +9,7 @@ from specflow_ls.cli.follow import follow
 from specflow_ls.cli.following import follows_a_run
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import label, outcome_lines
+from specflow_ls.cli.output_files import check_output_files
 from specflow_ls.cli.run import follow_or_detach, split_pair
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder
@@ -33,7 +34,9 @@ def answer(arguments: Namespace) -> Run:
 
 def _go_on(arguments: Namespace, action: Callable[[Run], None]) -> Run:
     def begin() -> Run:
-        action(run := named_run(arguments))
+        run = named_run(arguments)
+        check_output_files(arguments.output_files, run.header.outputs, run.folder.workspace.root)
+        action(run)
         return run
 
     return follow(begin, in_chat=arguments.in_chat, job=arguments.job)
@@ -45,12 +48,17 @@ def continue_(arguments: Namespace) -> Run:
     claim(run.folder)  # before the file that its journal names is read
     workspace = run.folder.workspace
     present = analyse_file(run.path, workspace.root, read_agents(workspace))
+    edited = present if arguments.with_edits else None
+    outputs = edited.graph.workflow.outputs if edited and edited.graph else run.header.outputs
+    check_output_files(arguments.output_files, outputs, workspace.root)
 
     def begin() -> RunFolder:
-        folder = continue_run(run, arguments.node, arguments.permissions, present if arguments.with_edits else None)
+        folder = continue_run(
+            run, arguments.node, arguments.permissions, edited, agents=arguments.agents, models=arguments.models
+        )
         if arguments.with_edits and run.record.revisions:
             print(f"The workflow takes the place of the edits that were made to run {run.id}.", file=sys.stderr)
-        elif present.text and is_edited(folder, present.text):
+        elif present.text and is_edited(folder, present.text, present.files):
             advice = "" if run.record.revisions else " --with-edits would take the edits."
             print(f"{note_on_edits(folder)}{advice}", file=sys.stderr)
         return folder

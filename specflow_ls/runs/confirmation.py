@@ -9,7 +9,7 @@ from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.choices import session_agents
+from specflow_ls.runs.choices import ALL, session_agents
 from specflow_ls.runs.secrets import secrets_before_run
 from specflow_ls.syntax.json_text import load_json
 from specflow_ls.workflow.agent_file import USER_FILE
@@ -43,6 +43,7 @@ def program_lines(
     given: Mapping[str, str],
     supervisor: str | None = None,
     chosen: Mapping[str, str] | None = None,
+    models: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Whole, masked and inert. Only a heading begins at the margin, so no text can pass for one."""
     agents = read_agents(workspace)
@@ -59,6 +60,9 @@ def program_lines(
     listing = _Listing(secrets_before_run(workflow, given, agents, users, but=as_code))
     for agent, names in users.items():
         listing.add(f"Agent {agent}, for", names, listing.agent(agent, agents, workspace))
+    for name in workflow.sessions:
+        if models and (model := models.get(name) or models.get(ALL)):
+            listing.add(f"Model {model}, for", [name], [])
     for name, session in workflow.sessions.items():
         for server in session.mcp_servers:
             listing.add(f"MCP server {server.name}, for", [name], listing.server(server))

@@ -7,6 +7,7 @@ from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.engine.evidence import Evidence
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
+from specflow_ls.runs.conditions import Evaluated, evaluated, graph_at
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.journal import JournalReader
 
@@ -27,6 +28,7 @@ class Visit:
 @dataclass
 class Course:
     visits: list[Visit] = field(default_factory=list)
+    conditions: list[tuple[str, Evaluated]] = field(default_factory=list)  # of edges, with the node that they leave
     changes: list[ev.FileChange] = field(default_factory=list)  # in the main tree, from first to last state
     unmerged: dict[str, list[ev.FileChange]] = field(default_factory=dict)  # by session
 
@@ -45,6 +47,8 @@ def course_of(run: Run) -> Course:
         apply_event(record, event)
         if isinstance(event, ev.NodeFinished | ev.NodeFailed):
             course.visits.append(_visit(record, event, is_answered))
+        if isinstance(event, ev.NodeFinished) and event.conditions:
+            course.conditions += [(event.node, one) for one in evaluated(graph_at(run, record.revision), event)]
     course.changes = _by_path(totals.changes_of(Address(MAIN_TREE), 1))
     for name, tree in record.evidence.trees.items():
         if tree.made and not tree.is_merged and (changes := totals.changes_of(Address(name), 1)):
@@ -61,6 +65,8 @@ def _visit(record: Record, event: ev.NodeFinished | ev.NodeFailed, is_answered: 
     node, kind = record.nodes[event.node], record.header.nodes[event.node].kind
     if isinstance(event, ev.NodeFailed):
         return Visit(event.node, kind, node.activations, reason=event.error, is_bad=True)
+    if node.status == "error":
+        return Visit(event.node, kind, node.activations, event.branch, node.error or "", is_bad=True)
     reason = node.reason or ""
     if is_answered:
         reason = "A person chose this." + (f" The run had found: {reason}" if reason else "")

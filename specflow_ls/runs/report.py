@@ -9,14 +9,18 @@ from typing import TypeVar
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Usage
+from specflow_ls.runs.conditions import Evaluated
 from specflow_ls.runs.course import Course, Visit, change_name, course_of
+from specflow_ls.runs.handled import other_notices, with_handled
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.outputs import declared_outputs, own_exit_code
 from specflow_ls.runs.publishing import Publisher
 from specflow_ls.runs.secrets import secrets_of_run
 from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.runs.work_branches import where_work_is
 from specflow_ls.text import counted, dollars, duration
 from specflow_ls.workflow.nodes import NODE_KINDS, Check
+from specflow_ls.workflow.value_types import as_text
 
 Item = TypeVar("Item")
 
@@ -26,6 +30,7 @@ _SHORT_LIST_BYTES = 3_000
 _RESULT_BYTES = 10_000
 _OUTPUT_BYTES = 2_000
 _MOST_OUTPUTS = 2
+_MOST_DECLARED = 20
 _MOST_WORKTREES = 2
 
 
@@ -48,7 +53,8 @@ class _Report:
     def blocks(self) -> Iterator[str]:
         yield from self._standing()
         sections = {
-            "Result": self._result(),
+            "Outputs" if self._run.header.outputs else "Result": self._result(),
+            "Handled failures": self._handled(),
             "Path": self._path(),
             "Verdicts": self._verdicts(),
             "Checks": self._checks(),
@@ -62,7 +68,9 @@ class _Report:
     def _standing(self) -> Iterator[str]:
         run, span = self._run, self._span
         kind = "Rehearsal" if run.header.rehearsal else "Run"
-        yield f"## {kind} {span(run.id)} of {span(run.header.name)}: {run.status}"
+        code = f" (exit code {own_exit_code(run)})" if own_exit_code(run) else ""
+        status = f"{run.status}{code}{with_handled(len(run.record.handled))}"
+        yield f"## {kind} {span(run.id)} of {span(run.header.name)}: {status}"
         if run.header.rehearsal:
             yield "This was a rehearsal. Its replies, verdicts and checks are scripted, and no file was changed."
         if run.header.continued_from:
@@ -72,13 +80,32 @@ class _Report:
         if run.error:
             yield self._block(run.error, _OUTPUT_BYTES)
         notes = [f"It waits for an answer: {span(question.text, 500)}" for question in run.waiting]
-        notes += [f"Note: {span(notice, 500)}" for notice in run.record.evidence.notices]
+        notes += [f"Note: {span(notice, 500)}" for notice in other_notices(run.record)]
         yield _bullets(notes, str, _SHORT_LIST_BYTES)
 
     def _result(self) -> Iterator[str]:
-        if self._run.status == "success" and (result := self._run.result) and result.text.strip():
+        if self._run.header.outputs:
+            yield from self._outputs()
+        elif self._run.status == "success" and (result := self._run.result) and result.text.strip():
             yield f"From the step {self._span(result.node)}:"
             yield self._block(result.text, _RESULT_BYTES)
+
+    def _outputs(self) -> Iterator[str]:
+        outputs = [(name, as_text(value).strip()) for name, value in declared_outputs(self._run).items()]
+        shown = outputs[:_MOST_DECLARED]
+        long = {name: text for name, text in shown if "\n" in text or len(text.encode()) > 100}
+        yield "\n".join(f"- {self._span(name, 40)}: {self._span(text)}" for name, text in shown if name not in long)
+        for name, text in long.items():
+            yield f"{self._span(name, 40)}:"
+            yield self._block(text, (_RESULT_BYTES - _OUTPUT_BYTES) // len(long))
+        if more := len(outputs) - len(shown):
+            yield f"And {counted(more, 'more output')}."
+
+    def _handled(self) -> Iterator[str]:
+        def failure(one: ev.FailureCaught) -> str:
+            return f"{self._span(one.node)} took its error edge: {self._span(one.error, 300)}"
+
+        yield _bullets(self._run.record.handled, failure, _OUTPUT_BYTES, keep_end=True)
 
     def _path(self) -> Iterator[str]:
         def stop(visit: Visit) -> str:
@@ -98,11 +125,13 @@ class _Report:
     def _verdicts(self) -> Iterator[str]:
         gates = [visit for visit in self._course.visits if visit.kind == "gate"]
         yield _bullets(gates, self._judgement, _LIST_BYTES, keep_end=True)
+        yield _bullets(self._course.conditions, self._condition, _OUTPUT_BYTES, keep_end=True)
         decisions = [made for node in self._run.record.nodes.values() for made in node.decisions]
         yield _bullets(decisions, self._decision, _SHORT_LIST_BYTES, keep_end=True)
 
     def _checks(self) -> Iterator[str]:
         checks = [visit for visit in self._course.visits if issubclass(NODE_KINDS[visit.kind], Check)]
+        checks = [visit for visit in checks if visit.kind != "wait" or visit.is_bad]
         yield _bullets(checks, self._judgement, _LIST_BYTES, keep_end=True)
         latest = {visit.node: visit for visit in checks}.values()
         for visit in [visit for visit in latest if visit.is_bad and visit.output.strip()][-_MOST_OUTPUTS:]:
@@ -113,6 +142,12 @@ class _Report:
         again = f", activation {visit.activation}" if visit.activation > 1 else ""
         outcome = self._span(visit.branch) if visit.branch else "error"
         return f"{self._span(visit.node)}{again}: **{outcome}** {self._span(visit.reason, 600)}".rstrip()
+
+    def _condition(self, evaluation: tuple[str, Evaluated]) -> str:
+        node, one = evaluation
+        taken = "taken" if one.holds else "not taken"
+        read = f", with {self._span(one.why, 300)}" if one.why else ""
+        return f"{self._span(node)}, {self._span(one.subject)}: **{taken}** by {self._span(one.when, 200)}{read}"
 
     def _decision(self, made: ev.Decided) -> str:
         who = "the run" if made.why else "a person"

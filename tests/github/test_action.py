@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from tests.support.flows import command, flow
+from tests.support.flows import command, failure, flow, step
 from tests.support.project import REPOSITORY, SPECFLOW
 
 ACTION = YAML(typ="safe").load(REPOSITORY / "action.yml")
@@ -80,6 +80,19 @@ def test_a_run_gets_its_inputs_as_text_and_sets_the_outputs(project):
     assert list(outputs) == list(ACTION["outputs"])
     assert (outputs["run-id"], outputs["status"]) == (project.folder().id, "success")
     assert json.loads(Path(outputs["status-file"]).read_text())["workflowId"] == "flow"
+
+
+def test_a_failure_end_gives_its_exit_code_and_the_outputs(project):
+    project.fake_agent(name="other")
+    nodes = {"work": step("Two\nstatus=success"), "no": failure(exitCode=12)}
+    outputs = {"said": "<specflow_work.output>\nstatus=success"}
+    project.workflow(flow(nodes, ["start > work", "work > no"], outputs=outputs))
+    ran = run_step(project, "run", directory=project.root.name, workflow="flow", agents="main=other\n")
+    assert ran.returncode == 12, ran.stderr
+    run_step(project, "outputs")
+    given = dict(line.split("=", 1) for line in (project.base / "outputs").read_text().splitlines())
+    assert (given["status"], given["exit-code"]) == ("error", "12")
+    assert json.loads(given["outputs"]) == {"said": "did: Two\nstatus=success"}
 
 
 @pytest.mark.skipif(not ACTIONLINT.exists(), reason="needs .ci/install-tools")

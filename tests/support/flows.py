@@ -124,6 +124,46 @@ TRIAGE = {
 }
 
 
+def verdicts():
+    """Typed variables, conditions on a branch and on edges, a prompt file, an error edge, a wait and a failure end."""
+    variables = {
+        "specflow_mode": {"schema": {"enum": ["quick", "strict"]}},
+        "specflow_rounds": {"schema": {"type": "integer", "minimum": 1}, "defaultValue": 2},
+    }
+    fix = {"kind": "step", "session": "fixer", "promptFile": "prompts/fix.md"}
+    nodes = {
+        "triage": step("Triage.", outputSchema=TRIAGE),
+        "docs": step("Docs."),
+        "route": route(urgent="triage.output.severity == 'high' and mode == 'strict'", later={}),
+        "fix": fix | {"let": {"first": "triage.output.tests[0]"}},
+        "rest": {"kind": "wait", "duration": "0.<specflow_rounds>s"},
+        "done": END,
+        "blocked": failure(exitCode=12, message="Not fixed: <specflow_triage.output.severity>."),
+    }
+    edges = ["start > triage", "triage > route", ("triage > docs", {"when": "triage.output.tests | length > 5"})]
+    edges += ["route.urgent > fix", "route.later > done", "fix.error > rest", "rest > blocked"]
+    outputs = {"tests": "<specflow_triage.output.tests>", "severity": "<specflow_triage.output.severity>"}
+    top = {
+        "description": "Fixes what is urgent.",
+        "variables": variables,
+        "outputs": outputs | {"docs": "<specflow_docs.output>"},
+    }
+    text = json.loads(flow(nodes, edges, {"main": {}, "fixer": {"fallback": "spare"}}, **top))
+    text["edges"].append({"from": ["fix", "docs"], "to": "done"})
+    return json.dumps(text, indent=2)
+
+
+def set_up_verdicts(project, **script):
+    """Both of the fixer's agents fail. Gives the workflow's path."""
+    rules = (
+        rule("^Triage", '{"severity": "high", "tests": ["a_test"]}'),
+        rule("Fix", {"error": {"code": -32603, "message": "Boom <b>"}}),
+    )
+    project.agents(**{name: project.fake_agent(*rules, name=name, **script).entry for name in ("fake", "spare")})
+    project.write({project.workspace.workflow_folders[0] / "prompts/fix.md": "Fix <specflow_first>.\n"})
+    return project.workflow(verdicts())
+
+
 def triage(when="triage.output.severity == 'high'", prompt="Fix <specflow_triage.output.tests.0>.", **top):
     nodes = {
         "triage": step("Triage.", outputSchema=TRIAGE),
