@@ -12,7 +12,7 @@ _WIDTH, _LINE = 232, 17
 _TITLE, _CAPTION = 13 * BOLD, 11  # font sizes, as in graph.css
 _POINT = 16  # how far a gate's corners stick out
 _ROUND = 16
-_PILLS = ("start", "end", "failure")
+_PILLS = ("start", "end", "failure", "wait")
 
 
 class CardShape:
@@ -38,7 +38,9 @@ class CardShape:
             f"node {card.kind}" + ("" if card.colour is None else f" session-{card.colour}"),
             centre[0] - w / 2,
             centre[1] - h / 2,
-            tooltip(f"{card.alias} {card.title}".strip(), about, card.caption, *finding_lines(card.findings)),
+            tooltip(
+                f"{card.alias} {card.title}".strip(), about, card.caption, *card.details, *finding_lines(card.findings)
+            ),
             element("rect", "halo", x=-5, y=-5, width=w + 10, height=h + 10, rx=21 if card.kind in _PILLS else 11),
             *self._outline(),
             *self._text(),
@@ -78,7 +80,7 @@ class CardShape:
         if kind not in _PILLS:
             stripe = element("rect", "stripe", x=6, y=8, width=4, height=h - 16, rx=2)
             return [element("rect", "shape", width=w, height=h, rx=7), stripe]
-        rim = element("rect", "rim", x=3, y=3, width=w - 6, height=h - 6, rx=13) if kind != "start" else ""
+        rim = element("rect", "rim", x=3, y=3, width=w - 6, height=h - 6, rx=13) if kind in ("end", "failure") else ""
         return [element("rect", "shape", width=w, height=h, rx=_ROUND), rim, icon(kind, 19, h / 2)]
 
     def _text(self) -> list[str]:

@@ -6,10 +6,11 @@ from specflow_ls.diagram.layout import Box, Point, Route
 from specflow_ls.diagram.markup import as_text, element, finding_badge, finding_lines, group, tooltip
 from specflow_ls.diagram.overlay import EdgeMark
 from specflow_ls.diagram.picture import Link
-from specflow_ls.diagram.text_metrics import BOLD, shortened, width
+from specflow_ls.diagram.text_metrics import BOLD, shortened, width, wrapped
 
 _SIZE, _LINE, _ROOM = 11, 14, 170
 _MONOSPACED = 0.62  # ems
+_CONDITION_ROOM = 190
 
 
 class LinkShape:
@@ -20,11 +21,15 @@ class LinkShape:
             "bound": link.bound,
             "tag": link.tag if len(link.tag) <= 28 else link.tag[:27] + "…",
         }
-        self._rows = {kind: text for kind, text in rows.items() if text}
+        conditions = [line for one in link.conditions for line in wrapped(one, _SIZE, _CONDITION_ROOM, 2)]
+        first, *rest = rows.items()
+        self._rows = [row for row in (first, *(("when", line) for line in conditions), *rest) if row[1]]
+        digits = len(link.bound) - 7 if link.bound[-1:].isdigit() else 2
         widths = [
             width(rows["branch"], _SIZE * BOLD),
-            width(link.bound, _SIZE * BOLD) + (len(link.bound) - 7) * _SIZE * _MONOSPACED,  # "10 of 10" must fit too
+            width(link.bound, _SIZE * BOLD) + digits * _SIZE * _MONOSPACED,  # "10 of 10" must fit too
             max(len(rows["tag"]) * _SIZE * _MONOSPACED, width(rows["tag"], _SIZE * 0.9)),
+            *(width(line, _SIZE) for line in conditions),
         ]
         self.box = Box(ceil((max(widths) + 14) / 16) * 16, len(self._rows) * _LINE + 6) if self._rows else None
         if link.origin == link.target:
@@ -39,8 +44,8 @@ class LinkShape:
         badge_x, badge_y = route.label or last[len(last) // 2]
         return element(
             "g",
-            "edge closing" if link.closing else "edge",
-            tooltip(about, link.branch, link.bound, link.tag, *finding_lines(link.findings)),
+            "edge" + " closing" * link.closing + " on-error" * link.on_error,
+            tooltip(about, link.branch, *link.conditions, link.bound, link.tag, *finding_lines(link.findings)),
             element("path", "halo", d=path),
             element("path", "line", d=path),
             element("path", "head", d="M1 0-8-4.5v9Z", transform=f"translate({x} {y}) rotate({turn:.0f})"),
@@ -48,16 +53,16 @@ class LinkShape:
             finding_badge(link.findings, badge_x - (self.box.width / 2 + 6 if self.box else 0), badge_y),
             data_edge=link.key,
             data_taken=str(mark.taken) if mark and mark.taken else None,
+            data_declined="true" if mark and mark.declined else None,
         )
 
     def _label(self, centre: Point | None, mark: EdgeMark | None) -> str:
         if not (centre and self.box and self._rows):
             return ""
         w, h = self.box
-        rows = self._rows | ({"bound": mark.count} if mark and mark.count and self._link.bound else {})
+        rows = [(kind, mark.count if kind == "bound" and mark and mark.count else text) for kind, text in self._rows]
         lines = (
-            element("text", kind, as_text(text), y=14 - h / 2 + row * _LINE)
-            for row, (kind, text) in enumerate(rows.items())
+            element("text", kind, as_text(text), y=14 - h / 2 + row * _LINE) for row, (kind, text) in enumerate(rows)
         )
         return group("label", *centre, element("rect", "", x=-w / 2, y=-h / 2, width=w, height=h, rx=6), *lines)
 

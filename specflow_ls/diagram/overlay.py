@@ -16,6 +16,7 @@ class EdgeMark:
     taken: int
     count: str  # such as "2 of 3", in place of the bound
     bound: int  # as it was in the run
+    declined: bool = False  # a condition has kept the run from it, and it was never taken
 
 
 @dataclass

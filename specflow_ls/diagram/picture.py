@@ -9,12 +9,29 @@ from specflow_ls.checks.finding import Finding
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import KeyPath, entries_around, keys_at, text_at
 from specflow_ls.text import one_line
+from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Start, Step, Wait, main_text
+from specflow_ls.workflow.nodes import (
+    ERROR,
+    Audit,
+    Branch,
+    Command,
+    End,
+    Gate,
+    Merge,
+    Start,
+    Step,
+    Wait,
+    bound_variable,
+    branches_of,
+    main_text,
+)
+from specflow_ls.workflow.tokens import PREFIX
 
 MOST_NODES, MOST_EDGES = 1000, 3000
 COLOURS = 8  # graph.css has this many
+_LONGEST_CONDITION = 1000
 
 
 @dataclass(frozen=True)
@@ -27,13 +44,14 @@ class Card:
     alias: str = ""
     caption: str = ""
     colour: int | None = None
-    tabs: tuple[str, ...] = ()  # "pauses", and a workspace that is not the shared one
+    tabs: tuple[str, ...] = ()  # "pauses", a workspace that is not the shared one, and "prompt file"
     findings: list[Finding] = field(default_factory=list)
+    details: tuple[str, ...] = ()  # for which the card has no room
 
 
 @dataclass(frozen=True)
 class Link:
-    index: int  # in the workflow's edges
+    index: int  # in the graph's edges, which has one for each item of a list
     key: str
     origin: str
     target: str
@@ -42,6 +60,8 @@ class Link:
     tag: str
     closing: bool
     findings: list[Finding]
+    conditions: tuple[str, ...] = ()  # its branch's and its own, such as "if a > 1" or "otherwise"
+    on_error: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,11 +90,14 @@ def picture_of(analysis: Analysis) -> Picture:
     drawn = {index: edge for index, edge in enumerate(graph.edges) if edge.from_ in known and edge.to in known}
     marked: defaultdict[KeyPath, list[Finding]] = defaultdict(list)
     for finding in (finding for finding in analysis.findings if finding.severity != "hint"):
-        match [path for path, _, _ in entries_around(root, finding.span.start)][1:2]:
-            case [("edges", int(index))] if index not in drawn and index < len(graph.edges):
-                edge = graph.edges[index]
-                marked["nodes", edge.from_ if edge.from_ in known else edge.to].append(finding)
-            case [path]:
+        match [path for path, _, _ in entries_around(root, finding.span.start)][1:]:
+            case [("edges", int(entry)), *deeper] if entry < len(graph.edges):
+                for index in _edges_at(graph, entry, deeper[-1][2:] if deeper else ()):
+                    edge = graph.edges[index]
+                    loose = "nodes", edge.from_ if edge.from_ in known else edge.to
+                    if finding not in (found := marked[("edges", index) if index in drawn else loose]):
+                        found.append(finding)
+            case [path, *_]:
                 marked[path].append(finding)
     colours = {session: place % COLOURS for place, session in enumerate(graph.workflow.sessions)}
     cards = [
@@ -87,6 +110,16 @@ def picture_of(analysis: Analysis) -> Picture:
     return Picture(one_line(graph.workflow.name), cards, links)
 
 
+def _edges_at(graph: Graph, entry: int, within: KeyPath) -> list[int]:
+    """Those that an entry of `edges` stands for, or one item of its lists."""
+    if entry not in graph.places:
+        return [entry]
+    places = ((index, place) for index, place in graph.places.items() if place.entry == entry)
+    if len(within) != 2:
+        return [index for index, _ in places]
+    return [index for index, place in places if within in (("from", place.from_item), ("to", place.to_item))]
+
+
 def _title(name: str, title: str | None) -> str:
     return one_line(title or "") or one_line(name) or '""'
 
@@ -94,26 +127,32 @@ def _title(name: str, title: str | None) -> str:
 def _card(graph: Graph, name: str, colours: dict[str, int], findings: list[Finding]) -> Card:
     node, session = graph.nodes[name], graph.session(name)
     kind, caption, colour = str(node.kind), "", colours.get(session or "")
+    details: list[str] = []
     match node:
         case Step():
             defined = graph.workflow.sessions.get(node.session)
-            caption = " · ".join(filter(None, [node.session, defined.agent_server_id if defined else ""]))
+            agents = " → ".join([defined.agent_server_id, *defined.fallback]) if defined else ""
+            caption = " · ".join(filter(None, [node.session, agents]))
+            details = [f"prompt from {file}" for file in node.prompt_file]
         case Command():
             caption, colour = f"$ {main_text(node)}", colours.get(node.session)
         case Audit():
             caption = f"audits {graph.audited(name) or 'a step'}"
         case Merge():
             caption, colour = f"merges {node.session}", colours.get(node.session)
-        case Gate(decided_by="human"):
+        case Gate(decider="conditions"):
+            caption, colour = "conditions decide", None
+        case Gate(decider="human"):
             caption, colour = "a person decides", None
         case Gate():
             caption = f"{session or 'an agent'} decides"
         case End(outcome="failure"):
-            kind, caption = "failure", "ends in failure"
+            kind, caption = "failure", "ends in failure" + (f", exit code {node.exit_code}" if node.exit_code else "")
+            details = [node.message] * bool(node.message)
         case Start() | End():
             pass
         case Wait():
-            caption = f"wait {node.duration}".strip()
+            caption = f"waits {node.duration.replace(f'<{PREFIX}', '<')}" if node.duration.strip() else ""
         case _:
             assert_never(node)
     tabs = ("pauses",) if isinstance(node, Step | Gate) and node.pause_after_run else ()
@@ -125,22 +164,38 @@ def _card(graph: Graph, name: str, colours: dict[str, int], findings: list[Findi
         one_line(node.alias, 12),
         one_line(caption),
         colour,
-        tabs + places,
+        tabs + places + ("prompt file",) * bool(isinstance(node, Step) and node.prompt_file),
         findings,
+        tuple(one_line(detail, 400) for detail in details),
     )
 
 
 def _link(graph: Graph, index: int, edge: Edge, findings: list[Finding]) -> Link:
     origin = graph.nodes.get(edge.from_)
-    branch = origin.branches.get(edge.branch) if isinstance(origin, Branching) else None
+    branch = branches_of(origin).get(edge.branch) if origin else None
+    whens = filter(None, [branch.when if branch else "", edge.when])
+    conditions = [f"if {one_line(when, _LONGEST_CONDITION)}" for when in whens]
+    if isinstance(origin, Gate) and origin.decider == "conditions" and edge.branch == origin.default_branch:
+        conditions.insert(0, "otherwise")
+    is_plain = isinstance(origin, Wait) and edge.branch == Wait.GOOD  # its only way on
     return Link(
         index,
         edge_key(edge),
         edge.from_,
         edge.to,
-        one_line((branch and branch.label.strip()) or edge.branch),
-        f"up to {branch.max_traversals}" if branch and branch.max_traversals else "",
+        one_line((branch and branch.label.strip()) or ("" if is_plain else edge.branch)),
+        _bound(branch) if branch else "",
         edge.output_tag and f"<{one_line(edge.output_tag)}>{' handoff' if edge.handoff_prompt else ''}",
         index in graph.loops.closing,
         findings,
+        tuple(conditions),
+        isinstance(origin, Step) and edge.branch == ERROR,
     )
+
+
+def _bound(branch: Branch) -> str:
+    if variable := bound_variable(branch):
+        return f"up to <{one_line(variable.removeprefix(PREFIX), 24)}>"
+    if branch.max_traversals == UNLIMITED:
+        return UNLIMITED
+    return f"up to {branch.max_traversals}" if branch.max_traversals else ""

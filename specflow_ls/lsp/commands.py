@@ -167,8 +167,12 @@ class Commands:
         await self.watcher.tracker(run.folder.workspace)
         present = await self._analysis(run.folder.workspace, run.path)
         edited = present if argument.with_edits else None
-        folder = await run_sync(continue_run, run, argument.node, argument.permissions, edited)
-        if present.text and is_edited(folder, present.text):
+        folder = await run_sync(
+            lambda: continue_run(
+                run, argument.node, argument.permissions, edited, agents=argument.agents, models=argument.models
+            )
+        )
+        if present.text and is_edited(folder, present.text, present.files):
             tell(self._server, note_on_edits(folder), types.MessageType.Warning)
         self.watcher.look()
         return {"runId": folder.id}

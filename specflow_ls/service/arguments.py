@@ -44,6 +44,8 @@ class Continue(OfRun):
     node: str | None = Field(None, alias="from")
     with_edits: StrictBool | None = None
     permissions: Permissions | None = None
+    agents: dict[str, str] = Field({})
+    models: dict[str, str] = Field({})
 
 
 class OfActivation(OfRun):

@@ -1,5 +1,7 @@
 """Where a page's workflows lie: in an editor's buffers, or only on disk."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +16,7 @@ from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
 from specflow_ls.workspace.agent_files import AgentsCache
 from specflow_ls.workspace.layout import Workspace, absolute, find_workspace, is_workflow, stamp, workflows_under
+from specflow_ls.workspace.prompt_files import prompt_path, read_prompt_file
 from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.workflow_files import are_current, facts_for, read_workflow_text
 from specflow_ls.workspace.writing import replace_text
@@ -63,13 +66,21 @@ def workspace_at(host: DocumentHost, folder: str | None) -> Workspace:
 
 class SavedSources:
     def __init__(self) -> None:
-        self._read: dict[Path, tuple[object, Source]] = {}
+        self._read: dict[Path, tuple[dict[Path, object], Source]] = {}  # with the stamp of each file that it read
 
     def source(self, path: Path, workspace: Workspace, agents: KnownAgents) -> Source:
-        now, (then, source) = stamp(path), self._read.get(path, (None, None))
-        if source is None or then != now or not are_current(source.facts, workspace, agents):
-            source = Source(read_workflow_text(path), facts_for(path, workspace.root, agents))
-            self._read[path] = now, source
+        stamps, source = self._read.get(path, ({}, None))
+        is_changed = any(stamp(file) != then for file, then in [*stamps.items()])  # a thread may be adding to them
+        if source is None or is_changed or not are_current(source.facts, workspace, agents):
+            stamps = {path: stamp(path)}
+
+            def read_prompt(name: str) -> str:
+                with suppress(ValueError):
+                    stamps.setdefault(file := prompt_path(path, name), stamp(file))
+                return read_prompt_file(path, workspace.root, {}, name)
+
+            facts = replace(facts_for(path, workspace.root, agents), read_prompt=read_prompt)
+            self._read[path] = stamps, (source := Source(read_workflow_text(path), facts))
         return source
 
     def forget(self, path: Path) -> None:

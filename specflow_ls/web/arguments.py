@@ -40,6 +40,12 @@ class WithValues(OfWorkflow):
 
 class Programs(WithValues):
     supervisor: str | None = None
+    agents: dict[str, str] = Field({})
+    models: dict[str, str] = Field({})
+
+
+class OfAgents(OfWorkflow):
+    agents: list[str]
 
 
 class Start(WithValues, RunOptions):

@@ -1,7 +1,7 @@
 """A workflow and a run in the shapes that `messages` has."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from specflow_ls.checks.analysis import Analysis
@@ -9,8 +9,11 @@ from specflow_ls.checks.finding import Finding
 from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Card, picture_of
 from specflow_ls.diagram.svg import to_svg
+from specflow_ls.engine.events import SUPERVISOR
+from specflow_ls.runs.handled import other_notices
 from specflow_ls.runs.masked_text import MaskedText
 from specflow_ls.runs.observe import Run, tell_revision
+from specflow_ls.runs.outputs import final_outputs, own_exit_code
 from specflow_ls.runs.revising import why_not_editable
 from specflow_ls.runs.status import describe_question
 from specflow_ls.service.replies import describe_fields
@@ -19,7 +22,8 @@ from specflow_ls.syntax.lines import Lines, line_around
 from specflow_ls.syntax.tree import descend
 from specflow_ls.text import counted, one_line
 from specflow_ls.web import messages as m
-from specflow_ls.workflow.nodes import Branching, Step, main_text
+from specflow_ls.web.named_values import named_values
+from specflow_ls.workflow.nodes import Branching, End, Gate, Step, Wait, lets_of, main_text
 from specflow_ls.workflow.secrets import workflow_secrets
 
 _MOST_PROBLEMS, _MOST_NOTICES = 100, 5
@@ -34,7 +38,7 @@ def describe_problems(analysis: Analysis) -> list[m.Problem]:
     lines = Lines(analysis.text)
     findings = sorted((one for one in analysis.findings if one.severity != "hint"), key=lambda one: one.severity)
     return [
-        {**_finding(finding), "offset": finding.span.start, "line": lines.position(finding.span.start)[0] + 1}
+        {**_finding(analysis, finding), "offset": finding.span.start, "line": lines.position(finding.span.start)[0] + 1}
         for finding in findings[:_MOST_PROBLEMS]
     ]
 
@@ -44,9 +48,13 @@ def describe_picture(analysis: Analysis) -> m.Picture:
     assert graph and root
     # Most workflows hold no secret, and a large one is drawn at every keystroke.
     masked = MaskedText(analysis.text) if any(workflow_secrets(graph.workflow, {})) else None
+    mask: Callable[[str], str] = masked.secrets.mask if masked else str
     if masked:
-        cards = [replace(card, caption=masked.secrets.mask(card.caption)) for card in picture.cards]
-        picture = replace(picture, cards=cards)
+        cards = [
+            replace(one, caption=mask(one.caption), details=tuple(map(mask, one.details))) for one in picture.cards
+        ]
+        links = [replace(one, conditions=tuple(map(mask, one.conditions))) for one in picture.links]
+        picture = replace(picture, cards=cards, links=links)
 
     def place(findings: Iterable[Finding], *path: str | int) -> m.Part:
         key, value = descend(root, path)
@@ -54,17 +62,27 @@ def describe_picture(analysis: Analysis) -> m.Picture:
         first, end = line_around(analysis.text, start)[0], max(value.end, (key or value).end)
         yaml = masked.part(first, end) if masked else analysis.text[first:end]
         line = lines.position(start)[0] + 1
-        return {"findings": list(map(_finding, findings)), "offset": start, "line": line, "yaml": yaml.rstrip()}
+        return {
+            "findings": [_finding(analysis, one) for one in findings],
+            "offset": start,
+            "line": line,
+            "yaml": yaml.rstrip(),
+        }
 
     def node(card: Card) -> m.GraphNode:
-        text = main_text(model := graph.nodes.get(card.id))
+        model = graph.nodes.get(card.id)
+        text = model.message if isinstance(model, End) else main_text(model)
+        files = model.prompt_file if isinstance(model, Step) else []
+        has_agent = not (isinstance(model, Gate) and model.decider == "conditions")
         return {
             "id": card.id,
             "kind": model.kind if model else "unknown",
             "title": f"{card.alias} {card.title}".strip(),
-            "session": graph.session(card.id),
-            "text": masked.secrets.mask(text) if masked and not isinstance(model, Step) else text,  # a prompt is edited
-            "branches": list(model.branches) if isinstance(model, Branching) else [],
+            "session": graph.session(card.id) if has_agent else None,
+            "text": text if isinstance(model, Step) and not files else mask(text),  # that prompt is edited
+            "promptFiles": files,
+            "lets": [{"name": key, "text": mask(one)} for key, one in (lets_of(model) if model else {}).items()],
+            "branches": list(model.branches) if isinstance(model, Branching) and not isinstance(model, Wait) else [],
             **place(card.findings, "nodes", card.id),
         }
 
@@ -77,11 +95,16 @@ def describe_picture(analysis: Analysis) -> m.Picture:
             {
                 "id": link.key,
                 "index": link.index,
+                "entry": graph.entry(link.index),
                 "from": link.origin,
                 "to": link.target,
-                "label": " · ".join(filter(None, [link.branch, link.bound, link.tag])),
+                "label": " · ".join(
+                    filter(None, [link.branch, *(one_line(one, 40) for one in link.conditions), link.bound, link.tag])
+                ),
                 "bound": link.bound,
-                **place(link.findings, "edges", link.index),
+                "isBoundFixed": link.bound[-1:].isdigit(),
+                "conditions": [*link.conditions],
+                **place(link.findings, "edges", graph.entry(link.index)),
             }
             for link in picture.links
         ],
@@ -90,8 +113,12 @@ def describe_picture(analysis: Analysis) -> m.Picture:
     }
 
 
-def _finding(finding: Finding) -> m.Finding:
-    return {"severity": finding.severity, "message": finding.message}
+def _finding(analysis: Analysis, finding: Finding) -> m.Finding:
+    where = ""
+    if file := finding.file:
+        line = analysis.files[file.name].count("\n", 0, file.span.start) + 1
+        where = f"In {one_line(file.name)}, line {line}: "
+    return {"severity": finding.severity, "message": where + finding.message}
 
 
 def describe_run(run: Run) -> m.RunState:
@@ -104,7 +131,12 @@ def describe_run(run: Run) -> m.RunState:
         "finished": run.finished,
         "pausing": record.pause_requested and run.status == "running",
         "error": run.error,
-        "notices": record.evidence.notices[-_MOST_NOTICES:],
+        "exitCode": own_exit_code(run),
+        "outputs": named_values({key: one for key, one in final_outputs(run).items() if header.outputs or one}),
+        "dir": str(run.folder.artifacts),
+        "handled": [{"nodeId": one.node, "error": one_line(one.error, 600)} for one in record.handled],
+        "agents": {name: session.agent for name, session in record.sessions.items() if name != SUPERVISOR},
+        "notices": other_notices(record)[-_MOST_NOTICES:],
         "rehearsal": header.rehearsal,
         "used": f"{counted(record.usage.turns, 'turn')}, {record.usage}" if used else "",
         "controls": [] if run.damage else run.record.controls(abandoned=run.abandoned),

@@ -10,7 +10,7 @@ from specflow_ls.designer.feed import DesignFeed
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.store.snapshot import differs
+from specflow_ls.runs.store.snapshot import differs, prompts_differ
 from specflow_ls.service.documents import path_named
 from specflow_ls.service.replies import news
 from specflow_ls.syntax.tree import entries_around
@@ -104,7 +104,11 @@ class Feed:
 
     def _is_edited(self, snapshot: Analysis) -> bool:
         if self._compared[:2] != (self._source, id(snapshot)):
-            edited = self._source is not None and differs(self._source.text, snapshot.text)
+            source = self._source
+            edited = source is not None and (
+                differs(source.text, snapshot.text)
+                or (bool(snapshot.files) and prompts_differ(source.analysis.files, snapshot.files))
+            )
             self._compared = self._source, id(snapshot), edited
         return self._compared[2]
 

@@ -22,6 +22,7 @@ def run_row(status: Status) -> RunRow:
         "rehearsal": status["rehearsal"],
         "createdAt": status["createdAt"],
         "isRevised": status["revision"] > 1,
+        "handled": len(status["handledFailures"]),
         "sessions": {name: one["agentServerId"] for name, one in status["sessions"].items() if one["acpSessionId"]},
         "needsAnswer": any(question["choices"] != [PLAY] for question in status["waiting"]),
     }

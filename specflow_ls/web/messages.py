@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, TypedDict
 from specflow_ls.diagram.overlay import EdgeMark
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.record import Control, NodeStatus, RunStatus
-from specflow_ls.runs.status import ChangedFile, NodeQuestion
-from specflow_ls.service.replies import HintedField, NamedVariable, PageQuestion
+from specflow_ls.runs.status import ChangedFile, HandledFailure, NodeQuestion
+from specflow_ls.service.replies import HintedField, PageQuestion, StartVariable
 
 
 class Finding(TypedDict):
@@ -26,12 +26,19 @@ class Part(TypedDict):
     yaml: str
 
 
+class NamedValue(TypedDict):
+    name: str
+    text: str
+
+
 class GraphNode(Part):
     id: str
     kind: str
     title: str
     session: str | None
     text: str
+    promptFiles: list[str]
+    lets: list[NamedValue]
     branches: list[str]
 
 
@@ -39,11 +46,16 @@ _From = TypedDict("_From", {"from": str})
 
 
 class GraphEdge(Part, _From):
+    """`entry` is where it is written, which the edges of a list share. `isBoundFixed`: the file has the number."""
+
     id: str
     index: int
+    entry: int
     to: str
     label: str
     bound: str
+    isBoundFixed: bool
+    conditions: list[str]
 
 
 class Picture(TypedDict):
@@ -55,7 +67,7 @@ class Picture(TypedDict):
     nodes: list[GraphNode]
     edges: list[GraphEdge]
     sessions: dict[str, str]
-    variables: list[NamedVariable]
+    variables: list[StartVariable]
 
 
 class RunQuestion(NodeQuestion):
@@ -76,6 +88,11 @@ class RunState(TypedDict):
     finished: bool
     pausing: bool
     error: str | None
+    exitCode: int | None
+    outputs: list[NamedValue]
+    dir: str
+    handled: list[HandledFailure]
+    agents: dict[SessionId, str]
     notices: list[str]
     rehearsal: bool
     used: str
@@ -85,6 +102,16 @@ class RunState(TypedDict):
     waiting: list[RunQuestion]
     resumable: list[SessionId]
     open: dict[Address, OpenNode]
+
+
+class Evaluation(TypedDict):
+    """What a condition came to. `edges` are the ids of those that it decides on."""
+
+    subject: str
+    edges: list[str]
+    when: str
+    holds: bool
+    why: str
 
 
 class NodeMark(TypedDict):
@@ -101,6 +128,9 @@ class NodeMark(TypedDict):
     changes: list[ChangedFile]
     changed: int
     used: str
+    evaluations: list[Evaluation]
+    lets: list[NamedValue]
+    takeovers: list[str]
 
 
 class Frame(TypedDict):
@@ -127,6 +157,7 @@ class RunRow(TypedDict):
     rehearsal: bool
     createdAt: float
     isRevised: bool
+    handled: int
     sessions: dict[SessionId, str]
     needsAnswer: bool
 

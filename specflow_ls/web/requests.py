@@ -13,7 +13,7 @@ from specflow_ls.ide import graph_edits
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.changes import changes_of, patch_of, text_of
-from specflow_ls.runs.confirmation import program_lines
+from specflow_ls.runs.confirmation import agent_lines, program_lines
 from specflow_ls.runs.index import RunIndex
 from specflow_ls.runs.observe import Run, find_among, open_run
 from specflow_ls.runs.runnable import runnable
@@ -27,12 +27,16 @@ from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span, keys_at
-from specflow_ls.text import quoted
+from specflow_ls.text import listed, quoted
 from specflow_ls.web import arguments as a
 from specflow_ls.web.chats import Chats
 from specflow_ls.web.editing import Editing
 from specflow_ls.web.list_rows import run_row, workflow_row
 from specflow_ls.web.messages import Lists
+from specflow_ls.workflow.nodes import Step
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.layout import Workspace
+from specflow_ls.workspace.offered_models import offered_models
 from specflow_ls.workspace.starters import TEMPLATES, create_workflow
 
 _Handlers = dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]]
@@ -57,6 +61,7 @@ class Panel:
         self.harmless: _Handlers = {
             "lists": (Argument, self.lists),
             "templates": (Argument, self._templates),
+            "agents": (a.OfWorkflow, self._agents),
             "create": (a.Create, self._create),
             "log": (LogPart, self._log),
             "reveal": (a.Reveal, self._reveal),
@@ -69,6 +74,7 @@ class Panel:
         }
         self.running: _Handlers = {
             "programs": (a.Programs, self._programs),  # which may download an agent
+            "agentPrograms": (a.OfAgents, self._agent_programs),
             "run": (a.Start, self._run),
             "continue": (Continue, self._continue),
             "answer": (Answer, self._answer),
@@ -103,6 +109,21 @@ class Panel:
 
     async def _templates(self, _: Argument) -> dict[str, str]:
         return TEMPLATES
+
+    async def _agents(self, of: a.OfWorkflow) -> dict[str, list[str]]:
+        """Each with the models that it is known to offer."""
+        return offered_models(await run_sync(read_agents, self._workspace_of(of)))
+
+    async def _agent_programs(self, of: a.OfAgents) -> list[str]:
+        workspace = self._workspace_of(of)
+        return await run_sync(lambda: agent_lines(workspace, read_agents(workspace), dict.fromkeys(of.agents)))
+
+    def _workspace_of(self, of: a.OfWorkflow) -> Workspace:
+        """One of the host's. The file need not be there any more, since a run outlasts it."""
+        path = path_named(of.path)
+        if not any(path.is_relative_to(one.root) for one in self.host.workspaces):
+            self.host.source(path)  # which refuses a path that is not the host's
+        return self.host.workspace_of(path)
 
     async def _create(self, new: a.Create) -> dict[Literal["path"], str]:
         return {"path": str(create_workflow(workspace_at(self.host, new.root), new.id, new.template))}
@@ -147,6 +168,9 @@ class Panel:
                     return graph_edits.remove_node(source, edit.node)
                 case a.DeleteEdge():
                     return graph_edits.remove_edge(source, edit.index)
+            step = source.graph and source.graph.nodes.get(edit.node)
+            if edit.prompt is not None and isinstance(step, Step) and step.prompt_file:
+                raise Refusal(f"The prompt of {quoted(edit.node)} is in {listed(step.prompt_file)}. Edit it there.")
             return graph_edits.change_step(source, edit.node, session=edit.session, prompt=edit.prompt)
 
         await self.editing.edit(path_named(edit.path), edit.version, make)
@@ -154,7 +178,9 @@ class Panel:
     async def _programs(self, of: a.Programs) -> list[str]:
         source, workspace = self.host.source(path := path_named(of.path)), self.host.workspace_of(path)
         return await run_sync(
-            lambda: program_lines(workspace, runnable(source.analysis).workflow, of.variables, of.supervisor)
+            lambda: program_lines(
+                workspace, runnable(source.analysis).workflow, of.variables, of.supervisor, of.agents, of.models
+            )
         )
 
     async def _run(self, start: a.Start) -> dict[Literal["runId"], str]:
@@ -174,7 +200,14 @@ class Panel:
         run = await self.open(how.run_id)
         source = self.host.source(run.path) if how.with_edits else None
         folder = await run_sync(
-            lambda: continue_run(run, how.node, how.permissions, source.analysis if source else None)
+            lambda: continue_run(
+                run,
+                how.node,
+                how.permissions,
+                source.analysis if source else None,
+                agents=how.agents,
+                models=how.models,
+            )
         )
         return {"runId": folder.id}
 

@@ -1,8 +1,8 @@
 """A journal as frames, each with the marks that changed. Following a run and replaying one both fold these."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from specflow_ls.diagram.overlay import TURNED_DOWN, EdgeMark, NodeMark, Overlay
 from specflow_ls.diagram.picture import edge_key
@@ -10,27 +10,41 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
+from specflow_ls.runs.conditions import evaluated
 from specflow_ls.runs.observe import Run, tell_revision
+from specflow_ls.runs.secrets import secrets_of_workflow
 from specflow_ls.runs.status import describe_change
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.snapshot import analyse_snapshot, first_text
-from specflow_ls.text import listed, one_line
+from specflow_ls.text import listed, one_line, quoted
 from specflow_ls.web import messages
+from specflow_ls.web.named_values import named_values
+from specflow_ls.workflow.fields import UNLIMITED
+from specflow_ls.workflow.nodes import End, branches_of
 
 _MOST_CHANGES = 100
 
 
+@dataclass
+class _Details:
+    """What one activation found out, which the record does not keep."""
+
+    evaluations: list[messages.Evaluation] = field(default_factory=list)
+    lets: list[messages.NamedValue] = field(default_factory=list)
+    takeovers: list[str] = field(default_factory=list)
+
+
 class Timeline:
     def __init__(self, run: Run) -> None:
-        self.first = self.snapshot = analyse_snapshot(
-            first_text(run.folder), run.first_header.files
-        )  # the latter follows each revision
+        self.first = analyse_snapshot(first_text(run.folder), run.first_header.files)
+        self.snapshot = self.first  # which follows each revision
         self._run = run
         self._reader = JournalReader(run.folder.journal)
         self._record = Record(run.first_header)
         self._overlay = Overlay()
         self._taken = Counter[str]()
         self._began: dict[str, float] = {}
+        self._details = defaultdict[tuple[Address, int], _Details](_Details)
 
     def read(self) -> list[messages.Frame]:
         """The frames since the last call. They end where a journal is damaged, which the run itself reports."""
@@ -41,6 +55,7 @@ class Timeline:
                 moved = apply_event(self._record, event)
                 if isinstance(event, ev.NodeStarted):
                     self._began[event.node] = event.at
+                moved = self._take_details(event) or moved
                 if moved or self._record.status != before or isinstance(event, ev.Revised | ev.Supervised):
                     frames.append(self._frame(event, moved))
         return frames
@@ -51,6 +66,33 @@ class Timeline:
         marks = self._overlay.nodes
         nodes = marks | {name: replace(marks[name], status=self._run.node_status(name)) for name in self._record.open}
         return Overlay(nodes, self._overlay.edges)
+
+    def _take_details(self, event: ev.Event) -> list[Address]:
+        """Gives the node that needs a frame for them. A branch's conditions get theirs when its gate moves."""
+        match event:
+            case ev.Computed():
+                self._details_of(event.node).lets = named_values(event.values)
+                return [event.node]
+            case ev.HandedOver() if event.node:
+                took = f"Agent {quoted(event.agent)} took over. {one_line(event.error or '', 600)}"
+                self._details_of(event.node).takeovers.append(took)
+            case ev.BranchPicked() | ev.NodeFinished() if event.conditions and (graph := self.snapshot.graph):
+                details, mask = self._details_of(event.node), secrets_of_workflow(graph.workflow).mask
+                earlier = details.evaluations if isinstance(event, ev.NodeFinished) else []
+                details.evaluations = earlier + [
+                    {
+                        "subject": one.subject,
+                        "edges": [edge_key(graph.edges[index]) for index in one.edges],
+                        "when": mask(one.when),
+                        "holds": one.holds,
+                        "why": one.why,
+                    }
+                    for one in evaluated(graph, event)
+                ]
+        return []
+
+    def _details_of(self, name: Address) -> _Details:
+        return self._details[name, self._record.nodes[name].activations]
 
     def _frame(self, event: ev.Event, moved: list[Address]) -> messages.Frame:
         edges = self._edges(event) if isinstance(event, ev.NodeFinished) else {}
@@ -74,6 +116,7 @@ class Timeline:
         for key, edge in now.items():
             if (
                 key not in before
+                and not edge.when  # whose result the journal does not have
                 and edge.from_ == self._record.last_finished
                 and (self._record.nodes[Address(edge.from_)].branch or "") == edge.branch
             ):
@@ -83,8 +126,10 @@ class Timeline:
     def _node(self, name: Address, at: float) -> messages.NodeMark:
         node, is_open = self._record.nodes[name], name in self._record.open
         changes = self._record.evidence.changes_of(name, node.activations)
+        details, model = self._details_of(name), self.snapshot.graph and self.snapshot.graph.nodes.get(name)
+        has_failed = isinstance(model, End) and model.outcome == "failure" and node.status == "success"
         mark = self._overlay.nodes[name] = NodeMark(
-            TURNED_DOWN if self._record.turned_down(name) else node.status,
+            "error" if has_failed else TURNED_DOWN if self._record.turned_down(name) else node.status,
             f"\u00d7{node.activations}" * (node.activations > 1),
         )
         return {
@@ -99,26 +144,40 @@ class Timeline:
             "changes": list(map(describe_change, changes[:_MOST_CHANGES])),
             "changed": len(changes),
             "used": str(node.last_usage) if node.last_usage.seconds and not self._run.header.rehearsal else "",
+            "evaluations": details.evaluations,
+            "lets": details.lets,
+            "takeovers": [*details.takeovers],
         }
 
     def _edges(self, event: ev.NodeFinished) -> dict[str, EdgeMark]:
         graph, marks = self.snapshot.graph, {}
         if graph is None or event.node not in graph.nodes:
             return {}
-        for edge in (graph.edges[index] for index in graph.outgoing[event.node]):
-            key = edge_key(edge)
-            self._taken[key] += edge.branch == (event.branch or "")
-            bound = graph.bound(event.node, edge.branch, self._record.header.variables) or 0
-            taken = self._taken[key]
-            marks[key] = EdgeMark(
-                taken, f"{taken}{' of' if taken <= bound else ', bound'} {bound}" if bound else "", bound
-            )
+        declined = {key for one in self._details_of(event.node).evaluations if not one["holds"] for key in one["edges"]}
+        branches = branches_of(graph.nodes[event.node])
+        for index in graph.outgoing[event.node]:
+            key, condition = edge_key(edge := graph.edges[index]), (event.conditions or {}).get(index)
+            self._taken[key] += edge.branch == (event.branch or "") and (condition is None or condition.holds)
+            bound, count = graph.bound(event.node, edge.branch, self._record.header.variables), ""
+            # A bound counts its branch, also where a condition has declined this edge of it.
+            used = self._record.traversals[event.node, edge.branch] if edge.when else self._taken[key]
+            if bound is not None:
+                count = f"{used}{' of' if used <= bound else ', bound'} {bound}"
+            elif edge.branch in branches and branches[edge.branch].max_traversals == UNLIMITED:
+                count = f"{used}, {UNLIMITED}"
+            marks[key] = EdgeMark(self._taken[key], count, bound or 0, key in declined and not self._taken[key])
         return marks
 
     def _telling(self, event: ev.Event, moved: list[Address]) -> str:
         match event:
             case ev.NodeFinished(branch=str(branch)):
                 return f"{event.node} takes {branch}"
+            case ev.Computed():
+                return f"{event.node} computes {listed(event.values)}"
+            case ev.FailureCaught():
+                return f"{event.node} has failed"
+            case ev.HandedOver():
+                return f"{one_line(event.agent, 60)} takes session {event.session} over"
             case ev.Answered():
                 return f"answered {one_line(event.choice, 60)}"
             case ev.Revised():

@@ -179,3 +179,27 @@ def test_a_layout_that_takes_too_long_is_given_up_and_the_next_one_works(monkeyp
         patch.setattr(layout, "PATIENCE_SECONDS", 0)
         draw(chain(900))
     assert "verdict-3" in parts(chain(12))
+
+
+def test_conditions_error_edges_waits_and_lists_are_drawn():
+    text = flows.verdicts().replace('"later": {}', '"later": {"maxTraversals": "<specflow_rounds>"}')
+    found = parts(text)
+    assert words(found["route"]) == ["route", "conditions decide"]
+    assert words(found["fix"]) == ["fix", "fixer · fake → spare", "prompt file"]
+    assert words(found["rest"]) == ["rest", "waits 0.<rounds>s"]
+    assert words(found["blocked"]) == ["blocked", "ends in failure, exit code 12"]
+    assert words(found["route>later>done"]) == ["later", "otherwise", "up to <rounds>"]
+    assert words(found["route>urgent>fix"])[1].startswith("if triage.output")
+    assert "== 'high' and mode == 'strict'" in found["route>urgent>fix"].find("{*}title").text
+    assert [key for key in found if "on-error" in classes(found[key])] == ["fix>error>rest"]
+    assert {"fix>>done", "docs>>done"} <= found.keys()
+    assert re.findall(r'-> .*label="(\w+)" color=', draw(text, "dot")) == ["error"]
+    mermaid = draw(text, "mermaid")
+    assert '--x|"error"|' in mermaid and "length #62; 5" in mermaid
+
+
+def test_a_mistake_in_a_list_marks_only_its_own_edge():
+    text = json.loads(flows.two_steps())
+    text["edges"][-1]["from"] = ["second", "nobody"]
+    found = parts(json.dumps(text))
+    assert "error" in classes(found["done"]) and "finding" not in classes(found["second>>done"])

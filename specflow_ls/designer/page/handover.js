@@ -20,7 +20,7 @@ export async function implement() {
   const pick = async () => {
     const { variables = [] } = workflows.find(({ path }) => path === picker.value) ?? {};
     inputs = variables.map((variable) => {
-      const isTask = /_(task|goal)$/.test(variable.name);
+      const isTask = /_(task|goal)$/.test(variable.name) && variable.control === "text";
       return variableField(
         variable,
         isTask ? "Implement the attached design: its frames, as their descriptions say." : variable.defaultValue,

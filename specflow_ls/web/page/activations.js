@@ -5,6 +5,7 @@ import { changeList } from "./changes.js";
 import { badge, clock, el, show } from "./dom.js";
 import { activationsOf, state } from "./state.js";
 import { Transcript } from "./transcript.js";
+import { evaluationLine, valueList } from "./values.js";
 
 class Activation {
   #summary = el("summary", "");
@@ -31,7 +32,10 @@ class Activation {
       badge(mark.status, mark.branch ? `took ${mark.branch}` : mark.status),
       el("span", "quiet", facts),
     ]);
-    show(this.#outcome, [mark.reason, mark.error, blocked], () => [
+    show(this.#outcome, [mark.reason, mark.error, blocked, mark.lets, mark.evaluations, mark.takeovers], () => [
+      mark.lets.length > 0 && valueList(mark.lets),
+      ...mark.takeovers.map((told) => el("p", "notice", told)),
+      ...mark.evaluations.map((one) => evaluationLine(one)),
       mark.reason && el("p", "reason", el("b", "", "Reason: "), mark.reason),
       mark.error && el("p", "notice bad", mark.error),
       blocked && el("p", "notice", `Waiting, because ${blocked}.`),

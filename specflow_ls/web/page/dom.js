@@ -114,6 +114,9 @@ export function field(label, input, help) {
 /** @param {string} status @param {string} [words] */
 export const badge = (status, words = status) => el("span", `state ${status}`, `${SIGNS[status] ?? "○"} ${words}`);
 
+/** Goes after a run's status. @param {number} count */
+export const withHandled = (count) => (count ? `, with ${count} handled failure${count === 1 ? "" : "s"}` : "");
+
 /** @param {string} word */
 export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 

@@ -106,6 +106,7 @@ export function connect(origin, target) {
       !first ||
       first.kind === "start" ||
       second?.kind !== "step" ||
+      second.promptFiles.length > 0 ||
       (first.kind === "step" && first.session === second.session);
   }
 
@@ -130,7 +131,10 @@ export function changeStep() {
   const [session, prompt] = [sessionChoice(step.session), el("textarea", { rows: 12, value: step.text })];
   const offered = prompt.value; // a text area changes line ends, which is no edit
   let seen = step.text;
-  dialog(`Change ${step.id}`, [field("Session", session), field("Prompt", prompt)], "Apply", () => {
+  const promptField = step.promptFiles.length
+    ? el("p", "quiet", `Its prompt is in ${step.promptFiles.join(", ")}. Edit it there.`)
+    : field("Prompt", prompt);
+  dialog(`Change ${step.id}`, [field("Session", session), promptField], "Apply", () => {
     const [before, now] = [seen, nodeNamed(step.id)?.text ?? seen];
     seen = now;
     if (prompt.value !== offered && now !== before) {

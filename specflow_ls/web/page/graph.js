@@ -97,7 +97,9 @@ function mark() {
   for (const { edge, element } of edges) {
     const mark = now.edges.get(edge.id);
     set(element, "data-taken", mark?.taken ? `${mark.taken}` : undefined);
-    write(element.querySelector(".bound"), (edge.bound === `up to ${mark?.bound}` && mark?.count) || edge.bound);
+    set(element, "data-declined", mark?.declined ? "true" : undefined);
+    const isAsItRan = !edge.isBoundFixed || edge.bound === `up to ${mark?.bound}`;
+    write(element.querySelector(".bound"), (isAsItRan && mark?.count) || edge.bound);
   }
   const active = [...now.nodes].find(([, { status }]) => status === "running" || status === "paused")?.[0] ?? "";
   if (active !== lastActive && !camera.isMoved() && !state.selected) camera.bringIntoView(cardOf(active));
@@ -113,7 +115,7 @@ function highlight() {
   }
   for (const { edge, element } of edges) {
     element.classList.toggle("selected", edge === chosenEdge);
-    element.classList.toggle("at-cursor", edge.index === state.cursor?.edge);
+    element.classList.toggle("at-cursor", edge.entry === state.cursor?.edge);
   }
   set(canvas, "aria-activedescendant", cardOf(chosenNode?.id)?.id);
   canvas.classList.toggle("stale", !!state.broken || !state.connected);

@@ -1,8 +1,8 @@
 // The workflow's name, the run's status and controls, and notices about either.
 
-import { badge, button, byId, capitalised, el, runName, show } from "./dom.js";
+import { badge, button, byId, capitalised, el, runName, show, withHandled } from "./dom.js";
 import { host } from "./hosts.js";
-import { goOn, start, steer } from "./running.js";
+import { continueWithOthers, goOn, start, steer } from "./running.js";
 import { canSteer, open, showsPresentText, state, update, watch } from "./state.js";
 
 /** @type {Record<string, string>} */
@@ -13,6 +13,10 @@ const ABOUT = {
   stop: "End this run",
   continue: "Go on as a new run, which keeps the finished work",
 };
+
+/** @param {import("./server").RunState} run */
+const standing = ({ pausing, status, exitCode, handled }) =>
+  `${pausing ? "pausing" : status}${exitCode ? ` (exit code ${exitCode})` : ""}${withHandled(handled.length)}`;
 
 function drawHeader() {
   const { picture, run, view, problems, edited } = state;
@@ -32,13 +36,14 @@ function drawHeader() {
     disabled,
     startable,
     edited,
-    run && [run.id, run.status, run.pausing, run.canEdit, controls],
+    run && [run.id, run.status, run.pausing, run.canEdit, run.exitCode, run.handled.length, controls],
   ];
   show(byId("header"), key, () => [
     el("h1", { title: view.path ?? "" }, name),
     count > 0 &&
       button(tally, () => update({ selected: { list: "problems" } }), { className: errors ? "errors" : "warnings" }),
-    run && badge(run.status, `${runName(run)}: ${run.pausing ? "pausing" : run.status}`),
+    run && badge(run.status, `${runName(run)}: ${standing(run)}`),
+    run && button("Outputs", () => update({ selected: { list: "outputs" } }), { className: "link" }),
     el(
       "div",
       "buttons",
@@ -54,6 +59,9 @@ function drawHeader() {
       edited &&
         controls.includes("continue") &&
         button("Continue with edits", () => goOn({ withEdits: true }), { disabled }),
+      controls.includes("continue") &&
+        !run?.rehearsal &&
+        button("Other agents…", continueWithOthers, { title: "Continue with other agents or models", disabled }),
       canStart &&
         button("Rehearse", () => start(true), { ...startable, title: "Run with scripted replies and no model" }),
       canStart && button("Run", () => start(false), { ...startable, className: !run || run.finished ? "primary" : "" }),
@@ -83,6 +91,7 @@ function drawNotices() {
     view,
     run?.error,
     run?.notices,
+    run?.handled,
     run?.revisions,
     state.host,
     hasWorkflow,
@@ -93,6 +102,19 @@ function drawNotices() {
     !state.host.trusted && el("p", "notice", "Nothing runs in this folder until you trust it."),
     !view.path && lists && el("p", "notice", "There is no workflow here yet. Begin with New workflow."),
     run?.error && el("p", "notice bad", run.error),
+    !!run?.handled.length &&
+      el(
+        "div",
+        "notice",
+        ...run.handled.map(({ nodeId, error }) =>
+          el(
+            "div",
+            "",
+            button(nodeId, () => update({ selected: { node: nodeId } }), { className: "link" }),
+            ` failed, and its error edge was taken: ${error}`,
+          ),
+        ),
+      ),
     !!run?.notices.length && el("div", "notice", ...run.notices.map((told) => el("div", "", told))),
     !!run?.revisions.length &&
       el(

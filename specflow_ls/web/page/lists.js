@@ -1,7 +1,7 @@
 // The workflows and the runs, in a browser. VS Code has a view of its own for these.
 
 import { dialog } from "./dialog.js";
-import { badge, button, byId, el, field, moment, runName, select, show } from "./dom.js";
+import { badge, button, byId, el, field, moment, runName, select, show, withHandled } from "./dom.js";
 import { host } from "./hosts.js";
 import { open, showsPresentText, state, watch } from "./state.js";
 
@@ -42,7 +42,7 @@ function draw() {
           run.id === view.run,
           el("span", "", run.workflowId),
           badge(run.status),
-          el("small", "", `${runName(run)} · ${moment(run.createdAt)}`),
+          el("small", "", `${runName(run)} · ${moment(run.createdAt)}${withHandled(run.handled)}`),
         ),
       );
   const more = () => {

@@ -1,9 +1,10 @@
 // Starting and steering runs.
 
+import { choicesField } from "./choices.js";
 import { dialog } from "./dialog.js";
-import { el, field } from "./dom.js";
+import { el, field, inert } from "./dom.js";
 import { host } from "./hosts.js";
-import { moreOptions, permissionsPicker, programsField, typedValues, variableField } from "./starting.js";
+import { moreOptions, permissionsPicker, programLines, programsField, typedValues, variableField } from "./starting.js";
 import { open, showsPresentText, state, update } from "./state.js";
 
 /** @type {Map<string, string>} */
@@ -11,12 +12,13 @@ const lastValues = new Map();
 
 /** @param {boolean} rehearse */
 export async function start(rehearse) {
-  const { variables = [] } = state.picture ?? {};
+  const { variables = [], sessions = {} } = state.picture ?? {};
   const { path } = state.view;
   const inputs = variables.map((one) => variableField(one, lastValues.get(`${path} ${one.name}`) ?? one.defaultValue));
   const permissions = await permissionsPicker();
   const more = moreOptions();
-  const programs = rehearse ? undefined : programsField(path, inputs, more.supervisor);
+  const choices = rehearse ? undefined : await choicesField(path, sessions);
+  const programs = rehearse ? undefined : programsField(path, inputs, more.supervisor, choices);
   await programs?.ready;
 
   async function begin() {
@@ -25,7 +27,8 @@ export async function start(rehearse) {
     // A default is not remembered, so that an edit to it shows at the next run.
     for (const { name } of inputs) lastValues.delete(`${path} ${name}`);
     for (const [name, value] of Object.entries(values)) lastValues.set(`${path} ${name}`, value);
-    await host.ask("run", { path, variables: values, rehearse, permissions: permissions.value, ...more.read() });
+    const options = { permissions: permissions.value, ...more.read(), ...choices?.read() };
+    await host.ask("run", { path, variables: values, rehearse, ...options });
     open({ path, run: "latest" });
   }
 
@@ -34,6 +37,7 @@ export async function start(rehearse) {
     programs?.element ?? el("p", "quiet", "Replies are scripted. No model is asked, and no file changes."),
     ...inputs.map(({ element }) => element),
     !rehearse && field("Requests for permission", permissions),
+    choices?.element,
     !rehearse && more.element,
   ];
   return dialog(rehearse ? "Rehearse" : "Run", fields, "Start", begin);
@@ -42,7 +46,7 @@ export async function start(rehearse) {
 /** @param {import("./server").RunState["controls"][number]} control */
 export const steer = (control) => (control === "continue" ? goOn({}) : host.ask(control, { runId: state.run?.id }));
 
-/** @param {{from?: string, withEdits?: boolean}} how */
+/** @param {{from?: string, withEdits?: boolean, agents?: object, models?: object}} how */
 export async function goOn(how) {
   const { runId } = await host.ask("continue", { runId: state.run?.id, ...how });
   // The new run may have the old text, so it is shown with its own.
@@ -51,13 +55,38 @@ export async function goOn(how) {
 }
 
 /** @param {string} node */
-export function runAgainFrom(node) {
+export const runAgainFrom = (node) =>
+  askHowToGoOn(
+    `Run again from ${node}`,
+    `A new run keeps all that came before ${node}, and does the rest again. Files are not put back.`,
+    node,
+  );
+
+export const continueWithOthers = () =>
+  askHowToGoOn("Continue", "A new run keeps the finished work. Another agent is told what its session has said.");
+
+/** @param {string} title @param {string} about @param {string} [from] */
+async function askHowToGoOn(title, about, from) {
+  const { path } = state.view;
   const withEdits = el("input", { type: "checkbox" });
+  const choices = state.run?.rehearsal ? undefined : await choicesField(path, state.run?.agents ?? {});
+  const programs = el("pre", { className: "programs", ariaLabel: "Agents that will take over", hidden: true });
+  if (choices) choices.element.open = !from;
+  choices?.element.addEventListener("change", async () => {
+    const wanted = () => Object.values(choices.read().agents);
+    const agents = wanted();
+    const lines = await host.ask("agentPrograms", { path, agents }).catch((error) => [inert(error.message)]);
+    if (`${agents}` !== `${wanted()}`) return;
+    programs.replaceChildren(...programLines(lines));
+    programs.hidden = !lines.length;
+  });
   const fields = [
-    el("p", "", `A new run keeps all that came before ${node}, and does the rest again. Files are not put back.`),
+    el("p", "", about),
     state.edited && el("label", "check", withEdits, "Use the edits made to the workflow since"),
+    choices?.element,
+    programs,
   ];
-  dialog(`Run again from ${node}`, fields, "Start", () => goOn({ from: node, withEdits: withEdits.checked }));
+  dialog(title, fields, "Start", () => goOn({ from, withEdits: withEdits.checked, ...choices?.read() }));
 }
 
 /** @param {string} session */

@@ -17,11 +17,34 @@ export interface EdgeMark {
   taken: number;
   count: string;
   bound: number;
+  declined: boolean;
+}
+
+/** What a condition came to. `edges` are the ids of those that it decides on. */
+export interface Evaluation {
+  subject: string;
+  edges: string[];
+  when: string;
+  holds: boolean;
+  why: string;
 }
 
 export interface Finding {
   severity: string;
   message: string;
+}
+
+export interface FormField {
+  name: string;
+  type: string;
+  title: string;
+  description: string;
+  required: boolean;
+  options: string[];
+  titles: Record<string, string>;
+  descriptions: Record<string, string>;
+  default: unknown;
+  limits: Record<string, number>;
 }
 
 export interface Frame {
@@ -32,6 +55,7 @@ export interface Frame {
   edges: Record<string, EdgeMark>;
 }
 
+/** `entry` is where it is written, which the edges of a list share. `isBoundFixed`: the file has the number. */
 export interface GraphEdge {
   findings: Finding[];
   offset: number;
@@ -40,9 +64,12 @@ export interface GraphEdge {
   from: string;
   id: string;
   index: number;
+  entry: number;
   to: string;
   label: string;
   bound: string;
+  isBoundFixed: boolean;
+  conditions: string[];
 }
 
 /** Each key replaces a part of the page's state. `frames` alone is added to. */
@@ -71,8 +98,21 @@ export interface GraphNode {
   title: string;
   session: string | null;
   text: string;
+  promptFiles: string[];
+  lets: NamedValue[];
   branches: string[];
 }
+
+export interface HandledFailure {
+  nodeId: string;
+  error: string;
+}
+
+export interface Hinted {
+  hint: string;
+}
+
+export type HintedField = FormField & Hinted;
 
 export interface Lists {
   workflows: WorkflowRow[];
@@ -98,6 +138,11 @@ export interface LogPortion {
   more: boolean;
 }
 
+export interface NamedValue {
+  name: string;
+  text: string;
+}
+
 /** `changes` has only the first files, and `changed` counts them all. */
 export interface NodeMark {
   status: string;
@@ -111,6 +156,9 @@ export interface NodeMark {
   changes: ChangedFile[];
   changed: number;
   used: string;
+  evaluations: Evaluation[];
+  lets: NamedValue[];
+  takeovers: string[];
 }
 
 export interface OpenNode {
@@ -125,7 +173,7 @@ export interface PageQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: Record<string, unknown>[];
+  fields: HintedField[];
 }
 
 /** `nodes` and `edges` are in the order of their elements in `svg`. */
@@ -136,7 +184,7 @@ export interface Picture {
   nodes: GraphNode[];
   edges: GraphEdge[];
   sessions: Record<string, string>;
-  variables: Record<string, unknown>[];
+  variables: StartVariable[];
 }
 
 export interface Problem {
@@ -150,6 +198,7 @@ export interface Problem {
 export interface Replies {
   lists: Lists;
   templates: Record<string, string>;
+  agents: Record<string, string[]>;
   create: Record<"path", string>;
   log: LogPortion;
   reveal: null;
@@ -160,6 +209,7 @@ export interface Replies {
   changeStep: null;
   go: unknown;
   programs: string[];
+  agentPrograms: string[];
   run: Record<"runId", string>;
   continue: Record<"runId", string>;
   answer: null;
@@ -181,7 +231,7 @@ export interface RunQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: Record<string, unknown>[];
+  fields: HintedField[];
   nodeId: string;
   formChoices: string[];
   paths: string[];
@@ -200,6 +250,7 @@ export interface RunRow {
   rehearsal: boolean;
   createdAt: number;
   isRevised: boolean;
+  handled: number;
   sessions: Record<string, string>;
   needsAnswer: boolean;
 }
@@ -210,6 +261,11 @@ export interface RunState {
   finished: boolean;
   pausing: boolean;
   error: string | null;
+  exitCode: number | null;
+  outputs: NamedValue[];
+  dir: string;
+  handled: HandledFailure[];
+  agents: Record<string, string>;
   notices: string[];
   rehearsal: boolean;
   used: string;
@@ -219,6 +275,24 @@ export interface RunState {
   waiting: RunQuestion[];
   resumable: string[];
   open: Record<string, OpenNode>;
+}
+
+export type StartVariable = Variable & Typed;
+
+/** How a form asks for the value. `hint` is its type in words. */
+export interface Typed {
+  name: string;
+  control: "text" | "choice" | "integer" | "number" | "json";
+  choices: string[];
+  hint: string;
+}
+
+export interface Variable {
+  title: string;
+  description: string;
+  schema: Record<string, unknown> | null;
+  defaultValue: string;
+  required: boolean;
 }
 
 export interface WorkflowRow {

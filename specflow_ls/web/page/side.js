@@ -10,6 +10,7 @@ import { host } from "./hosts.js";
 import { resume, runAgainFrom } from "./running.js";
 import { activationsOf, canEdit, canSteer, selectedEdge, selectedNode, state, update, watch } from "./state.js";
 import { KEY_LIST } from "./tools.js";
+import { evaluationLine, runFacts, valueList } from "./values.js";
 
 const side = byId("side");
 const heading = el("h2", "");
@@ -44,6 +45,12 @@ function head(title, about) {
 }
 
 /** @param {GraphNode} node */
+const textTitle = ({ kind, promptFiles }) =>
+  promptFiles.length
+    ? `Prompt from ${promptFiles.join(", ")}`
+    : `${{ gate: "Criteria", command: "Command", end: "Message" }[kind] ?? "Prompt"} as written`;
+
+/** @param {GraphNode} node */
 function showNode(node) {
   const { run, picture } = state;
   const { session } = node;
@@ -55,21 +62,23 @@ function showNode(node) {
     again: works && run?.finished,
   };
   const edges = (picture?.edges ?? []).filter(({ from }) => from === node.id);
-  const agent = session && picture?.sessions[session];
+  const ranOn = hasRun && !run?.rehearsal && state.replayAt === null && session && run?.agents[session];
+  const agent = ranOn || (session && picture?.sessions[session]);
+  const ending = node.kind === "end" && hasRun && run;
   head(node.title, [`${node.kind} ${node.id}`, session && `session ${session}`, agent].filter(Boolean).join(" · "));
   show(actions, [node.id, session, can, state.host], () => [
     can.resume && session && button("Resume", () => resume(session), { title: `Chat with session ${session}` }),
     can.again && button("Run again from here", () => runAgainFrom(node.id)),
-    can.change && button("Change…", changeStep, { title: "Change the session or the prompt (E)" }),
+    can.change &&
+      button("Change…", changeStep, {
+        title: `Change the session${node.promptFiles.length ? "" : " or the prompt"} (E)`,
+      }),
     inYaml(),
   ]);
-  show(facts, [node, edges, hasRun], () => [
-    node.text &&
-      fold(
-        `${{ gate: "Criteria", command: "Command" }[node.kind] ?? "Prompt"} as written`,
-        !hasRun,
-        el("pre", "", node.text),
-      ),
+  show(facts, [node, edges, hasRun, ending && [ending.outputs, ending.exitCode, ending.finished]], () => [
+    ...(ending ? runFacts(ending) : []),
+    node.lets.length > 0 && fold("Values as written", !hasRun, valueList(node.lets)),
+    node.text && fold(textTitle(node), !hasRun, el("pre", "", node.text)),
     edges.length > 0 && fold("Edges", !hasRun, ...edges.map(edgeLink)),
     yamlOf(node, !hasRun),
   ]);
@@ -88,13 +97,25 @@ function edgeLink({ id, to, label }) {
 function showEdge(edge) {
   head(`${edge.from} → ${edge.to}`, ["edge", edge.label].filter(Boolean).join(" · "));
   show(actions, [state.host], () => [inYaml()]);
-  show(facts, edge, () => [el("pre", "", edge.yaml)]);
+  const passes = activationsOf(edge.from).flatMap(({ activation, evaluations }) =>
+    evaluations.filter(({ edges }) => edges.includes(edge.id)).map((one) => ({ activation, one })),
+  );
+  show(facts, [edge, passes], () => [
+    ...(passes.length ? [] : edge.conditions.map((condition) => el("p", "", el("code", "", condition)))),
+    ...passes.map(({ activation, one }) => evaluationLine(one, `in activation ${activation} of ${edge.from}`)),
+    el("pre", "", edge.yaml),
+  ]);
 }
 
 /** @param {string} list */
 function showList(list) {
   head(capitalised(list));
   show(actions, null, () => []);
+  const { run } = state;
+  if (list === "outputs") {
+    const key = [list, run && [run.dir, run.outputs, run.exitCode, run.finished]];
+    return show(facts, key, () => (run ? runFacts(run) : ["There is no run."]));
+  }
   const keys = () => el("dl", "", ...KEY_LIST.flatMap(([key, about]) => [el("dt", "", key), el("dd", "", about)]));
   const problems = () =>
     state.problems.map((problem) => {

@@ -1,6 +1,6 @@
 // The fields of a form that starts a run.
 
-/** @import { NamedVariable } from "./server" */
+/** @import { StartVariable } from "./server" */
 import { el, field, inert, select } from "./dom.js";
 import { host } from "./hosts.js";
 
@@ -42,11 +42,32 @@ export function moreOptions() {
   return { element, supervisor, read };
 }
 
-/** @param {NamedVariable} variable @param {string} value */
+/** @param {StartVariable} variable @param {string} value */
+function controlFor({ control, choices, required, schema }, value) {
+  if (control === "choice") {
+    // A required one has no preset unless the workflow gives it: a stray Enter must not decide.
+    const offered = new Set([...(required && value ? [] : [""]), ...choices, value]);
+    const options = [...offered].map((one) => /** @type {[string, string]} */ ([one, one]));
+    return Object.assign(select(options, value), { required });
+  }
+  // A number field would drop a default that is masked or does not fit.
+  if ((control === "integer" || control === "number") && /^(-?\d+(\.\d+)?(e[+-]?\d+)?)?$/i.test(value)) {
+    const { minimum, maximum } = /** @type {Record<string, unknown>} */ (schema ?? {});
+    const limit = (/** @type {unknown} */ one, /** @type {(n: number) => number} */ whole) =>
+      typeof one === "number" ? `${control === "integer" ? whole(one) : one}` : "";
+    const [min, max] = [limit(minimum, Math.ceil), limit(maximum, Math.floor)];
+    return el("input", { type: "number", step: control === "integer" ? "1" : "any", min, max, value, required });
+  }
+  const forJson = control === "json" ? { className: "json", spellcheck: false } : {};
+  return el("textarea", { rows: 3, value, required, ...forJson });
+}
+
+/** @param {StartVariable} variable @param {string} value */
 export function variableField(variable, value) {
-  const { name, title, description, required } = variable;
-  const input = el("textarea", { rows: 3, value, required });
-  return { ...variable, input, element: field(`${title || name}${required ? "" : " (optional)"}`, input, description) };
+  const { name, title, description, required, control, hint } = variable;
+  const input = controlFor(variable, value);
+  const help = [description, control === "json" && `As JSON: ${hint}.`].filter(Boolean).join(" ");
+  return { ...variable, input, element: field(`${title || name}${required ? "" : " (optional)"}`, input, help) };
 }
 
 /**
@@ -58,20 +79,25 @@ export function typedValues(inputs) {
   return Object.fromEntries(typed.map(({ name, input }) => [name, input.value]));
 }
 
+/** @param {string[]} lines */
+export const programLines = (lines) => lines.map((line) => el("div", line.startsWith(" ") ? "" : "heading", line));
+
 /**
  * Every program that the run may start. It follows the variables, since a command may take one.
  * @param {string | null | undefined} path @param {ReturnType<typeof variableField>[]} inputs
- * @param {HTMLInputElement} [supervisor]
+ * @param {HTMLInputElement} [supervisor] @param {{element: HTMLElement, read: () => object}} [choices]
  */
-export function programsField(path, inputs, supervisor) {
+export function programsField(path, inputs, supervisor, choices) {
   const element = el(
     "pre",
     { className: "programs", ariaLabel: "Programs that will run" },
     "Looking up what will run…",
   );
   /** @param {Record<string, string>} variables @returns {Promise<string>} */
-  const read = async (variables) =>
-    (await host.ask("programs", { path, variables, supervisor: supervisor?.value.trim() || null })).join("\n");
+  const read = async (variables) => {
+    const options = { supervisor: supervisor?.value.trim() || null, ...choices?.read() };
+    return (await host.ask("programs", { path, variables, ...options })).join("\n");
+  };
   /** @type {{variables: Record<string, string>, text: string} | undefined} */
   let shown;
   let requests = 0;
@@ -82,9 +108,7 @@ export function programsField(path, inputs, supervisor) {
       const text = await read(variables);
       if (request !== requests) return;
       shown = { variables, text };
-      element.replaceChildren(
-        ...text.split("\n").map((line) => el("div", line.startsWith(" ") ? "" : "heading", line)),
-      );
+      element.replaceChildren(...programLines(text.split("\n")));
     } catch (error) {
       if (request === requests) element.textContent = inert(/** @type {Error} */ (error).message);
     }
@@ -100,5 +124,6 @@ export function programsField(path, inputs, supervisor) {
 
   for (const { input } of inputs) input.addEventListener("input", refresh);
   supervisor?.addEventListener("input", refresh);
+  choices?.element.addEventListener("input", refresh);
   return { element, ready: refresh(), checkUnchanged };
 }

@@ -73,6 +73,10 @@ export function marks() {
   return found;
 }
 
+/** A step that took its error edge has finished too. @param {NodeMark | undefined} mark */
+const hasFinished = (mark) =>
+  !!mark && (["success", "turned-down"].includes(mark.status) || (mark.status === "error" && !!mark.branch));
+
 /** @param {string} id */
 export function activationsOf(id) {
   /** @type {NodeMark[]} */
@@ -80,8 +84,7 @@ export function activationsOf(id) {
   for (const { nodes } of shownFrames()) {
     const mark = Object.hasOwn(nodes, id) ? nodes[id] : undefined;
     // A continued run names all its nodes again, which does not end them a second time.
-    if (mark?.activation && !["success", "turned-down"].includes(found[mark.activation - 1]?.status ?? ""))
-      found[mark.activation - 1] = mark;
+    if (mark?.activation && !hasFinished(found[mark.activation - 1])) found[mark.activation - 1] = mark;
   }
   return found.map((mark) => asItStands(id, mark));
 }

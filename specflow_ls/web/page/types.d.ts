@@ -11,7 +11,8 @@ export interface View {
   run: string;
 }
 
-export type Selection = { node: string } | { edge: string } | { chat: string } | { list: "problems" | "keys" };
+export type Selection =
+  { node: string } | { edge: string } | { chat: string } | { list: "problems" | "keys" | "outputs" };
 
 export interface State extends Omit<Required<GraphFeed>, "lists" | "picture"> {
   view: View;
