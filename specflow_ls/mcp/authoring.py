@@ -1,42 +1,48 @@
 """The tools that read, write, check and test workflows."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
 
-from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.analysis import analyse
+from specflow_ls.mcp.draft_files import place_of_prompt
 from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, page, rows
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.masked_text import MaskedText
 from specflow_ls.service.arguments import Argument
 from specflow_ls.side_files import check_side_file
-from specflow_ls.syntax.lines import Lines
 from specflow_ls.syntax.parse import MAX_BYTES, TOO_LARGE
 from specflow_ls.syntax.replacing import replaced
-from specflow_ls.text import one_line, quoted
+from specflow_ls.text import listed, one_line, quoted, suggestion
 from specflow_ls.workflow.secrets import inherited_secrets
 from specflow_ls.workspace import library
 from specflow_ls.workspace.agent_files import read_agents, readable
+from specflow_ls.workspace.finding_places import Placed, placed_findings
 from specflow_ls.workspace.layout import Workspace, absolute, is_workflow, workflow_id
+from specflow_ls.workspace.prompt_files import prompt_path, read_prompt_file
+from specflow_ls.workspace.prompt_users import named_prompts
 from specflow_ls.workspace.skills import known_skills
 from specflow_ls.workspace.suites import Failure, OpenSuite
-from specflow_ls.workspace.workflow_files import analyse_text, read_workflow_text
+from specflow_ls.workspace.workflow_files import analyse_file, facts_for, read_workflow_text
 from specflow_ls.workspace.workflow_listing import describe_workflow
 from specflow_ls.workspace.writing import replace_file
 
 _ID = Field(description="A workflow's id, or its path in the workspace.")
 _NEW_ID = Field(description='Starts with a letter, and has only a-z, 0-9 and "-".')
+_PROMPT_FILES = "The texts of prompt files, by the names in `promptFile`, such as prompts/ID/plan.md."
 
 
 class ListWorkflows(Paged):
-    """Lists the workspace's workflows, with their variables, and the skills that a prompt can call."""
+    """Lists the workflows, with their variables' schemas and their outputs, and the skills that a prompt can call."""
 
 
 class ReadWorkflow(Paged):
     """Gives a workflow's YAML. With no id it gives the authoring guide: read that before you write a workflow."""
 
     id: str | None = Field(None, description="A workflow's id or path, or one of its `testFiles`.")
+    prompt_file: str | None = Field(None, description="Give this one of the workflow's `promptFiles` instead.")
 
 
 class WriteWorkflow(Argument):
@@ -49,10 +55,11 @@ class WriteWorkflow(Argument):
     content: str | None = Field(None, description="The whole YAML.")
     edits: list[Replacement] = Field([], description="In place of `content`: changes to the draft that is there.")
     tests: str | None = Field(None, description="The YAML of the draft's test file.")
+    prompt_files: dict[str, str] = Field({}, description=_PROMPT_FILES)
 
 
 class ForkWorkflow(Argument):
-    """Copies a workflow, with its tests, to a new local draft."""
+    """Copies a workflow, with its tests and prompt files, to a new local draft."""
 
     id: str = _ID
     new_id: str = _NEW_ID
@@ -63,6 +70,7 @@ class ValidateWorkflow(Paged):
 
     id: str | None = Field(None, description="A workflow's id, or its path in the workspace.")
     content: str | None = None
+    prompt_files: dict[str, str] = Field({}, description=f"With `content`. {_PROMPT_FILES}")
 
 
 class TestWorkflow(Paged):
@@ -121,9 +129,24 @@ class Authoring:
             return page(guide(), argument.offset)
         tests = {self._workspace.relative(test): test for test in self._workspace.test_files()}
         path = tests.get(argument.id) or workflow_in(self._workspace, argument.id)
+        if argument.prompt_file is not None:
+            return self._read_prompt(path, argument.prompt_file, argument.offset)
         self._seen[path] = read_workflow_text(path)
+        prompts = [*dict.fromkeys(named_prompts(self._seen[path]).values())]
         files = [self._workspace.relative(test) for test in self._workspace.tests_of(workflow_id(path))]
-        return self._about(path) | {"testFiles": files} | page(_masked(self._seen[path]).shown, argument.offset)
+        return (
+            self._about(path)
+            | {"testFiles": files, "promptFiles": prompts}
+            | page(_masked(self._seen[path]).shown, argument.offset)
+        )
+
+    def _read_prompt(self, workflow: Path, name: str, offset: int) -> Result:
+        text = read_workflow_text(workflow)
+        if name not in (names := dict.fromkeys(named_prompts(text).values())):
+            raise Refusal(f"The workflow has no prompt file {quoted(name)}. {suggestion(name, names)}", "not-found")
+        prompt, path = read_prompt_file(workflow, self._workspace.root, {}, name), prompt_path(workflow, name)
+        self._seen[path] = read_workflow_text(path)
+        return {"path": self._workspace.relative(path)} | page(_masked(text).secrets.mask(prompt), offset)
 
     def _write(self, argument: WriteWorkflow) -> Result:
         workspace, present = self._workspace, library.workflows_called(self._workspace, argument.id)
@@ -134,13 +157,19 @@ class Authoring:
         path = present[0] if present else workspace.workflow_folders[1] / f"{argument.id}.yaml"
         if argument.edits and (argument.content is not None or not present):
             raise Refusal('"edits" change a draft that is there, and do not go with "content".')
-        if argument.content is None and not (present and (argument.edits or argument.tests)):
+        if argument.content is None and not (present and (argument.edits or argument.tests or argument.prompt_files)):
             raise Refusal('Give the workflow as "content".')
         edits = ((edit.old, edit.new) for edit in argument.edits)
         draft = _masked(read_workflow_text(path) if present else "")
         texts = {path: draft.restored(replaced(draft.shown, edits) if argument.content is None else argument.content)}
+        tests = workspace.test_folders[1] / f"{argument.id}.yaml"
+        for name, prompt in argument.prompt_files.items():
+            file = place_of_prompt(path, texts[path], name, prompt)
+            if masks := _masked(texts[path]).secrets.names_in(prompt):
+                raise Refusal(f"{quoted(name)} holds a mask in place of {listed(masks)}, which cannot be put back.")
+            if not (file.is_file() and read_workflow_text(file) == prompt):
+                texts[file] = prompt
         if argument.tests is not None:
-            tests = workspace.test_folders[1] / f"{argument.id}.yaml"
             texts[tests] = _masked(self._seen.get(tests, "")).restored(argument.tests, strictly=False)
         for file, text in texts.items():
             self._check_writable(file, text)
@@ -150,7 +179,7 @@ class Authoring:
             else:
                 library.store_new(workspace, file, text)
             self._seen[file] = read_workflow_text(file)
-        faults = [one.message for test in [*texts][1:] for one in check_side_file(workspace, test, {})[1]]
+        faults = [one.message for one in check_side_file(workspace, tests, {})[1]] if tests in texts else []
         return self._about(path) | self._findings(path, None, 0) | ({"testFindings": faults[:50]} if faults else {})
 
     def _check_writable(self, path: Path, text: str) -> None:
@@ -161,6 +190,8 @@ class Authoring:
         if path.exists() and self._seen.get(path) != read_workflow_text(path):
             what = "has changed since you read it" if path in self._seen else "exists already"
             name = self._workspace.relative(path)
+            if path.suffix not in (".yaml", ".yml"):
+                raise Refusal(f'{name} {what}. Read it first, as a workflow\'s "promptFile", or choose another name.')
             raise Refusal(f"{name} {what}. Read it first, with that path as the id, or choose another id.")
 
     def _fork(self, argument: ForkWorkflow) -> Result:
@@ -170,23 +201,30 @@ class Authoring:
     def _validate(self, argument: ValidateWorkflow) -> Result:
         if not argument.id and argument.content is None:
             raise Refusal('Give an "id" or a "content".')
-        path = (
-            workflow_in(self._workspace, argument.id)
-            if argument.content is None and argument.id
-            else self._workspace.root / "text"
+        if argument.content is None and argument.prompt_files:
+            raise Refusal('"promptFiles" go with "content".')
+        path = self._workspace.workflow_folders[1] / "text.yaml"  # a text's prompt files start where a draft's would
+        if argument.id:
+            with suppress(*(Refusal,) if argument.content is not None else ()):
+                path = workflow_in(self._workspace, argument.id)
+        return self._findings(path, argument.content, argument.offset, argument.prompt_files)
+
+    def _findings(self, path: Path, text: str | None, offset: int, prompts: dict[str, str] | None = None) -> Result:
+        root, agents = self._workspace.root, read_agents(self._workspace)
+        buffers = {prompt_path(path, name): prompt for name, prompt in (prompts or {}).items()}
+        analysis = (
+            analyse_file(path, root, agents) if text is None else analyse(text, facts_for(path, root, agents, buffers))
         )
-        return self._findings(path, argument.content, argument.offset)
+        secrets = _masked(analysis.text).secrets
 
-    def _findings(self, path: Path, text: str | None, offset: int) -> Result:
-        analysis = analyse_text(path, self._workspace.root, read_agents(self._workspace), text)
-        lines, secrets = Lines(analysis.text), _masked(analysis.text).secrets
-
-        def described(finding: Finding) -> Result:
-            line = lines.position(finding.span.start)[0] + 1
+        def described(one: Placed) -> Result:
+            finding, line = one.finding, one.start[0] + 1
+            where: Result = {"promptFile": finding.file.name} if finding.file else {}
             message = secrets.mask(finding.message)
-            return {"line": line, "severity": finding.severity, "code": finding.code, "message": message}
+            return where | {"line": line, "severity": finding.severity, "code": finding.code, "message": message}
 
-        return {"valid": not analysis.errors} | rows("findings", list(map(described, analysis.findings)), offset, 50)
+        findings = list(map(described, placed_findings(path, analysis)))
+        return {"valid": not analysis.errors} | rows("findings", findings, offset, 50)
 
     def _test(self, argument: TestWorkflow) -> Result:
         workspace, path = self._workspace, workflow_in(self._workspace, argument.id)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 from pydantic import Field, StrictBool
 
@@ -13,25 +13,31 @@ from specflow_ls.mcp.authoring import workflow_in
 from specflow_ls.mcp.prompting import Prompts
 from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, Waiting, page, rows
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.handled import other_notices
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.notifying import needs_person
 from specflow_ls.runs.observe import Run, find_run, open_run
+from specflow_ls.runs.outputs import final_outputs, output_text, own_exit_code
 from specflow_ls.runs.revising import why_not_editable, why_stale
 from specflow_ls.runs.secrets import check_unmasked, masked_workflow
 from specflow_ls.runs.status import describe_revisions
-from specflow_ls.runs.store.snapshot import present_text, read_state
+from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.service import control, delegation
 from specflow_ls.service.arguments import Argument
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.editing import apply_edit
 from specflow_ls.service.options import DelegatedOptions, RunOptions
+from specflow_ls.service.saving import save_run
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.replacing import replaced
-from specflow_ls.text import listed, one_line
+from specflow_ls.text import one_line, quoted, suggestion
+from specflow_ls.workflow.model import Variable
+from specflow_ls.workflow.value_types import as_text
+from specflow_ls.workflow.variables import variable_type
 from specflow_ls.workspace.layout import Workspace
-from specflow_ls.workspace.library import add_local
 
 _POLL_SECONDS = 0.05
+_OUTPUT_ROOM = 8000  # characters, for all the outputs in a status
 
 
 class _OfRun(Argument):
@@ -42,7 +48,11 @@ class StartRun(DelegatedOptions):
     """Starts a run, which goes on by itself. Agents cost money and change files, so start only what was asked for."""
 
     id: str = Field(description="A workflow's id, or its path in the workspace.")
-    variables: dict[str, str] = Field({}, description="Ask the person for a value that you lack.")
+    variables: dict[str, Any] = Field(
+        {},
+        description="Texts, or JSON values that fit the schemas in specflow_list_workflows. "
+        "Ask the person for a value that you lack.",
+    )
 
 
 class ListRuns(Paged):
@@ -50,9 +60,10 @@ class ListRuns(Paged):
 
 
 class GetRun(_OfRun, Paged):
-    """Gives a run's status, its nodes and what it waits for, or one node's whole output, or the run's own YAML."""
+    """Gives a run's status, its nodes and what it waits for, or one whole output, or the run's own YAML."""
 
     node: Address | None = Field(None, description="Give this node's output.")
+    output: str | None = Field(None, description="Give all of this output of the run, such as one in `cutOutputs`.")
     workflow: StrictBool = Field(
         False, description="Give the run's present YAML, and the nodes that can no longer be edited."
     )
@@ -69,6 +80,8 @@ class ControlRun(_OfRun):
         description="`play` is for a paused or interrupted run. `continue` makes a new run of a stopped or failed one."
     )
     node: str | None = Field(None, alias="from", description="With `continue`: run again from this node.")
+    agents: dict[str, str] = Field({}, description="With `continue`: agents that take sessions over, as for a start.")
+    models: dict[str, str] = Field({}, description="With `continue`: other models, as for a start.")
 
 
 class EditRun(_OfRun):
@@ -85,7 +98,7 @@ class EditRun(_OfRun):
 
 
 class SaveRun(_OfRun):
-    """Keeps a run's present YAML as a new local workflow."""
+    """Keeps a run's present YAML as a new local workflow, with its prompt files."""
 
     id: str = Field(description="Of the new workflow.")
 
@@ -125,12 +138,10 @@ class Running:
     def _start(self, argument: StartRun) -> Result:
         workspace, options = self._workspace, RunOptions.among(dict(argument), permissions=self._permissions)
         plan = plan_run(workspace, workflow_in(workspace, argument.id), options)
-        if missing := plan.missing(values := plan.named(argument.variables)):
-            wanted = [
-                f"{name} ({about})" if (about := one.description or one.title) else name
-                for name, one in missing.items()
-            ]
-            raise Refusal(f'The run needs a value for {listed(wanted)}. Ask the person, and give it in "variables".')
+        given = {name: as_text(value) for name, value in argument.variables.items() if value is not None}
+        if missing := plan.missing(values := plan.named(given)):
+            wanted = ", ".join(_described(name, one) for name, one in [*missing.items()][:20])
+            raise Refusal(f'The run needs a value for {wanted}. Ask the person, and give it in "variables".')
         check_unmasked(workspace, plan.graph.workflow, values)
         folder = start_run(plan, values, by_agent=True)
         self._note(folder.id)
@@ -138,8 +149,13 @@ class Running:
 
     def _list(self, argument: ListRuns) -> Result:
         found, faults = statuses(self._workspace)
-        keys: Final = ("workflowId", "status", "rehearsal", "createdAt", "usage")
-        runs = [{"runId": run["id"]} | {key: run[key] for key in keys} for run in found]
+        keys: Final = ("workflowId", "status", "rehearsal", "createdAt", "usage", "exitCode")
+        runs = [
+            {"runId": run["id"]}
+            | {key: run[key] for key in keys}
+            | {"handledFailureCount": len(run["handledFailures"])}
+            for run in found
+        ]
         return rows("runs", runs, argument.offset, 40) | {"faults": [one_line(fault, 1000) for fault in faults[:10]]}
 
     def _get(self, argument: GetRun) -> Result:
@@ -148,6 +164,13 @@ class Running:
             fixed = sorted(EditConstraints(state := read_state(run.folder)).fixed)
             text = page(masked_workflow(run.folder, state).shown, argument.offset)
             return {"runId": run.id, "revision": run.record.revision, "fixed": fixed, **text}
+        if argument.output is not None:
+            if argument.output not in (names := run.record.outputs):
+                advice = suggestion(argument.output, names)
+                raise Refusal(f"Run {run.id} has no output {quoted(argument.output)}. {advice}", "not-found")
+            if (value := final_outputs(run).get(argument.output)) is None:
+                raise Refusal(f"The output {quoted(argument.output)} has no value. The run's status is {run.status}.")
+            return {"runId": run.id, "status": run.status, **page(output_text(value), argument.offset)}
         if argument.node is None:
             return _status(run, argument.offset)
         node = run.node_called(argument.node)
@@ -162,11 +185,12 @@ class Running:
 
     def _control(self, argument: ControlRun) -> Result:
         run = self._open(argument)
-        if argument.node and argument.action != "continue":
-            raise Refusal('"from" goes with the action "continue".', "invalid-input")
+        for key, given in (("from", argument.node), ("agents", argument.agents), ("models", argument.models)):
+            if given and argument.action != "continue":
+                raise Refusal(f'"{key}" goes with the action "continue".', "invalid-input")
         if argument.action == "continue":
             delegation.check_may_continue(run, argument.node)
-            run = Run(continue_run(run, argument.node))
+            run = Run(continue_run(run, argument.node, agents=argument.agents, models=argument.models))
         else:
             if argument.action == "play":
                 delegation.check_may_play(run)
@@ -192,7 +216,7 @@ class Running:
 
     def _save(self, argument: SaveRun) -> Result:
         run = self._open(argument)
-        path = add_local(self._workspace, argument.id, present_text(run.folder, run.record))
+        path = save_run(run, argument.id)
         return {"id": argument.id, "path": self._workspace.relative(path)}
 
     def _prompt(self, argument: PromptSession) -> Result:
@@ -201,6 +225,20 @@ class Running:
             delegation.check_may_prompt(run, argument.session)
         reply = self._prompts.reply(run, argument.session, argument.prompt, argument.seconds)
         return {"done": reply is not None} | ({} if reply is None else page(reply, argument.offset))
+
+
+def _described(name: str, variable: Variable) -> str:
+    kind = str(variable_type(variable)) if variable.schema_ is not None else ""
+    about = "; ".join(filter(None, [kind, one_line(variable.description or variable.title)]))
+    return f"{name} ({about})" if about else name
+
+
+def _outputs(run: Run) -> Result:
+    """Each keeps its type, unless it is too long."""
+    outputs = final_outputs(run)
+    room = _OUTPUT_ROOM // max(1, len(outputs))
+    cut = {name: text[:room] + "…" for name, value in outputs.items() if len(text := as_text(value)) > room}
+    return {"outputs": outputs | cut} | ({"cutOutputs": [*cut]} if cut else {})
 
 
 def _status(run: Run, offset: int) -> Result:
@@ -219,7 +257,11 @@ def _status(run: Run, offset: int) -> Result:
         "workflowId": run.header.workflow_id,
         "status": run.status,
         "error": run.error and one_line(run.error, 2000),
-        "notices": [one_line(text, 1000) for text in record.evidence.notices[-10:]],
+        "exitCode": own_exit_code(run),
+        **_outputs(run),
+        "dir": str(run.folder.artifacts),
+        "handledFailures": [{"nodeId": one.node, "error": one_line(one.error, 300)} for one in record.handled[-20:]],
+        "notices": [one_line(text, 1000) for text in other_notices(record)[-10:]],
         "rehearsal": run.header.rehearsal,
         "revision": record.revision,
         "revisions": describe_revisions(record)[-10:],

@@ -16,7 +16,7 @@ async def test_every_tool_from_the_guide_to_a_saved_run(project):
     async with connected(project) as call:
         guide = (await call.client.read_resource("specflow://guide")).contents[0].text
         assert (await call("read_workflow"))["text"] == guide
-        example, tests = re.findall(r"```yaml\n(.*?)```", guide.replace("AGENT", "fake"), re.DOTALL)
+        example, _, tests, _ = re.findall(r"```yaml\n(.*?)```", guide.replace("AGENT", "fake"), re.DOTALL)
         written = await call("write_workflow", id="example", content=example, tests=tests)
         assert [one for one in written["findings"] if one["severity"] != "hint"] == []
         tested = await call("test_workflow", id="example")
@@ -59,6 +59,43 @@ async def test_every_tool_from_the_guide_to_a_saved_run(project):
         assert "test-first" in listed["skills"] and "hidden" not in listed["skills"]
         assert [one["runId"] for one in (await call("list_runs"))["runs"]] == [run["runId"]]
         assert call.used == {tool.name for tool in (await call.client.list_tools()).tools} and len(call.used) == 15
+
+
+async def test_the_guides_typed_workflow_with_its_prompt_file_runs_to_an_exit_code(project):
+    other = project.fake_agent(rule("Rate", '{"severity": "low", "files": []}'), name="other")
+    project.agents(other=other.entry, fake=project.fake_agent(rule("", {"exit": 1})).entry)
+    name, local = "prompts/ticket/fix.md", project.workspace.workflow_folders[1]
+    async with connected(project) as call:
+        guide = (await call("read_workflow"))["text"].replace("AGENT", "fake")
+        _, example, _, tests = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
+        [prompt] = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
+        wrong = {name: f"{prompt}<specflow_triage.output.file>"}
+        [finding] = (await call("validate_workflow", content=example, promptFiles=wrong))["findings"]
+        assert (finding["promptFile"], finding["line"], finding["severity"]) == (name, 2, "error")
+        for bad in ("../agentflows/x.md", str(project.root / "x.md"), "x.yaml", ".git/x.md"):
+            await call.refusal("write_workflow", id="x", content=example.replace(name, bad), promptFiles={bad: "x"})
+        assert "No step has" in await call.refusal("write_workflow", id="x", content=example, promptFiles={"a.md": ""})
+        assert not local.exists()
+
+        await call("write_workflow", id="ticket", content=example, tests=tests, promptFiles=wrong)
+        assert (await call("write_workflow", id="ticket", promptFiles={name: prompt}))["findings"] == []
+        assert (await call("test_workflow", id="ticket"))["passed"]
+        [own] = (await call("fork_workflow", id="ticket", newId="copy"))["promptFiles"]
+        assert "exists already" in await call.refusal("write_workflow", id="copy", promptFiles={own: "Mine."})
+        assert (await call("read_workflow", id="copy", promptFile=own))["text"] == prompt
+        await call("write_workflow", id="copy", promptFiles={own: "Mine."})
+        assert (local / name).read_text() == prompt
+
+        tries = (await call("list_workflows"))["workflows"][0]["variables"]["specflow_tries"]
+        assert tries["schema"] == {"type": "integer", "minimum": 0}
+        assert "must be integer" in await call.refusal("start_run", id="ticket", variables={"tries": [1]})
+        await call("start_run", id="ticket", variables={"ticket": "A typo", "tries": 0})
+        assert (await call("wait_for_run", runId="last"))["exitCode"] is None
+        await call("control_run", runId="last", action="continue", agents={"triager": "other"})
+        status = await call("wait_for_run", runId="last")
+        assert (status["exitCode"], status["outputs"]) == (10, {"severity": "low", "summary": None})
+        assert (status["dir"], status["handledFailures"]) == (str(project.folder().artifacts), [])
+        assert (await call("get_run", runId="last", output="severity"))["text"] == "low"
 
 
 async def test_a_model_overwrites_nothing_and_answers_for_nobody(project):

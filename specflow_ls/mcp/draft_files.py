@@ -1,0 +1,32 @@
+"""The prompt files that a model may write beside a draft."""
+
+import os
+from pathlib import Path
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.text import quoted
+from specflow_ls.workspace.prompt_files import prompt_path
+from specflow_ls.workspace.prompt_users import named_prompts
+from specflow_ls.workspace.reading import MB
+
+_ENDINGS = (".md", ".txt")  # so that none can be a workflow, a test or a setting
+
+
+def place_of_prompt(draft: Path, draft_text: str, name: str, text: str) -> Path:
+    """Only a file that the draft names, in the draft's own folder."""
+    if name not in named_prompts(draft_text).values():
+        raise Refusal(f'No step has {quoted(name)} as its "promptFile", so it is not written.', "invalid-input")
+    path = prompt_path(draft, name)
+    is_inside = path.is_relative_to(draft.parent) and Path(os.path.realpath(path)).is_relative_to(
+        draft.parent.resolve()
+    )
+    if not is_inside or any(part.startswith(".") or ":" in part for part in path.relative_to(draft.parent).parts):
+        raise Refusal(
+            f"{quoted(name)} is not a plain path inside the draft's folder. Use one such as prompts/ID/plan.md.",
+            "invalid-input",
+        )
+    if path.suffix not in _ENDINGS:
+        raise Refusal(f"The name of the prompt file {quoted(name)} must end in .md or .txt.", "invalid-input")
+    if len(text.encode(errors="replace")) > MB:
+        raise Refusal(f"The prompt file {quoted(name)} is larger than the limit of 1 MB.", "invalid-input")
+    return path
