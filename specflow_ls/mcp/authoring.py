@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from specflow_ls.checks.analysis import analyse
-from specflow_ls.mcp.draft_files import place_of_prompt
+from specflow_ls.mcp.draft_files import check_readable, place_of_prompt
 from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, page, rows
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.masked_text import MaskedText
@@ -144,6 +144,7 @@ class Authoring:
         text = read_workflow_text(workflow)
         if name not in (names := dict.fromkeys(named_prompts(text).values())):
             raise Refusal(f"The workflow has no prompt file {quoted(name)}. {suggestion(name, names)}", "not-found")
+        check_readable(workflow, name)
         prompt, path = read_prompt_file(workflow, self._workspace.root, {}, name), prompt_path(workflow, name)
         self._seen[path] = read_workflow_text(path)
         return {"path": self._workspace.relative(path)} | page(_masked(text).secrets.mask(prompt), offset)

@@ -1,4 +1,4 @@
-"""The prompt files that a model may write beside a draft."""
+"""The prompt files that a model may read, and write beside a draft."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,12 @@ from specflow_ls.workspace.prompt_users import named_prompts
 from specflow_ls.workspace.reading import MB
 
 _ENDINGS = (".md", ".txt")  # so that none can be a workflow, a test or a setting
+
+
+def check_readable(workflow: Path, name: str) -> None:
+    """A draft can name any file of the workspace, such as an agent file with its keys."""
+    if Path(os.path.realpath(prompt_path(workflow, name))).suffix not in _ENDINGS:
+        raise Refusal(f"{quoted(name)} is not shown, since it is no .md or .txt file.", "invalid-input")
 
 
 def place_of_prompt(draft: Path, draft_text: str, name: str, text: str) -> Path:

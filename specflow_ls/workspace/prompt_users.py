@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from specflow_ls.syntax.parse import parse
-from specflow_ls.syntax.tree import KeyPath, Scalar, child, items_at, keys_at
+from specflow_ls.syntax.tree import KeyPath, Scalar, child, items_at, keys_at, text_at
 from specflow_ls.workspace.prompt_files import prompt_path
 from specflow_ls.workspace.workflow_files import Unreadable, read_workflow_text
 
@@ -14,7 +14,8 @@ from specflow_ls.workspace.workflow_files import Unreadable, read_workflow_text
 def named_prompts(text: str) -> dict[KeyPath, str]:
     """The name of each prompt file, by its place in the workflow."""
     root, found = parse(text).root if "promptFile" in text else None, dict[KeyPath, str]()
-    for path in (("nodes", node, "promptFile") for node in keys_at(root, "nodes")):
+    steps = (node for node in keys_at(root, "nodes") if text_at(root, "nodes", node, "kind") == "step")
+    for path in (("nodes", step, "promptFile") for step in steps):
         places: list[KeyPath] = [path, *((*path, index) for index in range(len(items_at(root, *path))))]
         for place in places:
             if isinstance(name := child(root, *place), Scalar) and name.text and "\0" not in name.text:

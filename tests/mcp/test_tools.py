@@ -86,6 +86,9 @@ async def test_the_guides_typed_workflow_with_its_prompt_file_runs_to_an_exit_co
         await call("write_workflow", id="copy", promptFiles={own: "Mine."})
         assert (local / name).read_text() == prompt
 
+        await call("write_workflow", id="peek", content=example.replace(name, "../../agent-servers.json"))
+        assert "is not shown" in await call.refusal("read_workflow", id="peek", promptFile="../../agent-servers.json")
+
         tries = (await call("list_workflows"))["workflows"][0]["variables"]["specflow_tries"]
         assert tries["schema"] == {"type": "integer", "minimum": 0}
         assert "must be integer" in await call.refusal("start_run", id="ticket", variables={"tries": [1]})
