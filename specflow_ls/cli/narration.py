@@ -8,6 +8,7 @@ from pathlib import Path
 
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import NodeStatus, Usage
 from specflow_ls.runs.conditions import evaluated, graph_at
 from specflow_ls.runs.handled import with_handled
@@ -45,6 +46,14 @@ def place(run: Run) -> str:
     return inert(f"It works in {run.checkout or run.folder.workspace.root}")
 
 
+def is_failure_end(run: Run, name: Address, revision: int) -> bool:
+    """The journal gives every end that is reached the status "success"."""
+    info = run.header.nodes.get(name)
+    may_fail = run.status != "success" and info is not None and info.kind == "end"
+    graph = graph_at(run, revision) if may_fail else None
+    return isinstance(end := graph and graph.nodes.get(name), End) and end.outcome == "failure"
+
+
 class Narrator:
     """Give it every change, in order."""
 
@@ -76,7 +85,7 @@ class Narrator:
                 files = f", {counted(changed, 'file')} changed" if (changed := self._changed.pop(event.node, 0)) else ""
                 if change.nodes[0].status == "error":
                     return "error", f"{event.node}: error, which its error edge handles{files}{took}"
-                if self._is_failure_end(event, change.revision):
+                if is_failure_end(self._run, event.node, change.revision):
                     return "error", f"{event.node}: ends in failure"
                 if self._kind(event) == "wait":
                     return "success", f"{event.node}: {self._waited(event)}"
@@ -135,10 +144,6 @@ class Narrator:
     def _kind(self, event: ev.NodeStarted | ev.NodeFinished) -> str:
         info = self._run.header.nodes.get(event.node)  # a later edit may have removed it
         return info.kind if info else ""
-
-    def _is_failure_end(self, event: ev.NodeFinished, revision: int) -> bool:
-        graph = graph_at(self._run, revision) if self._kind(event) == "end" else None
-        return isinstance(end := graph and graph.nodes.get(event.node), End) and end.outcome == "failure"
 
     def _waited(self, event: ev.NodeFinished) -> str:
         checked = self._reasons.get(event.node)

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.named_run import named_run
-from specflow_ls.cli.narration import heading, outcome_lines
+from specflow_ls.cli.narration import heading, is_failure_end, outcome_lines
 from specflow_ls.cli.results import output_lines
 from specflow_ls.cli.table import print_table
 from specflow_ls.engine.addresses import Address
@@ -41,6 +41,8 @@ def _gist(run: Run, name: Address) -> str:
         return f"waiting, because {activation.blocked}"
     if node.error and node.status == "error":
         return one_line(f"handled: {node.error}" if node.branch else node.error, 60)
+    if node.activations and is_failure_end(run, name, run.record.revision):
+        return "ends in failure"
     if branch := node.branch or (activation and activation.picked):
         return one_line(f"{branch}: {node.reason}" if node.reason else branch, 60)
     return one_line(node.error or (node.output if not activation or activation.has_result else "") or "", 60)
