@@ -10,7 +10,7 @@ from specflow_ls.diagram.text_metrics import BOLD, shortened, width, wrapped
 
 _SIZE, _LINE, _ROOM = 11, 14, 170
 _MONOSPACED = 0.62  # ems
-_CONDITION_ROOM = 190
+_CONDITION_ROOM = 210
 
 
 class LinkShape:

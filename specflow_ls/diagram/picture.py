@@ -1,6 +1,7 @@
 """What a picture shows, whatever its format. A workflow with mistakes is drawn too, with the mistakes marked."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import assert_never
 
@@ -76,7 +77,8 @@ def edge_key(edge: Edge) -> str:
     return f"{edge.from_}>{edge.branch}>{edge.to}"
 
 
-def picture_of(analysis: Analysis) -> Picture:
+def picture_of(analysis: Analysis, agents: Mapping[str, str] | None = None) -> Picture:
+    """`agents` has those that a run was given, by session, in place of the workflow's."""
     graph, root = analysis.graph, analysis.tree.root
     names = list(keys_at(root, "nodes"))
     if graph is None or root is None or not names:
@@ -101,7 +103,7 @@ def picture_of(analysis: Analysis) -> Picture:
                 marked[path].append(finding)
     colours = {session: place % COLOURS for place, session in enumerate(graph.workflow.sessions)}
     cards = [
-        _card(graph, name, colours, marked["nodes", name])
+        _card(graph, name, colours, agents or {}, marked["nodes", name])
         if name in graph.nodes
         else Card(name, "unknown", _title(name, text_at(root, "nodes", name, "title")), findings=marked["nodes", name])
         for name in names
@@ -124,15 +126,15 @@ def _title(name: str, title: str | None) -> str:
     return one_line(title or "") or one_line(name) or '""'
 
 
-def _card(graph: Graph, name: str, colours: dict[str, int], findings: list[Finding]) -> Card:
+def _card(graph: Graph, name: str, colours: dict[str, int], chosen: Mapping[str, str], findings: list[Finding]) -> Card:
     node, session = graph.nodes[name], graph.session(name)
     kind, caption, colour = str(node.kind), "", colours.get(session or "")
     details: list[str] = []
     match node:
         case Step():
             defined = graph.workflow.sessions.get(node.session)
-            agents = " → ".join([defined.agent_server_id, *defined.fallback]) if defined else ""
-            caption = " · ".join(filter(None, [node.session, agents]))
+            agents = [chosen.get(node.session, defined.agent_server_id), *defined.fallback] if defined else []
+            caption = " · ".join(filter(None, [node.session, " → ".join(dict.fromkeys(agents))]))
             details = [f"prompt from {file}" for file in node.prompt_file]
         case Command():
             caption, colour = f"$ {main_text(node)}", colours.get(node.session)

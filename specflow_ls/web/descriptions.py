@@ -1,7 +1,7 @@
 """A workflow and a run in the shapes that `messages` has."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from specflow_ls.checks.analysis import Analysis
@@ -43,8 +43,8 @@ def describe_problems(analysis: Analysis) -> list[m.Problem]:
     ]
 
 
-def describe_picture(analysis: Analysis) -> m.Picture:
-    picture, graph, root, lines = picture_of(analysis), analysis.graph, analysis.tree.root, Lines(analysis.text)
+def describe_picture(analysis: Analysis, agents: Mapping[str, str] | None = None) -> m.Picture:
+    picture, graph, root, lines = picture_of(analysis, agents), analysis.graph, analysis.tree.root, Lines(analysis.text)
     assert graph and root
     # Most workflows hold no secret, and a large one is drawn at every keystroke.
     masked = MaskedText(analysis.text) if any(workflow_secrets(graph.workflow, {})) else None
@@ -103,6 +103,7 @@ def describe_picture(analysis: Analysis) -> m.Picture:
                 ),
                 "bound": link.bound,
                 "isBoundFixed": link.bound[-1:].isdigit(),
+                "isOnError": link.on_error,
                 "conditions": [*link.conditions],
                 **place(link.findings, "edges", graph.entry(link.index)),
             }

@@ -25,4 +25,4 @@ def draw_run(run: Run, path: Path, form: str) -> str:
     if run.path != path:
         raise Refusal(f"Run {run.id} is a run of {quoted(run.header.path)}, not of this workflow.")
     overlay = (timeline := Timeline(run)).overlay()
-    return _FORMATS[form](picture_of(timeline.snapshot), overlay)
+    return _FORMATS[form](picture_of(timeline.snapshot, timeline.agents), overlay)

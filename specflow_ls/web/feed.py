@@ -88,7 +88,7 @@ class Feed:
         state = await run_sync(self._catch_up, *self._followed)
         if not self._is_live and self._drawn is not (snapshot := self._followed[1].snapshot):
             self._drawn = snapshot
-            state = await run_sync(_drawn, snapshot, abandon_on_cancel=True) | state
+            state = await run_sync(_drawn, snapshot, self._followed[1].agents, abandon_on_cancel=True) | state
         return state
 
     def _catch_up(self, run: Run, timeline: Timeline) -> GraphFeed:
@@ -117,11 +117,11 @@ def feed_for(panel: Panel, view: View) -> Feed | DesignFeed:
     return Feed(panel, view) if view.design is None else DesignFeed(panel.designer, view.path, view.design)
 
 
-def _drawn(analysis: Analysis) -> GraphFeed:
+def _drawn(analysis: Analysis, agents: dict[str, str] | None = None) -> GraphFeed:
     """With no `picture`, the page keeps its last one."""
     state: GraphFeed = {"problems": describe_problems(analysis), "broken": None}
     try:
-        return state | {"picture": describe_picture(analysis)}
+        return state | {"picture": describe_picture(analysis, agents)}
     except Refusal as refusal:
         return state | {"broken": str(refusal)}
 

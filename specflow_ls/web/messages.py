@@ -55,6 +55,7 @@ class GraphEdge(Part, _From):
     label: str
     bound: str
     isBoundFixed: bool
+    isOnError: bool
     conditions: list[str]
 
 

@@ -27,13 +27,12 @@ from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span, keys_at
-from specflow_ls.text import listed, quoted
+from specflow_ls.text import quoted
 from specflow_ls.web import arguments as a
 from specflow_ls.web.chats import Chats
 from specflow_ls.web.editing import Editing
 from specflow_ls.web.list_rows import run_row, workflow_row
 from specflow_ls.web.messages import Lists
-from specflow_ls.workflow.nodes import Step
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.offered_models import offered_models
@@ -168,9 +167,6 @@ class Panel:
                     return graph_edits.remove_node(source, edit.node)
                 case a.DeleteEdge():
                     return graph_edits.remove_edge(source, edit.index)
-            step = source.graph and source.graph.nodes.get(edit.node)
-            if edit.prompt is not None and isinstance(step, Step) and step.prompt_file:
-                raise Refusal(f"The prompt of {quoted(edit.node)} is in {listed(step.prompt_file)}. Edit it there.")
             return graph_edits.change_step(source, edit.node, session=edit.session, prompt=edit.prompt)
 
         await self.editing.edit(path_named(edit.path), edit.version, make)

@@ -10,6 +10,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
+from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.conditions import evaluated
 from specflow_ls.runs.observe import Run, tell_revision
 from specflow_ls.runs.secrets import secrets_of_workflow
@@ -45,6 +46,12 @@ class Timeline:
         self._taken = Counter[str]()
         self._began: dict[str, float] = {}
         self._details = defaultdict[tuple[Address, int], _Details](_Details)
+
+    @property
+    def agents(self) -> dict[str, str]:
+        """That each session begins with, which a person may have chosen."""
+        graph = self.snapshot.graph
+        return session_agents(graph.workflow, self._run.header.agents) if graph else {}
 
     def read(self) -> list[messages.Frame]:
         """The frames since the last call. They end where a journal is damaged, which the run itself reports."""

@@ -219,8 +219,10 @@ def test_a_run_takes_typed_values_and_options_and_shows_conditions_failures_and_
         page.dialog.get_by_text("Agents and models").click()
         page.dialog.get_by_label("Agent for main").select_option("spare")
         expect(page.dialog).to_contain_text("Agent spare, for main")
+        page.submit("Start", specflow_mode="strict", **{"specflow_skip (optional)": "a, b"})
+        expect(page.dialog.get_by_role("alert")).to_contain_text("must be list, written as JSON")
         screenshot(page.root, "web-typed-start")
-        page.submit("Start", specflow_mode="strict")
+        page.submit("Start", **{"specflow_skip (optional)": '["a"]'})
         expect(page.header).to_contain_text("error (exit code 12), with 1 handled failure")
         assert project.status()["sessions"]["main"]["agentServerId"] == "spare"
         expect(page.notices.get_by_text("its error edge was taken")).to_have_count(1)
@@ -252,6 +254,7 @@ def test_a_run_takes_typed_values_and_options_and_shows_conditions_failures_and_
         until(lambda: project.status()["continuedFrom"] and project.status()["status"] == "error")
         assert project.status()["sessions"]["main"]["agentServerId"] == "fake"
 
+        page.click("Show the present one")
         page.click("Run", page.header)
         page.dialog.get_by_text("More options").click()
         page.dialog.get_by_label("Supervisor", exact=True).fill("fake")

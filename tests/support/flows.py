@@ -129,11 +129,12 @@ def verdicts():
     variables = {
         "specflow_mode": {"schema": {"enum": ["quick", "strict"]}},
         "specflow_rounds": {"schema": {"type": "integer", "minimum": 1}, "defaultValue": 2},
+        "specflow_skip": {"schema": {"type": "array"}, "required": False},
     }
     fix = {"kind": "step", "session": "fixer", "promptFile": "prompts/fix.md"}
     nodes = {
         "triage": step("Triage.", outputSchema=TRIAGE),
-        "docs": step("Docs."),
+        "docs": step("Docs, but for <specflow_skip>."),
         "route": route(urgent="triage.output.severity == 'high' and mode == 'strict'", later={}),
         "fix": fix | {"let": {"first": "triage.output.tests[0]"}},
         "rest": {"kind": "wait", "duration": "0.<specflow_rounds>s"},

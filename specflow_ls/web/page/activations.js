@@ -32,11 +32,12 @@ class Activation {
       badge(mark.status, mark.branch ? `took ${mark.branch}` : mark.status),
       el("span", "quiet", facts),
     ]);
+    const isByConditions = mark.evaluations.some(({ subject }) => subject.startsWith("branch ")); // which say it all
     show(this.#outcome, [mark.reason, mark.error, blocked, mark.lets, mark.evaluations, mark.takeovers], () => [
       mark.lets.length > 0 && valueList(mark.lets),
       ...mark.takeovers.map((told) => el("p", "notice", told)),
       ...mark.evaluations.map((one) => evaluationLine(one)),
-      mark.reason && el("p", "reason", el("b", "", "Reason: "), mark.reason),
+      mark.reason && !isByConditions && el("p", "reason", el("b", "", "Reason: "), mark.reason),
       mark.error && el("p", "notice bad", mark.error),
       blocked && el("p", "notice", `Waiting, because ${blocked}.`),
     ]);

@@ -41,7 +41,7 @@ export async function remove() {
 export function addStep() {
   const { nodes = [], edges = [], sessions = {} } = state.picture ?? {};
   const [node, edge] = [selectedNode(), selectedEdge()];
-  const leaving = (/** @type {string} */ id) => edges.filter(({ from }) => from === id);
+  const leaving = (/** @type {string} */ id) => edges.filter((one) => one.from === id && !one.isOnError);
   const loose = nodes.filter(({ id, kind }) => ["start", "step"].includes(kind) && leaving(id).length !== 1);
   /** @type {[string, string][]} */
   const places = edges.map(({ id, from, to, label }) => [
@@ -97,8 +97,10 @@ export function connect(origin, target) {
   function adapt() {
     const [first, second] = [nodeNamed(from.value), nodeNamed(to.value)];
     branch.required = first?.kind === "gate";
-    branchField.hidden = !first?.branches.length;
-    branches.replaceChildren(...(first?.branches ?? []).map((value) => el("option", { value })));
+    const offered = first?.kind === "step" ? ["error"] : (first?.branches ?? []);
+    branchField.hidden = !offered.length;
+    branches.replaceChildren(...offered.map((value) => el("option", { value })));
+    branch.placeholder = first?.kind === "step" ? "None, or error for when it fails" : "";
     branch.value ||=
       first?.branches.find((name) => !state.picture?.edges.some(({ id }) => id.startsWith(`${first.id}>${name}>`))) ??
       "";

@@ -43,7 +43,6 @@ function drawHeader() {
     count > 0 &&
       button(tally, () => update({ selected: { list: "problems" } }), { className: errors ? "errors" : "warnings" }),
     run && badge(run.status, `${runName(run)}: ${standing(run)}`),
-    run && button("Outputs", () => update({ selected: { list: "outputs" } }), { className: "link" }),
     el(
       "div",
       "buttons",

@@ -9,6 +9,7 @@ const MOST_RUNS = 200;
 const picker = el("select", { ariaLabel: "Run to show", onchange: () => open({ ...state.view, run: picker.value }) });
 const slider = el("input", { type: "range", min: "0", ariaLabel: "Moment of the run" });
 const toggle = button("Replay", () => (timer ? halt() : play()));
+const outputs = button("Outputs", () => update({ selected: { list: "outputs" } }));
 const caption = el("span", "caption");
 /** @type {number | undefined} */
 let timer;
@@ -32,7 +33,7 @@ slider.oninput = () => {
   halt();
   goTo(slider.valueAsNumber);
 };
-byId("replay").append(picker, toggle, slider, caption);
+byId("replay").append(picker, outputs, toggle, slider, caption);
 
 watch(["lists", "view"], () => {
   const runs = state.lists?.runs.filter(({ path }) => path === state.view.path) ?? [];
@@ -50,6 +51,7 @@ watch(["lists", "view"], () => {
 watch(["frames", "replayAt", "run"], () => {
   const { frames, replayAt, run } = state;
   const frame = replayAt === null ? undefined : frames[replayAt];
+  outputs.hidden = !run;
   toggle.hidden = slider.hidden = frames.length < 2;
   slider.max = `${frames.length - 1}`;
   slider.value = `${replayAt ?? frames.length - 1}`;

@@ -69,6 +69,7 @@ export interface GraphEdge {
   label: string;
   bound: string;
   isBoundFixed: boolean;
+  isOnError: boolean;
   conditions: string[];
 }
 

@@ -10,7 +10,7 @@ export const evaluationLine = ({ subject: own, when, holds, why }, subject = own
     "evaluation",
     el("div", "", badge(holds ? "success" : "skipped", `${holds}`), " ", subject),
     el("code", "", when),
-    why && el("div", "quiet", `It read ${why}`),
+    why && el("div", "quiet", `Here ${why}.`),
   );
 
 /** @param {NamedValue[]} values */
@@ -19,11 +19,10 @@ export const valueList = (values) =>
 
 /** @param {RunState} run */
 export const runFacts = (run) => [
-  run.exitCode !== null && el("p", "", el("b", "", "Exit code: "), `${run.exitCode}`),
-  el("h3", "", "Outputs"),
   run.outputs.length
     ? valueList(run.outputs)
-    : el("p", "quiet", run.finished ? "There are none." : "They are computed when the run ends."),
-  el("h3", "", "Its folder, run.dir"),
+    : el("p", "quiet", run.finished ? "The run has no output." : "The outputs are computed when the run ends."),
+  run.exitCode !== null && el("p", "", el("b", "", "Exit code: "), `${run.exitCode}`),
+  el("h3", "", "The run's folder, run.dir"),
   el("pre", "", run.dir),
 ];
