@@ -41,7 +41,7 @@ export async function remove() {
 export function addStep() {
   const { nodes = [], edges = [], sessions = {} } = state.picture ?? {};
   const [node, edge] = [selectedNode(), selectedEdge()];
-  const leaving = (/** @type {string} */ id) => edges.filter(({ from }) => from === id);
+  const leaving = (/** @type {string} */ id) => edges.filter((one) => one.from === id && !one.isOnError);
   const loose = nodes.filter(({ id, kind }) => ["start", "step"].includes(kind) && leaving(id).length !== 1);
   /** @type {[string, string][]} */
   const places = edges.map(({ id, from, to, label }) => [
@@ -97,8 +97,10 @@ export function connect(origin, target) {
   function adapt() {
     const [first, second] = [nodeNamed(from.value), nodeNamed(to.value)];
     branch.required = first?.kind === "gate";
-    branchField.hidden = !first?.branches.length;
-    branches.replaceChildren(...(first?.branches ?? []).map((value) => el("option", { value })));
+    const offered = first?.kind === "step" ? ["error"] : (first?.branches ?? []);
+    branchField.hidden = !offered.length;
+    branches.replaceChildren(...offered.map((value) => el("option", { value })));
+    branch.placeholder = first?.kind === "step" ? "None, or error for when it fails" : "";
     branch.value ||=
       first?.branches.find((name) => !state.picture?.edges.some(({ id }) => id.startsWith(`${first.id}>${name}>`))) ??
       "";
@@ -106,6 +108,7 @@ export function connect(origin, target) {
       !first ||
       first.kind === "start" ||
       second?.kind !== "step" ||
+      second.promptFiles.length > 0 ||
       (first.kind === "step" && first.session === second.session);
   }
 
@@ -130,7 +133,10 @@ export function changeStep() {
   const [session, prompt] = [sessionChoice(step.session), el("textarea", { rows: 12, value: step.text })];
   const offered = prompt.value; // a text area changes line ends, which is no edit
   let seen = step.text;
-  dialog(`Change ${step.id}`, [field("Session", session), field("Prompt", prompt)], "Apply", () => {
+  const promptField = step.promptFiles.length
+    ? el("p", "quiet", `Its prompt is in ${step.promptFiles.join(", ")}. Edit it there.`)
+    : field("Prompt", prompt);
+  dialog(`Change ${step.id}`, [field("Session", session), promptField], "Apply", () => {
     const [before, now] = [seen, nodeNamed(step.id)?.text ?? seen];
     seen = now;
     if (prompt.value !== offered && now !== before) {
