@@ -33,16 +33,14 @@ def check_output_files(wanted: Wanted, declared: Collection[str], root: Path) ->
 
 
 def write_output_files(wanted: Wanted, run: Run) -> bool:
-    """False if a file is not as it should be. One that has no value is removed, or it would pass for this run's."""
+    """False if a file is not as it should be. A run that is no success leaves the file of a missing value alone."""
     outputs, root, has_worked = final_outputs(run), run.folder.workspace.root, True
     for name, file in wanted:
         try:
             path = _path(file, root)
-            if (value := outputs.get(name)) is None:
-                what = "is removed" if _clear(path) else "is not written"
-                complain(
-                    f"The output {quoted(name)} has no value{' yet' * (not run.finished)}, so {quoted(file)} {what}."
-                )
+            if (value := outputs.get(name)) is None and run.status != "success":
+                yet = " yet" * (not run.finished)
+                complain(f"The output {quoted(name)} has no value{yet}, so {quoted(file)} is not written.")
                 continue
             data = (output_text(value) + "\n" * (not isinstance(value, str))).encode(errors="replace")
             if _is_stream(path):
@@ -69,10 +67,3 @@ def _is_descriptor(path: Path) -> bool:
 
 def _is_stream(path: Path) -> bool:
     return _is_descriptor(path) or (path.exists() and not path.is_file() and not path.is_dir())
-
-
-def _clear(path: Path) -> bool:
-    if _is_stream(path) or not path.is_file():
-        return False
-    path.unlink()
-    return True

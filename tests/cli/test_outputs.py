@@ -40,7 +40,7 @@ def test_a_failure_end_gives_its_code_and_outputs_and_every_summary_names_the_ha
     files = ["--output=tests=out/tests.json", "--output=severity=severity", "--output=docs=docs.md"]
     ran = project.specflow("run", "flow", "-Dmode=strict", *files, expect=12)
     assert (json.loads(project.read("out/tests.json")), project.read("severity")) == (["a_test"], "high")
-    assert not (project.root / "docs.md").exists() and '"docs" has no value' in ran.stderr
+    assert project.read("docs.md") == "From an earlier run." and '"docs" has no value' in ran.stderr
     live, summary = ran.stdout.split(": error (exit code 12), with 1 handled failure\nNot fixed: high.\n")
     for words in (
         "triage: edge to docs is not taken, as triage.output.tests | length > 5 is false: triage.output.tests is",
@@ -96,7 +96,7 @@ def test_the_result_is_written_only_by_a_run_that_came_to_an_end(project):
     project.workflow(flows.two_steps())
     project.write({"answer": "Stale."})
     project.specflow("run", "flow", "--output", "result=answer", expect=1)
-    assert not (project.root / "answer").exists()
+    assert project.read("answer") == "Stale."
     project.fake_agent()
     project.specflow("continue", "--output", "result=answer")
     assert project.read("answer") == project.status()["outputs"]["result"]
@@ -113,3 +113,11 @@ def test_findings_are_at_their_lines_in_a_prompt_file_which_can_be_named_itself(
     assert (found["path"], found["range"]["start"]["line"]) == (name, 1)
     assert f"::error file={name},line=2," in project.specflow("validate", "--format=github", expect=1).stdout
     assert "Fixes what is urgent." in project.specflow("list").stdout
+
+
+def test_a_success_writes_null_over_an_earlier_runs_value(project):
+    project.fake_agent(flows.rule("Triage", json.dumps({"severity": "low", "tests": []})))
+    project.workflow(flows.triage(outputs={"fix": "<specflow_fix.output>"}))
+    project.write({"fix": "Stale."})
+    project.specflow("run", "flow", "--output", "fix=fix")
+    assert project.read("fix") == "null\n"
