@@ -50,7 +50,13 @@ def _bypass(context: CheckContext, index: int, forward: list[int]) -> Iterator[F
 def _by_name(context: CheckContext, index: int) -> list[Fix]:
     edge = context.graph.edges[index]
     target, named = context.graph.nodes[edge.to], f"<{PREFIX}{edge.from_}.output>"
-    if edge.carry != "output" or edge.handoff_prompt or (isinstance(target, Step) and target.prompt_file):
+    sharing = [one for one in context.graph.incoming[edge.to] if context.graph.edges[one].output_tag == edge.output_tag]
+    if (
+        len(sharing) > 1
+        or edge.carry != "output"
+        or edge.handoff_prompt
+        or (isinstance(target, Step) and target.prompt_file)
+    ):
         return []
     named = f"<{edge.output_tag}>{named}</{edge.output_tag}>" if isinstance(target, Step) else named
     paths: list[KeyPath] = [("nodes", edge.to, *path) for path in texts_of(target)]

@@ -1,7 +1,7 @@
 """Where a `when` may stand, bounds that are no plain number, and the keys of failure ends, waits and saved outputs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
@@ -9,7 +9,7 @@ from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import LET_PATTERN, UNLIMITED, seconds
-from specflow_ls.workflow.loops import Part
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.names import lets_at
 from specflow_ls.workflow.nodes import Branch, End, Gate, Step, Wait, bound_variable
@@ -102,11 +102,13 @@ def _bound(context: CheckContext, name: str, key: str, branch: Branch) -> Iterat
         context.workflow.variables,
     )
     if branch.max_traversals == UNLIMITED:
-        loop, budget = next(graph.loops.enclosing(name), None), context.workflow.budget
-        kinds = {graph.nodes[one].kind for one in graph.loops.nodes_of(Part(loop, True))} if loop else {"step"}
-        is_held = budget and ((budget.time and kinds != {"gate"}) or (budget.turns and "step" in kinds))
+        budget, kinds = context.workflow.budget, ("gate", "command", "audit", "merge", "wait")
+        is_held = budget and (
+            (budget.time and not _goes_round(graph, name, key, ["gate"]))
+            or (budget.turns and not _goes_round(graph, name, key, kinds))
+        )
         if not is_held and not context.has_violation("budget"):
-            message = 'Only a budget can end this loop. Set "budget.time", or "budget.turns" if the loop has a step.'
+            message = 'Only a budget can end this loop. Set "budget.time", or "budget.turns" if each pass has a step.'
             yield Finding(
                 "unbounded-loop",
                 message,
@@ -129,3 +131,13 @@ def _bound(context: CheckContext, name: str, key: str, branch: Branch) -> Iterat
         fix = Fix(f"Make {variable} an integer", Put(("variables", variable, "schema"), {"type": "integer"}))
         message = f'A bound needs an integer variable. Give {quoted(variable)} "schema: {{type: integer}}".'
         yield Finding("bad-bound", message, context.value(*path), [fix])
+
+
+def _goes_round(graph: Graph, name: str, key: str, kinds: Collection[str]) -> bool:
+    """Whether a branch can lead back to its node through nodes of these kinds alone."""
+    seen, todo = set[str](), [graph.edges[index].to for index in graph.taken(name, key)]
+    while todo:
+        if (node := todo.pop()) not in seen and graph.nodes[node].kind in kinds:
+            seen.add(node)
+            todo += [graph.edges[index].to for index in graph.outgoing[node]]
+    return name in seen

@@ -18,12 +18,12 @@ from specflow_ls.workflow.agent_file import AgentEntry
 from specflow_ls.workflow.fields import TAG_PATTERN
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Workflow
-from specflow_ls.workflow.names import Site, sites
+from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, Name, Site, field_type, has_known_field, meaning, sites
 from specflow_ls.workflow.nodes import Branching, Step, branches_of
 from specflow_ls.workflow.precedence import Precedence
 from specflow_ls.workflow.reading import read_workflow, with_prompt_files
 from specflow_ls.workflow.skills import Skills
-from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workflow.tokens import PREFIX, token_name
 
 # A suggestion compares a word with every name, so a file with thousands of mistakes gets only so many.
 _SPELLING_BUDGET = 30_000
@@ -51,6 +51,7 @@ class Facts:
     workflow_id: str | None = None
     file_exists: Callable[[str], bool] | None = None  # for a path from the workspace's root
     skills: Skills | None = None
+    literal_tokens: Collection[str] = ()  # that a stored run goes on sending as typed
     read_prompt: Callable[[str], str] | None = None  # by its name in the workflow. It raises Refusal
 
 
@@ -94,6 +95,15 @@ class CheckContext:
         """Whether a step's prompt is in a file that was not read."""
         node = self.workflow.nodes[name]
         return type(node) is Step and not self.files.keys() >= {*node.prompt_file}
+
+    def misspelt_field(self, node: str | None, token: re.Match[str]) -> Name | None:
+        """A token that is nearly a name. Any other unknown one is only sent as typed."""
+        word = token_name(token)
+        name = meaning(self.graph, node, word.removeprefix(PREFIX).split(".")) if word not in self.tags else None
+        if name is None or not name.field or has_known_field(name):
+            return None
+        is_of_output = name.kind == "node" and name.field in field_type(self.graph, name.root, "output").fields
+        return name if is_of_output or closest(name.field, NODE_FIELDS if name.kind == "node" else RUN_FIELDS) else None
 
     def as_written(self, path: KeyPath) -> KeyPath:
         """An edge that comes from a list has an index of its own, which the text does not have."""

@@ -10,10 +10,10 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Append
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
-from specflow_ls.workflow.expressions import Key, Unreadable, outside_texts, read_expression
+from specflow_ls.workflow.expressions import Key, Term, Unreadable, outside_texts, read_expression
 from specflow_ls.workflow.inference import Inference, TypeFault
 from specflow_ls.workflow.names import NODE_FIELDS, Name, Site, meaning, token_meaning
-from specflow_ls.workflow.nodes import ERROR, Command, Step
+from specflow_ls.workflow.nodes import ERROR, Check, Command, Step
 from specflow_ls.workflow.secrets import secret_tokens
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 
@@ -67,21 +67,24 @@ class _Names:
     def _tokens(self, site: Site, reads: list[tuple[Site, Name, Span, bool]]) -> Iterator[Finding]:
         graph = self._graph
         for token in TOKEN.finditer(site.text):
-            name = token_meaning(graph, site.node, token_name(token))
+            if token_name(token) in self._context.facts.literal_tokens:
+                continue
+            name = token_meaning(graph, site.node, token_name(token)) or self._context.misspelt_field(site.node, token)
             if name is None and token_name(token).count(".") and token_name(token) not in self._context.tags:
                 yield from self._misspelt_node(site, token_keys(token))
             if name is None or (name.kind == "variable" and not name.path) or self._is_unsure(name):
                 continue
             inference, keys = self._inference(site.node), token_keys(token)
             inference.faults = []
-            inference.of_name(keys, token[0])
+            found = inference.of_name(keys, token[0])
             yield from (self._finding(site, fault) for fault in inference.faults)
             if name.kind == "node" and name.field in NODE_FIELDS:
                 reads.append((site, name, keys[0].span, False))
-            elif name.kind != "run" and site.path[2:3] == ("env",) and self._is_secret(site, token_name(token)):
+            is_kept = name.kind == "run" or (name.kind == "node" and (name.field != "output" or found.may_be("string")))
+            if not is_kept and site.path[2:3] == ("env",) and self._is_secret(site, token_name(token)):
                 message = (
                     f"{quoted(str(site.path[3]))} is a secret, but what {token[0][:100]} is made of would be stored "
-                    "and shown. Give it a whole variable, or a node's output or a field of that."
+                    "and shown. Give it a whole variable, or a text that is a node's output or a field of that."
                 )
                 yield self._finding(site, TypeFault("exposed-secret", message, Span(*token.span())))
 
@@ -116,6 +119,7 @@ class _Names:
         if inference.faults and not any(self._is_unsure(name) for _, name in named):
             yield from (self._finding(site, fault) for fault in inference.faults)
         nodes = [(one, name) for one, name in named if name and name.kind == "node" and name.field in NODE_FIELDS]
+        yield from self._status_tests(site, terms)
         excused = {
             id(one.args[0]) for one in terms if one.op != "const" and one.value in ("default", "defined", "undefined")
         }
@@ -125,6 +129,33 @@ class _Names:
         for node in guarded if site.use == "condition" and site.node else ():
             self._tested[node].add(site.node or "")
         reads += [(site, name, one.keys[0].span, name.root in guarded) for one, name in nodes]
+
+    def _status_tests(self, site: Site, terms: list[Term]) -> Iterator[Finding]:
+        """A command that takes `fail` has done its work, so its status is `success`."""
+        for test in (one for one in terms if one.op == "test" and one.value in ("eq", "ne", "in")):
+            words = {one.value for one in test.walk() if one.op == "const"} & {"success", "error"}
+            for side in (one for one in test.args if words and one and one.keys):
+                name = meaning(self._graph, site.node, [key.value for key in side.keys])
+                node = self._graph.nodes[name.root] if name and name[::2] == ("node", "status") else None
+                if name and isinstance(node, Check) and self._may_follow_bad_branch(site, name.root, node):
+                    message = f'{quoted(name.root)} is a "success" also when it takes "{node.BAD}". Test its "branch".'
+                    fixed = re.sub(
+                        r"""(['"])success\1""", rf"\1{node.GOOD}\1", site.text[side.span.end : test.span.end]
+                    )
+                    fixed = "branch" + re.sub(r"""(['"])error\1""", rf"\1{node.BAD}\1", fixed)
+                    span = Span(side.keys[-1].span.start, max(side.span.end, test.span.end))
+                    yield self._finding(site, TypeFault("status-of-check", message, span, [fixed]))
+
+    def _may_follow_bad_branch(self, site: Site, name: str, node: Check) -> bool:
+        graph, precedence = self._graph, self._context.precedence
+        if site.is_after and site.node == name:
+            return graph.edges[int(site.path[1])].branch != node.GOOD
+        targets = {graph.edges[index].to for index in graph.outgoing[name] if graph.edges[index].branch != node.GOOD}
+        if site.node is None or site.node not in precedence or name not in precedence:
+            return bool(targets)
+        if precedence.is_before(name, site.node):  # then another pass runs the check again first
+            targets -= {graph.edges[index].to for index in graph.outgoing[name] if index in graph.loops.closing}
+        return any(one == site.node or precedence.is_before(one, site.node) for one in targets)
 
     def _hyphens(self, text: str) -> Unreadable | None:
         words = outside_texts(r"(?<![\w.-])[a-z]\w*(?:-\w+)+", text) if "-" in text else ()
@@ -142,9 +173,11 @@ class _Names:
             return
         called, here = context.name(("nodes", named)), quoted(reader)
         if relation == "beside":
-            message = f"{called} may be at work beside {here}. A name waits for nothing, so add an edge between them."
+            message = f"{called} may be at work beside {here}. A name waits for nothing, so let an edge put it first."
             fix = Fix(f"Add an edge from {named} to {reader}", Append(("edges",), {"from": named, "to": reader}))
-            yield context.spot(site.path, site.text, span).finding("name-too-early", message, [fix])
+            yield context.spot(site.path, site.text, span).finding(
+                "name-too-early", message, [fix] * precedence.is_sure_with(reader, named)
+            )
         elif relation == "never":
             edges = (self._graph.edges[index] for index in self._graph.incoming[reader])
             earlier = dict.fromkeys(self._graph.source(edge.from_) or edge.from_ for edge in edges)

@@ -9,7 +9,7 @@ from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.spots import Spot
 from specflow_ls.syntax.changes import AddText, Edit, Put, Remove
-from specflow_ls.syntax.tree import KeyPath, Span, descend
+from specflow_ls.syntax.tree import KeyPath, Span
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.names import NODE_FIELDS, lets_at, token_meaning
 from specflow_ls.workflow.nodes import Command, Gate, Step, bound_variable
@@ -90,7 +90,7 @@ class _Tokens:
             whole += 1
             if name in self._variables or name in local or self._is_excused(name):
                 continue
-            if named := token_meaning(self._graph, node, name):
+            if named := token_meaning(self._graph, node, name) or context.misspelt_field(node, token):
                 read.add(named.root)
                 continue
             first, _, rest = name.removeprefix(PREFIX).replace("_", "-").partition(".")
@@ -115,18 +115,20 @@ class _Tokens:
             read.add(f"{PREFIX}{meant}")
             yield self._unknown(path, token[0], name, spot, meant if spot.is_exact or spot.file else None)
         if text.count(PREFIX) > whole:
-            yield from self._malformed(path, local, read)
+            yield from self._malformed(path, text, node, local, read)
         self._read |= read
 
-    def _malformed(self, path: KeyPath, local: Collection[str], read: set[str]) -> Iterator[Finding]:
+    def _malformed(
+        self, path: KeyPath, text: str, node: str | None, local: Collection[str], read: set[str]
+    ) -> Iterator[Finding]:
         """A known name with the wrong marks around it."""
-        context, value = self._context, descend(self._context.root, path)[1]
-        for near in _NEARLY_A_TOKEN.finditer(context.text, value.start, value.end):
-            if (near[1] in self._variables or near[1] in local) and not TOKEN.search(near[0]):
-                read.add(near[1])
-                span, token = Span(*near.span()), f"<{near[1]}>"
+        for near in _NEARLY_A_TOKEN.finditer(text):
+            named = token_meaning(self._graph, node, near[1])
+            if (named or near[1] in local) and not TOKEN.search(near[0]):
+                read.add(named.root if named else near[1])
+                spot, token = self._context.spot(path, text, Span(*near.span())), f"<{near[1]}>"
                 message = f"{quoted(near[0])} is no token, so it is sent as typed. Write {token[:100]}."
-                yield Finding("unknown-token", message, span, [Fix(f"Change to {token}", Edit(span, token))])
+                yield spot.finding("unknown-token", message, spot.replacing(f"Change to {token}", token))
 
     def _in_paths(self, name: str, step: Step) -> Iterator[Finding]:
         places: dict[KeyPath, str] = {("paths", place): path for place, path in enumerate(step.paths)}

@@ -58,7 +58,7 @@ def continue_(arguments: Namespace) -> Run:
         )
         if arguments.with_edits and run.record.revisions:
             print(f"The workflow takes the place of the edits that were made to run {run.id}.", file=sys.stderr)
-        elif present.text and is_edited(folder, present.text, present.files):
+        elif not edited and present.text and is_edited(folder, present.text, present.files):
             advice = "" if run.record.revisions else " --with-edits would take the edits."
             print(f"{note_on_edits(folder)}{advice}", file=sys.stderr)
         return folder

@@ -15,6 +15,7 @@ class Activation:
     prompted: bool = False  # the agent has had a prompt, which is known once that turn's use is recorded
     failures: int = 0
     lets: dict[str, Any] | None = None
+    keeps_result: bool = False  # only an expression has failed, so Continue does not repeat its work
     caught: str | None = None  # the failure with which a step goes on to its error edges
     blocked: str | None = None  # why it waits for a tree or a session
     picked: str | None = None  # its branch, before bounds and people have had their say

@@ -23,7 +23,7 @@ def ending(state: State) -> ev.RunEnded:
     try:
         return ev.RunEnded(status="success", outputs=_outputs(state, strictly=True))
     except EvaluationError as error:
-        return in_error(state, f"The outputs could not be computed. {error}")
+        return in_error(state, f"The outputs could not be computed. {error}").model_copy(update={"lacks_outputs": True})
 
 
 def in_error(state: State, error: str, exit_code: int | None = None) -> ev.RunEnded:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from specflow_ls.syntax.json_text import load_json
+from specflow_ls.syntax.builder import MAX_DEPTH
+from specflow_ls.syntax.json_text import load_json, measure
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.expressions import COMPARISONS, Term, Unreadable, read_expression
 from specflow_ls.workflow.value_types import as_text, kind_of
@@ -53,6 +54,8 @@ def evaluate(text: str, look_up: Callable[[list[str | int]], Any], *, is_conditi
         if isinstance(term := read_expression(text), Unreadable):
             raise _Fault(term.message.rstrip("."))
         value = evaluation.present(term)
+        if isinstance(value, list | dict) and measure(value)[0] > MAX_DEPTH:
+            raise _Fault(f"its value nests deeper than {MAX_DEPTH} levels")
         if is_condition and not isinstance(value, bool):
             raise _Fault(f"it gives {shown(value)}, and a condition must be true or false")
     except _Fault as fault:
@@ -108,6 +111,13 @@ def _folded(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
+def _unique(items: list[Any]) -> list[Any]:
+    first: dict[str, Any] = {}
+    for item in items:
+        first.setdefault(json.dumps(_folded(item), sort_keys=True), item)
+    return [*first.values()]
+
+
 TEST_FUNCTIONS: dict[str, Callable[..., bool]] = {
     "defined": lambda value: not isinstance(value, Absent),
     "undefined": lambda value: isinstance(value, Absent),
@@ -137,8 +147,8 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "first": lambda value: next(iter(value), Absent("an empty list has no first item")),
     "last": lambda value: next(reversed(value), Absent("an empty list has no last item")),
     "float": float,
-    "int": lambda value: value if type(value) is int else int(float(value)),
-    "from_json": lambda value: load_json(value, parse_constant=int),
+    "int": lambda value: int(value if str(value).strip().lstrip("+-").isdigit() else float(value)),
+    "from_json": lambda value: json.loads(json.dumps(load_json(value), allow_nan=False)),
     "list": list,
     "lower": str.lower,
     "upper": str.upper,
@@ -150,7 +160,7 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "split": str.split,
     "string": as_text,
     "tojson": lambda value: json.dumps(value, ensure_ascii=False),
-    "unique": lambda value: [*{json.dumps(_folded(one), sort_keys=True): one for one in _items(value)}.values()],
+    "unique": lambda value: _unique(_items(value)),
 }
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _ARITHMETIC |= {"//": operator.floordiv, "%": operator.mod}
@@ -174,6 +184,11 @@ class _Evaluation:
         if isinstance(value, Absent):
             raise _Absence(value.why)
         return value
+
+    def _truth(self, value: Any) -> bool:
+        if isinstance(value, str) and len(value) < 10 and value.strip().lower() == "false":
+            raise _Fault(f"the text {shown(value)} would count as true. Compare it, or give it a boolean schema")
+        return bool(value)
 
     def _size(self, value: Any) -> int:
         """A list may hold one large value many times, so this counts what writing it out would take."""
@@ -199,15 +214,15 @@ class _Evaluation:
                 value = self._read[".".join(map(str, keys))] = self._look_up(keys)
                 return value
             case "get" if first:
-                return part_of(whole := self._value(first), self.present(rest[0]), shown(whole))
+                return part_of(self._value(first), self.present(rest[0]), "a value in it")
             case "not":
-                return not self.present(first)
+                return not self._truth(self.present(first))
             case "and":
-                return self.present(first) and self.present(rest[0])
+                return self.present(rest[0]) if self._truth(value := self.present(first)) else value
             case "or":
-                return self.present(first) or self.present(rest[0])
+                return value if self._truth(value := self.present(first)) else self.present(rest[0])
             case "if" if rest[0] and rest[1]:
-                return self._value(rest[0] if self.present(first) else rest[1])
+                return self._value(rest[0] if self._truth(self.present(first)) else rest[1])
             case "filter" | "test" if first:
                 return self._apply(term, self._value(first))
         values = [self.present(one) for one in term.args]

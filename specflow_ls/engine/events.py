@@ -150,6 +150,7 @@ class NodeFailed(_Event):
     error: str
     login_needed: bool = False
     blameless: bool | None = None  # another node may have caused it
+    in_expression: bool | None = None  # so any work that it has done stands
 
 
 class FailureCaught(_Event):
@@ -545,6 +546,7 @@ class RunEnded(_Event):
     error: str | None = None
     exit_code: int | None = None  # of a failure end
     outputs: dict[str, Any] | None = None
+    lacks_outputs: bool | None = None  # only those have failed, so Continue can compute them again
 
 
 Event = Annotated[

@@ -21,11 +21,18 @@ def after_failure(
     return failing(state, name, error, login_needed=login_needed)
 
 
-def failing(state: State, name: Address, error: str, *, login_needed: bool = False) -> ev.Event:
+def failing(
+    state: State, name: Address, error: str, *, login_needed: bool = False, in_expression: bool = False
+) -> ev.Event:
     """For a node that has failed for good."""
     node, caught = state.node(name), state.record.open[name].caught
     if isinstance(node.model, Step) and node.taken(ERROR) and caught is None:
         if not state.is_spent(name, ERROR):
             return ev.FailureCaught(node=name, error=error)
         error += ' Its "error" branch is spent.'
-    return ev.NodeFailed(node=name, error=f"{caught} Then: {error}" if caught else error, login_needed=login_needed)
+    return ev.NodeFailed(
+        node=name,
+        error=f"{caught} Then: {error}" if caught else error,
+        login_needed=login_needed,
+        in_expression=in_expression or None,
+    )

@@ -71,6 +71,7 @@ class NodeRecord:
     reason: str | None = None
     error: str | None = None
     exit_code: int | None = None
+    before_failure: Outcome | None = None  # for Continue, which opens the activation again
     outcome: Outcome = field(default_factory=Outcome)  # the fields above are of an open activation, if there is one
     usage: Usage = field(default_factory=Usage)
     last_usage: Usage = field(default_factory=Usage)  # of its last activation
@@ -152,7 +153,9 @@ class Record:
     @property
     def can_continue(self) -> bool:
         """Whether the run ended with something left to do. Any finished run can be rewound to a node."""
-        return self.status == "stopped" or (self.status == "error" and bool(self.failure or self.spent))
+        return self.status == "stopped" or (
+            self.status == "error" and bool(self.failure or self.spent or (self.ending and self.ending.lacks_outputs))
+        )
 
     def controls(self, *, abandoned: bool) -> list[Control]:
         """Those that apply now. `abandoned`: the run needs a runner, and has none."""

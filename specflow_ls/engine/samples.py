@@ -29,7 +29,9 @@ class _Sampler:
             case "object":
                 return {key: self.value(one, key, depth + 1) for key, one in first.fields.items() if is_full}
             case "array":
-                count = int(min(max(_ITEMS, _limit(schema, "minItems", 0)), _limit(schema, "maxItems", 20))) * is_full
+                count = (
+                    int(min(max(_ITEMS, _limit(schema, "minItems", 0)), _limit(schema, "maxItems", 20), 20)) * is_full
+                )
                 return [self.value(first.item, f"{label} {number}", depth + 1) for number in range(1, count + 1)]
             case "boolean":
                 return True

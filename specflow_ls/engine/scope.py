@@ -12,7 +12,7 @@ from specflow_ls.engine.revisions.replay_position import Finish, ReplayPosition
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Node
+from specflow_ls.workflow.nodes import ERROR, Node
 
 
 class Scope:
@@ -38,6 +38,11 @@ class Scope:
             branch, {}, *(frozenset(graph.edges[index].key for index in some) for some in (edges, declined))
         )
         self.position.passed[node] = finish
+        recovered = graph.taken(node, ERROR) if branch is None else []
+        for edge in (graph.edges[index] for index in (*finish.given_up(graph, node), *recovered)):
+            sharing = (graph.edges[index] for index in graph.incoming[edge.to])
+            if all(one.from_ == node for one in sharing if one.output_tag == edge.output_tag):
+                self.delivered[edge.to].pop(edge.output_tag, None)  # it is from an earlier pass
         for index in (index for index in edges if graph.edges[index].transmit):
             text = text_for(index, edge := graph.edges[index])
             self.delivered[edge.to][edge.output_tag] = finish.carried[edge.carry, edge.handoff_prompt] = text

@@ -9,8 +9,8 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.state import State
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, Workflow
-from specflow_ls.workflow.names import token_meaning
-from specflow_ls.workflow.nodes import Audit, Branching, Command, Step, output_schema_of
+from specflow_ls.workflow.names import Name, Site, names_at, token_meaning
+from specflow_ls.workflow.nodes import Audit, Branching, Command, Step, lets_of, output_schema_of
 from specflow_ls.workflow.secrets import (
     MASK,
     Secret,
@@ -47,6 +47,10 @@ def given_secrets(state: State) -> Iterator[Secret]:
         variable = name.rpartition(".")[0]
         yield from [*secrets_in([(variable, text)])] or as_secrets(variable, text)
         yield Secret(name, text, is_common=True)  # so that its numbered mask is known
+    for name, command in commands_of(state.graph.workflow).items():
+        for token in _private_tokens(command) - state.record.header.variables.keys():
+            for named in (one for one in _made_of(state.graph, name, token) if one.kind == "variable"):
+                yield from secrets_in([("URL", state.record.header.variables.get(named.root, ""))])
     for workflow in state.workflows:
         for name, command in commands_of(workflow).items():
             yield from command_secrets(command, state.record.header.variables)
@@ -109,10 +113,18 @@ def output_uses(graph: Graph, name: str, branch: str | None = None) -> list[Secr
     uses = edge_uses(graph, (edge for edge in edges if edge.carry == "output" and not edge.handoff_prompt))
     for reader, command in commands_of(graph.workflow).items():
         for token in sorted(_private_tokens(command)):
-            named = token_meaning(graph, reader, token)
-            if named and named[::2] == ("node", "output") and graph.source(named.root) == name:
-                uses.append(SecretUse(command, token, named.path))
+            for named in _made_of(graph, reader, token):
+                if named[::2] == ("node", "output") and graph.source(named.root) == name:
+                    uses.append(SecretUse(command, token, named.path))
     return uses
+
+
+def _made_of(graph: Graph, command: str, token: str) -> list[Name]:
+    """A `let` may be made of all that the command's `let` reads."""
+    if (named := token_meaning(graph, command, token)) and named.kind == "let":
+        texts = lets_of(graph.nodes[command]).values()
+        return [name for text in texts for name in names_at(graph, Site((), text, "let", command))]
+    return [named] if named else []
 
 
 def with_kept_secrets(state: State, command: Command, values: dict[str, str]) -> dict[str, str]:

@@ -21,6 +21,8 @@ from specflow_ls.workflow.nodes import Gate, Step
 from specflow_ls.workflow.settings import Settings
 from specflow_ls.workflow.tokens import TOKEN, token_name
 
+_MOST_TRAVERSALS = 100_000  # also of `unlimited`, since a pass that fails at once uses up no budget
+
 
 class State:
     def __init__(self, graph: Graph, header: ev.Header, run_dir: str = "") -> None:
@@ -99,7 +101,7 @@ class State:
     def is_spent(self, gate: Address, branch: str) -> bool:
         scope, name = self.node(gate)
         bound = scope.graph.bound(name, branch, self.record.header.variables)
-        return bound is not None and self.record.traversals[gate, branch] >= bound
+        return self.record.traversals[gate, branch] >= (_MOST_TRAVERSALS if bound is None else bound)
 
     def settings_for(self, name: Address) -> Settings:
         """Of a step's or a gate's turn. The model that the person chose wins over the workflow's."""

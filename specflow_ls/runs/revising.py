@@ -90,7 +90,10 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
     if stale := why_stale(record, proposal.base):
         raise Refusal(stale, "outdated")
     agents = read_agents(workspace)
-    analysis = as_revision_of(present, analyse(proposal.text, facts_of_run(folder, record, agents)))
+    analysis = as_revision_of(
+        present,
+        analyse(proposal.text, replace(facts_of_run(folder, record, agents), literal_tokens=state.literal_tokens)),
+    )
     if (faults := _errors(analysis) or history_findings(state, analysis)) or (graph := analysis.graph) is None:
         lines = Lines(proposal.text)
         told = [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in faults[:_MOST_TOLD]]

@@ -161,7 +161,7 @@ class _Recording:
 
     def fail(self, failure: ev.NodeFailed) -> None:
         said = self.replies[failure.node][-1]
-        if not said or isinstance(self._graph.nodes[failure.node], Step):
+        if not failure.in_expression and (not said or isinstance(self._graph.nodes[failure.node], Step)):
             said[-1:] = [{"error": inert(failure.error)}]
 
     def _caught(self, node: str, error: str) -> None:
@@ -180,6 +180,8 @@ class _Recording:
             return
         is_read = output_schema_of(node) is not None or event.node in self._named
         self._pick(event.node, event.branch, event.output if is_read else "" if self._rehearsal else tail(event.output))
+        if is_read and not event.output:
+            self.replies[event.node][-1][:] = [{"branch": event.branch, "text": ""}]
         if event.exit_code not in (None, int(event.branch != Command.GOOD)):
             said = self.replies[event.node][-1]
             said[0] = (said[0] if isinstance(said[0], dict) else {"branch": said[0]}) | {"exitCode": event.exit_code}

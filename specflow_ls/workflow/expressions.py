@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from specflow_ls.syntax.tree import Span
@@ -145,7 +146,10 @@ class _Reader:
             span = self._spans[parser.stream.current.lineno]
             unexpected = Unreadable(f"{quoted(self._text[slice(*span)])} is not expected here.", span)
             raise _foreign_syntax(self._text) or unexpected
-        return self._term(node, 0)
+        term = self._term(node, 0)
+        if next(islice(term.walk(), LONGEST, None), None):  # the middle of `a < b < c` counts twice
+            raise Unreadable("It nests too deeply.", Span(0, len(self._text)))
+        return term
 
     def _tokens(self) -> Iterator[tuple[int, str, str]]:
         at = 0
@@ -161,7 +165,7 @@ class _Reader:
         def terms(*nodes: Any) -> tuple[Term, ...]:
             return tuple(self._term(one, depth + 1) for one in nodes)
 
-        if depth > _DEEPEST:
+        if depth + len(getattr(node, "ops", ())) > _DEEPEST:
             raise Unreadable("It nests too deeply.", span)
         match kind:
             case "Const":

@@ -51,7 +51,7 @@ class Inference:
     ) -> None:
         self.faults: list[TypeFault] = []
         self._graph, self._node, self._nearest = graph, node, nearest
-        self._text = ""
+        self._text, self._is_condition = "", False
         self._lets: dict[str, ValueType] = {}
         self.let_faults: dict[str, list[TypeFault]] = {}
         for key, text in lets_at(graph, node).items():
@@ -66,7 +66,7 @@ class Inference:
     def of_expression(self, text: str, *, is_condition: bool = False) -> ValueType:
         if not isinstance(term := read_expression(text), Term):
             return ANY
-        self._text, found = text, len(self.faults)
+        self._text, self._is_condition, found = text, is_condition, len(self.faults)
         result = self._type(term)
         if is_condition and not result.may_be("boolean") and len(self.faults) == found:
             tests = {
@@ -175,6 +175,8 @@ class Inference:
         types = [self._type(one) for one in term.args[: 1 if term.op == "-" else None]]
         if term.op == "-" and len(self.faults) == found:  # or the rest of a name with a hyphen is no news
             types.append(self._type(term.args[1]))
+        for operand in term.args[: 1 if term.op == "if" else 2] if term.op in ("and", "or", "not", "if") else ():
+            self._check_truth(operand)
         match term.op:
             case "filter" | "test":
                 return self._applied(term, types[0], types[1:])
@@ -196,6 +198,19 @@ class Inference:
                 Span(0, len(self._text)),
             )
         return NUMBER
+
+    def _check_truth(self, term: Term | None) -> None:
+        """Any text counts as true, also "false"."""
+        name = meaning(self._graph, self._node, [key.value for key in term.keys]) if term and term.keys else None
+        variable = self._graph.workflow.variables[name.root] if name and name.kind == "variable" else None
+        if term and variable and variable.schema_ is None and variable.default_value.lower() in ("true", "false"):
+            word = self._text[slice(*term.span)]
+            message = f'{word} is text, and any text counts as true. Give the variable "schema: {{type: boolean}}".'
+            self._fault("not-a-condition", message, term.span, [f"({word} == 'true')"])
+        elif term and term.op == "const" and isinstance(term.value, str) and self._is_condition:
+            self._fault(
+                "not-a-condition", 'This text is not compared with anything. For several values, use "in".', term.span
+            )
 
     def _applied(self, term: Term, subject: ValueType, args: list[ValueType]) -> ValueType:
         name = term.value
@@ -230,8 +245,8 @@ class Inference:
             elif right_term.op == "list":
                 for one in filter(None, right_term.args):
                     self._alike(left_term, left, one, self._type(one) if one.op == "const" else ANY)
-            elif right.kinds and "array" not in right.kinds:
-                self._alike(left_term, left, right_term, TEXT)
+            elif right.kinds and "array" not in right.kinds and not left.may_be("string"):
+                self._unlike(left_term, left, right_term, TEXT)
             elif right.kinds == {"array"} and left_term:
                 self._alike(right_term, right.item, left_term, left)
         elif term.value in ("eq", "ne"):

@@ -67,14 +67,18 @@ def meaning(graph: Graph, node: str | None, keys: Sequence[str | int]) -> Name |
 
 
 def token_meaning(graph: Graph, node: str | None, token: str) -> Name | None:
-    """None also for a tag or the input, and for what has always been sent as typed, such as a node's id alone."""
+    """None also for a tag or the input, and for what has always been sent as typed, such as `<specflow_plan.md>`."""
     if token in graph.workflow.variables:
         return Name("variable", token, "", ())
     if token == INPUT or (node and token in delivered_tokens(graph, node)):
         return None
     name = meaning(graph, node, token.removeprefix(PREFIX).split("."))
     is_plain = name and name.kind == "variable" and graph.workflow.variables[name.root].schema_ is None
-    return None if not name or is_plain or (name.kind in ("node", "run") and not name.field) else name
+    return None if not name or is_plain or not has_known_field(name) else name
+
+
+def has_known_field(name: Name) -> bool:
+    return name.field in {"node": NODE_FIELDS, "run": RUN_FIELDS}.get(name.kind, [""])
 
 
 def field_type(graph: Graph, node: str, field: str) -> ValueType:

@@ -38,6 +38,10 @@ class Precedence:
             return "last-pass" if shares_loop else "never"
         return "beside"
 
+    def is_sure_with(self, node: str, other: str) -> bool:
+        """Whether `node` runs in every run in which `other` does."""
+        return other not in self._without(node) and node in self._unsure
+
     def is_before(self, first: str, second: str) -> bool:
         """Within one pass. All of a loop comes before what follows that loop."""
         return bool(self._before[second] & self._bits[first])

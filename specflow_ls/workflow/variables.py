@@ -8,6 +8,7 @@ from specflow_ls.syntax.json_text import load_json
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Variable, Workflow
 from specflow_ls.workflow.nodes import bound_variable, branches_of
+from specflow_ls.workflow.secrets import shown_values
 from specflow_ls.workflow.validation import Validator
 from specflow_ls.workflow.value_types import TEXT, ValueType, kind_of
 
@@ -26,7 +27,7 @@ def variable_value(variable: Variable, text: str) -> Any:
     with suppress(ValueError):
         value = load_json(bare.lower() if bare.lower() in ("true", "false") else bare, parse_constant=_refuse)
         if wanted.may_be(kind_of(value)):
-            return int(value) if wanted.kinds == {"integer"} and float(value).is_integer() else value
+            return int(value) if wanted.kinds == {"integer"} and value % 1 == 0 else value
     return text
 
 
@@ -52,6 +53,7 @@ def value_faults(workflow: Workflow, given: Mapping[str, str]) -> Iterator[tuple
     for name, variable in workflow.variables.items():
         text = given.get(name, variable.default_value)
         if why := why_unfit(variable, text):
-            yield name, f"The value of {quoted(name)} {why}."
+            is_secret = shown_values(workflow, {name: text})[name] != text
+            yield name, f"The value of {quoted(name)} {why.partition(':')[0] if is_secret else why}."
         elif name in bounds and not (type(value := variable_value(variable, text)) is int and value >= 0):
             yield name, f"The value of {quoted(name)} bounds a loop, so it must be a whole number of 0 or more."

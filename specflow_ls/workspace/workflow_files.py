@@ -26,7 +26,7 @@ def facts_for(path: Path, root: Path, agents: KnownAgents, buffers: Mapping[Path
         own_id,
         lambda name: os.path.isfile(root / name),
         known_skills(Workspace(root)),
-        partial(read_prompt_file, path, root, {} if buffers is None else buffers),
+        read_prompt=partial(read_prompt_file, path, root, {} if buffers is None else buffers),
     )
 
 

@@ -439,8 +439,18 @@ EXAMPLES = [
         False,
     ),
     Example(
+        "status-of-check",
+        "A condition takes the `status` of a command, audit or merge for its verdict, which is its `branch`.",
+        "status == 'success'",
+        (
+            *node("  test: {kind: command, run: make test}"),
+            *via("test"),
+            *edge("{from: test, branch: fail, to: failed, when: test.status == 'success'}"),
+        ),
+    ),
+    Example(
         "exposed-secret",
-        "A secret in `env` comes from `let` or from a part of a variable, which the run stores and shows.",
+        "A secret in `env` comes from `let`, a part of a variable or a JSON object, which the run stores and shows.",
         "<specflow_key>",
         (
             *node("  push: {kind: command, run: git push, let: {key: task | trim}, env: {TOKEN: <specflow_key>}}"),

@@ -75,6 +75,7 @@ def first_fix(text):
         "OUT.findings[0].file == 'a' or OUT.note == null",
         "OUT.extra.anything.goes == 3",
         "OUT.extra.flag",
+        "OUT.severity in 'high,critical'",
         "first_look.status == 'success' and first_look.exitCode is none",
         "OUT.note | default('', true) | length < 7.5",
     ],
@@ -242,3 +243,41 @@ def test_what_is_said_of_the_order_holds_in_runs(seed):
                 relation = precedence.relation(named, event.node)
                 assert relation != "sure" or finished.get(named, "error") != "error", (named, event.node)
                 assert relation != "never" or named not in finished, (named, event.node)
+
+
+def test_a_text_is_no_truth():
+    assert found(written("OUT.severity == 'high' or 'low'")) == [("not-a-condition", "'low'")]
+    text = written("not rounds").replace("{schema: {type: integer}, defaultValue: 2}", "{defaultValue: false}")
+    assert found(text) == [("not-a-condition", "rounds")]
+
+
+def test_a_token_that_is_not_nearly_a_name_is_only_a_warning():
+    assert found(written(prompt="See <specflow_route.md>.")) == [("unknown-token", "<specflow_route.md>")]
+
+
+def test_a_name_with_the_wrong_marks_is_found_in_a_prompt_file():
+    text = written(prompt="X").replace("prompt: X", "promptFile: task.md")
+    (finding,) = analyse(text, Facts(read_prompt=lambda _: "Fix {{ specflow_route.branch }}.")).findings
+    assert (finding.file.span, finding.fixes[0].title) == ((4, 31), "Change to <specflow_route.branch>")
+
+
+def fixes_for(code, text):
+    return [fix.title for one in analyse(text, Facts()).findings if one.code == code for fix in one.fixes]
+
+
+def test_no_fix_leads_round_a_gate():
+    nodes = {"notes": step("N.", "other"), "pick": route(ok="false", no={}), "ship": step("<specflow_notes.output>")}
+    assert (
+        fixes_for("name-too-early", flow(nodes, ["start > notes", "start > pick", "pick.ok > ship"], ["main", "other"]))
+        == []
+    )
+    edges = ["start > notes", "start > pick", "pick.ok > ship", "pick.no > ship"]
+    assert fixes_for("name-too-early", flow(nodes, edges, ["main", "other"])) == ["Add an edge from notes to ship"]
+
+
+def test_turns_hold_an_unlimited_loop_only_if_each_pass_takes_one():
+    nodes = {"test": command("x"), "pick": route(quick={"when": "true", "maxTraversals": "unlimited"}, slow={})}
+    nodes |= {"work": step("W."), "more": gate(ok={}, again={"maxTraversals": 1})}
+    edges = ["start > test", "test > pick", "pick.quick > test", "pick.slow > work", "work > more", "more.again > test"]
+    assert codes(nodes, [*edges, "more.ok > done"], budget={"turns": 3}) == ["unbounded-loop"]
+    assert codes(nodes, [*edges, "more.ok > done"], budget={"time": "1m"}) == []

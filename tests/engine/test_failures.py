@@ -3,7 +3,7 @@ import json
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.continuation import inheritance
 from specflow_ls.engine.state import fold
-from tests.support.flows import END, TRIAGE, flow, step, tagged
+from tests.support.flows import END, TRIAGE, command, flow, route, step, tagged
 from tests.support.simulation import Simulation
 
 LIMIT = RuntimeError("It has reached a usage limit.")
@@ -89,6 +89,44 @@ def test_after_continue_an_agent_that_had_failed_gets_another_chance():
     text = flow({"work": step("W.")}, ["start > work"], {"main": {"fallback": "second"}})
     run = Simulation(text, {"work": [LIMIT, LIMIT, LIMIT, "fine"]}).run()
     assert run.status() == "error"
-    run.state = fold(run.graph, run.header, [*inheritance(run.graph, run.header, run.events, None), ev.Continued()])
+    assert (continued(run).status(), run.record.sessions["main"].agent) == ("success", "fake")
+
+
+def continued(run, text=None):
+    graph = Simulation(text).graph if text else run.graph
+    run.state = fold(graph, run.header, [*inheritance(run.graph, run.header, run.events, None), ev.Continued()])
     run.record = run.state.record
-    assert (run.run().status(), run.record.sessions["main"].agent) == ("success", "fake")
+    return run.run()
+
+
+def looping(**work):
+    nodes = {"work": step(**work), "look": step("<specflow_out>|<specflow_err>", "other")}
+    nodes["more"] = route(stop="look.activations == 3", again={"maxTraversals": 2})
+    return nodes, ["start > work", tagged("work > look", "out"), "look > more", "more.again > work"]
+
+
+def test_a_tag_does_not_outlive_a_failure_or_a_recovery():
+    nodes, edges = looping(prompt="W.")
+    text = flow(nodes, [*edges, tagged("work.error > look", "err")], ["main", "other"])
+    run = Simulation(text, {"work": ["A", RuntimeError("E"), "B"]}).run()
+    assert run.prompts("look") == ["<out>A</out>|", "|<err>E</err>", "<out>B</out>|"]
+
+
+def test_a_continued_step_still_has_its_own_last_output():
+    run = Simulation(
+        flow(*looping(prompt="Was: <specflow_work.output>"), ["main", "other"]), {"work": ["A", LIMIT, "B"]}
+    )
+    assert continued(run.run()).prompts("work")[1:3] == ["Was: A", "Was: A"]
+
+
+def test_continue_takes_a_fixed_expression_and_repeats_no_work():
+    def text(ratio, last="1"):
+        nodes = {"publish": command("publish", let={"n": ratio}), "done": END}
+        edges = ["start > publish", ("publish > done", {"when": "1 / n > 0"})]
+        return flow(nodes, edges, (), let={"x": last}, outputs={"x": "<specflow_x>"})
+
+    for broken in (text("0"), text("1", "1 / 0")):
+        run = Simulation(broken).run()
+        assert run.status() == "error"
+        assert (continued(run, text("1")).status(), run.record.outputs) == ("success", {"x": 1})
+        assert sum(isinstance(event, ev.Checked) for event in run.events) == 1

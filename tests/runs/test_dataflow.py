@@ -184,6 +184,32 @@ def test_an_output_that_a_name_makes_a_secret_of_is_shown_nowhere(project, login
     assert [one["type"] for one in project.events() if SECRET in json.dumps(one)] == ["secret-kept"]
 
 
+def test_a_secret_field_is_found_however_its_json_is_spelt_and_also_behind_a_let(project):
+    project.write({project.base / "json": r'{"key": "sk\/live\u003d4f9a8b7c", "url": "pg://u:hunter2-9a8b@db"}'})
+    env = {"API_TOKEN": "<specflow_login.output.key>"}
+    nodes = {
+        "login": command("cat ../json", outputSchema={}),
+        "use": command('printf %s "$API_TOKEN" > got', env=env),
+        "url": command(":", let={"u": "login.output.url ~ '/app'"}, env={"DB_URL": "<specflow_u>"}),
+    }
+    project.workflow(chain(nodes))
+    shown = (
+        project.specflow("run", "flow", expect=1).output
+        + json.dumps(project.status())
+        + project.folder().log.read_text()
+    )
+    assert project.read("got") == "sk/live=4f9a8b7c"
+    assert "would get a mask in place of a secret" in shown and "9a8b" not in shown
+
+
+def test_an_empty_output_can_be_saved_in_a_test(project):
+    nodes = {"diff": command(":"), "pick": route(clean="diff.output == ''", dirty={}), "failed": failure()}
+    project.workflow(commands(nodes, ["start > diff", "diff > pick", "pick.clean > done", "pick.dirty > failed"]))
+    project.specflow("run", "flow")
+    project.specflow("save-test", "last")
+    project.specflow("test")
+
+
 def test_a_secret_in_a_variable_reaches_no_condition_let_or_output(project):
     project.env["DEPLOY_TOKEN"] = SECRET
     nodes = {"pick": route({"let": {"copy": "note"}}, yes="note != ''", no={})}

@@ -25,7 +25,7 @@ def advance(state: State, name: Address) -> Action:
     try:
         return _computed(state, name) or _of_its_kind(state, name)
     except EvaluationError as error:
-        return failing(state, name, str(error))
+        return failing(state, name, str(error), in_expression=True)
 
 
 def _computed(state: State, name: Address) -> ev.Computed | None:

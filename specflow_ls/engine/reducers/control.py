@@ -38,7 +38,9 @@ def played(record: Record, _: ev.Played) -> list[Address]:
 def continued(record: Record, _: ev.Continued) -> list[Address]:
     for name, activation in record.failed.items():
         # A check that failed is made again, since its cause may have been fixed, unless only its snapshot failed.
-        if isinstance(activation, CheckActivation) and activation.checked and name not in record.evidence.working:
+        node, stands = record.nodes[name], activation.keeps_result or name in record.evidence.working
+        node.outcome = node.before_failure or node.outcome
+        if isinstance(activation, CheckActivation) and activation.checked and not stands:
             activation = CheckActivation(changed=activation.changed, beside=activation.beside)
         record.open[name] = activation
     # Other questions arise again by themselves. A supervisor's call for a person would be lost.
@@ -56,7 +58,7 @@ def continued(record: Record, _: ev.Continued) -> list[Address]:
         activation.answers.pop("own-changes", None)
         activation.answers.pop("decision", None)
         activation.caught = None
-        activation.lets = activation.lets if activation.has_result else None  # its expressions may have been fixed
+        activation.lets = None  # its expressions may have been fixed
         activation.reopen()
     record.set_status(list(record.open), "running")
     return [name for name, node in record.nodes.items() if node.status != "pending"]

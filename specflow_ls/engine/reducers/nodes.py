@@ -107,6 +107,7 @@ def failed(record: Record, event: ev.NodeFailed) -> list[Address]:
     record.cut_off(event.node)
     record.failed[event.node] = record.open.pop(event.node)
     node = record.nodes[event.node]
+    record.failed[event.node].keeps_result, node.before_failure = bool(event.in_expression), node.outcome
     node.error, node.outcome = event.error, Outcome("error", error=event.error, exit_code=node.exit_code)
     record.failure = record.failure or event
     return record.set_status([event.node], "error")

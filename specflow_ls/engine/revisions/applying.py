@@ -25,7 +25,8 @@ def new_deliveries(
         for index in finish.taken(graph, name) if name in graph.nodes else ():
             if (edge := graph.edges[index]).transmit and edge not in known and index not in resumption.withdrawn:
                 is_output = edge.carry == "output" and not edge.handoff_prompt
-                output = record.nodes[scope.address(name)].output if is_output else None
+                last = record.nodes[scope.address(name)]
+                output = (last.outcome.error or last.output) if is_output else None
                 yield index, finish.carried.get((edge.carry, edge.handoff_prompt), output)
 
 

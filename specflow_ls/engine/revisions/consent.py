@@ -48,7 +48,7 @@ _JUDGED_APART: _Rules = dict.fromkeys(("budget", "variables", "sessions", "nodes
 def needing_consent(state: State, new: Graph) -> list[str]:
     """Each entry completes "It …"."""
     edit = _Edit(state, new)
-    found = [*edit.top(), *edit.sessions(), *edit.nodes(), *edit.removals(), *edit.deliveries()]
+    found = [*edit.top(), *edit.sessions(), *edit.nodes(), *edit.removals(), *edit.deliveries(), *edit.meanings()]
     return list(dict.fromkeys(found or edit.order()))
 
 
@@ -62,6 +62,9 @@ def judged_steps(graph: Graph) -> set[str]:
             isinstance(source, Step) and source.output_schema is not None
         ):
             read.add(graph.source(edge.from_))
+    for name, node in graph.nodes.items():
+        if isinstance(node, Step) and (node.save_as or (node.output_schema is not None and ERROR in graph.ways(name))):
+            read.add(name)  # a command may read that file, and a reply that does not fit takes the error edge
     for site in sites(graph):
         if site.is_expression or isinstance(graph.nodes.get(site.node or ""), Gate | Command):
             read.update(graph.source(name.root) for name in names_at(graph, site) if name[::2] == ("node", "output"))
@@ -137,6 +140,8 @@ class _Edit:
         for name, node in self._new.nodes.items():
             was, called = self._old.nodes.get(name), _called(name, node)
             rules = _NODE if not isinstance(node, Step) else _STEP if name in self._reviewers else _WORKER
+            if isinstance(node, Step) and ERROR in self._new.ways(name):  # to make it fail is then to leave it out
+                rules = {key: rule for key, rule in rules.items() if rule is not _lowered}
             why = ", on which a verdict rests" * (name in self._reviewers)
             if was is not None and was.kind == node.kind:
                 if keys := _changed(was, node, rules):
@@ -181,6 +186,13 @@ class _Edit:
                     yield f"alters what {quoted(edge.to)} is given"
                 elif edge.handoff_prompt and graph.source(edge.from_) in self._reviewers:
                     yield f"alters what the agent of {quoted(graph.source(edge.from_) or '')} is asked"
+
+    def meanings(self) -> Iterator[str]:
+        """A new variable, step or tag may take a name over."""
+        for site in (site for site in sites(self._new) if site.node is None or site.node in self._old.nodes):
+            now = names_at(self._new, site)
+            for name in (name for name in names_at(self._old, site) if name not in now):
+                yield f"gives the name {quoted(name.root)} another meaning"
 
     def order(self) -> Iterator[str]:
         """Steps may come and go. Any other change to the order could lead round a check, or overturn its verdict."""
@@ -234,14 +246,14 @@ def _judged(graph: Graph, name: str) -> str | None:
     return graph.audited(name) if graph.nodes[name].kind == "audit" else graph.source(name)
 
 
-def _order(graph: Graph, kept: set[str]) -> set[tuple[str, str, str]]:
+def _order(graph: Graph, kept: set[str]) -> set[tuple[str, str, str, str]]:
     """The edges between these nodes, looking through all others."""
     found = set()
     for first in (graph.edges[index] for name in kept for index in graph.outgoing[name]):
         seen, todo = set(), [first.to]
         while todo:
             if (name := todo.pop()) in kept:
-                found.add((first.from_, first.branch, name))
+                found.add((first.from_, first.branch, first.when, name))
             elif name not in seen:
                 seen.add(name)
                 todo += [graph.edges[index].to for index in graph.outgoing[name]]

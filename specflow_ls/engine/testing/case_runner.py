@@ -128,14 +128,18 @@ class CaseRunner:
         if reply.error:
             return ev.NodeFailed(node=name, error=reply.error)
         branch, output = reply.branch or (node.BAD if reply.exit_code else node.GOOD), _text_of(reply)
+        is_scripted = bool(output) or "text" in reply.model_fields_set
         exit_code = int(branch != node.GOOD) if reply.exit_code is None else reply.exit_code
         checked = ev.Checked(
-            node=name, branch=branch, reason=f"It takes {branch}.", output=output or self._unscripted(name)
+            node=name,
+            branch=branch,
+            reason=f"It takes {branch}.",
+            output=output if is_scripted else self._unscripted(name),
         )
         if not isinstance(node, Command):
             return checked
         checked = checked.model_copy(update={"exit_code": exit_code})
-        return held_to_schema(node, checked, output) if output else checked
+        return held_to_schema(node, checked, output) if is_scripted else checked
 
     def _work_of(self, name: Address, node: Check) -> str:
         if isinstance(node, Command):

@@ -1,15 +1,14 @@
 """The runner's secrets. Every event passes them on its way into the journal."""
 
 import json
-import re
 from collections.abc import Iterator
+from functools import reduce
 from itertools import count
-from typing import Any
 
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.evaluation import part_of
+from specflow_ls.engine.evaluation import Absent, part_of
 from specflow_ls.engine.replies import read_output
 from specflow_ls.engine.secrets import SecretUse, fitted
 from specflow_ls.engine.state import State
@@ -40,19 +39,19 @@ class RunSecrets(Secrets):
 
     def keep(self, text: str, uses: list[SecretUse]) -> str:
         """Masks a text that has yet to be delivered. What a command makes a secret of is kept for that."""
-        found = read_output(text, {}) if any(use.path for use in uses) else None
-        for path in dict.fromkeys(use.path for use in uses):
-            part: Any = json.loads(found.text) if found and path and not found.faults else text
-            for key in path:
-                part = part_of(part, key, "")
-            if isinstance(part, str) and (name := self._kept(part, [use for use in uses if use.path == path])):
-                if not path:
-                    return text.replace(part.strip(), mask_for(name))
-                for spelling in (
-                    json.dumps(part.strip(), ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)
-                ):
-                    text = re.sub(rf'(?<=[":\s]){re.escape(spelling)}(?=(?:\s|\\[nrt])*")', mask_for(name), text)
-        return self.mask(text)
+        if name := self._kept(text, [use for use in uses if not use.path]):
+            return text.replace(text.strip(), mask_for(name))
+        paths = dict.fromkeys(use.path for use in uses if use.path)
+        if not (paths and (found := read_output(text, {}).text)):
+            return self.mask(text)
+        # JSON has many spellings of one value, so it is written anew.
+        whole, has_any = json.loads(found), False
+        for *way, last in paths:
+            holder = reduce(lambda part, key: part_of(part, key, ""), way, whole)
+            part, alike = part_of(holder, last, ""), [use for use in uses if use.path == (*way, last)]
+            if not isinstance(part, Absent) and (name := self._kept(as_text(part), alike)):
+                holder[int(last) if isinstance(holder, list) else str(last)], has_any = mask_for(name), True
+        return json.dumps(self.mask_all(whole), ensure_ascii=False) if has_any else self.mask(text)
 
     def _kept(self, text: str, uses: list[SecretUse]) -> str | None:
         """Gives the name of its mask, if it is a secret."""
