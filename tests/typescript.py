@@ -44,7 +44,7 @@ class Module:
         origin, arguments = get_origin(hint), get_args(hint)
         if hint in (Piece, "Piece"):  # the one recursive type
             return self._declare("Piece", Piece, lambda: "export type Piece = string | Piece[];\n")
-        if origin is Annotated and type(arguments[1]).__module__.startswith("pydantic."):  # a validator
+        if origin is Annotated and not isinstance(arguments[1], type):  # a validator
             return self.type_of(arguments[0])
         if origin is Annotated:
             whole = " & ".join(map(self.type_of, arguments[1:]))

@@ -14,6 +14,19 @@ export interface CheckoutSummary {
   base: string;
 }
 
+export interface FormField {
+  name: string;
+  type: string;
+  title: string;
+  description: string;
+  required: boolean;
+  options: string[];
+  titles: Record<string, string>;
+  descriptions: Record<string, string>;
+  default: unknown;
+  limits: Record<string, number>;
+}
+
 export interface HandledFailure {
   nodeId: string;
   error: string;
@@ -43,6 +56,12 @@ export interface LogPortion {
   more: boolean;
 }
 
+export interface Named {
+  name: string;
+}
+
+export type NamedVariable = Variable & Named;
+
 export interface NodeChangedFile {
   status: string;
   path: string;
@@ -59,7 +78,7 @@ export interface NodeQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: Record<string, unknown>[];
+  fields: FormField[];
   nodeId: string;
   formChoices: string[];
   paths: string[];
@@ -185,6 +204,14 @@ export interface Used {
   seconds: number;
   tokens: number | null;
   costUsd: number | null;
+}
+
+export interface Variable {
+  title: string;
+  description: string;
+  schema: Record<string, unknown> | null;
+  defaultValue: string;
+  required: boolean;
 }
 
 export interface WorkflowRow {

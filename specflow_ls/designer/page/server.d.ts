@@ -1,8 +1,15 @@
 // Generated from the Python types by "make schemas". Do not edit.
 
+export interface AgentCapabilities {
+  version: string;
+  abilities: string[];
+  modes: Record<string, string>;
+  options: Record<string, OfferedOption>;
+}
+
 export interface AgentRow {
   id: string;
-  offer: Record<string, unknown> | null;
+  offer: AgentCapabilities | null;
 }
 
 export interface CanvasFrame {
@@ -32,11 +39,30 @@ export interface DesignerFeed {
   live?: LiveTalk | null;
 }
 
+export interface FormField {
+  name: string;
+  type: string;
+  title: string;
+  description: string;
+  required: boolean;
+  options: string[];
+  titles: Record<string, string>;
+  descriptions: Record<string, string>;
+  default: unknown;
+  limits: Record<string, number>;
+}
+
 /** The workflows that can run, and the files that one would get. */
 export interface Handover {
   workflows: StartableWorkflow[];
   files: string[];
 }
+
+export interface Hinted {
+  hint: string;
+}
+
+export type HintedField = FormField & Hinted;
 
 export interface LiveTalk {
   id: string;
@@ -64,6 +90,19 @@ export interface LogPortion {
   more: boolean;
 }
 
+export interface Named {
+  name: string;
+}
+
+export type NamedVariable = Variable & Named;
+
+export interface OfferedOption {
+  name: string;
+  type: string;
+  values: Record<string, string>;
+  open_ended: boolean;
+}
+
 /** Either `path` and `stamp`, or `fault`. */
 export interface Page {
   path?: string;
@@ -78,7 +117,7 @@ export interface PageQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: Record<string, unknown>[];
+  fields: HintedField[];
 }
 
 export type Piece = string | Piece[];
@@ -121,7 +160,7 @@ export interface Replies {
 export interface StartableWorkflow {
   path: string;
   id: string;
-  variables: Record<string, unknown>[];
+  variables: NamedVariable[];
 }
 
 export interface TalkRow {
@@ -131,6 +170,14 @@ export interface TalkRow {
   title: string;
   mode: string;
   options: Record<string, string | boolean>;
+}
+
+export interface Variable {
+  title: string;
+  description: string;
+  schema: Record<string, unknown> | null;
+  defaultValue: string;
+  required: boolean;
 }
 
 export interface Version {

@@ -24,6 +24,19 @@ export interface Finding {
   message: string;
 }
 
+export interface FormField {
+  name: string;
+  type: string;
+  title: string;
+  description: string;
+  required: boolean;
+  options: string[];
+  titles: Record<string, string>;
+  descriptions: Record<string, string>;
+  default: unknown;
+  limits: Record<string, number>;
+}
+
 export interface Frame {
   at: number;
   status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
@@ -74,6 +87,12 @@ export interface GraphNode {
   branches: string[];
 }
 
+export interface Hinted {
+  hint: string;
+}
+
+export type HintedField = FormField & Hinted;
+
 export interface Lists {
   workflows: WorkflowRow[];
   runs: RunRow[];
@@ -97,6 +116,12 @@ export interface LogPortion {
   offset: number;
   more: boolean;
 }
+
+export interface Named {
+  name: string;
+}
+
+export type NamedVariable = Variable & Named;
 
 /** `changes` has only the first files, and `changed` counts them all. */
 export interface NodeMark {
@@ -125,7 +150,7 @@ export interface PageQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: Record<string, unknown>[];
+  fields: HintedField[];
 }
 
 /** `nodes` and `edges` are in the order of their elements in `svg`. */
@@ -136,7 +161,7 @@ export interface Picture {
   nodes: GraphNode[];
   edges: GraphEdge[];
   sessions: Record<string, string>;
-  variables: Record<string, unknown>[];
+  variables: NamedVariable[];
 }
 
 export interface Problem {
@@ -181,7 +206,7 @@ export interface RunQuestion {
   choices: string[];
   labels: Record<string, string>;
   detail: string;
-  fields: Record<string, unknown>[];
+  fields: HintedField[];
   nodeId: string;
   formChoices: string[];
   paths: string[];
@@ -219,6 +244,14 @@ export interface RunState {
   waiting: RunQuestion[];
   resumable: string[];
   open: Record<string, OpenNode>;
+}
+
+export interface Variable {
+  title: string;
+  description: string;
+  schema: Record<string, unknown> | null;
+  defaultValue: string;
+  required: boolean;
 }
 
 export interface WorkflowRow {
