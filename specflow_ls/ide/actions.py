@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from specflow_ls.checks.analysis import Analysis, analyse
+from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.ids import valid_id, valid_variable
 from specflow_ls.checks.ignoring import ignoring_fix
 from specflow_ls.ide.migration import migrate
+from specflow_ls.ide.prompt_actions import missing_file, moves
 from specflow_ls.ide.refactorings import refactorings
 from specflow_ls.ide.rename import renamable, rename
 from specflow_ls.ide.source import Source
+from specflow_ls.ide.symbols import file_key
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.rewriting import rewrite
@@ -27,48 +29,71 @@ _MOST_FINDINGS = 8  # a wide selection gets the fixes of its first ones
 class Action:
     title: str
     kind: Literal["quickfix", "refactor"]
-    edits: list[Edit]
+    edits: list[Edit]  # to the workflow
     finding: Finding | None = None
+    files: dict[str, list[Edit]] = field(default_factory=dict)  # the edits to prompt files, by `file_key`
+    created: dict[str, str] = field(default_factory=dict)  # new prompt files, with their texts
 
 
-def quick_fixes(source: Source, selection: Span) -> Iterator[Action]:
+def quick_fixes(source: Source, selection: Span, file: str = "") -> Iterator[Action]:
+    """`selection` is in the prompt file `file`, if one is given."""
     analysis = source.analysis
-    touched = [one for one in analysis.findings if one.span.start <= selection.end and selection.start <= one.span.end]
+    touched = [one for one in analysis.findings if _touches(one, selection, file)]
     for finding in touched[:_MOST_FINDINGS]:
         can_ignore = finding.severity != "error" and analysis.graph and analysis.tree.root
         ignoring = [ignoring_fix(finding, source.text, analysis.tree.root)] if can_ignore and analysis.tree.root else []
         for fix in (*finding.fixes, *_renaming(source, finding), *ignoring):
-            if (edits := _tried(source, fix, finding)) is not None:
-                yield Action(one_line(fix.title, 100), "quickfix", edits, finding)
+            yield from _tried(source, fix, finding)
+        for name, text in missing_file(source, finding):
+            yield Action(one_line(f"Create {name}", 100), "quickfix", [], finding, created={name: text})
     for finding in (one for one in analysis.findings if one.code == "version-1"):
         with suppress(Refusal):
             yield Action("Migrate to version 2", "quickfix", migrate(source.text).edits, finding)
 
 
 def refactoring_actions(source: Source, offset: int) -> Iterator[Action]:
+    for fix, created in moves(source, offset):
+        yield from _tried(source, fix, None, created)
     for fix in refactorings(source, offset):
-        if (edits := _tried(source, fix, None)) is not None:
-            yield Action(one_line(fix.title, 100), "refactor", edits)
+        yield from _tried(source, fix, None)
+
+
+def _touches(finding: Finding, selection: Span, file: str) -> bool:
+    if file and not (finding.file and file_key(finding.file.name) == file):
+        return False
+    span = finding.file.span if file and finding.file else finding.span
+    return span.start <= selection.end and selection.start <= span.end
 
 
 def _renaming(source: Source, finding: Finding) -> Iterator[Fix]:
-    if finding.code == "bad-id" and not finding.fixes and (found := renamable(source, sum(finding.span) // 2)):
+    if finding.code == "bad-id" and not finding.fixes and (found := renamable(source.symbols, sum(finding.span) // 2)):
         name = (valid_variable if found.symbol.kind == "variable" else valid_id)(found.symbol.name)
+        name = name.replace("-", "_") if found.symbol.kind == "let" else name
         with suppress(Refusal):
-            yield Fix(f"Rename to {name}", *reversed(rename(source, found.span.start, name)))
+            if (edits := rename(source, found.span.start, name)).keys() == {""}:
+                yield Fix(f"Rename to {name}", *reversed(edits[""]))
 
 
-def _tried(source: Source, fix: Fix, finding: Finding | None) -> list[Edit] | None:
+def _tried(
+    source: Source, fix: Fix, finding: Finding | None, created: dict[str, str] | None = None
+) -> Iterator[Action]:
+    file = file_key(fix.file) if fix.file else ""
     try:
-        result = rewrite(source.text, fix.changes, source.analysis.tree)
+        result = (
+            rewrite(source.files[file], fix.changes)
+            if file
+            else rewrite(source.text, fix.changes, source.analysis.tree)
+        )
     except Refusal:
-        return None
-    before, after = source.analysis, analyse(result.text, source.facts)
+        return
+    edited = source.edited(source.text, {file: result.text}) if file else source.edited(result.text, created)
+    before, after = source.analysis, edited.analysis
     if not result.edits or _codes(after, "error") - _codes(before, "error"):
-        return None
+        return
     if finding and _codes(after, finding.severity)[finding.code] >= _codes(before, finding.severity)[finding.code]:
-        return None
-    return result.edits
+        return
+    own, files = ([], {file: result.edits}) if file else (result.edits, {})
+    yield Action(one_line(fix.title, 100), "quickfix" if finding else "refactor", own, finding, files, created or {})
 
 
 def _codes(analysis: Analysis, severity: str) -> Counter[str]:

@@ -2,34 +2,53 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Literal, get_args, get_origin
 
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.checks.transmission import TRANSMISSION_KEYS
-from specflow_ls.ide.cursor import MARKER, Place, locate
-from specflow_ls.ide.skills import complete_skills
+from specflow_ls.ide.cursor import MARKER, Place, locate, word_around
+from specflow_ls.ide.expression_completion import complete_expression
+from specflow_ls.ide.readings import Reading, readings_at, scalars_at
+from specflow_ls.ide.skills import callable_skills, complete_skills
 from specflow_ls.ide.snippets import next_edge, snippets
-from specflow_ls.ide.suggestion import Completion
+from specflow_ls.ide.source import Source
+from specflow_ls.ide.suggestion import Completion, merged
+from specflow_ls.ide.token_completion import complete_token
 from specflow_ls.syntax.style import is_plain
 from specflow_ls.syntax.tree import Node, Span, items_at, keys_at, text_at
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
-from specflow_ls.workflow.model import model_at
-from specflow_ls.workflow.nodes import NODE_KINDS, Check
+from specflow_ls.workflow.fields import UNLIMITED
+from specflow_ls.workflow.model import ToolKind, model_at
+from specflow_ls.workflow.nodes import ERROR, NODE_KINDS, Check, Step, Wait
 from specflow_ls.workflow.placeholder import PLACEHOLDER, first_agent
 from specflow_ls.workflow.skills import Skills
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
 
-_TOKEN_OPENING = re.compile(r"(<|\{\{)$")
+_LISTS = ("from", "to", "fallback", "deny", "promptFile", "run", "show")
 _IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 _PLAIN = re.compile(r"[\w][\w./@-]*")
 
 
+Listing = Callable[[str], list[str]]
+
+
 def complete(
-    text: str, offset: int, agents: KnownAgents, listing: Callable[[str], list[str]], skills: Skills | None = None
+    text: str,
+    offset: int,
+    agents: KnownAgents,
+    listing: Listing,
+    skills: Skills | None = None,
+    beside: Listing | None = None,
 ) -> list[Completion]:
-    """`listing` gives the names in a folder of the workspace, those of folders ending in "/"."""
+    """`listing` gives the names in a folder of the workspace, those of folders ending in "/".
+
+    `beside` does the same from the workflow's own folder.
+    """
     if (place := locate(text, offset)) is None or place.path == ("edges",):
         return next_edge(text, offset)
+    if place.is_key and len(place.path) == 4 and place.path[2] in _LISTS and isinstance(place.path[3], int):
+        place = replace(place, is_key=False)  # an item that is only begun looks like a key
     if skills and (named := complete_skills(place, skills)):
         return named
     if (
@@ -38,11 +57,10 @@ def complete(
         and (paths := _paths(text, offset, place, listing))
     ):
         return paths
-    # An argument that is only begun looks like a key.
-    is_argument = len(place.path) == 4 and place.path[0] == "nodes" and place.path[2] == "run"
-    takes_tokens = place.path[-1:] in (("prompt",), ("decisionCriteria",), ("handoffPrompt",), ("stdin",))
-    if is_argument or (not place.is_key and (takes_tokens or place.path[::2] == ("nodes", "env"))):
-        return list(_tokens(text, offset, place))
+    if place.path[:3:2] == ("nodes", "promptFile") and not place.is_key:
+        return _files(text, offset, place, beside) if beside else []
+    if not place.is_key and (readings := readings_at(place.root, place.path)):
+        return _names(text, offset, place, readings)
     if place.scalar.text != MARKER:
         return []
     if place.is_key:
@@ -52,6 +70,27 @@ def complete(
         for name, kind, detail in _values(place, agents)
         if MARKER not in name
     ]
+
+
+def complete_in_prompt(source: Source, file: str, offset: int) -> list[Completion]:
+    """In one of the workflow's prompt files, for each step that uses it."""
+    if (graph := source.graph) is None:
+        return []
+    text, steps = source.files[file], source.readers[file]
+    word = word_around(text, offset)
+    if source.facts.skills and f"\n{text[: word.start]}".endswith("\n/"):
+        return merged([(one, callable_skills(graph, graph.session(one), source.facts.skills, word)) for one in steps])
+    return complete_token(text, offset, word, [Reading("work", step) for step in steps], lambda: graph)
+
+
+def _names(text: str, offset: int, place: Place, readings: list[Reading]) -> list[Completion]:
+    if readings[0].use == "expression":
+        graph = place.graph
+        return merged([(one.node or "", [*complete_expression(text, offset, place, graph, one)]) for one in readings])
+    found = complete_token(text, offset, place.word, readings, lambda: place.graph)
+    if readings[0].use == "bound" and place.scalar.text == MARKER:
+        found.append(Completion(UNLIMITED, "value", place.word, UNLIMITED, "until the budget is spent"))
+    return found
 
 
 def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
@@ -66,12 +105,14 @@ def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
             keys = {key: option.name for key, option in _offer(place.root, node, agents).options.items()}
         case ("nodes", str(node), "branches"):
             keys = dict.fromkeys(_fixed_branches(place.root, node), "")
+        case ("nodes", str(), "branches", str()) if _kind(place.root, place.path) != "gate":
+            keys = {key: about for key, about in keys.items() if key != "when"}
         case ("edges", int(index)):
             origin, target = (
                 text_at(place.root, "nodes", text_at(place.root, "edges", index, end) or "", "kind")
                 for end in ("from", "to")
             )
-            useless = [*["branch"] * (origin in ("start", "step"))]
+            useless = [*["branch"] * (origin == "start")]
             reads_no_text = target in NODE_KINDS and not NODE_KINDS[target].TRAITS.texts
             useless += TRANSMISSION_KEYS if origin == "start" or reads_no_text else ()
             keys = {key: about for key, about in keys.items() if key not in useless}
@@ -101,6 +142,10 @@ def _paths(text: str, offset: int, place: Place, listing: Callable[[str], list[s
     is_image = place.path[2] == "images"
     if len(place.path) != (5 if is_image else 4) or (is_image and (place.is_key or place.path[4] != "path")):
         return []
+    return _files(text, offset, place, listing, is_image=is_image)
+
+
+def _files(text: str, offset: int, place: Place, listing: Listing, *, is_image: bool = False) -> list[Completion]:
     folder, _, begun = place.scalar.text.partition(MARKER)[0].rpartition("/")
     folder += "/" * ("/" in place.scalar.text.partition(MARKER)[0])
     if not text.endswith(begun, 0, place.word.start):
@@ -135,16 +180,22 @@ def _values(place: Place, agents: KnownAgents) -> Iterator[tuple[str, Literal["v
             yield from ((name, "reference", entry.type) for name, entry in agents.entries.items())
             if not agents.entries:
                 yield PLACEHOLDER, "reference", "a placeholder, which can only be rehearsed"
-        case ("edges", int(), "from" | "to" as end):
-            for name in keys_at(root, "nodes"):
+        case ("sessions", str(session), "fallback", *_):
+            taken = {*_listed(place), text_at(root, "sessions", session, "agentServerId")}
+            yield from ((name, "reference", entry.type) for name, entry in agents.entries.items() if name not in taken)
+        case ("sessions", str(), "deny", *_):
+            yield from ((kind, "value", "") for kind in get_args(ToolKind) if kind not in _listed(place))
+        case ("edges", int(), "from" | "to" as end, *_):
+            taken = {*_listed(place)}
+            for name in (name for name in keys_at(root, "nodes") if name not in taken):
                 if (kind := text_at(root, "nodes", name, "kind")) != ("end" if end == "from" else "start"):
                     yield name, "reference", ": ".join(filter(None, [kind, text_at(root, "nodes", name, "title")]))
         case ("edges", int(index), "branch"):
-            origin = text_at(root, "edges", index, "from")
-            yield from _branches(root, [origin] if origin else list(keys_at(root, "nodes")), None)
+            origins = [one.text for one in scalars_at(root, "edges", index, "from") if one.text]
+            yield from _branches(root, origins or list(keys_at(root, "nodes")), None)
         case ("nodes", str(gate), "branches", str(branch), "whenSpent"):
-            if (text_at(root, "nodes", gate, "kind"), branch) != ("merge", "conflict"):  # which nothing stands in for
-                yield from _branches(root, [gate], branch)
+            is_conflict = (text_at(root, "nodes", gate, "kind"), branch) == ("merge", "conflict")
+            yield from (one for one in _branches(root, [gate], branch) if not (is_conflict and one[0] == "merged"))
         case ("nodes", str(node), "modeId"):
             yield from ((mode, "value", about) for mode, about in _offer(root, node, agents).modes.items())
         case ("nodes", str(node), "configOptions", str(key)) if option := _offer(root, node, agents).options.get(key):
@@ -161,18 +212,25 @@ def _values(place: Place, agents: KnownAgents) -> Iterator[tuple[str, Literal["v
             yield from ((value, "value", "") for value in _fixed_values(place, tuple(holder), key))
 
 
+def _listed(place: Place) -> list[str]:
+    """The other items of the list that the cursor is in."""
+    return [one.text for one in scalars_at(place.root, *place.path[:3])]
+
+
 def _branches(root: Node, gates: list[str], but: str | None) -> Iterator[tuple[str, Literal["reference"], str]]:
     labels = {
         name: text_at(root, "nodes", gate, "branches", name, "label") or ""
         for gate in gates
-        for name in _fixed_branches(root, gate) or keys_at(root, "nodes", gate, "branches")
+        for name in (*_fixed_branches(root, gate), *keys_at(root, "nodes", gate, "branches"))
     }
     return ((name, "reference", label) for name, label in labels.items() if name != but)
 
 
 def _fixed_branches(root: Node, node: str) -> list[str]:
     model = NODE_KINDS.get(text_at(root, "nodes", node, "kind") or "")
-    return [model.GOOD, model.BAD] if model and issubclass(model, Check) else []
+    if model and issubclass(model, Check):
+        return [model.GOOD] if model is Wait else [model.GOOD, model.BAD]
+    return [ERROR] if model is Step else []
 
 
 def _fixed_values(place: Place, holder: tuple[str | int, ...], key: str) -> list[str]:
@@ -189,33 +247,3 @@ def _as_value(name: str, place: Place) -> str:
     if not place.scalar.plain or _PLAIN.fullmatch(name):
         return name
     return "'" + name.replace("'", "''") + "'"
-
-
-def _tokens(text: str, offset: int, place: Place) -> Iterator[Completion]:
-    word = place.word
-    opening = _TOKEN_OPENING.search(text[max(0, word.start - 2) : word.start])
-    typed = text[word.start : offset]
-    if not PREFIX.startswith(typed[: len(PREFIX)]):
-        return
-    left, right = ("{{", "}}") if opening and opening[0] == "{{" else ("<", ">")
-    # Without its closing mark, what follows the cursor is the user's own text.
-    end = word.end + len(right) if opening and text.startswith(right, word.end) else offset
-    span = Span(word.start - len(opening[0]) if opening else word.start, end)
-    if opening or len(typed) > len("spec") or (typed == "" and word.end == offset):
-        for name, about in _reaching(place).items():
-            yield Completion(f"{left}{name}{right}", "token", span, f"{left}{name}{right}", about)
-
-
-def _reaching(place: Place) -> dict[str, str]:
-    """The tokens that can have a value at the cursor, each with where that comes from."""
-    root, tokens = place.root, {}
-    if place.path[-1] not in ("decisionCriteria", "handoffPrompt"):
-        for edge in items_at(root, "edges"):
-            if text_at(edge, "to") == place.path[1] and (tag := text_at(edge, "outputTag")):
-                tokens[PREFIX + tag] = f"from {text_at(edge, 'from')}"
-    else:
-        tokens[INPUT] = "the source step's output"
-    for name in keys_at(root, "variables"):
-        if name.startswith(PREFIX):
-            tokens[name] = ": ".join(filter(None, ["variable", text_at(root, "variables", name, "title")]))
-    return tokens

@@ -7,10 +7,13 @@ text parses. The marker's place in the tree is then the cursor's, whatever the Y
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from specflow_ls.ide.error_recovery import mended_tree
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, Span
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.reading import read_workflow
 
 MARKER = "zzCursorzz"
 _WORD = re.compile(r"[\w.-]*")
@@ -27,10 +30,21 @@ class Place:
     scalar: Scalar  # holds the marker
     word: Span  # in the real text
 
+    @cached_property
+    def graph(self) -> Graph:
+        assert isinstance(self.root, Mapping), "the place is under a key"
+        return Graph(read_workflow(self.root).workflow)
+
+
+def word_around(text: str, offset: int) -> Span:
+    """With its dots and hyphens."""
+    start, end = line_around(text, offset)
+    return Span(offset - _word_length(text[start:offset][::-1]), offset + _word_length(text[offset:end]))
+
 
 def locate(text: str, offset: int) -> Place | None:
     line_start, line_end = line_around(text, offset)
-    word = Span(offset - _word_length(text[line_start:offset][::-1]), offset + _word_length(text[offset:line_end]))
+    word = word_around(text, offset)
     before, after = text[line_start : word.start], text[word.end : line_end]
     if text[word.start : word.end] == "-" and not before.strip():
         return None

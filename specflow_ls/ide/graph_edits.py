@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.checks.finding import Finding
 from specflow_ls.checks.transmission import TRANSMISSION_KEYS
-from specflow_ls.ide.refactorings import delete_node, insert_step, written_edge
+from specflow_ls.ide.edge_lists import written_edge, written_out
+from specflow_ls.ide.refactorings import delete_node, insert_step
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import AddText, Append, Change, Put, PutBlock, Remove
@@ -18,7 +19,7 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, free_name
-from specflow_ls.workflow.nodes import Branching, Gate, Step
+from specflow_ls.workflow.nodes import ERROR, Branching, Command, Gate, Step
 from specflow_ls.workflow.tokens import PREFIX
 
 _NEW_BOUND = 2
@@ -32,8 +33,10 @@ def add_step(
     words = re.sub("[^a-z0-9]+", "-", title.lower())[:40].lstrip("-0123456789").rstrip("-")
     name = free_name(words or "new-step", keys_at(source.root, "nodes"))
     fields = {"title": title.strip()} if title.strip() else {}
-    if after and on_edge is None and len(graph.outgoing[after]) == 1:
-        (on_edge,) = graph.outgoing[after]
+    if after and on_edge is None:
+        is_step = isinstance(graph.nodes[after], Step)
+        ways_on = graph.taken(after, None) if is_step else graph.outgoing[after]
+        on_edge = ways_on[0] if len(ways_on) == 1 else None
     changes: list[Change]
     if on_edge is not None:
         _check_edge(graph, on_edge)
@@ -41,12 +44,13 @@ def add_step(
         if (edge := graph.edges[on_edge]).transmit and PREFIX + edge.output_tag in prompt:
             # The new step is to get what the edge brought. That edge now stands where this one stood.
             kept = {key: value for key, value in written_edge(edge).items() if key in TRANSMISSION_KEYS}
-            changes += [Put(("edges", on_edge, key), value) for key, value in kept.items()]
-            changes.append(Remove(("edges", on_edge + 1, "handoffPrompt")))
+            entry = written_out(graph, [on_edge]).entries[on_edge]
+            changes += [Put(("edges", entry, key), value) for key, value in kept.items()]
+            changes.append(Remove(("edges", entry + 1, "handoffPrompt")))
     else:
         changes = [Put(("nodes", name), {"kind": "step", **fields, "session": session, "prompt": ""}, after=after)]
         changes += [Append(("edges",), {"from": after, "to": name})] if after else []
-    changes += _writing(rewrite(source.text, changes).text, name, prompt)
+    changes += writing_prompt(rewrite(source.text, changes).text, name, prompt)
     return _sound(source, changes), name
 
 
@@ -54,21 +58,29 @@ def connect(source: Source, origin: str, target: str, branch: str, *, transmit: 
     """A branch that the gate lacks is added. A new loop gets a bound, and a transmitted text its token."""
     graph = _graph(source, origin, target)
     gate, changes = graph.nodes[origin], list[Change]()
-    edge = Edge.model_construct(from_=origin, to=target, branch=branch if isinstance(gate, Branching) else "")
+    branch = branch if isinstance(gate, Branching) or (isinstance(gate, Step) and branch == ERROR) else ""
+    edge = Edge.model_construct(from_=origin, to=target, branch=branch)
     if isinstance(gate, Gate) and branch not in gate.branches:
+        if gate.decider == "conditions":
+            raise Refusal(f'A new branch of {quoted(origin)} needs its "when". Add the branch in the text first.')
         if not re.fullmatch(ID_PATTERN, branch):
             raise Refusal(f'{quoted(branch)} cannot name a branch. Start with a letter, and use a-z, 0-9 and "-".')
         changes.append(Put(("nodes", origin, "branches", branch), None))
     if transmit:
-        if why_not := graph.why_no_transmission(origin, target):
+        if why_not := graph.why_no_transmission(origin, target, branch):
             raise Refusal(why_not)
+        if not isinstance(reading := graph.nodes[target], Step | Command):
+            raise Refusal(f"Connect them without a text, and use <{PREFIX}{origin}.output> where it is needed.")
+        if isinstance(reading, Step) and reading.prompt_file:
+            advice = f"Connect them without a text, and write <{PREFIX}{origin}.output> there."
+            raise Refusal(f"{_in_file(target, reading)} {advice}")
         tag = graph.free_tag(target, (graph.source(origin) or origin).replace("-", "_"))
         edge = edge.model_copy(update={"transmit": True, "output_tag": tag})
         reader = "prompt" if isinstance(graph.nodes[target], Step) else "stdin"
         changes.append(AddText(("nodes", target, reader), f"<{PREFIX}{tag}>"))
     changes.append(Append(("edges",), written_edge(edge)))
     for finding in _new_errors(source, analyse(rewrite(source.text, changes).text, source.facts)):
-        if finding.code == "unbounded-loop" and isinstance(gate, Branching) and branch:
+        if finding.code == "unbounded-loop" and branch:
             changes.append(Put(("nodes", origin, "branches", branch, "maxTraversals"), _NEW_BOUND))
         elif finding.code == "unbounded-loop" and finding.fixes:
             changes += finding.fixes[0].changes
@@ -81,17 +93,30 @@ def remove_node(source: Source, name: str) -> Rewritten:
 
 
 def remove_edge(source: Source, index: int) -> Rewritten:
-    _check_edge(_graph(source), index)
-    return rewrite(source.text, [Remove(("edges", index))])
+    _check_edge(graph := _graph(source), index)
+    if place := graph.places.get(index):
+        others = [one for one in graph.places.values() if one.entry == place.entry and one != place]
+        if others and all(one.from_item == place.from_item for one in others) and place.to_item is not None:
+            return rewrite(source.text, [Remove(("edges", place.entry, "to", place.to_item))])
+        if others and all(one.to_item == place.to_item for one in others) and place.from_item is not None:
+            return rewrite(source.text, [Remove(("edges", place.entry, "from", place.from_item))])
+    changes, entries = written_out(graph, [index])
+    return rewrite(source.text, [*changes, Remove(("edges", entries[index]))])
 
 
 def change_step(source: Source, name: str, *, session: str | None, prompt: str | None) -> Rewritten:
     if not isinstance(step := _graph(source, name).nodes[name], Step):
         raise Refusal(f"{quoted(name)} is not a step.")
-    changes = _writing(source.text, name, prompt) if prompt is not None and prompt != step.prompt else []
+    if step.prompt_file and prompt not in (None, step.prompt):
+        raise Refusal(f"{_in_file(name, step)} Edit it there.")
+    changes = writing_prompt(source.text, name, prompt) if prompt is not None and prompt != step.prompt else []
     if session is not None and session != step.session:
         changes.append(Put(("nodes", name, "session"), session))
     return _sound(source, changes)
+
+
+def _in_file(name: str, step: Step) -> str:
+    return f"The prompt of {quoted(name)} is in {' and '.join(map(quoted, step.prompt_file))}."
 
 
 def _graph(source: Source, *names: str) -> Graph:
@@ -108,7 +133,7 @@ def _check_edge(graph: Graph, index: int) -> None:
         raise Refusal("The workflow has no such edge.")
 
 
-def _writing(text: str, name: str, prompt: str) -> list[Change]:
+def writing_prompt(text: str, name: str, prompt: str) -> list[Change]:
     """The most readable way to write the prompt that reads back as it was typed."""
     path = ("nodes", name, "prompt")
     ways: list[list[Change]] = [[Put(path, prompt)]]

@@ -1,75 +1,118 @@
 """Hover on keys, ids and tokens, as Markdown."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
-from specflow_ls.engine.state import State
+from specflow_ls.ide.last_run import LastRun
 from specflow_ls.ide.markdown import block, code, plain
-from specflow_ls.ide.skills import call_at, describe_skill
+from specflow_ls.ide.name_hover import ReadRun, describe_condition, describe_name, shown_value, word_of_expression
+from specflow_ls.ide.skills import call_at, call_in_prompt, describe_skill
 from specflow_ls.ide.source import Source
-from specflow_ls.ide.symbols import Symbol
-from specflow_ls.syntax.tree import Span, descend, entries_around, text_at
+from specflow_ls.ide.symbols import Occurrence, Symbol
+from specflow_ls.syntax.tree import Scalar, Span, descend, entries_around, text_at
 from specflow_ls.text import counted
 from specflow_ls.workflow.agent_file import RegistryAgent
+from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import model_at
-from specflow_ls.workflow.nodes import NODE_KINDS, Branching, Step, fallback, main_text
+from specflow_ls.workflow.model import Edge, model_at
+from specflow_ls.workflow.nodes import (
+    ERROR,
+    NODE_KINDS,
+    Check,
+    Gate,
+    Step,
+    bound_variable,
+    branches_of,
+    fallback,
+    main_text,
+)
 from specflow_ls.workflow.placeholder import NEXT_STEP, is_placeholder
 from specflow_ls.workflow.secrets import shown_values
+from specflow_ls.workflow.variables import variable_type
 
 _MOST_NAMES = 8
 
 
-def hover(source: Source, offset: int, last_run: Callable[[], State | None]) -> tuple[Span, str] | None:
-    """`last_run` is called only when its values are wanted."""
-    if (found := source.symbols.at(offset)) and source.graph:
-        paragraphs = list(filter(None, _describe(source, source.graph, found.symbol, last_run)))
-        return (found.whole, "\n\n".join(paragraphs)) if paragraphs else None
-    if source.facts.skills and (call := call_at(source.text, offset)):
+def hover(
+    source: Source, offset: int, last_run: ReadRun, file: str = "", tests: Mapping[str, str] | None = None
+) -> tuple[Span, str] | None:
+    """`last_run` is called only when its values are wanted. `offset` is in `file`: a prompt file, or one of `tests`."""
+    last_run = cache(last_run)
+    if (found := source.symbols_with(tests or {}).all_at(offset, file)) and (graph := source.graph):
+        each = ("\n\n".join(filter(None, _describe(source, graph, one, last_run))) for one in found[:_MOST_NAMES])
+        text = "\n\n---\n\n".join(dict.fromkeys(filter(None, each)))
+        return (found[0].whole, text) if text else None
+    call = call_in_prompt(source.files.get(file, ""), offset) if file else call_at(source.text, offset)
+    if source.facts.skills and call:
         return call[0], "\n\n".join(filter(None, describe_skill(call[1], source.facts.skills.by_name.get(call[1]))))
-    return _key(source, offset)
+    return None if file else _key(source, offset, last_run)
 
 
-def _key(source: Source, offset: int) -> tuple[Span, str] | None:
+def _key(source: Source, offset: int, last_run: ReadRun) -> tuple[Span, str] | None:
     if source.root is None or not (around := list(entries_around(source.root, offset))):
         return None
     path = around[-1][0]
     (key, value), kind = descend(source.root, path), text_at(source.root, *path[:2], "kind")
+    if isinstance(value, Scalar) and (word := word_of_expression(source, path, value, offset)):
+        return word
     model = model_at(path[:-1], kind)
     if key is None or model is None or key.text not in (keys := model.described_keys()):
         return None
+    results = [*describe_condition(source.graph, path, last_run)] if source.graph else []
     if key.start <= offset <= key.end:
-        return Span(key.start, key.end), f"**{key.text}**\n\n{keys[key.text]}"
+        return Span(key.start, key.end), "\n\n".join([f"**{key.text}**", keys[key.text], *results])
+    if results:
+        return Span(value.start, value.end), "\n\n".join(results)
     if key.text == "kind" and kind in NODE_KINDS and value.start <= offset <= value.end:
         return Span(value.start, value.end), f"**{kind}**\n\n{NODE_KINDS[kind].__doc__}"
     return None
 
 
-def _describe(source: Source, graph: Graph, symbol: Symbol, last_run: Callable[[], State | None]) -> Iterator[str]:
+def _describe(source: Source, graph: Graph, found: Occurrence, last_run: ReadRun) -> Iterator[str]:
+    symbol = found.symbol
     workflow, name = graph.workflow, symbol.name
     match symbol.kind:
+        case "let" | "field" | "part" | "fact" | "run":
+            yield from describe_name(graph, found, last_run)
+        case "output" if name in workflow.outputs:
+            yield f"**output** {code(name)}\n{block(workflow.outputs[name])}"
+            if (run := last_run()) and run.record.ending and name in run.record.outputs:
+                yield from shown_value(run, run.record.outputs[name])
         case "variable" if variable := workflow.variables.get(name):
             yield f"**variable** {code(name)}{'' if variable.required else ', optional'} {plain(variable.title)}"
-            yield plain(variable.description)
+            yield f"Type: {plain(str(variable_type(variable)))}" if variable.schema_ else ""
+            yield plain(variable.description or variable_type(variable).description)
             default = shown_values(workflow, {name: variable.default_value})[name]
             yield f"Default:\n{block(default)}" if default else ""
             yield from _last(run := last_run(), run.record.header.variables.get(name) if run else None)
         case "tag" if about := _tag(graph, symbol):
             yield from about
-            yield from _last(run := last_run(), run.top.delivered[symbol.owner].get(name) if run else None)
+            yield from _last(
+                run := last_run(), run.state.top.delivered.get(symbol.owner, {}).get(name) if run else None
+            )
         case "input" if step := graph.source(symbol.owner):
             yield f"**input**: the output of {code(step)}"
             yield from _last(run := last_run(), _output(run.record, step) if run else None)
         case "node" if name in graph.nodes:
             yield from _node(graph, name)
-            yield from _last(run := last_run(), _output(run.record, name) if run else None)
+            run = last_run()
+            if run and (ran := run.record.nodes.get(Address(name))) and ran.status == "error" and ran.error:
+                then = ", and took its error edge" * (ran.branch == ERROR)
+                yield f"It failed in {run.called}{then}:\n{block(ran.error)}"
+            else:
+                yield from _last(run, _output(run.record, name) if run else None)
         case "session" if session := workflow.sessions.get(name):
             steps = [step for step, node in graph.nodes.items() if isinstance(node, Step) and node.session == name]
             yield f"**session** {code(name)}, with agent {code(session.agent_server_id)}"
+            yield f"If that fails for good: {_names(session.fallback)}" if session.fallback else ""
+            yield f"Refused tools: {_names([*session.deny])}" if session.deny else ""
             yield f"Steps: {_names(steps)}" if steps else "No step uses it."
-        case "branch" if isinstance(gate := graph.nodes.get(symbol.owner), Branching) and name in gate.branches:
-            yield from _branch(graph, symbol.owner, gate, name)
+        case "branch" if symbol.owner in graph.nodes and name in branches_of(graph.nodes[symbol.owner]):
+            yield from _branch(graph, symbol.owner, name)
+            if branches_of(graph.nodes[symbol.owner])[name].when:
+                yield from describe_condition(graph, ("nodes", symbol.owner, "branches", name, "when"), last_run)
         case "agent":
             yield from _agent(source, name)
 
@@ -78,9 +121,9 @@ def _output(record: Record, node: str) -> str | None:
     return record.nodes[Address(node)].output if node in record.nodes else None
 
 
-def _last(run: State | None, value: str | None) -> Iterator[str]:
+def _last(run: LastRun | None, value: str | None) -> Iterator[str]:
     if run and value is not None:
-        yield f"In the last {'rehearsal' if run.record.header.rehearsal else 'run'}:\n{block(value)}"
+        yield from shown_value(run, value)
 
 
 def _tag(graph: Graph, symbol: Symbol) -> list[str]:
@@ -88,27 +131,27 @@ def _tag(graph: Graph, symbol: Symbol) -> list[str]:
     carrying = [index for index in incoming if graph.edges[index].output_tag == symbol.name]
     if not carrying:
         return []
-    edge = graph.edges[carrying[0]]
-    what = (
-        "a handoff from"
-        if edge.handoff_prompt
-        else "the diff of the tree of"
-        if edge.carry == "diff"
-        else "a person's words at"
-        if edge.carry == "answer"
-        else "the output of"
-    )
-    origin = edge.from_ if edge.carry == "answer" else graph.source(edge.from_) or edge.from_
-    about = [f"**tag** {code(symbol.name)}: {what} {code(origin)}, delivered to {code(symbol.owner)}"]
+    sources = " or ".join(dict.fromkeys(_carried(graph, graph.edges[index]) for index in carrying[:_MOST_NAMES]))
+    about = [f"**tag** {code(symbol.name)}: {sources}, delivered to {code(symbol.owner)}"]
     if graph.loops.closing.issuperset(carrying):
         about.append("Empty on the first pass: only an edge that closes the loop delivers it.")
     return about
 
 
+def _carried(graph: Graph, edge: Edge) -> str:
+    what = {"diff": "the diff of the tree of", "answer": "a person's words at"}.get(edge.carry, "the output of")
+    if edge.carry == "output" and edge.branch == ERROR and isinstance(graph.nodes[edge.from_], Step):
+        what = "the error of"
+    origin = edge.from_ if edge.carry == "answer" else graph.source(edge.from_) or edge.from_
+    return f"{'a handoff from' if edge.handoff_prompt else what} {code(origin)}"
+
+
 def _node(graph: Graph, name: str) -> Iterator[str]:
     node = graph.nodes[name]
-    session = graph.session(name)
+    session = None if isinstance(node, Gate) and node.decider != "agent" else graph.session(name)
     yield f"**{node.kind}** {code(name)}{f', in session {code(session)}' if session else ''} {plain(node.title)}"
+    if isinstance(node, Gate) and node.decider != "agent":
+        yield "A person decides." if node.decider == "human" else "Its conditions decide, and no agent is asked."
     text = main_text(node)
     yield block(text) if text.strip() else ""
     before = [graph.edges[index].from_ for index in graph.incoming[name]]
@@ -116,13 +159,28 @@ def _node(graph: Graph, name: str) -> Iterator[str]:
     yield " · ".join(f"{word} {_names(names)}" for word, names in (("From", before), ("To", after)) if names)
 
 
-def _branch(graph: Graph, name: str, gate: Branching, key: str) -> Iterator[str]:
-    branch = gate.branches[key]
+def _branch(graph: Graph, name: str, key: str) -> Iterator[str]:
+    node = graph.nodes[name]
+    branch = branches_of(node)[key]
     yield f"**branch** {code(key)} of {code(name)} {plain(branch.label)}"
     yield plain(branch.description)
+    if isinstance(node, Step):
+        yield "Taken when the step has failed for good, in place of its other edges."
+    elif branch.when:
+        yield f"Taken when:\n{block(branch.when)}"
+    elif isinstance(node, Gate) and node.decider == "conditions" and key == node.default_branch:
+        yield "Taken when no condition is true."
     yield f"Leads to {_names(targets)}." if (targets := [graph.edges[i].to for i in graph.taken(name, key)]) else ""
-    if bound := graph.bound(name, key):
-        then = f"{code(instead)} is taken" if (instead := fallback(gate, key)) else "a person decides"
+    instead = fallback(node, key) if isinstance(node, Gate | Check) else ""
+    then = f"{code(instead)} is taken" if instead else "a person decides"
+    then = "the failure ends the run" if isinstance(node, Step) else then
+    if branch.max_traversals == UNLIMITED:
+        yield "Taken any number of times, until the budget is spent."
+    elif variable := bound_variable(branch):
+        declared = graph.workflow.variables.get(variable)
+        default = f", by default {graph.bound(name, key)}" if declared and declared.default_value.strip() else ""
+        yield f"Taken at most as often as {code(variable)} says{default}. After that, {then}."
+    elif bound := graph.bound(name, key):
         yield f"Taken at most {counted(bound, 'time')}. After that, {then}."
 
 

@@ -11,6 +11,7 @@ from specflow_ls.engine.turn_range import turn_range
 from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
 from specflow_ls.text import counted, one_line
+from specflow_ls.workflow.nodes import ERROR, bound_variable, branches_of
 
 SHOW_GRAPH, SHOW_CHANGES = "specflow.showGraph", "specflow.showChanges"
 EDIT_RUN = "specflow.editRun"
@@ -102,9 +103,17 @@ def turn_lens(source: Source) -> list[Lens]:
     turns = turn_range(analysis.graph)
     most = counted(turns.most, "agent turn")
     title = most if turns.fewest == turns.most else f"{turns.fewest} to {most}"
-    return [
-        Lens(_span(keys_at(source.root)["nodes"]), title if turns.exact else f"at least {turns.fewest}, at most {most}")
-    ]
+    title = title if turns.exact else f"at least {turns.fewest}, at most {most}"
+    if turns.rests_on == "budget":
+        title = f"at least {counted(turns.fewest, 'agent turn')}, and as many as the budget allows"
+    elif turns.rests_on == "variables":
+        bounds = (bound_variable(one) for node in analysis.graph.nodes.values() for one in branches_of(node).values())
+        variables = analysis.graph.workflow.variables
+        if all(variables[name].default_value.strip() for name in bounds if name):
+            title += ", with the default bounds"
+        else:
+            title = f"at least {counted(turns.fewest, 'agent turn')}, and as many as the variables allow"
+    return [Lens(_span(keys_at(source.root)["nodes"]), title)]
 
 
 def _span(key: Scalar) -> Span:
@@ -121,6 +130,7 @@ def _controls(span: Span, run: RunView) -> Iterator[Lens]:
     notes = [
         "pausing" if run.status == "running" and record.pause_requested else run.status,
         "" if run.header.rehearsal else _worth_showing(record.usage),
+        f"{counted(len(record.handled), 'failure')} handled" if record.handled else "",
         one_line(run.error or next((asked.text for asked in run.waiting if asked.kind == "budget"), ""), 80),
     ]
     yield Lens(span, f"{_MARKS[run.status]} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
@@ -135,8 +145,10 @@ def _node(span: Span, run: RunView, name: Address, kind: str | None) -> Iterator
         return  # added since
     node, status = run.record.nodes[name], run.node_status(name)
     activation, turned_down = run.record.open.get(name), run.record.turned_down(name)
+    is_handled = kind == "step" and status == "error" and node.branch == ERROR
+    result = node.branch if turned_down else f"{status} → {node.branch}" if node.branch else status
     notes = [
-        node.branch if turned_down else f"{status} → {node.branch}" if node.branch else status,
+        "failed, and took its error edge" if is_handled else result,
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
         one_line(node.error or "", 100),

@@ -9,7 +9,7 @@ from specflow_ls.text import one_line
 @dataclass(frozen=True)
 class Entry:
     name: str
-    kind: str  # section, variable, session, branch, or a node's kind
+    kind: str  # section, variable, session, branch, output, or a node's kind
     detail: str
     span: Span
     name_span: Span
@@ -22,6 +22,7 @@ def outline(root: Node | None) -> list[Entry]:
         "sessions": lambda name: _entry(root, ("sessions", name), "session", "agentServerId"),
         "nodes": lambda name: _node(root, name),
         "edges": None,
+        "outputs": lambda name: _entry(root, ("outputs", name), "output", ""),
     }
     return [
         _entry(root, (section,), "section", "", [member(name) for name in keys_at(root, section) if member])

@@ -7,9 +7,8 @@ from specflow_ls.ide.cursor import MARKER, Place, locate
 from specflow_ls.ide.markdown import block, code, plain
 from specflow_ls.ide.suggestion import Completion
 from specflow_ls.syntax.lines import line_around
-from specflow_ls.syntax.tree import Mapping, Span, text_at
+from specflow_ls.syntax.tree import Span, text_at
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.reading import read_workflow
 from specflow_ls.workflow.skills import LIST, Skill, Skills, denying_rule, rules_of
 
 _TEXTS = ("prompt", "decisionCriteria", "handoffPrompt")
@@ -22,10 +21,14 @@ def complete_skills(place: Place, skills: Skills) -> list[Completion]:
         return [Completion(name, "key", place.word, f"{name}: ", one.origin) for name, one in skills.by_name.items()]
     if not _starts_a_call(place):
         return []
-    rules = rules_of(graph := _graph(place), _session(graph, place))
+    return callable_skills(place.graph, _session(place.graph, place), skills, place.word)
+
+
+def callable_skills(graph: Graph, session: str | None, skills: Skills, word: Span) -> list[Completion]:
+    rules = rules_of(graph, session)
     usable = (skill for name, skill in skills.by_name.items() if denying_rule(rules, name) is None and not skill.fault)
-    found = [Completion(one.name, "skill", place.word, one.name, one.origin, one.description) for one in usable]
-    return [*found, Completion(LIST, "skill", place.word, LIST, "built in", _ABOUT_LIST)]
+    found = [Completion(one.name, "skill", word, one.name, one.origin, one.description) for one in usable]
+    return [*found, Completion(LIST, "skill", word, LIST, "built in", _ABOUT_LIST)]
 
 
 def call_at(text: str, offset: int) -> tuple[Span, str] | None:
@@ -36,6 +39,12 @@ def call_at(text: str, offset: int) -> tuple[Span, str] | None:
     if place is None or not _starts_a_call(place) or place.scalar.text.partition(MARKER)[2][:1].strip():
         return None
     return Span(place.word.start - 1, place.word.end), text[slice(*place.word)]
+
+
+def call_in_prompt(text: str, offset: int) -> tuple[Span, str] | None:
+    """In a prompt file."""
+    call = re.compile(r"/([\w.:-]+)(?!\S)").match(text, *line_around(text, offset))
+    return (Span(*call.span()), call[1]) if call and offset <= call.end() else None
 
 
 def describe_skill(name: str, skill: Skill | None) -> Iterator[str]:
@@ -50,11 +59,6 @@ def describe_skill(name: str, skill: Skill | None) -> Iterator[str]:
 def _starts_a_call(place: Place) -> bool:
     is_text = not place.is_key and len(place.path) == 3 and place.path[2] in _TEXTS
     return is_text and f"\n/{MARKER}" in f"\n{place.scalar.text}"
-
-
-def _graph(place: Place) -> Graph:
-    assert isinstance(place.root, Mapping), "the place is under a key"
-    return Graph(read_workflow(place.root).workflow)
 
 
 def _session(graph: Graph, place: Place) -> str | None:

@@ -22,6 +22,7 @@ from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.tokens import PREFIX
 
 _LARGEST_TEXT = 200_000  # the review loop's edges cost a parse each
+_ABOUT_ERROR = "Taken when a step has failed for good"
 _BLANK = re.compile(r"__(\d)_(.*?)__")  # how a placeholder passes through the YAML writer unquoted
 
 
@@ -50,6 +51,11 @@ def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
             "branches": {"__3_pass__": None, "__4_fail__": None},
         }
         yield snippet("gate", "A choice between branches", {f"__1_{free_name('verdict', nodes)}__": gate})
+        route = {"kind": "gate", "branches": {"__2_urgent__": {"when": "__3_condition__"}, "__4_otherwise__": None}}
+        name = f"__1_{free_name('route', nodes)}__"
+        yield snippet("gate with conditions", "A choice that asks no agent", {name: route})
+        wait = {"kind": "wait", "duration": "__2_30s__"}
+        yield snippet("wait", "Lets some time pass", {f"__1_{free_name('pause', nodes)}__": wait})
         command = {"kind": "command", "run": "__2_make test__"}
         yield snippet("command", "A program whose exit code decides", {f"__1_{free_name('tests', nodes)}__": command})
         if len(text) < _LARGEST_TEXT:
@@ -79,6 +85,7 @@ def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
         yield snippet("variable", "A value given at the start", {f"{PREFIX}__1_{name}__": {"title": "__2_Title__"}})
     elif place.path[0:1] == ("edges",) and len(place.path) == 2 and len(holder.keys) == 1:
         yield snippet("edge", "From one node to the next", {"from": "__1_node__", "to": "__2_node__"})
+        yield snippet("error edge", _ABOUT_ERROR, {"from": "__1_step__", "branch": "error", "to": "__2_node__"})
 
 
 def next_edge(text: str, offset: int) -> list[Completion]:
@@ -89,8 +96,14 @@ def next_edge(text: str, offset: int) -> list[Completion]:
     place = locate(f"{text[:start]}{line[1]}- {text[end:]}", start + len(line[1]) + 2)
     if place is None or not place.is_key or place.path[:1] != ("edges",) or len(place.path) != 2:
         return []
-    body = f"{line[1]}- from: ${{1:node}}{Style.of(text, None).newline}{line[1]}  to: ${{2:node}}"
-    return [Completion("edge", "snippet", Span(start, end), body, "From one node to the next")]
+    start_of_key = f"{Style.of(text, None).newline}{line[1]}  "
+    origin, target = f"{line[1]}- from: ${{1:node}}{start_of_key}", "to: ${2:node}"
+    return [
+        Completion("edge", "snippet", Span(start, end), origin + target, "From one node to the next"),
+        Completion(
+            "error edge", "snippet", Span(start, end), f"{origin}branch: error{start_of_key}{target}", _ABOUT_ERROR
+        ),
+    ]
 
 
 def _with_edges(

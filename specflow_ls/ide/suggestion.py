@@ -1,12 +1,15 @@
 """One thing that completion offers."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.tree import Span
 
-Kind = Literal["key", "value", "reference", "token", "skill", "file", "folder", "snippet"]
+Kind = Literal[
+    "key", "value", "reference", "token", "name", "field", "filter", "keyword", "skill", "file", "folder", "snippet"
+]
 
 
 @dataclass(frozen=True)
@@ -20,3 +23,19 @@ class Completion:
     detail: str = ""
     documentation: str = ""
     also: list[Edit] = field(default_factory=list)
+    back: int = 0  # how far before the end of `text` the cursor is to be left
+    matches: str = ""  # what typing is compared with, if that is not the label
+
+
+def merged(offers: Sequence[tuple[str, list[Completion]]]) -> list[Completion]:
+    """For a text with several readers, each with its offers. What holds for only some comes last, and says so."""
+    found: dict[str, tuple[Completion, dict[int, str]]] = {}
+    for place, (reader, each) in enumerate(offers):
+        for one in each:
+            found.setdefault(one.label, (one, {}))[1][place] = reader
+    shared = [one for one, readers in found.values() if len(readers) == len(offers)]
+    return shared + [
+        replace(one, detail=f"{one.detail} (only for {', '.join(readers.values())})".strip())
+        for one, readers in found.values()
+        if len(readers) < len(offers)
+    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from anyio.to_thread import run_sync
@@ -11,6 +12,7 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.views import views_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span, keys_at
 from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, is_test_file
@@ -18,7 +20,8 @@ from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, is_test_fi
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from specflow_ls.engine.state import State
+    from specflow_ls.engine.events import Event
+    from specflow_ls.ide.last_run import LastRun
     from specflow_ls.ide.lenses import Lens
     from specflow_ls.runs.observe import Run
 
@@ -72,11 +75,19 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
     async def hover_at(params: types.HoverParams) -> types.Hover | None:
         from specflow_ls.ide.hover import hover
 
-        if (document := server.workflow(params.text_document)) is None:
-            return None
-        source, runs = server.source_of(document), await runs_of(document.path)
-        found = await run_sync(hover, source, document.offset(params.position), lambda: _state(runs))
-        return found and types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found[1]), document.range(found[0]))
+        texts, where = [], None
+        for view in await views_of(server, params.text_document):
+            last_run, offset = (
+                partial(_last_run, await runs_of(view.workflow.path)),
+                view.document.offset(params.position),
+            )
+            if found := await run_sync(
+                hover, view.source, offset, last_run, view.file, view.tests if view.file else {}
+            ):
+                texts.append(found[1])
+                where = view.document.range(found[0])
+        text = "\n\n---\n\n".join(dict.fromkeys(texts))
+        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), where) if text else None
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     async def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint] | None:
@@ -110,15 +121,22 @@ def _lens(document: Document, lens: "Lens") -> types.CodeLens:
     )
 
 
-def _state(runs: list["Run"]) -> "State | None":
+def _last_run(runs: list["Run"]) -> "LastRun | None":
     """For showing only: its variables are masked."""
+    from specflow_ls.ide.last_run import LastRun
     from specflow_ls.runs.secrets import masked_variables, secrets_of_run
+    from specflow_ls.runs.store.journal import JournalReader
     from specflow_ls.runs.store.snapshot import read_state
+
+    def events() -> list["Event"]:
+        with suppress(Refusal):  # the run may have been pruned meanwhile
+            return [*JournalReader(runs[0].folder.journal).read()]
+        return []
 
     for run in runs[:1]:
         with suppress(Refusal):
             state = read_state(run.folder)
             variables = masked_variables(state, secrets_of_run(run.folder.workspace, state))
             state.record.header = state.record.header.model_copy(update={"variables": variables})
-            return state
+            return LastRun(state, cache(events))
     return None

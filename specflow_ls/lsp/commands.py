@@ -7,13 +7,15 @@ from typing import Any, Literal
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 from pygls.exceptions import JsonRpcInvalidParams
 
 from specflow_ls.agents.program import Terminal, own_terminal
 from specflow_ls.checks.analysis import Analysis
+from specflow_ls.engine.events import SUPERVISOR
 from specflow_ls.lsp import authoring, drafts, setup, testing
 from specflow_ls.lsp.authoring import OfUri
+from specflow_ls.lsp.choosing import choose_agents
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.messages import tell
@@ -24,8 +26,10 @@ from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.changes import changes_of, patch_of
 from specflow_ls.runs.chat import resume_command
+from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.status import Status, describe_change
 from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
 from specflow_ls.service import control
@@ -58,6 +62,13 @@ _HARMLESS = ("runs", "graph", "showGraph", "tests", "test", "agents")
 class _Start(RunOptions):
     uri: str
     variables: dict[str, str] | None = None
+    choose: StrictBool = False
+
+
+class _Continue(Continue):
+    agents: dict[str, str] = Field({})
+    models: dict[str, str] = Field({})
+    choose: StrictBool = False
 
 
 class _Resume(OfSession):
@@ -90,7 +101,7 @@ class Commands:
             "init": (setup.Init, partial(setup.init, server, self.pages.panel.host)),
             "doctor": (OfUri, partial(setup.doctor, server)),
             "run": (_Start, self._run),
-            "continue": (Continue, self._continue),
+            "continue": (_Continue, self._continue),
             "answer": (Answer, self._answer),
             "runs": (_Runs, self._runs),
             "resumeSession": (_Resume, self._resume),
@@ -126,7 +137,15 @@ class Commands:
     async def _run(self, argument: _Start) -> dict[str, str | None]:
         path = file_of(argument.uri)
         workspace = self._server.workspace_of(path)
-        plan = await run_sync(plan_run, workspace, path, argument, await self._analysis(workspace, path))
+        analysis = await self._analysis(workspace, path)
+        if argument.choose:
+            present = session_agents(runnable(analysis).workflow, argument.agents)
+            if (
+                chosen := await choose_agents(self._server, argument.uri, present, self._server.agents_of(workspace))
+            ) is None:
+                return {"runId": None}
+            argument = argument.model_copy(update={"agents": chosen[0], "models": chosen[1] or argument.models})
+        plan = await run_sync(plan_run, workspace, path, argument, analysis)
         values = plan.named(argument.variables or {})
         wanted = plan.graph.workflow.variables if argument.variables is None else plan.missing(values)
         if wanted and self._server.client_can("experimental", "specflow", "ask"):
@@ -162,12 +181,20 @@ class Commands:
         await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
         return self._status(run)
 
-    async def _continue(self, argument: Continue) -> dict[str, str]:
-        run = await self._open(argument)
+    async def _continue(self, argument: _Continue) -> dict[str, str | None]:
+        run, agents, models = await self._open(argument), argument.agents, argument.models
+        if argument.choose:
+            sessions = {str(name): one.agent for name, one in run.record.sessions.items() if name != SUPERVISOR}
+            known = self._server.agents_of(run.folder.workspace)
+            if (chosen := await choose_agents(self._server, self._server.uri_of(run.path), sessions, known)) is None:
+                return {"runId": None}
+            agents, models = chosen[0], chosen[1] or models
         await self.watcher.tracker(run.folder.workspace)
         present = await self._analysis(run.folder.workspace, run.path)
         edited = present if argument.with_edits else None
-        folder = await run_sync(continue_run, run, argument.node, argument.permissions, edited)
+        folder = await run_sync(
+            partial(continue_run, run, argument.node, argument.permissions, edited, agents=agents, models=models)
+        )
         if present.text and is_edited(folder, present.text):
             tell(self._server, note_on_edits(folder), types.MessageType.Warning)
         self.watcher.look()
@@ -244,5 +271,7 @@ class Commands:
         return await self.pages.panel.open(argument.run_id)
 
     async def _analysis(self, workspace: Workspace, path: Path) -> Analysis:
-        buffer = document.text if (document := self._server.document_at(path)) else None
-        return await run_sync(lambda: analyse_text(path, workspace.root, read_agents(workspace), buffer))
+        buffers = self._server.buffers
+        return await run_sync(
+            lambda: analyse_text(path, workspace.root, read_agents(workspace), buffers.get(path), buffers)
+        )

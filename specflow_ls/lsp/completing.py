@@ -6,13 +6,17 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from anyio.to_thread import run_sync
 from lsprotocol import types
 
-from specflow_ls.ide.completion import complete
-from specflow_ls.ide.suggestion import Completion
+from specflow_ls.ide.completion import complete, complete_in_prompt
+from specflow_ls.ide.cursor import word_around
+from specflow_ls.ide.suggestion import Completion, merged
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
-from specflow_ls.workspace.layout import is_test_file
+from specflow_ls.lsp.views import View, views_of
+from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workspace.layout import is_test_file, workflow_id
 from specflow_ls.workspace.skills import known_skills
 
 _KINDS = {
@@ -20,37 +24,67 @@ _KINDS = {
     "value": types.CompletionItemKind.EnumMember,
     "reference": types.CompletionItemKind.Reference,
     "token": types.CompletionItemKind.Variable,
+    "name": types.CompletionItemKind.Variable,
+    "field": types.CompletionItemKind.Field,
+    "filter": types.CompletionItemKind.Function,
+    "keyword": types.CompletionItemKind.Keyword,
     "skill": types.CompletionItemKind.Function,
     "file": types.CompletionItemKind.File,
     "folder": types.CompletionItemKind.Folder,
     "snippet": types.CompletionItemKind.Snippet,
 }
 _MOST_FILES = 1000
+TRIGGERS = ["<", "{", " ", "/", ".", "'", '"', "[", "|"]
+_OF_NAMES = (".", "'", '"', "[", "|")
+_AN_EXPRESSION = re.compile(r"""\b(?:when|let)["']? *:""")
+_BEFORE_A_CHOICE = re.compile(r"(?:[=!]=|\||\bis|\bis not) $")
 
 
 def register(server: Server) -> None:
-    @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["<", "{", " ", "/"]))
-    def completion(params: types.CompletionParams) -> types.CompletionList | None:
-        if (document := server.documents.get(params.text_document.uri)) and is_test_file(document.path):
-            return _in_test_file(server, document, document.offset(params.position))
-        if (document := server.workflow(params.text_document)) is None:
+    @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=TRIGGERS))
+    async def completion(params: types.CompletionParams) -> types.CompletionList | None:
+        if (document := server.documents.get(params.text_document.uri)) is None:
             return None
-        offset, workspace = document.offset(params.position), server.workspace_of(document.path)
-        by_space = params.context is not None and params.context.trigger_character == " "
-        if by_space and document.text[offset - 2 : offset] != ": ":
-            return types.CompletionList(False, [])  # a space opens the list only where a value begins
-        found = complete(
-            document.text,
-            offset,
-            server.agents_of(workspace),
-            lambda name: _listing(workspace.root / name),
-            known_skills(workspace),
-        )
+        offset, trigger = document.offset(params.position), params.context and params.context.trigger_character
         snippets = server.client_can("text_document", "completion", "completion_item", "snippet_support")
-        found = [one for one in found if not (by_space and one.kind == "token")]
+        if is_test_file(document.path):
+            return None if trigger in _OF_NAMES else _in_test_file(server, document, offset)
+        if server.workflow(params.text_document):
+            found = _in_workflow(server, document, offset, trigger or "")
+        elif trigger in (None, "<", "{", "/", ".") and (views := await views_of(server, params.text_document)):
+            document, offset = views[0].document, views[0].document.offset(params.position)
+            found = await run_sync(_in_prompt_file, views, offset)
+        else:
+            return None
         return types.CompletionList(
             False, [_item(document, offset, one, place, snippets) for place, one in enumerate(found)]
         )
+
+
+def _in_workflow(server: Server, document: Document, offset: int, trigger: str) -> list[Completion]:
+    """Most triggers are also typed in prose, where they must cost no parse and open no list."""
+    text, workspace = document.text, server.workspace_of(document.path)
+    begins_value = trigger == " " and text[offset - 2 : offset] == ": "
+    is_for_names = trigger in _OF_NAMES or (trigger == " " and not begins_value)
+    if is_for_names and not text.startswith(PREFIX, word_around(text, offset).start):
+        is_choice = trigger != " " or _BEFORE_A_CHOICE.search(text, max(0, offset - 10), offset)
+        if not is_choice or not _AN_EXPRESSION.search(text, 0, offset):
+            return []
+    found = complete(
+        text,
+        offset,
+        server.agents_of(workspace),
+        lambda name: _listing(workspace.root / name),
+        known_skills(workspace),
+        lambda name: _listing(document.path.parent / name),
+    )
+    if is_for_names:
+        return [one for one in found if one.kind in ("field", "filter", "value")]
+    return [one for one in found if not (begins_value and one.kind == "token")]
+
+
+def _in_prompt_file(views: list[View], offset: int) -> list[Completion]:
+    return merged([(workflow_id(one.workflow.path), complete_in_prompt(one.source, one.file, offset)) for one in views])
 
 
 def _in_test_file(server: Server, document: Document, offset: int) -> types.CompletionList:
@@ -70,6 +104,11 @@ def _item(document: Document, offset: int, found: Completion, place: int, snippe
     # An editor matches all that the item would replace.
     if found.kind == "token" and typed[:1] == "s":
         item.filter_text = found.label.lstrip("<")
+    elif found.matches:
+        item.filter_text = found.matches
+    elif found.back and snippets:
+        item.insert_text_format = types.InsertTextFormat.Snippet
+        text = f"{text[: -found.back]}$0" + text[-found.back :].replace("}", "\\}")
     elif found.kind == "snippet":
         item.filter_text = typed[: len(typed) - len(typed.lstrip(" -"))] + found.label
         item.insert_text_mode = types.InsertTextMode.AsIs

@@ -6,13 +6,16 @@ from pathlib import Path
 import anyio
 from anyio.to_thread import run_sync
 
+from specflow_ls.checks.analysis import Analysis
+from specflow_ls.checks.context import Facts
 from specflow_ls.checks.finding import Finding
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.findings import publish
+from specflow_ls.lsp.prompt_sync import PromptSync
 from specflow_ls.lsp.server import Server
 from specflow_ls.workspace.agent_files import agent_file_findings, is_user_agent_file
 from specflow_ls.workspace.layout import is_agent_file, is_run_draft, is_test_file, is_workflow, workflow_id
-from specflow_ls.workspace.workflow_files import analyse_file
+from specflow_ls.workspace.workflow_files import analyse_saved
 
 # An editor asks for completion right after a keystroke, and the person waits for that first.
 _HEAD_START_SECONDS = 0.003
@@ -24,9 +27,15 @@ class Diagnostics:
         self._stale: set[Path] = set()
         self._checking: set[Path] = set()
         self._shown: dict[Path, str] = {}  # the files that have diagnostics, with their URIs
+        self._sync = PromptSync(server)
 
     def refresh(self, path: Path) -> None:
-        for one in self._affected_by(path):
+        workflows = self._server.prompts.workflows_of(path)
+        affected = [one for changed in (path, *workflows) for one in self._affected_by(changed)]
+        self._schedule([*affected, *[path] * bool(workflows)])
+
+    def _schedule(self, paths: Sequence[Path]) -> None:
+        for one in paths:
             self._stale.add(one)
             if one not in self._checking:
                 self._checking.add(one)
@@ -56,7 +65,9 @@ class Diagnostics:
                 self._stale.remove(path)
                 has_agents = is_agent_file(path) or is_user_agent_file(path)
                 check = self._agent_file if has_agents else self._workflow if is_workflow(path) else self._side
-                document, findings = await check(path)
+                if (checked := await check(path)) is None:
+                    continue
+                document, findings = checked
                 if path not in self._stale and (document.version is not None or findings or path in self._shown):
                     self._publish(document, findings)
         finally:
@@ -81,23 +92,35 @@ class Diagnostics:
                 from specflow_ls.lsp.drafts import draft_findings
 
                 findings = await run_sync(draft_findings, server, document, source.analysis)
+            self._note_prompts(path, source.facts, source.analysis)
             return document, findings
         if not path.exists() or is_run_draft(path):
+            self._note_prompts(path, Facts(), None)
             return self._closed(path, ""), []
-        workspace = server.workspace_of(path)
-        analysis = await run_sync(analyse_file, path, workspace.root, server.agents_of(workspace))
+        analysis = await run_sync(analyse_saved, path, facts := server.facts_of(path))
+        self._note_prompts(path, facts, analysis)
         return self._closed(path, analysis.text), analysis.findings
 
-    async def _side(self, path: Path) -> tuple[Document, list[Finding]]:
-        """A spec, skill or manifest has diagnostics while it is open."""
+    def _note_prompts(self, workflow: Path, facts: Facts, analysis: Analysis | None) -> None:
+        if changed := self._server.prompts.note(workflow, facts.read_prompt, analysis):
+            self._schedule([path for path in changed if not is_workflow(path)])
+            self._sync.ask_for(self._server.prompts.readable(workflow))
+
+    async def _side(self, path: Path) -> tuple[Document, list[Finding]] | None:
+        """A spec, skill or manifest has diagnostics while it is open. None while a prompt file's check is under way."""
         from specflow_ls.side_files import check_side_file, is_side_file
 
         server, document = self._server, self._server.document_at(path)
         workspace = server.workspace_around(path)
-        if not (document or (is_test_file(path) and path.exists())) or not is_side_file(workspace, path):
-            return self._closed(path, ""), []
-        text, findings = await run_sync(check_side_file, workspace, path, server.buffers)
-        return document or self._closed(path, text), findings
+        if (document or (is_test_file(path) and path.exists())) and is_side_file(workspace, path):
+            text, findings = await run_sync(check_side_file, workspace, path, server.buffers)
+            return document or self._closed(path, text), findings
+        prompt, findings = server.prompts.findings_in(path)
+        if prompt is None or document is None:
+            return self._closed(path, prompt or ""), findings
+        if prompt != document.text.replace("\r\n", "\n"):
+            return None
+        return Document(document.uri, path, prompt, document.version, server.encoding), findings
 
     async def _agent_file(self, path: Path) -> tuple[Document, list[Finding]]:
         document = self._server.document_at(path)

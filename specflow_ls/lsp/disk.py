@@ -1,4 +1,4 @@
-"""Notices workflows, tests, skills and agent files that change on disk. It polls, which works with every client."""
+"""Notices when workflows, or the files that go with them, change on disk. It polls, which works with every client."""
 
 from pathlib import Path
 
@@ -70,7 +70,9 @@ class Disk:
     async def _check_if_changed(self, path: Path) -> None:
         workspace: Workspace = self._server.workspace_of(path)
         document, agents = self._server.document_at(path), self._server.agents_of(workspace)
-        if (
+        if not self._server.prompts.is_current(path):
+            self._diagnostics.refresh(path)  # and so its tests
+        elif (
             document
             and is_run_draft(path)
             and self._checked.get(path) != (run := stamp(path.with_name("journal.jsonl")))

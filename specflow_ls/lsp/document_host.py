@@ -9,7 +9,7 @@ from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
-from specflow_ls.service.documents import CHANGED_MEANWHILE, SavedSources
+from specflow_ls.service.documents import CHANGED_MEANWHILE
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
@@ -22,7 +22,6 @@ class EditorHost:
     def __init__(self, server: Server, disk: Disk) -> None:
         self._server = server
         self._disk = disk
-        self._saved = SavedSources()
 
     @property
     def trusted(self) -> bool:
@@ -50,10 +49,7 @@ class EditorHost:
     def source(self, path: Path) -> Source:
         if not is_workflow(path):
             raise Refusal(f"{quoted(path.name)} is not a workflow.")
-        if document := self._server.document_at(path):
-            return self._server.source_of(document)
-        workspace = self.workspace_of(path)
-        return self._saved.source(path, workspace, self._server.agents_of(workspace))
+        return self._server.workflow_at(path)[1]
 
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
         if self.source(path).text != before.text:

@@ -18,13 +18,13 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
     def did_open(params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
         if path := path_of(item.uri):
-            server.documents[item.uri] = Document(item.uri, path, item.text, item.version, server.encoding)
+            server.hold(Document(item.uri, path, item.text, item.version, server.encoding))
             diagnostics.refresh(path)
 
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def did_change(params: types.DidChangeTextDocumentParams) -> None:
         if document := server.documents.get(params.text_document.uri):
-            server.documents[document.uri] = document.changed(params.text_document.version, params.content_changes)
+            server.hold(document.changed(params.text_document.version, params.content_changes))
             diagnostics.refresh(document.path)
             server.notify_changed()
 
@@ -37,7 +37,7 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def did_close(params: types.DidCloseTextDocumentParams) -> None:
-        if document := server.documents.pop(params.text_document.uri, None):
+        if document := server.release(params.text_document.uri):
             server.draft_bases.pop(document.path, None)
             disk.note(document.path)
             diagnostics.refresh(document.path)

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from specflow_ls.checks.finding import UNNEEDED, Finding
+from specflow_ls.checks.finding import UNNEEDED, Finding, InFile
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
 from specflow_ls.syntax.tree import Span
@@ -41,7 +41,16 @@ def to_diagnostic(server: Server, document: Document, finding: Finding) -> dict[
             {"location": {"uri": document.uri, "range": plain_range(document, span)}, "message": message}
             for span, message in finding.related
         ]
+    if finding.file and (place := _in_prompt_file(server, document, finding.file)):
+        diagnostic.setdefault("relatedInformation", []).append({"location": place, "message": "In the prompt file."})
     return diagnostic
+
+
+def _in_prompt_file(server: Server, workflow: Document, place: InFile) -> dict[str, Any] | None:
+    """None for a run's draft, whose prompts are the run's own copies."""
+    if (read := server.prompts.file_of(workflow.path, place.name)) is None:
+        return None
+    return {"uri": (file := server.closed_document(*read)).uri, "range": plain_range(file, place.span)}
 
 
 def plain_range(document: Document, span: Span) -> dict[str, Any]:

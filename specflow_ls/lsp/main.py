@@ -114,6 +114,12 @@ def serve() -> None:
         with refusals_as_errors():
             return await (await runs.commands()).pages.answer(params)
 
+    @server.feature("specflow/checkValue")
+    async def check_value(params: Any) -> str | None:
+        from specflow_ls.lsp.questions import why_unfit_value
+
+        return await anyio.to_thread.run_sync(why_unfit_value, params)
+
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def did_save(params: types.DidSaveTextDocumentParams) -> None:
         if (document := server.documents.get(params.text_document.uri)) and is_run_draft(document.path):

@@ -6,14 +6,15 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 from lsprotocol import types
 
-from specflow_ls.ide.links import attached_paths
+from specflow_ls.ide.links import attached_paths, prompt_links
 from specflow_ls.ide.outline import Entry, outline
-from specflow_ls.ide.skills import call_at
+from specflow_ls.ide.skills import call_at, call_in_prompt
 from specflow_ls.ide.source import Source
-from specflow_ls.ide.symbols import Occurrence
+from specflow_ls.ide.symbols import Symbol
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.views import View, answering
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import parse
 from specflow_ls.workflow.agent_file import USER_FILE
@@ -29,6 +30,7 @@ _SYMBOL_KINDS = {
     "step": types.SymbolKind.Function,
     "gate": types.SymbolKind.Enum,
     "branch": types.SymbolKind.EnumMember,
+    "output": types.SymbolKind.Field,
 }
 _TOKEN_TYPES = {
     "node": "function",
@@ -37,39 +39,35 @@ _TOKEN_TYPES = {
     "variable": "variable",
     "tag": "parameter",
     "input": "keyword",
+    "let": "variable",
+    "output": "variable",
+    "run": "keyword",
+    "field": "property",
+    "fact": "property",
 }
-_LEGEND = types.SemanticTokensLegend(list(_TOKEN_TYPES.values()), ["declaration"])
+_LEGEND = types.SemanticTokensLegend([*dict.fromkeys(_TOKEN_TYPES.values())], ["declaration"])
 
 
 def register(server: Server, disk: Disk) -> None:
-    def uses(document: Document, source: Source, position: types.Position) -> list[Occurrence]:
-        found = source.symbols.at(document.offset(position))
-        return source.symbols.of(found.symbol) if found else []
+    @answering(server, types.TEXT_DOCUMENT_DEFINITION)
+    def definition(views: list[View], params: types.DefinitionParams) -> list[types.Location]:
+        return _each_once([place for view in views for place in _definitions(server, view, params.position)])
 
-    @server.answers(types.TEXT_DOCUMENT_DEFINITION)
-    def definition(document: Document, source: Source, params: types.DefinitionParams) -> list[types.Location]:
-        found = uses(document, source, params.position)
-        if not found and source.facts.skills and (call := call_at(source.text, document.offset(params.position))):
-            top, skill = types.Position(0, 0), source.facts.skills.by_name.get(call[1])
-            return [types.Location(server.uri_of(Path(skill.path)), types.Range(top, top))] if skill else []
-        if found and found[0].symbol.kind == "agent":
-            return _agent_entries(server, document, found[0].symbol.name)
-        return [document.location(use.span) for use in found if use.defines]
+    @answering(server, types.TEXT_DOCUMENT_REFERENCES)
+    def references(views: list[View], params: types.ReferenceParams) -> list[types.Location]:
+        found = []
+        for view in views:
+            named = (one.symbol for one in view.at(params.position) if one.symbol.kind != "part")
+            uses = (use for symbol in named for use in view.all_symbols.of(symbol))
+            found += view.locations(use for use in uses if params.context.include_declaration or not use.defines)
+        return _each_once(found)
 
-    @server.answers(types.TEXT_DOCUMENT_REFERENCES)
-    def references(document: Document, source: Source, params: types.ReferenceParams) -> list[types.Location]:
-        found = uses(document, source, params.position)
-        return [document.location(use.span) for use in found if params.context.include_declaration or not use.defines]
-
-    @server.answers(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
-    def highlights(
-        document: Document, source: Source, params: types.DocumentHighlightParams
-    ) -> list[types.DocumentHighlight]:
-        kinds = {True: types.DocumentHighlightKind.Write, False: types.DocumentHighlightKind.Read}
-        return [
-            types.DocumentHighlight(document.range(use.span), kinds[use.defines])
-            for use in uses(document, source, params.position)
-        ]
+    @answering(server, types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
+    def highlights(views: list[View], params: types.DocumentHighlightParams) -> list[types.DocumentHighlight]:
+        view, kinds = views[0], {True: types.DocumentHighlightKind.Write, False: types.DocumentHighlightKind.Read}
+        named = (one.symbol for one in view.at(params.position) if one.symbol.kind != "part")
+        uses = {use.span: use.defines for symbol in named for use in view.symbols.of(symbol) if use.file == view.file}
+        return [types.DocumentHighlight(view.document.range(span), kinds[defines]) for span, defines in uses.items()]
 
     @server.answers(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
     def symbols(
@@ -79,22 +77,23 @@ def register(server: Server, disk: Disk) -> None:
             return [_nested(document, entry) for entry in outline(source.root)]
         return _flat(document, outline(source.root), "")
 
-    @server.answers(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND)
-    def semantic_tokens(document: Document, source: Source, _: object) -> types.SemanticTokens:
-        data, line, column, end, kinds = [], 0, 0, 0, list(_TOKEN_TYPES)
-        for use in source.symbols.all:
+    @answering(server, types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND)
+    def semantic_tokens(views: list[View], _: object) -> types.SemanticTokens:
+        data, line, column, end, view = [], 0, 0, 0, views[0]
+        document, symbols = view.document, view.symbols
+        for use in (use for use in symbols.all if use.file == view.file):
             (at_line, at), (end_line, to) = map(document.lines.position, use.whole)
             if (
-                use.symbol.kind in kinds
+                use.symbol.kind in _TOKEN_TYPES
                 and use.whole.start >= end
                 and at_line == end_line
-                and source.symbols.is_known(use.symbol)
+                and symbols.is_known(use.symbol)
             ):
                 data += [
                     at_line - line,
                     at - (column if at_line == line else 0),
                     to - at,
-                    kinds.index(use.symbol.kind),
+                    _LEGEND.token_types.index(_TOKEN_TYPES[use.symbol.kind]),
                     int(use.defines),
                 ]
                 line, column, end = at_line, at, use.whole.end
@@ -106,6 +105,10 @@ def register(server: Server, disk: Disk) -> None:
         for span, name in dict.fromkeys(attached_paths(source.root)):
             with suppress(OSError, ValueError):
                 found.append(types.DocumentLink(document.range(span), (root / name).resolve(strict=True).as_uri()))
+        view = View(server, document, source)
+        for span, name in dict.fromkeys(prompt_links(source.root)):
+            if file := view.document_of(name):
+                found.append(types.DocumentLink(document.range(span), file.uri))
         return found
 
     @server.feature(types.WORKSPACE_SYMBOL)
@@ -120,6 +123,26 @@ def register(server: Server, disk: Disk) -> None:
                     document, [entry for section in sections for entry in section.children], workflow_id(path)
                 )
         return [symbol for symbol in found if _matches(params.query, symbol.name)]
+
+
+def _definitions(server: Server, view: View, position: types.Position) -> list[types.Location]:
+    source, offset, top = view.source, view.document.offset(position), types.Range(*[types.Position(0, 0)] * 2)
+    if found := view.at(position):
+        if found[0].symbol.kind == "agent":
+            return _agent_entries(server, view.workflow, found[0].symbol.name)
+        # What every node has is written nowhere, so it leads to the node.
+        named = (Symbol("node", one.symbol.owner) if one.symbol.kind == "fact" else one.symbol for one in found)
+        return view.locations(use for symbol in named for use in source.symbols.definitions(symbol))
+    for span, name in () if view.file else prompt_links(source.root):
+        if span.start <= offset <= span.end and (file := view.document_of(name)):
+            return [types.Location(file.uri, top)]
+    call = call_in_prompt(view.document.text, offset) if view.file else call_at(source.text, offset)
+    skill = source.facts.skills.by_name.get(call[1]) if call and source.facts.skills else None
+    return [types.Location(server.uri_of(Path(skill.path)), top)] if skill else []
+
+
+def _each_once(places: list[types.Location]) -> list[types.Location]:
+    return [*{(one.uri, one.range.start.line, one.range.start.character): one for one in places}.values()]
 
 
 def _matches(query: str, name: str) -> bool:

@@ -23,6 +23,8 @@ from specflow_ls.service.replies import describe_variables
 from specflow_ls.text import inert
 from specflow_ls.workflow.forms import FormField
 from specflow_ls.workflow.model import Variable
+from specflow_ls.workflow.output_schema import schema_fault
+from specflow_ls.workflow.variables import why_unfit
 from specflow_ls.workspace.local_files import PRIVATE_FILE
 from specflow_ls.workspace.writing import replace_file
 
@@ -90,6 +92,15 @@ async def ask_variables(server: Server, uri: str, variables: dict[str, Variable]
     described = describe_variables(variables)
     values = await server.protocol.send_request_async("specflow/ask", {"uri": uri, "variables": described})
     return {str(name): str(value) for name, value in values.items()} if isinstance(values, dict) else None
+
+
+def why_unfit_value(params: Any) -> str | None:
+    """For a form, while a value is typed. `params` has the variable's `schema`, and the `value` as text."""
+    match params:
+        case {"schema": dict(schema), "value": str(value)} if schema_fault(schema) is None:
+            why = why_unfit(Variable.model_validate({"schema": schema}), value)
+            return why and f"The value {why}."
+    return None
 
 
 async def open_terminal(server: Server, terminal: Terminal) -> None:

@@ -17,8 +17,10 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.runs.observe import NodeChange, Run, lost_session, tell_revision
 from specflow_ls.runs.store.log import Entry, LogReader
 from specflow_ls.runs.work_branches import where_work_is
+from specflow_ls.text import counted, one_line, quoted
 
 _MOST_ENTRIES_AT_ONCE = 500  # so that a flood of output delays no request
+_MOST_FAILURES = 3
 
 
 class Reporter:
@@ -88,11 +90,13 @@ class Reporter:
                 if run.header.checkout
                 else ""
             )
-            tell(
-                self._server,
-                f"{what} {error or ''}".strip(),
-                types.MessageType.Error if error else types.MessageType.Info,
-            )
+            what += f" {error}" if error else ""
+            for failure in (handled := run.record.handled)[:_MOST_FAILURES]:
+                what += f" Step {quoted(failure.node)} failed, and took its error edge: {one_line(failure.error, 120)}"
+            if (more := len(handled) - _MOST_FAILURES) > 0:
+                what += f" And {counted(more, 'more handled failure')}."
+            level = types.MessageType.Warning if handled else types.MessageType.Info
+            tell(self._server, what, types.MessageType.Error if error else level)
 
     def _present_nodes(self, names: list[Address]) -> None:
         for name in names:

@@ -1,14 +1,25 @@
 """Requests that change a workflow: rename and code actions."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
 from lsprotocol import types
 
 from specflow_ls.ide.source import Source
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.findings import to_diagnostic
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.views import View, answering
+from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.tree import Span
+from specflow_ls.text import quoted
 from specflow_ls.workspace.layout import is_run_draft
+
+if TYPE_CHECKING:
+    from specflow_ls.ide.actions import Action
 
 _KINDS = {"quickfix": types.CodeActionKind.QuickFix, "refactor": types.CodeActionKind.RefactorRewrite}
 # Editors ask at each move of the cursor, and each refactoring is tried out. Past this size one has to ask.
@@ -18,44 +29,62 @@ _LARGEST_UNASKED = 50_000
 def register(server: Server) -> None:
     """The features are imported when first used, which keeps them out of the server's start."""
 
-    @server.answers(types.TEXT_DOCUMENT_PREPARE_RENAME)
-    def prepare_rename(document: Document, source: Source, params: types.PrepareRenameParams) -> types.Range | None:
+    @answering(server, types.TEXT_DOCUMENT_PREPARE_RENAME)
+    def prepare_rename(views: list[View], params: types.PrepareRenameParams) -> types.Range | None:
         from specflow_ls.ide.rename import renamable
 
-        offset = document.offset(params.position)
-        found = renamable(source, offset)
+        document, offset = views[0].document, views[0].document.offset(params.position)
+        found = renamable(views[0].symbols, offset, views[0].file)
         # The range must hold the cursor, which may be on a token's prefix. A new name may keep that prefix.
         return found and document.range(found.span if found.span.start <= offset <= found.span.end else found.whole)
 
-    @server.answers(types.TEXT_DOCUMENT_RENAME)
-    def rename_symbol(document: Document, source: Source, params: types.RenameParams) -> types.WorkspaceEdit:
+    @answering(server, types.TEXT_DOCUMENT_RENAME)
+    def rename_symbol(views: list[View], params: types.RenameParams) -> types.WorkspaceEdit:
         from specflow_ls.ide.rename import rename
 
-        return _edit(document, rename(source, document.offset(params.position), params.new_name))
+        view = views[0]
+        edits = rename(view.source, view.document.offset(params.position), params.new_name, view.file, view.tests)
+        for path in filter(None, (view.path_of(file) for file in edits if file in view.source.files)):
+            for other in (one for one in server.prompts.workflows_of(path) if one != view.workflow.path):
+                raise Refusal(f"This would change the prompt file {quoted(path.name)}, which {other.name} uses too.")
+        return _edit(server, view, edits, {})
 
-    @server.answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=list(_KINDS.values())))
-    def code_actions(document: Document, source: Source, params: types.CodeActionParams) -> list[types.CodeAction]:
-        from specflow_ls.ide.actions import quick_fixes, refactoring_actions
+    @answering(server, types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[*_KINDS.values()]))
+    def code_actions(views: list[View], params: types.CodeActionParams) -> list[types.CodeAction]:
+        offered = (action for view in views for action in _actions(server, view, params))
+        return [*{action.title: action for action in offered}.values()] if views[0].file else [*offered]
 
-        def wanted(kind: str) -> bool:
-            return params.context.only is None or any(_KINDS[kind].startswith(only) for only in params.context.only)
 
-        selection, offered = document.span(params.range), []
-        actions = list(quick_fixes(source, selection)) if wanted("quickfix") else []
-        unasked = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
-        if wanted("refactor") and not (unasked and len(document.text) > _LARGEST_UNASKED):
-            actions += refactoring_actions(source, selection.start)
-        for action in actions:
-            diagnostic = action.finding and to_diagnostic(server, document, action.finding)
-            if diagnostic or not action.finding:
-                fixes = [server.structure(diagnostic, types.Diagnostic)] if diagnostic else None
-                offered.append(
-                    types.CodeAction(action.title, _KINDS[action.kind], fixes, edit=_edit(document, action.edits))
-                )
-        if wanted("quickfix") and _agent_could_fix(server, document, source, selection):
-            chat = types.Command("Fix with agent", "specflow.chat", arguments=[{"uri": document.uri, "action": "fix"}])
-            offered.append(types.CodeAction(chat.title, _KINDS["quickfix"], command=chat))
-        return offered
+def _actions(server: Server, view: View, params: types.CodeActionParams) -> list[types.CodeAction]:
+    from specflow_ls.ide.actions import quick_fixes, refactoring_actions
+
+    def wanted(kind: str) -> bool:
+        return params.context.only is None or any(_KINDS[kind].startswith(only) for only in params.context.only)
+
+    document, source = view.document, view.source
+    selection, offered = document.span(params.range), []
+    actions = list(quick_fixes(source, selection, view.file)) if wanted("quickfix") else []
+    unasked = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
+    if wanted("refactor") and not view.file and not (unasked and len(document.text) > _LARGEST_UNASKED):
+        actions += refactoring_actions(source, selection.start)
+    for action in actions:
+        with suppress(Refusal):  # the client or a run's draft cannot take its edit
+            offered += _as_code_action(server, view, action)
+    if wanted("quickfix") and not view.file and _agent_could_fix(server, document, source, selection):
+        chat = types.Command("Fix with agent", "specflow.chat", arguments=[{"uri": document.uri, "action": "fix"}])
+        offered.append(types.CodeAction(chat.title, _KINDS["quickfix"], command=chat))
+    return offered
+
+
+def _as_code_action(server: Server, view: View, action: "Action") -> list[types.CodeAction]:
+    """Empty for a finding that the user has turned off."""
+    if (finding := action.finding) and finding.file and view.file:
+        finding = replace(finding, span=finding.file.span, related=[], file=None)
+    if not (diagnostic := finding and to_diagnostic(server, view.document, finding)) and finding:
+        return []
+    fixes = [server.structure(diagnostic, types.Diagnostic)] if diagnostic else None
+    edit = _edit(server, view, {"": action.edits, **action.files}, action.created)
+    return [types.CodeAction(action.title, _KINDS[action.kind], fixes, edit=edit)]
 
 
 def _agent_could_fix(server: Server, document: Document, source: Source, selection: Span) -> bool:
@@ -70,5 +99,29 @@ def _agent_could_fix(server: Server, document: Document, source: Source, selecti
     )
 
 
-def _edit(document: Document, edits: list[Edit]) -> types.WorkspaceEdit:
-    return types.WorkspaceEdit(changes={document.uri: document.text_edits(edits)})
+def _edit(
+    server: Server, view: View, edits: Mapping[str, list[Edit]], created: Mapping[str, str]
+) -> types.WorkspaceEdit:
+    changes = {}
+    for file in (file for file in edits if edits[file]):
+        if (document := view.document_of(file)) is None:
+            raise Refusal(f"This would change the prompt file {quoted(file)}, which is fixed once a run has begun.")
+        changes[document.uri] = document.text_edits(edits[file])
+    if not created:
+        return types.WorkspaceEdit(changes=changes)
+    steps: list[Any] = []
+    for file, text in created.items():
+        if (path := view.path_of(file)) is None or not _can_create(server):
+            raise Refusal(f"The file {quoted(file)} cannot be created from here.")
+        steps.append(types.CreateFile((new := server.closed_document(path, "")).uri))
+        changes = {new.uri: new.text_edits([Edit(Span(0, 0), text)])} | changes
+    for uri, each in changes.items():
+        steps.append(types.TextDocumentEdit(types.OptionalVersionedTextDocumentIdentifier(uri, None), each))
+    return types.WorkspaceEdit(document_changes=steps)
+
+
+def _can_create(server: Server) -> bool:
+    workspace = server.client_capabilities.workspace
+    return bool(
+        workspace and workspace.workspace_edit and "create" in (workspace.workspace_edit.resource_operations or ())
+    )

@@ -14,14 +14,16 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path
 
 from specflow_ls import __version__
-from specflow_ls.checks.context import KnownAgents
+from specflow_ls.checks.context import Facts, KnownAgents
 from specflow_ls.ide.source import Source
 from specflow_ls.lsp.documents import Document, path_of
 from specflow_ls.lsp.messages import as_plain_text, tell
+from specflow_ls.lsp.prompt_index import PromptIndex
 from specflow_ls.lsp.protocol import Protocol, plain_converter
 from specflow_ls.refusal import Refusal
+from specflow_ls.service.documents import SavedSources
 from specflow_ls.workspace.agent_files import AgentsCache
-from specflow_ls.workspace.layout import Workspace, find_workspace, is_workflow
+from specflow_ls.workspace.layout import Workspace, find_workspace, is_run_draft, is_workflow
 from specflow_ls.workspace.workflow_files import are_current, facts_for
 
 _T = TypeVar("_T")
@@ -45,6 +47,9 @@ class Server(LanguageServer):
         self.trusted = True
         self.tells_endings = True
         self.cursor: tuple[str, types.Position] | None = None
+        self.prompts = PromptIndex()
+        self._texts: dict[Path, str] = {}  # one object, so that facts see an edit to a prompt file
+        self.saved = SavedSources(self._texts)
         self._changed = asyncio.Event()
         self._agents = AgentsCache()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -65,7 +70,17 @@ class Server(LanguageServer):
 
     @property
     def buffers(self) -> dict[Path, str]:
-        return {document.path: document.text for document in self.documents.values()}
+        return self._texts.copy()
+
+    def hold(self, document: Document) -> None:
+        self.documents[document.uri], self._texts[document.path] = document, document.text
+
+    def release(self, uri: str) -> Document | None:
+        if document := self.documents.pop(uri, None):
+            del self._texts[document.path]
+            if twin := self.document_at(document.path):  # under another spelling of its URI
+                self.hold(twin)
+        return document
 
     async def show(self, params: types.ShowDocumentParams) -> bool:
         """Whether the client has done so."""
@@ -101,8 +116,24 @@ class Server(LanguageServer):
         workspace = self.workspace_of(document.path)
         agents = self.agents_of(workspace)
         if document.source is None or not are_current(document.source.facts, workspace, agents):
-            document.source = Source(document.text, facts_for(document.path, workspace.root, agents))
+            document.source = Source(document.text, self.facts_of(document.path))
         return document.source
+
+    def facts_of(self, path: Path) -> Facts:
+        workspace = self.workspace_of(path)
+        if is_run_draft(path):
+            from specflow_ls.service.drafts import facts_of_draft
+
+            return facts_of_draft(path, self.agents_of(workspace))
+        return facts_for(path, workspace.root, self.agents_of(workspace), self._texts)
+
+    def workflow_at(self, path: Path) -> tuple[Document, Source]:
+        """Open or closed. Refuses one that cannot be read."""
+        if document := self.document_at(path):
+            return document, self.source_of(document)
+        workspace = self.workspace_of(path)
+        source = self.saved.source(path, workspace, self.agents_of(workspace))
+        return self.closed_document(path, source.text), source
 
     def answers(
         self, method: str, options: object = None

@@ -1,5 +1,6 @@
 """Where a page's workflows lie: in an editor's buffers, or only on disk."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -62,13 +63,15 @@ def workspace_at(host: DocumentHost, folder: str | None) -> Workspace:
 
 
 class SavedSources:
-    def __init__(self) -> None:
+    def __init__(self, buffers: Mapping[Path, str] | None = None) -> None:
+        """`buffers` has an editor's texts of prompt files, as they are at any time."""
+        self._buffers = buffers
         self._read: dict[Path, tuple[object, Source]] = {}
 
     def source(self, path: Path, workspace: Workspace, agents: KnownAgents) -> Source:
         now, (then, source) = stamp(path), self._read.get(path, (None, None))
         if source is None or then != now or not are_current(source.facts, workspace, agents):
-            source = Source(read_workflow_text(path), facts_for(path, workspace.root, agents))
+            source = Source(read_workflow_text(path), facts_for(path, workspace.root, agents, self._buffers))
             self._read[path] = now, source
         return source
 

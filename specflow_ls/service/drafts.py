@@ -1,11 +1,14 @@
 """A run's workflow as a file to edit. Its first line names the revision that it was made from."""
 
 import re
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+from specflow_ls.checks.context import Facts, KnownAgents
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.observe import Run
-from specflow_ls.runs.revising import why_not_editable
+from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.revising import facts_of_run, why_not_editable
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.store.snapshot import first_text, present_text
@@ -14,7 +17,7 @@ from specflow_ls.text import BOM
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.layout import DRAFT_ENDING, Workspace
 from specflow_ls.workspace.local_files import PRIVATE_FILE
-from specflow_ls.workspace.workflow_files import read_workflow_text
+from specflow_ls.workspace.workflow_files import facts_for, read_workflow_text
 from specflow_ls.workspace.writing import replace_file
 
 _MARK = re.compile(r"(?m)^\ufeff?# Specflow run (\w+), revision ([0-9]{1,9})\..*\n")
@@ -69,6 +72,19 @@ def open_draft(run: Run) -> Path:
             path.rename(path.with_name(f"{free_name('not-applied', taken)}.yaml"))
     replace_file(run.folder.workspace.root, path, marked(run).encode(), mode=PRIVATE_FILE)
     return path
+
+
+def facts_of_draft(path: Path, agents: KnownAgents) -> Facts:
+    """Those that the edit will be held to. The run is read only if the text names a prompt file."""
+    folder = folder_of_draft(path)
+    of_run = cache(lambda: facts_of_run(folder, open_run(folder).record, agents))
+
+    def read_prompt(name: str) -> str:
+        read = of_run().read_prompt
+        assert read, "a run's facts have its prompt files"
+        return read(name)
+
+    return replace(facts_for(path, folder.workspace.root, agents), read_prompt=read_prompt)
 
 
 def folder_of_draft(path: Path) -> RunFolder:

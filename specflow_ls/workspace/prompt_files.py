@@ -2,15 +2,48 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted
+from specflow_ls.workspace.layout import absolute, stamp
 from specflow_ls.workspace.reading import MB, read_text
 
 
 def prompt_path(workflow: Path, name: str) -> Path:
     return Path(os.path.normpath(workflow.absolute().parent / name.replace("\\", "/")))
+
+
+class PromptFiles:
+    """Reads them for one workflow, and can tell whether any has changed since. `buffers` may change meanwhile."""
+
+    def __init__(self, workflow: Path, root: Path, buffers: Mapping[Path, str]) -> None:
+        self._workflow = workflow
+        self._root = root
+        self._buffers = buffers
+        self._seen: dict[Path, object] = {}
+
+    def __call__(self, name: str) -> str:
+        state = self._state(path := self.path_of(name))
+        self._seen.setdefault(path, state)
+        held = {prompt_path(self._workflow, name): state} if isinstance(state, str) else {}
+        return read_prompt_file(self._workflow, self._root, held, name)
+
+    def path_of(self, name: str) -> Path:
+        """As an editor's documents are named."""
+        path = prompt_path(self._workflow, name)
+        with suppress(OSError, ValueError, RuntimeError):  # the last is for a loop of links
+            return absolute(path)
+        return path
+
+    def are_current(self) -> bool:
+        return all(self._state(path) == seen for path, seen in self._seen.copy().items())
+
+    def _state(self, path: Path) -> object:
+        with suppress(ValueError):
+            return stamp(path) if (text := self._buffers.get(path)) is None else text
+        return None
 
 
 def read_prompt_file(workflow: Path, root: Path, buffers: Mapping[Path, str], name: str) -> str:

@@ -67,7 +67,7 @@ class OpenSuite:
 
     def _analyse(self, workspace: Workspace, path: Path, buffers: dict[Path, str]) -> Analysis:
         # No agent takes part, so the agent files do not count.
-        analysis = analyse_text(path, workspace.root, KnownAgents(), buffers.get(path))
+        analysis = analyse_text(path, workspace.root, KnownAgents(), buffers.get(path), buffers)
         if analysis.errors:
             self._obstacle = f"{workspace.relative(path)} has errors: {analysis.errors[0].message}"
         return analysis

@@ -3,7 +3,6 @@
 import errno
 import os
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
 from specflow_ls.checks.analysis import Analysis, analyse
@@ -13,7 +12,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.syntax.tree import Span, Tree
 from specflow_ls.workspace.layout import Workspace, in_workflow_folder, is_workflow, workflow_id
-from specflow_ls.workspace.prompt_files import read_prompt_file
+from specflow_ls.workspace.prompt_files import PromptFiles
 from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.skills import known_skills
 
@@ -26,12 +25,13 @@ def facts_for(path: Path, root: Path, agents: KnownAgents, buffers: Mapping[Path
         own_id,
         lambda name: os.path.isfile(root / name),
         known_skills(Workspace(root)),
-        partial(read_prompt_file, path, root, {} if buffers is None else buffers),
+        PromptFiles(path, root, {} if buffers is None else buffers),
     )
 
 
 def are_current(facts: Facts, workspace: Workspace, agents: KnownAgents) -> bool:
-    return facts.agents is agents and facts.skills is known_skills(workspace)
+    has_same_prompts = not isinstance(facts.read_prompt, PromptFiles) or facts.read_prompt.are_current()
+    return facts.agents is agents and facts.skills is known_skills(workspace) and has_same_prompts
 
 
 class Unreadable(Refusal):
@@ -61,13 +61,20 @@ def read_workflow_text(path: Path, *, named: bool = False) -> str:
 
 
 def analyse_file(path: Path, root: Path, agents: KnownAgents) -> Analysis:
+    return analyse_saved(path, facts_for(path, root, agents))
+
+
+def analyse_saved(path: Path, facts: Facts) -> Analysis:
     try:
         # A file that no search would find is one that the user has named, such as /dev/stdin.
-        return analyse(read_workflow_text(path, named=not is_workflow(path)), facts_for(path, root, agents))
+        return analyse(read_workflow_text(path, named=not is_workflow(path)), facts)
     except Unreadable as fault:
         return fault.analysis
 
 
-def analyse_text(path: Path, root: Path, agents: KnownAgents, buffer: str | None) -> Analysis:
-    """An editor's text, or else the file's."""
-    return analyse_file(path, root, agents) if buffer is None else analyse(buffer, facts_for(path, root, agents))
+def analyse_text(
+    path: Path, root: Path, agents: KnownAgents, buffer: str | None, buffers: Mapping[Path, str] | None = None
+) -> Analysis:
+    """An editor's text, or else the file's. `buffers` has the editor's texts of prompt files."""
+    facts = facts_for(path, root, agents, buffers)
+    return analyse_saved(path, facts) if buffer is None else analyse(buffer, facts)

@@ -48,10 +48,11 @@ edges:
 
 
 def offered(text):
+    """Without the names of nodes and of the run, which have tests of their own."""
     return {
         item.label: item
         for item in complete(text.replace("$0", ""), text.index("$0"), FACTS.agents, FILES.get)
-        if item.kind != "snippet"
+        if item.kind != "snippet" and not (item.kind == "token" and "." in item.label)
     }
 
 

@@ -19,7 +19,7 @@ from tests.support.styles import STYLES, load, wide
 
 
 def renamed(text, at, name):
-    return apply_edits(text, rename(Source(text, FACTS), text.index(at) + len(at) - 1, name))
+    return apply_edits(text, rename(Source(text, FACTS), text.index(at) + len(at) - 1, name)[""])
 
 
 @pytest.mark.parametrize(
@@ -263,6 +263,7 @@ def test_migration_keeps_the_tighter_of_two_bounds():
 
 @pytest.mark.parametrize("base", [LINE, LINE.partition("  - from")[0]])
 def test_a_blank_line_under_edges_offers_an_edge(base):
-    (item,) = complete(base + "  ", len(base) + 2, FACTS.agents, list)
-    text = apply_edits(base + "  ", [Edit(item.span, re.sub(r"\$\{\d:(.*?)\}", r"\1", item.text))])
-    assert load(text)["edges"][-1] == {"from": "node", "to": "node"}
+    items = complete(base + "  ", len(base) + 2, FACTS.agents, list)
+    texts = [apply_edits(base + "  ", [Edit(one.span, re.sub(r"\$\{\d:(.*?)\}", r"\1", one.text))]) for one in items]
+    plain = {"from": "node", "to": "node"}
+    assert [load(text)["edges"][-1] for text in texts] == [plain, plain | {"branch": "error"}]

@@ -24,6 +24,7 @@ NOTIFICATIONS = [
 REQUESTS = [
     "specflow/ask",
     "specflow/openTerminal",
+    types.CLIENT_REGISTER_CAPABILITY,
     types.WINDOW_SHOW_MESSAGE_REQUEST,
     types.WINDOW_SHOW_DOCUMENT,
     types.WORKSPACE_APPLY_EDIT,

@@ -35,6 +35,16 @@ export class Actions {
     if (file) await this.start({ uri: `${file}`, rehearse, dynamic });
   }
 
+  async runWithAgents(target: Target): Promise<void> {
+    const file = this.workflow(target);
+    if (file) await this.start({ uri: `${file}`, choose: true });
+  }
+
+  continueWithAgents(target: Target): Promise<void> {
+    const fits = (run: RunRow) => controlsOf(run).includes("continue");
+    return this.onRun("continue", target, "run to continue", fits, { choose: true });
+  }
+
   async showGraph(target: Target): Promise<void> {
     const file = this.workflow(target);
     if (file) await this.graphs.show(file, target instanceof Item ? target.about.run?.id : undefined);
@@ -95,10 +105,16 @@ export class Actions {
     if (chosen) await this.server.execute("specflow.resumeSession", { runId: chosen.run?.id, session: chosen.session });
   }
 
-  private async onRun(command: string, target: Target, what: string, fits: (run: RunRow) => boolean): Promise<void> {
+  private async onRun(
+    command: string,
+    target: Target,
+    what: string,
+    fits: (run: RunRow) => boolean,
+    more = {},
+  ): Promise<void> {
     const choices = async () => (await this.runs()).filter(fits).map((run) => ({ ...listed(run), run }));
     const chosen = target instanceof Item ? target.about : await choose(await choices(), what);
-    if (chosen) await this.server.execute(`specflow.${command}`, { runId: chosen.run?.id });
+    if (chosen) await this.server.execute(`specflow.${command}`, { runId: chosen.run?.id, ...more });
   }
 
   private async start(argument: Record<string, unknown>): Promise<unknown> {

@@ -41,6 +41,8 @@ export function activate(context: ExtensionContext): void {
     exportGraph: (target) => actions.exportGraph(target),
     resume: (target) => actions.resume(target),
     runDynamically: (target) => actions.run(target, false, true),
+    runWithAgents: (target) => actions.runWithAgents(target),
+    continueWithAgents: (target) => actions.continueWithAgents(target),
     editRun: (target) => actions.editRun(target),
     createWithAgent: () => actions.createWithAgent(),
     adaptWithAgent: (target) => actions.adaptWithAgent(target),

@@ -57,11 +57,16 @@ export const RUN_STATUS = new NotificationType<RunStatus>("specflow/runStatus");
 export const NODE_STATUS = new NotificationType<NodeStatus>("specflow/nodeStatus");
 export const OUTPUT = new NotificationType<Output>("specflow/output");
 export const ASK = new RequestType<Ask, Record<string, string> | null, void>("specflow/ask");
+export const CHECK_VALUE = new RequestType<{ schema: object; value: string }, string | null, void>(
+  "specflow/checkValue",
+);
 export const OPEN_TERMINAL = new RequestType<Terminal, void, void>("specflow/openTerminal");
 
 export const CAPABILITIES: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { specflow: { terminal: true, ask: true, status: true, diff: true } };
+    capabilities.experimental = {
+      specflow: { terminal: true, ask: true, status: true, diff: true, promptFiles: true },
+    };
   },
   initialize() {},
   getState: () => ({ kind: "static" }),

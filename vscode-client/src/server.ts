@@ -100,7 +100,9 @@ export class Server {
       },
     );
     client.registerFeature(protocol.CAPABILITIES);
-    client.onRequest(protocol.ASK, askVariables);
+    client.onRequest(protocol.ASK, (asked) =>
+      askVariables(asked, (schema, value) => client.sendRequest(protocol.CHECK_VALUE, { schema, value })),
+    );
     client.onRequest(protocol.OPEN_TERMINAL, openTerminal);
     client.onNotification(protocol.RUN_STATUS, (run) => this.runStatus.fire(run));
     client.onNotification(protocol.NODE_STATUS, (node) => this.nodeStatus.fire(node));

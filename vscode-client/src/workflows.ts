@@ -11,6 +11,7 @@ export const SELECTOR = PATTERNS.map((pattern) => ({ scheme: "file", pattern }))
 const TASK_FILES = { scheme: "file", pattern: "**/openspec/changes/*/tasks.md" };
 export const TEST_FILES = { scheme: "file", pattern: `**/${FOLDER}/**/tests/*.{yaml,yml}` };
 // Specs lie in a folder that is a setting, so the server has to see each file to know. Skills are among these too.
+// The server asks for prompt files with other endings by name.
 export const MARKDOWN_FILES = { scheme: "file", pattern: "**/*.md" };
 export const MANIFESTS = { scheme: "file", pattern: "**/.aflow/.specflow/design/projects/*/manifest.json" };
 export const AGENT_FILES = { scheme: "file", pattern: "**/{agent-servers,agent-servers.local}.json" };

@@ -1,0 +1,72 @@
+"""The names that cannot be renamed, because something out of the editor's reach knows them too."""
+
+from collections.abc import Iterator
+
+from specflow_ls.ide.schema_fields import owner_of
+from specflow_ls.ide.source import Source
+from specflow_ls.ide.symbols import Symbol
+from specflow_ls.ide.tracing import Tracer
+from specflow_ls.refusal import Refusal
+from specflow_ls.text import one_line, quoted
+from specflow_ls.workflow.expressions import Key, Term, read_expression
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.names import field_type, names_at, sites, token_meaning
+from specflow_ls.workflow.nodes import Check, Command, Step
+from specflow_ls.workflow.tokens import PREFIX, TOKEN, texts_of, token_name
+from specflow_ls.workflow.value_types import ValueType
+
+
+def check_renamable(source: Source, symbol: Symbol) -> None:
+    assert source.graph, "a text with names has a graph"
+    if symbol.kind == "part":
+        raise Refusal(f"For another node, {quoted(symbol.name)} is a part that no schema names.")
+    if symbol.kind in ("fact", "run", "input", "agent"):
+        raise Refusal(f"For another node, {quoted(symbol.name)} is a name that this workflow does not define.")
+    reasons = {"branch": _of_branch, "field": _of_field}.get(symbol.kind)
+    for why in reasons(source, source.graph, symbol) if reasons else ():
+        raise Refusal(f"{quoted(symbol.name)} cannot be renamed safely. {why}")
+
+
+def _of_branch(source: Source, graph: Graph, branch: Symbol) -> Iterator[str]:
+    node = graph.nodes.get(branch.owner)
+    if isinstance(node, Step) or (isinstance(node, Check) and branch.name in (node.GOOD, node.BAD)):
+        yield f"Every {node.kind} has this branch."
+    for site in sites(graph):
+        is_given = isinstance(graph.nodes.get(site.node or ""), Command) and not (site.is_expression or site.is_after)
+        if is_given and any(name[:3] == ("node", branch.owner, "branch") for name in names_at(graph, site)):
+            yield f"The program of {quoted(site.node or '')} is given the branch's name."
+
+
+def _of_field(source: Source, graph: Graph, field: Symbol) -> Iterator[str]:
+    section, owner = owner_of(field)
+    if section == "nodes" and isinstance(graph.nodes.get(owner), Command):
+        yield f"The program of {quoted(owner)} prints it."
+    for name, node in graph.nodes.items():
+        if isinstance(node, Command) and any(source.fields.is_within(field, one) for one in _given(graph, name)):
+            yield f"The program of {quoted(name)} is given JSON that has it."
+    for site in (site for site in sites(graph) if site.is_expression and field.name in site.text):
+        if isinstance(term := read_expression(site.text), Term):
+            (tracer := Tracer(graph, site.node)).trace(site.text)
+            lost = (key for key in _keys_in(term) if key not in tracer.parts or not tracer.parts[key][0].fields)
+            if any(field.name in str(key.value).split(".") for key in lost):
+                yield f"This expression may read it in a way that cannot be followed: {one_line(site.text, 100)}"
+
+
+def _given(graph: Graph, command: str) -> Iterator[ValueType]:
+    for token in map(token_name, TOKEN.finditer(" ".join(texts_of(graph.nodes[command]).values()))):
+        if token_meaning(graph, command, token):
+            yield Tracer(graph, command).type_of(token.removeprefix(PREFIX).split("."))
+    for edge in (graph.edges[index] for index in graph.incoming[command]):
+        if edge.transmit and edge.carry == "output" and not edge.handoff_prompt:
+            yield field_type(graph, edge.from_, "output")
+
+
+def _keys_in(whole: Term) -> Iterator[Key]:
+    """The words that may pick a field, other than what every node has, such as its `status`."""
+    for term in whole.walk():
+        yield from term.keys[2:]
+        picks = term.op == "get" or (
+            term.op == "filter" and term.value in ("selectattr", "rejectattr", "map", "sort", "join", "sum")
+        )
+        words = term.args[1:] if picks else term.args[:1] if (term.op, term.value) == ("test", "in") else ()
+        yield from (Key(word.value, word.span) for word in words if word and word.op == "const")
