@@ -109,7 +109,7 @@ def turn_lens(source: Source) -> list[Lens]:
     elif turns.rests_on == "variables":
         bounds = (bound_variable(one) for node in analysis.graph.nodes.values() for one in branches_of(node).values())
         variables = analysis.graph.workflow.variables
-        if all(variables[name].default_value.strip() for name in bounds if name):
+        if all(name in variables and variables[name].default_value.strip() for name in bounds if name):
             title += ", with the default bounds"
         else:
             title = f"at least {counted(turns.fewest, 'agent turn')}, and as many as the variables allow"

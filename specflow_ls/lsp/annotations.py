@@ -33,7 +33,7 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
         from specflow_ls.ide.cases import case_lenses
         from specflow_ls.ide.lenses import SHOW_GRAPH, lenses, turn_lens
-        from specflow_ls.runs.store.snapshot import is_edited
+        from specflow_ls.lsp.drafts import has_edits
         from specflow_ls.workspace.known_agents import native_names
 
         if (tasks := server.documents.get(params.text_document.uri)) and is_tasks_file(tasks.path) and server.trusted:
@@ -45,7 +45,7 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
             return None
         source, runs = server.source_of(document), await runs_of(document.path)
         root, turns = await run_sync(lambda: (source.root, turn_lens(source)))
-        edited = bool(runs) and runs[0].record.can_continue and is_edited(runs[0].folder, document.text)
+        edited = bool(runs) and runs[0].record.can_continue and has_edits(runs[0], source.analysis)
         agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
         found = [*lenses(root, document.uri, runs, agents, edited=edited), *turns]
         if is_run_draft(document.path):
@@ -82,7 +82,7 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
                 view.document.offset(params.position),
             )
             if found := await run_sync(
-                hover, view.source, offset, last_run, view.file, view.tests if view.file else {}
+                hover, view.source, offset, last_run, view.file, view.tests if view.is_of_tests else {}
             ):
                 texts.append(found[1])
                 where = view.document.range(found[0])

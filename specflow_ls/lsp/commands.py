@@ -28,10 +28,10 @@ from specflow_ls.runs.changes import changes_of, patch_of
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.index import statuses
-from specflow_ls.runs.observe import Run
+from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.status import Status, describe_change
-from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
+from specflow_ls.runs.store.snapshot import note_on_edits
 from specflow_ls.service import control
 from specflow_ls.service.arguments import (
     Answer,
@@ -195,7 +195,7 @@ class Commands:
         folder = await run_sync(
             partial(continue_run, run, argument.node, argument.permissions, edited, agents=agents, models=models)
         )
-        if present.text and is_edited(folder, present.text):
+        if present.text and drafts.has_edits(await run_sync(open_run, folder), present):
             tell(self._server, note_on_edits(folder), types.MessageType.Warning)
         self.watcher.look()
         return {"runId": folder.id}

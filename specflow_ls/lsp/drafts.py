@@ -15,7 +15,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.revising import history_findings, why_not_editable, why_stale
 from specflow_ls.runs.status import Status
-from specflow_ls.runs.store.snapshot import present_text, read_state
+from specflow_ls.runs.store.snapshot import is_edited, present_text, read_state
 from specflow_ls.service.drafts import apply_marked, folder_of_draft, open_draft, unmarked
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import Span
@@ -23,6 +23,12 @@ from specflow_ls.text import BOM
 from specflow_ls.workflow.model import Variable, free_name
 from specflow_ls.workspace.layout import workflow_id
 from specflow_ls.workspace.library import add_local
+
+
+def has_edits(run: Run, present: Analysis) -> bool:
+    """Whether the workflow, or a prompt file of it, is no longer as the run began with it."""
+    kept = run.first_header.files
+    return is_edited(run.folder, present.text) or any(kept.get(name) != text for name, text in present.files.items())
 
 
 def pending_edit(server: Server, document: Document, run: Run) -> tuple[str, int] | None:

@@ -10,7 +10,7 @@ from specflow_ls.ide.links import attached_paths, prompt_links
 from specflow_ls.ide.outline import Entry, outline
 from specflow_ls.ide.skills import call_at, call_in_prompt
 from specflow_ls.ide.source import Source
-from specflow_ls.ide.symbols import Symbol
+from specflow_ls.ide.symbols import Occurrence, Symbol
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
@@ -19,6 +19,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import parse
 from specflow_ls.workflow.agent_file import USER_FILE
 from specflow_ls.workflow.agent_reading import Fault, parse_agent_file, written_agents
+from specflow_ls.workflow.nodes import branches_of
 from specflow_ls.workspace.agent_files import agent_file_text, user_agent_file
 from specflow_ls.workspace.layout import is_workflow, workflow_id
 from specflow_ls.workspace.reading import read_source
@@ -130,15 +131,22 @@ def _definitions(server: Server, view: View, position: types.Position) -> list[t
     if found := view.at(position):
         if found[0].symbol.kind == "agent":
             return _agent_entries(server, view.workflow, found[0].symbol.name)
-        # What every node has is written nowhere, so it leads to the node.
-        named = (Symbol("node", one.symbol.owner) if one.symbol.kind == "fact" else one.symbol for one in found)
-        return view.locations(use for symbol in named for use in source.symbols.definitions(symbol))
+        return view.locations(use for one in found for use in _defining(source, one.symbol))
     for span, name in () if view.file else prompt_links(source.root):
         if span.start <= offset <= span.end and (file := view.document_of(name)):
             return [types.Location(file.uri, top)]
     call = call_in_prompt(view.document.text, offset) if view.file else call_at(source.text, offset)
     skill = source.facts.skills.by_name.get(call[1]) if call and source.facts.skills else None
     return [types.Location(server.uri_of(Path(skill.path)), top)] if skill else []
+
+
+def _defining(source: Source, symbol: Symbol) -> list[Occurrence]:
+    """What a node has by its kind, such as `status` or the branch `fail`, is written nowhere. It leads to the node."""
+    node = source.graph.nodes.get(symbol.owner) if source.graph else None
+    is_given = symbol.kind == "fact" or (symbol.kind == "branch" and node and symbol.name in branches_of(node))
+    return source.symbols.definitions(symbol) or source.symbols.definitions(Symbol("node", symbol.owner)) * bool(
+        is_given
+    )
 
 
 def _each_once(places: list[types.Location]) -> list[types.Location]:

@@ -51,9 +51,13 @@ class View:
         return self.source.symbols_with(self.tests)
 
     @property
+    def is_of_tests(self) -> bool:
+        return bool(self.file) and self.file not in self.source.files
+
+    @property
     def symbols(self) -> Symbols:
         """Enough for this file and for definitions, which spares reading the tests."""
-        return self.all_symbols if self.file and self.file not in self.source.files else self.source.symbols
+        return self.all_symbols if self.is_of_tests else self.source.symbols
 
     def at(self, position: types.Position) -> list[Occurrence]:
         return self.symbols.all_at(self.document.offset(position), self.file)

@@ -65,7 +65,8 @@ def test_a_field_is_completed_underlined_and_fixed_in_the_workflow_and_in_a_prom
         fix_the_typo(code)
 
         code.open(prompt)
-        code.go_to_end_of("Its severity is")
+        expect(code.editor).to_contain_text("Its severity is")
+        code.press("End")
         code.type("<specflow_triage.output.")
         expect(code.suggestions).to_contain_text(["severity", "tests"])
         code.press("Enter", "ArrowLeft", "Backspace")
