@@ -51,8 +51,8 @@ def quick_fixes(source: Source, selection: Span, file: str = "") -> Iterator[Act
             yield Action("Migrate to version 2", "quickfix", migrate(source.text).edits, finding)
 
 
-def refactoring_actions(source: Source, offset: int) -> Iterator[Action]:
-    for fix, created in moves(source, offset):
+def refactoring_actions(source: Source, offset: int, *, is_asked: bool = True) -> Iterator[Action]:
+    for fix, created in moves(source, offset, is_asked=is_asked):
         yield from _tried(source, fix, None, created)
     for fix in refactorings(source, offset):
         yield from _tried(source, fix, None)

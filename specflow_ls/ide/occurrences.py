@@ -1,7 +1,8 @@
 """Finds the names in a workflow and in its prompt files."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import abc
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from specflow_ls.checks.names import token_keys
@@ -10,7 +11,7 @@ from specflow_ls.ide.schema_fields import SchemaFields
 from specflow_ls.ide.symbols import Kind, Occurrence, Symbol, file_key
 from specflow_ls.ide.tracing import Tracer
 from specflow_ls.ide.written import as_written, content, locator
-from specflow_ls.syntax.tree import Node, Scalar, Span, child, items_at, keys_at
+from specflow_ls.syntax.tree import Mapping, Node, Scalar, Span, child, items_at, keys_at
 from specflow_ls.workflow.expressions import Key, Term, read_expression
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, Name, meaning, token_meaning
@@ -18,12 +19,16 @@ from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
 from specflow_ls.workflow.variables import variable_type
 
 
+def _entries(node: Node | None) -> dict[str, Node]:
+    return node.values if isinstance(node, Mapping) else {}
+
+
 class Finder:
     def __init__(self, text: str, root: Node | None, graph: Graph, fields: SchemaFields) -> None:
         self._text, self._root, self._graph, self._fields = text, root, graph, fields
         self._tracer: Callable[[str | None], Tracer] = cache(lambda node: Tracer(graph, node))
 
-    def find(self, files: Mapping[str, str]) -> Iterator[Occurrence]:
+    def find(self, files: abc.Mapping[str, str]) -> Iterator[Occurrence]:
         """`files` are the prompt files, by `file_key`."""
         text, root = self._text, self._root
         yield from self._ids()
@@ -35,7 +40,7 @@ class Finder:
         for scalar, reading in texts_with_names(root):
             if reading.use == "expression":
                 yield from self._expression(scalar, reading.node)
-            else:
+            elif PREFIX in scalar.text:
                 for token in TOKEN.finditer(text, (written := as_written(scalar)).start, written.end):
                     yield from self._token(token, reading)
         for node in keys_at(root, "nodes") if files else ():
@@ -52,21 +57,24 @@ class Finder:
         yield from self._keys(root, "outputs", "output")
         for session in (child(root, "sessions", name) for name in keys_at(root, "sessions")):
             yield from self._words([*scalars_at(session, "agentServerId"), *scalars_at(session, "fallback")], "agent")
-        for name in keys_at(root, "nodes"):
-            node = child(root, "nodes", name)
-            yield from self._words([child(node, "session")], "session")
-            yield from self._words([child(node, "baseline")], "node")
-            yield from self._keys(node, "let", "let", name)
-            yield from self._keys(node, "branches", "branch", name)
-            stand_ins = [child(node, "branches", branch, "whenSpent") for branch in keys_at(node, "branches")]
-            yield from self._words(stand_ins, "branch", name)
-        for edge in items_at(root, "edges"):
-            origins, targets = scalars_at(edge, "from"), scalars_at(edge, "to")
+        for name, node in _entries(child(root, "nodes")).items():
+            for key, value in _entries(node).items():
+                if key in ("session", "baseline"):
+                    yield from self._words([value], "session" if key == "session" else "node")
+                elif key == "let":
+                    yield from self._keys(node, key, "let", name)
+                elif key == "branches":
+                    yield from self._keys(node, key, "branch", name)
+                    yield from self._words(
+                        [child(one, "whenSpent") for one in _entries(value).values()], "branch", name
+                    )
+        for edge in map(_entries, items_at(root, "edges")):
+            origins, targets = scalars_at(edge.get("from")), scalars_at(edge.get("to"))
             yield from self._words([*origins, *targets], "node")
-            for origin in origins if "branch" in keys_at(edge) else ():
-                yield from self._words([child(edge, "branch")], "branch", origin.text)
-            for target in targets if "outputTag" in keys_at(edge) else ():
-                yield from self._words([child(edge, "outputTag")], "tag", target.text, defines=True)
+            for origin in origins if "branch" in edge else ():
+                yield from self._words([edge["branch"]], "branch", origin.text)
+            for target in targets if "outputTag" in edge else ():
+                yield from self._words([edge["outputTag"]], "tag", target.text, defines=True)
 
     def _keys(self, holder: Node | None, key: str, kind: Kind, owner: str = "") -> Iterator[Occurrence]:
         return self._words([*keys_at(holder, key).values()], kind, owner, defines=True)
@@ -80,8 +88,11 @@ class Finder:
 
     def _token(self, token: re.Match[str], reading: Reading) -> Iterator[Occurrence]:
         written, node = token_name(token), reading.node
-        span, whole, keys = Span(*token.span(token.lastindex or 0)), Span(*token.span()), token_keys(token)
-        if (name := token_meaning(self._graph, node, written)) and len(keys) == written.count(".") + 1:
+        span, whole = Span(*token.span(token.lastindex or 0)), Span(*token.span())
+        name = token_meaning(self._graph, node, written)
+        if name and name.kind == "variable" and not name.path:
+            yield Occurrence(span, whole, Symbol("variable", written))
+        elif name and len(keys := token_keys(token)) == written.count(".") + 1:
             if name.path:
                 self._tracer(node).trace_token(keys)
             for one in self._name(name, keys, node):

@@ -27,10 +27,11 @@ def missing_file(source: Source, finding: Finding) -> Iterator[tuple[str, str]]:
                 yield file_key(name.text), "".join(f"<{token}>\n" for token in tokens)
 
 
-def moves(source: Source, offset: int) -> Iterator[tuple[Fix, dict[str, str]]]:
-    """Each with the files that it creates."""
+def moves(source: Source, offset: int, *, is_asked: bool) -> Iterator[tuple[Fix, dict[str, str]]]:
+    """Each with the files that it creates. Unasked they are offered only on the key, or typing would try them."""
     graph, root = source.analysis.graph, source.analysis.tree.root
-    match [path for path, _, _ in entries_around(root, offset)][2:3] if graph and root else None:
+    around = [*entries_around(root, offset)][2:3] if graph and root else []
+    match [path for path, _, value in around if is_asked or offset < value.start]:
         case [("nodes", str(name), key)] if graph and isinstance(step := graph.nodes.get(name), Step):
             at = ("nodes", name)
             if key == "prompt" and step.prompt.strip() and not step.prompt_file and (file := _free_file(source, name)):

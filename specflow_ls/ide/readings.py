@@ -1,15 +1,18 @@
 """Which values of a workflow hold names, and who reads them. It goes by the tree, so that half a node will do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, child, items_at, keys_at
+from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, child, items_at
 from specflow_ls.workflow.nodes import NODE_KINDS
 
 # Of all kinds, since a node that is being typed may not have one yet.
 _TEXT_KEYS = {key for kind in NODE_KINDS.values() for key in kind.TRAITS.texts}
 _PROGRAM_KEYS = {key for kind in NODE_KINDS.values() for key in kind.TRAITS.programs}
-_HOLDERS = {*_TEXT_KEYS, "decisionCriteria", "show", "message", "let", "branches"}
+_HOLDERS = {
+    "nodes": {*_TEXT_KEYS, "decisionCriteria", "show", "message", "let", "branches"},
+    "edges": {"when", "handoffPrompt"},
+}
 
 
 class Reading(NamedTuple):
@@ -45,14 +48,15 @@ def readings_at(root: Node | None, path: KeyPath) -> list[Reading]:
 
 
 def texts_with_names(root: Node | None) -> Iterator[tuple[Scalar, Reading]]:
-    holders: list[KeyPath] = [("let",), ("outputs",)]
-    for name in keys_at(root, "nodes"):
-        holders += [("nodes", name, key) for key in keys_at(root, "nodes", name) if key in _HOLDERS]
-    for index, edge in enumerate(items_at(root, "edges")):
-        holders += [("edges", index, key) for key in ("when", "handoffPrompt") if key in keys_at(edge)]
-    for holder in holders:
-        for path, scalar in _leaves(child(root, *holder), holder):
-            yield from ((scalar, reading) for reading in readings_at(root, path))
+    holders: list[tuple[KeyPath, Node | None]] = [((key,), child(root, key)) for key in ("let", "outputs")]
+    for section, keys in _HOLDERS.items():
+        for place, entry in _children(child(root, section)):
+            holders += [((section, place, key), value) for key, value in _children(entry) if key in keys]
+    for path, value in holders:  # which grows
+        if isinstance(value, Scalar):
+            yield from ((value, reading) for reading in readings_at(root, path))
+        else:
+            holders += [((*path, key), inner) for key, inner in _children(value)]
 
 
 def scalars_at(root: Node | None, *path: str | int) -> list[Scalar]:
@@ -61,9 +65,9 @@ def scalars_at(root: Node | None, *path: str | int) -> list[Scalar]:
     return [value] if isinstance(value, Scalar) else [one for one in items_at(value) if isinstance(one, Scalar)]
 
 
-def _leaves(node: Node | None, path: KeyPath) -> Iterator[tuple[KeyPath, Scalar]]:
-    if isinstance(node, Scalar):
-        yield path, node
-    elif isinstance(node, Mapping | Sequence):
-        for key, inner in node.values.items() if isinstance(node, Mapping) else enumerate(node.items):
-            yield from _leaves(inner, (*path, key))
+def _children(node: Node | None) -> Iterable[tuple[str | int, Node]]:
+    return (
+        node.values.items()
+        if isinstance(node, Mapping)
+        else enumerate(node.items if isinstance(node, Sequence) else ())
+    )

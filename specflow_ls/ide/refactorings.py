@@ -70,7 +70,7 @@ def delete_node(graph: Graph, name: str) -> Fix:
         ways_on = (graph.taken(name, way) for way in graph.ways(name) if not graph.leads_back(name, way))
         onward = next(filter(None, ways_on), [])
     _check_unnamed(graph, name, onward if incoming else [])
-    present = {edge.key for edge in edges}
+    present = {edge.key: edge.when.strip() for edge in edges}
     appended: list[Change] = []
     removed = {*incoming, *graph.outgoing[name]}
     changes, entries = written_out(graph, removed)
@@ -78,13 +78,17 @@ def delete_node(graph: Graph, name: str) -> Fix:
         tag_is_taken, at = False, ("edges", entries[after])
         for before in incoming:
             origin, branch, target = edges[before].from_, edges[before].branch, edges[after].to
-            if name in (origin, target) or origin == target or (origin, branch, target) in present:
+            if name in (origin, target) or origin == target:
                 continue
-            present.add((origin, branch, target))
-            drop = tag_is_taken or graph.why_no_transmission(origin, target, branch)
-            tag_is_taken |= not drop
             conditions = [*filter(None, [edges[before].when.strip(), edges[after].when.strip()])]
             when = " and ".join(f"({one})" for one in conditions) if conditions[1:] else "".join(conditions)
+            if (origin, branch, target) in present:
+                if present[origin, branch, target] not in ("", when):
+                    raise Refusal(f'An edge from {quoted(origin)} to {quoted(target)} is there, with another "when".')
+                continue
+            present[origin, branch, target] = when
+            drop = tag_is_taken or graph.why_no_transmission(origin, target, branch)
+            tag_is_taken |= not drop
             if after in removed:  # changed where it stands, with its comments
                 removed.remove(after)
                 changes.append(Put((*at, "from"), origin))

@@ -1,5 +1,6 @@
 """The names that cannot be renamed, because something out of the editor's reach knows them too."""
 
+import re
 from collections.abc import Iterator
 
 from specflow_ls.ide.schema_fields import owner_of
@@ -10,8 +11,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.expressions import Key, Term, read_expression
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import field_type, names_at, sites, token_meaning
-from specflow_ls.workflow.nodes import Check, Command, Step
+from specflow_ls.workflow.names import field_type, lets_at, names_at, sites, token_meaning
+from specflow_ls.workflow.nodes import Check, Command, Step, main_text
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, texts_of, token_name
 from specflow_ls.workflow.value_types import ValueType
 
@@ -56,6 +57,15 @@ def _given(graph: Graph, command: str) -> Iterator[ValueType]:
     for token in map(token_name, TOKEN.finditer(" ".join(texts_of(graph.nodes[command]).values()))):
         if token_meaning(graph, command, token):
             yield Tracer(graph, command).type_of(token.removeprefix(PREFIX).split("."))
+    for expression in lets_at(graph, command).values():  # JSON that is made text has lost its type
+        if re.search(r"tojson|string|join|~", expression) and isinstance(whole := read_expression(expression), Term):
+            names = ([key.value for key in term.keys] for term in whole.walk() if term.keys)
+            yield from map(Tracer(graph, command).type_of, names)
+    node = graph.nodes[command]
+    words = " ".join([main_text(node), *texts_of(node).values()])
+    for name, step in graph.nodes.items():
+        if isinstance(step, Step) and step.save_as and step.save_as in words:
+            yield field_type(graph, name, "output")
     for edge in (graph.edges[index] for index in graph.incoming[command]):
         if edge.transmit and edge.carry == "output" and not edge.handoff_prompt:
             yield field_type(graph, edge.from_, "output")

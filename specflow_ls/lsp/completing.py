@@ -56,9 +56,12 @@ def register(server: Server) -> None:
             found = await run_sync(_in_prompt_file, views, offset)
         else:
             return None
-        return types.CompletionList(
-            False, [_item(document, offset, one, place, snippets) for place, one in enumerate(found)]
-        )
+        items = [_item(document, offset, one, place, snippets) for place, one in enumerate(found)]
+        if server.client_can("text_document", "completion", "completion_item", "label_details_support"):
+            for item, one in zip(items, found, strict=True):
+                if one.kind in ("field", "name", "token") and one.detail:  # so that each row shows its type
+                    item.label_details = types.CompletionItemLabelDetails(description=one.detail)
+        return types.CompletionList(False, items)
 
 
 def _in_workflow(server: Server, document: Document, offset: int, trigger: str) -> list[Completion]:

@@ -113,8 +113,9 @@ class Diagnostics:
         server, document = self._server, self._server.document_at(path)
         workspace = server.workspace_around(path)
         if (document or (is_test_file(path) and path.exists())) and is_side_file(workspace, path):
-            text, findings = await run_sync(check_side_file, workspace, path, server.buffers)
-            return document or self._closed(path, text), findings
+            text, own = await run_sync(check_side_file, workspace, path, server.buffers)
+            prompt, findings = server.prompts.findings_in(path)
+            return document or self._closed(path, text), [*own, *(findings if prompt == text else ())]
         prompt, findings = server.prompts.findings_in(path)
         if prompt is None or document is None:
             return self._closed(path, prompt or ""), findings

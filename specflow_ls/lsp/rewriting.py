@@ -66,7 +66,7 @@ def _actions(server: Server, view: View, params: types.CodeActionParams) -> list
     actions = list(quick_fixes(source, selection, view.file)) if wanted("quickfix") else []
     unasked = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
     if wanted("refactor") and not view.file and not (unasked and len(document.text) > _LARGEST_UNASKED):
-        actions += refactoring_actions(source, selection.start)
+        actions += refactoring_actions(source, selection.start, is_asked=not unasked)
     for action in actions:
         with suppress(Refusal):  # the client or a run's draft cannot take its edit
             offered += _as_code_action(server, view, action)

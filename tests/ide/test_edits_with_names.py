@@ -103,6 +103,7 @@ def test_an_edit_changes_only_its_own_edges(edit, gone, new, style):
     [
         (lambda: graph_edits.remove_node(source(), "plan"), "read by name in: an edge from plan"),
         (lambda: graph_edits.remove_node(source_of(TEXT, "<specflow_a.output>"), "a"), "read by name in: c"),
+        (lambda: graph_edits.remove_node(source(TEXT + "  - {from: plan, to: c, when: 2 < 1}\n"), "a"), "another"),
         (lambda: graph_edits.change_step(source(), "c", session=None, prompt="New."), 'is in "prompts/fix.md"'),
         (lambda: graph_edits.connect(source(), "plan", "c", "error", transmit=True), 'is in "prompts/fix.md"'),
     ],

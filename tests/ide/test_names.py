@@ -93,6 +93,7 @@ REPORT = "kind: step\n    session: main\n    prompt: Report <specflow_first_look
         ("", "", "branch: error", "oops", "Every step has this branch"),
         ("", "", "route.branch", "x", "no name here"),
         ("Report ", "Report <specflow_gone.error> ", "to: fix", "gone", "would"),
+        (REPORT, "kind: command\n    run: x\n    let: {a: route.output | tojson}", "level", "grade", "is given JSON"),
         (REPORT, COMMAND, "level", "grade", "is given JSON"),
         (
             "kind: step\n    session: main\n    prompt:",

@@ -78,6 +78,8 @@ class Buffer:
     async def ask_everything(self, offset):
         results = {method: await self.ask(method, offset) for method in AT_CURSOR + WHOLE}
         for action in (one for one in results["codeAction"] if "command" not in one):
+            if "changes" not in action["edit"]:
+                continue  # it creates a prompt file
             text = self.edited(action["edit"]["changes"][self.uri])
             assert not self.codes(text, "error") - self.codes(self.text, "error"), action["title"]
             for diagnostic in action.get("diagnostics", ()):

@@ -9,8 +9,9 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from tests.lsp.test_side_files import codes_become
+from tests.support import flows
 from tests.support.editor import start_editor
-from tests.support.flows import rule
+from tests.support.flows import END, rule, step
 from tests.support.waiting import eventually
 
 FLOW = """\
@@ -54,6 +55,9 @@ async def test_a_prompt_file_follows_the_disk_and_its_buffer(project):
     project.write({TESTS: "cases:\n  one: {replies: {triage: {json: {severity: low}}}}\n"})
     async with start_editor(project, promptFiles=True) as editor:
         await codes_become(editor, flow, "bad-prompt-file")
+        create = (await ask(editor, "codeAction", editor.open(path), 13, 20, context={"diagnostics": []}))[0]
+        assert create["edit"]["documentChanges"][0] == {"kind": "create", "uri": file.as_uri()}
+        editor.client.text_document_did_close(types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(flow)))
         file.parent.mkdir()
         file.write_bytes(WRONG.encode())
         await codes_become(editor, file.as_uri(), "unknown-field")  # while both are closed
@@ -120,3 +124,18 @@ async def test_a_run_starts_with_chosen_agents_and_its_draft_keeps_its_prompts(p
         file.unlink()
         draft = Path(unquote(urlsplit((await editor.command("editRun", runId=run))["uri"]).path))
         assert [one.code for one in await editor.diagnostics(editor.open(draft))] == ["unknown-agent"]
+
+
+async def test_the_last_message_names_a_handled_failure_and_another_agent_can_go_on(project):
+    project.fake_agent(rule("Judge", {"error": {"code": -32603, "message": "No credit."}}))
+    nodes = {"triage": step("Judge."), "done": END}
+    path = project.workflow(flows.flow(nodes, ["start > triage", "triage > done", "triage.error > done"]))
+    async with start_editor(project) as editor:
+        run = (await editor.command("run", uri=(uri := editor.open(path))))["runId"]
+        said = await eventually(lambda: next((one for one in editor.messages if "success" in one), None))
+        assert 'Step "triage" failed, and took its error edge' in said and "No credit." in said
+        assert any("failed, and took its error edge" in lens.command.title for lens in await editor.lenses(uri))
+        second = project.fake_agent(name="second")
+        again = await editor.command("continue", runId=run, agents={"": "second"}, **{"from": "triage"})
+        await editor.reaches(again["runId"], "success")
+        assert "Judge." in second.prompts[-1]

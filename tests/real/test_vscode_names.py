@@ -54,7 +54,7 @@ def test_a_field_is_completed_underlined_and_fixed_in_the_workflow_and_in_a_prom
         code.go_to_end_of("when: triage.output")
         code.type(".")
         expect(code.suggestions).to_contain_text(["severity", "tests"])
-        expect(code.suggestions.first).to_contain_text('one of "low", "high"')
+        expect(code.suggestions).to_contain_text(['one of "low", "high"', "list of text"])
         code.screenshot("names-completion")
         code.press("Enter")
         code.type(" == ")
