@@ -39,7 +39,7 @@ edges:
 
 def fix_the_typo(code):
     expect(code.errors).to_have_count(1)
-    code.command("Quick Fix...")
+    code.press("Control+.")
     expect(code.page.locator(".action-widget").first).to_contain_text("Change to severity")
     code.press("Enter")
     expect(code.errors).to_have_count(0)
@@ -71,7 +71,7 @@ def test_a_field_is_completed_underlined_and_fixed_in_the_workflow_and_in_a_prom
         expect(code.suggestions).to_contain_text(["severity", "tests"])
         code.press("Enter", "ArrowLeft", "Backspace")
         expect(code.errors).to_have_count(1)
-        code.command("Show or Focus Hover")
+        code.press("Control+k", "Control+i")
         expect(code.hover).to_contain_text('has no field "severit". Did you mean "severity"?')
         code.screenshot("names-prompt-file")
         code.press("Escape")
@@ -88,8 +88,6 @@ def test_a_field_is_completed_underlined_and_fixed_in_the_workflow_and_in_a_prom
         code.press("Enter")
         until(lambda: agent.prompts[1:] == ["Fix it. Its severity is high"], "the prompt that was never saved")
         assert agent.prompts[0].startswith("Judge, in a blunt tone, in 3 tries.")
-        code.go_to_end_of("when: triage.output")
-        code.press(*["ArrowLeft"] * len("ty == 'high'"))
-        code.command("Show or Focus Hover")
+        code.command("Show or Focus Hover")  # the cursor is still on the field
         expect(code.hover).to_contain_text("In the last run:high")
         code.screenshot("names-hover")
