@@ -10,7 +10,7 @@ from specflow_ls.designer.feed import DesignFeed
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.store.snapshot import differs
+from specflow_ls.runs.store.snapshot import differs, prompts_differ
 from specflow_ls.service.documents import path_named
 from specflow_ls.service.replies import news
 from specflow_ls.syntax.tree import entries_around
@@ -88,7 +88,7 @@ class Feed:
         state = await run_sync(self._catch_up, *self._followed)
         if not self._is_live and self._drawn is not (snapshot := self._followed[1].snapshot):
             self._drawn = snapshot
-            state = await run_sync(_drawn, snapshot, abandon_on_cancel=True) | state
+            state = await run_sync(_drawn, snapshot, self._followed[1].agents, abandon_on_cancel=True) | state
         return state
 
     def _catch_up(self, run: Run, timeline: Timeline) -> GraphFeed:
@@ -104,7 +104,11 @@ class Feed:
 
     def _is_edited(self, snapshot: Analysis) -> bool:
         if self._compared[:2] != (self._source, id(snapshot)):
-            edited = self._source is not None and differs(self._source.text, snapshot.text)
+            source = self._source
+            edited = source is not None and (
+                differs(source.text, snapshot.text)
+                or (bool(snapshot.files) and prompts_differ(source.analysis.files, snapshot.files))
+            )
             self._compared = self._source, id(snapshot), edited
         return self._compared[2]
 
@@ -113,11 +117,11 @@ def feed_for(panel: Panel, view: View) -> Feed | DesignFeed:
     return Feed(panel, view) if view.design is None else DesignFeed(panel.designer, view.path, view.design)
 
 
-def _drawn(analysis: Analysis) -> GraphFeed:
+def _drawn(analysis: Analysis, agents: dict[str, str] | None = None) -> GraphFeed:
     """With no `picture`, the page keeps its last one."""
     state: GraphFeed = {"problems": describe_problems(analysis), "broken": None}
     try:
-        return state | {"picture": describe_picture(analysis)}
+        return state | {"picture": describe_picture(analysis, agents)}
     except Refusal as refusal:
         return state | {"broken": str(refusal)}
 

@@ -103,6 +103,7 @@ export interface NodeSummary {
 export interface Replies {
   lists: Lists;
   templates: Record<string, string>;
+  agents: Record<string, string[]>;
   create: Record<"path", string>;
   log: LogPortion;
   reveal: null;
@@ -113,6 +114,7 @@ export interface Replies {
   changeStep: null;
   go: unknown;
   programs: string[];
+  agentPrograms: string[];
   run: Record<"runId", string>;
   continue: Record<"runId", string>;
   answer: null;
@@ -143,6 +145,7 @@ export interface RunRow {
   rehearsal: boolean;
   createdAt: number;
   isRevised: boolean;
+  handled: number;
   sessions: Record<string, string>;
   needsAnswer: boolean;
 }

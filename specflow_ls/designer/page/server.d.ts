@@ -90,12 +90,6 @@ export interface LogPortion {
   more: boolean;
 }
 
-export interface Named {
-  name: string;
-}
-
-export type NamedVariable = Variable & Named;
-
 export interface OfferedOption {
   name: string;
   type: string;
@@ -157,10 +151,12 @@ export interface Replies {
   implement: string;
 }
 
+export type StartVariable = Variable & Typed;
+
 export interface StartableWorkflow {
   path: string;
   id: string;
-  variables: NamedVariable[];
+  variables: StartVariable[];
 }
 
 export interface TalkRow {
@@ -170,6 +166,14 @@ export interface TalkRow {
   title: string;
   mode: string;
   options: Record<string, string | boolean>;
+}
+
+/** How a form asks for the value. `hint` is its type in words. */
+export interface Typed {
+  name: string;
+  control: "text" | "choice" | "integer" | "number" | "json";
+  choices: string[];
+  hint: string;
 }
 
 export interface Variable {

@@ -17,6 +17,16 @@ export interface EdgeMark {
   taken: number;
   count: string;
   bound: number;
+  declined: boolean;
+}
+
+/** What a condition came to. `edges` are the ids of those that it decides on. */
+export interface Evaluation {
+  subject: string;
+  edges: string[];
+  when: string;
+  holds: boolean;
+  why: string;
 }
 
 export interface Finding {
@@ -45,6 +55,7 @@ export interface Frame {
   edges: Record<string, EdgeMark>;
 }
 
+/** `entry` is where it is written, which the edges of a list share. `isBoundFixed`: the file has the number. */
 export interface GraphEdge {
   findings: Finding[];
   offset: number;
@@ -53,9 +64,13 @@ export interface GraphEdge {
   from: string;
   id: string;
   index: number;
+  entry: number;
   to: string;
   label: string;
   bound: string;
+  isBoundFixed: boolean;
+  isOnError: boolean;
+  conditions: string[];
 }
 
 /** Each key replaces a part of the page's state. `frames` alone is added to. */
@@ -84,7 +99,14 @@ export interface GraphNode {
   title: string;
   session: string | null;
   text: string;
+  promptFiles: string[];
+  lets: NamedValue[];
   branches: string[];
+}
+
+export interface HandledFailure {
+  nodeId: string;
+  error: string;
 }
 
 export interface Hinted {
@@ -117,11 +139,10 @@ export interface LogPortion {
   more: boolean;
 }
 
-export interface Named {
+export interface NamedValue {
   name: string;
+  text: string;
 }
-
-export type NamedVariable = Variable & Named;
 
 /** `changes` has only the first files, and `changed` counts them all. */
 export interface NodeMark {
@@ -136,6 +157,9 @@ export interface NodeMark {
   changes: ChangedFile[];
   changed: number;
   used: string;
+  evaluations: Evaluation[];
+  lets: NamedValue[];
+  takeovers: string[];
 }
 
 export interface OpenNode {
@@ -161,7 +185,7 @@ export interface Picture {
   nodes: GraphNode[];
   edges: GraphEdge[];
   sessions: Record<string, string>;
-  variables: NamedVariable[];
+  variables: StartVariable[];
 }
 
 export interface Problem {
@@ -175,6 +199,7 @@ export interface Problem {
 export interface Replies {
   lists: Lists;
   templates: Record<string, string>;
+  agents: Record<string, string[]>;
   create: Record<"path", string>;
   log: LogPortion;
   reveal: null;
@@ -185,6 +210,7 @@ export interface Replies {
   changeStep: null;
   go: unknown;
   programs: string[];
+  agentPrograms: string[];
   run: Record<"runId", string>;
   continue: Record<"runId", string>;
   answer: null;
@@ -225,6 +251,7 @@ export interface RunRow {
   rehearsal: boolean;
   createdAt: number;
   isRevised: boolean;
+  handled: number;
   sessions: Record<string, string>;
   needsAnswer: boolean;
 }
@@ -235,6 +262,11 @@ export interface RunState {
   finished: boolean;
   pausing: boolean;
   error: string | null;
+  exitCode: number | null;
+  outputs: NamedValue[];
+  dir: string;
+  handled: HandledFailure[];
+  agents: Record<string, string>;
   notices: string[];
   rehearsal: boolean;
   used: string;
@@ -244,6 +276,16 @@ export interface RunState {
   waiting: RunQuestion[];
   resumable: string[];
   open: Record<string, OpenNode>;
+}
+
+export type StartVariable = Variable & Typed;
+
+/** How a form asks for the value. `hint` is its type in words. */
+export interface Typed {
+  name: string;
+  control: "text" | "choice" | "integer" | "number" | "json";
+  choices: string[];
+  hint: string;
 }
 
 export interface Variable {
