@@ -5,12 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from specflow_ls.syntax.json_text import load_json
-from specflow_ls.text import quoted
+from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.model import Variable, Workflow
 from specflow_ls.workflow.nodes import bound_variable, branches_of
-from specflow_ls.workflow.secrets import shown_values
 from specflow_ls.workflow.validation import Validator
-from specflow_ls.workflow.value_types import TEXT, ValueType, kind_of
+from specflow_ls.workflow.value_types import TEXT, ValueType, as_text, kind_of
 
 
 def variable_type(variable: Variable) -> ValueType:
@@ -44,6 +43,8 @@ def why_unfit(variable: Variable, text: str) -> str | None:
         return None
     if wanted.enum or not wanted.may_be(kind_of(value)):
         return f"must be {wanted}" + ", written as JSON" * (not wanted.kinds.isdisjoint({"array", "object"}))
+    if isinstance(value, str):  # which may be a secret, and the library would quote it
+        return f"does not fit its schema {one_line(as_text(variable.schema_))}"
     return f"does not fit its schema: {'; '.join(fault.removeprefix('$: ') for fault in faults)}"
 
 
@@ -53,7 +54,6 @@ def value_faults(workflow: Workflow, given: Mapping[str, str]) -> Iterator[tuple
     for name, variable in workflow.variables.items():
         text = given.get(name, variable.default_value)
         if why := why_unfit(variable, text):
-            is_secret = shown_values(workflow, {name: text})[name] != text
-            yield name, f"The value of {quoted(name)} {why.partition(':')[0] if is_secret else why}."
+            yield name, f"The value of {quoted(name)} {why}."
         elif name in bounds and not (type(value := variable_value(variable, text)) is int and value >= 0):
             yield name, f"The value of {quoted(name)} bounds a loop, so it must be a whole number of 0 or more."
