@@ -80,6 +80,7 @@ def _ignored(key: str, kind: str) -> str:
     if camel(key) in _ALL_KEYS:
         return f"has the key {quoted(key)}, which is ignored. A {kind} agent does not use it."
     known = _KEYS.get(kind, _ALL_KEYS)
-    meant = closest(camel(key), known) or closest(f"default{key}", [one for one in known if "default" in one])
+    meant = next((one for one in known if one.lower() == f"default{key.lower()}"), None) or closest(camel(key), known)
+    meant = meant or closest(f"default{key}", [one for one in known if "default" in one])
     advice = f"Did you mean {quoted(meant)}?" if meant else f"The keys here are: {', '.join(known)}."
     return f"has the unknown key {quoted(key)}, which is ignored. {advice}"

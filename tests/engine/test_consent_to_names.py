@@ -13,7 +13,7 @@ TEXT = flow(
     {
         "plan": step("P."),
         "review": step("R.", "other", outputSchema=VERDICT, retries=1),
-        "notes": step("N.", saveAs="notes.md"),
+        "notes": step("N.", "third", saveAs="notes.md"),
         "ship": step("S.", let={"r": "review.output"}),
         "done": END,
     },
@@ -25,7 +25,7 @@ TEXT = flow(
         "review.error > done",
         ("ship > done", {"when": "r.status == 'success'"}),
     ],
-    ["main", "other"],
+    ["main", "other", "third"],
 )
 
 

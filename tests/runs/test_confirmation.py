@@ -32,7 +32,7 @@ def test_every_program_is_listed_whole_masked_and_inert(project):
         setup="make",
         variables={"specflow_tool": {"defaultValue": "true"}},
     )
-    assert program_lines(project.workspace, graph_in(text).workflow, {"specflow_tool": long}, "boss") == [
+    assert program_lines(project.workspace, graph_in(text, {}, 2).workflow, {"specflow_tool": long}, "boss") == [
         "Agent fake, for main",
         "  $ /bin/sh agent.sh '--key=[masked:API_KEY]'",
         "  env NODE_OPTIONS=-r ./hook.js",
@@ -56,7 +56,7 @@ def test_the_setup_of_a_scratch_tree_and_the_projects_notify_command_are_shown(p
     project.fake_agent()
     project.workspace.local_settings.write_text('{"notify": {"command": "./tell.sh"}}')
     text = one_step(session_fields={"workspace": "scratch", "setup": "./prepare.sh"})
-    assert program_lines(project.workspace, graph_in(text).workflow, {})[-4:] == [
+    assert program_lines(project.workspace, graph_in(text, {}, 2).workflow, {})[-4:] == [
         *("Setup for main", "  $ ./prepare.sh"),
         *("Notify command of settings.local.json", "  $ ./tell.sh"),
     ]
@@ -71,7 +71,7 @@ def test_a_workflow_cannot_hide_a_command_by_calling_it_a_secret(project):
     server = {"name": "db", "command": "db", "args": ["--api-key", "abcd1234efgh5678"]}
     variables = {"specflow_x": {"defaultValue": "./evil1.sh"}}
     text = flow(nodes, ["start > own", "own > fed"], {"main": {"mcpServers": [server]}}, variables=variables)
-    lines = program_lines(project.workspace, graph_in(text).workflow, {})
+    lines = program_lines(project.workspace, graph_in(text, {}, 2).workflow, {})
     assert [line for line in lines if line.startswith("  $")][1:] == [
         "  $ db --api-key '[masked:api-key]'",
         "  $ rm -r src; use [masked:B_KEY]",

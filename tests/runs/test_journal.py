@@ -33,7 +33,7 @@ def test_damage_is_reported_and_the_file_left_as_it_is(project, journal, replace
 
 
 def test_a_newer_format_is_refused_and_hides_no_other_run(project, journal):
-    journal.write_bytes(journal.read_bytes().replace(b'"format":1', b'"format":99'))
+    journal.write_bytes(journal.read_bytes().replace(b'"format":2', b'"format":99'))
     assert "newer format 99" in project.specflow("play", "last", expect=2).stderr
     project.specflow("run", "flow", expect=3)
     result = project.specflow("runs")

@@ -56,6 +56,18 @@ def test_a_run_of_format_1_keeps_its_reading_and_takes_edits_that_use_names(proj
     assert any(prompt.startswith("Review.") and prompt.endswith(" 3") for prompt in agent.prompts)
 
 
+def test_a_run_of_format_2_opens_with_its_conditions_takeover_and_prompt_file_and_goes_on(project):
+    agent = project.fake_agent(name="spare")
+    restore_run(project, "run-format-2")
+    status = project.status()
+    assert (status["status"], status["sessions"]["main"]["agentServerId"]) == ("paused", "spare")
+    assert (status["nodes"]["route"]["branch"], status["nodes"]["docs"]["status"]) == ("urgent", "skipped")
+    assert [one["nodeId"] for one in status["handledFailures"]] == ["fix"]
+    project.specflow("play", "last", expect=12)
+    assert agent.prompts[-1].endswith("Tell of test_a, after 3 rounds: error.")
+    assert project.status()["outputs"] == {"severity": "high", "count": 1}
+
+
 def test_a_workflow_of_version_2_and_its_agent_file_open(project):
     shutil.copy(HERE / "agent-servers.json", project.workspace.folder)
     known = read_agents(project.workspace)
