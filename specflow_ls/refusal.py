@@ -10,6 +10,7 @@ RefusalCode = Literal[
     "invalid-workflow",
     "wrong-state",  # the request does not apply to the run as it stands
     "outdated",  # it was made on a text or a question that has changed since
+    "conflict",  # it would replace lines that somebody else has changed
     "busy",  # it may succeed later as it is
     "needs-person",  # an agent may not do it
     "untrusted",  # it would rely on what came with a clone

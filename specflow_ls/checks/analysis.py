@@ -19,6 +19,7 @@ from specflow_ls.checks import (
     names,
     prompt_files,
     references,
+    restores,
     shape,
     skills,
     starts,
@@ -54,6 +55,7 @@ _RULES = (
     content,
     capabilities,
     evidence,
+    restores,
     skills,
 )
 _TEXT_ENTRY = re.compile(r"""[ -]*\w+: +([^\s"'|>&*].*?) *$""")

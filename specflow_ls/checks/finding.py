@@ -25,6 +25,7 @@ WARNINGS = frozenset(
         "leads-to-no-end",
         "idle-when-spent",
         "idle-setup",
+        "idle-restore",
         "may-be-absent",
         "edge-bypasses-branch",
         "spent-becomes-pass",

@@ -1,6 +1,7 @@
 """The commands and their flags. argparse, because it imports in a few milliseconds and takes `-Dname=value`."""
 
 import argparse
+from collections.abc import Callable
 
 from specflow_ls import __version__
 from specflow_ls.cli.choice_flags import add_choice_flags
@@ -12,6 +13,7 @@ GROUPS = {
     "Write workflows": ("list", "validate", "test", "save-test", "graph", "fork", "promote", "migrate"),
     "Start a run": ("run", "compose", "apply"),
     "Steer a run": ("answer", "play", "pause", "interrupt", "stop", "continue", "resume", "edit", "save"),
+    "Go back": ("undo", "redo", "try"),
     "Look at runs": ("runs", "status", "wait", "output", "diff", "logs", "report", "rm"),
     "Chat, browse and design": ("chat", "mcp", "serve", "design"),
 }
@@ -152,9 +154,13 @@ def build_parser() -> Parser:
     logs = command("logs", "logs:logs", "print a run's prompts, replies and tool calls", of_run=True)
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing while the run is running")
 
-    diff = command("diff", "diff:diff", "print what a node really changed", of_run=True)
-    diff.add_after_run("node", metavar="NODE", help="a node's id")
-    diff.add_argument("--activation", type=_positive, metavar="N", help="which time that it ran (default: the last)")
+    diff = command("diff", "diff:diff", "print what a run or one of its nodes changed, as a patch", of_run=True)
+    diff.add_argument("node", metavar="[NODE]", help="a node's id (default: the whole run)").required = False
+    _activation_flag(diff)
+    diff.add_argument("--attempt", type=_positive, metavar="N", help="print what this attempt changed instead")
+    form = diff.add_mutually_exclusive_group()
+    form.add_argument("--binary", action="store_true", help="include binary files, so that git can apply them")
+    form.add_argument("--stat", action="store_true", help="print only a summary")
     command("output", "output:output", "print a node's output", of_run=True).add_after_run(
         "node", metavar="NODE", help="a node's id"
     )
@@ -164,11 +170,25 @@ def build_parser() -> Parser:
     command("pause", "steer:pause", "let the running turn finish, and start nothing new", of_run=True)
     command("interrupt", "steer:interrupt", "cancel the running turn now", of_run=True)
     command("stop", "steer:stop", "end a run", of_run=True)
-    again = command("continue", "steer:continue_", "go on from a stopped or failed run, as a new run", of_run=True)
-    again.add_argument("--from", dest="node", metavar="NODE", help="run again from this node; for any finished run")
+    again = command("continue", "continuing:continue_", "go on from a run that has ended, as a new run", of_run=True)
+    back = again.add_mutually_exclusive_group()
+    back.add_argument("--from", dest="node", metavar="NODE", help="run again from this node; for any finished run")
+    back.add_argument(
+        "--from-edit", action="store_true", help="run the edited workflow, from the first node that differs"
+    )
+    back.add_argument("--attempt", type=_positive, metavar="N", help="go on with this attempt as its node's result")
+    _activation_flag(again)
+    again.add_argument(
+        "--restore",
+        action=argparse.BooleanOptionalAction,
+        help="take the files and conversations back to that node too (default: ask on a terminal, or else no)",
+    )
+    again.add_argument("--force", action="store_true", help="restore also the lines that have changed since")
+    again.add_argument("-y", "--yes", action="store_true", help="ask nothing")
     again.add_argument("--with-edits", action="store_true", help="take the workflow's present prompts and settings")
     add_choice_flags(again)
     _start_flags(again, permissions=None)
+    _going_back_commands(command)
     answer = command("answer", "steer:answer", "answer what a run waits for, and follow it", of_run=True)
     answer.add_after_run("choice", metavar="CHOICE", help="one of the question's choices")
     answer.add_argument("--to", metavar="ID", help="the question, needed when several wait")
@@ -252,13 +272,43 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _start_flags(parser: argparse.ArgumentParser, permissions: str | None) -> None:
+def _activation_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--activation", type=_positive, metavar="N", help="which time that node ran (default: the last)"
+    )
+
+
+def _going_back_commands(command: Callable[..., Parser]) -> None:
+    undo = command("undo", "undo:undo", "take back what a run changed, and keep your own edits", of_run=True)
+    redo = command("redo", "undo:redo", "bring back what was undone", of_run=True)
+    for one in (undo, redo):
+        one.add_argument("--to", dest="node", metavar="NODE", help="only the changes from this node on")
+        _activation_flag(one)
+        one.add_argument("--force", action="store_true", help="also replace lines that have changed since")
+        one.add_argument("--dry-run", action="store_true", help="only show the files")
+        one.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    again = command("try", "trying:try_", "run one step or gate again, alone, and compare", of_run=True, has_json=True)
+    again.add_after_run("node", metavar="NODE", help="a step, or a gate that an agent decides")
+    _activation_flag(again)
+    again.add_argument("--agent", action="append", default=[], metavar="ID", help="try with this agent; repeatable")
+    again.add_argument("--model", action="append", default=[], metavar="NAME", help="try with this model; repeatable")
+    again.add_argument("--times", type=_positive, metavar="N", help="how many attempts each gets (default: 1)")
+    again.add_argument("--jobs", type=_positive, metavar="N", help="how many attempts may work at once (default: 4)")
+    again.add_argument("--list", action="store_true", help="only show the attempts that were made before")
+    _permissions_flag(again, None)
+
+
+def _permissions_flag(parser: argparse.ArgumentParser, permissions: str | None) -> None:
     parser.add_argument(
         "--permissions",
         choices=["ask", "allow", "deny"],
         default=permissions,
         help=f"how to answer an agent's permission requests (default: {permissions or 'as before'})",
     )
+
+
+def _start_flags(parser: argparse.ArgumentParser, permissions: str | None) -> None:
+    _permissions_flag(parser, permissions)
     parser.add_argument("--detach", action="store_true", help="print the run's id and return")
 
 

@@ -46,7 +46,7 @@ def complete(parser: Parser, words: list[str]) -> None:
 def _sources(command: Parser, action: Action) -> list[Source]:
     name = command.prog.removeprefix("specflow ")
     if action.dest == "run":
-        return [_runs, *(_sources(command, command.after_run) if command.after_run else [])]
+        return [_runs, *(_sources(command, command.after_run) if command.after_run else [_nodes] * (name == "diff"))]
     if action.dest in ("id", "ids"):
         return [_agents] if name.startswith("agents ") and name != "agents add" else [_drafts] * (name == "promote")
     if action.dest == "values":
@@ -55,6 +55,7 @@ def _sources(command: Parser, action: Action) -> list[Source]:
         **{dest: [_agents] for dest in ("agent", "reviewer", "supervisor")},
         "agents": [_chosen_agents],
         "models": [_chosen_models],
+        "model": [_models],
         "output_files": [_outputs],
         "node": [_nodes],
         "session": [_sessions],
@@ -137,11 +138,15 @@ def _chosen_agents(arguments: Namespace, prefix: str) -> Iterable[str]:
 
 
 def _chosen_models(arguments: Namespace, prefix: str) -> Iterable[str]:
+    return _for_sessions(arguments, prefix, _models())
+
+
+def _models(*_: object) -> Iterable[str]:
     from specflow_ls.workspace.agent_files import read_agents
     from specflow_ls.workspace.offered_models import offered_models
 
     offered = offered_models(read_agents(current_workspace())).values()
-    return _for_sessions(arguments, prefix, (model for models in offered for model in models))
+    return (model for models in offered for model in models)
 
 
 def _for_sessions(arguments: Namespace, prefix: str, names: Iterable[str]) -> Iterable[str]:

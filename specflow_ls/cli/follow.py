@@ -65,7 +65,7 @@ def follow(
 
 
 def _make_offers(run: Run, in_chat: bool) -> None:
-    if run.status == "success" and run.record.revisions:
+    if run.status == "success" and run.record.revisions and not run.header.attempt:
         from specflow_ls.cli.edit import offer_to_save
 
         offer_to_save(run)
@@ -104,12 +104,12 @@ def _narrate(run: Run, progress: PlainProgress, in_chat: bool) -> None:
         if not (
             run.waiting
             and sys.stdin.isatty()
-            and _ask(run, run.waiting[-1 if run.waiting[-1].proposal else 0], in_chat)
+            and ask_person(run, run.waiting[-1 if run.waiting[-1].proposal else 0], in_chat)
         ):
             return
 
 
-def _ask(run: Run, question: ev.Asked, in_chat: bool) -> bool:
+def ask_person(run: Run, question: ev.Asked, in_chat: bool) -> bool:
     """False if the person leaves the question open."""
     elsewhere = open_run(run.folder)
 

@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         code = exits.FAILED
     except (Refusal, OSError) as refusal:
         complain(refusal)
-        code = exits.NOT_STARTED
+        code = exits.FAILED if getattr(refusal, "code", None) == "conflict" else exits.NOT_STARTED
     except KeyboardInterrupt:
         code = exits.CTRL_C
     hold = os.environ.get("SPECFLOW_HOLD_TERMINAL")

@@ -11,7 +11,7 @@ from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.text import quoted
 from specflow_ls.workspace.layout import Workspace
 
-_SHORTEST_TELLING_PREFIX = 4  # "1" or "add" may well begin a run's id by chance
+SHORTEST_TELLING_PREFIX = 4  # "1" or "add" may well begin a run's id by chance
 
 
 def workspaces_with_runs() -> list[Workspace]:
@@ -24,7 +24,7 @@ def named_folder(arguments: Namespace) -> RunFolder:
     workspaces = workspaces_with_runs()
     word, missing = getattr(arguments, "in_place_of_run", None) or ("", "")
     ids = (run_id for workspace in workspaces for run_id in run_ids(workspace))
-    if len(word) >= _SHORTEST_TELLING_PREFIX and any(run_id.startswith(word) for run_id in ids):
+    if len(word) >= SHORTEST_TELLING_PREFIX and any(run_id.startswith(word) for run_id in ids):
         raise Refusal(
             f'{quoted(word)} names a run, so {missing} is missing. If it is the {missing}, put "last" before it.'
         )

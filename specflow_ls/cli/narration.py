@@ -8,7 +8,7 @@ from pathlib import Path
 
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.engine.record import NodeStatus, Usage
 from specflow_ls.runs.conditions import evaluated, graph_at
 from specflow_ls.runs.handled import with_handled
@@ -32,17 +32,21 @@ MARKS: dict[NodeStatus, tuple[str, str]] = {
 
 
 def label(run: Run) -> str:
-    return f"{'Rehearsal' if run.header.rehearsal else 'Run'} {run.id}"
+    return f"{'Rehearsal' if run.header.rehearsal else 'Attempt' if run.header.attempt else 'Run'} {run.id}"
 
 
 def heading(run: Run) -> str:
     note = " (scripted replies, no model, no files changed)" if run.header.rehearsal else ""
     link = f", continuing {run.header.continued_from}" if run.header.continued_from else ""
+    if rewind := run.header.rewind:
+        link += f" from {run.header.again_from}" + f", activation {rewind.activation}" * (rewind.activation > 1)
     return f"{label(run)} of {one_line(run.header.name)}{link}{note}"
 
 
 def place(run: Run) -> str:
     """The workspace may lie far above the folder that the person is in."""
+    if run.header.attempt:
+        return "It works in a scratch tree"
     return inert(f"It works in {run.checkout or run.folder.workspace.root}")
 
 
@@ -62,6 +66,8 @@ class Narrator:
         self._handed_over: set[str] = set()
         self._with_usage = with_usage
         self._changed: dict[str, int] = {}
+        self._restored: set[str] = set()  # whose next snapshot is of that
+        self._has_continued = False
         self._usage: defaultdict[str | None, Usage] = defaultdict(lambda: Usage(turns=1))
         self._reasons: dict[str, ev.BranchPicked | ev.Checked] = {}
 
@@ -95,6 +101,17 @@ class Narrator:
                 return "success", f"{event.node}: success{self._decision(event)}{files}{took}"
             case ev.TreeAfter():
                 self._changed[event.node] = len(event.changes) or self._changed.get(event.node, 0)
+                if event.node in self._restored:
+                    self._restored.remove(event.node)
+                    self._changed[event.node] = 0
+            case ev.Restored():
+                self._restored.update([event.node] * bool(self._changed.get(event.node)))
+                return "interrupted", f"{event.node}: its changes are taken back"
+            case ev.Adopted():
+                return "success", f"{event.node}: attempt {event.attempt} is its result"
+            case ev.Rewound() if event.sessions:
+                self._handed_over.update(event.sessions)
+                return "pending", f"a new conversation, with its history up to here: {listed(event.sessions)}"
             case ev.Used():
                 self._usage[event.node].add(event)
             case ev.AttemptFailed():
@@ -114,7 +131,8 @@ class Narrator:
                 return "error", f"budget: {one_line(event.text, 600)}"
             case ev.PauseRequested():
                 return "paused", "pausing when the running turn has ended"
-            case ev.Continued():
+            case ev.Continued() if not self._has_continued:
+                self._has_continued = True
                 reused = [node.node for node in change.nodes if node.status == "success" or node.branch == ERROR]
                 return ("success", f"kept from the earlier run: {listed(reused)}") if reused else None
             case ev.NodeFailed():
@@ -186,7 +204,7 @@ def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
         lines.append(f"Used: {counted(usage.turns, 'turn')}, {usage}{rest}")
     if run.header.checkout and run.checkout:
         lines.append(inert(f"Branch: {where_work_is(run.record, run.checkout)}, in {shown(run.checkout)}"))
-    for name, tree in run.record.evidence.trees.items() if run.status != "running" else ():
+    for name, tree in run.record.evidence.trees.items() if run.status != "running" and not run.header.attempt else ():
         if tree.made and not tree.is_merged:
             path = run.folder.workspace.root / tree.made.path
             where = f"It is kept in {shown(path)}" if path.exists() else f"Its worktree {shown(path)} is gone."
@@ -224,6 +242,8 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
         ways.append(("Go on", f"play {run.id}"))
     if any(question.kind == "checkpoint" for question in run.waiting):
         ways.append(("Edit", f"edit {run.id}"))
+    if attempt := run.header.attempt:
+        return ways + [("Adopt", f"continue {attempt.of} --attempt {attempt.number}")] * (run.status == "success")
     if run.status == "success" and run.record.revisions:
         ways.append(("Keep", f"save {run.id} NAME"))
     if run.record.can_continue:
@@ -231,7 +251,9 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
     if run.status == "running":
         ways.append(("Follow", f"wait {run.id}"))
     if run.finished:
+        has_changed = any(work.tree == MAIN_TREE and work.paths for work in run.record.evidence.intervals)
         ways += [("Diff", f"diff {run.id} {what}") for what in _changing_activations(run)[-3:]]
+        ways += [("Undo", f"undo {run.id}")] * has_changed
         ways += [("Report", f"report {run.id}"), ("Read", f"logs {run.id}")]
         used = [name for name, session in run.record.sessions.items() if session.acp_session_id]
         ways += [("Chat", f"resume {run.id} {name}") for name in used[:4]]

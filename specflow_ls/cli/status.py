@@ -10,6 +10,7 @@ from specflow_ls.cli.results import output_lines
 from specflow_ls.cli.table import print_table
 from specflow_ls.engine.addresses import Address
 from specflow_ls.runs.observe import Run, tell_revision
+from specflow_ls.runs.undone import undone_nodes
 from specflow_ls.text import listed, one_line
 
 
@@ -31,6 +32,8 @@ def status(arguments: Namespace) -> int:
                 print(f"{name}{which} changed: {files}")
         for number, revised in enumerate(run.record.revisions, 2):
             print(tell_revision(number, revised))
+        if undone := undone_nodes(run):
+            print(f'The changes of {listed(undone)} were taken back. "specflow redo {run.id}" brings them back.')
         print("\n".join(outcome_lines(run, output_lines(run))))
     return exits.FAILED if run.damage else exits.SUCCESS
 

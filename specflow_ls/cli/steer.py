@@ -1,6 +1,5 @@
 """The controls."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 
@@ -10,15 +9,9 @@ from specflow_ls.cli.following import follows_a_run
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import label, outcome_lines
 from specflow_ls.cli.output_files import check_output_files
-from specflow_ls.cli.run import follow_or_detach, split_pair
+from specflow_ls.cli.run import split_pair
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.runs.store.origin import claim
-from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
 from specflow_ls.service import control
-from specflow_ls.service.continuing import continue_run
-from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.workflow_files import analyse_file
 
 
 @follows_a_run
@@ -40,30 +33,6 @@ def _go_on(arguments: Namespace, action: Callable[[Run], None]) -> Run:
         return run
 
     return follow(begin, in_chat=arguments.in_chat, job=arguments.job)
-
-
-@follows_a_run
-def continue_(arguments: Namespace) -> Run:
-    run = named_run(arguments)
-    claim(run.folder)  # before the file that its journal names is read
-    workspace = run.folder.workspace
-    present = analyse_file(run.path, workspace.root, read_agents(workspace))
-    edited = present if arguments.with_edits else None
-    outputs = edited.graph.workflow.outputs if edited and edited.graph else run.header.outputs
-    check_output_files(arguments.output_files, outputs, workspace.root)
-
-    def begin() -> RunFolder:
-        folder = continue_run(
-            run, arguments.node, arguments.permissions, edited, agents=arguments.agents, models=arguments.models
-        )
-        if arguments.with_edits and run.record.revisions:
-            print(f"The workflow takes the place of the edits that were made to run {run.id}.", file=sys.stderr)
-        elif not edited and present.text and is_edited(folder, present.text, present.files):
-            advice = "" if run.record.revisions else " --with-edits would take the edits."
-            print(f"{note_on_edits(folder)}{advice}", file=sys.stderr)
-        return folder
-
-    return follow_or_detach(begin, arguments)
 
 
 def pause(arguments: Namespace) -> int:

@@ -179,6 +179,7 @@ def _link(graph: Graph, index: int, edge: Edge, findings: list[Finding]) -> Link
     conditions = [f"if {one_line(when, _LONGEST_CONDITION)}" for when in whens]
     if isinstance(origin, Gate) and origin.decider == "conditions" and edge.branch == origin.default_branch:
         conditions.insert(0, "otherwise")
+    conditions += ["changes taken back"] * edge.restore
     is_plain = isinstance(origin, Wait) and edge.branch == Wait.GOOD  # its only way on
     return Link(
         index,

@@ -21,7 +21,7 @@ class Work:
     """What is no node's turn. One event records its result, and until then it is safe to begin again."""
 
     node: Address
-    kind: Literal["check", "snapshot", "diff", "save", "supervise"]
+    kind: Literal["check", "snapshot", "diff", "save", "supervise", "restore", "adopt"]
     edge: int = 0
 
 

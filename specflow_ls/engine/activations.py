@@ -1,7 +1,7 @@
 """The state of a node that has started and not yet finished, with a class for each family of kinds."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
@@ -50,6 +50,11 @@ class StepActivation(AgentActivation):
     decisions: list[ev.Decided] = field(default_factory=list)
     validated: bool = False  # its output fits the step's schema
     saved: bool = False  # its output is in the file that `saveAs` names
+    replied_at: int = 0  # the number of the event with its last reply
+    awaits: Literal["retry", "fallback"] | None = None  # after a failed turn
+    restored: bool = False  # since its last turn or failure, its changes have been taken back
+    repeats: bool = False  # the files have its work from before a rewind
+    adopted: ev.Adopted | None = None  # until the attempt's changes are in its tree
 
     def reopen(self) -> None:
         if not self.validated:

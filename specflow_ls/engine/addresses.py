@@ -14,6 +14,7 @@ TreeId = NewType("TreeId", str)
 
 TOP = ScopeId("")
 MAIN_TREE = TreeId("")
+ATTEMPT_TREE = TreeId("Attempt")  # the only tree of an attempt. No id in a workflow has a capital
 
 
 def within(scope: ScopeId, name: str) -> str:

@@ -15,7 +15,7 @@ def over_budget(state: State, next_up: ev.NodeStarted | ev.TurnStarted) -> ev.Ev
         error = f"The rehearsal found no way out of the loop at {quoted(next_up.node)} in {passes} passes."
         is_endless = passes >= _REHEARSED_PASSES + len(state.graph.loops.closing)
         return ev.RunEnded(status="stopped", error=error) if is_endless else None
-    if budget is None:
+    if budget is None or record.header.attempt:
         return None
     asks_no_agent = isinstance(node, Check) or (isinstance(node, Gate) and node.decider != "agent")
     takes_turn = isinstance(next_up, ev.TurnStarted) or not asks_no_agent

@@ -30,7 +30,9 @@ def decide(state: State, busy: Collection[Address] = ()) -> Action | None:
     if record.ending or record.halt:
         return None
     working = {*busy, *(turn.node for turn in record.turns)}
-    wanted = [advance(state, name) for name in record.open if name not in working]
+    attempt = record.header.attempt
+    due = (name for name in record.open if name not in working and (attempt is None or name == attempt.node))
+    wanted = [advance(state, name) for name in due]
     for action in wanted:
         if isinstance(action, Work) and action.kind == "snapshot":
             return action  # at once, since the node holds its tree until then
@@ -42,6 +44,8 @@ def decide(state: State, busy: Collection[Address] = ()) -> Action | None:
     if failure := record.failure:
         error = failure.error if failure.blameless else f"{state.called(failure.node)} failed: {failure.error}"
         return None if working else in_error(state, error)
+    if attempt and not wanted:
+        return None if working else ev.RunEnded(status="success")
     if record.spent:
         return None if working else in_error(state, record.spent.text)
     for scope in (scope for scope in state.scopes.values() if scope.schedule.out_of_reach):

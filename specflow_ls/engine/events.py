@@ -68,6 +68,37 @@ class Checkout(_Stored):
     is_branch_new: bool = False
 
 
+class Snapshot(_Stored):
+    tree: str  # git's id of all the files that it does not ignore
+    head: str  # the branch and commit that are checked out
+    exact: str | None = None  # of a session's worktree: the same files, as their real bytes
+    unreadable: list[str] | None = None  # the paths of which nothing is known
+    nested: dict[str, str] | None = None  # a digest of the uncommitted work in each submodule that has any
+    real: str | None = None  # a manifest of the files whose real bytes or permissions git's view may lack
+
+
+class Attempt(_Stored):
+    """Makes a run one more try at a node of another run. It works in a tree of its own, and ends with that node."""
+
+    of: str
+    number: int
+    node: Address
+    activation: int
+    tree: TreeId  # in which the original worked
+    files: Snapshot  # as that tree was before
+    commit: str  # that was checked out there
+    keeps_changes: bool  # not those of a gate, or of a step that has a scratch tree anyway
+    has_other_agent: bool
+
+
+class Rewind(_Stored):
+    """How a continued run went back to its node."""
+
+    activation: int
+    restored: bool
+    attempt: int | None = None
+
+
 class Header(_Stored):
     """Enough to show a run without reading its snapshot."""
 
@@ -99,6 +130,8 @@ class Header(_Stored):
     max_edits: int = 0  # that the supervisor may make
     continued_from: str | None = None
     again_from: Address | None = None  # the node that a continued run was rewound to
+    rewind: Rewind | None = None
+    attempt: Attempt | None = None
     inherited: int = 0  # how many events were copied from the earlier run
 
     def model_for(self, session: SessionId) -> str | None:
@@ -347,14 +380,6 @@ class FileChange(_Stored):
         return [self.old_path, self.path] if self.old_path else [self.path]
 
 
-class Snapshot(_Stored):
-    tree: str  # git's id of all the files that it does not ignore
-    head: str  # the branch and commit that are checked out
-    exact: str | None = None  # of a session's worktree: the same files, as their real bytes
-    unreadable: list[str] | None = None  # the paths of which nothing is known
-    nested: dict[str, str] | None = None  # a digest of the uncommitted work in each submodule that has any
-
-
 class TreeBefore(_Event):
     """A node begins to work."""
 
@@ -362,6 +387,12 @@ class TreeBefore(_Event):
     node: Address
     tree: TreeId
     snapshot: Snapshot
+    run_dir: str | None = None  # a manifest of `run.dir`, unless that is empty
+
+    @property
+    def key(self) -> str:
+        """Names the work that follows, in every run that inherits it."""
+        return f"{self.node}@{self.at}"
 
 
 class TreeAfter(_Event):
@@ -392,6 +423,7 @@ class ScratchSet(_Event):
     tree: TreeId = Field(validation_alias="session", serialization_alias="session")
     path: str  # absolute, or from the workspace
     snapshot: Snapshot
+    run_dir: str | None = None
 
 
 class ScratchDeclined(_Event):
@@ -536,6 +568,36 @@ class Continued(_Event):
     type: Literal["continued"] = "continued"
 
 
+class Rewound(_Event):
+    """Some of the earlier run's activations are not among the events so far."""
+
+    type: Literal["rewound"] = "rewound"
+    sessions: list[SessionId] = []  # that know of those, and so get new conversations
+    repeating: list[Address] = []  # steps whose earlier work is still in the files
+
+
+class Restored(_Event):
+    """The changes of a step's failed turns have been taken back."""
+
+    type: Literal["restored"] = "restored"
+    node: Address
+
+
+class Adopted(_Event):
+    """The node's turns so far were those of an attempt, whose changes it has yet to make."""
+
+    type: Literal["adopted"] = "adopted"
+    node: Address
+    attempt: int
+    changes: list[tuple[Snapshot, Snapshot]]
+    force: bool = False
+
+
+class AdoptionApplied(_Event):
+    type: Literal["adoption-applied"] = "adoption-applied"
+    node: Address
+
+
 class Played(_Event):
     type: Literal["played"] = "played"
 
@@ -592,6 +654,10 @@ Event = Annotated[
     | PauseRequested
     | Paused
     | Continued
+    | Rewound
+    | Restored
+    | Adopted
+    | AdoptionApplied
     | Played
     | RunEnded,
     Field(discriminator="type"),

@@ -16,6 +16,10 @@ class WorkInterval(NamedTuple):
     node: Address
     tree: TreeId
     paths: frozenset[str]
+    began: ev.TreeBefore
+    after: ev.Snapshot
+    ended_at: float
+    activation: int | None  # None if a rewind has dropped it, and left its files
 
 
 @dataclass
@@ -27,6 +31,7 @@ class Tree:
     head: str = ""  # when it was last seen
     exact_last: str | None = None
     exact_base: str | None = None
+    seen: ev.Snapshot | None = None  # the last one
     first_seen_at: float = 0
     seen_at: float = 0
     scratch: str | None = None  # its path, if it is a scratch tree. Then `last` is what it was last set to
@@ -42,7 +47,7 @@ class Tree:
 
     def see(self, snapshot: ev.Snapshot, at: float) -> None:
         self.last, self.exact_last, self.head, self.seen_at = snapshot.tree, snapshot.exact, snapshot.head, at
-        self.first_seen_at = self.first_seen_at or at
+        self.seen, self.first_seen_at = snapshot, self.first_seen_at or at
 
 
 @dataclass
@@ -74,7 +79,9 @@ class Evidence:
             return frozenset()
         self.trees[before.tree].see(event.snapshot, event.at)
         paths = frozenset(changed_paths(event.changes, before.snapshot, event.snapshot))
-        self.intervals.append(WorkInterval(event.node, before.tree, paths))
+        self.intervals.append(
+            WorkInterval(event.node, before.tree, paths, before, event.snapshot, event.at, activation)
+        )
         self.accepted[event.node] -= paths
         known = self.changes[event.node].setdefault(activation, {}) if activation else {}
         for change in event.changes:
@@ -94,7 +101,8 @@ class Evidence:
         if MAIN_TREE not in self.trees:
             self.trees[MAIN_TREE] = Tree(now, now, now)
             self.trees[MAIN_TREE].see(event.snapshot, event.at)
-        self.trees[event.tree] = Tree(self.trees[MAIN_TREE].origin, now, now, seen_at=event.at, scratch=event.path)
+        origin = self.trees[MAIN_TREE].origin
+        self.trees[event.tree] = Tree(origin, now, now, seen=event.snapshot, seen_at=event.at, scratch=event.path)
 
     def merged(self, event: ev.Merged) -> None:
         tree = self.trees[event.tree]

@@ -13,7 +13,8 @@ def after_failure(
     node, activation = state.node(name), state.record.open[name]
     if retryable and isinstance(node.model, Step) and activation.failures < node.model.retries:
         return ev.AttemptFailed(node=name, error=error)
-    if by_agent and node.session and (written := state.session(node.session)):
+    is_attempt = state.record.header.attempt  # which is about one agent
+    if by_agent and node.session and (written := state.session(node.session)) and not is_attempt:
         session = state.record.sessions[node.session]
         chain = (*written.fallback, *session.left)  # after Continue, an agent that had failed gets another chance
         if agent := next((one for one in chain if one != session.agent and one not in session.failed), None):
@@ -26,7 +27,7 @@ def failing(
 ) -> ev.Event:
     """For a node that has failed for good."""
     node, caught = state.node(name), state.record.open[name].caught
-    if isinstance(node.model, Step) and node.taken(ERROR) and caught is None:
+    if isinstance(node.model, Step) and node.taken(ERROR) and caught is None and not state.record.header.attempt:
         if not state.is_spent(name, ERROR):
             return ev.FailureCaught(node=name, error=error)
         error += ' Its "error" branch is spent.'

@@ -40,12 +40,13 @@ def _for_agent(state: State, name: Address, text: str, values: Mapping[str, str]
 
 def step(state: State, name: Address, node: Step, cut_off: bool) -> str:
     """The task, or once it has asked for decisions, those."""
-    prompt = (
-        decided(state, name, node)
-        if state.record.activation(name, StepActivation).decisions
-        else task(state, name, node)
-    )
-    return template("specflow_ls.engine", "cut-off").substitute(prompt=prompt) if cut_off else prompt
+    activation = state.record.activation(name, StepActivation)
+    prompt = decided(state, name, node) if activation.decisions else task(state, name, node)
+    if activation.repeats and not activation.decisions:
+        prompt = template("specflow_ls.engine", "repeated").substitute(prompt=prompt.rstrip())
+    if not cut_off:
+        return prompt
+    return template("specflow_ls.engine", "taken-back" if activation.restored else "cut-off").substitute(prompt=prompt)
 
 
 def decided(state: State, name: Address, node: Step) -> str:

@@ -86,7 +86,7 @@ class SessionRecord:
     has_replied: bool = False
     cost_usd: float = 0  # the total that the agent last reported for this conversation
     owed_history: bool = False  # a new conversation has yet to be told about the lost one
-    lost: str | None = None  # why another agent has taken it over, until that has opened it
+    lost: str | None = None  # why it needs a new conversation, until that is opened
     left: tuple[str, ...] = ()  # the agents that it had before
     failed: tuple[str, ...] = ()  # those of them that have failed since the run began or was continued
 
@@ -114,6 +114,7 @@ class Record:
         self.ending: ev.RunEnded | None = None
         self.evidence = Evidence()
         self.revisions: list[ev.Revised] = []
+        self.repeating: set[Address] = set()  # steps that will find their own earlier work in the files
         self.last_finished: Address | None = None  # of the nodes that work
         self.at_checkpoint = False  # a dynamic run has yet to show that one to its person or supervisor
 

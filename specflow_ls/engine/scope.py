@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from specflow_ls.engine.addresses import Address, ScopeId, SessionId, TreeId, within
+from specflow_ls.engine.addresses import ATTEMPT_TREE, Address, ScopeId, SessionId, TreeId, within
 from specflow_ls.engine.revisions.replay_position import Finish, ReplayPosition
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
@@ -54,7 +54,7 @@ class Scope:
                 self.delivered[edge.to].pop(edge.output_tag, None)
 
     def tree_of(self, session: str | None) -> TreeId:
-        has_own = session and self.graph.place_of(session) in ("worktree", "scratch")
+        has_own = session and self.graph.place_of(session) in ("worktree", "scratch") and self.tree != ATTEMPT_TREE
         return TreeId(within(self.id, session or "")) if has_own else self.tree
 
 

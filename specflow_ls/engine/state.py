@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, TOP, Address, SessionId, TreeId, split
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, TOP, Address, SessionId, TreeId, split
 from specflow_ls.engine.record import NodeRecord, Outcome, Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.engine.revisions.applying import revise
@@ -27,7 +27,8 @@ _MOST_TRAVERSALS = 100_000  # also of `unlimited`, since a pass that fails at on
 class State:
     def __init__(self, graph: Graph, header: ev.Header, run_dir: str = "") -> None:
         self.record = Record(header)
-        self.top = Scope(TOP, graph.with_scratch_trees(header.git or header.rehearsal), MAIN_TREE)
+        tree = ATTEMPT_TREE if header.attempt else MAIN_TREE
+        self.top = Scope(TOP, graph.with_scratch_trees(header.git or header.rehearsal), tree)
         self.run_dir = run_dir
         self.mask: Callable[[str], str] = str  # for variables, by whoever knows the secrets of the environment
         # A run of journal format 1 goes on sending as typed what was no name when it began.

@@ -36,7 +36,6 @@ from specflow_ls.service import control
 from specflow_ls.service.arguments import (
     Answer,
     Argument,
-    Continue,
     InvalidArgument,
     OfActivation,
     OfRun,
@@ -45,7 +44,7 @@ from specflow_ls.service.arguments import (
 )
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.documents import check_trust
-from specflow_ls.service.options import RunOptions
+from specflow_ls.service.options import Continue, RunOptions
 from specflow_ls.service.start import Plan, plan_run, start_run
 from specflow_ls.text import listed, quoted
 from specflow_ls.web.diagrams import draw_run, draw_workflow
@@ -189,10 +188,8 @@ class Commands:
             agents, models = chosen[0], chosen[1] or models
         await self.watcher.tracker(run.folder.workspace)
         present = await self._analysis(run.folder.workspace, run.path)
-        edited = present if argument.with_edits else None
-        folder = await run_sync(
-            lambda: continue_run(run, argument.node, argument.permissions, edited, agents=agents, models=models)
-        )
+        options = argument.model_copy(update={"agents": agents, "models": models})
+        folder = (await run_sync(continue_run, run, options, present)).folder
         if present.text and is_edited(folder, present.text, present.files):
             tell(self._server, note_on_edits(folder), types.MessageType.Warning)
         self.watcher.look()
@@ -230,8 +227,8 @@ class Commands:
         activation = argument.activation or run.record.nodes[argument.node].activations
         if not self._server.client_can("experimental", "specflow", "diff"):
             path = run.folder.path / f"{argument.node}.{activation}.diff"
-            patch = await run_sync(patch_of, run, changes)
-            replace_file(run.folder.workspace.root, path, patch.encode(), mode=PRIVATE_FILE)
+            patch = await run_sync(patch_of, run, argument.node, activation)
+            replace_file(run.folder.workspace.root, path, patch.text.encode(), mode=PRIVATE_FILE)
             self._server.spawn(self._server.show_file(path))
         return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
 

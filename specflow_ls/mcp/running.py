@@ -26,7 +26,7 @@ from specflow_ls.service import control, delegation
 from specflow_ls.service.arguments import Argument
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.editing import apply_edit
-from specflow_ls.service.options import DelegatedOptions, RunOptions
+from specflow_ls.service.options import ContinueOptions, DelegatedOptions, RunOptions, options_among
 from specflow_ls.service.saving import save_run
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.replacing import replaced
@@ -190,7 +190,7 @@ class Running:
                 raise Refusal(f'"{key}" goes with the action "continue".', "invalid-input")
         if argument.action == "continue":
             delegation.check_may_continue(run, argument.node)
-            run = Run(continue_run(run, argument.node, agents=argument.agents, models=argument.models))
+            run = Run(continue_run(run, options_among(ContinueOptions, vars(argument))).folder)
         else:
             if argument.action == "play":
                 delegation.check_may_play(run)

@@ -1,34 +1,83 @@
-"""What a node's activations changed, as git stored it."""
+"""What a run and its nodes changed, as git stored it."""
 
-import difflib
+from collections import defaultdict
+from typing import Literal, NamedTuple
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.deltas import from_top, span_of, viewed_deltas, work_of
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.trees import trees_of
-from specflow_ls.text import counted, quoted
+from specflow_ls.text import counted, listed, quoted
 from specflow_ls.workspace.git.command import GitError
+from specflow_ls.workspace.git.replaying import replay
 from specflow_ls.workspace.git.repository import Repository
+from specflow_ls.workspace.git.versions import Version
+
+Form = Literal["patch", "binary", "stat"]
 
 _LARGEST_TEXT = 2_000_000
+_OPTIONS = {"patch": ("-p",), "binary": ("-p", "--binary"), "stat": ("--stat=100", "--summary")}
+
+
+class Patch(NamedTuple):
+    data: bytes
+    notes: list[str]  # what it lacks
+
+    @property
+    def text(self) -> str:
+        """For reading."""
+        return self.data.decode(errors="replace") + "".join(f"{note}\n" for note in self.notes)
 
 
 def changes_of(run: Run, node: Address, activation: int | None) -> list[ev.FileChange]:
     """By default, of its last activation."""
+    activation, attempt = _activation(run, node, activation), run.header.attempt
+    return [] if attempt and not attempt.keeps_changes else run.record.evidence.changes_of(node, activation)
+
+
+def _activation(run: Run, node: Address, number: int | None) -> int:
     count = run.node_called(node).activations
-    if not run.header.git:
-        raise Refusal(
-            f"Run {run.id} has no record of changes: it was a rehearsal, or not in a git repository.", "wrong-state"
-        )
-    if activation is not None and not 1 <= activation <= count:
-        raise Refusal(f"{quoted(node)} has had {counted(count, 'activation')}.")
-    return run.record.evidence.changes_of(node, activation or count)
+    run.check_has_snapshots()
+    if number is not None and not 1 <= number <= count:
+        raise Refusal(f"{quoted(node)} has had {counted(count, 'activation')}.", "not-found")
+    return number or count
 
 
-def patch_of(run: Run, changes: list[ev.FileChange]) -> str:
-    repository = trees_of(run).history
-    return "".join(_patch(repository, change) for change in changes)
+def patch_of(
+    run: Run, node: Address | None = None, activation: int | None = None, form: Form = "patch", only: str | None = None
+) -> Patch:
+    """Of one activation, or of all work in the main tree, without what others changed in between.
+
+    Its paths are from the top of the repository, as `git apply` takes them. `only` is a path of the run's changes.
+    """
+    run.check_has_snapshots()
+    if (attempt := run.header.attempt) and node is None:
+        node = attempt.node
+    trees, left_out = trees_of(run), dict[str, str]()
+    if node is None:
+        work = [one for one in work_of(run) if one.tree == MAIN_TREE]
+    else:
+        number = _activation(run, node, activation)
+        work = [one for one in work_of(run) if (one.node, one.activation) == (node, number)]
+    own = {from_top(trees, path) for one in work for path in trees.workflow_file(one.tree)}
+    spans = () if attempt and not attempt.keeps_changes else map(span_of, work)
+    deltas = [one for one in viewed_deltas(trees, spans, left_out) if one.paths.isdisjoint(own)]
+    if only is not None:
+        deltas = [one for one in deltas if only in trees.named(one.paths)]
+        left_out = {path: cause for path, cause in left_out.items() if trees.home.relative(path) == only}
+    before = dict[str, Version | None]()
+    for delta in deltas:
+        before.setdefault(delta.old_path, delta.old)
+        before.setdefault(delta.new_path, None)
+    sides = (before, replay(trees.store, before, deltas).files)
+    old, new = (trees.store.tree({path: one.entry for path, one in side.items() if one}) for side in sides)
+    lacking = defaultdict[str, list[str]](list)
+    for path, cause in sorted(left_out.items()):
+        lacking[cause].append(trees.home.relative(path))
+    notes = [f"{cause}, so the patch lacks their changes: {listed(paths)}." for cause, paths in lacking.items()]
+    return Patch(trees.store.git("diff-tree", "-r", "-M", *_OPTIONS[form], old, new).stdout, notes)
 
 
 def text_of(repository: Repository, blob: str | None) -> str:
@@ -41,15 +90,3 @@ def text_of(repository: Repository, blob: str | None) -> str:
     if b"\0" in data or len(data) > _LARGEST_TEXT:
         return f"(A binary or large file of {len(data):,} bytes, {str(blob)[:10]})\n"
     return data.decode(errors="replace")
-
-
-def _patch(repository: Repository, change: ev.FileChange) -> str:
-    old = f"a/{change.old_path or change.path}" if change.before else "/dev/null"
-    new = f"b/{change.path}" if change.after else "/dev/null"
-    before, after = (_lines(text_of(repository, blob)) for blob in (change.before, change.after))
-    return "".join([f"--- {old}\n+++ {new}\n", *list(difflib.unified_diff(before, after))[2:]])
-
-
-def _lines(text: str) -> list[str]:
-    *whole, rest = text.split("\n")
-    return [f"{line}\n" for line in whole] + [f"{rest}\n\\ No newline at end of file\n"] * bool(rest)

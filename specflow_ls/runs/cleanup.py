@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from specflow_ls.engine.addresses import MAIN_TREE, TreeId
@@ -43,9 +44,9 @@ def kept_files(trees: RunTrees, session: TreeId) -> list[str]:
     return sorted(walk(trees.worktree(session).kept))
 
 
-def sole_copy(trees: RunTrees) -> str | None:
-    """What would be lost with the run's store, once its worktrees are gone."""
-    for session in sessions_with_worktrees(trees):
+def sole_copy(trees: RunTrees, sessions: Iterable[TreeId], *, is_last: bool) -> str | None:
+    """What would be lost with the run's store, once these worktrees are gone. `is_last`: no run continues it."""
+    for session in sessions:
         kept = (worktree := trees.worktree(session)).kept
         if not trees.record.evidence.trees[session].is_merged:
             return f"its snapshots hold the only copy of the work of session {session}, which Continue brings back"
@@ -54,7 +55,7 @@ def sole_copy(trees: RunTrees) -> str | None:
         written = (path for path in kept_files(trees, session) if not looks_generated(path))
         if unique := [path for path in written if not _is_same(kept / path, trees.main.top / path)]:
             return f"{trees.shown(kept)} has the only copy of {listed(trees.named(unique))}"
-    if paths := _uncommitted_in_lost_checkout(trees):
+    if is_last and (paths := _uncommitted_in_lost_checkout(trees)):
         return f"its worktree is gone, and its snapshots hold the only copy of {listed(paths)}"
     return None
 

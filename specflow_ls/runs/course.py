@@ -9,7 +9,6 @@ from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.runs.conditions import Evaluated, evaluated, graph_at
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.store.journal import JournalReader
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Course:
 def course_of(run: Run) -> Course:
     """As far as `run` has been read. What a person or another run changed between two nodes is not in it."""
     course, record, totals = Course(), Record(run.first_header), Evidence()
-    for _, event in zip(range(run.events_read), JournalReader(run.folder.journal).read(), strict=False):
+    for event in run.events():
         if isinstance(event, ev.TreeAfter) and (before := record.evidence.working.get(event.node)):
             # As if all the work in a tree were one activation of one node, whose changes add up.
             totals.begin(before.model_copy(update={"node": before.tree}))

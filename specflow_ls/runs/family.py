@@ -6,7 +6,7 @@ from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
-from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import own_run_ids
 
@@ -17,6 +17,18 @@ def check_not_inherited(folder: RunFolder, record: Record, session: SessionId) -
     for relative in family_of(folder) if record.ending and conversation and not record.header.rehearsal else ():
         if not relative.finished and conversation in (one.acp_session_id for one in relative.record.sessions.values()):
             raise Refusal(f"Run {relative.id} has taken over this session. Resume it there.", "wrong-state")
+
+
+def sharing_snapshots(run: Run) -> list[Run]:
+    """The other runs that have worked on the same files. Unlike the family, a pruned run does not cut them off."""
+    found, name = [], run.header.store or run.id
+    for folder in (
+        RunFolder(run.folder.workspace, other) for other in run_ids(run.folder.workspace) if other != run.id
+    ):
+        with suppress(JournalError):
+            if (JournalReader(folder.journal).header.store or folder.id) == name:
+                found.append(open_run(folder))
+    return found
 
 
 def family_of(folder: RunFolder) -> list[Run]:

@@ -1,8 +1,10 @@
 """Looks at runs, whoever started them."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from specflow_ls.engine import events as ev
@@ -15,7 +17,7 @@ from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import own_run_ids
-from specflow_ls.text import listed, one_line, quoted, suggestion
+from specflow_ls.text import counted, listed, one_line, quoted, suggestion
 from specflow_ls.workspace.layout import Workspace
 
 RUNNER_DIED = "The runner ended without finishing the run. All finished work is kept."
@@ -122,6 +124,23 @@ class Run:
         if self.damage:
             raise Refusal(self.damage, "damaged")
 
+    def events(self) -> list[ev.Event]:
+        """As far as it has been read."""
+        return list(islice(JournalReader(self.folder.journal).read(), self.events_read))
+
+    def check_no_attempt(self) -> None:
+        if attempt := self.header.attempt:
+            adopting = f'"specflow continue {attempt.of} --attempt {attempt.number}" adopts it'
+            raise Refusal(f"{self.id} is an attempt, which works in a tree of its own. {adopting}.", "wrong-state")
+
+    def check_has_snapshots(self) -> None:
+        if self.header.rehearsal:
+            raise Refusal(
+                f"Run {self.id} has no record of changes: it was a rehearsal, which makes none.", "wrong-state"
+            )
+        if not self.header.git:
+            raise Refusal(f"Run {self.id} has no record of changes: it was not in a git repository.", "wrong-state")
+
     def node_called(self, name: Address) -> NodeRecord:
         if name not in (nodes := self.record.nodes):
             raise Refusal(f"Run {self.id} has no node {quoted(name)}. {suggestion(name, nodes)}", "not-found")
@@ -192,7 +211,7 @@ def list_runs(workspace: Workspace) -> list[Run]:
 
 
 def find_run(workspace: Workspace, name: str) -> RunFolder:
-    """`name` is a run id, a unique prefix of one, or `last`."""
+    """`name` is a run id, a unique prefix of one, or `last`. With `-2` after it, it is that run's second attempt."""
     folders = [RunFolder(workspace, run_id) for run_id in run_ids(workspace)]
     if not folders:
         raise Refusal(f"There are no runs in {workspace.root}.", "not-found")
@@ -201,6 +220,8 @@ def find_run(workspace: Workspace, name: str) -> RunFolder:
     matches = [folder for folder in folders if folder.id == name] or [
         folder for folder in folders if name and folder.id.startswith(name)
     ]
+    if not matches and (numbered := re.fullmatch(r"(\w+)-([0-9]{1,6})", name)):
+        return find_attempt(find_run(workspace, numbered[1]), int(numbered[2]))
     if len(matches) > 1:
         raise Refusal(
             f"Several runs start with {quoted(name)}: {listed([folder.id for folder in matches])}.", "ambiguous"
@@ -208,6 +229,13 @@ def find_run(workspace: Workspace, name: str) -> RunFolder:
     if not matches:
         raise Refusal(f'There is no run {quoted(name)} in {workspace.root}. "specflow runs" lists them.', "not-found")
     return matches[0]
+
+
+def find_attempt(folder: RunFolder, number: int) -> RunFolder:
+    if (attempt := folder.attempt(number)) not in (made := folder.attempts()):
+        has = f"It has {counted(len(made), 'attempt')}." if made else '"specflow try" makes one.'
+        raise Refusal(f"Run {folder.id} has no attempt {number}. {has}", "not-found")
+    return attempt
 
 
 def find_among(workspaces: Iterable[Workspace], name: str) -> RunFolder:

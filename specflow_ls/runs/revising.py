@@ -36,6 +36,8 @@ _MOST_TOLD = 8
 
 
 def why_not_editable(record: Record, *, abandoned: bool = False) -> str | None:
+    if record.header.attempt:
+        return f"{record.header.id} is an attempt, so it cannot be edited. Edit the workflow, and try again."
     if record.ending:
         return f"Run {record.header.id} has ended ({record.status}), so it cannot be edited."
     if record.needs_runner and not abandoned:
@@ -61,7 +63,7 @@ def facts_of_run(folder: RunFolder, record: Record, agents: KnownAgents) -> Fact
     )
 
 
-def _agents(state: State, graph: Graph) -> dict[str, str]:
+def agents_after_edit(state: State, graph: Graph) -> dict[str, str]:
     """A session whose written agent stays keeps the one that it has now, which may be a fallback."""
     header, old = state.record.header, state.graph.workflow.sessions
     same = (
@@ -72,14 +74,19 @@ def _agents(state: State, graph: Graph) -> dict[str, str]:
     return session_agents(graph.workflow, header.agents) | {name: header.sessions[SessionId(name)] for name in same}
 
 
-def history_findings(state: State, analysis: Analysis) -> list[Finding]:
+def history_findings(state: State, analysis: Analysis, *, in_new_run: bool = False) -> list[Finding]:
     """None while the text has errors of its own."""
     if _errors(analysis) or analysis.graph is None or (root := analysis.tree.root) is None:
         return []
     return [
         Finding("fixed-history", breach.message, first_line_at(analysis.text, root, breach.path))
-        for breach in breaches(state, analysis.graph)
+        for breach in breaches(state, analysis.graph, in_new_run=in_new_run)
     ]
+
+
+def by_line(text: str, faults: list[Finding]) -> list[str]:
+    lines = Lines(text)
+    return [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in faults[:_MOST_TOLD]]
 
 
 def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, consented: bool = False) -> ev.Event | None:
@@ -95,11 +102,10 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
         analyse(proposal.text, replace(facts_of_run(folder, record, agents), literal_tokens=state.literal_tokens)),
     )
     if (faults := _errors(analysis) or history_findings(state, analysis)) or (graph := analysis.graph) is None:
-        lines = Lines(proposal.text)
-        told = [f"Line {lines.position(one.span.start)[0] + 1}: {one.message}" for one in faults[:_MOST_TOLD]]
+        told = by_line(proposal.text, faults)
         raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]), "invalid-workflow")
     if not record.header.rehearsal:
-        check_agents(graph, _agents(state, graph), agents, workspace)
+        check_agents(graph, agents_after_edit(state, graph), agents, workspace)
     if proposal.by != "person" and not consented and (needs := needing_consent(state, graph)):
         if waiting := next((asked for asked in record.questions.values() if asked.kind == "consent"), None):
             raise Refusal(
@@ -113,7 +119,8 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
 def revised(state: State, graph: Graph, analysis: Analysis, proposal: ev.Proposal) -> ev.Revised:
     record, header = state.record, state.record.header
     sessions = {
-        SessionId(name): REHEARSAL_AGENT if header.rehearsal else agent for name, agent in _agents(state, graph).items()
+        SessionId(name): REHEARSAL_AGENT if header.rehearsal else agent
+        for name, agent in agents_after_edit(state, graph).items()
     }
     called_before = {name: skill for name, skill in (header.skills or {}).items() if skill.body}
     skills = keep_skills(graph, analysis.skills)

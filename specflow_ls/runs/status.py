@@ -147,7 +147,7 @@ def status_of(run: "Run") -> Status:
         "pid": run.pid,
         "continuedFrom": header.continued_from,
         "pauseRequested": record.pause_requested and run.status == "running",
-        "usage": _describe_usage(record.usage),
+        "usage": describe_usage(record.usage),
         "outputs": record.outputs,
         "exitCode": record.ending.exit_code if record.ending else None,
         "dir": str(run.folder.artifacts),
@@ -184,7 +184,7 @@ def _describe_node(record: Record, name: Address, status: NodeStatus) -> NodeSum
         "reason": node.reason,
         "error": node.error,
         "exitCode": node.exit_code,
-        "usage": _describe_usage(node.usage),
+        "usage": describe_usage(node.usage),
         "changes": [
             {**describe_change(change), "activation": activation}
             for activation, changes in record.evidence.changes.get(name, {}).items()
@@ -195,7 +195,7 @@ def _describe_node(record: Record, name: Address, status: NodeStatus) -> NodeSum
     }
 
 
-def _describe_usage(usage: Usage) -> Used:
+def describe_usage(usage: Usage) -> Used:
     return {"turns": usage.turns, "seconds": usage.seconds, "tokens": usage.tokens, "costUsd": usage.cost_usd}
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, TreeId
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, TreeId
 from specflow_ls.engine.evidence import Tree
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
@@ -19,11 +19,14 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Merge
 from specflow_ls.workspace.git.attachments import Attachments
 from specflow_ls.workspace.git.command import GitError
+from specflow_ls.workspace.git.earlier_tree import EarlierTree
+from specflow_ls.workspace.git.ignored import walk
 from specflow_ls.workspace.git.merging import Side, can_merge
 from specflow_ls.workspace.git.repository import Repository, find_repository, storable
 from specflow_ls.workspace.git.scratch import ScratchTree
 from specflow_ls.workspace.git.snapshots import View, exact_tree, take_view
 from specflow_ls.workspace.git.store import Store, open_store
+from specflow_ls.workspace.git.versions import Manifest, behind_filters, put_manifest, read_manifest, versions_on_disk
 from specflow_ls.workspace.git.worktrees import Worktree, exact_from_view
 from specflow_ls.workspace.layout import Workspace
 
@@ -50,8 +53,10 @@ class RunTrees:
     @cached_property
     def main(self) -> Repository:
         """The run's own worktree if it has one, or else `home`."""
-        checkout = self.record.header.checkout
-        return replace(self.home, top=(self.folder.workspace.root / checkout.path).resolve()) if checkout else self.home
+        if (checkout := self.record.header.checkout) is None:
+            return self.home
+        top = (self.folder.workspace.root / checkout.path).resolve()
+        return self.home if self.record.header.attempt and not top.exists() else replace(self.home, top=top)
 
     @property
     def history(self) -> Repository:
@@ -60,8 +65,21 @@ class RunTrees:
 
     def worktree(self, session: TreeId) -> Worktree:
         """Also one that is yet to be made."""
+        if session == ATTEMPT_TREE:
+            return self.attempt_tree
         known = self.record.evidence.trees.get(session)
         return (ScratchTree if known and known.scratch else Worktree)(self.main, self.store, self._path(session))
+
+    @property
+    def attempt_tree(self) -> EarlierTree:
+        return EarlierTree(self.main, self.store, self._path(ATTEMPT_TREE))
+
+    def name_of(self, tree: TreeId) -> str:
+        """In the store, where runs that continue one another may each have a worktree for one session."""
+        return "" if tree == MAIN_TREE else self._path(tree).name
+
+    def top_of(self, tree: TreeId) -> Path:
+        return self.main.top if tree == MAIN_TREE else self._path(tree)
 
     def scratch(self, session: TreeId) -> ScratchTree:
         return ScratchTree(self.main, self.store, self._path(session))
@@ -91,8 +109,28 @@ class RunTrees:
             exact=None if tree == MAIN_TREE else exact_tree(repository, self.store, view),
             unreadable=self.named(view.unreadable) or None,
             nested={repository.relative(path): digest for path, digest in view.nested.items()} or None,
+            real=None if known and known.scratch else self._manifest(repository, view, known.seen if known else None),
         )
         return snapshot, view
+
+    def _manifest(self, repository: Repository, view: View, last: ev.Snapshot | None) -> str | None:
+        """A file that has been in one stays in, since git forgets that it differs once it is committed."""
+        if last is None or not self.store.can_read(repository, last.tree):
+            known, paths = Manifest(), {*view.dirty, *behind_filters(repository)}
+        else:
+            known, changes = (
+                read_manifest(self.store, last.real),
+                self.history.differences(last.tree, view.tree, renames=False),
+            )
+            gone = {one.path for one in changes if not one.after}
+            paths = {*known, *view.dirty, *(one.path for one in changes)} - gone
+        return put_manifest(self.store, versions_on_disk(self.store, repository.top, paths, known))
+
+    def look_at_run_dir(self) -> str | None:
+        """Gives its manifest."""
+        return put_manifest(
+            self.store, versions_on_disk(self.store, self.folder.artifacts, walk(self.folder.artifacts), {})
+        )
 
     def _worked(self, tree: TreeId) -> tuple[float, float] | None:
         """From when to when nodes worked in the tree, if a person has had it to themselves since.

@@ -2,11 +2,10 @@
 
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from specflow_ls.engine.addresses import Address, SessionId
-from specflow_ls.engine.events import Permissions
 from specflow_ls.refusal import Refusal
 
 
@@ -38,14 +37,6 @@ class Answer(OfRun):
     id: str | None = None
     choice: str
     values: dict[str, Any] | None = None
-
-
-class Continue(OfRun):
-    node: str | None = Field(None, alias="from")
-    with_edits: StrictBool | None = None
-    permissions: Permissions | None = None
-    agents: dict[str, str] = Field({})
-    models: dict[str, str] = Field({})
 
 
 class OfActivation(OfRun):

@@ -1,150 +1,262 @@
-"""Continue: a new run that inherits a finished one's work, sessions and loop counts."""
+"""Continue: a new run that inherits a finished one's work, sessions and loop counts, wholly or up to a node."""
 
-import shutil
-import time
-from collections.abc import Mapping
-from contextlib import suppress
+from functools import cached_property, partial
+from typing import NamedTuple, TypedDict
 
 from filelock import FileLock
 
-from specflow_ls.checks.analysis import Analysis, as_revision_of
+from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import SessionId
-from specflow_ls.engine.continuation import check_same_shape, inheritance
-from specflow_ls.engine.skills import keep_skills
-from specflow_ls.engine.state import fold
+from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.engine.continuation import unended, without_activations
+from specflow_ls.engine.rewinding import Moment, find_moment
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.checkout import check_vacant
-from specflow_ls.runs.choices import ALL, check_choices, overridden
+from specflow_ls.runs.choices import overridden
+from specflow_ls.runs.deltas import work_of
+from specflow_ls.runs.earlier_files import add_attempt, copy_as_before, copy_whole
 from specflow_ls.runs.family import family_of
-from specflow_ls.runs.launch import launch
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.revising import revised
-from specflow_ls.runs.runnable import check_agents, runnable
+from specflow_ls.runs.restore_report import Clash, RestoreReport
+from specflow_ls.runs.runnable import check_agents
 from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.runs.store.journal import JournalReader, journal_bytes
 from specflow_ls.runs.store.origin import claim
-from specflow_ls.runs.store.snapshot import differs, first_text, is_edited, read_snapshot
-from specflow_ls.runs.trees import share_snapshots
+from specflow_ls.runs.store.snapshot import differs, first_text, is_edited, present_text, read_state
+from specflow_ls.runs.trees import trees_of
+from specflow_ls.runs.undone import check_work_is_there, has_undo_log, settled_log
+from specflow_ls.service import control
+from specflow_ls.service.adopting import Adoption
+from specflow_ls.service.inheriting import Inheritance
+from specflow_ls.service.options import ContinueOptions
+from specflow_ls.service.rewinding import Rewind, first_edited, repeating_steps
 from specflow_ls.service.start import storing_run
-from specflow_ls.workflow.graph import Graph
+from specflow_ls.service.undoing import change_trees
 from specflow_ls.workspace.agent_files import read_agents
 
 
-def continue_run(
-    run: Run,
-    again_from: str | None = None,
-    permissions: ev.Permissions | None = None,
-    edited: Analysis | None = None,
-    *,
-    agents: Mapping[str, str] | None = None,
-    models: Mapping[str, str] | None = None,
-) -> RunFolder:
+class ContinuePreview(TypedDict):
+    nodeId: Address | None  # None if it goes back to no node
+    activation: int | None
+    activations: int | None  # that the node has had
+    takesEdits: bool
+    stopsRun: bool
+    restore: RestoreReport | None  # what going back with the files would do
+    whyNoRestore: str | None
+    newConversations: list[SessionId]  # if the files go back
+
+
+class Continuation(NamedTuple):
+    folder: RunFolder
+    restored: RestoreReport | None = None
+
+
+def preview_continue(run: Run, options: ContinueOptions, present: Analysis | None = None) -> ContinuePreview:
+    """Changes nothing, and refuses what `continue_run` would. A front asks whether to restore if there are files."""
+    request = _Request(run, options, present)
+    moment, report, why, sessions = request.moment, None, None, []
+    try:
+        if moment:
+            report, sessions = request.preview_restore(), request.rewind.sessions
+    except Refusal as refusal:
+        if request.must_restore:
+            raise
+        why = str(refusal)
+    request.inheritance(restores=report is not None and options.restore is not False)
+    return {
+        "nodeId": moment.node if moment else None,
+        "activation": moment.activation if moment else None,
+        "activations": run.record.nodes[moment.node].activations
+        if moment and moment.node in run.record.nodes
+        else None,
+        "takesEdits": request.edited is not None,
+        "stopsRun": not run.finished,
+        "restore": report,
+        "whyNoRestore": why,
+        "newConversations": sessions,
+    }
+
+
+def continue_run(run: Run, options: ContinueOptions, present: Analysis | None = None) -> Continuation:
     """Asking twice gives the same new run, since two would share their sessions and do the work twice.
 
-    `edited` takes the place of the snapshot. `agents` take their sessions over, and `models` are used from now on.
+    `present` is the workflow as it is now, for `with_edits` and `from_edit`. Raises Clash before anything has changed.
     """
-    claim(run.folder)
-    if run.damage:
-        raise Refusal(run.damage, "damaged")
-    if not run.finished:
-        how = "Stop it first." if again_from or run.status == "running" else "Play goes on with it."
-        raise Refusal(f"Run {run.id} has not ended: it is {run.status}. {how}", "wrong-state")
-    if (
-        edited
-        and run.record.revisions
-        and not differs(edited.text, first_text(run.folder))
-        and edited.files == run.first_header.files
-    ):
-        raise Refusal(
-            f"The workflow is as run {run.id} began with it. Taking it would only undo the run's own edits.",
-            "wrong-state",
-        )
+    if options.stop and not run.finished:
+        report = preview_continue(run, options, present)["restore"]
+        if report and report["conflicts"] and (options.restore or options.attempt):
+            raise Clash(report["conflicts"], forced=options.force)
+        control.stop(run)
+        run.refresh(quietly=True)
+    request = _Request(run, options, present)
     with FileLock(run.folder.workspace.runs / ".continue.lock"):
+        return Continuation(same) if (same := request.earlier_answer()) else request.begin()
+
+
+class _Request:
+    def __init__(self, run: Run, options: ContinueOptions, present: Analysis | None) -> None:
+        claim(run.folder)
+        run.check_undamaged()
+        run.check_no_attempt()
+        _check_options(options)
+        if not run.finished and not (options.stop and options.goes_back and run.status != "running"):
+            how = "Stop it first." if options.goes_back or run.status == "running" else "Play goes on with it."
+            raise Refusal(f"Run {run.id} has not ended: it is {run.status}. {how}", "wrong-state")
+        self._run, self._options = run, options
+        self._events, self._state = unended(run.events()), read_state(run.folder)
+        self._adoption = Adoption(run, options.attempt) if options.attempt else None
+        self.must_restore = bool(options.restore or options.attempt)
+        self.edited = self._edits(present)
+        self.moment = self._moment(present)
+        if not options.goes_back and not run.record.can_continue:
+            raise Refusal(
+                f"Run {run.id} left nothing unfinished. Name a node to run again from, with --from.", "wrong-state"
+            )
+
+    def _edits(self, present: Analysis | None) -> Analysis | None:
+        run, options = self._run, self._options
+        if not (present and (options.with_edits or options.from_edit)):
+            return self._adoption.workflow() if self._adoption else None
+        is_as_begun = not differs(present.text, first_text(run.folder)) and present.files == run.first_header.files
+        if run.record.revisions and is_as_begun:
+            if options.goes_back and not options.from_edit:
+                return None
+            raise Refusal(
+                f"The workflow is as run {run.id} began with it. Taking it would only undo the run's own edits.",
+                "wrong-state",
+            )
+        is_same = (present.text, present.files) == (present_text(run.folder, run.record), run.header.files)
+        return None if is_same and not run.header.skills else present
+
+    def _moment(self, present: Analysis | None) -> Moment | None:
+        run, options = self._run, self._options
+        if options.from_edit and present:
+            return first_edited(run, self._state, self._events, present)
+        if self._adoption:
+            return find_moment(run.header, self._events, self._adoption.of.node, self._adoption.of.activation)
+        if options.node is None:
+            return None
+        return find_moment(run.header, self._events, options.node, options.activation, self._state.ready())
+
+    @cached_property
+    def rewind(self) -> Rewind:
+        assert self.moment
+        return Rewind(self._run, self._events, self.moment)
+
+    @cached_property
+    def _restores(self) -> bool:
+        """After an undo, the agents should forget what the files have."""
+        if self.moment is None or self.must_restore or self._options.restore is False:
+            return self.moment is not None and self.must_restore
+        if not has_undo_log(trees_of(self._run)) or not self.rewind.has_happened(log := settled_log(self.rewind.trees)):
+            return False
+        return not any(plan.edits or plan.conflicts for plan in self.rewind.plans(log, force=False))
+
+    def preview_restore(self) -> RestoreReport:
+        adding = (self._adoption.of.tree, self._adoption.changes) if self._adoption else None
+        return self.rewind.report(
+            self.rewind.plans(settled_log(self.rewind.trees), force=self._options.force, adding=adding)
+        )
+
+    def inheritance(self, *, restores: bool) -> Inheritance:
+        run, options, moment, events, rewound = self._run, self._options, self.moment, self._events, ev.Rewound()
+        if moment and self.edited:  # which takes the place of the later edits
+            events = [
+                one for place, one in enumerate(events) if place < moment.place or not isinstance(one, ev.Revised)
+            ]
+        if moment and restores:
+            events = [
+                *self.rewind.division.before,
+                *(one for one in self.rewind.division.beside if not (self.edited and isinstance(one, ev.Revised))),
+            ]
+            rewound = ev.Rewound(sessions=self.rewind.sessions)
+        elif moment:
+            log = settled_log(trees) if has_undo_log(trees := trees_of(run)) else None
+            undone = {one.began.key for one in work_of(run) if log.undoer(one.began, "")} if log else set()
+            rewound = ev.Rewound(repeating=repeating_steps(run, self._state, events, moment, undone))
+            events = without_activations(self._state.graph, events, moment, undone)
+        inheritance = Inheritance(run, events, options.agents, options.models)
+        inheritance.go_on(self.edited, may_reshape=options.goes_back)
+        if self._adoption:
+            self._adoption.add_to(inheritance, force=options.force)
+            own = inheritance.state.node(self._adoption.of.node).session
+            rewound = ev.Rewound(sessions=sorted({*rewound.sessions, *filter(None, [own])}))
+        if rewound.sessions or rewound.repeating:
+            inheritance.add(rewound)
+        if not restores:
+            check_work_is_there(run, inheritance.state.record)
+        return inheritance
+
+    def earlier_answer(self) -> RunFolder | None:
+        run, options, edited, moment = self._run, self._options, self.edited, self.moment
         for relative in family_of(run.folder):
-            repeated = (relative.header.continued_from, relative.header.again_from) == (run.id, again_from)
-            if repeated and not again_from and relative.record.can_continue:
-                raise Refusal(
-                    f"Run {run.id} was continued as {relative.id}, which has ended. Continue that one.", "wrong-state"
-                )
-            if repeated and not (again_from and relative.finished):
-                if edited and is_edited(relative.folder, edited.text, edited.files):
-                    raise Refusal(
-                        f"Run {run.id} was continued as {relative.id}, without these edits. Go on from that.",
-                        "wrong-state",
-                    )
-                taken = relative.header
-                if (agents or models) and (taken.agents, taken.models) != (
-                    overridden(run.header.agents, agents or {}),
-                    overridden(run.header.models, models or {}),
-                ):
-                    raise Refusal(
-                        f"Run {run.id} was continued as {relative.id}, with other agents or models. Go on from that.",
-                        "wrong-state",
-                    )
+            taken, went_on = relative.header, f"Run {run.id} was continued as {relative.id}"
+            repeated = (taken.continued_from, taken.again_from, taken.rewind) == (run.id, *self._way_back)
+            if repeated and not moment and relative.record.can_continue and not options.from_edit:
+                raise Refusal(f"{went_on}, which has ended. Continue that one.", "wrong-state")
+            if repeated and not (options.goes_back and relative.finished):
+                if edited and _lacks_edits(relative, edited):
+                    raise Refusal(f"{went_on}, without these edits. Go on from that.", "wrong-state")
+                wanted = overridden(run.header.agents, options.agents), overridden(run.header.models, options.models)
+                if (options.agents or options.models) and (taken.agents, taken.models) != wanted:
+                    raise Refusal(f"{went_on}, with other agents or models. Go on from that.", "wrong-state")
                 return relative.folder
             if not relative.finished:
                 raise Refusal(
                     f"Run {relative.id} uses the same sessions, and is {relative.status}. Finish or stop it.", "busy"
                 )
-        return _begin(run, again_from, permissions or run.header.permissions, edited, agents or {}, models or {})
+        return None
 
+    @property
+    def _way_back(self) -> tuple[Address | None, ev.Rewind | None]:
+        if self.moment is None:
+            return None, None
+        return self.moment.node, ev.Rewind(
+            activation=self.moment.activation, restored=self._restores, attempt=self._options.attempt
+        )
 
-def _begin(
-    run: Run,
-    again_from: str | None,
-    permissions: ev.Permissions,
-    edited: Analysis | None,
-    agents: Mapping[str, str],
-    models: Mapping[str, str],
-) -> RunFolder:
-    earlier, workspace = run.folder, run.folder.workspace
-    if run.header.checkout:
-        check_vacant(workspace, run.header.checkout)
-    first = read_snapshot(earlier, run.first_header)
-    events = inheritance(first, run.first_header, list(JournalReader(earlier.journal).read()), again_from)
-    state, now = fold(first, run.first_header, events), time.time()
-    graph = _with_edits(state.graph, as_revision_of(first_text(earlier), edited)) if edited else state.graph
-    added: list[ev.Event] = [ev.Continued(at=now)]
-    check_choices(graph.workflow, agents, models)
-    if edited and (run.record.revisions or run.header.reading == 1):  # its earlier events rest on its earlier texts
-        added.append(
-            revised(state, graph, edited, ev.Proposal(text=edited.text, base=0, by="person")).model_copy(
-                update={"at": now}
+    def begin(self) -> Continuation:
+        run, options, workspace, report = self._run, self._options, self._run.folder.workspace, None
+        if run.header.checkout:
+            check_vacant(workspace, run.header.checkout)
+        state = (inheritance := self.inheritance(restores=self._restores)).state
+        if not run.header.rehearsal:
+            agents = {str(name): agent for name, agent in state.record.header.sessions.items()}
+            check_agents(state.graph, agents, read_agents(workspace), workspace)
+        if self._adoption and (report := self.preview_restore())["conflicts"]:
+            raise Clash(report["conflicts"], forced=options.force)
+        again_from, rewind = self._way_back
+        with storing_run(workspace, inheritance.text.encode()) as folder:
+            if self._restores:
+                copy_as_before(run, folder, self.rewind.division, with_beside=True)
+                if self._adoption:
+                    add_attempt(self._adoption.attempt, folder)
+                plan = partial(self.rewind.plans, force=options.force)
+                done = change_trees(self.rewind.trees, "rewind", plan, self.rewind.report, forced=options.force)
+                report = {**done, "files": report["files"]} if report else done
+            else:
+                copy_whole(run.folder, folder)
+            permissions = options.permissions or run.header.permissions
+            inheritance.launch(
+                folder, continued_from=run.id, again_from=again_from, rewind=rewind, permissions=permissions
             )
-        )
-        edited = None
-    present = {
-        str(name): agent for name, agent in state.record.header.sessions.items() if name in graph.workflow.sessions
-    }
-    if not run.header.rehearsal:
-        wanted = {name: agents.get(name) or agents.get(ALL) or agent for name, agent in present.items()}
-        check_agents(graph, wanted, read_agents(workspace), workspace)
-        changed = (name for name in wanted if wanted[name] != present[name])
-        added += [ev.HandedOver(session=SessionId(name), agent=wanted[name], at=now) for name in changed]
-    with storing_run(workspace, edited.text.encode() if edited else first_text(earlier).encode()) as folder:
-        # Copies, so that the new run is whole when the earlier one is pruned.
-        with suppress(FileNotFoundError):
-            shutil.copy(earlier.log, folder.log)
-        with suppress(FileNotFoundError):
-            shutil.copytree(earlier.rehearsal_sessions, folder.rehearsal_sessions)
-        with suppress(FileNotFoundError):
-            shutil.copytree(earlier.artifacts, folder.artifacts, symlinks=True, dirs_exist_ok=True)
-        link: dict[str, object] = {"continued_from": run.id, "again_from": again_from, "inherited": len(events)}
-        link |= (
-            {"skills": keep_skills(graph, edited.skills), "files": edited.files, "outputs": [*graph.workflow.outputs]}
-            if edited
-            else {}
-        )
-        link |= {"agents": overridden(run.header.agents, agents), "models": overridden(run.header.models, models)}
-        link |= share_snapshots(run)
-        header = run.first_header.model_copy(
-            update={"id": folder.id, "created_at": now, "permissions": permissions, **link}
-        )
-        launch(folder, journal_bytes(header, [*events, *added]))
-    return folder
+        return Continuation(folder, report)
 
 
-def _with_edits(graph: Graph, edited: Analysis) -> Graph:
-    check_same_shape(graph, present := runnable(edited))
-    return present
+def _lacks_edits(run: Run, edited: Analysis) -> bool:
+    has_them = any((one.text, one.files) == (edited.text, edited.files) for one in run.record.revisions)
+    return not has_them and is_edited(run.folder, edited.text, edited.files)
+
+
+def _check_options(options: ContinueOptions) -> None:
+    if (options.node is not None) + options.from_edit + (options.attempt is not None) > 1:
+        raise Refusal("Go back to a node, to the first edit, or to an attempt, and not to several.", "invalid-input")
+    if options.activation is not None and options.node is None:
+        raise Refusal("An activation needs its node. Name that with --from.", "invalid-input")
+    if (options.restore or options.force) and not options.goes_back:
+        raise Refusal(
+            "The files can go back only to a node. Name one with --from, or use --from-edit.", "invalid-input"
+        )
+    if options.attempt and options.restore is False:
+        raise Refusal(
+            "An attempt takes the place of the node's changes, so the files have to go back.", "invalid-input"
+        )

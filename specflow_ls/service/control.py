@@ -10,6 +10,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import TIED_TO, ControlRequest, ask_runner, tell_live_runner
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.store.origin import claim
+from specflow_ls.runs.undone import check_work_is_there
 from specflow_ls.text import listed, quoted, suggestion
 from specflow_ls.workflow.forms import ACCEPT, read_answer
 
@@ -18,6 +20,7 @@ _PLAIN_WORDS = {"allow": True, "deny": False, "reject": False}
 
 def play(run: Run) -> None:
     if run.damage or run.abandoned or run.record.can_play:
+        _check_may_go_on(run)
         _send(run, {"op": "play", "seen": list(run.record.questions)})
 
 
@@ -79,6 +82,8 @@ def answer(run: Run, choice: str, question_id: str | None = None, values: Mappin
             f"{quoted(choice)} does not answer question {question.id}. {suggestion(choice, question.choices)}",
             "invalid-input",
         )
+    if not question.in_turn:
+        _check_may_go_on(run)
     _send(run, {"op": "answer", "id": question.id, "choice": choice, "values": content})
 
 
@@ -101,6 +106,12 @@ def find_question(run: Run, question_id: str | None) -> Asked:
     if len(waiting) > 1:
         raise Refusal(f"Run {run.id} waits for several answers ({listed(waiting)}). Name one with --to.", "ambiguous")
     return run.waiting[0]
+
+
+def _check_may_go_on(run: Run) -> None:
+    if not run.damage and (run.abandoned or not run.record.needs_runner):
+        claim(run.folder)
+        check_work_is_there(run, run.record)
 
 
 def _send(run: Run, request: ControlRequest) -> None:

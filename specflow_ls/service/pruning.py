@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from specflow_ls.engine.addresses import TreeId
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.attempts import attempts_of
 from specflow_ls.runs.cleanup import remove_if_merged, sessions_with_worktrees, sole_copy
 from specflow_ls.runs.observe import Run, list_runs, open_run
 from specflow_ls.runs.store import liveness
@@ -15,6 +16,7 @@ from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.trees import RunTrees, store_name, trees_of, worktrees_folder
+from specflow_ls.runs.undone import only_redo_has
 from specflow_ls.service import control
 from specflow_ls.text import listed
 from specflow_ls.workspace.git.repository import Repository, find_repository
@@ -36,14 +38,12 @@ def prune(workspace: Workspace, older_than: float) -> Pruned:
     if repository := find_repository(workspace.root):
         move_old_refs(repository)
     runs = list_runs(workspace)
-    # A run that continues another takes over its worktrees, so only the last of a line answers for them.
-    continued = {run.header.continued_from for run in runs}
     in_use = {_store(run) for run in runs if run.pid or not run.finished}
     for run in reversed(runs):
         if run.record.ending and run.record.ending.at <= limit and not run.pid and not run.damage:
             claim(run.folder)
             with FileLock(workspace.runs / ".continue.lock"):
-                if why := run.header.git and run.id not in continued and _why_it_stays(run, in_use):
+                if why := _attempt_at_work(run) or (run.header.git and _why_it_stays(run, runs, in_use)):
                     pruned.kept[run.id] = why
                 else:
                     _remove(run)
@@ -67,6 +67,8 @@ def _prune_orphans(workspace: Workspace, repository: Repository, limit: float, p
 def remove_run(folder: RunFolder, *, force: bool = False) -> None:
     """Refuses a run that prune would keep, unless `force`. A worktree on a branch of its own stays either way."""
     claim(folder)
+    if folder.owner != folder:
+        raise Refusal(f"{folder.id} is an attempt, and is removed with run {folder.owner.id}.", "wrong-state")
     try:
         run = open_run(folder)
     except JournalError as error:
@@ -83,14 +85,19 @@ def remove_run(folder: RunFolder, *, force: bool = False) -> None:
         if not force:
             raise _kept(folder, f"it is {run.status}, and {_unfinished_work(run)} would be lost")
         control.stop(run)  # which ends its agents, and settles a merge that was cut off
-    _wait_for_runner_exit(run, _FORCED_EXIT_SECONDS if force else _EXIT_SECONDS)
+    if not force and (why := _attempt_at_work(run)):
+        raise _kept(folder, why)
+    for attempt in attempts_of(run):
+        control.stop(attempt)
+    for one in (run, *attempts_of(run)):
+        _wait_for_runner_exit(one, _FORCED_EXIT_SECONDS if force else _EXIT_SECONDS)
     with FileLock(folder.workspace.runs / ".continue.lock"):
         others = [other for other in list_runs(folder.workspace) if other.id != run.id]
         if force:
             _discard_worktrees(run, others)
-        elif run.header.git and all(other.header.continued_from != run.id for other in others):
+        elif run.header.git:
             in_use = {_store(other) for other in others if other.pid or not other.finished}
-            if why := _why_it_stays(run, in_use):
+            if why := _why_it_stays(run, others, in_use):
                 raise _kept(folder, why)
         return _remove(run)
 
@@ -135,19 +142,29 @@ def _store(run: Run) -> str:
     return store_name(run.folder, run.header)
 
 
-def _why_it_stays(run: Run, in_use: set[str]) -> str | None:
-    root, made = run.folder.workspace.root, [tree.made for tree in run.record.evidence.trees.values() if tree.made]
-    if made and _store(run) in in_use:
+def _attempt_at_work(run: Run) -> str | None:
+    return next((f"its attempt {one.id} is {one.status}" for one in attempts_of(run) if not one.finished), None)
+
+
+def _why_it_stays(run: Run, others: list[Run], in_use: set[str]) -> str | None:
+    """A run that continues it takes over its worktrees, but for those that were made after the node it went back to."""
+    heirs = [other for other in others if other.header.continued_from == run.id]
+    taken = {tree.made.path for heir in heirs for tree in heir.record.evidence.trees.values() if tree.made}
+    root, trees = run.folder.workspace.root, run.record.evidence.trees
+    made = {name: tree.made for name, tree in trees.items() if tree.made and tree.made.path not in taken}
+    if made and not heirs and _store(run) in in_use:
         return "another run is using its worktrees"
     if find_repository(root) is None:
-        return next((f"git cannot check its worktree {one.path}" for one in made if (root / one.path).exists()), None)
-    trees = trees_of(run)
+        return next(
+            (f"git cannot check its worktree {one.path}" for one in made.values() if (root / one.path).exists()), None
+        )
+    git = trees_of(run)
     staying = [
-        f"the worktree {trees.worktree(session).path} stays, since {why}"
-        for session in sessions_with_worktrees(trees)
-        if (why := remove_if_merged(trees, session))
+        f"the worktree {git.worktree(session).path} stays, since {why}"
+        for session in made
+        if (why := remove_if_merged(git, session))
     ]
-    return ", and ".join(staying) or sole_copy(trees)
+    return ", and ".join(staying) or sole_copy(git, made, is_last=not heirs) or only_redo_has(run)
 
 
 def _stores_in_use(workspace: Workspace, but: str = "") -> set[str]:
@@ -163,6 +180,8 @@ def _stores_in_use(workspace: Workspace, but: str = "") -> set[str]:
 def _remove(run: Run) -> None:
     if run.header.git and find_repository(run.folder.workspace.root):
         _remove_unfinished_worktrees(trees := trees_of(run))
+        for attempt in attempts_of(run):
+            trees_of(attempt).attempt_tree.discard()
         if _store(run) not in _stores_in_use(run.folder.workspace, but=run.id):
             remove_store(trees.home, _store(run))
     _remove_files(run.folder)

@@ -21,7 +21,7 @@ from specflow_ls.runs.choices import check_choices, session_agents
 from specflow_ls.runs.launch import launch
 from specflow_ls.runs.runnable import check_agents, runnable
 from specflow_ls.runs.secrets import masked_values
-from specflow_ls.runs.store.folder import RunFolder, new_run_folder
+from specflow_ls.runs.store.folder import RunFolder, new_attempt_folder, new_run_folder
 from specflow_ls.runs.store.journal import journal_bytes
 from specflow_ls.runs.trees import check_git
 from specflow_ls.service.options import DEFAULT_MAX_EDITS, RunOptions
@@ -30,6 +30,7 @@ from specflow_ls.text import listed, quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Variable, Workflow
+from specflow_ls.workflow.restores import restores_main_tree
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workflow.value_types import as_text
 from specflow_ls.workflow.variables import value_faults, variable_type
@@ -96,6 +97,14 @@ def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: An
     checkout = None
     if git and graph.workflow.workspace == "worktree":
         check_vacant(workspace, checkout := choose_checkout(workspace, options.branch, workflow_id(path)))
+        if restores_main_tree(graph) and workspace.root.resolve().is_relative_to(
+            (workspace.root / checkout.path).resolve()
+        ):
+            raise Refusal(
+                f'The run would work in your own worktree, on {quoted(checkout.branch)}, where "restore" could take '
+                "back what you save meanwhile. Name another branch.",
+                "invalid-input",
+            )
     elif options.branch is not None and not options.rehearse:
         raise Refusal(
             'A branch can be named only for a workflow with "workspace: worktree" at its top.', "invalid-input"
@@ -183,11 +192,11 @@ def _reserved(plan: Plan) -> Iterator[None]:
 
 
 @contextmanager
-def storing_run(workspace: Workspace, snapshot: bytes) -> Iterator[RunFolder]:
+def storing_run(workspace: Workspace, snapshot: bytes, attempt_of: RunFolder | None = None) -> Iterator[RunFolder]:
     """A new run's folder, which is removed again unless a runner has begun its journal."""
     folder = None
     try:
-        folder = new_run_folder(workspace)
+        folder = new_attempt_folder(attempt_of) if attempt_of else new_run_folder(workspace)
         write_private(folder.snapshot, snapshot)
         yield folder
     except OSError as error:

@@ -20,10 +20,11 @@ from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.secrets import check_unmasked
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.service import control
-from specflow_ls.service.arguments import Answer, Argument, Continue, InvalidArgument, OfRun, OfSession, read_argument
+from specflow_ls.service.arguments import Answer, Argument, InvalidArgument, OfRun, OfSession, read_argument
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.documents import DocumentHost, check_trust, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
+from specflow_ls.service.options import Continue
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span, keys_at
@@ -132,7 +133,7 @@ class Panel:
 
     async def _patch(self, file: a.OfFile) -> str:
         run = await self.open(file.run_id)
-        return await run_sync(patch_of, run, [_change(run, file)])
+        return (await run_sync(patch_of, run, file.node, file.activation, "patch", _change(run, file).path)).text
 
     async def _versions(self, file: a.OfFile) -> dict[Literal["before", "after"], str]:
         run = await self.open(file.run_id)
@@ -194,18 +195,8 @@ class Panel:
 
     async def _continue(self, how: Continue) -> dict[Literal["runId"], str]:
         run = await self.open(how.run_id)
-        source = self.host.source(run.path) if how.with_edits else None
-        folder = await run_sync(
-            lambda: continue_run(
-                run,
-                how.node,
-                how.permissions,
-                source.analysis if source else None,
-                agents=how.agents,
-                models=how.models,
-            )
-        )
-        return {"runId": folder.id}
+        source = self.host.source(run.path) if how.with_edits or how.from_edit else None
+        return {"runId": (await run_sync(continue_run, run, how, source.analysis if source else None)).folder.id}
 
     async def _answer(self, answer: Answer) -> None:
         await run_sync(control.answer, await self.open(answer.run_id), answer.choice, answer.id, answer.values)

@@ -4,9 +4,9 @@ from typing import Any
 
 _LATER_KEYS = {
     "variables": ("schema",),
-    "sessions": ("fallback", "deny"),
-    "edges": ("when",),
-    "nodes": ("let", "promptFile", "saveAs", "idleTimeout", "message", "exitCode", "workspace"),
+    "sessions": ("fallback", "deny", "restore"),
+    "edges": ("when", "restore"),
+    "nodes": ("let", "promptFile", "saveAs", "idleTimeout", "message", "exitCode", "workspace", "restore"),
 }
 _OF_KIND = {"step": "branches", "command": "outputSchema"}
 

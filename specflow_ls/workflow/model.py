@@ -68,6 +68,7 @@ class Session(Model):
     fallback: OneOrMore = Field(
         [], description="The agents that take the session over, in turn, when its agent has failed for good."
     )
+    restore: Flag = Field(False, description="Take a failed step's changes back before a `fallback` agent gets it.")
     deny: Guard[
         Annotated[list[ToolKind], BeforeValidator(one_or_more, json_schema_input_type=ToolKind | list[ToolKind])]
     ] = Field([], description="Kinds of tool that its agent is refused. Using one without asking fails the step.")
@@ -100,6 +101,7 @@ class Edge(Model):
         "From a step, `error` is taken when it has failed.",
     )
     when: Guard[Text] = Field("", description="An expression. The edge is taken only if it is true.")
+    restore: Flag = Field(False, description="On an `error` edge: take the failed step's changes back first.")
     transmit: Flag = Field(False, description="Deliver the source step's output to the target. Needs `outputTag`.")
     output_tag: Text = Field(
         "",

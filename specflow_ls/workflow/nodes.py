@@ -123,6 +123,7 @@ class Step(_Computing):
         None, gt=0, description="How long the agent may send nothing, such as `5m`, before its turn fails."
     )
     retries: Whole = Field(0, ge=0, description="How often a failed turn is tried again.")
+    restore: Flag = Field(False, description="Take a failed turn's changes back before a retry or a fallback agent.")
     branches: dict[str, Branch] = Field({}, description="Needed only to bound `error`, the branch of a failed step.")
     output_schema: Guard[JsonSchema | None] = Field(
         None, description="A JSON Schema that the reply's JSON must fit. That JSON is then the step's output."

@@ -220,6 +220,18 @@ EXAMPLES = [
         "setup",
         ("  builder:\n", "  builder:\n    setup: npm ci\n"),
     ),
+    Example(
+        "idle-restore",
+        "`restore` goes with `retries`, with `fallback`, or on an `error` edge.",
+        "restore",
+        ("    session: builder\n", "    session: builder\n    restore: true\n"),
+    ),
+    Example(
+        "restore-in-checkout",
+        "`restore` asks nobody, so it needs a worktree, a scratch tree or a branch of the run's own.",
+        "restore",
+        ("    session: builder\n", "    session: builder\n    retries: 1\n    restore: true\n"),
+    ),
     Example("bad-bound", "A bound is 1 or more.", "0", ("maxTraversals: 2", "maxTraversals: 0")),
     Example(
         "unbounded-loop",

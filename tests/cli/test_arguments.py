@@ -27,7 +27,7 @@ def test_help_has_every_command_in_one_group_and_no_internal_one():
 
 def test_run_defaults_to_last_for_all_but_rm(capsys):
     takers = {name: one for name, one in build_parser().commands.items() if one.get_default("run")}
-    assert len(takers) == 16
+    assert len(takers) == 19
     for name, command in takers.items():
         assert parsed(f"{name} word" if command.after_run else name)["run"] == "last"
     assert "required: RUN" in refused("rm --force", capsys)

@@ -1,7 +1,7 @@
 import json
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.continuation import inheritance
+from specflow_ls.engine.continuation import unended
 from specflow_ls.engine.state import fold
 from tests.support.flows import END, TRIAGE, command, flow, route, step, tagged
 from tests.support.simulation import Simulation
@@ -94,7 +94,7 @@ def test_after_continue_an_agent_that_had_failed_gets_another_chance():
 
 def continued(run, text=None):
     graph = Simulation(text).graph if text else run.graph
-    run.state = fold(graph, run.header, [*inheritance(run.graph, run.header, run.events, None), ev.Continued()])
+    run.state = fold(graph, run.header, [*unended(run.events), ev.Continued()])
     run.record = run.state.record
     return run.run()
 

@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.continuation import inheritance
+from specflow_ls.engine.continuation import unended, without_activations
+from specflow_ls.engine.rewinding import find_moment
 from specflow_ls.refusal import Refusal
 from tests.engine.test_properties import SEEDS, play
 from tests.support.flows import END, flow, gate, one_step, review_loop, step
@@ -14,7 +15,11 @@ HUMAN = {"decidedBy": "human"}
 
 def continued(run, text, again_from=None, replies=None):
     new = Simulation(text, replies)
-    for event in [*inheritance(run.graph, run.header, run.events, again_from), ev.Continued()]:
+    events = unended(run.events)
+    if again_from is not None:
+        moment = find_moment(run.header, events, again_from, None, run.state.ready())
+        events = without_activations(run.graph, events, moment)
+    for event in [*events, ev.Continued()]:
         new.state.apply(event)
     return new
 
@@ -66,9 +71,7 @@ def test_running_again_from_a_node_keeps_the_work_before_and_beside_it():
     assert (new.path, new.status("right"), new.status("done")) == ("left join g never", "success", "skipped")
 
 
-@pytest.mark.parametrize(
-    ("node", "words"), [(None, "nothing unfinished"), ("never", "never reached"), ("lefty", '"left"')]
-)
+@pytest.mark.parametrize(("node", "words"), [("never", "never reached"), ("lefty", '"left"')])
 def test_what_cannot_be_continued_is_refused(node, words):
     with pytest.raises(Refusal, match=words):
         continued(Simulation(SIDE_BY_SIDE, {"g": ["x"]}).run(), SIDE_BY_SIDE, node)

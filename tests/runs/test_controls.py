@@ -7,6 +7,7 @@ import pytest
 from specflow_ls.runs.observe import open_run
 from specflow_ls.service import control
 from specflow_ls.service.continuing import continue_run
+from specflow_ls.service.options import ContinueOptions
 from tests.support import flows
 from tests.support.flows import rule, verdict
 from tests.support.project import SPECFLOW
@@ -86,7 +87,10 @@ def test_continue_keeps_work_sessions_and_history_and_is_harmless_to_repeat(proj
     project.workflow(flows.review_loop())
     assert "specflow continue" in project.specflow("run", "flow", expect=1).stdout
     failed = project.status()
-    (new,) = {folder.id for folder in at_once(3, lambda: continue_run(open_run(project.folder(failed["id"]))))}
+    (new,) = {
+        folder.id
+        for folder in at_once(3, lambda: continue_run(open_run(project.folder(failed["id"])), ContinueOptions()).folder)
+    }
     status = project.wait_for("success", new)
     assert (status["continuedFrom"], status["sessions"]) == (failed["id"], failed["sessions"])
     assert project.status(failed["id"]) == failed

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from specflow_ls.runs.chat import native_session
 from specflow_ls.runs.observe import open_run
 from specflow_ls.service.continuing import continue_run
+from specflow_ls.service.options import ContinueOptions
 from tests.support.flows import END, flow, gate, rule, sh, step, tagged
 from tests.support.project import FakeAgent
 from tests.support.starting import run_until
@@ -148,11 +149,13 @@ def test_continue_with_another_agent_drops_the_workflows_model_but_not_the_perso
     project.workflow(flow(nodes, ["start > one", "one > two"]))
     run_until(project, "error")
 
-    mistyped = continue_run(open_run(project.folder()), agents={"": "second"}, models={"": "tinny"})
+    mistyped = continue_run(
+        open_run(project.folder()), ContinueOptions(agents={"": "second"}, models={"": "tinny"})
+    ).folder
     assert 'has no "model" value "tinny"' in project.wait_for("error", mistyped.id)["error"]
     assert not second.prompts and len(first.prompts) == 2  # nor did the session go back to its first agent
 
-    mended = continue_run(open_run(mistyped), models={"": "tiny"})
+    mended = continue_run(open_run(mistyped), ContinueOptions(models={"": "tiny"})).folder
     project.wait_for("success", mended.id)
     [prompt] = second.prompts
     assert exchange("One.") in prompt and CUT_OFF in prompt and "credit" not in prompt

@@ -4,6 +4,7 @@ from specflow_ls.runs.observe import open_run
 from specflow_ls.service import control
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.editing import apply_edit
+from specflow_ls.service.options import ContinueOptions
 from tests.support.flows import END, command, flow, one_step, rule, sh, step
 from tests.support.waiting import is_running, until
 
@@ -40,7 +41,7 @@ def test_each_moment_is_told_once_with_the_command_that_the_run_began_with(proje
     until(lambda: len(told(project)) == 2)
     apply_edit(settled(project, "paused").folder, text.replace("echo old", "echo new"), 1, "agent")
     control.stop(settled(project, "paused"))
-    continued = continue_run(settled(project, "stopped"))
+    continued = continue_run(settled(project, "stopped"), ContinueOptions()).folder
     control.play(settled(project, "paused"))
     run = settled(project, "success")
     assert [(one["status"], [asked["kind"] for asked in one["waiting"]]) for one in told(project)] == [

@@ -9,7 +9,7 @@ from specflow_ls.service import control, delegation
 from specflow_ls.service.arguments import OfRun, read_argument
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.editing import apply_edit
-from specflow_ls.service.options import RunOptions
+from specflow_ls.service.options import ContinueOptions, RunOptions
 from specflow_ls.service.start import plan_run
 
 PAUSING = """
@@ -52,7 +52,7 @@ def test_refusals_of_a_paused_run_and_of_a_stopped_one(project):
     assert refusal(control.answer, run, "maybe").code == "invalid-input"
     assert refusal(control.answer, run, "play", "q9").code == "not-found"
     assert refusal(delegation.check_may_play, run).code == "needs-person"
-    assert refusal(continue_run, run).code == "wrong-state"
+    assert refusal(continue_run, run, ContinueOptions()).code == "wrong-state"
     assert refusal(apply_edit, folder, PAUSING.replace("Hello", "Hi"), 7).code == "outdated"
     assert refusal(apply_edit, folder, "nodes: [", 1).code == "invalid-workflow"
     assert isinstance(refusal(apply_edit, folder, "\ud800", 1).__cause__, UnicodeEncodeError)
@@ -65,4 +65,4 @@ def test_refusals_of_a_paused_run_and_of_a_stopped_one(project):
     assert refusal(apply_edit, folder, PAUSING, 1).code == "wrong-state"
     with folder.journal.open("ab") as journal:
         journal.write(b"no event\n")
-    assert refusal(continue_run, open_run(folder)).code == "damaged"
+    assert refusal(continue_run, open_run(folder), ContinueOptions()).code == "damaged"

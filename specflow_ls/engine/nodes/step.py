@@ -6,7 +6,7 @@ from specflow_ls.engine.actions import Action, Work
 from specflow_ls.engine.activations import StepActivation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.failures import failing
-from specflow_ls.engine.nodes.common import pause_after, turn
+from specflow_ls.engine.nodes.common import can_restore, pause_after, turn
 from specflow_ls.engine.nodes.leaving import leave
 from specflow_ls.engine.replies import read_output
 from specflow_ls.engine.state import State
@@ -18,6 +18,10 @@ def advance_step(state: State, name: Address, step: Step) -> Action:
     activation = state.record.activation(name, StepActivation)
     if activation.caught is not None:
         return leave(state, name, ERROR, ev.NodeFailed(node=name, error=activation.caught))
+    if activation.adopted:
+        return Work(name, "adopt")
+    if activation.awaits and _restores_before(state, name, step, activation.awaits) and can_restore(state, name):
+        return Work(name, "restore")
     if not activation.replies:
         return turn(state, name, "step", prompts.step(state, name, step, activation.cut_off))
     if step.max_questions and (asking := step_questions.read_asking(activation.replies[-1])):
@@ -35,6 +39,12 @@ def advance_step(state: State, name: Address, step: Step) -> Action:
     if step.pause_after_run and (pause := pause_after(state, name, activation, f"Step {quoted(name)} has run.")):
         return pause
     return leave(state, name, None)
+
+
+def _restores_before(state: State, name: Address, step: Step, next_up: str) -> bool:
+    return step.restore or (
+        next_up == "fallback" and state.node(name).scope.graph.workflow.sessions[step.session].restore
+    )
 
 
 def _decide(state: State, name: Address, step: Step, asking: step_questions.Asking | list[str]) -> Action:

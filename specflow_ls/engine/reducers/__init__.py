@@ -34,6 +34,7 @@ _REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
     "interrupted": control.halted,
     "played": control.played,
     "continued": control.continued,
+    "rewound": control.rewound,
     "revised": control.revised,
     "run-ended": control.ended,
 }

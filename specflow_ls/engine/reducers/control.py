@@ -6,6 +6,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import NodeRecord, Record, SessionRecord
+from specflow_ls.text import quoted
 
 
 def count_time(record: Record, event: ev.Event) -> None:
@@ -62,6 +63,16 @@ def continued(record: Record, _: ev.Continued) -> list[Address]:
         activation.reopen()
     record.set_status(list(record.open), "running")
     return [name for name, node in record.nodes.items() if node.status != "pending"]
+
+
+def rewound(record: Record, event: ev.Rewound) -> None:
+    record.repeating.update(event.repeating)
+    for name in event.sessions:
+        if (before := record.sessions.get(name)) and before.used:
+            why = f"Session {quoted(name)} was rewound, and has a new conversation."
+            record.sessions[name] = SessionRecord(
+                before.agent, used=True, owed_history=True, lost=why, left=before.left
+            )
 
 
 def revised(record: Record, event: ev.Revised) -> list[Address]:

@@ -13,7 +13,10 @@ def started(record: Record, event: ev.NodeStarted) -> list[Address]:
     node.activations += 1
     node.branch = node.reason = node.error = node.exit_code = None
     node.last_usage = Usage(turns=1)
-    record.open[event.node] = new_activation(info.kind)
+    record.open[event.node] = activation = new_activation(info.kind)
+    if isinstance(activation, StepActivation):
+        activation.repeats = event.node in record.repeating
+        record.repeating.discard(event.node)
     if event.fresh and info.session:
         before = record.sessions[info.session]
         record.sessions[info.session] = SessionRecord(before.agent, left=before.left, failed=before.failed)
@@ -28,6 +31,13 @@ def take_progress(record: Record, event: ev.Event) -> None:
             record.open[event.node].lets = event.values
         case "output-saved":
             record.activation(event.node, StepActivation).saved = True
+        case "restored":
+            step = record.activation(event.node, StepActivation)
+            step.restored, step.awaits, step.has_scratch = True, None, False
+        case "adopted":
+            record.activation(event.node, StepActivation).adopted = event
+        case "adoption-applied":
+            record.activation(event.node, StepActivation).adopted = None
         case "blocked":
             record.open[event.node].blocked = event.reason
         case "postponed":
@@ -92,11 +102,13 @@ def caught(record: Record, event: ev.FailureCaught) -> list[Address]:
     record.cut_off(event.node)
     record.open[event.node].caught = record.nodes[event.node].error = event.error
     record.open[event.node].cut_off = False  # a handoff is a new request
+    record.activation(event.node, StepActivation).restored = False
     return record.set_status([event.node], "running")
 
 
 def attempt_failed(record: Record, event: ev.AttemptFailed) -> list[Address]:
     record.open[event.node].failures += 1
+    record.activation(event.node, StepActivation).awaits = "retry"
     record.cut_off(event.node)
     return record.set_status([event.node], "running")
 

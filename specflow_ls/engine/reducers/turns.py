@@ -8,7 +8,9 @@ from specflow_ls.text import one_line, quoted
 
 
 def started(record: Record, event: ev.TurnStarted) -> None:
-    record.open[event.node].turn = event
+    (activation := record.open[event.node]).turn = event
+    if isinstance(activation, StepActivation):
+        activation.awaits, activation.restored = None, False
     record.sessions[event.session].used = True
     record.usage.turns += 1
     record.nodes[event.node].usage.turns += 1
@@ -26,7 +28,7 @@ def ended(record: Record, event: ev.TurnEnded) -> list[Address]:
     else:
         activation.replies.append(event.text)
         if isinstance(activation, StepActivation):
-            record.nodes[event.node].output = event.text
+            record.nodes[event.node].output, activation.replied_at = event.text, event.n
     return record.set_status([event.node], "running") if record.drop_questions(event.node) else []
 
 
@@ -72,6 +74,8 @@ def handed_over(record: Record, event: ev.HandedOver) -> list[Address]:
         activation.turn = None  # no work can have been done
     record.cut_off(event.node)
     activation.failures = 0
+    if isinstance(activation, StepActivation):
+        activation.awaits = "fallback"
     return record.set_status([event.node], "running")
 
 

@@ -41,25 +41,27 @@ class EditConstraints:
         self.sessions &= graph.workflow.sessions.keys()
 
 
-def breaches(state: State, graph: Graph) -> list[Breach]:
-    """`graph` has no errors of its own."""
-    edit = _Edit(state, graph)
+def breaches(state: State, graph: Graph, *, in_new_run: bool = False) -> list[Breach]:
+    """`graph` has no errors of its own. A new run may also have other agents, and other texts for what has run."""
+    edit = _Edit(state, graph, in_new_run)
     # The later rules would only repeat in other words what the earlier ones have found.
     return [*edit.top(), *edit.sessions(), *([*edit.nodes()] or [*edit.edges()] or edit.position())]
 
 
 class _Edit:
-    def __init__(self, state: State, graph: Graph) -> None:
-        self._state = state
+    def __init__(self, state: State, graph: Graph, in_new_run: bool) -> None:
+        self._state, self._in_new_run = state, in_new_run
         self._old, self._new = state.graph, graph.with_scratch_trees(state.graph.has_scratch_trees)
         self._constraints = EditConstraints(state)
 
     def top(self) -> Iterator[Breach]:
         old, new, header = self._old.workflow, self._new.workflow, self._state.record.header
-        if (old.workspace, old.setup) != (new.workspace, new.setup):
+        if old.workspace != new.workspace or (old.setup != new.setup and not self._in_new_run):
             key = "workspace" if old.workspace != new.workspace else "setup"
             yield Breach((key,), f"The run has its place, so {quoted(key)} stays as it was.")
         for name, variable in new.variables.items():
+            if name in old.variables and self._in_new_run:
+                continue
             if name in old.variables and variable.schema_ != old.variables[name].schema_:
                 yield Breach(
                     ("variables", name), f"{quoted(name)} got its value when the run began, so it keeps its schema."
@@ -79,7 +81,7 @@ class _Edit:
         for name in (name for name in old if name in self._constraints.sessions):
             if name not in new:
                 yield Breach(("sessions",), f"Session {quoted(name)} has started, so it stays.")
-            elif new[name].agent_server_id != old[name].agent_server_id:
+            elif new[name].agent_server_id != old[name].agent_server_id and not self._in_new_run:
                 message = (
                     f"Session {quoted(name)} has started, so it keeps its agent {quoted(old[name].agent_server_id)}."
                 )
@@ -103,7 +105,7 @@ class _Edit:
                 yield Breach(("nodes",), f"{is_at}, so it cannot be removed or renamed.{way_round}")
             elif new.nodes[name].kind != old.nodes[name].kind:
                 yield Breach((*path, "kind"), f"{is_at}, so it keeps its kind.")
-            elif name in standing.fixed and new.nodes[name] != old.nodes[name]:
+            elif name in standing.fixed and new.nodes[name] != old.nodes[name] and not self._in_new_run:
                 was, now = (graph.nodes[name] for graph in (old, new))
                 fields = type(was).model_fields
                 key = next(fields[key].alias or key for key in fields if getattr(was, key) != getattr(now, key))
@@ -119,6 +121,8 @@ class _Edit:
         closed = standing.ran - standing.future
         before, now = set(old.edges), {edge.key for edge in new.edges}
         conditions = {edge.key: edge.when for edge in old.edges}
+        if self._in_new_run and conditions.keys() == now:
+            return
         for edge in old.edges:
             if edge.to in closed and edge.key not in now and self._was_taken(edge):
                 yield Breach(

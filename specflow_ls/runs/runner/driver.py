@@ -87,6 +87,8 @@ class Driver:
         await self.release_agents(at_any_cost=True)
         why = await settle_merges(self.writer, self._trees)
         error = why and f"A merge was cut off, and part of it is still in the tree. {why} Continue finishes it."
+        if self.writer.record.header.attempt:
+            await self._trees.remove_attempt_tree()
         self.writer.add(ev.RunEnded(status="stopped", error=error))
 
     async def cancel_turns(self, *, chats_too: bool = False) -> None:
@@ -109,7 +111,8 @@ class Driver:
             _log.debug("next: %s %s", type(decision).__name__, getattr(decision, "node", ""))
             if isinstance(decision, ev.RunEnded):
                 await self.release_agents()
-                if decision.status == "success" and writer.record.header.git and not self.sessions.chats:
+                header = writer.record.header
+                if decision.status == "success" and header.git and not (header.attempt or self.sessions.chats):
                     await self._trees.clean_up()
             if isinstance(decision, Work):
                 jobs[decision.node] = decision

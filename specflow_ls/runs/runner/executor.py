@@ -1,4 +1,4 @@
-"""Does the work that is no node's turn: supervision, commands, audits, merges, waits, snapshots and diffs."""
+"""Does the work that is no node's turn: supervision, commands, audits, merges, waits, snapshots, diffs and restores."""
 
 from typing import assert_never
 
@@ -16,6 +16,7 @@ from specflow_ls.runs.runner.baselines import with_baseline
 from specflow_ls.runs.runner.commands import run_command
 from specflow_ls.runs.runner.diffs import carried_diff
 from specflow_ls.runs.runner.merges import merge
+from specflow_ls.runs.runner.restores import adopt, restore
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.supervisor import Supervisor
@@ -44,6 +45,10 @@ class Executor:
                 return ev.Carried(node=work.node, edge=work.edge, text=text)
             case "save":
                 return await run_sync(save_output, self._writer.folder, self._writer.state, work.node)
+            case "restore":
+                return await restore(self._writer, self._trees, work.node)
+            case "adopt":
+                return await adopt(self._writer, self._trees, work.node)
             case "snapshot":
                 await self._trees.hold(work.node)
                 return await self._trees.leave(work.node)

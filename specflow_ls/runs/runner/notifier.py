@@ -38,7 +38,7 @@ class Notifier:
 
     def _find_command(self, is_new: bool) -> NotifyCommand | None:
         folder, header = self._writer.folder, self._writer.record.header
-        if header.rehearsal:
+        if header.rehearsal or header.attempt:
             return None
         if not is_new:
             return kept_command(folder)

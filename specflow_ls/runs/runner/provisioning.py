@@ -17,12 +17,14 @@ from specflow_ls.runs.runner.programs import run_program
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.trees import RunTrees
+from specflow_ls.runs.undo_log import UndoEntry, UndoLog
 from specflow_ls.text import listed, quoted, tail
 from specflow_ls.workspace.git import branches
 from specflow_ls.workspace.git.checkouts import make_checkout, reconnect, staging_of
 from specflow_ls.workspace.git.command import DiskFull, GitError
 from specflow_ls.workspace.git.contents import LARGE_BYTES
 from specflow_ls.workspace.git.scratch import ScratchTree
+from specflow_ls.workspace.git.versions import Version, read_manifest
 
 
 def program_env(folder: RunFolder) -> dict[str, str]:
@@ -46,6 +48,14 @@ class Provisioner:
         """Gives the commit that the worktree begins on."""
         return await run_sync(self._git.worktree(session).make, main.tree, main.head.partition(" ")[0] or None)
 
+    async def copy_as_it_was(self, attempt: ev.Attempt) -> str:
+        def make() -> str:
+            store, files = self._git.store, attempt.files
+            exact = {path: Version(*entry) for path, entry in store.files(files.exact).items()} if files.exact else {}
+            return self._git.attempt_tree.make_as(files.tree, exact | read_manifest(store, files.real), attempt.commit)
+
+        return await run_sync(make)
+
     async def finish(
         self, session: TreeId, commit: str, main: ev.Snapshot, node: Address | None, secrets: Secrets
     ) -> None:
@@ -63,6 +73,7 @@ class Provisioner:
         tree, worktree = self._evidence.trees[session], self._git.worktree(session)
         assert tree.made
         if not worktree.path.exists():
+            await run_sync(self._note_reset, session)
             await run_sync(worktree.restore, tree.made.commit, (await run_sync(self._git.last_of, tree)).exact)
         elif session not in self._connected:
             await run_sync(worktree.connect)
@@ -73,6 +84,13 @@ class Provisioner:
             await run_sync(worktree.note_setup, last)
             unmerged = await run_sync(partial(self._git.history.differences, base, last, renames=False))
             self._tell_of_losses(note, lambda path: any(one.path == path for one in unmerged))
+
+    def _note_reset(self, session: TreeId) -> None:
+        """Whatever a rewind had done to the worktree, it now gets this run's work."""
+        with (log := UndoLog(self._git.store)).lock:
+            log.refresh()
+            work = [one.began.key for one in self._evidence.intervals if one.tree == session]
+            log.add(UndoEntry("reset", self._git.name_of(session), redone=work))
 
     async def use_scratch(self, session: TreeId) -> ScratchTree:
         tree = self._git.scratch(session)
@@ -137,7 +155,11 @@ class Provisioner:
 
     async def _set_up(self, tree: TreeId, top: Path, node: Address | None, secrets: Secrets) -> None:
         (root := top / self._git.home.prefix).mkdir(parents=True, exist_ok=True)
-        if line := (self._writer.state.session(tree) or self._writer.state.graph.workflow).setup:
+        header, workflow = self._writer.record.header, self._writer.state.graph.workflow
+        tree = header.attempt.tree if header.attempt else tree
+        if line := (
+            session.setup if (session := self._writer.state.session(tree)) else header.checkout and workflow.setup
+        ):
             report = partial(self._writer.log.write, node=node, session=None, purpose="setup")
             env = program_env(self._writer.folder) | await run_sync(self.environments.for_setup, top, line)
             outcome = await run_program(line, root, env, secrets, report)

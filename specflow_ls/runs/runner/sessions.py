@@ -18,7 +18,7 @@ from specflow_ls.agents.tool_rules import ToolRules
 from specflow_ls.agents.turn import AgentLeft, Final, Leniency, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
-from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, SessionId, TreeId
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.secrets import edge_uses, output_uses
 from specflow_ls.engine.skills import skills_within_reach
@@ -95,7 +95,8 @@ class Sessions:
 
     def _tree_of(self, session: SessionId) -> TreeId:
         tree = self._writer.state.tree_of(session)
-        return tree if tree in self._writer.record.evidence.trees or self._trees.is_scratch(tree) else MAIN_TREE
+        is_known = tree == ATTEMPT_TREE or tree in self._writer.record.evidence.trees
+        return tree if is_known or self._trees.is_scratch(tree) else MAIN_TREE
 
     def _in_main_tree(self, session: SessionId) -> Program:
         folder, header = self._writer.folder, self._writer.record.header
@@ -110,7 +111,9 @@ class Sessions:
     @property
     def can_be_loaded(self) -> bool:
         """Whether ending the agents now would lose no conversation."""
-        left = {name for name, record in self._writer.record.sessions.items() if record.lost}  # by a takeover
+        left = {
+            name for name, record in self._writer.record.sessions.items() if record.lost
+        }  # by a takeover or a rewind
         agents = (session.agent for name, session in self._open.items() if name not in left)
         return all(_reopening(agent) or not agent.alive for agent in agents)
 
@@ -203,7 +206,7 @@ class Sessions:
         record = self._writer.record.sessions[name]
         if record.left and (record.owed_history or program.headless):  # the steps count on a session that remembers
             return finished_history(self._writer.folder, name)
-        return lost_history(self._writer.folder, name) if record.owed_history else []
+        return lost_history(self._writer.folder, name) if record.owed_history and not program.headless else []
 
     def _for_headless(self, name: SessionId, prompt: Prompt) -> Prompt:
         agent = quoted(self._writer.record.sessions[name].agent)
@@ -252,7 +255,12 @@ class Sessions:
         self._open.clear()
         await self._pool.close()
         scratch = [name for name in self._writer.record.sessions if self._trees.is_scratch(self._tree_of(name))]
-        if scratch and (self._writer.record.ending or isinstance(decide(self._writer.state), ev.RunEnded)):
+        is_attempt = self._writer.record.header.attempt is not None
+        if (scratch or is_attempt) and (
+            self._writer.record.ending or isinstance(decide(self._writer.state), ev.RunEnded)
+        ):
+            if is_attempt and not any(lock.locked() for lock in self.locks.values()):
+                await self._trees.remove_attempt_tree()
             for name in (name for name in scratch if not self.locks[name].locked()):  # or a person is in it
                 async with self.locks[name]:
                     await self._trees.remove_scratch(self._tree_of(name))

@@ -22,4 +22,5 @@ def leniency(record: Record, name: SessionId, notice: Callable[[str], None]) -> 
     def on_dropped(setting: str) -> None:
         notice(f"Agent {quoted(session.agent)} has no {setting}, so session {quoted(name)} goes on without it.")
 
-    return Leniency(on_dropped, firm_model(record, name)) if session.left or session.failed else None
+    is_other = session.left or session.failed or (record.header.attempt and record.header.attempt.has_other_agent)
+    return Leniency(on_dropped, firm_model(record, name)) if is_other else None

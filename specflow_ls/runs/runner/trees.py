@@ -6,8 +6,6 @@ against other runs too: by one writer or many readers, and for reading while it 
 worktree or brings it back.
 """
 
-import hashlib
-import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
@@ -16,22 +14,22 @@ from pathlib import Path
 
 import anyio
 from anyio.to_thread import run_sync
+from filelock import FileLock, Timeout
 
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, TreeId
 from specflow_ls.engine.claims import writes
 from specflow_ls.runs.cleanup import kept_files, remove_if_merged, sessions_with_worktrees
 from specflow_ls.runs.neighbours import note_changes
 from specflow_ls.runs.runner.provisioning import Provisioner, program_env
 from specflow_ls.runs.runner.run_writer import RunWriter
-from specflow_ls.runs.runner.tree_lock import TreeLock, runners_above
+from specflow_ls.runs.tree_lock import POLL_SECONDS, TreeLock, queue_of, runners_above
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import listed
 from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.repository import Repository
-from specflow_ls.workspace.git.store import own_folder
 from specflow_ls.workspace.local_files import PRIVATE_FOLDER
 
 
@@ -46,6 +44,7 @@ class Trees:
         self._locks: dict[Address, TreeLock] = {}
         self._making: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         self._named = set[str]()  # the paths that a notice has told of
+        self._slot: FileLock | None = None
         runners_above()
 
     @property
@@ -57,7 +56,7 @@ class Trees:
         return self._writer.record.header.git and self._writer.state.is_scratch(tree)
 
     def top(self, tree: TreeId) -> Path:
-        return self.git.main.top if tree == MAIN_TREE else self.git.worktree(tree).path
+        return self.git.top_of(tree)
 
     def root(self, tree: TreeId) -> Path:
         """The workspace's folder in that tree."""
@@ -99,7 +98,8 @@ class Trees:
             return
         await self.hold(node)
         if self._writer.record.header.git and not self.is_scratch(tree):
-            self._writer.record_now(ev.TreeBefore(node=node, tree=tree, snapshot=await self.snapshot(tree)))
+            snapshot, run_dir = await self.snapshot(tree), await run_sync(self.git.look_at_run_dir)
+            self._writer.record_now(ev.TreeBefore(node=node, tree=tree, snapshot=snapshot, run_dir=run_dir))
 
     async def leave(self, node: Address) -> ev.TreeAfter:
         before = self._evidence.working[node]
@@ -132,7 +132,9 @@ class Trees:
 
     async def provide(self, tree: TreeId, node: Address | None, secrets: Secrets) -> None:
         """Makes a worktree when it is first needed, and brings back one that is gone, as it was last seen."""
-        if self._checkout:
+        if attempt := self._writer.record.header.attempt:
+            await self._wait_for_slot(node)
+        elif self._checkout:
             async with self._making[MAIN_TREE]:
                 await self._provisioner.provide_checkout(self._checkout, node, secrets)
         if tree == MAIN_TREE or not self._writer.record.header.git:
@@ -144,8 +146,11 @@ class Trees:
             if (known := self._evidence.trees.get(tree)) and known.made:
                 await self._provisioner.bring_back(tree, node, secrets)
                 return
-            async with self._reading_main(node) as main:
-                commit = await self._provisioner.copy(tree, main)
+            if attempt:
+                commit, main = await self._provisioner.copy_as_it_was(attempt), attempt.files
+            else:
+                async with self._reading_main(node) as main:
+                    commit = await self._provisioner.copy(tree, main)
             await self._provisioner.finish(tree, commit, main, node, secrets)
 
     async def remove_scratch(self, session: TreeId) -> None:
@@ -155,6 +160,17 @@ class Trees:
         except (GitError, OSError) as error:
             if not self._writer.record.ending:
                 self.notice(f"The scratch tree of session {session} could not be removed: {error}")
+
+    async def remove_attempt_tree(self) -> None:
+        """Its snapshots have all that can be adopted."""
+        tree, seen = self.git.attempt_tree, self._evidence.trees.get(ATTEMPT_TREE)
+        with suppress(GitError, OSError):  # prune tries again
+            exact = seen.exact_last if seen and tree.path.exists() and not self._writer.record.ending else None
+            if exact and (ignored := await run_sync(tree.leftovers, exact)):
+                self.notice(
+                    f"Git ignores these, so they are no part of the attempt: {listed(self.git.named(ignored))}."
+                )
+            await run_sync(tree.discard)
 
     async def clean_up(self) -> None:
         """After a success."""
@@ -167,6 +183,24 @@ class Trees:
             if kept := await run_sync(kept_files, self.git, session):
                 where = self.git.shown(worktree.kept)
                 self.notice(f"Ignored files of session {session} are kept in {where}: {listed(self.git.named(kept))}.")
+
+    async def _wait_for_slot(self, node: Address | None) -> None:
+        """Each attempt has a runner of its own, so locks hold them to `--jobs` together."""
+        folder, header = self._writer.folder, self._writer.record.header
+        slots = [FileLock(folder.path.with_name(f"slot-{place}.lock"), timeout=0) for place in range(header.jobs)]
+
+        def takes_one() -> bool:
+            for slot in slots:
+                with suppress(Timeout):
+                    slot.acquire()
+                    self._slot = slot
+                    return True
+            return False
+
+        if not (self._slot or self._writer.record.ending or takes_one()):
+            with self.blocked(node, "other attempts are at work") if node else nullcontext():
+                while not takes_one():
+                    await anyio.sleep(POLL_SECONDS)
 
     async def _say_what_is_unreviewed(self) -> None:
         """If the run ended with a look at a scratch tree, a person may have saved files since it was copied."""
@@ -188,7 +222,8 @@ class Trees:
             await run_sync(tree.set_to, main.tree, main.head.partition(" ")[0] or None)
         if node and is_due:
             path = self._writer.folder.workspace.relative(tree.path)
-            self._writer.record_now(ev.ScratchSet(node=node, tree=session, path=path, snapshot=main))
+            run_dir = await run_sync(self.git.look_at_run_dir)
+            self._writer.record_now(ev.ScratchSet(node=node, tree=session, path=path, snapshot=main, run_dir=run_dir))
         if not tree.is_set_up:
             await self._provisioner.set_up_scratch(session, main, node, secrets)
 
@@ -222,16 +257,13 @@ class Trees:
 
     @cached_property
     def _queue(self) -> Path:
-        """Each working tree has one, whichever workspace in it a run belongs to."""
-        workspace = self._writer.folder.workspace
-        if not self._writer.record.header.git:
-            return workspace.runs / ".queue"
-        return own_folder(self.git.home, "locks") / hashlib.sha256(os.fsencode(self.git.main.top)).hexdigest()[:16]
+        return queue_of(self.git)
 
     async def _acquire(self, node: Address | None, lock: TreeLock) -> None:
         if not lock.try_acquire():
             with self.blocked(node, "another run is using the working tree") if node else nullcontext():
-                await lock.acquire()
+                while not lock.try_acquire():
+                    await anyio.sleep(POLL_SECONDS)
 
     def _name_once(self, what: str, paths: list[str]) -> None:
         if new := [path for path in paths if path not in self._named]:

@@ -1,14 +1,19 @@
 """Where a run's files are."""
 
 import os
+import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.local_files import PRIVATE_FOLDER, make_local_folder
 from specflow_ls.workspace.writing import check_entries_writable
+
+_ATTEMPT = re.compile(r"([0-9a-f]{10})-([0-9]{1,6})")
 
 
 @dataclass(frozen=True)
@@ -18,7 +23,22 @@ class RunFolder:
 
     @cached_property
     def path(self) -> Path:
-        return self.workspace.runs / self.id
+        found = _ATTEMPT.fullmatch(self.id)
+        return self.workspace.runs / found[1] / "attempts" / found[2] if found else self.workspace.runs / self.id
+
+    @property
+    def owner(self) -> "RunFolder":
+        """Itself, or for an attempt the run that it is stored with."""
+        return RunFolder(self.workspace, found[1]) if (found := _ATTEMPT.fullmatch(self.id)) else self
+
+    def attempt(self, number: int) -> "RunFolder":
+        return RunFolder(self.workspace, f"{self.id}-{number}")
+
+    def attempts(self) -> list["RunFolder"]:
+        numbers = (path.parent.name for path in self.path.glob("attempts/*/journal.jsonl"))
+        return [
+            self.attempt(number) for number in sorted(int(name) for name in numbers if re.fullmatch("[0-9]{1,6}", name))
+        ]
 
     @property
     def journal(self) -> Path:
@@ -59,12 +79,22 @@ class RunFolder:
 
     @property
     def log(self) -> Path:
-        return self.workspace.run_logs / f"{self.id}.jsonl"
+        return self.workspace.run_logs / f"{self.id}.jsonl" if self.owner == self else self.path / "log.jsonl"
 
 
 def new_run_folder(workspace: Workspace) -> RunFolder:
     """Ids are random, not dated, so that a few letters are a unique prefix."""
     prepare_folder(folder := RunFolder(workspace, secrets.token_hex(5)))
+    return folder
+
+
+def new_attempt_folder(owner: RunFolder) -> RunFolder:
+    check_entries_writable(owner.workspace.root, owner.path / "attempts")
+    for number in count(1):
+        with suppress(FileExistsError):
+            (folder := owner.attempt(number)).path.mkdir(PRIVATE_FOLDER, parents=True)
+            break
+    prepare_folder(folder)
     return folder
 
 
@@ -76,7 +106,7 @@ def prepare_folder(folder: RunFolder) -> None:
         check_entries_writable(workspace.root, path)
     workspace.run_logs.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
     make_local_folder(workspace, workspace.runs)
-    folder.path.mkdir(PRIVATE_FOLDER, exist_ok=True)
+    folder.path.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
     folder.artifacts.mkdir(PRIVATE_FOLDER, exist_ok=True)
 
 

@@ -23,11 +23,11 @@ def own_run_ids(workspace: Workspace) -> list[str]:
 
 def claim(folder: RunFolder) -> None:
     """Call before acting on a stored run. It refuses one that is not the user's, and makes the others fit to write."""
-    if folder.id.casefold() in tracked_names(folder.workspace.runs):
+    if folder.owner.id.casefold() in tracked_names(folder.workspace.runs):
         raise Refusal(
             f"Run {folder.id} came with the repository: git tracks its files. It could run any command, so it can "
             "only be looked at. If it is yours, or you have read and trust it, take it out of git first: "
-            f"git rm -r --cached {shlex.quote(str(folder.path))}",
+            f"git rm -r --cached {shlex.quote(str(folder.owner.path))}",
             "untrusted",
         )
     try:

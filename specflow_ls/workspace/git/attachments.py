@@ -127,7 +127,7 @@ class Attachments:
                 files[path] = Entry(*entry)
             else:
                 files.pop(path, None)
-        return replace(view, tree=self.store.tree(files))
+        return replace(view, tree=self.store.tree(files), dirty=view.dirty.difference(paths))
 
     @property
     def _folder(self) -> Path:

@@ -18,6 +18,7 @@ from specflow_ls.workspace.git.command import fields, version
 from specflow_ls.workspace.git.contents import LINK, Disk, is_unreadable, placeholders, real_files
 from specflow_ls.workspace.git.repository import GITLINK, Repository
 from specflow_ls.workspace.git.store import Entry, Files, Store
+from specflow_ls.workspace.git.versions import checked_out
 from specflow_ls.workspace.git.writer import Edit
 
 NESTED = "git cannot take what is in it"
@@ -58,7 +59,7 @@ def plan_merge(
         if seen_before.get(path) == copied.get(path):
             before.pop(path, None)
             seen_before.pop(path, None)
-            before |= {path: _checked_out(main, store, path, committed[path])} if path in committed else {}
+            before |= {path: checked_out(main, store, path, committed[path])} if path in committed else {}
     changed = _differing(before, there)
 
     # A file that an earlier merge brought counts even if it is ignored here. Any other ignored file is an obstacle.
@@ -67,7 +68,7 @@ def plan_merge(
     if not main.keeps_modes():
         on_disk = {path: _with_mode_of(seen_here.get(path), entry) for path, entry in on_disk.items()}
     absent = {path: seen_here[path] for path in to_read - on_disk.keys() if path in seen_here}
-    absent |= {path: _checked_out(main, store, path, absent[path]) for path in absent.keys() & changed}
+    absent |= {path: checked_out(main, store, path, absent[path]) for path in absent.keys() & changed}
     here = {path: entry for path, entry in before.items() if path not in to_read} | on_disk | absent
 
     result, conflicts = (there, []) if here == before else _three_way(main, store, before, here, there)
@@ -113,7 +114,7 @@ def _fill_in_sparse(main: Repository, store: Store, base: tuple[Files, Files], t
             before[path] = there[path] = before.get(path, seen_before[path])
         else:
             for files, seen in lacking:
-                files[path] = _checked_out(main, store, path, seen[path])
+                files[path] = checked_out(main, store, path, seen[path])
 
 
 def _three_way(main: Repository, store: Store, base: Files, ours: Files, theirs: Files) -> tuple[Files, list[str]]:
@@ -134,13 +135,6 @@ def _three_way(main: Repository, store: Store, base: Files, ours: Files, theirs:
         if any(path in side and side[path].oid in stand_ins for side in (ours, theirs))
         and result.get(path) not in (ours.get(path), theirs.get(path))
     ]
-
-
-def _checked_out(main: Repository, store: Store, path: str, entry: Entry) -> Entry:
-    if entry.mode in (GITLINK, LINK) or entry.oid in placeholders(store):
-        return entry
-    content = store.attach(main).git("cat-file", "--filters", f"--path={path}", entry.oid).stdout
-    return Entry(entry.mode, store.put(content))
 
 
 def _cause(store: Store, *entries: Entry | None) -> str:

@@ -30,6 +30,8 @@ class Difference(NamedTuple):
     before: str | None
     after: str | None
     old_path: str | None
+    old_mode: str
+    new_mode: str
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,10 @@ class Repository:
         parts = iter(fields(self.git("diff-tree", *options, before, after)))
         found = []
         for line in parts:
-            _, _, old, new, status = line.split()
+            old_mode, new_mode, old, new, status = line.removeprefix(":").split()
             old_path = next(parts) if status.startswith("R") else None
             blobs = (old if old.strip("0") else None, new if new.strip("0") else None)
-            found.append(Difference(next(parts), *blobs, old_path))
+            found.append(Difference(next(parts), *blobs, old_path, old_mode, new_mode))
         return found
 
     def patch(self, before: str, after: str, without: Iterable[str] = ()) -> str:

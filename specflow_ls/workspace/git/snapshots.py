@@ -26,6 +26,7 @@ from specflow_ls.workspace.git.ignored import (
 )
 from specflow_ls.workspace.git.repository import GITLINK, Repository
 from specflow_ls.workspace.git.store import Entry, Files, Store, index_info, temporary_store
+from specflow_ls.workspace.git.versions import first_index
 
 _TRIES = 4  # a file may vanish or change while git reads it
 _NOT_SPARSE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
@@ -41,6 +42,7 @@ class View:
     unreadable: list[str]
     withheld: list[str]  # ignored at the start, and now staged or no longer ignored
     nested: dict[str, str]  # a digest of what git cannot store of a submodule or nested repository
+    dirty: frozenset[str]  # the files that git had to read, since its index did not vouch for them
 
 
 def take_view(
@@ -59,7 +61,7 @@ def take_view(
     beginning = read_beginning(store, name)
     if base is None or not store.can_read(repository, base):  # in a new git folder, only a diff or an audit fails
         base = beginning.tree if beginning else None
-    view, included = _look(repository, store, base, beginning, wanted)
+    view, included = _look(repository, store, base, beginning, wanted, keeps_index=not (name or beginning))
     store.keep(repository, view.tree, *filter(None, [base]))
     if beginning is None or worked:
         ignored = ignored_now(repository.top, worked if beginning else None) - included
@@ -84,13 +86,22 @@ def uncommitted(repository: Repository) -> list[str]:
 
 
 def _look(
-    repository: Repository, store: Store, base: str | None, beginning: Beginning | None, wanted: Collection[str]
+    repository: Repository,
+    store: Store,
+    base: str | None,
+    beginning: Beginning | None,
+    wanted: Collection[str],
+    *,
+    keeps_index: bool = False,
 ) -> tuple[View, set[str]]:
     for tries_left in reversed(range(_TRIES)):
         try:
             with store.scratch() as scratch:
                 scan = _Scan(store.attach(repository), store, scratch / "index", beginning)
-                return scan.run(base, wanted), scan.untracked
+                view = scan.run(base, wanted)
+                if keeps_index and (scratch / "index").exists():
+                    (scratch / "index").replace(first_index(store))
+                return view, scan.untracked
         except GitError as error:
             if not tries_left or isinstance(error, DiskFull):
                 raise
@@ -130,7 +141,8 @@ class _Scan:
         for path in (tracked | self.untracked | submodules.keys()) - withheld:
             is_repository = path in submodules or f"{path}/" in others
             self._sort(path, submodules.get(path), is_repository, is_tracked=path in tracked or path in removed)
-        return View(self._write(), head, _outermost(self._unreadable), sorted(withheld), self._nested)
+        unknown = _outermost(self._unreadable)
+        return View(self._write(), head, unknown, sorted(withheld), self._nested, frozenset(self._to_add))
 
     def _git(self, *arguments: str, input: bytes = b"") -> Output:
         return self._repository.git(*_NOT_SPARSE, *arguments, input=input, env={"GIT_INDEX_FILE": str(self._index)})

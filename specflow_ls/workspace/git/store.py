@@ -78,6 +78,12 @@ class Store:
             self.write(path, zlib.compress(b"blob %d\0%b" % (len(data), data), 1))
         return oid
 
+    def blob(self, oid: str) -> bytes:
+        """Reads a loose one itself, for the same reason."""
+        with suppress(FileNotFoundError):
+            return zlib.decompress((self.path / "objects" / oid[:2] / oid[2:]).read_bytes()).partition(b"\0")[2]
+        return self.git("cat-file", "blob", oid).stdout
+
     def write(self, path: Path, data: bytes) -> None:
         """Not synced, like git's own loose objects: a snapshot may write thousands."""
         write_atomically(path, data, sync=False, via=self.path / "scratch")

@@ -31,6 +31,7 @@ class Edit:
     old: Entry | None  # what the plan takes to be on disk
     new: Entry | None
     model: Path | None = None  # a file whose permissions a new one gets, and whose bytes if they are `new`
+    permissions: int | None = None  # in place of those
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ class Change:
     @property
     def is_unsettled(self) -> bool:
         return self._plan.exists()
+
+    @property
+    def has_leftovers(self) -> bool:
+        """Also of a kill just before the first move, or just after the last."""
+        return self._work.exists()
 
     def obstacles(self, edits: list[Edit]) -> list[str]:
         """The paths at which the disk holds something that the plan does not know of."""
@@ -156,12 +162,12 @@ class Change:
     def _stage(self, edit: Edit, new: Entry, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         if new.mode == LINK:
-            os.symlink(self._store.git("cat-file", "blob", new.oid).stdout, file)
+            os.symlink(self._store.blob(new.oid), file)
             return
         if edit.model and self._is_one_of(edit.model, new):
             shutil.copyfile(edit.model, file)
         elif not self._store.note("placeholders", new.oid).exists():
-            file.write_bytes(self._store.git("cat-file", "blob", new.oid).stdout)
+            file.write_bytes(self._store.blob(new.oid))
         if not self._is_one_of(file, new):
             raise Outdated([edit.path])
         with file.open("r+b") as opened:
@@ -295,7 +301,7 @@ def _set_permissions(file: Path, edit: Edit, old: os.stat_result | None) -> None
         with suppress(OSError):
             os.chown(file, old.st_uid, old.st_gid)
     with suppress(PermissionError):  # where the file system keeps none
-        file.chmod(mode)
+        file.chmod(mode if edit.permissions is None else edit.permissions)
 
 
 def _make_folders(top: Path, edit: Edit) -> None:

@@ -1,15 +1,17 @@
 """One writer or many readers at a time in a working tree, across runs and workspaces, in the order of asking."""
 
+import hashlib
 import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import anyio
-import psutil
 from filelock import FileLock, Timeout
 
-_POLL_SECONDS = 0.03
+from specflow_ls.runs.trees import RunTrees
+from specflow_ls.workspace.git.store import own_folder
+
+POLL_SECONDS = 0.03
 _ANCESTORS = "SPECFLOW_RUNNERS"
 
 
@@ -19,9 +21,18 @@ def runners_above() -> frozenset[str]:
 
     A detached process may have lost its parents, and an agent may clear the environment, so both are asked.
     """
+    import psutil  # an undo seldom needs it
+
     inherited = os.environ.get(_ANCESTORS, "").split()
     os.environ[_ANCESTORS] = " ".join([*inherited, str(os.getpid())])
     return frozenset([*inherited, *(str(parent.pid) for parent in psutil.Process().parents())])
+
+
+def queue_of(trees: RunTrees) -> Path:
+    """Of the main tree. Each working tree has one, whichever workspace in it a run belongs to."""
+    if not trees.record.header.git:
+        return trees.folder.workspace.runs / ".queue"
+    return own_folder(trees.home, "locks") / hashlib.sha256(os.fsencode(trees.main.top)).hexdigest()[:16]
 
 
 class TreeLock:
@@ -50,10 +61,6 @@ class TreeLock:
                 self._ticket = FileLock(self._queue / self._name, timeout=0)
                 self._ticket.acquire()
             return not any(self._must_wait_for(name, others) for name in others)
-
-    async def acquire(self) -> None:
-        while not self.try_acquire():
-            await anyio.sleep(_POLL_SECONDS)
 
     def release(self) -> None:
         """The next to ask removes the ticket."""

@@ -1,0 +1,78 @@
+"""`specflow continue`."""
+
+import sys
+from argparse import Namespace
+
+from specflow_ls.checks.analysis import Analysis
+from specflow_ls.cli import questions
+from specflow_ls.cli.following import follows_a_run
+from specflow_ls.cli.named_run import named_run
+from specflow_ls.cli.notes import note
+from specflow_ls.cli.output_files import check_output_files
+from specflow_ls.cli.run import follow_or_detach
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.restore_report import report_lines
+from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.store.origin import claim
+from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
+from specflow_ls.service.continuing import continue_run, preview_continue
+from specflow_ls.service.options import ContinueOptions, options_among
+from specflow_ls.text import counted, quoted
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.workflow_files import analyse_file
+
+_MOST_LISTED = 30
+
+
+@follows_a_run
+def continue_(arguments: Namespace) -> Run:
+    run, options = named_run(arguments), options_among(ContinueOptions, vars(arguments))
+    claim(run.folder)  # before the file that its journal names is read
+    workspace = run.folder.workspace
+    present = analyse_file(run.path, workspace.root, read_agents(workspace))
+    takes_edits = options.with_edits or options.from_edit
+    outputs = present.graph.workflow.outputs if takes_edits and present.graph else run.header.outputs
+    check_output_files(arguments.output_files, outputs, workspace.root)
+    if options.goes_back and options.restore is None and not (options.attempt or arguments.yes) and sys.stdin.isatty():
+        options = options.model_copy(update={"restore": _ask_about_files(run, options, present)})
+
+    def begin() -> RunFolder:
+        folder, restored = continue_run(run, options, present)
+        if restored and (lines := report_lines(restored, _MOST_LISTED)):
+            note(
+                "\n".join(
+                    [f"Restored {counted(len(restored['files']), 'file')}{':' if restored['files'] else '.'}", *lines]
+                )
+            )
+        if takes_edits and run.record.revisions and open_run(folder).record.revision > run.record.revision:
+            note(f"The workflow takes the place of the edits that were made to run {run.id}.")
+        elif not takes_edits and present.text and _is_behind(folder, present):
+            note(note_on_edits(folder) + ("" if run.record.revisions else " --with-edits would take the edits."))
+        return folder
+
+    return follow_or_detach(begin, arguments)
+
+
+def _is_behind(folder: RunFolder, present: Analysis) -> bool:
+    revisions = open_run(folder).record.revisions
+    return is_edited(folder, present.text, present.files) and not (revisions and revisions[-1].text == present.text)
+
+
+def _ask_about_files(run: Run, options: ContinueOptions, present: Analysis) -> bool | None:
+    preview = preview_continue(run, options, present)
+    if not (report := preview["restore"]) or not (report["files"] or report["conflicts"]):
+        return None
+    which = f", activation {preview['activation']}," if (preview["activations"] or 0) > 1 else ""
+    note(
+        "\n".join(
+            [
+                f"Since {quoted(str(preview['nodeId']))}{which} began, files have changed. Restoring them would:",
+                *report_lines(report, _MOST_LISTED),
+            ]
+        )
+    )
+    labels = {"restore": "take the files and the conversations back", "keep": "run on top of the files as they are"}
+    if (choice := questions.choose(labels)) is None:
+        raise Refusal("Nothing was started or changed.")
+    return choice == "restore"

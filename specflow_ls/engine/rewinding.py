@@ -1,0 +1,156 @@
+"""Divides a run's events at the moment before an activation: what stands, and what is taken back.
+
+An activation that was open at the same time as that one stands too. The claims kept the two apart, so neither can have
+built on the other.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.refusal import Refusal
+from specflow_ls.text import counted, quoted, suggestion
+
+# What was spent, chosen by a person or done to the run as a whole is not taken back.
+_LASTING = (
+    ev.Used
+    | ev.Revised
+    | ev.SecretMasked
+    | ev.SecretKept
+    | ev.CheckoutReady
+    | ev.ScratchDeclined
+    | ev.Interrupted
+    | ev.PauseRequested
+    | ev.Paused
+    | ev.Played
+    | ev.Continued
+)
+
+
+@dataclass(frozen=True)
+class Moment:
+    node: Address
+    activation: int
+    place: int  # of its first event. It is past the last if the node was next when the run ended
+
+
+@dataclass(frozen=True)
+class Division:
+    at: float
+    before: list[ev.Event]
+    beside: list[ev.Event]  # the later ones that stand
+    dropped: list[ev.Event]
+
+    @property
+    def kept(self) -> list[ev.Event]:
+        return [*self.before, *self.beside]
+
+    @property
+    def dropped_work(self) -> set[str]:
+        return {event.key for event in self.dropped if isinstance(event, ev.TreeBefore)}
+
+
+def moments(events: list[ev.Event]) -> Iterator[Moment]:
+    """A start or an end has only the event of its finish."""
+    counts, begun = dict[Address, int](), set[Address]()
+    for place, event in enumerate(events):
+        if isinstance(event, ev.NodeFinished) and event.node in begun:
+            begun.remove(event.node)
+        elif isinstance(event, ev.NodeStarted | ev.NodeFinished):
+            counts[event.node] = counts.get(event.node, 0) + 1
+            begun.update([event.node] * isinstance(event, ev.NodeStarted))
+            yield Moment(event.node, counts[event.node], place)
+
+
+def find_moment(
+    header: ev.Header, events: list[ev.Event], node: str, activation: int | None, ready: Iterable[str] = ()
+) -> Moment:
+    """By default, before the node's last activation. `header` is as the last edit has left it."""
+    choices = [name for name, info in header.nodes.items() if info.kind != "end"]
+    if node not in choices:
+        raise Refusal(
+            f"Run {header.id} has no such node to go back to: {quoted(node)}. {suggestion(node, choices)}", "not-found"
+        )
+    own = [moment for moment in moments(events) if moment.node == node]
+    if not own and node in ready and activation in (None, 1):
+        return Moment(Address(node), 1, len(events))
+    if not own:
+        raise Refusal(f"Run {header.id} never reached {quoted(node)}. Name a node that ran.", "wrong-state")
+    if activation is not None and not 1 <= activation <= len(own):
+        raise Refusal(f"{quoted(node)} has had {counted(len(own), 'activation')}.", "not-found")
+    return own[(activation or len(own)) - 1]
+
+
+def divide(header: ev.Header, events: list[ev.Event], moment: Moment) -> Division:
+    before, dropped = _without_earlier_attempts(events[: moment.place], moment.node)
+    standing, beside, asked = _open_after(before), list[ev.Event](), set[str]()
+    is_over = False
+    for event in events[moment.place :]:
+        node = getattr(event, "node", None)
+        if isinstance(event, ev.NodeStarted | ev.NodeFinished) and node != moment.node and not is_over:
+            standing.add(event.node)
+        match event:
+            case ev.Asked():
+                stands = node in standing or event.kind == "budget"
+                (asked.add if stands else asked.discard)(event.id)
+            case ev.Answered():
+                stands = event.id in asked
+            case ev.HandedOver(node=None) | ev.WorktreeMade():
+                stands = True
+            case ev.SessionOpened():
+                stands = any(header.nodes[name].session == event.session for name in standing & header.nodes.keys())
+            case ev.Rewound():  # the conversations that it left behind are no better now
+                stands, event = True, event.model_copy(update={"repeating": []})
+            case _:
+                stands = node in standing or isinstance(event, _LASTING)
+        (beside if stands else dropped).append(event)
+        if isinstance(event, ev.NodeFinished):
+            standing.discard(event.node)
+            is_over |= event.node == moment.node
+    used = {event.tree for event in beside if isinstance(event, ev.TreeBefore)}
+    beside = [event for event in beside if not isinstance(event, ev.WorktreeMade) or event.tree in used]
+    at = events[min(moment.place, len(events) - 1)].at if events else header.created_at
+    return Division(at, before, beside, dropped)
+
+
+def sessions_that_know(division: Division, others: Iterable[ev.Event]) -> list[SessionId]:
+    """Those whose conversation has had a turn that does not stand. `others` are the events of related runs."""
+    kept = division.kept
+    opened = {event.session: event.at for event in kept if isinstance(event, ev.SessionOpened)}
+    later = _turns([*division.dropped, *others]) - _turns(kept)
+    later |= {
+        (ev.SUPERVISOR, one.at) for one in division.beside if isinstance(one, ev.Used) and one.session == ev.SUPERVISOR
+    }
+    return sorted({session for session, at in later if at >= opened.get(session, float("inf"))})
+
+
+def _turns(events: Iterable[ev.Event]) -> set[tuple[SessionId, float]]:
+    """Each by its session and its time, which are the same in every run that inherits it."""
+    return {(event.session, event.at) for event in events if isinstance(event, ev.TurnStarted | ev.Chatted)}
+
+
+def _open_after(events: list[ev.Event]) -> set[Address]:
+    """Also those that have failed, which Continue opens again."""
+    found = set[Address]()
+    for event in events:
+        if isinstance(event, ev.NodeStarted | ev.NodeFinished):
+            (found.add if isinstance(event, ev.NodeStarted) else found.discard)(event.node)
+    return found
+
+
+def _without_earlier_attempts(events: list[ev.Event], node: Address) -> tuple[list[ev.Event], list[ev.Event]]:
+    """A rewind that left the files has kept the work of the node, and of what followed. That goes back too."""
+    start = max((place + 1 for place, event in enumerate(events) if isinstance(event, ev.NodeStarted)), default=0)
+    working, kept, dropped = _open_after(events[:start]), events[:start], list[ev.Event]()
+    for event in events[start:]:
+        is_left_over = isinstance(event, ev.TreeBefore | ev.TreeAfter | ev.Merged) and event.node not in working
+        if isinstance(event, ev.NodeFinished):
+            working.discard(event.node)
+        if is_left_over and (dropped or (isinstance(event, ev.TreeBefore) and event.node == node)):
+            dropped.append(event)
+        elif dropped and isinstance(event, ev.Rewound):
+            kept.append(event.model_copy(update={"repeating": []}))
+        elif not (dropped and isinstance(event, ev.WorktreeMade)):
+            kept.append(event)
+    return kept, dropped

@@ -1,0 +1,127 @@
+"""What a person is told of an undo, a redo or a rewind, before it and after it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Literal, TypedDict
+
+from specflow_ls.engine.addresses import MAIN_TREE
+from specflow_ls.engine.evidence import HEAD
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.restoring import IGNORED, TreePlan
+from specflow_ls.runs.trees import RunTrees
+from specflow_ls.text import counted, inert, listed
+from specflow_ls.workspace.git.branches import FOLDER as BRANCH_FOLDERS
+from specflow_ls.workspace.git.ignored import ignored_now, is_in_disposable_folder
+from specflow_ls.workspace.layout import FOLDER
+
+_TICK = 0.005  # a file's time comes from a coarser clock
+
+
+class RestoredFile(TypedDict):
+    path: str  # from the workspace
+    tree: str  # the session whose worktree it is in, or empty
+    action: Literal["change", "remove", "create"]
+
+
+class Conflict(TypedDict):
+    path: str
+    tree: str
+    why: str
+
+
+class RestoreReport(TypedDict):
+    files: list[RestoredFile]
+    conflicts: list[Conflict]
+    notes: list[str]
+
+
+class Clash(Refusal):
+    code = "conflict"
+
+    def __init__(self, conflicts: list[Conflict], *, forced: bool) -> None:
+        way = (
+            "Move away what is in their place."
+            if forced
+            else "Force takes the other side there, and keeps a copy of yours."
+        )
+        super().__init__(
+            "\n".join(["Nothing was changed, since these files are in conflict:", *map(_conflict_line, conflicts), way])
+        )
+
+
+def report_on(trees: RunTrees, plans: Sequence[TreePlan], commands: Iterable[str] = ()) -> RestoreReport:
+    """`commands` are those that ran in the time that is taken back."""
+    files = [
+        RestoredFile(
+            path=trees.home.relative(one.new_path),
+            tree=plan.tree,
+            action="create" if not one.old else "change" if one.new else "remove",
+        )
+        for plan in plans
+        for one in plan.files
+        if one.new_path not in plan.conflicts
+    ]
+    notes = []
+    if files and any(plan.undone for plan in plans):
+        notes.append("What you saved while a node worked counts as that node's change, and goes back too.")
+    notes += lasting_notes(trees, plans)
+    if commands := [*dict.fromkeys(commands)]:
+        notes.append(f"What these commands did outside the tree is not taken back: {listed(commands)}.")
+    return {"files": files, "conflicts": conflicts_of(trees, plans), "notes": notes}
+
+
+def lasting_notes(trees: RunTrees, plans: Sequence[TreePlan]) -> list[str]:
+    """What is replaced by force, and what stays."""
+    notes, named, left_alone = [], trees.home.relative, defaultdict[str, list[str]](list)
+    if overruled := [_in_tree(named(path), plan.tree) for plan in plans for path in plan.overruled]:
+        notes.append(f"Force replaces changes that were made since, in: {listed(overruled)}.")
+    for plan in plans:
+        for path, cause in (plan.left_alone | dict.fromkeys(_ignored_work(plan), IGNORED)).items():
+            left_alone[cause].append(_in_tree(named(path) + "/" * path.endswith("/"), plan.tree))
+    notes += [f"{cause}, so they are left alone: {listed(paths)}." for cause, paths in left_alone.items()]
+    if moving := [*dict.fromkeys(work.node for plan in plans for work in plan.undone if HEAD in work.paths)]:
+        notes.append(f"HEAD moved while {listed(moving)} worked. Only the files go back: commits and branches stay.")
+    return notes
+
+
+def conflicts_of(trees: RunTrees, plans: Iterable[TreePlan]) -> list[Conflict]:
+    return [
+        {"path": trees.home.relative(path), "tree": plan.tree, "why": why}
+        for plan in plans
+        for path, why in sorted(plan.conflicts.items())
+    ]
+
+
+def report_lines(report: RestoreReport, most: int | None = None) -> list[str]:
+    files = [f"  {one['action']:7}{_shown(one['path'], one['tree'])}" for one in report["files"]]
+    more = [f"  and {counted(len(files) - most, 'more file')}"] if most and len(files) > most else []
+    conflicts = ["In conflict:", *map(_conflict_line, report["conflicts"])] if report["conflicts"] else []
+    return [*files[:most], *more, *conflicts, *report["notes"]]
+
+
+def _conflict_line(conflict: Conflict) -> str:
+    return f"  {_shown(conflict['path'], conflict['tree'])}: {conflict['why']}"
+
+
+def _shown(path: str, tree: str) -> str:
+    return inert(_in_tree(path, tree)).replace("\n", "\\n")
+
+
+def _in_tree(path: str, tree: str) -> str:
+    return path if tree == MAIN_TREE else f"{path} (in the worktree of {tree})"
+
+
+def _ignored_work(plan: TreePlan) -> Iterator[str]:
+    """No snapshot has them, so their times have to tell. Dependencies and caches come last."""
+    top = plan.repository.top
+    paths = ignored_now(top, None) if plan.undone else set()
+    for path in sorted(paths, key=lambda path: (is_in_disposable_folder(top, path), path)):
+        with suppress(OSError):
+            at, is_own = (
+                os.lstat(top / path).st_mtime,
+                f"/{FOLDER.parts[0]}/" in f"/{path}" or path.startswith(f"{BRANCH_FOLDERS}/"),
+            )
+            if not is_own and any(work.began.at - _TICK <= at <= work.ended_at for work in plan.undone):
+                yield path

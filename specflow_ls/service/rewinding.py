@@ -1,0 +1,113 @@
+"""Where a continued run goes back to, and the files that go back with it."""
+
+from functools import cached_property
+
+from specflow_ls.checks.analysis import Analysis, as_revision_of
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId
+from specflow_ls.engine.differences import changed_nodes
+from specflow_ls.engine.evidence import WorkInterval
+from specflow_ls.engine.rewinding import Moment, divide, moments, sessions_that_know
+from specflow_ls.engine.skills import keep_skills
+from specflow_ls.engine.state import State
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.deltas import Span, work_of
+from specflow_ls.runs.family import sharing_snapshots
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.restore_report import RestoreReport, report_on
+from specflow_ls.runs.restoring import TreePlan, plan_tree
+from specflow_ls.runs.runnable import runnable
+from specflow_ls.runs.store.snapshot import first_text
+from specflow_ls.runs.trees import trees_of
+from specflow_ls.runs.undo_log import UndoLog
+from specflow_ls.service.undoing import check_has_main_tree, check_is_at_rest, commands_among
+from specflow_ls.text import listed
+from specflow_ls.workspace.file_times import changed_since
+
+
+def first_edited(run: Run, state: State, events: list[ev.Event], present: Analysis) -> Moment | None:
+    """The first activation that would now go otherwise. None if the edits are all to what has yet to run."""
+    graph = runnable(as_revision_of(first_text(run.folder), present))
+    then, now = run.header.skills or {}, keep_skills(graph, present.skills) or {}
+    skills = {
+        name for name, skill in then.items() if skill.body and skill.body != (now[name].body if name in now else None)
+    }
+    changed, added = changed_nodes(state.graph, graph, skills), graph.nodes.keys() - state.graph.nodes.keys()
+    if moment := next((one for one in moments(events) if one.node in changed), None):
+        return moment
+    if not (changed or added):
+        raise Refusal(f"No node of the workflow differs from that of run {run.id}. Edit one first.", "wrong-state")
+    if run.finished and not (run.record.can_continue or added):
+        raise Refusal(f"Only {listed(sorted(changed))} has changed, which run {run.id} never reached.", "wrong-state")
+    return None
+
+
+class Rewind:
+    """The files go back to the moment whichever related run has changed them since."""
+
+    def __init__(self, run: Run, events: list[ev.Event], moment: Moment) -> None:
+        check_is_at_rest(run)
+        self.trees = trees_of(run)
+        self.division = divide(run.header, events, moment)
+        self._run, self._relatives = run, sharing_snapshots(run)
+        self._kept = {event.key for event in self.division.kept if isinstance(event, ev.TreeBefore)}
+
+    @cached_property
+    def sessions(self) -> list[SessionId]:
+        """Those that get a new conversation."""
+        return sessions_that_know(self.division, (event for other in self._relatives for event in other.events()))
+
+    def plans(self, log: UndoLog, *, force: bool, adding: tuple[TreeId, list[Span]] | None = None) -> list[TreePlan]:
+        """A worktree that was made later is no part of the new run, and one that is gone comes back as it was then."""
+        plans, made = [], (event.tree for event in self.division.kept if isinstance(event, ev.WorktreeMade))
+        for tree in (MAIN_TREE, *(tree for tree in made if self.trees.top_of(tree).exists())):
+            work = self._work.get(name := self.trees.name_of(tree), [])
+            undoers = {one.began.key: log.undoer(one.began, name) for one in work}
+            undone = [one for one in work if one.began.key not in self._kept and not undoers[one.began.key]]
+            kept = [one for one in work if one.began.key in self._kept]
+            # A failed turn that a person has undone, before the step went on, is not wanted back.
+            last = [undoers[one.began.key] for one in {(one.node, one.activation): one for one in kept}.values()]
+            redone = [one for one in kept if undoers[one.began.key] and undoers[one.began.key] in last]
+            added = adding[1] if adding and adding[0] == tree else []
+            if undone or redone or added:
+                if tree == MAIN_TREE:
+                    check_has_main_tree(self.trees)
+                plans.append(plan_tree(self.trees, log, tree, undone, redone, added, force=force))
+        return plans
+
+    def report(self, plans: list[TreePlan]) -> RestoreReport:
+        later = [work.began for plan in plans for work in plan.undone]
+        return report_on(self.trees, plans, commands_among(self._run, [*self.division.dropped, *later]))
+
+    def has_happened(self, log: UndoLog) -> bool:
+        """Whether Undo has taken the files back already."""
+        later = [one for one in self._work.get("", []) if one.began.key not in self._kept and one.paths]
+        return bool(later) and all(log.undoer(one.began, "") for one in later)
+
+    @cached_property
+    def _work(self) -> dict[str, list[WorkInterval]]:
+        """By the tree's name in the store, and in order."""
+        found = dict[str, dict[str, WorkInterval]]()
+        for run in (*self._relatives, self._run):
+            trees, recorded = trees_of(run), len(run.record.evidence.intervals)
+            for place, one in enumerate(work_of(run)):
+                known = found.setdefault(trees.name_of(one.tree), {})
+                if place < recorded or one.began.key not in known:  # another run may have taken the owed snapshot
+                    known[one.began.key] = one
+        return {name: sorted(work.values(), key=lambda one: one.began.at) for name, work in found.items()}
+
+
+def repeating_steps(run: Run, state: State, events: list[ev.Event], moment: Moment, undone: set[str]) -> list[Address]:
+    """For a rewind that leaves the files: the steps that will find their own earlier work there."""
+    if moment.place == len(events) or run.header.rehearsal:
+        return []
+    first, redone = (
+        events[moment.place],
+        state.graph.downstream(moment.node) if moment.node in state.graph.nodes else set(),
+    )
+    if run.header.git:
+        later = (one for one in work_of(run) if one.began.n >= first.n and one.began.key not in undone)
+        names = [one.node for one in later if one.paths and one.node in redone]
+    else:
+        names = [moment.node] * changed_since(run.folder.workspace.root, int(first.at * 1e9))
+    return [name for name in dict.fromkeys(names) if name in run.header.nodes and run.header.nodes[name].kind == "step"]

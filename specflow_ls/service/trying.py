@@ -1,0 +1,135 @@
+"""Try: one step or gate again, alone. Each attempt is a small run of its own, which is stored with the run."""
+
+from itertools import product
+
+from filelock import FileLock
+
+from specflow_ls.agents.program import find_program
+from specflow_ls.checks.analysis import Analysis, as_revision_of
+from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId
+from specflow_ls.engine.continuation import unended
+from specflow_ls.engine.rewinding import Division, Moment, divide, find_moment
+from specflow_ls.engine.state import State
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.earlier_files import copy_as_before
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.runnable import runnable
+from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.store.snapshot import first_text
+from specflow_ls.service.inheriting import Inheritance
+from specflow_ls.service.options import TryOptions
+from specflow_ls.service.start import storing_run
+from specflow_ls.service.undoing import check_is_at_rest
+from specflow_ls.text import quoted
+from specflow_ls.workflow.nodes import Gate, Step
+from specflow_ls.workspace.agent_files import read_agents
+
+MOST_ATTEMPTS = 20  # of one request
+_DEFAULT: list[str | None] = [None]
+
+
+def try_node(
+    run: Run, options: TryOptions, present: Analysis, permissions: ev.Permissions | None = None
+) -> list[RunFolder]:
+    """Returns once each attempt has its runner. None starts unless all can. `present` is the workflow as it is now."""
+    check_is_at_rest(run)
+    agents, models = [*dict.fromkeys(options.agents)], [*dict.fromkeys(options.models)]
+    if (count := max(len(agents), 1) * max(len(models), 1) * options.times) > MOST_ATTEMPTS:
+        raise Refusal(f"That would be {count} attempts, and {MOST_ATTEMPTS} are the most at one time.", "invalid-input")
+    events, workspace = unended(run.events()), run.folder.workspace
+    moment = find_moment(run.header, events, options.node, options.activation)
+    if not (session := run.header.nodes[moment.node].session):
+        raise _no_agent(moment.node)
+    is_as_begun = (present.text, present.files) == (first_text(run.folder), run.first_header.files)
+    edited = None if is_as_begun and (run.record.revisions or not run.header.skills) else present
+    division, planned = divide(run.header, events, moment), []
+    for agent, model in product([*agents] or _DEFAULT, [*models] or _DEFAULT):
+        inheritance = _inheritance(run, division, moment, edited, agent)
+        state = inheritance.state
+        session = state.node(moment.node).session or session
+        agent = state.record.sessions[session].agent
+        find_program(agent, read_agents(workspace), workspace.root, may_update=False)
+        is_other = agent != _agent_at(run, division, session)
+        if model is not None and not model.strip():
+            raise Refusal("The name of an agent or a model cannot be empty.", "invalid-input")
+        model = model or (None if is_other else run.header.model_for(session))
+        attempt = _attempt(run, state, division, moment, is_other)
+        planned += [(inheritance, attempt, {session: agent}, {session: model} if model else {})] * options.times
+    folders = []
+    with FileLock(workspace.runs / ".continue.lock"):
+        for inheritance, attempt, chosen_agent, chosen_model in planned:
+            with storing_run(workspace, inheritance.text.encode(), run.folder) as folder:
+                copy_as_before(run, folder, division, with_beside=False)
+                inheritance.launch(
+                    folder,
+                    attempt=attempt.model_copy(update={"number": int(folder.path.name)}),
+                    agents=chosen_agent,
+                    models=chosen_model,
+                    jobs=options.jobs,
+                    permissions=permissions or run.header.permissions,
+                    dynamic=False,
+                    continued_from=None,
+                    again_from=None,
+                    rewind=None,
+                )
+            folders.append(folder)
+    return folders
+
+
+def _inheritance(
+    run: Run, division: Division, moment: Moment, edited: Analysis | None, agent: str | None
+) -> Inheritance:
+    """Up to the node's start. The run's conversations are not the attempt's to use."""
+    graph, node = runnable(as_revision_of(first_text(run.folder), edited)) if edited else None, moment.node
+    if graph and node not in graph.nodes:
+        raise Refusal(f"The workflow no longer has a node {quoted(node)}.", "not-found")
+    session = (graph.session(node) if graph else None) or run.header.nodes[node].session or ""
+    inheritance = Inheritance(run, division.before, {} if agent is None else {session: agent}, {})
+    inheritance.go_on(edited, may_reshape=True, keeps_text=True)
+    at = (state := inheritance.state).node(node)
+    if not (isinstance(at.model, Step) or (isinstance(at.model, Gate) and at.model.decider == "agent")):
+        raise _no_agent(node)
+    if node not in state.ready():
+        again = f"specflow continue {run.id} --from-edit"
+        raise Refusal(
+            f"{quoted(node)} now waits for a node that run {run.id} did not have. This runs both: {again}",
+            "wrong-state",
+        )
+    inheritance.add(ev.Rewound(sessions=[*state.record.sessions]))
+    is_fresh = isinstance(at.model, Step) and state.graph.workflow.sessions[at.model.session].fresh
+    inheritance.add(ev.NodeStarted(node=node, fresh=is_fresh or None))
+    return inheritance
+
+
+def _agent_at(run: Run, division: Division, session: SessionId) -> str | None:
+    changes = (one.agent for one in division.before if isinstance(one, ev.HandedOver) and one.session == session)
+    return [run.first_header.sessions.get(session) or run.header.sessions.get(session), *changes][-1]
+
+
+def _attempt(run: Run, state: State, division: Division, moment: Moment, has_other_agent: bool) -> ev.Attempt:
+    """A gate has no snapshot of its own, and looks at the tree as its step has left it."""
+    entered = (one for one in division.dropped if isinstance(one, ev.TreeBefore | ev.ScratchSet))
+    own = next((one for one in entered if one.node == moment.node), None)
+    tree, trees = own.tree if own else state.node(moment.node).tree, state.record.evidence.trees
+    last = trees.get(tree) or trees.get(MAIN_TREE)
+    if (files := own.snapshot if own else last.seen if last else None) is None:
+        raise Refusal(f"Git gave no snapshot before {quoted(moment.node)}, so its files are not known.", "wrong-state")
+    made = known.made if (known := run.record.evidence.trees.get(tree)) and files.exact else None
+    return ev.Attempt(
+        of=run.id,
+        number=0,
+        node=moment.node,
+        activation=moment.activation,
+        tree=tree,
+        files=files,
+        commit=made.commit if made else files.head.partition(" ")[0],
+        keeps_changes=isinstance(state.node(moment.node).model, Step) and not state.is_scratch(tree),
+        has_other_agent=has_other_agent,
+    )
+
+
+def _no_agent(node: Address) -> Refusal:
+    return Refusal(
+        f"No agent works for {quoted(node)}. Try takes a step, or a gate that an agent decides.", "invalid-input"
+    )

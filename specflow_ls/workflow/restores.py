@@ -1,0 +1,24 @@
+"""Where a workflow says `restore: true`."""
+
+from collections.abc import Iterator
+
+from specflow_ls.syntax.tree import KeyPath
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import ERROR, Step
+
+
+def restores(graph: Graph) -> Iterator[tuple[KeyPath, str | None]]:
+    """The map that says it, and the session whose tree goes back. None: it is on an edge that takes nothing back."""
+    for name, session in graph.workflow.sessions.items():
+        if session.restore:
+            yield ("sessions", name), name
+    for name, node in graph.nodes.items():
+        if isinstance(node, Step) and node.restore:
+            yield ("nodes", name), node.session
+    for index, edge in enumerate(graph.edges):
+        if edge.restore and (origin := graph.nodes.get(edge.from_)):
+            yield ("edges", index), origin.session if isinstance(origin, Step) and edge.branch == ERROR else None
+
+
+def restores_main_tree(graph: Graph) -> bool:
+    return any(session and graph.place_of(session) in ("shared", "read-only") for _, session in restores(graph))
