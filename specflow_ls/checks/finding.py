@@ -27,6 +27,7 @@ WARNINGS = frozenset(
         "idle-setup",
         "idle-restore",
         "may-be-absent",
+        "never-true",
         "edge-bypasses-branch",
         "spent-becomes-pass",
         "empty-prompt",

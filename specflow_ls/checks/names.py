@@ -120,6 +120,7 @@ class _Names:
             yield from (self._finding(site, fault) for fault in inference.faults)
         nodes = [(one, name) for one, name in named if name and name.kind == "node" and name.field in NODE_FIELDS]
         yield from self._status_tests(site, terms)
+        yield from self._unreached_failures(site, terms)
         excused = {
             id(one.args[0]) for one in terms if one.op != "const" and one.value in ("default", "defined", "undefined")
         }
@@ -145,6 +146,26 @@ class _Names:
                     fixed = "branch" + re.sub(r"""(['"])error\1""", rf"\1{node.BAD}\1", fixed)
                     span = Span(side.keys[-1].span.start, max(side.span.end, test.span.end))
                     yield self._finding(site, TypeFault("status-of-check", message, span, [fixed]))
+
+    def _unreached_failures(self, site: Site, terms: list[Term]) -> Iterator[Finding]:
+        """An edge that names no branch is taken only when its check has passed."""
+        for test in (one for one in terms if one.op == "test" and one.value == "eq" and site.use == "condition"):
+            words = {one.value for one in test.args if one and one.op == "const"}
+            for side in (one for one in test.args if words and one and one.keys):
+                name = meaning(self._graph, site.node, [key.value for key in side.keys])
+                if not (name and name.kind == "node" and isinstance(node := self._graph.nodes[name.root], Check)):
+                    continue
+                is_let_through = getattr(node, "baseline", "") or any(one.when_spent for one in node.branches.values())
+                is_failure = (
+                    words == {node.BAD} if name.field == "branch" else name.field == "exitCode" and words != {0}
+                )
+                if is_failure and not is_let_through and not self._graph.taken(name.root, node.BAD):
+                    message = (
+                        f'This is never true, since the run ends when {quoted(name.root)} takes "{node.BAD}". '
+                        f'Add an edge with "branch: {node.BAD}".'
+                    )
+                    span = Span(min(side.span.start, test.span.start), max(side.span.end, test.span.end))
+                    yield self._finding(site, TypeFault("never-true", message, span))
 
     def _may_follow_bad_branch(self, site: Site, name: str, node: Check) -> bool:
         graph, precedence = self._graph, self._context.precedence

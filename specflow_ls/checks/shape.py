@@ -77,7 +77,7 @@ def _fill(context: CheckContext, path: KeyPath) -> list[Fix]:
 
 
 def _retype(violation: SchemaViolation, value: Node) -> list[Fix]:
-    if not isinstance(value, Scalar) or isinstance(violation.path[-1], int):
+    if not isinstance(value, Scalar) or (isinstance(violation.path[-1], int) and violation.kind != "literal_error"):
         return []
     meant: object = None
     if violation.kind == "literal_error":

@@ -4,11 +4,12 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from specflow_ls.cli.notes import complain
+from specflow_ls.cli.notes import complain, note
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.outputs import RESULT, final_outputs, output_text
-from specflow_ls.text import quoted, suggestion
+from specflow_ls.text import listed, quoted, suggestion
+from specflow_ls.workflow.secrets import MASK
 from specflow_ls.workspace.writing import check_writable, replace_file
 
 Wanted = Iterable[tuple[str, str]]  # an output's name, and its file
@@ -46,8 +47,13 @@ def write_output_files(wanted: Wanted, run: Run) -> bool:
             if _is_stream(path):
                 with path.open("ab") as stream:
                     stream.write(data)
+            elif run.header.rehearsal:
+                note(f"A rehearsal changes no file, so {quoted(file)} is not written.")
+                continue
             else:
                 replace_file(root, path, data, anywhere=True)
+            if masked := [*dict.fromkeys(MASK.findall(output_text(value)))]:
+                note(f"{quoted(file)} has a mask in place of a secret: {listed(masked)}.")
         except (Refusal, OSError) as fault:
             why = f"{fault.strerror}." if isinstance(fault, OSError) else fault
             complain(f"The output {quoted(name)} cannot be written to {quoted(file)}: {why}")

@@ -21,7 +21,7 @@ def status(arguments: Namespace) -> int:
     else:
         print(heading(run))
         rows = [
-            (name, run.node_status(name), str(node.activations or ""), str(node.usage), _gist(run, name))
+            (name, _status(run, name), str(node.activations or ""), str(node.usage), _gist(run, name))
             for name, node in run.record.nodes.items()
         ]
         print_table([("NODE", "STATUS", "ACTIVATIONS", "USED", "RESULT"), *rows])
@@ -36,6 +36,11 @@ def status(arguments: Namespace) -> int:
             print(f'The changes of {listed(undone)} were taken back. "specflow redo {run.id}" brings them back.')
         print("\n".join(outcome_lines(run, output_lines(run))))
     return exits.FAILED if run.damage else exits.SUCCESS
+
+
+def _status(run: Run, name: Address) -> str:
+    is_failure = run.record.nodes[name].activations and is_failure_end(run, name, run.record.revision)
+    return "reached" if is_failure else run.node_status(name)
 
 
 def _gist(run: Run, name: Address) -> str:

@@ -14,7 +14,7 @@ from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.validation import Validator
 
 OBJECT = re.compile(r'\{\s*["}]')
-_ARRAY = re.compile(r'\[\s*(?:[-\d"{\[\]]|(?:true|false|null|NaN|Infinity)\b)')
+ARRAY = re.compile(r'\[\s*(?:[-\d"{\[\]]|(?:true|false|null|NaN|Infinity)\b)')
 _BRACKET = re.compile(r"[][{}]|```")
 _LINE_END = re.compile(r"[ \t`*.\r]*(\n|\Z)")
 _LEAD_IN = re.compile(r"([=(]|\n *([-*+]|\d+[.)])) *\Z")
@@ -66,7 +66,7 @@ def read_output(reply: str, schema: dict[str, Any], gist: Callable[[Any], object
     if not whole.fault and not reply[whole.end :].strip():
         pieces = [whole]  # which may be a bare text or number
     else:
-        pieces = pieces_of(reply, _ARRAY if schema.get("type") == "array" else OBJECT)
+        pieces = pieces_of(reply, ARRAY if schema.get("type") == "array" else OBJECT)
         pieces = [piece for piece in pieces if not _is_prose(reply, piece)]
     if not pieces or pieces[-1].fault:
         return Output("", [pieces[-1].fault if pieces else _NOT_JSON])

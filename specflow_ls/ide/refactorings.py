@@ -11,7 +11,7 @@ from specflow_ls.ide.review_loop import ReviewLoop
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import AddText, Append, Change, Put, Remove
-from specflow_ls.syntax.tree import entries_around
+from specflow_ls.syntax.tree import child, entries_around
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.graph import Graph
@@ -33,7 +33,9 @@ def refactorings(source: Source, offset: int) -> Iterator[Fix]:
                 if index in graph.outgoing.get(graph.edges[index].from_, ()):
                     yield from insert_step(graph, index)
         case [("nodes", str(name))] if name in graph.nodes:
-            yield from wrap_in_review(graph, name, source.facts.agents)
+            prompt = child(root, "nodes", name, "prompt")
+            if not (prompt and prompt.start in source.analysis.tree.anchored):  # or its aliases would change too
+                yield from wrap_in_review(graph, name, source.facts.agents)
             with suppress(Refusal):
                 yield delete_node(graph, name)
 
@@ -66,8 +68,9 @@ def delete_node(graph: Graph, name: str) -> Fix:
     Of a gate, one branch leads on, and a step's error edges do not.
     """
     edges, incoming, onward = graph.edges, graph.incoming[name], graph.taken(name, None)
-    if isinstance(graph.nodes[name], Branching):
-        ways_on = (graph.taken(name, way) for way in graph.ways(name) if not graph.leads_back(name, way))
+    if isinstance(node := graph.nodes[name], Branching):
+        default = [node.default_branch] if isinstance(node, Gate) and node.decider == "conditions" else []
+        ways_on = (graph.taken(name, way) for way in (*default, *graph.ways(name)) if not graph.leads_back(name, way))
         onward = next(filter(None, ways_on), [])
     _check_unnamed(graph, name, onward if incoming else [])
     present = {edge.key: edge.when.strip() for edge in edges}

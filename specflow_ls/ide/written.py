@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+from specflow_ls.engine.replies import ARRAY, OBJECT, pieces_of
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import Node, Scalar, Span
 
 Locator = Callable[[Span], Span | None]
 
 _OPENING = re.compile(r"""(?:[&!]\S*\s+)*(?:(["'])|[|>][^\r\n]*)?""")
+_JSON = re.compile(f"{OBJECT.pattern}|{ARRAY.pattern}")
 _ESCAPE = r"\\(?:x\w{2}|u\w{4}|U\w{8}|[^\snrtvf_NLP])"
 # Group 1 is one character of the value, other than white space.
 _LETTERS = {'"': re.compile(rf"(?s)({_ESCAPE}|[^\s\\])|\\."), "'": re.compile(r"(''|\S)"), None: re.compile(r"(\S)")}
@@ -44,10 +46,20 @@ def locator(text: str, scalar: Scalar) -> Locator:
 
 def unpacked(text: str, value: Node | None) -> tuple[Node | None, Callable[[Scalar], Span | None]]:
     """A value that may be given as JSON in a string, and where each of its scalars has its content in `text`."""
-    if not (isinstance(value, Scalar) and value.text.lstrip().startswith(("{", "["))):
+    if not isinstance(value, Scalar):
         return value, lambda scalar: content(text, scalar)
-    tree, outer, json = parse(value.text), locator(text, value), value.text
-    return tree.root if tree.complete else None, lambda scalar: (span := content(json, scalar)) and outer(span)
+    start, end = 0, len(value.text)
+    if not (value.text.lstrip().startswith(("{", "[")) and parse(value.text).complete):
+        # As in a reply, where the last JSON counts.
+        if not (pieces := pieces_of(value.text, _JSON)):
+            return value, lambda scalar: content(text, scalar)
+        start, end = pieces[-1].start, pieces[-1].end
+    tree, outer = parse(json := value.text[start:end]), locator(text, value)
+
+    def locate(scalar: Scalar) -> Span | None:
+        return (span := content(json, scalar)) and outer(Span(start + span.start, start + span.end))
+
+    return tree.root if tree.complete else None, locate
 
 
 def content(text: str, scalar: Scalar) -> Span | None:

@@ -1,5 +1,7 @@
 """Which workflows name which prompt files, and what their last checks found in those."""
 
+import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,6 +9,8 @@ from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.finding import Finding
 from specflow_ls.workflow.nodes import Step
 from specflow_ls.workspace.prompt_files import PromptFiles
+
+_FILE_NAME = re.compile(r"[\w./-]{1,300}\.(?:md|txt)\b")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,11 @@ class PromptIndex:
 
     def workflows_of(self, file: Path) -> list[Path]:
         return sorted(workflow for workflow, checked in self._checked.copy().items() if file in checked.files)
+
+    def sharing(self, file: Path) -> list[Path]:
+        """Also those that reach it through a link."""
+        real, checked = os.path.realpath(file), self._checked.copy()
+        return sorted(workflow for workflow, one in checked.items() if real in map(os.path.realpath, one.files))
 
     def is_current(self, workflow: Path) -> bool:
         return workflow not in self._checked or self._checked[workflow].reader.are_current()
@@ -47,9 +56,18 @@ class PromptIndex:
         before = earlier.files if (earlier := self._checked.pop(workflow, None)) else {}
         files: dict[Path, tuple[str | None, list[Finding]]] = {}
         if analysis and isinstance(reader, PromptFiles):
-            files = _files_of(reader, analysis) if analysis.graph else {path: (None, []) for path in before}
+            files = (
+                _files_of(reader, analysis)
+                if analysis.graph
+                else {path: (None, []) for path in (*before, *_named(reader, analysis.text))}
+            )
             self._checked |= {workflow: _Checked(reader, files)} if files else {}
         return [path for path in before | files if before.get(path) != files.get(path)]
+
+
+def _named(reader: PromptFiles, text: str) -> list[Path]:
+    """In a text that cannot be parsed."""
+    return [reader.path_of(name) for name in _FILE_NAME.findall(text)] if "promptFile" in text else []
 
 
 def _files_of(reader: PromptFiles, analysis: Analysis) -> dict[Path, tuple[str | None, list[Finding]]]:

@@ -45,7 +45,7 @@ def register(server: Server) -> None:
         view = views[0]
         edits = rename(view.source, view.document.offset(params.position), params.new_name, view.file, view.tests)
         for path in filter(None, (view.path_of(file) for file in edits if file in view.source.files)):
-            for other in (one for one in server.prompts.workflows_of(path) if one != view.workflow.path):
+            for other in (one for one in server.prompts.sharing(path) if one != view.workflow.path):
                 raise Refusal(f"This would change the prompt file {quoted(path.name)}, which {other.name} uses too.")
         return _edit(server, view, edits, {})
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from specflow_ls.checks.analysis import analyse
-from specflow_ls.mcp.draft_files import check_readable, place_of_prompt
+from specflow_ls.mcp.draft_files import check_named_prompts, check_readable, place_of_prompt
 from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, page, rows
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.masked_text import MaskedText
@@ -163,6 +163,7 @@ class Authoring:
         edits = ((edit.old, edit.new) for edit in argument.edits)
         draft = _masked(read_workflow_text(path) if present else "")
         texts = {path: draft.restored(replaced(draft.shown, edits) if argument.content is None else argument.content)}
+        check_named_prompts(path, texts[path], draft.shown)
         tests = workspace.test_folders[1] / f"{argument.id}.yaml"
         for name, prompt in argument.prompt_files.items():
             file = place_of_prompt(path, texts[path], name, prompt)
@@ -208,6 +209,8 @@ class Authoring:
         if argument.id:
             with suppress(*(Refusal,) if argument.content is not None else ()):
                 path = workflow_in(self._workspace, argument.id)
+        if argument.content is not None:
+            check_named_prompts(path, argument.content, read_workflow_text(path) if path.exists() else "")
         return self._findings(path, argument.content, argument.offset, argument.prompt_files)
 
     def _findings(self, path: Path, text: str | None, offset: int, prompts: dict[str, str] | None = None) -> Result:

@@ -14,8 +14,19 @@ _ENDINGS = (".md", ".txt")  # so that none can be a workflow, a test or a settin
 
 def check_readable(workflow: Path, name: str) -> None:
     """A draft can name any file of the workspace, such as an agent file with its keys."""
-    if Path(os.path.realpath(prompt_path(workflow, name))).suffix not in _ENDINGS:
+    if not _is_prompt(workflow, name):
         raise Refusal(f"{quoted(name)} is not shown, since it is no .md or .txt file.", "invalid-input")
+
+
+def check_named_prompts(workflow: Path, text: str, before: str) -> None:
+    """A test, a finding or a run would show a model what is in a file that it names."""
+    for name in {*named_prompts(text).values()} - {*named_prompts(before).values()}:
+        if not _is_prompt(workflow, name):
+            raise Refusal(f"The name of the prompt file {quoted(name)} must end in .md or .txt.", "invalid-input")
+
+
+def _is_prompt(workflow: Path, name: str) -> bool:
+    return Path(os.path.realpath(prompt_path(workflow, name))).suffix in _ENDINGS
 
 
 def place_of_prompt(draft: Path, draft_text: str, name: str, text: str) -> Path:
@@ -31,8 +42,7 @@ def place_of_prompt(draft: Path, draft_text: str, name: str, text: str) -> Path:
             f"{quoted(name)} is not a plain path inside the draft's folder. Use one such as prompts/ID/plan.md.",
             "invalid-input",
         )
-    if path.suffix not in _ENDINGS:
-        raise Refusal(f"The name of the prompt file {quoted(name)} must end in .md or .txt.", "invalid-input")
+    check_readable(draft, name)
     if len(text.encode(errors="replace")) > MB:
         raise Refusal(f"The prompt file {quoted(name)} is larger than the limit of 1 MB.", "invalid-input")
     return path

@@ -17,8 +17,9 @@ from specflow_ls.runs.outputs import declared_outputs, own_exit_code
 from specflow_ls.runs.publishing import Publisher
 from specflow_ls.runs.secrets import secrets_of_run
 from specflow_ls.runs.store.snapshot import read_state
+from specflow_ls.runs.undone import undone_nodes
 from specflow_ls.runs.work_branches import where_work_is
-from specflow_ls.text import counted, dollars, duration
+from specflow_ls.text import counted, dollars, duration, listed
 from specflow_ls.workflow.nodes import NODE_KINDS, Check
 from specflow_ls.workflow.value_types import as_text
 
@@ -160,6 +161,8 @@ class _Report:
             return
         where = f", on the branch {self._span(where_work_is(run.record, run.checkout))}" if run.checkout else ""
         yield f"{counted(len(course.changes), 'file')} changed{where}."
+        if undone := undone_nodes(run):
+            yield f"The changes of {self._span(listed(undone), 300)} have since been taken back."
         yield _bullets(course.changes, self._change, _LIST_BYTES)
         for session, changes in list(course.unmerged.items())[:_MOST_WORKTREES]:
             yield f"Not merged, in the worktree of session {self._span(session)}:"

@@ -461,6 +461,17 @@ EXAMPLES = [
         ),
     ),
     Example(
+        "never-true",
+        "A condition waits for a command to fail, but without an edge for `fail` that ends the run.",
+        "test.exitCode == 3",
+        (
+            *node("  test: {kind: command, run: make test}"),
+            *via("test"),
+            *edge("{from: test, to: failed, when: test.exitCode == 3}"),
+        ),
+        False,
+    ),
+    Example(
         "exposed-secret",
         "A secret in `env` comes from `let`, a part of a variable or a JSON object, which the run stores and shows.",
         "<specflow_key>",

@@ -121,3 +121,15 @@ def test_a_success_writes_null_over_an_earlier_runs_value(project):
     project.write({"fix": "Stale."})
     project.specflow("run", "flow", "--output", "fix=fix")
     assert project.read("fix") == "null\n"
+
+
+def test_an_output_file_is_not_replaced_by_a_rehearsal_and_its_masks_are_named(project):
+    project.env["MY_API_KEY"] = "sk-dummy-1234567890"
+    project.fake_agent(flows.rule("Work", {"say_env": "MY_API_KEY"}))
+    project.workflow(flows.one_step())
+    assert (
+        "has a mask in place of a secret: MY_API_KEY"
+        in project.specflow("run", "flow", "--output", "result=out").stderr
+    )
+    assert "is not written" in project.specflow("run", "flow", "--rehearse", "--output", "result=out").stderr
+    assert project.read("out") == "[masked:MY_API_KEY]"

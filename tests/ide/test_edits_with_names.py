@@ -116,3 +116,22 @@ def test_what_cannot_be_done_rightly_is_refused(edit, words):
 def test_no_prompt_is_written_beside_a_prompt_file():
     assert graph_edits.change_step(source(), "c", session="main", prompt="C.").edits == []
     assert not any("Wrap" in one.title for one in refactoring_actions(source(), TEXT.index("promptFile")))
+
+
+def test_a_deleted_gate_leaves_its_default_and_a_shared_prompt_is_not_wrapped():
+    route = "  route: {kind: gate, branches: {bad: {when: 1 > 2}, good: {}}}\n  done:"
+    text = (
+        TEXT.partition("edges:")[0].replace("  done:", route).replace("Plan.", "&same Plan.").replace("D.}", "*same }")
+    )
+    text += "edges:\n  - {from: start, to: plan}\n  - {from: plan, to: route}\n"
+    text += "  - {from: route, branch: bad, to: failed}\n  - {from: route, branch: good, to: done}\n"
+    after = source(graph_edits.remove_node(source(text), "route").text).analysis.graph
+    assert [edge.to for edge in after.edges] == ["plan", "done"]
+
+    def offered(text):
+        text = text.replace("to: route}", "to: a}")
+        return any(
+            "Wrap" in one.title for one in refactoring_actions(source(text), text.index("plan: {"), is_asked=True)
+        )
+
+    assert not offered(text) and offered(text.replace("&same ", "").replace("*same ", "D."))

@@ -71,6 +71,11 @@ def test_a_rename_finds_its_way_through_escapes_and_line_ends(style):
     assert renamed("urgent", "now", text)[0] == text.replace("urgent", "now")
 
 
+def test_a_rename_reaches_the_json_inside_a_saved_reply():
+    reply = 'cases: {one: {replies: {first-look: \'On severity: ```json {"NAME": "low"} ```\'}}}'
+    assert renamed("severity", "weight", tests=reply.replace("NAME", "severity"))[2] == reply.replace("NAME", "weight")
+
+
 def test_a_field_is_one_name_in_a_schema_given_as_text_and_in_all_its_choices():
     choices = [{"properties": {"a": {"properties": {"file": {"const": kind}}}}} for kind in "xy"]
     schema = json.dumps({"oneOf": choices, "properties": {"b": {}}})

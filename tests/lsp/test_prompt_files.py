@@ -89,7 +89,9 @@ async def test_a_prompt_file_follows_the_disk_and_its_buffer(project):
         starts = {key: [*map(start_of, edits)] for key, edits in changes.items()}
         assert starts == {flow: [(9, 32), (16, 48)], uri: [(1, 28)], tests: [(1, 34)]}
 
-        await editor.diagnostics(editor.open(project.workflow(FLOW, "twin")))
+        (linked := project.workspace.workflow_folders[0] / "linked").symlink_to("prompts")
+        twin = FLOW.replace("prompts/", f"{linked.name}/") + "broken: [\n"
+        await editor.diagnostics(editor.open(project.workflow(twin, "twin")))
         with pytest.raises(JsonRpcException, match=r"twin\.yaml uses too"):
             await ask(editor, "rename", flow, 5, 4, newName="judge")
         other = editor.open(project.root / "notes.md", WRONG)

@@ -86,7 +86,10 @@ async def test_the_guides_typed_workflow_with_its_prompt_file_runs_to_an_exit_co
         await call("write_workflow", id="copy", promptFiles={own: "Mine."})
         assert (local / name).read_text() == prompt
 
-        await call("write_workflow", id="peek", content=example.replace(name, "../../agent-servers.json"))
+        peeking = example.replace(name, "../../agent-servers.json")
+        for tool in ("write_workflow", "validate_workflow"):
+            assert "must end in .md" in await call.refusal(tool, id="peek", content=peeking)
+        project.workflow(peeking, "peek")
         assert "is not shown" in await call.refusal("read_workflow", id="peek", promptFile="../../agent-servers.json")
 
         tries = (await call("list_workflows"))["workflows"][0]["variables"]["specflow_tries"]

@@ -156,3 +156,20 @@ def test_only_an_agents_node_is_tried(project):
     project.workflow("version: 2\nnodes: 3\n")
     assert "has errors" in project.specflow("try", "build", expect=2).stderr
     assert not project.folder().attempts()
+
+
+def test_an_attempt_has_its_own_copy_of_the_runs_folder(project):
+    project.use_git({"code.txt": LINES})
+    agent = project.fake_agent()
+    nodes = {name: step(f"{name} <specflow_run.dir>", saveAs=f"{name}.md") for name in ("plan", "build")}
+    project.workflow(flow(nodes | {"done": END}, ["start > plan", "plan > build", "build > done"]))
+    project.specflow("run", "flow")
+    agent.script(rules=[rule("build", "Again.")])
+    tried(project, "build")
+    run, attempt = project.folder(), project.folder("last-1")
+    assert str(run.artifacts) not in agent.prompts[-1] and (run.artifacts / "build.md").read_text().startswith(
+        "did: build"
+    )
+    assert (attempt.artifacts / "plan.md").exists()
+    project.specflow("continue", "--attempt", "1")
+    assert (project.folder().artifacts / "build.md").read_text() == "Again.\n"

@@ -202,6 +202,24 @@ def test_a_secret_field_is_found_however_its_json_is_spelt_and_also_behind_a_let
     assert "would get a mask in place of a secret" in shown and "9a8b" not in shown
 
 
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ('ERROR: expired:\n{"key": "KEY"}\nLog in again with KEY.', "ERROR: expired"),
+        ('{"key": "KEY"}\n{"took": 3}', '"took": 3'),
+        ('{"key": "KEY",}', "[masked:API_TOKEN.1]"),
+        ("key=KEY", "[masked:API_TOKEN.1]"),
+    ],
+)
+def test_an_output_that_is_not_its_json_fails_and_keeps_its_secret(project, printed, shown):
+    project.write({project.base / "json": printed.replace("KEY", SECRET)})
+    use = command(": > got", env={"API_TOKEN": "<specflow_login.output.key>"})
+    project.workflow(chain({"login": command("cat ../json", outputSchema={}), "use": use}))
+    said = project.specflow("run", "flow", expect=1).output + project.folder().log.read_text()
+    assert SECRET not in said + json.dumps(project.status()) and shown in project.status()["nodes"]["login"]["output"]
+    assert not (project.root / "got").exists()
+
+
 def test_an_empty_output_can_be_saved_in_a_test(project):
     nodes = {"diff": command(":"), "pick": route(clean="diff.output == ''", dirty={}), "failed": failure()}
     project.workflow(commands(nodes, ["start > diff", "diff > pick", "pick.clean > done", "pick.dirty > failed"]))

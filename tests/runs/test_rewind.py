@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.flows import END, command, flow, one_step, review_loop, rule, sh, step, tagged, verdict
 from tests.support.going_back import LINES, set_up_three_steps, state_of, three_steps
+from tests.support.terminal import terminal
 
 SKETCHED = LINES.replace("line 5\n", "sketched\n")
 BETTER = SKETCHED.replace("line 10\n", "better\n")
@@ -217,3 +218,18 @@ def test_restore_never_works_in_the_persons_own_tree(project):
     project.git("commit", "-m", "Workflow")
     project.git("worktree", "add", "-b", "mine", str(mine := project.base / "mine"))
     assert "your own worktree" in project.specflow("run", "flow", cwd=mine, expect=2).stderr
+
+
+def test_a_terminal_is_asked_before_files_go_back(project):
+    set_up_three_steps(project)
+    project.specflow("run", "flow")
+    after = state_of(project.root)
+    with terminal(project, "undo") as screen:
+        screen.sees("remove mess.txt")
+        screen.prompted("Undo? [Y/n]", "n\r")
+        assert screen.exit_code() == 2 and state_of(project.root) == after
+    project.workflow(three_steps("Better."))
+    with terminal(project, "continue", "--from-edit") as screen:
+        screen.sees("remove mess.txt")
+        screen.prompted("Your choice:", "restore\r")
+        assert screen.exit_code() == 0 and project.read("code.txt") == BETTER

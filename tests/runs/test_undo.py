@@ -35,7 +35,7 @@ def test_undo_and_redo_give_back_the_same_bytes_and_permissions(project):
     assert state_of(project.root) == after
     assert "counts as that node's change" in project.specflow("undo").stdout
     assert state_of(project.root) == before and not (project.root / "new").exists()
-    assert "were taken back" in project.specflow("status").stdout
+    assert all("taken back" in project.specflow(name).stdout for name in ("status", "report"))
 
     project.write({"code.txt": LINES.replace("line 3\n", "changed\n")})
     assert "nothing to undo" in project.specflow("undo").stdout and "changed" in project.read("code.txt")

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from functools import reduce
 from itertools import count
+from typing import Any
 
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.evaluation import Absent, part_of
-from specflow_ls.engine.replies import read_output
+from specflow_ls.engine.replies import ARRAY, OBJECT, pieces_of
 from specflow_ls.engine.secrets import SecretUse, fitted
 from specflow_ls.engine.state import State
 from specflow_ls.runs.secrets import of_processes
@@ -41,17 +42,28 @@ class RunSecrets(Secrets):
         """Masks a text that has yet to be delivered. What a command makes a secret of is kept for that."""
         if name := self._kept(text, [use for use in uses if not use.path]):
             return text.replace(text.strip(), mask_for(name))
-        paths = dict.fromkeys(use.path for use in uses if use.path)
-        if not (paths and (found := read_output(text, {}).text)):
+        return self._keep_fields(text, fields) if (fields := [use for use in uses if use.path]) else self.mask(text)
+
+    def _keep_fields(self, text: str, uses: list[SecretUse]) -> str:
+        """All else stays as it is, so that the text fits its schema no better and no worse than before."""
+        pieces = pieces_of(text, ARRAY if str(uses[0].path[0]).isdigit() else OBJECT)
+        places = [place for piece in pieces for place in _places(piece.value, uses)]
+        is_bare = len(pieces) == 1 and text.strip() == text[pieces[0].start : pieces[0].end]
+        if any(piece.fault for piece in pieces) or not (places or is_bare):  # the secret may be anywhere in it
+            name = self._kept(text, uses)
+            return text.replace(text.strip(), mask_for(name)) if name else self.mask(text)
+        names = dict[str, str | None]()
+        for holder, key, alike in places:
+            if (value := as_text(holder[key])) not in names:
+                names[value] = self._kept(value, alike)
+            holder[key] = mask_for(name) if (name := names[value]) else holder[key]
+        if not any(names.values()):
             return self.mask(text)
-        # JSON has many spellings of one value, so it is written anew.
-        whole, has_any = json.loads(found), False
-        for *way, last in paths:
-            holder = reduce(lambda part, key: part_of(part, key, ""), way, whole)
-            part, alike = part_of(holder, last, ""), [use for use in uses if use.path == (*way, last)]
-            if not isinstance(part, Absent) and (name := self._kept(as_text(part), alike)):
-                holder[int(last) if isinstance(holder, list) else str(last)], has_any = mask_for(name), True
-        return json.dumps(self.mask_all(whole), ensure_ascii=False) if has_any else self.mask(text)
+        parts, done = [], 0
+        for piece in pieces:  # JSON has many spellings of one value, so it is written anew
+            parts += [self.mask(text[done : piece.start]), json.dumps(self.mask_all(piece.value), ensure_ascii=False)]
+            done = piece.end
+        return "".join([*parts, self.mask(text[done:])])
 
     def _kept(self, text: str, uses: list[SecretUse]) -> str | None:
         """Gives the name of its mask, if it is a secret."""
@@ -84,3 +96,15 @@ class RunSecrets(Secrets):
         yield event.model_copy(update=texts) if texts else event
         if isinstance(event, ev.Revised):
             self.learn(self._agents)
+
+
+def _places(whole: Any, uses: list[SecretUse]) -> Iterator[tuple[Any, str | int, list[SecretUse]]]:
+    """The list or object that holds each of these fields, its key, and the uses of that field."""
+    for *way, last in dict.fromkeys(use.path for use in uses):
+        holder = reduce(lambda part, key: part_of(part, key, ""), way, whole)
+        if not isinstance(part_of(holder, last, ""), Absent):
+            yield (
+                holder,
+                int(last) if isinstance(holder, list) else str(last),
+                [use for use in uses if use.path == (*way, last)],
+            )
