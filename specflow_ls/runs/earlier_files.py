@@ -38,7 +38,7 @@ def copy_as_before(run: Run, folder: RunFolder, division: Division, *, with_besi
             return bool(entry["at"] < division.at)
         return any(start <= entry["at"] <= end for start, end in spans[node])
 
-    _append(run.folder, folder, filter(stands, LogReader(run.folder.log).read()))
+    _append(folder, filter(stands, LogReader(run.folder.log).read()))
     first = next((one for one in division.dropped if isinstance(one, ev.TreeBefore | ev.ScratchSet)), None)
     if first is None:
         return _copy_files(run.folder, folder, walk(run.folder.artifacts))
@@ -50,7 +50,7 @@ def copy_as_before(run: Run, folder: RunFolder, division: Division, *, with_besi
 
 def add_attempt(attempt: Run, folder: RunFolder) -> None:
     since = attempt.header.created_at
-    _append(attempt.folder, folder, (entry for entry in LogReader(attempt.folder.log).read() if entry["at"] >= since))
+    _append(folder, (entry for entry in LogReader(attempt.folder.log).read() if entry["at"] >= since))
     _copy_files(attempt.folder, folder, _written(attempt.folder, since, inf))
 
 
@@ -65,12 +65,9 @@ def _spans(events: list[ev.Event], open_until: float) -> defaultdict[str, list[t
     return spans
 
 
-def _append(source: RunFolder, folder: RunFolder, entries: Iterable[Entry]) -> None:
-    """A history that named the earlier `run.dir` would send the agent there."""
-    old, new = (json.dumps(str(one.artifacts), ensure_ascii=False)[1:-1] for one in (source, folder))
-    lines = (json.dumps(entry, ensure_ascii=False).replace(old, new) for entry in entries)
+def _append(folder: RunFolder, entries: Iterable[Entry]) -> None:
     with open(folder.log, "ab", opener=open_private) as log:
-        log.writelines(f"{line}\n".encode(errors="replace") for line in lines)
+        log.writelines(json.dumps(entry, ensure_ascii=False).encode(errors="replace") + b"\n" for entry in entries)
 
 
 def _write_run_dir(run: Run, folder: RunFolder, seen: ev.TreeBefore | ev.ScratchSet) -> None:

@@ -1,5 +1,7 @@
 """The earlier prompts and replies of a session, for an agent that does not have its conversation."""
 
+import re
+
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.history import step_exchanges
 from specflow_ls.runs.store.folder import RunFolder
@@ -26,6 +28,16 @@ def finished_history(folder: RunFolder, name: SessionId) -> list[tuple[str, str]
             prompt, chats = (_UNKNOWN_PROMPT, chats) if place is None else (chats[place][0], chats[:place])
         found.append((prompt, reply))
     return found[::-1]
+
+
+def with_own_run_dir(folder: RunFolder, history: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """That of an earlier run would show the agent later work, and let an attempt change that run's files."""
+    earlier = re.compile(re.escape(str(folder.workspace.runs)) + r"[/\\]\w+(?:[/\\]attempts[/\\]\d+)?[/\\]artifacts")
+
+    def moved(text: str) -> str:
+        return earlier.sub(lambda _: str(folder.artifacts), text)
+
+    return [(moved(prompt), moved(reply)) for prompt, reply in history]
 
 
 def _recorded(folder: RunFolder, name: SessionId) -> list[tuple[str | None, str]]:
