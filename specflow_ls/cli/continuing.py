@@ -45,6 +45,9 @@ def continue_(arguments: Namespace) -> Run:
                     [f"Restored {counted(len(restored['files']), 'file')}{':' if restored['files'] else '.'}", *lines]
                 )
             )
+        if restored and restored["files"]:
+            back = f"specflow undo {folder.id} --to {open_run(folder).header.again_from}"
+            note(f'For the files of run {run.id} again: "{back}", and then "specflow redo {run.id}".')
         if takes_edits and run.record.revisions and open_run(folder).record.revision > run.record.revision:
             note(f"The workflow takes the place of the edits that were made to run {run.id}.")
         elif not takes_edits and present.text and _is_behind(folder, present):

@@ -193,7 +193,7 @@ def question_lines(run: Run, question: ev.Asked) -> list[str]:
 
 def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
     """Where the run stands, and the commands that apply. `work` tells what came of it."""
-    usage = run.record.usage
+    usage = run.record.nodes[attempt.node].last_usage if (attempt := run.header.attempt) else run.record.usage
     pausing = ", and pauses when its turn has ended" if run.status == "running" and run.record.pause_requested else ""
     code = f" (exit code {own_exit_code(run)})" if own_exit_code(run) else ""
     standing = f"{label(run)}: {run.status}{code}{with_handled(len(run.record.handled))}{pausing}"
@@ -252,10 +252,12 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
         ways.append(("Follow", f"wait {run.id}"))
     if run.finished:
         has_changed = any(work.tree == MAIN_TREE and work.paths for work in run.record.evidence.intervals)
-        ways += [("Diff", f"diff {run.id} {what}") for what in _changing_activations(run)[-3:]]
+        parts = _changing_activations(run)
+        ways += [("Diff", f"diff {run.id}")] * (has_changed and len(parts) > 1)
+        ways += [("Diff", f"diff {run.id} {what}") for what in parts[-3:]]
         ways += [("Undo", f"undo {run.id}")] * has_changed
         ways += [("Report", f"report {run.id}"), ("Read", f"logs {run.id}")]
-        used = [name for name, session in run.record.sessions.items() if session.acp_session_id]
+        used = [name for name, session in run.record.sessions.items() if session.acp_session_id or session.lost]
         ways += [("Chat", f"resume {run.id} {name}") for name in used[:4]]
     return ways
 

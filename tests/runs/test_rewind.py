@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -233,3 +234,14 @@ def test_a_terminal_is_asked_before_files_go_back(project):
         screen.sees("remove mess.txt")
         screen.prompted("Your choice:", "restore\r")
         assert screen.exit_code() == 0 and project.read("code.txt") == BETTER
+
+
+def test_the_way_back_from_a_rewind_is_told_and_works(project):
+    set_up_three_steps(project)
+    project.specflow("run", "flow")
+    after = state_of(project.root)
+    project.workflow(three_steps("Better."))
+    said = project.specflow("continue", "--from-edit", "--restore").stderr
+    for line in re.findall('"specflow (.*?)"', said):
+        project.specflow(*line.split())
+    assert state_of(project.root) == after
