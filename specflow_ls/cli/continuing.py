@@ -38,19 +38,19 @@ def continue_(arguments: Namespace) -> Run:
         options = options.model_copy(update={"restore": _ask_about_files(run, options, present)})
 
     def begin() -> RunFolder:
-        folder, restored = continue_run(run, options, present)
+        folder, restored, notes = continue_run(run, options, present)
         if restored and (lines := report_lines(restored, _MOST_LISTED)):
             note(
                 "\n".join(
                     [f"Restored {counted(len(restored['files']), 'file')}{':' if restored['files'] else '.'}", *lines]
                 )
             )
-        if restored and restored["files"]:
-            back = f"specflow undo {folder.id} --to {open_run(folder).header.again_from}"
-            note(f'For the files of run {run.id} again: "{back}", and then "specflow redo {run.id}".')
-        if takes_edits and run.record.revisions and open_run(folder).record.revision > run.record.revision:
-            note(f"The workflow takes the place of the edits that were made to run {run.id}.")
-        elif not takes_edits and present.text and _is_behind(folder, present):
+        if restored and restored["files"] and (rewind := (header := open_run(folder).header).rewind):
+            back = f"undo {folder.id} --to {header.again_from} --activation {rewind.activation}"
+            note(f"For the files of run {run.id} again:\n  specflow {back}\n  specflow redo {run.id}")
+        for line in notes:
+            note(line)
+        if not takes_edits and present.text and _is_behind(folder, present):
             note(note_on_edits(folder) + ("" if run.record.revisions else " --with-edits would take the edits."))
         return folder
 

@@ -63,7 +63,6 @@ class Narrator:
 
     def __init__(self, run: Run, *, with_usage: bool) -> None:
         self._run = run
-        self._handed_over: set[str] = set()
         self._with_usage = with_usage
         self._changed: dict[str, int] = {}
         self._restored: set[str] = set()  # whose next snapshot is of that
@@ -110,7 +109,6 @@ class Narrator:
             case ev.Adopted():
                 return "success", f"{event.node}: attempt {event.attempt} is its result"
             case ev.Rewound() if event.sessions:
-                self._handed_over.update(event.sessions)
                 return "pending", f"a new conversation, with its history up to here: {listed(event.sessions)}"
             case ev.Used():
                 self._usage[event.node].add(event)
@@ -119,14 +117,11 @@ class Narrator:
             case ev.FailureCaught():
                 return "interrupted", f"{event.node}: failed: {one_line(event.error, 600)}"
             case ev.HandedOver():
-                self._handed_over.add(event.session)
                 what = f"agent {quoted(event.agent)} takes session {quoted(event.session)} over"
                 return (
                     "interrupted",
                     f"{event.node}: {what}. {one_line(event.error or '', 600)}" if event.node else what,
                 )
-            case ev.SessionOpened() if event.session in self._handed_over:
-                self._handed_over.remove(event.session)  # its conversation is new, as has been told
             case ev.BudgetSpent():
                 return "error", f"budget: {one_line(event.text, 600)}"
             case ev.PauseRequested():
@@ -152,7 +147,7 @@ class Narrator:
                 return "running", f"{event.node}: decided {one_line(str(event), 600)}"
             case ev.Blocked() if event.reason:
                 return "paused", f"{event.node}: waiting, because {event.reason}"
-            case ev.SessionOpened() if event.lost:
+            case ev.SessionOpened() if event.lost and not event.planned:
                 return "interrupted", inert(lost_session(event.session, event.lost))
             case ev.Interrupted() | ev.Played() | ev.RunEnded() if change.nodes:
                 status = change.nodes[0].status

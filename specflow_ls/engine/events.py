@@ -259,6 +259,7 @@ class SessionOpened(_Event):
     session: SessionId
     acp_session_id: str
     lost: str | None = None  # why the session's earlier conversation could not be loaded
+    planned: bool | None = None  # it was left on purpose, by a takeover or a rewind
 
 
 class SettingsChanged(_Event):
@@ -387,7 +388,6 @@ class TreeBefore(_Event):
     node: Address
     tree: TreeId
     snapshot: Snapshot
-    run_dir: str | None = None  # a manifest of `run.dir`, unless that is empty
 
     @property
     def key(self) -> str:
@@ -403,6 +403,21 @@ class TreeAfter(_Event):
     snapshot: Snapshot | None = None
     changes: list[FileChange] = []
     error: str | None = None
+
+
+class TreeSeen(_Event):
+    """What a gate's agent could look at, if a person has had time to change it since the last snapshot."""
+
+    type: Literal["tree-seen"] = "tree-seen"
+    node: Address
+    tree: TreeId
+    snapshot: Snapshot
+
+
+class RunDirChanged(_Event):
+    type: Literal["run-dir-changed"] = "run-dir-changed"
+    by: list[Address]  # the nodes that may have done it. With none, it was a person
+    changes: str  # a blob in the store
 
 
 class WorktreeMade(_Event):
@@ -423,7 +438,6 @@ class ScratchSet(_Event):
     tree: TreeId = Field(validation_alias="session", serialization_alias="session")
     path: str  # absolute, or from the workspace
     snapshot: Snapshot
-    run_dir: str | None = None
 
 
 class ScratchDeclined(_Event):
@@ -636,6 +650,8 @@ Event = Annotated[
     | Blocked
     | TreeBefore
     | TreeAfter
+    | TreeSeen
+    | RunDirChanged
     | WorktreeMade
     | ScratchSet
     | ScratchDeclined

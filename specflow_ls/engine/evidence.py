@@ -65,6 +65,7 @@ class Evidence:
     approved: set[Address] = field(default_factory=set)  # steps that have passed an audit
     checkout_is_ready: bool = False
     brought: list[str] = field(default_factory=list)  # ignored files that merges have put into the main tree
+    run_dir: list[str] = field(default_factory=list)  # its changes, in order
     notices: list[str] = field(default_factory=list)
 
     def begin(self, event: ev.TreeBefore) -> None:

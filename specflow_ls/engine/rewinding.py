@@ -27,6 +27,8 @@ _LASTING = (
     | ev.Continued
 )
 
+Turn = tuple[SessionId, float]  # the same in every run that inherits it
+
 
 @dataclass(frozen=True)
 class Moment:
@@ -98,6 +100,8 @@ def divide(header: ev.Header, events: list[ev.Event], moment: Moment) -> Divisio
                 stands = event.id in asked
             case ev.HandedOver(node=None) | ev.WorktreeMade():
                 stands = True
+            case ev.RunDirChanged():  # in doubt, a file is kept
+                stands = not standing.isdisjoint(event.by) or not (event.by or is_over)
             case ev.SessionOpened():
                 stands = any(header.nodes[name].session == event.session for name in standing & header.nodes.keys())
             case ev.Rewound():  # the conversations that it left behind are no better now
@@ -114,20 +118,21 @@ def divide(header: ev.Header, events: list[ev.Event], moment: Moment) -> Divisio
     return Division(at, before, beside, dropped)
 
 
-def sessions_that_know(division: Division, others: Iterable[ev.Event]) -> list[SessionId]:
-    """Those whose conversation has had a turn that does not stand. `others` are the events of related runs."""
-    kept = division.kept
-    opened = {event.session: event.at for event in kept if isinstance(event, ev.SessionOpened)}
-    later = _turns([*division.dropped, *others]) - _turns(kept)
-    later |= {
-        (ev.SUPERVISOR, one.at) for one in division.beside if isinstance(one, ev.Used) and one.session == ev.SUPERVISOR
-    }
+def sessions_that_know(division: Division, others: Iterable[Turn]) -> list[SessionId]:
+    """Those whose conversation has had a turn that does not stand. `others` are the turns of related runs."""
+    opened = {event.session: event.at for event in division.kept if isinstance(event, ev.SessionOpened)}
+    standing = turns_in([*division.before, *(event for event in division.beside if not isinstance(event, ev.Used))])
+    later = {*turns_in([*division.beside, *division.dropped]), *others} - standing
     return sorted({session for session, at in later if at >= opened.get(session, float("inf"))})
 
 
-def _turns(events: Iterable[ev.Event]) -> set[tuple[SessionId, float]]:
-    """Each by its session and its time, which are the same in every run that inherits it."""
-    return {(event.session, event.at) for event in events if isinstance(event, ev.TurnStarted | ev.Chatted)}
+def turns_in(events: Iterable[ev.Event]) -> set[Turn]:
+    """A chat or a supervisor's turn shows only by its use, which is recorded however it ended."""
+    return {
+        (event.session, event.at)
+        for event in events
+        if isinstance(event, ev.TurnStarted) or (isinstance(event, ev.Used) and event.node is None)
+    }
 
 
 def _open_after(events: list[ev.Event]) -> set[Address]:
@@ -147,6 +152,8 @@ def _without_earlier_attempts(events: list[ev.Event], node: Address) -> tuple[li
         is_left_over = isinstance(event, ev.TreeBefore | ev.TreeAfter | ev.Merged) and event.node not in working
         if isinstance(event, ev.NodeFinished):
             working.discard(event.node)
+        if dropped and isinstance(event, ev.RunDirChanged):
+            is_left_over = working.isdisjoint(event.by)
         if is_left_over and (dropped or (isinstance(event, ev.TreeBefore) and event.node == node)):
             dropped.append(event)
         elif dropped and isinstance(event, ev.Rewound):

@@ -54,7 +54,7 @@ class Reporter:
             for node in change.nodes:
                 self._node_status(node)
             self._run_status(change.status)
-            if isinstance(change.event, ev.SessionOpened) and change.event.lost:
+            if isinstance(change.event, ev.SessionOpened) and change.event.lost and not change.event.planned:
                 tell(self._server, lost_session(change.event.session, change.event.lost), types.MessageType.Warning)
             elif isinstance(change.event, ev.Noticed):
                 tell(self._server, change.event.text, types.MessageType.Warning)

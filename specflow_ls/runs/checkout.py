@@ -44,6 +44,17 @@ def choose_checkout(workspace: Workspace, branch: str | None, stem: str) -> Chec
     return Checkout(path=stored.as_posix(), branch=branch, base=base, is_new=is_new, is_branch_new=tip is None)
 
 
+def check_may_restore(workspace: Workspace, checkout: Checkout) -> None:
+    """A run's branch may be in a worktree that a person has made, and works in."""
+    top = (workspace.root / checkout.path).resolve()
+    if workspace.root.resolve().is_relative_to(top) or top.parent.name != branches.FOLDER:
+        raise Refusal(
+            f'The branch {quoted(checkout.branch)} is in your own worktree, where "restore" could take back what you '
+            "save meanwhile. Remove that key, or start the run on another branch.",
+            "invalid-input",
+        )
+
+
 def reserve(workspace: Workspace, checkout: Checkout) -> None:
     """The runner makes the worktree itself, since its `setup` may take long."""
     repository = repository_of(workspace)

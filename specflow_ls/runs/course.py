@@ -1,9 +1,9 @@
 """The course of a run: each activation in order, and what all of them together did to the files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address
 from specflow_ls.engine.evidence import Evidence
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
@@ -48,6 +48,8 @@ def course_of(run: Run) -> Course:
             course.visits.append(_visit(record, event, is_answered))
         if isinstance(event, ev.NodeFinished) and event.conditions:
             course.conditions += [(event.node, one) for one in evaluated(graph_at(run, record.revision), event)]
+    if run.header.attempt:
+        return replace(course, changes=_by_path(totals.changes_of(Address(ATTEMPT_TREE), 1)))
     course.changes = _by_path(totals.changes_of(Address(MAIN_TREE), 1))
     for name, tree in record.evidence.trees.items():
         if tree.made and not tree.is_merged and (changes := totals.changes_of(Address(name), 1)):

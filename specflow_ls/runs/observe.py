@@ -234,6 +234,10 @@ def find_run(workspace: Workspace, name: str) -> RunFolder:
 def find_attempt(folder: RunFolder, number: int) -> RunFolder:
     if (attempt := folder.attempt(number)) not in (made := folder.attempts()):
         has = f"It has {counted(len(made), 'attempt')}." if made else '"specflow try" makes one.'
+        if (earlier := JournalReader(folder.journal).header.continued_from) and RunFolder(
+            folder.workspace, earlier
+        ).attempts():
+            has = f"Run {earlier}, which it continues, has attempts: name that run."
         raise Refusal(f"Run {folder.id} has no attempt {number}. {has}", "not-found")
     return attempt
 

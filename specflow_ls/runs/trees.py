@@ -20,7 +20,6 @@ from specflow_ls.workflow.nodes import Merge
 from specflow_ls.workspace.git.attachments import Attachments
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.earlier_tree import EarlierTree
-from specflow_ls.workspace.git.ignored import walk
 from specflow_ls.workspace.git.merging import Side, can_merge
 from specflow_ls.workspace.git.repository import Repository, find_repository, storable
 from specflow_ls.workspace.git.scratch import ScratchTree
@@ -125,12 +124,6 @@ class RunTrees:
             gone = {one.path for one in changes if not one.after}
             paths = {*known, *view.dirty, *(one.path for one in changes)} - gone
         return put_manifest(self.store, versions_on_disk(self.store, repository.top, paths, known))
-
-    def look_at_run_dir(self) -> str | None:
-        """Gives its manifest."""
-        return put_manifest(
-            self.store, versions_on_disk(self.store, self.folder.artifacts, walk(self.folder.artifacts), {})
-        )
 
     def _worked(self, tree: TreeId) -> tuple[float, float] | None:
         """From when to when nodes worked in the tree, if a person has had it to themselves since.

@@ -25,6 +25,7 @@ _ADOPTED = (
     | ev.SecretMasked
     | ev.SecretKept
     | ev.Noticed
+    | ev.RunDirChanged
 )
 
 
@@ -60,6 +61,7 @@ class Adoption:
         for event in events[find_moment(self.attempt.header, events, node, None).place :]:
             if isinstance(event, _ADOPTED):
                 inheritance.add(event)
+        inheritance.sources.append(self.attempt.folder)
         inheritance.add(ev.Continued())  # so that the time since the attempt is no work of the run
         if self.attempt.header.nodes[node].kind == "step":
             inheritance.add(ev.Adopted(node=node, attempt=self.of.number, changes=self.changes, force=force))

@@ -1,5 +1,6 @@
 """Continue: a new run that inherits a finished one's work, sessions and loop counts, wholly or up to a node."""
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, TypedDict
 
@@ -11,10 +12,10 @@ from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.continuation import unended, without_activations
 from specflow_ls.engine.rewinding import Moment, find_moment
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.checkout import check_vacant
+from specflow_ls.runs.checkout import check_may_restore, check_vacant
 from specflow_ls.runs.choices import overridden
 from specflow_ls.runs.deltas import work_of
-from specflow_ls.runs.earlier_files import add_attempt, copy_as_before, copy_whole
+from specflow_ls.runs.earlier_files import add_attempts_log, copy_log, copy_run_dir, copy_whole
 from specflow_ls.runs.family import family_of
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import Clash, RestoreReport
@@ -31,6 +32,8 @@ from specflow_ls.service.options import ContinueOptions
 from specflow_ls.service.rewinding import Rewind, first_edited, repeating_steps
 from specflow_ls.service.start import storing_run
 from specflow_ls.service.undoing import change_trees
+from specflow_ls.text import listed
+from specflow_ls.workflow.restores import restores_main_tree
 from specflow_ls.workspace.agent_files import read_agents
 
 
@@ -43,11 +46,13 @@ class ContinuePreview(TypedDict):
     restore: RestoreReport | None  # what going back with the files would do
     whyNoRestore: str | None
     newConversations: list[SessionId]  # if the files go back
+    notes: list[str]  # on the workflow that it goes on with
 
 
 class Continuation(NamedTuple):
     folder: RunFolder
     restored: RestoreReport | None = None
+    notes: Sequence[str] = ()
 
 
 def preview_continue(run: Run, options: ContinueOptions, present: Analysis | None = None) -> ContinuePreview:
@@ -61,7 +66,7 @@ def preview_continue(run: Run, options: ContinueOptions, present: Analysis | Non
         if request.must_restore:
             raise
         why = str(refusal)
-    request.inheritance(restores=report is not None and options.restore is not False)
+    inheritance = request.inheritance(restores=report is not None and options.restore is not False)
     return {
         "nodeId": moment.node if moment else None,
         "activation": moment.activation if moment else None,
@@ -73,6 +78,7 @@ def preview_continue(run: Run, options: ContinueOptions, present: Analysis | Non
         "restore": report,
         "whyNoRestore": why,
         "newConversations": sessions,
+        "notes": request.notes(inheritance),
     }
 
 
@@ -125,12 +131,12 @@ class _Request:
                 "wrong-state",
             )
         is_same = (present.text, present.files) == (present_text(run.folder, run.record), run.header.files)
-        return None if is_same and not run.header.skills else present
+        return None if is_same and not (run.header.skills or options.from_edit) else present
 
     def _moment(self, present: Analysis | None) -> Moment | None:
         run, options = self._run, self._options
         if options.from_edit and present:
-            return first_edited(run, self._state, self._events, present)
+            return first_edited(run, self._events, present)
         if self._adoption:
             return find_moment(run.header, self._events, self._adoption.of.node, self._adoption.of.activation)
         if options.node is None:
@@ -186,6 +192,14 @@ class _Request:
             check_work_is_there(run, inheritance.state.record)
         return inheritance
 
+    def notes(self, inheritance: Inheritance) -> list[str]:
+        run, notes = self._run, list[str]()
+        if self.edited and run.record.revisions:
+            notes.append(f"The workflow takes the place of the edits that were made to run {run.id}.")
+        if outdated := [name for name in inheritance.outdated if not (self.moment and name == self.moment.node)]:
+            notes.append(f"These have been edited too, but what they did before that node stays: {listed(outdated)}.")
+        return notes
+
     def earlier_answer(self) -> RunFolder | None:
         run, options, edited, moment = self._run, self._options, self.edited, self.moment
         for relative in family_of(run.folder):
@@ -219,6 +233,8 @@ class _Request:
         if run.header.checkout:
             check_vacant(workspace, run.header.checkout)
         state = (inheritance := self.inheritance(restores=self._restores)).state
+        if run.header.checkout and restores_main_tree(state.graph):
+            check_may_restore(workspace, run.header.checkout)
         if not run.header.rehearsal:
             agents = {str(name): agent for name, agent in state.record.header.sessions.items()}
             check_agents(state.graph, agents, read_agents(workspace), workspace)
@@ -227,9 +243,10 @@ class _Request:
         again_from, rewind = self._way_back
         with storing_run(workspace, inheritance.text.encode()) as folder:
             if self._restores:
-                copy_as_before(run, folder, self.rewind.division, with_beside=True)
+                copy_log(run, folder, self.rewind.division, with_beside=True)
                 if self._adoption:
-                    add_attempt(self._adoption.attempt, folder)
+                    add_attempts_log(self._adoption.attempt, folder)
+                copy_run_dir(run, folder, state.record.evidence.run_dir, with_persons_edits=True)
                 plan = partial(self.rewind.plans, force=options.force)
                 done = change_trees(self.rewind.trees, "rewind", plan, self.rewind.report, forced=options.force)
                 report = {**done, "files": report["files"]} if report else done
@@ -239,7 +256,7 @@ class _Request:
             inheritance.launch(
                 folder, continued_from=run.id, again_from=again_from, rewind=rewind, permissions=permissions
             )
-        return Continuation(folder, report)
+        return Continuation(folder, report, self.notes(inheritance))
 
 
 def _lacks_edits(run: Run, edited: Analysis) -> bool:

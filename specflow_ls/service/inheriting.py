@@ -1,13 +1,14 @@
 """The beginning of the journal of a run that takes over another's events: a continued run, or an attempt."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import SessionId
-from specflow_ls.engine.differences import changed_shape
+from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.engine.differences import changed_nodes, changed_shape
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import fold
 from specflow_ls.refusal import Refusal
@@ -32,6 +33,8 @@ class Inheritance:
         choices = {"agents": overridden(run.header.agents, agents), "models": overridden(run.header.models, models)}
         self._header = run.first_header.model_copy(update=choices)
         self._choices = (agents, models)
+        self.outdated = list[Address]()  # the nodes that keep their results, although they have been edited
+        self.sources = [run.folder]  # of its events
         with self._fitting():
             self.state = fold(read_snapshot(run.folder, run.first_header), self._header, events)
 
@@ -46,7 +49,12 @@ class Inheritance:
                     "node, a run can go on with other prompts, settings and bounds only. --from-edit goes back.",
                     "invalid-workflow",
                 )
-            if not (shape or keeps_text or run.record.revisions or run.header.reading == 1):
+            if may_reshape:
+                done = (name for name, node in self.state.record.nodes.items() if node.status == "success")
+                changed = changed_nodes(self.state.graph, graph, ())
+                self.outdated = [name for name in done if name in changed]
+            # A revision keeps it known that those ran under another text.
+            if not (shape or keeps_text or self.outdated or run.record.revisions or run.header.reading == 1):
                 own = {
                     "skills": keep_skills(graph, edited.skills),
                     "files": edited.files,
@@ -58,7 +66,7 @@ class Inheritance:
         check_choices(graph.workflow, *self._choices)
         self.add(ev.Continued())
         if edited and may_reshape and (faults := history_findings(self.state, edited, in_new_run=True)):
-            opening = f"The workflow no longer fits what run {run.id} did before that node. Go back further."
+            opening = f"The workflow no longer fits what run {run.id} did before that node."
             raise Refusal("\n".join([opening, *by_line(edited.text, faults)]), "invalid-workflow")
         for name, agent in agents_after_edit(self.state, graph).items() if not run.header.rehearsal else ():
             wanted = self._agents.get(name) or self._agents.get(ALL) or agent
@@ -75,7 +83,11 @@ class Inheritance:
     def launch(self, folder: RunFolder, **fields: object) -> None:
         """`fields` are of the new header."""
         own = {"id": folder.id, "created_at": self._now, "inherited": len(self._events), **share_snapshots(self._run)}
-        launch(folder, journal_bytes(self._header.model_copy(update=own | fields), [*self._events, *self._added]))
+        journal = journal_bytes(self._header.model_copy(update=own | fields), [*self._events, *self._added])
+        header, newline, events = journal.partition(b"\n")
+        for source in self.sources:  # an output may name a file in `run.dir`, of which the new run has its own copy
+            events = events.replace(_run_dir_in_json(source), _run_dir_in_json(folder))
+        launch(folder, header + newline + events)
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
@@ -86,3 +98,7 @@ class Inheritance:
                 f"Run {self._run.id} cannot go on from there, since an edit of its workflow rests on what came later.",
                 "wrong-state",
             ) from error
+
+
+def _run_dir_in_json(folder: RunFolder) -> bytes:
+    return json.dumps(str(folder.artifacts.relative_to(folder.workspace.runs.parent)))[1:-1].encode()

@@ -15,6 +15,7 @@ from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import claim
+from specflow_ls.runs.traces import leave_trace
 from specflow_ls.runs.trees import RunTrees, store_name, trees_of, worktrees_folder
 from specflow_ls.runs.undone import only_redo_has
 from specflow_ls.service import control
@@ -184,6 +185,8 @@ def _remove(run: Run) -> None:
             trees_of(attempt).attempt_tree.discard()
         if _store(run) not in _stores_in_use(run.folder.workspace, but=run.id):
             remove_store(trees.home, _store(run))
+        elif not run.damage:
+            leave_trace(run)
     _remove_files(run.folder)
 
 

@@ -1,6 +1,7 @@
 """Where a continued run goes back to, and the files that go back with it."""
 
-from functools import cached_property
+from bisect import bisect
+from functools import cache, cached_property
 
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
@@ -11,13 +12,14 @@ from specflow_ls.engine.rewinding import Moment, divide, moments, sessions_that_
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.conditions import graph_at
 from specflow_ls.runs.deltas import Span, work_of
-from specflow_ls.runs.family import sharing_snapshots
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import RestoreReport, report_on
 from specflow_ls.runs.restoring import TreePlan, plan_tree
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.store.snapshot import first_text
+from specflow_ls.runs.traces import trace_of, traces_of_others
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.runs.undo_log import UndoLog
 from specflow_ls.service.undoing import check_has_main_tree, check_is_at_rest, commands_among
@@ -25,16 +27,26 @@ from specflow_ls.text import listed
 from specflow_ls.workspace.file_times import changed_since
 
 
-def first_edited(run: Run, state: State, events: list[ev.Event], present: Analysis) -> Moment | None:
-    """The first activation that would now go otherwise. None if the edits are all to what has yet to run."""
+def first_edited(run: Run, events: list[ev.Event], present: Analysis) -> Moment | None:
+    """The first activation that would now go otherwise. None if the edits are all to what has yet to run.
+
+    Each is held against the text that it ran under. A node that has since run under the present one does not count.
+    """
     graph = runnable(as_revision_of(first_text(run.folder), present))
-    then, now = run.header.skills or {}, keep_skills(graph, present.skills) or {}
-    skills = {
-        name for name, skill in then.items() if skill.body and skill.body != (now[name].body if name in now else None)
-    }
-    changed, added = changed_nodes(state.graph, graph, skills), graph.nodes.keys() - state.graph.nodes.keys()
-    if moment := next((one for one in moments(events) if one.node in changed), None):
+    revisions = [place for place, event in enumerate(events) if isinstance(event, ev.Revised)]
+
+    @cache
+    def changed_after(revision: int) -> set[str]:
+        then = (run.record.revisions[revision - 2] if revision > 1 else run.first_header).skills or {}
+        now = {name: skill.body for name, skill in (keep_skills(graph, present.skills) or {}).items()}
+        skills = {name for name, skill in then.items() if skill.body and skill.body != now.get(name)}
+        return changed_nodes(graph_at(run, revision) or graph, graph, skills)
+
+    is_outdated = {one: one.node in changed_after(1 + bisect(revisions, one.place)) for one in moments(events)}
+    last = {one.node: is_outdated[one] for one in is_outdated}
+    if moment := next((one for one in is_outdated if is_outdated[one] and last[one.node]), None):
         return moment
+    changed, added = changed_after(run.record.revision), graph.nodes.keys() - run.header.nodes.keys()
     if not (changed or added):
         raise Refusal(f"No node of the workflow differs from that of run {run.id}. Edit one first.", "wrong-state")
     if run.finished and not (run.record.can_continue or added):
@@ -49,17 +61,19 @@ class Rewind:
         check_is_at_rest(run)
         self.trees = trees_of(run)
         self.division = divide(run.header, events, moment)
-        self._run, self._relatives = run, sharing_snapshots(run)
+        self._run, self._others = run, traces_of_others(run)
         self._kept = {event.key for event in self.division.kept if isinstance(event, ev.TreeBefore)}
 
     @cached_property
     def sessions(self) -> list[SessionId]:
         """Those that get a new conversation."""
-        return sessions_that_know(self.division, (event for other in self._relatives for event in other.events()))
+        return sessions_that_know(self.division, (turn for other in self._others for turn in other.turns))
 
     def plans(self, log: UndoLog, *, force: bool, adding: tuple[TreeId, list[Span]] | None = None) -> list[TreePlan]:
         """A worktree that was made later is no part of the new run, and one that is gone comes back as it was then."""
-        plans, made = [], (event.tree for event in self.division.kept if isinstance(event, ev.WorktreeMade))
+        plans, made = [], [event.tree for event in self.division.kept if isinstance(event, ev.WorktreeMade)]
+        if adding and adding[0] not in made:  # it will be a copy of the main tree
+            adding = MAIN_TREE, adding[1]
         for tree in (MAIN_TREE, *(tree for tree in made if self.trees.top_of(tree).exists())):
             work = self._work.get(name := self.trees.name_of(tree), [])
             undoers = {one.began.key: log.undoer(one.began, name) for one in work}
@@ -88,11 +102,10 @@ class Rewind:
     def _work(self) -> dict[str, list[WorkInterval]]:
         """By the tree's name in the store, and in order."""
         found = dict[str, dict[str, WorkInterval]]()
-        for run in (*self._relatives, self._run):
-            trees, recorded = trees_of(run), len(run.record.evidence.intervals)
-            for place, one in enumerate(work_of(run)):
-                known = found.setdefault(trees.name_of(one.tree), {})
-                if place < recorded or one.began.key not in known:  # another run may have taken the owed snapshot
+        for trace in (*self._others, trace_of(self._run)):
+            for place, (tree, one) in enumerate(trace.work):
+                known = found.setdefault(tree, {})
+                if place < trace.recorded or one.began.key not in known:  # another run may have taken the owed snapshot
                     known[one.began.key] = one
         return {name: sorted(work.values(), key=lambda one: one.began.at) for name, work in found.items()}
 

@@ -16,7 +16,7 @@ from specflow_ls.engine.events import SUPERVISOR, Checkout, Header, KeptSkill
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import describe_nodes
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.checkout import check_vacant, choose_checkout, reserve
+from specflow_ls.runs.checkout import check_may_restore, check_vacant, choose_checkout, reserve
 from specflow_ls.runs.choices import check_choices, session_agents
 from specflow_ls.runs.launch import launch
 from specflow_ls.runs.runnable import check_agents, runnable
@@ -97,14 +97,8 @@ def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: An
     checkout = None
     if git and graph.workflow.workspace == "worktree":
         check_vacant(workspace, checkout := choose_checkout(workspace, options.branch, workflow_id(path)))
-        if restores_main_tree(graph) and workspace.root.resolve().is_relative_to(
-            (workspace.root / checkout.path).resolve()
-        ):
-            raise Refusal(
-                f'The run would work in your own worktree, on {quoted(checkout.branch)}, where "restore" could take '
-                "back what you save meanwhile. Name another branch.",
-                "invalid-input",
-            )
+        if restores_main_tree(graph):
+            check_may_restore(workspace, checkout)
     elif options.branch is not None and not options.rehearse:
         raise Refusal(
             'A branch can be named only for a workflow with "workspace: worktree" at its top.', "invalid-input"

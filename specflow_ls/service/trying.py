@@ -1,6 +1,6 @@
 """Try: one step or gate again, alone. Each attempt is a small run of its own, which is stored with the run."""
 
-from itertools import product
+from itertools import product, takewhile
 
 from filelock import FileLock
 
@@ -12,7 +12,7 @@ from specflow_ls.engine.continuation import unended
 from specflow_ls.engine.rewinding import Division, Moment, divide, find_moment
 from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.earlier_files import copy_as_before
+from specflow_ls.runs.earlier_files import copy_log, copy_run_dir
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.store.folder import RunFolder
@@ -60,7 +60,8 @@ def try_node(
     with FileLock(workspace.runs / ".continue.lock"):
         for inheritance, attempt, chosen_agent, chosen_model in planned:
             with storing_run(workspace, inheritance.text.encode(), run.folder) as folder:
-                copy_as_before(run, folder, division, with_beside=False)
+                copy_log(run, folder, division, with_beside=False)
+                copy_run_dir(run, folder, inheritance.state.record.evidence.run_dir, with_persons_edits=False)
                 inheritance.launch(
                     folder,
                     attempt=attempt.model_copy(update={"number": int(folder.path.name)}),
@@ -96,6 +97,8 @@ def _inheritance(
             f"{quoted(node)} now waits for a node that run {run.id} did not have. This runs both: {again}",
             "wrong-state",
         )
+    for by_person in (one for one in division.beside if isinstance(one, ev.RunDirChanged) and not one.by):
+        inheritance.add(by_person)
     inheritance.add(ev.Rewound(sessions=[*state.record.sessions]))
     is_fresh = isinstance(at.model, Step) and state.graph.workflow.sessions[at.model.session].fresh
     inheritance.add(ev.NodeStarted(node=node, fresh=is_fresh or None))
@@ -108,8 +111,9 @@ def _agent_at(run: Run, division: Division, session: SessionId) -> str | None:
 
 
 def _attempt(run: Run, state: State, division: Division, moment: Moment, has_other_agent: bool) -> ev.Attempt:
-    """A gate has no snapshot of its own, and looks at the tree as its step has left it."""
-    entered = (one for one in division.dropped if isinstance(one, ev.TreeBefore | ev.ScratchSet))
+    """A gate with no snapshot of its own has seen the tree as its step left it."""
+    events = takewhile(lambda one: not (isinstance(one, ev.NodeFinished) and one.node == moment.node), division.dropped)
+    entered = (one for one in events if isinstance(one, ev.TreeBefore | ev.ScratchSet | ev.TreeSeen))
     own = next((one for one in entered if one.node == moment.node), None)
     tree, trees = own.tree if own else state.node(moment.node).tree, state.record.evidence.trees
     last = trees.get(tree) or trees.get(MAIN_TREE)

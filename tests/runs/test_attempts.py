@@ -1,7 +1,7 @@
 import json
 import subprocess
 
-from tests.support.flows import END, flow, one_step, review_loop, rule, sh, step, verdict
+from tests.support.flows import END, command, flow, gate, one_step, review_loop, rule, sh, step, verdict
 from tests.support.going_back import LINES, set_up_three_steps, state_of, three_steps
 from tests.support.project import SPECFLOW
 from tests.support.waiting import until
@@ -119,6 +119,10 @@ def test_an_attempt_at_a_worktree_step_is_merged_once_adopted(project):
     project.specflow("run", "flow")
     workflow("Better.")
     assert [change["path"] for change in tried(project, "build")[0]["changes"]] == ["better.txt", "code.txt"]
+    project.write({"better.txt": "mine\n"})
+    project.specflow("continue", "--attempt", "1", expect=1)
+    assert (project.root / "mess.txt").exists()
+    (project.root / "better.txt").unlink()
     project.specflow("continue", "--attempt", "1")
     assert sorted(state_of(project.root)) == [".gitignore", "better.txt", "code.txt"] and "better" in project.read(
         "code.txt"
@@ -164,12 +168,47 @@ def test_an_attempt_has_its_own_copy_of_the_runs_folder(project):
     nodes = {name: step(f"{name} <specflow_run.dir>", saveAs=f"{name}.md") for name in ("plan", "build")}
     project.workflow(flow(nodes | {"done": END}, ["start > plan", "plan > build", "build > done"]))
     project.specflow("run", "flow")
-    agent.script(rules=[rule("build", "Again.")])
+    agent.script(
+        rules=[rule("build", sh(f"cd '{project.folder().path}'/attempts/1/artifacts; mv plan.md moved.md"), "Again.")]
+    )
     tried(project, "build")
     run, attempt = project.folder(), project.folder("last-1")
     assert str(run.artifacts) not in agent.prompts[-1] and (run.artifacts / "build.md").read_text().startswith(
         "did: build"
     )
-    assert (attempt.artifacts / "plan.md").exists()
+    assert (attempt.artifacts / "moved.md").exists() and (run.artifacts / "plan.md").exists()
     project.specflow("continue", "--attempt", "1")
     assert (project.folder().artifacts / "build.md").read_text() == "Again.\n"
+    assert sorted(path.name for path in project.folder().artifacts.iterdir()) == ["build.md", "moved.md"]
+
+
+def test_a_gate_is_tried_on_what_a_person_changed_before_it(project):
+    project.use_git({"code.txt": LINES})
+    project.fake_agent(rule("branchId", sh("grep -q mine code.txt"), '{"branchId": "ok", "reason": "Seen."}'))
+    nodes = {"work": step("Work.", pauseAfterRun=True), "verdict": gate(ok={}, bad={}), "done": END}
+    project.workflow(flow(nodes, ["start > work", "work > verdict", "verdict.ok > done", "verdict.bad > done"]))
+    project.specflow("run", "flow", expect=3)
+    project.write({"code.txt": "mine\n"})
+    project.specflow("play")
+    project.write({"code.txt": "later\n"})
+    assert tried(project, "verdict")[0]["output"] == "Seen."
+
+
+def test_an_adopted_secret_takes_no_others_name(project):
+    project.use_git({"code.txt": LINES})
+    agent = project.fake_agent(rule("Get a", {"wait": "go"}, "sk-first-1234567"), rule("Get b", "sk-other-1234567"))
+    nodes = {name: step(f"Get {name}.", name) for name in "ab"} | {"join": {"kind": "wait"}, "done": END}
+    nodes |= {
+        f"use-{name}": command(f'echo "$API_TOKEN" > {name}', env={"API_TOKEN": f"<specflow_{name}.output>"})
+        for name in "ab"
+    }
+    edges = ["start > a", "start > b", "a > join", "b > join", "join > use-a", "use-a > use-b", "use-b > done"]
+    project.workflow(flow(nodes, edges, {name: {"workspace": "read-only"} for name in "ab"}))
+    project.start()
+    until(lambda: project.status()["nodes"]["b"]["status"] == "success", "the other secret")
+    agent.release("go")
+    project.wait_for("success")
+    agent.script(rules=[rule("Get a", "sk-second-1234567")])
+    tried(project, "a")
+    project.specflow("continue", "--attempt", "1")
+    assert (project.read("a"), project.read("b")) == ("sk-second-1234567\n", "sk-other-1234567\n")

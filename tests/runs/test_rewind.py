@@ -130,14 +130,54 @@ def test_what_worked_side_by_side_stays_done(project):
     assert (project.read("a.txt"), project.read("b.txt")) == ("x\n", "x\n")
 
 
-def test_the_runs_own_folder_goes_back(project):
+@pytest.mark.parametrize("place", ["shared", "none"])
+def test_the_runs_own_folder_goes_back(project, place):
     project.use_git({"code.txt": LINES})
-    writing = 'cd "$SPECFLOW_RUN_DIR"; echo *; cat notes; echo later >> notes; echo later > more'
-    nodes = {"one": command('echo first > "$SPECFLOW_RUN_DIR/notes"'), "two": command(writing), "done": END}
-    project.workflow(flow(nodes, ["start > one", "one > two", "two > done"], ()))
+    first = 'cd "$SPECFLOW_RUN_DIR"; mkdir empty; echo first > notes; pwd'
+    later = 'cd "$THERE"; echo *; cat notes; echo later >> notes; echo later > more'
+    nodes = {"one": command(first), "two": command(later, env={"THERE": "<specflow_one.output>"}, workspace=place)}
+    project.workflow(flow(nodes | {"done": END}, ["start > one", "one > two", "two > done"], ()))
     project.specflow("run", "flow")
+    old = project.folder().artifacts
     project.specflow("continue", "--from", "two", "--restore")
-    assert project.status()["nodes"]["two"]["output"] == "notes\nfirst\n"
+    assert project.status()["nodes"]["two"]["output"] == "empty notes\nfirst\n"
+    assert (old / "notes").read_text() == (project.folder().artifacts / "notes").read_text() == "first\nlater\n"
+
+
+def test_what_a_node_beside_it_saved_stays(project):
+    project.use_git({"code.txt": LINES})
+    agent = project.fake_agent()
+    nodes = {name: step(f"Do {name}.", name, saveAs=f"{name}.md") for name in "ab"}
+    nodes |= {"join": command('cd "$SPECFLOW_RUN_DIR"; echo later >> b.md'), "done": END}
+    edges = ["start > a", "start > b", "a > join", "b > join", "join > done"]
+    project.workflow(flow(nodes, edges, {name: {"workspace": "read-only"} for name in "ab"}))
+    project.specflow("run", "flow")
+    agent.script(rules=[rule("Do a", {"stop": "refusal"})])
+    project.specflow("continue", "--from", "a", "--restore", expect=1)
+    assert {path.name: path.read_text() for path in project.folder().artifacts.iterdir()} == {"b.md": "did: Do b.\n"}
+
+
+def test_a_removed_continuation_and_a_failed_chat_are_taken_back_too(project):
+    agent = set_up_three_steps(project, rule("Psst", BOOM))
+    project.specflow("run", "flow")
+    first, before = project.folder().id, conversations(project)
+    project.specflow("resume", "planner", input="Psst.\n", expect=None)
+    project.workflow(three_steps("Better."))
+    project.specflow("continue", "--from-edit", "--restore")
+    project.specflow("rm", "last")
+    project.specflow("continue", first, "--from", "check", "--restore")
+    assert sorted(state_of(project.root)) == ["checked.txt", "code.txt", "mess.txt", "plan.txt"]
+    assert agent.prompts[-2] == "Psst." and before["planner"] and conversations(project)["planner"] is None
+
+
+def test_an_edit_to_an_earlier_node_is_named_and_not_forgotten(project):
+    agent = set_up_three_steps(project)
+    project.specflow("run", "flow")
+    project.workflow(three_steps("Better.").replace("Sketch.", "Draw."))
+    said = project.specflow("continue", "--from", "build", "--restore", "--with-edits").stderr
+    assert "edited too, but what they did before that node stays: sketch." in said
+    project.specflow("continue", "--from-edit", "--restore")
+    assert agent.prompts[-2:] == ["Draw.", "Better."]
 
 
 def test_from_edit_takes_a_new_node_and_refuses_no_edit(project):
@@ -220,6 +260,13 @@ def test_restore_never_works_in_the_persons_own_tree(project):
     project.git("worktree", "add", "-b", "mine", str(mine := project.base / "mine"))
     assert "your own worktree" in project.specflow("run", "flow", cwd=mine, expect=2).stderr
 
+    path = mine / project.workflow(one_step(retries=1, top={"workspace": "worktree"})).relative_to(project.root)
+    with_restore = path.read_text()
+    path.write_text(one_step(retries=1, top={"workspace": "worktree"}))
+    project.specflow("run", "flow", cwd=mine)
+    path.write_text(with_restore)
+    assert "your own worktree" in project.specflow("continue", "--from-edit", cwd=mine, expect=2).stderr
+
 
 def test_a_terminal_is_asked_before_files_go_back(project):
     set_up_three_steps(project)
@@ -242,6 +289,6 @@ def test_the_way_back_from_a_rewind_is_told_and_works(project):
     after = state_of(project.root)
     project.workflow(three_steps("Better."))
     said = project.specflow("continue", "--from-edit", "--restore").stderr
-    for line in re.findall('"specflow (.*?)"', said):
+    for line in re.findall("  specflow (.*)", said):
         project.specflow(*line.split())
     assert state_of(project.root) == after

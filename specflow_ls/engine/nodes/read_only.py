@@ -18,6 +18,7 @@ def breach_of_read_only(state: State, name: Address, activation: Activation) -> 
         return ev.NodeFailed(node=name, error=f"Its session is read-only. {activation.unseen} Nothing was put back.")
     paths, readers = listed(sorted(activation.changed)), _possible_writers(state, name, activation)
     advice = "Nothing was put back. If the changes are your own, Continue and accept them."
+    advice = "Only the attempt's own tree has them." if state.record.header.attempt else advice
     if len(readers) == 1:
         error = f"Its session is read-only. These changed while it worked: {paths}. {advice}"
         return ev.NodeFailed(node=name, error=error)

@@ -27,5 +27,7 @@ def take_evidence(record: Record, event: ev.Event) -> None:
             evidence.checkout_is_ready = True
         case ev.Merged():
             evidence.merged(event)
+        case ev.RunDirChanged():
+            evidence.run_dir.append(event.changes)
         case ev.Noticed():
             evidence.notices.append(event.text)

@@ -26,6 +26,7 @@ from specflow_ls.runs.runner.executor import Executor, RehearsalExecutor
 from specflow_ls.runs.runner.full_disk import NO_ROOM, is_out_of_room
 from specflow_ls.runs.runner.merges import settle_merges
 from specflow_ls.runs.runner.notifier import Notifier
+from specflow_ls.runs.runner.run_dir_watch import RunDirWatch
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.trees import Trees
@@ -41,6 +42,7 @@ class Driver:
         """`expect_visitor`: the run is not new, so whoever launched this runner is about to send a request."""
         self.writer = writer
         self._trees = Trees(writer)
+        self._run_dir = RunDirWatch(writer, self._trees.git)
         self.sessions = Sessions(writer, tasks, self._trees)
         self.turns = Turns(writer, self.sessions, self._trees)
         is_rehearsal = writer.record.header.rehearsal
@@ -48,6 +50,7 @@ class Driver:
             RehearsalExecutor(writer.state) if is_rehearsal else Executor(writer, self.sessions, self._trees)
         )
         self._busy: set[Address] = set()  # the nodes that have a turn or work under way
+        self._working: set[Address] = set()  # those of them that may have written to `run.dir`
         self.steering = anyio.Lock(fast_acquire=True)  # held while the run's course is being changed
         self.chat_turns: dict[anyio.CancelScope, anyio.Event] = {}
         self._tasks = tasks
@@ -137,10 +140,15 @@ class Driver:
         outcome, is_result = None, False
         with scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
+            is_cut_off = node in self.writer.record.open and self.writer.record.open[node].cut_off
+            await self._run_dir.look(self._working | {node} if is_cut_off else self._working)
+            self._working.add(node)
             outcome = await self._attempt(node, job)
             is_result = not isinstance(
                 outcome, ev.NodeFailed | ev.AttemptFailed | ev.HandedOver | ev.FailureCaught | ev.Interrupted
             )
+        await self._run_dir.look(self._working)
+        self._working.discard(node)
         if not is_result and node in self.writer.record.evidence.working:
             with suppress(Refusal, OSError):  # the snapshot stays owed, and is taken before the node goes on
                 self.writer.add(await self._trees.leave(node))  # what it had changed until then

@@ -15,13 +15,13 @@ _UNKNOWN_PROMPT = "(A message from the user, which was not kept.)"
 def lost_history(folder: RunFolder, name: SessionId) -> list[tuple[str, str]]:
     """The log also has chats and cut-off turns, but only the journal is sure to be whole."""
     recorded = [(prompt, reply) for prompt, reply in _recorded(folder, name) if prompt is not None]
-    logged = exchanges(folder.log, name)
+    logged = _with_own_run_dir(folder, exchanges(folder.log, name))
     return logged if {reply for _, reply in recorded} <= {reply for _, reply in logged} else recorded
 
 
 def finished_history(folder: RunFolder, name: SessionId) -> list[tuple[str, str]]:
     """For an agent that took the session over. In the log, what a failed turn said would pass for a reply."""
-    chats, found = exchanges(folder.log, name, only="chat"), []
+    chats, found = _with_own_run_dir(folder, exchanges(folder.log, name, only="chat")), []
     for prompt, reply in reversed(_recorded(folder, name)):
         if prompt is None:  # only the log has what a person said
             place = max((place for place, (_, said) in enumerate(chats) if said == reply), default=None)
@@ -30,7 +30,7 @@ def finished_history(folder: RunFolder, name: SessionId) -> list[tuple[str, str]
     return found[::-1]
 
 
-def with_own_run_dir(folder: RunFolder, history: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _with_own_run_dir(folder: RunFolder, history: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """That of an earlier run would show the agent later work, and let an attempt change that run's files."""
     earlier = re.compile(re.escape(str(folder.workspace.runs)) + r"[/\\]\w+(?:[/\\]attempts[/\\]\d+)?[/\\]artifacts")
 

@@ -63,8 +63,7 @@ async def _try(writer: RunWriter, trees: Trees, name: Address, tree: TreeId) -> 
             return _conflict(git, name, tree, plan.conflicts)
         writer.add(planned := await run_sync(_describe, git, name, theirs, plan, left_out, change))
         if name not in writer.record.evidence.working:
-            run_dir = await run_sync(git.look_at_run_dir)
-            writer.add(ev.TreeBefore(node=name, tree=MAIN_TREE, snapshot=main, run_dir=run_dir))
+            writer.add(ev.TreeBefore(node=name, tree=MAIN_TREE, snapshot=main))
         writer.commit_or_refuse()
         with CancelScope(shield=True):  # not even Stop leaves half a merge
             await _apply(trees, change, plan)

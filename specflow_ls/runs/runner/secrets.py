@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import reduce
 from itertools import count
+from random import randrange
 from typing import Any
 
 from specflow_ls.agents.masking import Secrets
@@ -74,7 +75,9 @@ class RunSecrets(Secrets):
         if not (found and value) or self.names_in(text):  # an agent may repeat a mask that it was shown
             return None
         taken = self._state.kept | self._unstored
-        names = (MASK.findall(mask_for(f"{found[0].name}.{number}"))[0] for number in count(1))
+        # An attempt does not know the names of the run that may adopt it.
+        first = randrange(10**8, 10**9) if self._state.record.header.attempt else 1
+        names = (MASK.findall(mask_for(f"{found[0].name}.{number}"))[0] for number in count(first))
         self._unstored[name := next(name for name in names if name not in taken)] = value
         self.add([*fitted(self._state.graph.workflow, found), Secret(name, value, is_common=True)])
         return str(name)

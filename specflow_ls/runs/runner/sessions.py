@@ -25,7 +25,7 @@ from specflow_ls.engine.skills import skills_within_reach
 from specflow_ls.engine.step_questions import read_asking
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import lost_session
-from specflow_ls.runs.runner.history import finished_history, lost_history, with_own_run_dir
+from specflow_ls.runs.runner.history import finished_history, lost_history
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.takeovers import firm_model, leniency
 from specflow_ls.runs.runner.trees import Trees
@@ -184,7 +184,7 @@ class Sessions:
         program, record = self.program(name), self._writer.record
         session = None if program.headless else await self._session(name, listener)
         owed_history = record.sessions[name].owed_history
-        history = with_own_run_dir(self._writer.folder, self._history(name, program))
+        history = self._history(name, program)
         prompt = replace(prompt, leniency=self._leniency(name))
         prompt = self._for_headless(name, prompt) if program.headless else prompt
         listener.report("prompt", text=self.secrets.mask(prompt.text))
@@ -307,7 +307,9 @@ class Sessions:
         if lost and not may_begin and not taken_over:
             raise _NotLoaded(lost)
         session = await AcpSession.open(agent, servers, "new", rules=self._rules(name))
-        self._writer.add(ev.SessionOpened(session=name, acp_session_id=session.id, lost=lost))
+        self._writer.add(
+            ev.SessionOpened(session=name, acp_session_id=session.id, lost=lost, planned=bool(taken_over) or None)
+        )
         if not self._writer.commit():
             raise TurnFailed(str(self._writer.trouble))
         if lost:

@@ -6,6 +6,7 @@ against other runs too: by one writer or many readers, and for reading while it 
 worktree or brings it back.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
@@ -31,6 +32,8 @@ from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.repository import Repository
 from specflow_ls.workspace.local_files import PRIVATE_FOLDER
+
+_IDLE_SECONDS = 0.25
 
 
 class Trees:
@@ -98,8 +101,14 @@ class Trees:
             return
         await self.hold(node)
         if self._writer.record.header.git and not self.is_scratch(tree):
-            snapshot, run_dir = await self.snapshot(tree), await run_sync(self.git.look_at_run_dir)
-            self._writer.record_now(ev.TreeBefore(node=node, tree=tree, snapshot=snapshot, run_dir=run_dir))
+            self._writer.record_now(ev.TreeBefore(node=node, tree=tree, snapshot=await self.snapshot(tree)))
+
+    async def note_for_gate(self, node: Address) -> None:
+        """So that Try can give the gate the same files."""
+        seen = self._evidence.trees.get(tree := self._writer.state.node(node).tree)
+        if seen and not seen.scratch and time.time() - seen.seen_at > _IDLE_SECONDS and self.top(tree).exists():
+            with suppress(GitError, OSError):  # the gate needs no snapshot
+                self._writer.add(ev.TreeSeen(node=node, tree=tree, snapshot=(await run_sync(self.git.look, tree))[0]))
 
     async def leave(self, node: Address) -> ev.TreeAfter:
         before = self._evidence.working[node]
@@ -222,8 +231,7 @@ class Trees:
             await run_sync(tree.set_to, main.tree, main.head.partition(" ")[0] or None)
         if node and is_due:
             path = self._writer.folder.workspace.relative(tree.path)
-            run_dir = await run_sync(self.git.look_at_run_dir)
-            self._writer.record_now(ev.ScratchSet(node=node, tree=session, path=path, snapshot=main, run_dir=run_dir))
+            self._writer.record_now(ev.ScratchSet(node=node, tree=session, path=path, snapshot=main))
         if not tree.is_set_up:
             await self._provisioner.set_up_scratch(session, main, node, secrets)
 

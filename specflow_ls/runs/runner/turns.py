@@ -51,6 +51,8 @@ class Turns:
         try:
             if not aside:
                 await self._trees.enter(started.node, self._sessions.secrets)
+            elif started.purpose == "gate":
+                await self._trees.note_for_gate(started.node)
             began, is_alone = time.time_ns(), len(state.record.open) == 1
             try:
                 text = await self._reply(turn, listener, timeout, idle_timeout, aside=aside)
