@@ -35,10 +35,19 @@ def has_undo_log(trees: RunTrees) -> bool:
 
 def undone_nodes(run: Run) -> list[Address]:
     """Those whose changes Redo would bring back."""
-    if run.header.attempt or not has_undo_log(trees := trees_of(run)):
+    return [*dict.fromkeys(work.node for work in undone_work(trees_of(run)))]
+
+
+def undone_work(trees: RunTrees) -> list[WorkInterval]:
+    if trees.record.header.attempt or not has_undo_log(trees):
         return []
-    log, main = UndoLog(trees.store), (work for work in run.record.evidence.intervals if work.tree == MAIN_TREE)
-    return [*dict.fromkeys(work.node for work in main if work.paths - {HEAD} and log.undoer(work.began, ""))]
+    log = UndoLog(trees.store)
+    return [work for work in main_work(trees.record) if log.undoer(work.began, "")]
+
+
+def main_work(record: Record) -> list[WorkInterval]:
+    """That has changed a file of the main tree."""
+    return [work for work in record.evidence.intervals if work.tree == MAIN_TREE and work.paths - {HEAD}]
 
 
 def only_redo_has(run: Run) -> str | None:
