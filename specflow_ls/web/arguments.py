@@ -4,12 +4,31 @@ from typing import Any, Literal
 
 from pydantic import Field, StrictBool
 
-from specflow_ls.service.arguments import Argument, OfActivation, OfSession
-from specflow_ls.service.options import RunOptions
+from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.events import Permissions
+from specflow_ls.service.arguments import Argument, OfActivation, OfRun, OfSession
+from specflow_ls.service.options import RunOptions, TryOptions, UndoOptions
 
 
 class OfFile(OfActivation):
     path: str
+
+
+class OfChanges(OfRun):
+    """Those of the whole run, of an activation, or of one file in that."""
+
+    node: Address | None = None
+    activation: int | None = None
+    path: str | None = None
+
+
+class Try(OfRun, TryOptions):
+    seen: int  # how many attempts the page knows of, so that a repeated request does not pay twice
+    permissions: Permissions | None = None
+
+
+class Undo(OfRun, UndoOptions):
+    direction: Literal["undo", "redo"]
 
 
 class ChatTurn(OfSession):

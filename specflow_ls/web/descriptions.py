@@ -9,13 +9,14 @@ from specflow_ls.checks.finding import Finding
 from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Card, picture_of
 from specflow_ls.diagram.svg import to_svg
-from specflow_ls.engine.events import SUPERVISOR
+from specflow_ls.engine.events import SUPERVISOR, Header
 from specflow_ls.runs.handled import other_notices
 from specflow_ls.runs.masked_text import MaskedText
 from specflow_ls.runs.observe import Run, tell_revision
 from specflow_ls.runs.outputs import final_outputs, own_exit_code
 from specflow_ls.runs.revising import why_not_editable
 from specflow_ls.runs.status import describe_question
+from specflow_ls.runs.undone import main_work
 from specflow_ls.service.replies import describe_fields
 from specflow_ls.service.start import start_variables
 from specflow_ls.syntax.lines import Lines, line_around
@@ -73,12 +74,13 @@ def describe_picture(analysis: Analysis, agents: Mapping[str, str] | None = None
         model = graph.nodes.get(card.id)
         text = model.message if isinstance(model, End) else main_text(model)
         files = model.prompt_file if isinstance(model, Step) else []
-        has_agent = not (isinstance(model, Gate) and model.decider == "conditions")
+        has_session = not (isinstance(model, Gate) and model.decider == "conditions")
         return {
             "id": card.id,
             "kind": model.kind if model else "unknown",
             "title": f"{card.alias} {card.title}".strip(),
-            "session": graph.session(card.id) if has_agent else None,
+            "session": graph.session(card.id) if has_session else None,
+            "hasAgent": isinstance(model, Step) or (isinstance(model, Gate) and model.decider == "agent"),
             "text": text if isinstance(model, Step) and not files else mask(text),  # that prompt is edited
             "promptFiles": files,
             "lets": [{"name": key, "text": mask(one)} for key, one in (lets_of(model) if model else {}).items()],
@@ -122,6 +124,30 @@ def _finding(analysis: Analysis, finding: Finding) -> m.Finding:
     return {"severity": finding.severity, "message": where + finding.message}
 
 
+def describe_questions(run: Run) -> list[m.RunQuestion]:
+    return [
+        {
+            **describe_question(asked),
+            "session": run.header.nodes[asked.node].session,
+            "output": run.record.nodes[asked.node].output if asked.kind == "pause" else None,
+            "canChat": run.header.paused_session(asked) is not None,
+            "fields": describe_fields(asked.fields),
+        }
+        for asked in run.waiting
+    ]
+
+
+def _origin(header: Header) -> str | None:
+    """Of a run that went back to a node."""
+    if not (header.continued_from and (rewind := header.rewind)):
+        return None
+    earlier = f"run {header.continued_from[:6]}"
+    node = f"{header.again_from}{f', activation {rewind.activation}' * (rewind.activation > 1)}"
+    if rewind.attempt:
+        return f"This goes on from {earlier}, with attempt {rewind.attempt} adopted for {node}."
+    return f"This repeats {earlier} from {node}. The files were {'restored' if rewind.restored else 'kept'}."
+
+
 def describe_run(run: Run) -> m.RunState:
     record, header = run.record, run.header
     busy = set() if run.abandoned else {turn.session for turn in record.turns}
@@ -139,20 +165,13 @@ def describe_run(run: Run) -> m.RunState:
         "agents": {name: session.agent for name, session in record.sessions.items() if name != SUPERVISOR},
         "notices": other_notices(record)[-_MOST_NOTICES:],
         "rehearsal": header.rehearsal,
+        "origin": _origin(header),
+        "changing": len({(work.node, work.activation) for work in main_work(record) if work.activation}),
         "used": f"{counted(record.usage.turns, 'turn')}, {record.usage}" if used else "",
         "controls": [] if run.damage else run.record.controls(abandoned=run.abandoned),
         "canEdit": not (run.damage or why_not_editable(record, abandoned=run.abandoned)),
         "revisions": [tell_revision(number, revised) for number, revised in enumerate(record.revisions, 2)],
-        "waiting": [
-            {
-                **describe_question(asked),
-                "session": header.nodes[asked.node].session,
-                "output": record.nodes[asked.node].output if asked.kind == "pause" else None,
-                "canChat": header.paused_session(asked) is not None,
-                "fields": describe_fields(asked.fields),
-            }
-            for asked in run.waiting
-        ],
+        "waiting": describe_questions(run),
         "resumable": [name for name, session in record.sessions.items() if session.used and name not in busy],
         "open": {
             name: {"status": run.node_status(name), "blocked": activation.blocked}

@@ -14,6 +14,7 @@ from specflow_ls.runs.store.snapshot import differs, prompts_differ
 from specflow_ls.service.documents import path_named
 from specflow_ls.service.replies import news
 from specflow_ls.syntax.tree import entries_around
+from specflow_ls.web.aftermath import Aftermath
 from specflow_ls.web.arguments import View
 from specflow_ls.web.descriptions import describe_picture, describe_problems, describe_run
 from specflow_ls.web.messages import Cursor, GraphFeed
@@ -32,7 +33,7 @@ class Feed:
         self._path = path_named(view.path) if view.path else None
         self._is_live = view.run in ("latest", "none")
         self._source: Source | None = None
-        self._followed: tuple[Run, Timeline] | None = None
+        self._followed: tuple[Run, Timeline, Aftermath] | None = None
         self._wanted = None if self._is_live else view.run
         self._drawn: Analysis | None = None  # of the run's revisions
         self._list_at = 0.0
@@ -81,7 +82,9 @@ class Feed:
         if self._followed is None or not self._followed[0].id.startswith(self._wanted):
             try:
                 run = await self._panel.open(self._wanted)
-                self._followed = run, await run_sync(Timeline, run)
+                for part in ("attempts", "undone", "edited"):  # which a page forgets with the run before
+                    self._sent.pop(part, None)
+                self._followed = run, await run_sync(Timeline, run), Aftermath(run)
             except Refusal as refusal:
                 self._followed = None
                 return {"run": None} if self._is_live else {"run": None, "broken": str(refusal)}
@@ -91,12 +94,14 @@ class Feed:
             state = await run_sync(_drawn, snapshot, self._followed[1].agents, abandon_on_cancel=True) | state
         return state
 
-    def _catch_up(self, run: Run, timeline: Timeline) -> GraphFeed:
+    def _catch_up(self, run: Run, timeline: Timeline, aftermath: Aftermath) -> GraphFeed:
         run.refresh(quietly=True)
         frames = timeline.read()
         state: GraphFeed = {
             "run": describe_run(run),
             "edited": self._is_edited(timeline.first),
+            "attempts": aftermath.attempts(),
+            "undone": aftermath.undone() if self._host.trusted else [],  # it runs git
             "logged": stamp(run.folder.log),
             "chats": self._panel.chats.of(run.id),
         }

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal, TypedDict
 from specflow_ls.diagram.overlay import EdgeMark
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.record import Control, NodeStatus, RunStatus
+from specflow_ls.runs.attempts import AttemptSummary
 from specflow_ls.runs.status import ChangedFile, HandledFailure, NodeQuestion
+from specflow_ls.service.continuing import ContinuePreview
 from specflow_ls.service.replies import HintedField, PageQuestion, StartVariable
 
 
@@ -36,6 +38,7 @@ class GraphNode(Part):
     kind: str
     title: str
     session: str | None
+    hasAgent: bool
     text: str
     promptFiles: list[str]
     lets: list[NamedValue]
@@ -96,6 +99,8 @@ class RunState(TypedDict):
     agents: dict[SessionId, str]
     notices: list[str]
     rehearsal: bool
+    origin: str | None
+    changing: int  # how many activations have changed the main tree
     used: str
     controls: list[Control]
     canEdit: bool
@@ -131,7 +136,7 @@ class NodeMark(TypedDict):
     used: str
     evaluations: list[Evaluation]
     lets: list[NamedValue]
-    takeovers: list[str]
+    notes: list[str]
 
 
 class Frame(TypedDict):
@@ -140,6 +145,53 @@ class Frame(TypedDict):
     text: str
     nodes: dict[Address, NodeMark]
     edges: dict[str, Annotated[dict[str, Any], EdgeMark]]
+
+
+class OneActivation(TypedDict):
+    node: Address
+    activation: int
+
+
+class AttemptRow(OneActivation):
+    """`events` and `logged` change when there is more to read."""
+
+    id: str
+    number: int
+    createdAt: float
+    status: RunStatus
+    finished: bool
+    blocked: str | None
+    waiting: list[RunQuestion]
+    events: int
+    logged: object
+
+
+class Column(AttemptSummary):
+    used: str
+
+
+class PagePreview(ContinuePreview):
+    """`text` is the prompt, the criteria or the command that the node will have."""
+
+    text: str
+
+
+class FileDiff(TypedDict):
+    """`facts` are what its lines do not show."""
+
+    path: str
+    oldPath: str | None
+    status: str
+    facts: list[str]
+    added: int
+    removed: int
+    lines: list[str]
+    isCut: bool
+
+
+class Diff(TypedDict):
+    files: list[FileDiff]
+    notes: list[str]
 
 
 class WorkflowRow(TypedDict):
@@ -185,6 +237,8 @@ class GraphFeed(TypedDict, total=False):
     cursor: Cursor | None
     run: RunState | None
     edited: bool
+    attempts: list[AttemptRow]
+    undone: list[OneActivation]
     logged: object
     chats: dict[str, PageQuestion | None]
     frames: list[Frame]

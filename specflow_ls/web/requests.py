@@ -20,8 +20,15 @@ from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.secrets import check_unmasked
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.service import control
-from specflow_ls.service.arguments import Answer, Argument, InvalidArgument, OfRun, OfSession, read_argument
-from specflow_ls.service.continuing import continue_run
+from specflow_ls.service.arguments import (
+    Answer,
+    Argument,
+    InvalidArgument,
+    OfActivation,
+    OfRun,
+    OfSession,
+    read_argument,
+)
 from specflow_ls.service.documents import DocumentHost, check_trust, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.options import Continue
@@ -32,8 +39,10 @@ from specflow_ls.text import quoted
 from specflow_ls.web import arguments as a
 from specflow_ls.web.chats import Chats
 from specflow_ls.web.editing import Editing
+from specflow_ls.web.going_back import GoingBack
 from specflow_ls.web.list_rows import run_row, workflow_row
-from specflow_ls.web.messages import Lists
+from specflow_ls.web.messages import Diff, Lists
+from specflow_ls.web.patches import describe_patch
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.offered_models import offered_models
@@ -58,12 +67,14 @@ class Panel:
         self.chats = Chats()
         self.editing = Editing(host)
         self.designer = Designer(host)
+        back = GoingBack(host, self.open)
         self.harmless: _Handlers = {
             "lists": (Argument, self.lists),
             "templates": (Argument, self._templates),
             "agents": (a.OfWorkflow, self._agents),
             "create": (a.Create, self._create),
             "log": (LogPart, self._log),
+            "compare": (OfActivation, back.compare),
             "reveal": (a.Reveal, self._reveal),
             "addStep": (a.AddStep, self._add_step),
             "connect": (a.Connect, self._edit),
@@ -76,12 +87,16 @@ class Panel:
             "programs": (a.Programs, self._programs),  # which may download an agent
             "agentPrograms": (a.OfAgents, self._agent_programs),
             "run": (a.Start, self._run),
-            "continue": (Continue, self._continue),
+            "continue": (Continue, back.continue_run),
+            "try": (a.Try, back.try_node),
+            "undo": (a.Undo, back.undo),
             "answer": (Answer, self._answer),
             "chat": (a.ChatTurn, self._chat),
             "answerChat": (a.ChatAnswer, self._answer_chat),
             # Git runs programs that a repository's settings name.
-            "patch": (a.OfFile, self._patch),
+            "diff": (a.OfChanges, self._diff),
+            "previewContinue": (Continue, back.preview_continue),
+            "previewUndo": (a.Undo, back.preview_undo),
             "versions": (a.OfFile, self._versions),
             "cancelChat": (OfSession, self._cancel_chat),
             **{f"design.{name}": handler for name, handler in self.designer.handlers.items()},
@@ -131,9 +146,9 @@ class Panel:
     async def _log(self, part: LogPart) -> LogPortion:
         return await run_sync(read_log, (await run_sync(find_among, self.host.workspaces, part.run_id)).log, part)
 
-    async def _patch(self, file: a.OfFile) -> str:
-        run = await self.open(file.run_id)
-        return (await run_sync(patch_of, run, file.node, file.activation, "patch", _change(run, file).path)).text
+    async def _diff(self, of: a.OfChanges) -> Diff:
+        run = await self.open(of.run_id)
+        return await run_sync(lambda: describe_patch(patch_of(run, of.node, of.activation, "patch", of.path)))
 
     async def _versions(self, file: a.OfFile) -> dict[Literal["before", "after"], str]:
         run = await self.open(file.run_id)
@@ -192,11 +207,6 @@ class Panel:
 
     async def _steer(self, action: Callable[[Run], None], of: OfRun) -> None:
         await run_sync(action, await self.open(of.run_id))
-
-    async def _continue(self, how: Continue) -> dict[Literal["runId"], str]:
-        run = await self.open(how.run_id)
-        source = self.host.source(run.path) if how.with_edits or how.from_edit else None
-        return {"runId": (await run_sync(continue_run, run, how, source.analysis if source else None)).folder.id}
 
     async def _answer(self, answer: Answer) -> None:
         await run_sync(control.answer, await self.open(answer.run_id), answer.choice, answer.id, answer.values)

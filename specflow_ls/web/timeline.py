@@ -24,6 +24,7 @@ from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.nodes import End, branches_of
 
 _MOST_CHANGES = 100
+_TOLD = ev.Revised | ev.Supervised | ev.Rewound  # though they move no node
 
 
 @dataclass
@@ -32,7 +33,7 @@ class _Details:
 
     evaluations: list[messages.Evaluation] = field(default_factory=list)
     lets: list[messages.NamedValue] = field(default_factory=list)
-    takeovers: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 class Timeline:
@@ -63,7 +64,7 @@ class Timeline:
                 if isinstance(event, ev.NodeStarted):
                     self._began[event.node] = event.at
                 moved = self._take_details(event) or moved
-                if moved or self._record.status != before or isinstance(event, ev.Revised | ev.Supervised):
+                if moved or self._record.status != before or isinstance(event, _TOLD):
                     frames.append(self._frame(event, moved))
         return frames
 
@@ -82,7 +83,15 @@ class Timeline:
                 return [event.node]
             case ev.HandedOver() if event.node:
                 took = f"Agent {quoted(event.agent)} took over. {one_line(event.error or '', 600)}"
-                self._details_of(event.node).takeovers.append(took)
+                self._details_of(event.node).notes.append(took)
+            case ev.Restored():
+                self._details_of(event.node).notes.append("The changes of a failed turn were taken back.")
+                return [event.node]
+            case ev.Adopted():
+                self._details_of(event.node).notes.append(f"This is attempt {event.attempt}, which was adopted.")
+                return [event.node]
+            case ev.AdoptionApplied():
+                return [event.node]
             case ev.BranchPicked() | ev.NodeFinished() if event.conditions and (graph := self.snapshot.graph):
                 details, mask = self._details_of(event.node), secrets_of_workflow(graph.workflow).mask
                 earlier = details.evaluations if isinstance(event, ev.NodeFinished) else []
@@ -153,7 +162,7 @@ class Timeline:
             "used": str(node.last_usage) if node.last_usage.seconds and not self._run.header.rehearsal else "",
             "evaluations": details.evaluations,
             "lets": details.lets,
-            "takeovers": [*details.takeovers],
+            "notes": [*details.notes],
         }
 
     def _edges(self, event: ev.NodeFinished) -> dict[str, EdgeMark]:
@@ -191,6 +200,14 @@ class Timeline:
                 return tell_revision(self._record.revision, event)
             case ev.Supervised():
                 return f"supervisor: {one_line(event.reason)}"
+            case ev.Restored():
+                return f"{event.node}: a failed turn's changes are taken back"
+            case ev.Adopted():
+                return f"{event.node} adopts attempt {event.attempt}"
+            case ev.AdoptionApplied():
+                return f"{event.node} has the attempt's changes"
+            case ev.Rewound():
+                return "rewound" + (f", with a new conversation for {listed(event.sessions)}" if event.sessions else "")
             case ev.Continued():
                 return "continued as a new run"
             case ev.RunEnded() | ev.Interrupted() | ev.Paused() | ev.Played():

@@ -25,6 +25,9 @@ class GraphPage:
     def edge(self, key):
         return self.canvas.locator(f'[data-edge="{key}"]')
 
+    def column(self, title):
+        return self.root.get_by_role("article", name=title, exact=True)
+
     def click(self, label, within=None):
         (within or self.root).get_by_role("button", name=label, exact=True).click()
 

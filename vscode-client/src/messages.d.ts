@@ -14,6 +14,46 @@ export interface CheckoutSummary {
   base: string;
 }
 
+export interface Column {
+  attempt: number;
+  runId: string;
+  nodeId: string;
+  activation: number;
+  agent: string | null;
+  model: string | null;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  output: string | null;
+  branch: string | null;
+  error: string | null;
+  changes: ChangedFile[];
+  usage: Used;
+  waiting: NodeQuestion[];
+  used: string;
+}
+
+export interface Conflict {
+  path: string;
+  tree: string;
+  why: string;
+}
+
+export interface Diff {
+  files: FileDiff[];
+  notes: string[];
+}
+
+/** `facts` are what its lines do not show. */
+export interface FileDiff {
+  path: string;
+  oldPath: string | null;
+  status: string;
+  facts: string[];
+  added: number;
+  removed: number;
+  lines: string[];
+  isCut: boolean;
+}
+
 export interface FormField {
   name: string;
   type: string;
@@ -99,6 +139,19 @@ export interface NodeSummary {
   blocked: string | null;
 }
 
+/** `text` is the prompt, the criteria or the command that the node will have. */
+export interface PagePreview {
+  nodeId: string | null;
+  activation: number | null;
+  activations: number | null;
+  takesEdits: boolean;
+  stopsRun: boolean;
+  restore: RestoreReport | null;
+  whyNoRestore: string | null;
+  newConversations: string[];
+  text: string;
+}
+
 /** By request. */
 export interface Replies {
   lists: Lists;
@@ -106,6 +159,7 @@ export interface Replies {
   agents: Record<string, string[]>;
   create: Record<"path", string>;
   log: LogPortion;
+  compare: Column[];
   reveal: null;
   addStep: Record<"node", string>;
   connect: null;
@@ -117,16 +171,32 @@ export interface Replies {
   agentPrograms: string[];
   run: Record<"runId", string>;
   continue: Record<"runId", string>;
+  try: string[];
+  undo: RestoreReport;
   answer: null;
   chat: null;
   answerChat: null;
-  patch: string;
+  diff: Diff;
+  previewContinue: PagePreview;
+  previewUndo: RestoreReport;
   versions: Record<"before" | "after", string>;
   cancelChat: null;
   play: null;
   pause: null;
   interrupt: null;
   stop: null;
+}
+
+export interface RestoreReport {
+  files: RestoredFile[];
+  conflicts: Conflict[];
+  notes: string[];
+}
+
+export interface RestoredFile {
+  path: string;
+  tree: string;
+  action: "change" | "remove" | "create";
 }
 
 export interface Revision {

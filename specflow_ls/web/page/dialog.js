@@ -3,7 +3,10 @@
 /** @import { Child } from "./dom.js" */
 import { button, byId, el, inert } from "./dom.js";
 
-/** @param {string} title @param {Child[]} fields @param {string} label @param {() => unknown} action */
+/**
+ * Gives its main button.
+ * @param {string} title @param {Child[]} fields @param {string} label @param {() => unknown} action
+ */
 export function dialog(title, fields, label, action) {
   const fault = el("p", { className: "fault", role: "alert" });
   const submit = el("button", { className: "primary", title: "Ctrl+Enter" }, label);
@@ -46,4 +49,5 @@ export function dialog(title, fields, label, action) {
   document.body.append(box);
   box.showModal();
   box.scrollTop = 0; // the focus may be far down, and nothing above it is to go unseen
+  return submit;
 }

@@ -14,6 +14,7 @@ const SIGNS = {
   error: "✗",
   stopped: "■",
   cancelled: "■",
+  undone: "↶",
 };
 
 /** Spells out the characters that would be invisible, or would reorder the text. @param {string} text */
@@ -116,6 +117,9 @@ export const badge = (status, words = status) => el("span", `state ${status}`, `
 
 /** Goes after a run's status. @param {number} count */
 export const withHandled = (count) => (count ? `, with ${count} handled failure${count === 1 ? "" : "s"}` : "");
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} word */
 export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1);

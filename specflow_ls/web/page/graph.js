@@ -3,7 +3,7 @@
 /** @import { GraphEdge, GraphNode } from "./server" */
 import * as camera from "./camera.js";
 import { byId } from "./dom.js";
-import { marks, selectedEdge, selectedNode, state, watch } from "./state.js";
+import { isUndone, marks, selectedEdge, selectedNode, state, watch } from "./state.js";
 
 const canvas = byId("canvas");
 let drawn = "";
@@ -90,9 +90,11 @@ function mark() {
   for (const { node, element } of nodes) {
     const mark = now.nodes.get(node.id);
     set(element, "data-status", mark?.status);
-    set(element, "aria-label", [node.title, node.kind, mark?.status].filter(Boolean).join(", "));
+    const undone = mark && isUndone({ node: node.id, activation: mark.activation }) ? "undone" : undefined;
+    set(element, "data-undone", undone);
+    set(element, "aria-label", [node.title, node.kind, mark?.status, undone].filter(Boolean).join(", "));
     set(element.querySelector(".status use"), "href", `#icon-${mark?.status ?? "pending"}`);
-    write(element.querySelector(".status .note"), mark?.note ?? "");
+    write(element.querySelector(".status .note"), undone ?? mark?.note ?? "");
   }
   for (const { edge, element } of edges) {
     const mark = now.edges.get(edge.id);
@@ -124,7 +126,7 @@ function highlight() {
 const showSelected = () => camera.bringIntoView(cardOf(selectedNode()?.id));
 
 watch(["picture"], draw);
-watch(["picture", "frames", "replayAt", "run"], mark);
+watch(["picture", "frames", "replayAt", "run", "undone"], mark);
 watch(["picture", "selected", "cursor", "broken", "connected"], highlight);
 watch(["selected"], showSelected);
 watch(["cursor"], () => camera.bringIntoView(cardOf(state.cursor?.node)));

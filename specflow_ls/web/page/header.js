@@ -2,8 +2,10 @@
 
 import { badge, button, byId, capitalised, el, runName, show, withHandled } from "./dom.js";
 import { host } from "./hosts.js";
+import { runAgainFromEdit } from "./rewinding.js";
 import { continueWithOthers, goOn, start, steer } from "./running.js";
-import { canSteer, open, showsPresentText, state, update, watch } from "./state.js";
+import { canGoBack, canSteer, open, showsPresentText, state, update, watch } from "./state.js";
+import { undo } from "./undoing.js";
 
 /** @type {Record<string, string>} */
 const ABOUT = {
@@ -21,7 +23,8 @@ const standing = ({ pausing, status, exitCode, handled }) =>
 function drawHeader() {
   const { picture, run, view, problems, edited } = state;
   const name = picture?.name || view.path?.split(/[\\/]/).pop() || "Specflow";
-  document.title = `${run?.waiting.length ? "‖ " : ""}${name}`;
+  const isAsked = run?.waiting.length || state.attempts.some(({ waiting }) => waiting.length);
+  document.title = `${isAsked ? "‖ " : ""}${name}`;
   const errors = problems.filter(({ severity }) => severity === "error").length;
   const count = errors || problems.length;
   const tally = `${count} ${errors ? "error" : "warning"}${count === 1 ? "" : "s"}`;
@@ -29,7 +32,11 @@ function drawHeader() {
   const disabled = !canSteer();
   const startable = { disabled: disabled || !!state.broken };
   const controls = state.host.trusted ? (run?.controls ?? []) : [];
+  const hasChanges = !!run?.changing && state.host.trusted;
+  const undone = state.undone.length ? (run?.changing === state.undone.length ? "undone" : "partly undone") : "";
   const key = [
+    hasChanges,
+    undone,
     name,
     tally,
     canStart,
@@ -43,12 +50,23 @@ function drawHeader() {
     count > 0 &&
       button(tally, () => update({ selected: { list: "problems" } }), { className: errors ? "errors" : "warnings" }),
     run && badge(run.status, `${runName(run)}: ${standing(run)}`),
+    undone && badge("undone", undone),
     el(
       "div",
       "buttons",
       ...controls.map((control) =>
         button(capitalised(control), () => steer(control), { title: ABOUT[control], disabled }),
       ),
+      hasChanges &&
+        button("Changes", () => update({ selected: { list: "changes" }, compared: null }), {
+          title: "All that this run changed",
+          disabled,
+        }),
+      hasChanges &&
+        undone !== "undone" &&
+        canGoBack() &&
+        button("Undo run…", () => undo("undo"), { title: "Take this run's changes out of the files" }),
+      undone && canGoBack() && button("Redo run…", () => undo("redo"), { title: "Bring back what was undone" }),
       run?.canEdit &&
         host.inPanel &&
         button("Edit run", () => host.ask("editRun", { runId: run.id }), {
@@ -82,7 +100,12 @@ function drawNotices() {
     (run &&
       lists?.runs.filter(({ id, path, status }) => path === view.path && id !== run.id && live.includes(status))) ||
     [];
+  const undone = [...new Set(state.undone.map(({ node }) => node))];
+  const asking = state.compared ? [] : state.attempts.filter(({ waiting }) => waiting.length);
   const key = [
+    undone,
+    asking.map(({ id }) => id),
+    canGoBack(),
     others,
     run?.id,
     connected,
@@ -100,6 +123,17 @@ function drawNotices() {
     !connected && el("p", "notice bad", `${lost} What you see may be out of date. Runs go on without it.`),
     !state.host.trusted && el("p", "notice", "Nothing runs in this folder until you trust it."),
     !view.path && lists && el("p", "notice", "There is no workflow here yet. Begin with New workflow."),
+    ...asking.map(({ number, node, activation }) =>
+      el(
+        "p",
+        "notice",
+        `Attempt ${number}, at ${node}, waits for your answer. `,
+        button("Show the question", () => update({ compared: { node, activation } }), { className: "link" }),
+      ),
+    ),
+    undone.length > 0 &&
+      el("p", "notice", `The changes of ${undone.join(", ")} were taken back, and are not in the files.`),
+    run?.origin && el("p", "notice plain", run.origin),
     run?.error && el("p", "notice bad", run.error),
     !!run?.handled.length &&
       el(
@@ -139,6 +173,7 @@ function drawNotices() {
         "notice",
         "The workflow has been edited since this run began. ",
         button("Show it as it ran", () => open({ ...view, run: run.id }), { className: "link" }),
+        canGoBack() && button("Run again from the first edit", runAgainFromEdit, { className: "link" }),
       ),
     !showsPresentText() &&
       el(
@@ -150,5 +185,24 @@ function drawNotices() {
   ]);
 }
 
-watch(["picture", "run", "view", "problems", "broken", "edited", "host", "connected"], drawHeader);
-watch(["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "lists"], drawNotices);
+watch(
+  ["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "undone", "attempts"],
+  drawHeader,
+);
+watch(
+  [
+    "picture",
+    "run",
+    "view",
+    "problems",
+    "broken",
+    "edited",
+    "host",
+    "connected",
+    "lists",
+    "undone",
+    "attempts",
+    "compared",
+  ],
+  drawNotices,
+);

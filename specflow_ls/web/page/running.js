@@ -2,9 +2,16 @@
 
 import { choicesField } from "./choices.js";
 import { dialog } from "./dialog.js";
-import { el, field, inert } from "./dom.js";
+import { el, field } from "./dom.js";
 import { host } from "./hosts.js";
-import { moreOptions, permissionsPicker, programLines, programsField, typedValues, variableField } from "./starting.js";
+import {
+  agentProgramsField,
+  moreOptions,
+  permissionsPicker,
+  programsField,
+  typedValues,
+  variableField,
+} from "./starting.js";
 import { open, showsPresentText, state, update } from "./state.js";
 
 /** @type {Map<string, string>} */
@@ -46,47 +53,33 @@ export async function start(rehearse) {
 /** @param {import("./server").RunState["controls"][number]} control */
 export const steer = (control) => (control === "continue" ? goOn({}) : host.ask(control, { runId: state.run?.id }));
 
-/** @param {{from?: string, withEdits?: boolean, agents?: object, models?: object}} how */
+/** @param {{withEdits?: boolean, fromEdit?: boolean, attempt?: number} & Record<string, unknown>} how */
 export async function goOn(how) {
   const { runId } = await host.ask("continue", { runId: state.run?.id, ...how });
   // The new run may have the old text, so it is shown with its own.
-  const isPresent = showsPresentText() && (!state.edited || how.withEdits);
+  const isPresent = showsPresentText() && (!state.edited || how.withEdits || how.fromEdit || how.attempt);
   open({ path: state.view.path, run: isPresent ? "latest" : runId });
 }
 
-/** @param {string} node */
-export const runAgainFrom = (node) =>
-  askHowToGoOn(
-    `Run again from ${node}`,
-    `A new run keeps all that came before ${node}, and does the rest again. Files are not put back.`,
-    node,
-  );
-
-export const continueWithOthers = () =>
-  askHowToGoOn("Continue", "A new run keeps the finished work. Another agent is told what its session has said.");
-
-/** @param {string} title @param {string} about @param {string} [from] */
-async function askHowToGoOn(title, about, from) {
+/** The fields for agents that take a new run's sessions over. A rehearsal has none. @param {boolean} isOpen */
+export async function takeoverFields(isOpen) {
   const { path } = state.view;
-  const withEdits = el("input", { type: "checkbox" });
   const choices = state.run?.rehearsal ? undefined : await choicesField(path, state.run?.agents ?? {});
-  const programs = el("pre", { className: "programs", ariaLabel: "Agents that will take over", hidden: true });
-  if (choices) choices.element.open = !from;
-  choices?.element.addEventListener("change", async () => {
-    const wanted = () => Object.values(choices.read().agents);
-    const agents = wanted();
-    const lines = await host.ask("agentPrograms", { path, agents }).catch((error) => [inert(error.message)]);
-    if (`${agents}` !== `${wanted()}`) return;
-    programs.replaceChildren(...programLines(lines));
-    programs.hidden = !lines.length;
-  });
+  const programs = agentProgramsField(path, () => Object.values(choices?.read().agents ?? {}));
+  if (choices) choices.element.open = isOpen;
+  choices?.element.addEventListener("change", programs.refresh);
+  return { fields: [choices?.element, programs.element], read: () => choices?.read() };
+}
+
+export async function continueWithOthers() {
+  const withEdits = el("input", { type: "checkbox" });
+  const others = await takeoverFields(true);
   const fields = [
-    el("p", "", about),
+    el("p", "", "A new run keeps the finished work. Another agent is told what its session has said."),
     state.edited && el("label", "check", withEdits, "Use the edits made to the workflow since"),
-    choices?.element,
-    programs,
+    ...others.fields,
   ];
-  dialog(title, fields, "Start", () => goOn({ from, withEdits: withEdits.checked, ...choices?.read() }));
+  dialog("Continue", fields, "Start", () => goOn({ withEdits: withEdits.checked, ...others.read() }));
 }
 
 /** @param {string} session */

@@ -1,5 +1,20 @@
 // Generated from the Python types by "make schemas". Do not edit.
 
+/** `events` and `logged` change when there is more to read. */
+export interface AttemptRow {
+  node: string;
+  activation: number;
+  id: string;
+  number: number;
+  createdAt: number;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  finished: boolean;
+  blocked: string | null;
+  waiting: RunQuestion[];
+  events: number;
+  logged: unknown;
+}
+
 export interface ChangedFile {
   status: string;
   path: string;
@@ -8,9 +23,37 @@ export interface ChangedFile {
   oldPath: string | null;
 }
 
+export interface Column {
+  attempt: number;
+  runId: string;
+  nodeId: string;
+  activation: number;
+  agent: string | null;
+  model: string | null;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  output: string | null;
+  branch: string | null;
+  error: string | null;
+  changes: ChangedFile[];
+  usage: Used;
+  waiting: NodeQuestion[];
+  used: string;
+}
+
+export interface Conflict {
+  path: string;
+  tree: string;
+  why: string;
+}
+
 export interface Cursor {
   node?: string;
   edge?: number;
+}
+
+export interface Diff {
+  files: FileDiff[];
+  notes: string[];
 }
 
 export interface EdgeMark {
@@ -27,6 +70,18 @@ export interface Evaluation {
   when: string;
   holds: boolean;
   why: string;
+}
+
+/** `facts` are what its lines do not show. */
+export interface FileDiff {
+  path: string;
+  oldPath: string | null;
+  status: string;
+  facts: string[];
+  added: number;
+  removed: number;
+  lines: string[];
+  isCut: boolean;
 }
 
 export interface Finding {
@@ -84,6 +139,8 @@ export interface GraphFeed {
   cursor?: Cursor | null;
   run?: RunState | null;
   edited?: boolean;
+  attempts?: AttemptRow[];
+  undone?: OneActivation[];
   logged?: unknown;
   chats?: Record<string, PageQuestion | null>;
   frames?: Frame[];
@@ -98,6 +155,7 @@ export interface GraphNode {
   kind: string;
   title: string;
   session: string | null;
+  hasAgent: boolean;
   text: string;
   promptFiles: string[];
   lets: NamedValue[];
@@ -159,12 +217,44 @@ export interface NodeMark {
   used: string;
   evaluations: Evaluation[];
   lets: NamedValue[];
-  takeovers: string[];
+  notes: string[];
+}
+
+export interface NodeQuestion {
+  id: string;
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  text: string;
+  choices: string[];
+  labels: Record<string, string>;
+  detail: string;
+  fields: FormField[];
+  nodeId: string;
+  formChoices: string[];
+  paths: string[];
+  show: string[];
+}
+
+export interface OneActivation {
+  node: string;
+  activation: number;
 }
 
 export interface OpenNode {
   status: "pending" | "running" | "paused" | "interrupted" | "success" | "error" | "skipped" | "cancelled";
   blocked: string | null;
+}
+
+/** `text` is the prompt, the criteria or the command that the node will have. */
+export interface PagePreview {
+  nodeId: string | null;
+  activation: number | null;
+  activations: number | null;
+  takesEdits: boolean;
+  stopsRun: boolean;
+  restore: RestoreReport | null;
+  whyNoRestore: string | null;
+  newConversations: string[];
+  text: string;
 }
 
 export interface PageQuestion {
@@ -202,6 +292,7 @@ export interface Replies {
   agents: Record<string, string[]>;
   create: Record<"path", string>;
   log: LogPortion;
+  compare: Column[];
   reveal: null;
   addStep: Record<"node", string>;
   connect: null;
@@ -213,16 +304,32 @@ export interface Replies {
   agentPrograms: string[];
   run: Record<"runId", string>;
   continue: Record<"runId", string>;
+  try: string[];
+  undo: RestoreReport;
   answer: null;
   chat: null;
   answerChat: null;
-  patch: string;
+  diff: Diff;
+  previewContinue: PagePreview;
+  previewUndo: RestoreReport;
   versions: Record<"before" | "after", string>;
   cancelChat: null;
   play: null;
   pause: null;
   interrupt: null;
   stop: null;
+}
+
+export interface RestoreReport {
+  files: RestoredFile[];
+  conflicts: Conflict[];
+  notes: string[];
+}
+
+export interface RestoredFile {
+  path: string;
+  tree: string;
+  action: "change" | "remove" | "create";
 }
 
 export interface RunQuestion {
@@ -269,6 +376,8 @@ export interface RunState {
   agents: Record<string, string>;
   notices: string[];
   rehearsal: boolean;
+  origin: string | null;
+  changing: number;
   used: string;
   controls: ("play" | "pause" | "interrupt" | "stop" | "continue")[];
   canEdit: boolean;
@@ -286,6 +395,13 @@ export interface Typed {
   control: "text" | "choice" | "integer" | "number" | "json";
   choices: string[];
   hint: string;
+}
+
+export interface Used {
+  turns: number;
+  seconds: number;
+  tokens: number | null;
+  costUsd: number | null;
 }
 
 export interface Variable {

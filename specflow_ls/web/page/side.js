@@ -3,11 +3,12 @@
 /** @import { Finding, GraphEdge, GraphNode } from "./server" */
 /** @import { Child } from "./dom.js" */
 import { Activations } from "./activations.js";
+import { diffView } from "./changes.js";
 import { Chat } from "./chat.js";
 import { button, byId, capitalised, el, show } from "./dom.js";
 import { changeStep, reveal } from "./edits.js";
 import { host } from "./hosts.js";
-import { resume, runAgainFrom } from "./running.js";
+import { resume } from "./running.js";
 import { activationsOf, canEdit, canSteer, selectedEdge, selectedNode, state, update, watch } from "./state.js";
 import { KEY_LIST } from "./tools.js";
 import { evaluationLine, runFacts, valueList } from "./values.js";
@@ -59,7 +60,6 @@ function showNode(node) {
   const can = {
     change: node.kind === "step" && canEdit(),
     resume: works && !!session && run?.resumable.includes(session),
-    again: works && run?.finished,
   };
   const edges = (picture?.edges ?? []).filter(({ from }) => from === node.id);
   const ranOn = hasRun && !run?.rehearsal && state.replayAt === null && session && run?.agents[session];
@@ -68,7 +68,6 @@ function showNode(node) {
   head(node.title, [`${node.kind} ${node.id}`, session && `session ${session}`, agent].filter(Boolean).join(" · "));
   show(actions, [node.id, session, can, state.host], () => [
     can.resume && session && button("Resume", () => resume(session), { title: `Chat with session ${session}` }),
-    can.again && button("Run again from here", () => runAgainFrom(node.id)),
     can.change &&
       button("Change…", changeStep, {
         title: `Change the session${node.promptFiles.length ? "" : " or the prompt"} (E)`,
@@ -116,6 +115,14 @@ function showList(list) {
     const key = [list, run && [run.dir, run.outputs, run.exitCode, run.finished]];
     return show(facts, key, () => (run ? runFacts(run) : ["There is no run."]));
   }
+  if (list === "changes") {
+    const undone = state.undone.length > 0;
+    return show(facts, [list, run?.id, run?.status, undone], () => [
+      el("p", "quiet", run ? "What the run's nodes changed, without your own edits in between." : "There is no run."),
+      undone && el("p", "notice", "Changes that were undone are listed too."),
+      run && diffView({ runId: run.id }),
+    ]);
+  }
   const keys = () => el("dl", "", ...KEY_LIST.flatMap(([key, about]) => [el("dt", "", key), el("dd", "", about)]));
   const problems = () =>
     state.problems.map((problem) => {
@@ -159,7 +166,21 @@ function draw() {
 }
 
 watch(
-  ["selected", "picture", "problems", "run", "frames", "replayAt", "logged", "chats", "broken", "connected", "host"],
+  [
+    "selected",
+    "picture",
+    "problems",
+    "run",
+    "frames",
+    "replayAt",
+    "logged",
+    "chats",
+    "broken",
+    "connected",
+    "host",
+    "attempts",
+    "undone",
+  ],
   draw,
 );
 watch(["selected"], () => body.scrollTo(0, 0));

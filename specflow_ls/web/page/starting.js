@@ -80,7 +80,20 @@ export function typedValues(inputs) {
 }
 
 /** @param {string[]} lines */
-export const programLines = (lines) => lines.map((line) => el("div", line.startsWith(" ") ? "" : "heading", line));
+const programLines = (lines) => lines.map((line) => el("div", line.startsWith(" ") ? "" : "heading", line));
+
+/** The programs of agents that the person picks. @param {string | undefined} path @param {() => string[]} wanted */
+export function agentProgramsField(path, wanted) {
+  const element = el("pre", { className: "programs", ariaLabel: "Agents that will take over", hidden: true });
+  async function refresh() {
+    const agents = wanted();
+    const lines = await host.ask("agentPrograms", { path, agents }).catch((error) => [inert(error.message)]);
+    if (`${agents}` !== `${wanted()}`) return;
+    element.replaceChildren(...programLines(lines));
+    element.hidden = !lines.length;
+  }
+  return { element, refresh };
+}
 
 /**
  * Every program that the run may start. It follows the variables, since a command may take one.

@@ -1,11 +1,20 @@
 // All that the page knows. Each part of the page watches the entries that it shows.
 
-/** @import { EdgeMark, NodeMark } from "./server" */
+/** @import { EdgeMark, NodeMark, OneActivation } from "./server" */
 /** @import { State, View } from "./types" */
 import { host } from "./hosts.js";
 import { store } from "./store.js";
 
-const NO_RUN = { run: null, frames: [], replayAt: null, edited: false, chats: {} };
+const NO_RUN = {
+  run: null,
+  frames: [],
+  replayAt: null,
+  edited: false,
+  chats: {},
+  attempts: [],
+  undone: [],
+  compared: null,
+};
 
 export const { state, watch, update } = store(
   /** @type {State} */ ({
@@ -53,6 +62,14 @@ export const selectedNode = () =>
 export const selectedEdge = () =>
   state.selected && "edge" in state.selected ? edgeNamed(state.selected.edge) : undefined;
 
+/** @param {OneActivation} one @param {OneActivation} other */
+const isSame = (one, other) => one.node === other.node && one.activation === other.activation;
+/** @param {OneActivation} of */
+export const attemptsAt = (of) => state.attempts.filter((one) => isSame(one, of));
+/** A replay shows the run as it went. @param {OneActivation} of */
+export const isUndone = (of) => state.replayAt === null && state.undone.some((one) => isSame(one, of));
+export const canGoBack = () => canSteer() && !!state.run && state.run.status !== "running";
+
 const shownFrames = () => state.frames.slice(0, (state.replayAt ?? state.frames.length) + 1);
 
 /** The journal cannot say that its runner has died, but the run can. @param {string} id @param {NodeMark} mark */
@@ -77,14 +94,18 @@ export function marks() {
 const hasFinished = (mark) =>
   !!mark && (["success", "turned-down"].includes(mark.status) || (mark.status === "error" && !!mark.branch));
 
-/** @param {string} id */
-export function activationsOf(id) {
+/** @param {string} id @param {State["frames"]} frames */
+export function activationsOf(id, frames = shownFrames()) {
   /** @type {NodeMark[]} */
   const found = [];
-  for (const { nodes } of shownFrames()) {
+  for (const { nodes } of frames) {
     const mark = Object.hasOwn(nodes, id) ? nodes[id] : undefined;
     // A continued run names all its nodes again, which does not end them a second time.
     if (mark?.activation && !hasFinished(found[mark.activation - 1])) found[mark.activation - 1] = mark;
   }
   return found.map((mark) => asItStands(id, mark));
 }
+
+/** With its number, if the node has had several. @param {OneActivation} of */
+export const activationName = ({ node, activation }) =>
+  activationsOf(node, state.frames).length > 1 ? `${node} (activation ${activation})` : node;

@@ -1,7 +1,7 @@
 // What only the page knows. What the server sends is in server.d.ts.
 
 import type { Replies as DesignReplies } from "../../designer/page/server";
-import type { GraphFeed, Lists, Picture, Replies as ServerReplies } from "./server";
+import type { GraphFeed, Lists, OneActivation, Picture, Replies as ServerReplies } from "./server";
 
 export interface View {
   /** For the Designer: a project's name, or "" for none. */
@@ -12,7 +12,7 @@ export interface View {
 }
 
 export type Selection =
-  { node: string } | { edge: string } | { chat: string } | { list: "problems" | "keys" | "outputs" };
+  { node: string } | { edge: string } | { chat: string } | { list: "problems" | "keys" | "outputs" | "changes" };
 
 export interface State extends Omit<Required<GraphFeed>, "lists" | "picture"> {
   view: View;
@@ -22,6 +22,8 @@ export interface State extends Omit<Required<GraphFeed>, "lists" | "picture"> {
   /** The frame that a replay stands at. */
   replayAt: number | null;
   selected: Selection | null;
+  /** The activation whose attempts take the graph's place. */
+  compared: OneActivation | null;
 }
 
 /** The extension answers some requests itself, and passes the others on. */

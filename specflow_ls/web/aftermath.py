@@ -1,0 +1,60 @@
+"""Follows what happens to a run outside its journal: its attempts, and which of its work is undone."""
+
+import time
+from contextlib import suppress
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.trees import trees_of
+from specflow_ls.runs.undone import undone_work
+from specflow_ls.web.descriptions import describe_questions
+from specflow_ls.web.messages import AttemptRow, OneActivation
+from specflow_ls.workspace.layout import stamp
+
+_UNDO_SECONDS = 0.3
+
+
+class Aftermath:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._trees = trees_of(run)  # kept, since it runs git to find itself
+        self._attempts: dict[RunFolder, Run] = {}
+        self._undone: list[OneActivation] = []
+        self._look_at = 0.0
+
+    def attempts(self) -> list[AttemptRow]:
+        rows = []
+        for folder in self._run.folder.attempts():
+            with suppress(Refusal):  # its journal is not whole yet, or is damaged
+                attempt = self._attempts[folder] = self._attempts.get(folder) or Run(folder)
+                if not attempt.finished:
+                    attempt.refresh(quietly=True)
+                rows.append(_row(attempt))
+        return rows
+
+    def undone(self) -> list[OneActivation]:
+        if time.monotonic() > self._look_at:
+            with suppress(Refusal, OSError):  # Undo itself says what is wrong
+                found = dict.fromkeys((work.node, work.activation) for work in undone_work(self._trees))
+                self._undone = [{"node": node, "activation": number} for node, number in found if number]
+            self._look_at = time.monotonic() + _UNDO_SECONDS
+        return self._undone
+
+
+def _row(attempt: Run) -> AttemptRow:
+    of = attempt.header.attempt
+    assert of
+    return {
+        "id": attempt.id,
+        "number": of.number,
+        "node": of.node,
+        "activation": of.activation,
+        "createdAt": attempt.header.created_at,
+        "status": attempt.status,
+        "finished": attempt.finished,
+        "blocked": open_.blocked if (open_ := attempt.record.open.get(of.node)) else None,
+        "waiting": describe_questions(attempt),
+        "events": attempt.events_read,
+        "logged": stamp(attempt.folder.log),
+    }
