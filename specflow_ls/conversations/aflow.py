@@ -13,6 +13,7 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from specflow_ls.agents.program import own_module
 from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed, permission_choice
+from specflow_ls.conversations.asking import ADDRESS_NAME, taking_questions
 from specflow_ls.conversations.conversation import Conversation, Front, Setting, open_conversation
 from specflow_ls.conversations.hosting import hosted_server
 from specflow_ls.conversations.store import Stored
@@ -34,10 +35,18 @@ def open_aflow(workspace: Workspace, stored: Stored, permissions: Permissions) -
     notes = stored.folder / "runs"
     tools = [*own_module("specflow_ls"), "mcp", "--root", str(workspace.root), "--permissions", permissions]
 
+    aflow: Aflow | None = None
+
+    async def ask_person(question: str) -> bool | None:
+        return await aflow.ask_for_consent(question) if aflow else None
+
     @asynccontextmanager
     async def opened() -> AsyncIterator[Conversation | Refusal]:
         """A refusal is handed over as a value, or the task groups around it would wrap it."""
-        async with hosted_server("specflow", [*tools, "--note-runs", str(notes)]) as server:
+        async with (
+            taking_questions(ask_person) as address,
+            hosted_server("specflow", [*tools, "--note-runs", str(notes)], {ADDRESS_NAME: address}) as server,
+        ):
             try:
                 setting = Setting(wording("aflow", agent=stored.about.agent), [server])
                 async with open_conversation(workspace, stored, setting) as conversation:
@@ -103,6 +112,13 @@ class Aflow:
             self._notes.unlink()
             return list(dict.fromkeys(ids))
         return []
+
+    async def ask_for_consent(self, question: str) -> bool | None:
+        """For a tool. `--permissions` does not answer it, and between turns nobody would see it."""
+        if self._turn is None or self._turn.done():
+            return None
+        response = await self._ask(Request("elicitation", "Do you agree?", question, {"yes": "", "no": ""}))
+        return {"yes": True, "no": False}.get(response.choice or "")
 
     async def _take(self, said: str, prompt: str) -> None:
         outcome: Message = {"cancelled": True}

@@ -1,10 +1,11 @@
 """The host's end of `relay`: a server process for each connection that has the token."""
 
 import hmac
+import os
 import secrets
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import anyio
@@ -20,7 +21,8 @@ _GREETING_SECONDS = 10
 
 
 @asynccontextmanager
-async def hosted_server(name: str, argv: Sequence[str]) -> AsyncIterator[McpServer]:
+async def hosted_server(name: str, argv: Sequence[str], env: Mapping[str, str]) -> AsyncIterator[McpServer]:
+    """The server has `env` besides the host's own, and the agent does not."""
     token = secrets.token_hex(32)
 
     async def serve(stream: SocketStream) -> None:
@@ -30,7 +32,7 @@ async def hosted_server(name: str, argv: Sequence[str]) -> AsyncIterator[McpServ
                 with anyio.fail_after(_GREETING_SECONDS):
                     greeting = await received.receive_exactly(len(token))
                 if hmac.compare_digest(greeting, token.encode()):
-                    await _run(argv, received, stream)
+                    await _run(argv, env, received, stream)
 
     async with await anyio.create_tcp_listener(local_host="127.0.0.1") as listener, anyio.create_task_group() as tasks:
         tasks.start_soon(listener.serve, serve)
@@ -43,10 +45,10 @@ async def hosted_server(name: str, argv: Sequence[str]) -> AsyncIterator[McpServ
             tasks.cancel_scope.cancel()
 
 
-async def _run(argv: Sequence[str], received: ByteReceiveStream, back: ByteSendStream) -> None:
+async def _run(argv: Sequence[str], env: Mapping[str, str], received: ByteReceiveStream, back: ByteSendStream) -> None:
     # In a session of its own, so that Ctrl-C at the terminal cancels a turn and leaves the tools alone.
     process = await anyio.open_process(
-        argv, stderr=subprocess.DEVNULL, start_new_session=True, creationflags=HIDDEN_CONSOLE
+        argv, env={**os.environ, **env}, stderr=subprocess.DEVNULL, start_new_session=True, creationflags=HIDDEN_CONSOLE
     )
     async with process, anyio.create_task_group() as tasks:
         assert process.stdin and process.stdout

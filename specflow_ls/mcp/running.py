@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from threading import Event
 from typing import Any, Final, Literal
 
 from pydantic import Field, StrictBool
@@ -11,19 +12,16 @@ from specflow_ls.engine.events import Permissions
 from specflow_ls.engine.revisions.constraints import EditConstraints
 from specflow_ls.mcp.authoring import workflow_in
 from specflow_ls.mcp.prompting import Prompts
-from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, Waiting, page, rows
+from specflow_ls.mcp.statuses import describe_status
+from specflow_ls.mcp.tools import POLL_SECONDS, OfRun, Paged, Replacement, Result, Tool, Waiting, page, rows
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.handled import other_notices
 from specflow_ls.runs.index import statuses
-from specflow_ls.runs.notifying import needs_person
 from specflow_ls.runs.observe import Run, find_run, open_run
-from specflow_ls.runs.outputs import final_outputs, output_text, own_exit_code
+from specflow_ls.runs.outputs import final_outputs, output_text
 from specflow_ls.runs.revising import why_not_editable, why_stale
 from specflow_ls.runs.secrets import check_unmasked, masked_workflow
-from specflow_ls.runs.status import describe_revisions
 from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.service import control, delegation
-from specflow_ls.service.arguments import Argument
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.editing import apply_edit
 from specflow_ls.service.options import ContinueOptions, DelegatedOptions, RunOptions, options_among
@@ -35,13 +33,6 @@ from specflow_ls.workflow.model import Variable
 from specflow_ls.workflow.value_types import as_text
 from specflow_ls.workflow.variables import variable_type
 from specflow_ls.workspace.layout import Workspace
-
-_POLL_SECONDS = 0.05
-_OUTPUT_ROOM = 8000  # characters, for all the outputs in a status
-
-
-class _OfRun(Argument):
-    run_id: str = Field(description='A run\'s id, or "last".')
 
 
 class StartRun(DelegatedOptions):
@@ -59,7 +50,7 @@ class ListRuns(Paged):
     """Lists the workspace's runs, newest first."""
 
 
-class GetRun(_OfRun, Paged):
+class GetRun(OfRun, Paged):
     """Gives a run's status, its nodes and what it waits for, or one whole output, or the run's own YAML."""
 
     node: Address | None = Field(None, description="Give this node's output.")
@@ -69,11 +60,11 @@ class GetRun(_OfRun, Paged):
     )
 
 
-class WaitForRun(_OfRun, Waiting):
+class WaitForRun(OfRun, Waiting):
     """Waits until the run ends, pauses or is interrupted. If the status is still `running`, call it again."""
 
 
-class ControlRun(_OfRun):
+class ControlRun(OfRun):
     """Steers a run. Permissions, pauses, human gates, decisions and budgets are for the person to answer."""
 
     action: Literal["pause", "interrupt", "play", "stop", "continue"] = Field(
@@ -84,7 +75,7 @@ class ControlRun(_OfRun):
     models: dict[str, str] = Field({}, description="With `continue`: other models, as for a start.")
 
 
-class EditRun(_OfRun):
+class EditRun(OfRun):
     """Changes what a paused or interrupted run has yet to do, wholly or not at all. The saved workflow stays as it is.
 
     You may add or remove plain steps, and change the prompts of steps whose output no gate or command reads.
@@ -97,13 +88,13 @@ class EditRun(_OfRun):
     edits: list[Replacement] = Field([], description="In place of `content`.")
 
 
-class SaveRun(_OfRun):
+class SaveRun(OfRun):
     """Keeps a run's present YAML as a new local workflow, with its prompt files."""
 
     id: str = Field(description="Of the new workflow.")
 
 
-class PromptSession(_OfRun, Waiting, Paged):
+class PromptSession(OfRun, Waiting, Paged):
     """Says something to one of a run's agent sessions. At that step's pause, the reply becomes the step's output.
 
     That is refused if a gate or command reads the output. If `done` is false, call it again without a prompt.
@@ -114,13 +105,15 @@ class PromptSession(_OfRun, Waiting, Paged):
 
 
 class Running:
-    def __init__(self, workspace: Workspace, permissions: Permissions, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, workspace: Workspace, permissions: Permissions, note: Callable[[str], None], closing: Event
+    ) -> None:
         """`note` gets the id of each run that the model sets going or edits."""
         self._workspace = workspace
         self._permissions = permissions
         self._note = note
         self._prompts = Prompts()
-        self.closing = False
+        self._closing = closing
         self.tools = [
             Tool("start_run", StartRun, self._start),
             Tool("list_runs", ListRuns, self._list, only_reads=True),
@@ -132,7 +125,7 @@ class Running:
             Tool("prompt_session", PromptSession, self._prompt),
         ]
 
-    def _open(self, argument: _OfRun) -> Run:
+    def _open(self, argument: OfRun) -> Run:
         return open_run(find_run(self._workspace, argument.run_id))
 
     def _start(self, argument: StartRun) -> Result:
@@ -172,16 +165,15 @@ class Running:
                 raise Refusal(f"The output {quoted(argument.output)} has no value. The run's status is {run.status}.")
             return {"runId": run.id, "status": run.status, **page(output_text(value), argument.offset)}
         if argument.node is None:
-            return _status(run, argument.offset)
+            return describe_status(run, argument.offset)
         node = run.node_called(argument.node)
         return {"runId": run.id, "status": run.node_status(argument.node), **page(node.output or "", argument.offset)}
 
     def _wait(self, argument: WaitForRun) -> Result:
         run, deadline = self._open(argument), time.monotonic() + argument.seconds
-        while run.status == "running" and time.monotonic() < deadline and not self.closing:
-            time.sleep(_POLL_SECONDS)
+        while run.status == "running" and time.monotonic() < deadline and not self._closing.wait(POLL_SECONDS):
             run.refresh(quietly=True)
-        return _status(run, 0)
+        return describe_status(run, 0)
 
     def _control(self, argument: ControlRun) -> Result:
         run = self._open(argument)
@@ -189,15 +181,15 @@ class Running:
             if given and argument.action != "continue":
                 raise Refusal(f'"{key}" goes with the action "continue".', "invalid-input")
         if argument.action == "continue":
-            delegation.check_may_continue(run, argument.node)
-            run = Run(continue_run(run, options_among(ContinueOptions, vars(argument))).folder)
+            delegation.check_may_continue(run, options := options_among(ContinueOptions, vars(argument)))
+            run = Run(continue_run(run, options).folder)
         else:
             if argument.action == "play":
                 delegation.check_may_play(run)
             getattr(control, argument.action)(run)
         self._note(run.id)
         run.refresh(quietly=True)
-        return _status(run, 0)
+        return describe_status(run, 0)
 
     def _edit(self, argument: EditRun) -> Result:
         run = self._open(argument)
@@ -212,7 +204,7 @@ class Running:
         apply_edit(run.folder, text, argument.revision, "agent", one_line(present.secrets.mask(argument.reason), 1000))
         self._note(run.id)
         run.refresh(quietly=True)
-        return {"applied": run.record.revision > argument.revision} | _status(run, 0)
+        return {"applied": run.record.revision > argument.revision} | describe_status(run, 0)
 
     def _save(self, argument: SaveRun) -> Result:
         run = self._open(argument)
@@ -231,49 +223,3 @@ def _described(name: str, variable: Variable) -> str:
     kind = str(variable_type(variable)) if variable.schema_ is not None else ""
     about = "; ".join(filter(None, [kind, one_line(variable.description or variable.title)]))
     return f"{name} ({about})" if about else name
-
-
-def _outputs(run: Run) -> Result:
-    """Each keeps its type, unless it is too long."""
-    outputs = final_outputs(run)
-    room = _OUTPUT_ROOM // max(1, len(outputs))
-    cut = {name: text[:room] + "…" for name, value in outputs.items() if len(text := as_text(value)) > room}
-    return {"outputs": outputs | cut} | ({"cutOutputs": [*cut]} if cut else {})
-
-
-def _status(run: Run, offset: int) -> Result:
-    record = run.record
-    nodes = [
-        {"id": name, "status": run.node_status(name), "activations": node.activations}
-        | {
-            key: one_line(text, 160)
-            for key, text in (("branch", node.branch), ("output", node.output), ("error", node.error))
-            if text
-        }
-        for name, node in record.nodes.items()
-    ]
-    return {
-        "runId": run.id,
-        "workflowId": run.header.workflow_id,
-        "status": run.status,
-        "error": run.error and one_line(run.error, 2000),
-        "exitCode": own_exit_code(run),
-        **_outputs(run),
-        "dir": str(run.folder.artifacts),
-        "handledFailures": [{"nodeId": one.node, "error": one_line(one.error, 300)} for one in record.handled[-20:]],
-        "notices": [one_line(text, 1000) for text in other_notices(record)[-10:]],
-        "rehearsal": run.header.rehearsal,
-        "revision": record.revision,
-        "revisions": describe_revisions(record)[-10:],
-        "lastFinished": record.last_finished,
-        "sessions": [name for name, session in record.sessions.items() if session.used],
-        "waiting": [
-            {
-                "kind": one.kind,
-                "nodeId": one.node,
-                "text": one_line(one.text, 1000),
-                "needsPerson": needs_person(run.header, one),
-            }
-            for one in run.waiting
-        ],
-    } | rows("nodes", nodes, offset, 60)

@@ -3,16 +3,21 @@
 import inspect
 import json
 from collections.abc import Callable
+from functools import partial
+from threading import Event
 from typing import Any
 
-from anyio.to_thread import run_sync
 from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from specflow_ls import __version__
+from specflow_ls.conversations.asking import Ask
 from specflow_ls.engine.events import Permissions
+from specflow_ls.mcp.attempts import Attempts
 from specflow_ls.mcp.authoring import Authoring, guide
+from specflow_ls.mcp.consenting import Consenting
+from specflow_ls.mcp.going_back import GoingBack
 from specflow_ls.mcp.running import Running
 from specflow_ls.mcp.tools import Tool
 from specflow_ls.refusal import Refusal
@@ -29,23 +34,34 @@ _GUIDE = types.Resource(
 _INSTRUCTIONS = f"Specflow runs YAML workflows on coding agents. Read {_GUIDE.uri} before you write one."
 
 
-async def serve(workspace: Workspace, permissions: Permissions, note: Callable[[str], None]) -> None:
-    running = Running(workspace, permissions, note)
-    tools = {f"specflow_{tool.name}": tool for tool in (*Authoring(workspace).tools, *running.tools)}
+async def serve(workspace: Workspace, permissions: Permissions, note: Callable[[str], None], ask: Ask | None) -> None:
+    """`ask` reaches the person without the client."""
+    closing, consenting = Event(), Consenting(ask)
+    offered = (
+        *Authoring(workspace).tools,
+        *Running(workspace, permissions, note, closing).tools,
+        *Attempts(workspace, permissions, note, closing).tools,
+        *GoingBack(workspace, permissions, note).tools,
+    )
+    tools = {f"specflow_{tool.name}": tool for tool in offered}
 
     async def list_tools(*_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(name, tool) for name, tool in tools.items()])
 
-    async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: Any, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         if (tool := tools.get(params.name)) is None:
             raise MCPError(
                 types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}. {suggestion(params.name, tools)}"
             )
         try:
             argument = read_argument(tool.argument, params.arguments, params.name)
-            result = await run_sync(tool.call, argument, abandon_on_cancel=True)
+            result = await consenting.call(partial(tool.call, argument), context, params)
         except (Refusal, OSError, UnicodeError) as refusal:
             return types.CallToolResult(content=[types.TextContent(text=str(refusal))], is_error=True)
+        if isinstance(result, types.InputRequiredResult):
+            return result
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(result, ensure_ascii=False))], structured_content=result
         )
@@ -73,7 +89,7 @@ async def serve(workspace: Workspace, permissions: Permissions, note: Callable[[
         async with stdio_server() as (received, sent):
             await server.run(received, sent, server.create_initialization_options())
     finally:
-        running.closing = True
+        closing.set()
 
 
 def _described(name: str, tool: Tool) -> types.Tool:

@@ -10,7 +10,18 @@ from specflow_ls.service.arguments import Argument
 
 PAGE = 20_000
 LONGEST_WAIT, USUAL_WAIT = 50, 25  # many clients give up on a call after a minute
+POLL_SECONDS = 0.05
 Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a tool gives in place of a result, if the person has to agree first."""
+
+    question: str
+    command: str  # with which the person can do it
+    key: str  # which differs if anything does that they would agree to
+    carry_out: Callable[[], Result]
 
 
 @dataclass(frozen=True)
@@ -19,8 +30,12 @@ class Tool:
 
     name: str
     argument: type[Argument]
-    call: Callable[[Any], Result]
+    call: Callable[[Any], Result | Proposal]
     only_reads: bool = False
+
+
+class OfRun(Argument):
+    run_id: str = Field(description='A run\'s id, or "last".')
 
 
 class Paged(Argument):

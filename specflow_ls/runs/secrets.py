@@ -10,12 +10,14 @@ from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.masked_text import MaskedText
 from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.runs.store.snapshot import present_text
+from specflow_ls.runs.store.snapshot import present_text, read_state
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.secrets import Secret, inherited_secrets, secrets_in, shown_values, workflow_secrets
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
+
+_SHORTEST_LINE = 16  # a shorter one, such as a brace, tells nothing
 
 
 def of_processes(state: State, agents: KnownAgents) -> Iterator[Secret]:
@@ -27,6 +29,14 @@ def of_processes(state: State, agents: KnownAgents) -> Iterator[Secret]:
 
 def secrets_of_run(workspace: Workspace, state: State) -> Secrets:
     (secrets := Secrets()).add(of_processes(state, read_agents(workspace)))
+    return secrets
+
+
+def secrets_in_lines(folder: RunFolder) -> Secrets:
+    """For a patch, which puts a sign before each line of a secret, and may hold only some of them."""
+    whole = [*of_processes(read_state(folder), read_agents(folder.workspace))]
+    lines = (one._replace(value=line.strip()) for one in whole for line in one.value.splitlines())
+    (secrets := Secrets()).add([*whole, *(one for one in lines if len(one.value) >= _SHORTEST_LINE)])
     return secrets
 
 

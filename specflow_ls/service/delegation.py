@@ -1,15 +1,34 @@
 """What an agent may do to a run, over MCP. It never answers in a person's place, nor gets round a question."""
 
+from typing import NamedTuple
+
+from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
-from specflow_ls.engine.revisions.consent import judged_steps
+from specflow_ls.engine.revisions.consent import judged_steps, needing_consent
+from specflow_ls.engine.skills import keep_skills
+from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.notifying import needs_person
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.restore_report import RestoreReport
+from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.store.journal import JournalReader
-from specflow_ls.runs.store.snapshot import read_state
+from specflow_ls.runs.store.snapshot import first_text, read_state
+from specflow_ls.service.adopting import Adoption
+from specflow_ls.service.continuing import ContinuePreview
+from specflow_ls.service.options import ContinueOptions
 from specflow_ls.text import quoted
+
+_STRICTEST_FIRST: tuple[ev.Permissions, ...] = ("deny", "ask", "allow")
+
+
+class Asking(NamedTuple):
+    """What the person has to agree to."""
+
+    report: RestoreReport | None
+    edits: list[str]
 
 
 def check_may_play(run: Run) -> None:
@@ -24,9 +43,9 @@ def check_may_edit(run: Run) -> None:
         raise Refusal(f"The person has to answer first. Tell them that run {run.id} waits: {held.text}", "needs-person")
 
 
-def check_may_continue(run: Run, again_from: str | None) -> None:
+def check_may_continue(run: Run, options: ContinueOptions) -> None:
     """A continued run asks most open questions again. To pass one of the rest is the person's to do."""
-    if not run.finished or run.damage:
+    if not (run.finished or options.stop) or run.damage:
         return
     record = Record(run.first_header)
     for event in JournalReader(run.folder.journal).read():
@@ -34,7 +53,7 @@ def check_may_continue(run: Run, again_from: str | None) -> None:
             apply_event(record, event)
     for question in record.questions.values():
         if question.kind == "checkpoint":
-            is_asked_again = ev.SUPERVISOR in record.sessions and again_from is None
+            is_asked_again = ev.SUPERVISOR in record.sessions and not options.goes_back
             is_lost = needs_person(run.header, question) and not is_asked_again
         else:
             is_lost = _is_supervisors_edit(question)
@@ -52,6 +71,37 @@ def check_may_prompt(run: Run, session: str) -> None:
             "Only the person can do that.",
             "needs-person",
         )
+
+
+def replaces_files(report: RestoreReport | None) -> bool:
+    return bool(report and (report["files"] or report["conflicts"]))
+
+
+def consent_to_go_back(
+    run: Run, options: ContinueOptions, preview: ContinuePreview, present: Analysis | None
+) -> Asking | None:
+    """An adoption needs it even with no file, since it puts a result of the agent's choice in the place of another."""
+    edited = present or (Adoption(run, options.attempt).workflow() if options.attempt else None)
+    edits = edits_needing_consent(run, edited) if edited and preview["takesEdits"] else []
+    if options.attempt or (options.restore and replaces_files(preview["restore"])):
+        return Asking(preview["restore"], edits)
+    return Asking(None, edits) if edits else None
+
+
+def edits_needing_consent(run: Run, edited: Analysis) -> list[str]:
+    """As for an edit of the run, since nobody can tell who wrote the file. Each entry completes "It …"."""
+    state, first = read_state(run.folder), first_text(run.folder)
+    graph = runnable(as_revision_of(first, edited))
+    at_start = State(state.graph, run.header, str(run.folder.artifacts))  # going back puts every check ahead again
+    then, now = run.header.skills or {}, keep_skills(graph, edited.skills) or {}
+    skills = [name for name, skill in then.items() if name in now and skill.body != now[name].body]
+    found = [*needing_consent(state, graph), *needing_consent(at_start, graph)]
+    return [*dict.fromkeys(found), *(f"alters the skill {quoted(name)}" for name in skills)]
+
+
+def permissions_with_edits(run: Run, own: ev.Permissions) -> ev.Permissions:
+    """What a person has allowed their own prompts does not pass to an agent's, and what they have denied stays so."""
+    return min(run.header.permissions, own, key=_STRICTEST_FIRST.index)
 
 
 def _is_supervisors_edit(question: ev.Asked) -> bool:

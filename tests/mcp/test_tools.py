@@ -58,7 +58,9 @@ async def test_every_tool_from_the_guide_to_a_saved_run(project):
         assert [one["id"] for one in listed["workflows"]] == ["example", "hut", "shed", "swept"]
         assert "test-first" in listed["skills"] and "hidden" not in listed["skills"]
         assert [one["runId"] for one in (await call("list_runs"))["runs"]] == [run["runId"]]
-        assert call.used == {tool.name for tool in (await call.client.list_tools()).tools} and len(call.used) == 15
+        unused = {tool.name for tool in (await call.client.list_tools()).tools} - call.used
+        going_back = ("get_diff", "try_node", "list_attempts", "undo_run", "rewind_run")
+        assert unused == {f"specflow_{name}" for name in going_back} and len(call.used) == 15
 
 
 async def test_the_guides_typed_workflow_with_its_prompt_file_runs_to_an_exit_code(project):

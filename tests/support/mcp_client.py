@@ -26,7 +26,9 @@ class Tools:
 
 
 @asynccontextmanager
-async def connected(project):
-    command, *args = forked(SPECFLOW, "mcp")
-    async with Client(StdioServerParameters(command=command, args=args, cwd=project.root, env=project.env)) as client:
+async def connected(project, *flags, **options):
+    command, *args = forked(SPECFLOW, "mcp", *flags)
+    async with Client(
+        StdioServerParameters(command=command, args=args, cwd=project.root, env=project.env), **options
+    ) as client:
         yield Tools(client)
