@@ -7,6 +7,7 @@ change, and counts once the writer has marked that as done.
 import json
 import time
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock
@@ -74,3 +75,9 @@ class UndoLog:
 
     def _counts(self, entry: UndoEntry) -> bool:
         return not entry.change or self._store.note("changes", entry.change).exists()
+
+
+def undo_stamp(store: Path) -> tuple[int, int] | None:
+    """Changes when an entry is added or comes to count. None if there is no entry."""
+    entries, changes = (len([*(store / name).glob("*")]) for name in ("undos", "changes"))
+    return (entries, changes) if entries else None

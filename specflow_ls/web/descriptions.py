@@ -165,6 +165,7 @@ def describe_run(run: Run) -> m.RunState:
         "agents": {name: session.agent for name, session in record.sessions.items() if name != SUPERVISOR},
         "notices": other_notices(record)[-_MOST_NOTICES:],
         "rehearsal": header.rehearsal,
+        "continuedFrom": header.continued_from,
         "origin": _origin(header),
         "changing": len({(work.node, work.activation) for work in main_work(record) if work.activation}),
         "used": f"{counted(record.usage.turns, 'turn')}, {record.usage}" if used else "",

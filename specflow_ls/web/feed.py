@@ -20,6 +20,7 @@ from specflow_ls.web.descriptions import describe_picture, describe_problems, de
 from specflow_ls.web.messages import Cursor, GraphFeed
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
+from specflow_ls.web.undone_runs import UndoneRuns
 from specflow_ls.workspace.layout import stamp
 
 _LIVE_SECONDS, _IDLE_SECONDS, _LIST_SECONDS = 0.05, 0.1, 0.5
@@ -37,6 +38,7 @@ class Feed:
         self._wanted = None if self._is_live else view.run
         self._drawn: Analysis | None = None  # of the run's revisions
         self._list_at = 0.0
+        self._undone_runs = UndoneRuns()
         self._sent: dict[str, object] = {}
         self._compared: tuple[Source | None, int, bool] = None, 0, False
 
@@ -73,7 +75,8 @@ class Feed:
         self._list_at = anyio.current_time() + _LIST_SECONDS
         if self._view.run == "latest":
             self._wanted = next((row["id"] for row in lists["runs"] if row["path"] == str(self._path)), None)
-        return {"lists": lists}
+        workspaces = self._host.workspaces if self._host.trusted else ()  # it runs git
+        return {"lists": lists, "undoneRuns": await run_sync(self._undone_runs.among, workspaces, lists["runs"])}
 
     async def _run(self) -> GraphFeed:
         if self._wanted is None:

@@ -7,14 +7,16 @@ import anyio
 from anyio.to_thread import run_sync
 
 from specflow_ls.checks.analysis import Analysis
+from specflow_ls.engine.events import Revised
 from specflow_ls.engine.record import Usage
+from specflow_ls.engine.rewinding import find_moment
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import AttemptSummary, comparison
-from specflow_ls.runs.observe import Run
+from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.restore_report import RestoreReport
 from specflow_ls.runs.secrets import secrets_of_workflow
 from specflow_ls.runs.store.origin import claim
-from specflow_ls.runs.store.snapshot import read_state
+from specflow_ls.runs.store.snapshot import read_snapshot, read_state
 from specflow_ls.service import undoing
 from specflow_ls.service.arguments import OfActivation
 from specflow_ls.service.continuing import continue_run, preview_continue
@@ -23,13 +25,15 @@ from specflow_ls.service.options import Continue
 from specflow_ls.service.trying import try_node
 from specflow_ls.web import arguments as a
 from specflow_ls.web.messages import Column, PagePreview
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import main_text
+from specflow_ls.workflow.reading import graph_in
 
 
 class GoingBack:
-    def __init__(self, host: DocumentHost, open_run: Callable[[str], Awaitable[Run]]) -> None:
+    def __init__(self, host: DocumentHost, find: Callable[[str], Awaitable[Run]]) -> None:
         self._host = host
-        self._open = open_run
+        self._open = find
         self._trying = anyio.Lock()
 
     async def try_node(self, how: a.Try) -> list[str]:
@@ -42,7 +46,8 @@ class GoingBack:
         return [folder.id for folder in folders]
 
     async def compare(self, of: OfActivation) -> list[Column]:
-        return [*map(_column, await run_sync(comparison, await self._open(of.run_id), of.node, of.activation))]
+        run = await self._open(of.run_id)
+        return await run_sync(lambda: [_column(run, one) for one in comparison(run, of.node, of.activation)])
 
     async def preview_continue(self, how: Continue) -> PagePreview:
         run = await self._open(how.run_id)
@@ -50,8 +55,7 @@ class GoingBack:
         preview = await run_sync(preview_continue, run, how, present)
         graph = present.graph if present and preview["takesEdits"] else None
         graph = graph or (await run_sync(read_state, run.folder)).graph
-        text = main_text(graph.nodes.get(preview["nodeId"] or ""))
-        return {**preview, "text": secrets_of_workflow(graph.workflow).mask(text)}
+        return {**preview, "text": _text_of(graph, preview["nodeId"] or "")}
 
     async def continue_run(self, how: Continue) -> dict[Literal["runId"], str]:
         run = await self._open(how.run_id)
@@ -71,6 +75,24 @@ class GoingBack:
         return await run_sync(lambda: source.analysis)
 
 
-def _column(summary: AttemptSummary) -> Column:
-    used = summary["usage"]
-    return {**summary, "used": str(Usage(used["turns"], used["seconds"], used["tokens"], used["costUsd"]))}
+def _column(run: Run, summary: AttemptSummary) -> Column:
+    own, used = open_run(run.folder.attempt(summary["attempt"])) if summary["attempt"] else run, summary["usage"]
+    return {
+        **summary,
+        "text": _text_then(own, summary["nodeId"], summary["activation"]),
+        "used": str(Usage(used["turns"], used["seconds"], used["tokens"], used["costUsd"])),
+    }
+
+
+def _text_then(run: Run, node: str, activation: int) -> str:
+    events = run.events()
+    earlier = events[: find_moment(run.header, events, node, activation).place]
+    edit = next((one for one in reversed(earlier) if isinstance(one, Revised)), None)
+    header = run.first_header
+    return _text_of(
+        graph_in(edit.text, edit.files, header.reading) if edit else read_snapshot(run.folder, header), node
+    )
+
+
+def _text_of(graph: Graph | None, node: str) -> str:
+    return secrets_of_workflow(graph.workflow).mask(main_text(graph.nodes.get(node))) if graph else ""

@@ -100,6 +100,7 @@ class RunState(TypedDict):
     notices: list[str]
     rehearsal: bool
     origin: str | None
+    continuedFrom: str | None
     changing: int  # how many activations have changed the main tree
     used: str
     controls: list[Control]
@@ -167,6 +168,9 @@ class AttemptRow(OneActivation):
 
 
 class Column(AttemptSummary):
+    """`text` is the prompt or the criteria that it had, as written."""
+
+    text: str
     used: str
 
 
@@ -237,6 +241,7 @@ class GraphFeed(TypedDict, total=False):
     cursor: Cursor | None
     run: RunState | None
     edited: bool
+    undoneRuns: list[str]
     attempts: list[AttemptRow]
     undone: list[OneActivation]
     logged: object

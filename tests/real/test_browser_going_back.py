@@ -1,5 +1,7 @@
 """Try, Adopt, Run again and Undo on the graph page, in Chromium."""
 
+import os
+
 from playwright.sync_api import expect
 
 from tests.real.browser import needs_chromium, screenshot
@@ -14,7 +16,7 @@ pytestmark = needs_chromium
 
 def shoot(page, name):
     """Also as narrow as an editor's panel."""
-    for width in (700, 1280):
+    for width in (700, 1280) if os.environ.get("SPECFLOW_TEST_SCREENSHOTS") else ():
         page.root.set_viewport_size({"width": width, "height": 860})
         screenshot(page.root, f"back-{name}-{width}")
 
@@ -45,6 +47,7 @@ def test_a_prompt_is_tried_compared_and_adopted(project):
         expect(first.locator(".output")).to_contain_text(f"Built it better. {MARKUP}")
         expect(first.locator(".patch .added")).to_have_text(["+better", "+better"])
         expect(original.locator(".patch .added")).to_have_text(["+messy", "+mess"])
+        expect(page.root.locator(".column .written")).to_have_text(["Build.", "Better."])
         assert (len(run.attempts()), state_of(project.root)) == (1, before)
         shoot(page, "compared")
 
@@ -121,6 +124,7 @@ def test_a_run_goes_back_to_the_activation_on_screen_and_is_undone(project):
         page.submit("Undo")
         expect(page.header).to_contain_text("↶ undone")
         expect(page.node("build")).to_contain_text("undone")
+        expect(page.lists.get_by_text("success, undone")).to_have_count(2)
         assert project.read("old.txt") == LINES and project.read("log.txt") == ""
         page.node("build").click()
         shoot(page, "undone")

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.support.editor import start_editor
 from tests.support.flows import one_step, review_loop, rule, sh, verdict
 from tests.support.going_back import LINES, run_shell, set_up_three_steps, state_of, three_steps
 from tests.support.site import start_site
@@ -52,7 +53,24 @@ def test_a_preview_has_the_activation_and_the_prompt_and_an_undo_marks_only_its_
         site.ask("undo", runId=run, direction="undo", to="build", activation=2)
         state = state_when(site, run, bool)
         assert (state["undone"], state["run"]["changing"]) == ([{"node": "build", "activation": 2}], 2)
-        assert project.read("log.txt") == "more\n"
+        assert project.read("log.txt") == "more\n" and state["undoneRuns"] == [run]
+        site.ask("undo", runId=run, direction="redo")
+        assert state_when(site, run, bool)["undoneRuns"] == []
+
+
+async def test_in_an_editor_an_attempt_has_the_text_that_is_not_saved(project):
+    set_up_three_steps(project)
+    project.specflow("run", "flow")
+    path, run = project.workflow(three_steps()), project.folder().id
+    async with start_editor(project) as editor:
+        editor.open(path, three_steps("Better."))
+        [attempt] = await editor.page("try", runId=run, node="build", seen=0)
+        project.wait_for("success", attempt)
+        columns = await editor.page("compare", runId=run, node="build")
+    assert [(one["text"], one["output"]) for one in columns] == [
+        ("Build.", "Built a mess."),
+        ("Better.", "Built it better."),
+    ]
 
 
 def test_a_conflict_is_named_changes_nothing_and_gives_way_to_force(project):

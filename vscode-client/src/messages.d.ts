@@ -14,6 +14,7 @@ export interface CheckoutSummary {
   base: string;
 }
 
+/** `text` is the prompt or the criteria that it had, as written. */
 export interface Column {
   attempt: number;
   runId: string;
@@ -28,6 +29,7 @@ export interface Column {
   changes: ChangedFile[];
   usage: Used;
   waiting: NodeQuestion[];
+  text: string;
   used: string;
 }
 

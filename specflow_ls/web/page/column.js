@@ -6,12 +6,13 @@ import { diffView } from "./changes.js";
 import { badge, button, el, show } from "./dom.js";
 import { host } from "./hosts.js";
 import { adopt } from "./rewinding.js";
-import { activationsOf, canGoBack, canSteer, state } from "./state.js";
+import { activationsOf, canGoBack, canSteer, nodeNamed, state } from "./state.js";
 import { Transcript } from "./transcript.js";
 
 export class Column {
   #head = el("div", "head");
-  #questions = el("div", "asks");
+  #written = el("div", "");
+  #questions = el("div", "");
   #result = el("div", "result");
   #changes = el("div", "");
   #transcript = new Transcript();
@@ -23,15 +24,15 @@ export class Column {
   #turns = el(
     "details",
     { ontoggle: () => this.#pull() },
-    el("summary", "", "Prompt and work"),
+    el("summary", "", "All that was sent and done"),
     el("div", { className: "scroll", tabIndex: 0 }, this.#transcript.element),
   );
   element = el(
     "article",
     "column",
     this.#head,
-    el("div", "", this.#questions, this.#turns),
-    this.#result,
+    this.#written,
+    el("div", "", this.#questions, this.#result, this.#turns),
     this.#changes,
   );
 
@@ -41,6 +42,10 @@ export class Column {
     const isAtWork = !!row && !row.finished;
     this.#showHead(summary, row);
     this.#showQuestions(row);
+    show(this.#written, summary.text, () => [
+      el("b", "", nodeNamed(node)?.kind === "gate" ? "Criteria" : "Prompt"),
+      el("pre", { className: "written", tabIndex: 0 }, summary.text),
+    ]);
     const blocked = row?.blocked;
     show(this.#result, [branch, output, error, blocked, isAtWork], () => [
       error && el("p", "notice bad", error),
@@ -52,7 +57,7 @@ export class Column {
     ]);
     const isOver = !["running", "paused"].includes(status) || !row;
     show(this.#changes, [isOver, summary.changes, state.host.trusted], () => [
-      isOver && !summary.changes.length && !branch && el("p", "", el("b", "", "No file changed")),
+      isOver && !summary.changes.length && !branch && el("div", "changes", el("p", "", el("b", "", "No file changed"))),
       isOver && summary.changes.length > 0 && state.host.trusted && diffView({ runId, node, activation }),
     ]);
     // It shows the work while that goes on, and then makes room for the result.

@@ -24,9 +24,11 @@ function close() {
 }
 
 section.append(el("div", "top", heading, actions), grid);
-section.onkeydown = ({ key, target }) => {
-  if (key === "Escape" && !(target instanceof HTMLInputElement)) close();
-};
+// On the document, since the focus is lost with an answered question's button.
+document.addEventListener("keydown", ({ key, target }) => {
+  const isBusy = target instanceof HTMLInputElement || document.querySelector("dialog");
+  if (key === "Escape" && state.compared && !isBusy) close();
+});
 
 /** One request at a time, until the last answer is to the last wish. */
 async function read() {

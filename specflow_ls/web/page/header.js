@@ -37,6 +37,7 @@ function drawHeader() {
   const key = [
     hasChanges,
     undone,
+    !state.compared,
     name,
     tally,
     canStart,
@@ -81,7 +82,11 @@ function drawHeader() {
         button("Other agents…", continueWithOthers, { title: "Continue with other agents or models", disabled }),
       canStart &&
         button("Rehearse", () => start(true), { ...startable, title: "Run with scripted replies and no model" }),
-      canStart && button("Run", () => start(false), { ...startable, className: !run || run.finished ? "primary" : "" }),
+      canStart &&
+        button("Run", () => start(false), {
+          ...startable,
+          className: (!run || run.finished) && !state.compared ? "primary" : "",
+        }),
     ),
   ]);
 }
@@ -133,7 +138,13 @@ function drawNotices() {
     ),
     undone.length > 0 &&
       el("p", "notice", `The changes of ${undone.join(", ")} were taken back, and are not in the files.`),
-    run?.origin && el("p", "notice plain", run.origin),
+    run?.origin &&
+      el(
+        "p",
+        "notice plain",
+        `${run.origin} `,
+        button("Show that run", () => open({ ...view, run: `${run.continuedFrom}` }), { className: "link" }),
+      ),
     run?.error && el("p", "notice bad", run.error),
     !!run?.handled.length &&
       el(
@@ -186,7 +197,7 @@ function drawNotices() {
 }
 
 watch(
-  ["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "undone", "attempts"],
+  ["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "undone", "attempts", "compared"],
   drawHeader,
 );
 watch(

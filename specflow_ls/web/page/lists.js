@@ -41,7 +41,7 @@ function draw() {
           run.id,
           run.id === view.run,
           el("span", "", run.workflowId),
-          badge(run.status),
+          state.undoneRuns.includes(run.id) ? badge("undone", `${run.status}, undone`) : badge(run.status),
           el("small", "", `${runName(run)} · ${moment(run.createdAt)}${withHandled(run.handled)}`),
         ),
       );
@@ -49,7 +49,7 @@ function draw() {
     listedRuns += 100;
     draw();
   };
-  show(nav, [lists, view, listedRuns], () => [
+  show(nav, [lists, view, listedRuns, state.undoneRuns], () => [
     el("h2", "", "Workflows"),
     el("ul", { ariaLabel: "Workflows" }, ...workflows()),
     el("p", "", el("a", { href: `/design${location.search}`, className: "away" }, "Designer →")),
@@ -62,5 +62,5 @@ function draw() {
 
 if (!host.inPanel) {
   nav.hidden = false;
-  watch(["lists", "view"], draw);
+  watch(["lists", "view", "undoneRuns"], draw);
 }

@@ -11,7 +11,7 @@ const named = ({ path, tree }) => (tree ? `${path} (in the worktree of ${tree})`
 /** @param {RestoreReport | null} report */
 export const touchesFiles = (report) => !!report && report.files.length + report.conflicts.length > 0;
 
-/** @param {RestoreReport} report @param {string} opening goes before the number of files */
+/** @param {RestoreReport} report @param {string} opening names the action */
 export function reportView({ files, conflicts, notes }, opening) {
   const rows = files
     .slice(0, MOST_FILES)
@@ -25,7 +25,7 @@ export function reportView({ files, conflicts, notes }, opening) {
         el("b", "", "Nothing can change while these are in conflict:"),
         el("ul", { ariaLabel: "Conflicts" }, ...conflicts.map((one) => el("li", "", `${named(one)}: ${one.why}`))),
       ),
-    files.length > 0 && el("p", "", el("b", "", `${opening} ${counted(files.length, "file")}:`)),
+    files.length > 0 && el("p", "", el("b", "", `${opening} would change ${counted(files.length, "file")}:`)),
     files.length > 0 && el("ul", { className: "files", ariaLabel: "Files" }, ...rows, more),
     ...notes.map((note) => el("p", "quiet", note)),
   ];

@@ -25,7 +25,7 @@ const conversations = ({ newConversations: names }) =>
 
 /** @param {PagePreview} preview @param {boolean} readsFile */
 function beginning({ nodeId, activation, activations, takesEdits, text }, readsFile) {
-  const which = (activations ?? 0) > 1 ? `activation ${activation} of ${activations} of ${nodeId}` : nodeId;
+  const which = (activations ?? 0) > 1 ? `${nodeId} (activation ${activation} of ${activations})` : nodeId;
   const where = nodeId
     ? `A new run keeps all that came before ${which}, and does the rest again.`
     : "Nothing that has run was edited, so a new run goes on from where this one ended.";
@@ -81,7 +81,7 @@ async function askToRunAgain(title, place) {
         !touchesFiles(now.restore) && !state.run?.rehearsal && el("p", "quiet", files),
       ]);
       show(question.report, now, () => [
-        ...(now.restore ? reportView(now.restore, "Restoring changes") : []),
+        ...(now.restore ? reportView(now.restore, "Restoring") : []),
         conversations(now),
       ]);
     },
@@ -117,14 +117,14 @@ export async function adopt(of, attempt) {
       show(report, now, () => [
         stopNotice(now),
         !touchesFiles(now.restore) && el("p", "", el("b", "", "No file changes.")),
-        ...(now.restore ? reportView(now.restore, "Adopting changes") : []),
+        ...(now.restore ? reportView(now.restore, "Adopting") : []),
       ]);
     },
   );
   force.input.onchange = preview.refresh;
   const first = await preview.refresh();
   if (first instanceof Error) throw first;
-  const about = `A new run takes this attempt as the result of ${activationName(of)}, and runs what follows again. It has the workflow that the attempt was made with.`;
+  const about = `A new run takes this attempt as the result of ${activationName(of)}, and runs what follows again. It has the workflow that the attempt was made with, and the workflow's file stays as it is.`;
   dialog(
     `Adopt attempt ${attempt}`,
     [el("p", "", about), report, force.element],

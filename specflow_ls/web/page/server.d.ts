@@ -23,6 +23,7 @@ export interface ChangedFile {
   oldPath: string | null;
 }
 
+/** `text` is the prompt or the criteria that it had, as written. */
 export interface Column {
   attempt: number;
   runId: string;
@@ -37,6 +38,7 @@ export interface Column {
   changes: ChangedFile[];
   usage: Used;
   waiting: NodeQuestion[];
+  text: string;
   used: string;
 }
 
@@ -139,6 +141,7 @@ export interface GraphFeed {
   cursor?: Cursor | null;
   run?: RunState | null;
   edited?: boolean;
+  undoneRuns?: string[];
   attempts?: AttemptRow[];
   undone?: OneActivation[];
   logged?: unknown;
@@ -377,6 +380,7 @@ export interface RunState {
   notices: string[];
   rehearsal: boolean;
   origin: string | null;
+  continuedFrom: string | null;
   changing: number;
   used: string;
   controls: ("play" | "pause" | "interrupt" | "stop" | "continue")[];

@@ -23,6 +23,7 @@ export const { state, watch, update } = store(
     connected: true,
     host: { trusted: true, hasEditor: false },
     lists: null,
+    undoneRuns: [],
     picture: null,
     broken: null,
     problems: [],

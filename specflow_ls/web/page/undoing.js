@@ -30,7 +30,7 @@ export async function undo(direction, from) {
       if (now instanceof Error) return show(report, now.message, () => [el("p", "notice bad", now.message)]);
       force.follow(now);
       const nothing = !touchesFiles(now) && el("p", "", el("b", "", "No file would change."));
-      show(report, now, () => [nothing, ...reportView(now, `${verb} changes`)]);
+      show(report, now, () => [nothing, ...reportView(now, verb)]);
     },
   );
   force.input.onchange = preview.refresh;

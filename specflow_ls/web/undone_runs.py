@@ -1,0 +1,46 @@
+"""Which of the listed runs have work that is undone. A run is read again only when its undo log has changed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.observe import open_run
+from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.store.journal import JournalReader
+from specflow_ls.runs.trees import repository_of, store_name
+from specflow_ls.runs.undo_log import undo_stamp
+from specflow_ls.runs.undone import undone_nodes
+from specflow_ls.web.messages import RunRow
+from specflow_ls.workspace.git.repository import Repository
+from specflow_ls.workspace.git.store import store_path
+from specflow_ls.workspace.layout import Workspace
+
+_NEWEST = 30  # as many as the page lists at first
+
+
+class UndoneRuns:
+    def __init__(self) -> None:
+        self._homes: dict[Workspace, Repository] = {}
+        self._stores: dict[RunFolder, Path | None] = {}
+        self._known: dict[RunFolder, tuple[object, bool]] = {}
+
+    def among(self, workspaces: Iterable[Workspace], rows: list[RunRow]) -> list[str]:
+        folders = (RunFolder(workspace, row["id"]) for workspace in workspaces for row in rows[:_NEWEST])
+        return [folder.id for folder in folders if folder.journal.exists() and self._is_undone(folder)]
+
+    def _is_undone(self, folder: RunFolder) -> bool:
+        with suppress(Refusal, OSError):
+            if (store := self._store_of(folder)) and (now := undo_stamp(store)):
+                if folder not in self._known or self._known[folder][0] != now:
+                    self._known[folder] = now, bool(undone_nodes(open_run(folder)))
+                return self._known[folder][1]
+        return False
+
+    def _store_of(self, folder: RunFolder) -> Path | None:
+        if folder not in self._stores:
+            self._stores[folder], workspace = None, folder.workspace  # if git fails, it is not asked again
+            if (header := JournalReader(folder.journal).header).git:
+                home = self._homes[workspace] = self._homes.get(workspace) or repository_of(workspace)
+                self._stores[folder] = store_path(home, store_name(folder, header))
+        return self._stores[folder]
