@@ -52,6 +52,18 @@ def patch_of(
 
     Its paths are from the top of the repository, as `git apply` takes them. `only` is a path of the run's changes.
     """
+    old, new, notes = _sides(run, node, activation, only)
+    return Patch(trees_of(run).store.git("diff-tree", "-r", "-M", *_OPTIONS[form], old, new).stdout, notes)
+
+
+def all_changes(run: Run) -> list[ev.FileChange]:
+    """The files of the whole run's patch."""
+    old, new, _ = _sides(run, None, None, None)
+    return trees_of(run).changes(ev.Snapshot(tree=old, head=""), ev.Snapshot(tree=new, head=""))
+
+
+def _sides(run: Run, node: Address | None, activation: int | None, only: str | None) -> tuple[str, str, list[str]]:
+    """Two trees in the store, and what they lack."""
     run.check_has_snapshots()
     if (attempt := run.header.attempt) and node is None:
         node = attempt.node
@@ -77,7 +89,7 @@ def patch_of(
     for path, cause in sorted(left_out.items()):
         lacking[cause].append(trees.home.relative(path))
     notes = [f"{cause}, so the patch lacks their changes: {listed(paths)}." for cause, paths in lacking.items()]
-    return Patch(trees.store.git("diff-tree", "-r", "-M", *_OPTIONS[form], old, new).stdout, notes)
+    return old, new, notes
 
 
 def text_of(repository: Repository, blob: str | None) -> str:

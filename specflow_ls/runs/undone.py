@@ -1,5 +1,7 @@
 """Whether a run's work is still in the files."""
 
+from pathlib import Path
+
 from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.engine.evidence import HEAD, WorkInterval
 from specflow_ls.engine.record import Record
@@ -31,6 +33,15 @@ def has_undo_log(trees: RunTrees) -> bool:
         )
     except GitError:
         return False
+
+
+def undo_folders(run: Run) -> list[Path]:
+    """For an observer: one of them changes with each undo or redo. They need not exist."""
+    try:
+        store = store_path(trees_of(run).home, store_name(run.folder, run.header))
+    except GitError:
+        return []
+    return [store / "undos", store / "changes"]
 
 
 def undone_nodes(run: Run) -> list[Address]:
