@@ -32,8 +32,23 @@ local function ask(_, request)
   return values
 end
 
+-- Before an undo, the server asks which buffers have unsaved edits, and offers to save them.
+local function unsaved()
+  return vim.iter(vim.fn.getbufinfo({ bufmodified = 1 })):map(function(buffer)
+    return vim.uri_from_bufnr(buffer.bufnr)
+  end):totable()
+end
+
+local function save(_, request)
+  for _, uri in ipairs(request.uris) do
+    vim.api.nvim_buf_call(vim.uri_to_bufnr(uri), function() vim.cmd("silent update") end)
+  end
+  return vim.NIL
+end
+
 -- Once a buffer has been edited, Neovim 0.12.2 ignores this request, and a run's lenses would stand still.
 local function refresh_lenses(_, _, context)
+  vim.cmd("silent! checktime") -- a run or an undo may have changed open files
   for buffer in pairs(vim.lsp.get_client_by_id(context.client_id).attached_buffers) do
     if vim.lsp.codelens.is_enabled({ bufnr = buffer }) then
       vim.lsp.codelens.enable(false, { bufnr = buffer })
@@ -70,10 +85,12 @@ vim.lsp.config("specflow", {
       found(vim.fs.root(buffer, { ".aflow", ".git" }) or vim.fs.dirname(name))
     end
   end,
-  capabilities = { experimental = { specflow = { terminal = true, ask = true } } },
+  capabilities = { experimental = { specflow = { terminal = true, ask = true, unsaved = true } } },
   handlers = {
     ["specflow/openTerminal"] = open_terminal,
     ["specflow/ask"] = ask,
+    ["specflow/unsaved"] = unsaved,
+    ["specflow/save"] = save,
     ["workspace/codeLens/refresh"] = refresh_lenses,
   },
   on_attach = on_attach,

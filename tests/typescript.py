@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from specflow_ls.agents.program import Terminal
 from specflow_ls.designer.descriptions import Piece
 from specflow_ls.designer.replies import DesignerFeed
+from specflow_ls.lsp.comparison import Comparison
 from specflow_ls.runs.status import ChangedFile, Status
 from specflow_ls.service.replies import HintedField, NamedVariable, StartVariable
 from specflow_ls.web.messages import GraphFeed, Lists
@@ -101,6 +102,8 @@ def declaration_files():
     modules = {
         "specflow_ls/web/page/server.d.ts": Module(GraphFeed).add_replies(own),
         "specflow_ls/designer/page/server.d.ts": Module(DesignerFeed).add_replies(panel.designer.handlers),
-        "vscode-client/src/messages.d.ts": Module(Status, ChangedFile, Lists, NamedVariable, Terminal).add_replies(own),
+        "vscode-client/src/messages.d.ts": Module(
+            Status, ChangedFile, Lists, NamedVariable, Terminal, Comparison
+        ).add_replies(own),
     }
     return {path: str(module) for path, module in modules.items()}

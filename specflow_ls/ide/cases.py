@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from specflow_ls.ide.cursor import MARKER, Place, locate
 from specflow_ls.ide.error_recovery import mended_tree
-from specflow_ls.ide.lenses import Lens
+from specflow_ls.ide.lens import Lens
 from specflow_ls.ide.suggestion import Completion
 from specflow_ls.syntax.tree import Scalar, Span, keys_at
 from specflow_ls.workflow.cases import case_model_at

@@ -1,98 +1,66 @@
 """Code lenses: starting a run, its controls, each node's last status, and Resume."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from dataclasses import replace
 
 from specflow_ls.engine.addresses import Address, SessionId
-from specflow_ls.engine.events import Asked, Header
-from specflow_ls.engine.record import FINISHED, NodeStatus, Record, RunStatus, Usage
+from specflow_ls.engine.record import FINISHED, Usage
 from specflow_ls.engine.turn_range import turn_range
+from specflow_ls.ide import going_back
+from specflow_ls.ide.going_back import Aftermath
+from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, SHOW_GRAPH, Lens, RunView, answers, is_at_rest, span_of
 from specflow_ls.ide.source import Source
-from specflow_ls.syntax.tree import Node, Scalar, Span, keys_at, text_at
+from specflow_ls.syntax.tree import Node, Span, keys_at, text_at
 from specflow_ls.text import counted, one_line
 from specflow_ls.workflow.nodes import ERROR, bound_variable, branches_of
 
-SHOW_GRAPH, SHOW_CHANGES = "specflow.showGraph", "specflow.showChanges"
 EDIT_RUN = "specflow.editRun"
-_MARKS = {
-    "pending": "○",
-    "running": "●",
-    "paused": "‖",
-    "interrupted": "!",
-    "success": "✓",
-    "error": "✗",
-    "skipped": "○",
-    "cancelled": "■",
-    "stopped": "■",
-}
-
-
-class RunView(Protocol):
-    id: str
-    record: Record
-
-    @property
-    def header(self) -> Header: ...
-    @property
-    def status(self) -> RunStatus: ...
-    @property
-    def error(self) -> str | None: ...
-    @property
-    def abandoned(self) -> bool: ...
-    @property
-    def waiting(self) -> list[Asked]: ...
-    def node_status(self, node: Address) -> NodeStatus: ...
-
-
-@dataclass(frozen=True)
-class Lens:
-    """With no command, a lens only informs."""
-
-    span: Span
-    title: str
-    command: str = ""
-    argument: dict[str, Any] = field(default_factory=dict)
 
 
 def lenses(
-    root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping[str, str], *, edited: bool
+    root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping[str, str], after: Aftermath
 ) -> list[Lens]:
     """`runs` has the workflow's last run first, then any earlier ones that are unfinished.
 
     `agents` has the name of each agent's own program, where that is known to resume sessions.
-    `edited`: the text is no longer that of the last run.
+    `after` is about the last run.
     """
-    top = next(map(_span, keys_at(root).values()), Span(0, 0))
+    top = next(map(span_of, keys_at(root).values()), Span(0, 0))
     found = [
         Lens(top, "Run", "specflow.run", {"uri": uri}),
         Lens(top, "Rehearse", "specflow.run", {"uri": uri, "rehearse": True}),
         Lens(top, "Graph", SHOW_GRAPH, {"uri": uri}),
     ]
     for run in runs:
-        found += _controls(top, run)
-        if run.status not in FINISHED and (run.abandoned or not run.record.needs_runner):
+        found += _controls(top, run, after if run is runs[0] else Aftermath())
+        if run.status not in FINISHED and is_at_rest(run):
             found.append(Lens(top, "Edit run", EDIT_RUN, {"runId": run.id}))
-    if runs and runs[0].status == "success" and runs[0].record.revisions:
+        found += going_back.of_run(top, run, after) if run is runs[0] else ()
+    if runs and runs[0].status == "success" and runs[0].record.revisions and not after.has_its_text:
         found.append(Lens(top, "Save as workflow", "specflow.saveRun", {"runId": runs[0].id}))
-    if runs and edited and runs[0].record.can_continue:
+    if runs and after.is_edited and runs[0].record.can_continue:
         found.append(Lens(top, "Continue with edits", "specflow.continue", {"runId": runs[0].id, "withEdits": True}))
     elif runs and runs[0].status in ("success", "error") and not runs[0].record.revisions:
         found.append(Lens(top, "Save as test", "specflow.saveTest", {"runId": runs[0].id}))
     if runs:
         for name, key in keys_at(root, "sessions").items():
-            found += _resume(_span(key), runs[0], SessionId(name), agents)
-        for name, key in keys_at(root, "nodes").items():
-            found += _node(_span(key), runs[0], Address(name), text_at(root, "nodes", name, "kind"))
+            found += _resume(span_of(key), runs[0], SessionId(name), agents)
+        working = going_back.working_nodes(run := runs[0])
+        for written, key in keys_at(root, "nodes").items():
+            name = Address(written)
+            if name in run.header.nodes and run.header.nodes[name].kind == text_at(root, "nodes", name, "kind"):
+                found += _node(span_of(key), run, name, is_undone=name in after.undone)
+                found += going_back.of_node(span_of(key), run, name, after, has_worked=name in working)
+                found += going_back.of_prompt(going_back.prompt_span(root, name), run, name, after)
     return found
 
 
 def for_draft(found: list[Lens], uri: str, graph: dict[str, str], *, is_pending: bool) -> list[Lens]:
-    """A run's own text starts no run. While it has an edit that is not applied, that comes before Play."""
-    unwanted = ("specflow.run", EDIT_RUN, *["specflow.play"] * is_pending)
+    """A run's own text starts nothing. While it has an edit that is not applied, that comes before Play."""
+    unwanted = ("specflow.run", "specflow.try", EDIT_RUN, *["specflow.play"] * is_pending)
     kept = [replace(lens, argument=graph) if lens.command == SHOW_GRAPH else lens for lens in found]
     applying = [Lens(found[0].span, "Apply edit", "specflow.applyEdit", {"uri": uri})] * is_pending
-    return [*applying, *(lens for lens in kept if lens.command not in unwanted)]
+    return [*applying, *(lens for lens in kept if lens.command not in unwanted and "confirm" not in lens.argument)]
 
 
 def turn_lens(source: Source) -> list[Lens]:
@@ -113,67 +81,61 @@ def turn_lens(source: Source) -> list[Lens]:
             title += ", with the default bounds"
         else:
             title = f"at least {counted(turns.fewest, 'agent turn')}, and as many as the variables allow"
-    return [Lens(_span(keys_at(source.root)["nodes"]), title)]
-
-
-def _span(key: Scalar) -> Span:
-    return Span(key.start, key.end)
+    return [Lens(span_of(keys_at(source.root)["nodes"]), title)]
 
 
 def _worth_showing(usage: Usage) -> str:
     return str(usage) if usage.tokens or usage.cost_usd or usage.seconds >= 60 else ""
 
 
-def _controls(span: Span, run: RunView) -> Iterator[Lens]:
+def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
     what = "Rehearsal" if run.header.rehearsal else "Run"
     record, argument = run.record, {"runId": run.id}
     notes = [
         "pausing" if run.status == "running" and record.pause_requested else run.status,
+        going_back.undo_note(run, after),
         "" if run.header.rehearsal else _worth_showing(record.usage),
         f"{counted(len(record.handled), 'failure')} handled" if record.handled else "",
         one_line(run.error or next((asked.text for asked in run.waiting if asked.kind == "budget"), ""), 80),
     ]
-    yield Lens(span, f"{_MARKS[run.status]} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
+    mark = MARKS["undone" if after.undone and run.status == "success" else run.status]
+    yield Lens(span, f"{mark} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
     yield from (
         Lens(span, control.capitalize(), f"specflow.{control}", argument)
         for control in run.record.controls(abandoned=run.abandoned)
     )
 
 
-def _node(span: Span, run: RunView, name: Address, kind: str | None) -> Iterator[Lens]:
-    if (info := run.header.nodes.get(name)) is None or info.kind != kind:
-        return  # added since
+def _node(span: Span, run: RunView, name: Address, *, is_undone: bool) -> Iterator[Lens]:
+    kind = (info := run.header.nodes[name]).kind
     node, status = run.record.nodes[name], run.node_status(name)
     activation, turned_down = run.record.open.get(name), run.record.turned_down(name)
     is_handled = kind == "step" and status == "error" and node.branch == ERROR
     result = node.branch if turned_down else f"{status} → {node.branch}" if node.branch else status
     notes = [
-        "failed, and took its error edge" if is_handled else result,
+        "undone" if is_undone else "",
+        "" if is_undone and result == "success" else "failed, and took its error edge" if is_handled else result,
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
         one_line(node.error or "", 100),
         "rehearsal" if run.header.rehearsal else "",
     ]
-    yield Lens(span, f"{_MARKS['error' if turned_down else status]} {' · '.join(filter(None, notes))}")
+    yield Lens(
+        span,
+        f"{MARKS['undone' if is_undone else 'error' if turned_down else status]} {' · '.join(filter(None, notes))}",
+    )
     for question in run.waiting:
         if question.node == name:
-            yield from _answers(span, run, question)
+            yield from answers(span, run, question)
     if changes := run.record.evidence.changes_of(name, node.activations):
-        yield Lens(span, f"{counted(len(changes), 'file')} changed", SHOW_CHANGES, {"runId": run.id, "node": name})
+        yield Lens(
+            span,
+            f"{counted(len(changes), 'file')} {'taken back' if is_undone else 'changed'}",
+            SHOW_CHANGES,
+            {"runId": run.id, "node": name},
+        )
     if kind == "step" and info.session and node.activations:
         yield from _resume(span, run, info.session, {})
-    if run.status in FINISHED and node.activations and kind not in ("start", "end"):
-        yield Lens(span, "Run again from here", "specflow.continue", {"runId": run.id, "from": name})
-
-
-def _answers(span: Span, run: RunView, question: Asked) -> Iterator[Lens]:
-    if question.ends_with_play:
-        yield Lens(span, "Play", "specflow.play", {"runId": run.id})
-        return
-    yield Lens(span, one_line(question.text, 100))
-    for choice in question.choices:
-        argument = {"runId": run.id, "id": question.id, "choice": choice}
-        yield Lens(span, f"Answer {one_line(question.name_of(choice), 100)}", "specflow.answer", argument)
 
 
 def _resume(span: Span, run: RunView, name: SessionId, agents: Mapping[str, str]) -> Iterator[Lens]:

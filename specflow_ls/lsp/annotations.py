@@ -12,7 +12,7 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
-from specflow_ls.lsp.views import views_of
+from specflow_ls.lsp.views import View, views_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span, keys_at
 from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, is_test_file
@@ -21,19 +21,25 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from specflow_ls.engine.events import Event
+    from specflow_ls.ide.going_back import Aftermath
     from specflow_ls.ide.last_run import LastRun
-    from specflow_ls.ide.lenses import Lens
+    from specflow_ls.ide.lens import Lens
+    from specflow_ls.ide.source import Source
+    from specflow_ls.lsp.watcher import Watcher
     from specflow_ls.runs.observe import Run
 
 
-def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]) -> None:
+def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> None:
     """All that knows of runs is imported when first used, which keeps it out of the server's start."""
+
+    async def runs_of(path: "Path") -> list["Run"]:
+        return await (await watcher()).runs_of(path)
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
         from specflow_ls.ide.cases import case_lenses
-        from specflow_ls.ide.lenses import SHOW_GRAPH, lenses, turn_lens
-        from specflow_ls.runs.store.snapshot import is_edited
+        from specflow_ls.ide.lens import SHOW_GRAPH
+        from specflow_ls.ide.lenses import lenses, turn_lens
         from specflow_ls.workspace.known_agents import native_names
 
         if (tasks := server.documents.get(params.text_document.uri)) and is_tasks_file(tasks.path) and server.trusted:
@@ -42,16 +48,13 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
         if (tests := server.documents.get(params.text_document.uri)) and is_test_file(tests.path):
             return [_lens(tests, lens) for lens in case_lenses(tests.text, tests.uri)]
         if (document := server.workflow(params.text_document)) is None:
-            return None
+            views = await views_of(server, params.text_document) if server.trusted else []
+            return [lens for view in views for lens in await _of_prompt_file(view, await watcher())] or None
         source, runs = server.source_of(document), await runs_of(document.path)
         root, turns = await run_sync(lambda: (source.root, turn_lens(source)))
-        edited = (
-            bool(runs)
-            and runs[0].record.can_continue
-            and is_edited(runs[0].folder, document.text, source.analysis.files)
-        )
+        after = _aftermath(await watcher(), runs, source)
         agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
-        found = [*lenses(root, document.uri, runs, agents, edited=edited), *turns]
+        found = [*lenses(root, document.uri, runs, agents, after), *turns]
         if is_run_draft(document.path):
             found = _of_draft(server, document, runs[0], found) if runs else []
         return [_lens(document, lens) for lens in found if server.trusted or lens.command in ("", SHOW_GRAPH)]
@@ -64,11 +67,12 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
             return []
         source, runs = server.source_of(document), await runs_of(document.path)
         keys = keys_at(await run_sync(lambda: source.root), "nodes")
+        undone = (await watcher()).undos.of(runs[0]) if runs else []
         return [
             {
                 "line": document.position(key.start).line,
                 "nodeId": name,
-                "status": "error" if run.record.turned_down(Address(name)) else status,
+                "status": "undone" if name in undone else "error" if run.record.turned_down(Address(name)) else status,
             }
             for run in runs[:1]
             for name, key in keys.items()
@@ -106,6 +110,28 @@ def register(server: Server, runs_of: Callable[["Path"], Awaitable[list["Run"]]]
             for offset, label in inlays(source, runs[0].record if runs else None)
             if shown.start <= offset <= shown.end
         ]
+
+
+def _aftermath(watcher: "Watcher", runs: list["Run"], source: "Source") -> "Aftermath":
+    from specflow_ls.ide.going_back import Aftermath
+    from specflow_ls.lsp.run_texts import has_text
+
+    if not runs:
+        return Aftermath()
+    first, last = has_text(run := runs[0], source.text, source.analysis.files)
+    return Aftermath(watcher.undos.of(run), watcher.attempts.of(run), last, not (first or last))
+
+
+async def _of_prompt_file(view: View, watcher: "Watcher") -> list[types.CodeLens]:
+    from specflow_ls.ide.going_back import Aftermath, of_prompt
+
+    steps = await run_sync(lambda: view.source.readers.get(view.file, ()))
+    return [
+        _lens(view.document, lens)
+        for run in (await watcher.runs_of(view.workflow.path))[:1]
+        for step in steps
+        for lens in of_prompt(Span(0, 0), run, Address(step), Aftermath(attempts=watcher.attempts.of(run)), named=True)
+    ]
 
 
 def _of_draft(server: Server, document: Document, run: "Run", found: list["Lens"]) -> list["Lens"]:

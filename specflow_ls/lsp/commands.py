@@ -6,32 +6,32 @@ from pathlib import Path
 from typing import Any, Literal
 
 from anyio.to_thread import run_sync
-from lsprotocol import types
 from pydantic import StrictBool
 from pygls.exceptions import JsonRpcInvalidParams
 
 from specflow_ls.agents.program import Terminal, own_terminal
-from specflow_ls.checks.analysis import Analysis
-from specflow_ls.engine.events import SUPERVISOR
 from specflow_ls.lsp import authoring, drafts, setup, testing
 from specflow_ls.lsp.authoring import OfUri
+from specflow_ls.lsp.changes import FileVersion, ShowChanges, file_version, show_changes
 from specflow_ls.lsp.choosing import choose_agents
+from specflow_ls.lsp.continuing import AskedContinue, continue_
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import file_of
-from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.double_clicks import DoubleClicks
 from specflow_ls.lsp.pages import Pages
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.trying import OfAttempt, OfNode, Try, Trying
+from specflow_ls.lsp.undoing import Undo, undo
 from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.changes import changes_of, patch_of
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.restore_report import RestoreReport
 from specflow_ls.runs.runnable import runnable
-from specflow_ls.runs.status import Status, describe_change
-from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
+from specflow_ls.runs.status import Status
 from specflow_ls.service import control
 from specflow_ls.service.arguments import (
     Answer,
@@ -42,29 +42,22 @@ from specflow_ls.service.arguments import (
     OfSession,
     read_argument,
 )
-from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.documents import check_trust
-from specflow_ls.service.options import Continue, RunOptions
+from specflow_ls.service.options import RunOptions
 from specflow_ls.service.start import Plan, plan_run, start_run
+from specflow_ls.service.undoing import Direction
 from specflow_ls.text import listed, quoted
 from specflow_ls.web.diagrams import draw_run, draw_workflow
 from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.layout import Workspace, is_run_draft, is_tasks_file, workflow_id
-from specflow_ls.workspace.local_files import PRIVATE_FILE
-from specflow_ls.workspace.workflow_files import analyse_text
-from specflow_ls.workspace.writing import replace_file
+from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, workflow_id
 
 _HARMLESS = ("runs", "graph", "showGraph", "tests", "test", "agents")
+_ASKING = ("continue", "undo", "redo", "try", "compare", "adopt")
 
 
 class _Start(RunOptions):
     uri: str
     variables: dict[str, str] | None = None
-    choose: StrictBool = False
-
-
-class _Continue(Continue):
     choose: StrictBool = False
 
 
@@ -94,16 +87,26 @@ class Commands:
         self.pages = Pages(server, disk)
         self.watcher = Watcher(server)
         self._server = server
+        self._clicks = DoubleClicks()
+        trying = Trying(server, self.watcher, self.pages.panel.open)
         self._handlers: dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]] = {
             "init": (setup.Init, partial(setup.init, server, self.pages.panel.host)),
             "doctor": (OfUri, partial(setup.doctor, server)),
             "run": (_Start, self._run),
-            "continue": (_Continue, self._continue),
+            "continue": (AskedContinue, self._continue),
+            "undo": (Undo, partial(self._undo, "undo")),
+            "redo": (Undo, partial(self._undo, "redo")),
+            "try": (Try, trying.try_),
+            "attempts": (OfActivation, trying.attempts),
+            "compare": (OfAttempt, trying.compare),
+            "adopt": (OfAttempt, trying.adopt),
+            "stopAttempts": (OfNode, trying.stop),
             "answer": (Answer, self._answer),
             "runs": (_Runs, self._runs),
             "resumeSession": (_Resume, self._resume),
             "graph": (_Graph, self._graph),
-            "showChanges": (OfActivation, self._show_changes),
+            "showChanges": (ShowChanges, self._show_changes),
+            "fileVersion": (FileVersion, self._file_version),
             "apply": (OfUri, self._apply),
             "compose": (authoring.Compose, self._compose),
             "agents": (OfUri, partial(authoring.list_agents, server)),
@@ -129,12 +132,14 @@ class Commands:
             argument = read_argument(model, given, f"specflow.{name}")
         except InvalidArgument as invalid:
             raise JsonRpcInvalidParams(str(invalid)) from invalid
+        if name in _ASKING:
+            return await self._clicks.once(f"{name} {argument.model_dump_json()}", partial(handler, argument))
         return await handler(argument)
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:
         path = file_of(argument.uri)
         workspace = self._server.workspace_of(path)
-        analysis = await self._analysis(workspace, path)
+        analysis = await self._server.analysis_of(workspace, path)
         if argument.choose:
             present = session_agents(runnable(analysis).workflow, argument.agents)
             if (
@@ -178,22 +183,14 @@ class Commands:
         await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
         return self._status(run)
 
-    async def _continue(self, argument: _Continue) -> dict[str, str | None]:
-        run, agents, models = await self._open(argument), argument.agents, argument.models
-        if argument.choose:
-            sessions = {str(name): one.agent for name, one in run.record.sessions.items() if name != SUPERVISOR}
-            known = self._server.agents_of(run.folder.workspace)
-            if (chosen := await choose_agents(self._server, self._server.uri_of(run.path), sessions, known)) is None:
-                return {"runId": None}
-            agents, models = chosen[0], chosen[1] or models
-        await self.watcher.tracker(run.folder.workspace)
-        present = await self._analysis(run.folder.workspace, run.path)
-        options = argument.model_copy(update={"agents": agents, "models": models})
-        folder = (await run_sync(continue_run, run, options, present)).folder
-        if present.text and is_edited(folder, present.text, present.files):
-            tell(self._server, note_on_edits(folder), types.MessageType.Warning)
-        self.watcher.look()
-        return {"runId": folder.id}
+    async def _continue(self, argument: AskedContinue) -> dict[str, str | None]:
+        async with self.watcher.following(run := await self._open(argument)):
+            return {"runId": await continue_(self._server, run, argument)}
+
+    async def _undo(self, direction: Direction, argument: Undo) -> RestoreReport | None:
+        report = await undo(self._server, await self._open(argument), argument, direction)
+        await self.watcher.look_for_undos()
+        return report
 
     async def _runs(self, argument: _Runs) -> list[Status]:
         path = file_of(argument.uri) if argument.uri else None
@@ -211,7 +208,7 @@ class Commands:
         if argument.run_id:
             content = await run_sync(draw_run, await self.pages.panel.open(argument.run_id), path, form)
         else:
-            analysis = await self._analysis(self._server.workspace_of(path), path)
+            analysis = await self._server.analysis_of(self._server.workspace_of(path), path)
             content = await run_sync(draw_workflow, analysis, form)
         return {"format": form, "content": content}
 
@@ -221,16 +218,11 @@ class Commands:
     async def _show_designer(self, _: Argument) -> dict[str, str]:
         return {"url": self.pages.show_designer()}
 
-    async def _show_changes(self, argument: OfActivation) -> dict[str, Any]:
-        run = await self._open(argument)
-        changes = changes_of(run, argument.node, argument.activation)
-        activation = argument.activation or run.record.nodes[argument.node].activations
-        if not self._server.client_can("experimental", "specflow", "diff"):
-            path = run.folder.path / f"{argument.node}.{activation}.diff"
-            patch = await run_sync(patch_of, run, argument.node, activation)
-            replace_file(run.folder.workspace.root, path, patch.text.encode(), mode=PRIVATE_FILE)
-            self._server.spawn(self._server.show_file(path))
-        return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
+    async def _show_changes(self, argument: ShowChanges) -> dict[str, Any]:
+        return await show_changes(self._server, await self._open(argument), argument)
+
+    async def _file_version(self, argument: FileVersion) -> str:
+        return await file_version(await self._open(argument), argument)
 
     async def _apply(self, argument: OfUri) -> Terminal:
         """In a terminal, where the plan is shown and confirmed."""
@@ -264,9 +256,3 @@ class Commands:
 
     async def _open(self, argument: OfRun) -> Run:
         return await self.pages.panel.open(argument.run_id)
-
-    async def _analysis(self, workspace: Workspace, path: Path) -> Analysis:
-        buffers = self._server.buffers
-        return await run_sync(
-            lambda: analyse_text(path, workspace.root, read_agents(workspace), buffers.get(path), buffers)
-        )

@@ -5,7 +5,6 @@ import importlib
 import logging
 import sys
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -22,7 +21,7 @@ from specflow_ls.workspace.layout import is_run_draft
 
 if TYPE_CHECKING:
     from specflow_ls.lsp.commands import Commands
-    from specflow_ls.runs.observe import Run
+    from specflow_ls.lsp.watcher import Watcher
 
 COMMANDS = (
     "init",
@@ -33,12 +32,20 @@ COMMANDS = (
     "interrupt",
     "stop",
     "continue",
+    "undo",
+    "redo",
+    "try",
+    "attempts",
+    "compare",
+    "adopt",
+    "stopAttempts",
     "answer",
     "runs",
     "resumeSession",
     "graph",
     "showGraph",
     "showChanges",
+    "fileVersion",
     "apply",
     "compose",
     "agents",
@@ -70,12 +77,12 @@ class _RunSide:
         assert self._commands is not None
         return self._commands
 
-    async def runs_of(self, path: Path) -> list["Run"]:
-        return await (await self.commands()).watcher.runs_of(path)
+    async def watcher(self) -> "Watcher":
+        return (await self.commands()).watcher
 
     async def watch(self) -> None:
         await anyio.sleep(_RUNS_AFTER_SECONDS)
-        await (await self.commands()).watcher.watch()
+        await (await self.watcher()).watch()
 
     async def apply_saved(self, uri: str) -> None:
         try:
@@ -105,7 +112,7 @@ def serve() -> None:
     completing.register(server)
     navigation.register(server, disk)
     rewriting.register(server)
-    annotations.register(server, runs.runs_of)
+    annotations.register(server, runs.watcher)
     for name in COMMANDS:
         server.command(f"specflow.{name}")(runs.handler(name))
 

@@ -9,6 +9,13 @@ from pygls.exceptions import JsonRpcException
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.runs.observe import Run
+from specflow_ls.text import quoted
+
+
+def title_of(run: Run) -> str:
+    if attempt := run.header.attempt:
+        return f"Attempt {attempt.number} at {quoted(attempt.node)}"
+    return f"{'Rehearsal' if run.header.rehearsal else 'Run'} of {run.header.name}"
 
 
 class Progress:
@@ -37,10 +44,9 @@ class Progress:
             self._send(self._token, types.WorkDoneProgressReport(message=node))
 
     async def _begin(self, token: str) -> None:
-        header = self._run.header
         with suppress(JsonRpcException):
             await self._server.window_work_done_progress_create_async(types.WorkDoneProgressCreateParams(token))
-            title = as_plain_text(f"{'Rehearsal' if header.rehearsal else 'Run'} of {header.name}")
+            title = as_plain_text(title_of(self._run))
             self._send(token, types.WorkDoneProgressBegin(title=title, message=self._node))
             if token == self._token:
                 self._begun = True

@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcException
 from specflow_ls.agents.program import Terminal
 from specflow_ls.engine.events import Asked
 from specflow_ls.lsp.messages import offer, tell
+from specflow_ls.lsp.progress import title_of
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.chat import resume_command
@@ -38,7 +39,7 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
     detail = question.detail if len(question.detail) <= _LONGEST_DETAIL else question.detail[:_LONGEST_DETAIL] + "…"
     text = "\n".join(
         [
-            f"{run.header.name} is paused. {question.text}",
+            f"{title_of(run) if run.header.attempt else run.header.name} is paused. {question.text}",
             *(f"● {line}" for line in question.option_lines),
             f"● {detail}" if question.option_lines and detail else detail,
         ]

@@ -11,7 +11,7 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import FINISHED, RunStatus
 from specflow_ls.lsp.drafts import offer_to_save
 from specflow_ls.lsp.messages import tell
-from specflow_ls.lsp.progress import Progress
+from specflow_ls.lsp.progress import Progress, title_of
 from specflow_ls.lsp.questions import put_to_person
 from specflow_ls.lsp.server import Server
 from specflow_ls.runs.observe import NodeChange, Run, lost_session, tell_revision
@@ -32,6 +32,7 @@ class Reporter:
         self._progress = Progress(server, run)
         self._status: RunStatus | None = run.status if joins_late and run.finished else None
         self._abandoned = run.abandoned if joins_late else False
+        self._rewound: set[str] = set()  # sessions that get a new conversation on purpose
         self._asked = {question.id for question in run.waiting if not question.in_turn}
         if joins_late and not run.finished:
             self._run_status(run.status, quietly=True)
@@ -55,12 +56,16 @@ class Reporter:
                 self._node_status(node)
             self._run_status(change.status)
             if isinstance(change.event, ev.SessionOpened) and change.event.lost:
-                tell(self._server, lost_session(change.event.session, change.event.lost), types.MessageType.Warning)
+                if change.event.session not in self._rewound:
+                    tell(self._server, lost_session(change.event.session, change.event.lost), types.MessageType.Warning)
+                self._rewound.discard(change.event.session)
+            elif isinstance(change.event, ev.Rewound):
+                self._rewound.update(change.event.sessions)
             elif isinstance(change.event, ev.Noticed):
                 tell(self._server, change.event.text, types.MessageType.Warning)
-            elif isinstance(change.event, ev.Revised):
+            elif isinstance(change.event, ev.Revised) and change.event.at > run.header.created_at:
                 tell(self._server, f"{run.header.name} is at {tell_revision(change.revision, change.event)}")
-            elif isinstance(change.event, ev.RunEnded) and change.status == "success" and run.record.revisions:
+            elif isinstance(change.event, ev.RunEnded) and change.status == "success" and self._was_edited:
                 self._server.spawn(offer_to_save(self._server, run))
             elif isinstance(change.event, ev.AttemptFailed):
                 tell(self._server, f"{change.event.error} It will be tried again.", types.MessageType.Warning)
@@ -75,16 +80,30 @@ class Reporter:
                 self._server.spawn(put_to_person(self._server, run, question))
         return bool(changes) or self._status != before
 
+    @property
+    def _was_edited(self) -> bool:
+        """While it ran. A run that goes back, or an attempt, may begin with the file's own text as a revision."""
+        revisions, header = self._run.record.revisions, self._run.header
+        return bool(revisions) and not header.attempt and revisions[-1].at != header.created_at
+
     def _run_status(self, status: RunStatus, *, quietly: bool = False) -> None:
         if status == self._status:
             return
         self._status, run = status, self._run
         error = run.error if status in ("error", "interrupted") else None
-        details = {"workflowId": run.header.workflow_id, "name": run.header.name, "rehearsal": run.header.rehearsal}
+        details: dict[str, Any] = {
+            "workflowId": run.header.workflow_id,
+            "name": run.header.name,
+            "rehearsal": run.header.rehearsal,
+        }
+        if attempt := run.header.attempt:
+            details["attempt"] = {"of": attempt.of, "number": attempt.number, "nodeId": attempt.node}
         self._notify("runStatus", status=status, **details, **({"error": error} if error else {}))
         self._progress.set_running(status == "running")
-        if not quietly and (error or (status in FINISHED and self._server.tells_endings)):
-            what = f"{'Rehearsal' if run.header.rehearsal else 'Run'} of {run.header.name}: {status}."
+        if attempt and error and not quietly:
+            tell(self._server, f"{title_of(run)}: {status}. {error}", types.MessageType.Error)
+        elif not (quietly or attempt) and (error or (status in FINISHED and self._server.tells_endings)):
+            what = f"{title_of(run)}: {status}."
             what += (
                 f" Its work is on the branch {where_work_is(run.record, run.checkout)}, in {run.checkout}."
                 if run.header.checkout

@@ -14,6 +14,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path
 
 from specflow_ls import __version__
+from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.context import Facts, KnownAgents
 from specflow_ls.ide.source import Source
 from specflow_ls.lsp.documents import Document, path_of
@@ -22,9 +23,9 @@ from specflow_ls.lsp.prompt_index import PromptIndex
 from specflow_ls.lsp.protocol import Protocol, plain_converter
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.documents import SavedSources
-from specflow_ls.workspace.agent_files import AgentsCache
+from specflow_ls.workspace.agent_files import AgentsCache, read_agents
 from specflow_ls.workspace.layout import Workspace, find_workspace, is_run_draft, is_workflow
-from specflow_ls.workspace.workflow_files import are_current, facts_for
+from specflow_ls.workspace.workflow_files import analyse_text, are_current, facts_for
 
 _T = TypeVar("_T")
 
@@ -126,6 +127,13 @@ class Server(LanguageServer):
 
             return facts_of_draft(path, self.agents_of(workspace))
         return facts_for(path, workspace.root, self.agents_of(workspace), self._texts)
+
+    async def analysis_of(self, workspace: Workspace, path: Path) -> Analysis:
+        """For starting work: of the buffers, saved or not, with the agent files read anew."""
+        buffers = self.buffers
+        return await anyio.to_thread.run_sync(
+            lambda: analyse_text(path, workspace.root, read_agents(workspace), buffers.get(path), buffers)
+        )
 
     def workflow_at(self, path: Path) -> tuple[Document, Source]:
         """Open or closed. Refuses one that cannot be read."""

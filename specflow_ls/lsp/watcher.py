@@ -3,15 +3,18 @@
 It polls, quickly while a runner lives: that costs little, and works on every file system.
 """
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
 from pygls.exceptions import JsonRpcException
 
+from specflow_ls.lsp.attempt_tracker import AttemptTracker
 from specflow_ls.lsp.reporter import Reporter
 from specflow_ls.lsp.run_tracker import RunTracker
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.undo_tracker import UndoTracker
 from specflow_ls.runs.observe import Run
 from specflow_ls.workspace.layout import Workspace, is_run_draft
 
@@ -23,7 +26,10 @@ _MOST_RUNS_IN_LENSES = 4
 
 class Watcher:
     def __init__(self, server: Server) -> None:
+        self.attempts = AttemptTracker()
+        self.undos = UndoTracker()
         self._server = server
+        self._acted_on: list[Run] = []
         self._trackers: dict[Workspace, RunTracker] = {}
         self._reporters: dict[Run, Reporter] = {}
         self._loading = anyio.Lock(fast_acquire=True)
@@ -42,14 +48,37 @@ class Watcher:
                 self._trackers[workspace] = tracker = await anyio.to_thread.run_sync(RunTracker, workspace)
                 for run in tracker.runs:
                     self._reporters[run] = Reporter(self._server, run, joins_late=True)
+                self._look_for_attempts()
+                await self.look_for_undos()
                 self._lenses_changed(bool(tracker.runs))
         return self._trackers[workspace]
+
+    @asynccontextmanager
+    async def following(self, run: Run) -> AsyncIterator[None]:
+        """A run or an attempt that is made of this one meanwhile is reported from its first event."""
+        await self.tracker(run.folder.workspace)
+        self._acted_on.append(run)
+        try:
+            self.look()
+            yield
+            self.look()
+        finally:
+            self._acted_on.remove(run)
+
+    async def look_for_undos(self) -> None:
+        if self._server.trusted:  # git runs programs that a repository's settings name
+            self._lenses_changed(await self.undos.look(self._runs))
+
+    @property
+    def _runs(self) -> list[Run]:
+        return [run for tracker in self._trackers.values() for run in tracker.runs]
 
     async def watch(self) -> None:
         while True:
             for workspace in self._server.workspaces:
                 await self.tracker(workspace)
             self.look()
+            await self.look_for_undos()
             rest_until = anyio.current_time() + _IDLE_SECONDS
             while anyio.current_time() < rest_until:
                 live = [reporter for run, reporter in self._reporters.items() if run.pid]
@@ -61,12 +90,21 @@ class Watcher:
         for tracker in self._trackers.values():
             for run in tracker.discover():
                 self._reporters[run] = Reporter(self._server, run, joins_late=False)
+        self._look_for_attempts()
         changed = sum(reporter.report() for reporter in self._reporters.values())
         for tracker in self._trackers.values():
             tracker.drop_past()
-        kept = {run: self._reporters[run] for tracker in self._trackers.values() for run in tracker.runs}
+        unfinished = (attempt for attempt in self.attempts.attempts if not attempt.finished)
+        kept = {run: self._reporters[run] for run in (*self._runs, *unfinished)}
         self._lenses_changed(changed > 0 or len(kept) < len(self._reporters))
         self._reporters = kept
+
+    def _look_for_attempts(self) -> None:
+        for attempt in self.attempts.follow(run.folder for run in (*self._runs, *self._acted_on)):
+            if not attempt.finished:
+                self._reporters[attempt] = Reporter(self._server, attempt, joins_late=True)
+        for attempt in self.attempts.discover():
+            self._reporters[attempt] = Reporter(self._server, attempt, joins_late=False)
 
     def _lenses_changed(self, changed: bool) -> None:
         self._lenses_stale |= changed

@@ -173,6 +173,7 @@ async def test_each_control_has_a_lens_only_while_it_applies(project):
         assert [one["nodeId"] for one in editor.got["specflow/output"] if one["runId"] == second] == ["second"]
         assert await controls() == ["Save as test"]
         assert (await editor.click(uri, "Resume in hostname"))["args"][-3:] == [second, "main", "--native"]
+        editor.replies[types.WINDOW_SHOW_MESSAGE_REQUEST] = lambda params: params.actions[0]
         third = (await editor.click(uri, "Run again from here"))["runId"]
         await editor.reaches(third, "success")
         assert project.status(third)["continuedFrom"] == second

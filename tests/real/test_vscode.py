@@ -202,7 +202,7 @@ def test_a_run_outlives_a_reload_and_a_chat_at_its_pause_counts(project):
         code.wait_for_lenses("build:", "● running")
         assert code.lenses(TOP)[4:] == ["Pause", "Interrupt", "Stop"]
         agent.release("build")
-        code.wait_for_lenses("build:", "‖ paused", "Play", "Resume")
+        code.wait_for_lenses("build:", "‖ paused", "Play", "Resume", "Run again from here")
         expect(code.status).to_contain_text("paused")
 
         code.click_lens("build:", "Resume")

@@ -63,6 +63,8 @@ class VSCode:
         self.suggestions = page.locator(".suggest-widget.visible .monaco-list-row")
         self.question = page.locator(".quick-input-widget")
         self.input = self.question.locator(".quick-input-box input")
+        self.dialog = page.locator(".monaco-dialog-box")
+        self.diffs = page.locator(".multiDiffEditor")
         self.messages = page.locator(".notification-toast")
         self.status = page.locator('.statusbar-item[id$="specflow.status"]')
         self.output = page.locator(".output-view .view-lines")

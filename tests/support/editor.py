@@ -18,6 +18,7 @@ NOTIFICATIONS = [
     "specflow/nodeStatus",
     "specflow/output",
     "specflow/feed",
+    "specflow/comparison",
     types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS,
     types.WINDOW_SHOW_MESSAGE,
     types.PROGRESS,
@@ -25,6 +26,10 @@ NOTIFICATIONS = [
 REQUESTS = [
     "specflow/ask",
     "specflow/openTerminal",
+    "specflow/confirm",
+    "specflow/pick",
+    "specflow/unsaved",
+    "specflow/save",
     types.CLIENT_REGISTER_CAPABILITY,
     types.WINDOW_SHOW_MESSAGE_REQUEST,
     types.WINDOW_SHOW_DOCUMENT,
@@ -89,8 +94,9 @@ class Editor:
     async def lenses(self, uri):
         return await self.client.text_document_code_lens_async(types.CodeLensParams(types.TextDocumentIdentifier(uri)))
 
-    async def click(self, uri, title):
-        lens = next(lens for lens in await self.lenses(uri) if lens.command.title == title)
+    async def click(self, uri, title, line=None):
+        lenses = (lens for lens in await self.lenses(uri) if line in (None, lens.range.start.line))
+        lens = next(lens for lens in lenses if lens.command.title == title)
         params = types.ExecuteCommandParams(lens.command.command, lens.command.arguments)
         return await self.client.workspace_execute_command_async(params)
 

@@ -27,6 +27,7 @@ export class Actions {
     if (command === "specflow.showChanges") return showChanges(this.server, argument);
     // The agent reads the file.
     if (command === "specflow.chat") await workspace.textDocuments.find(({ uri }) => `${uri}` === argument.uri)?.save();
+    if (command === "specflow.try") return this.try(argument);
     return command === "specflow.run" ? this.start(argument) : this.server.execute(command, argument);
   }
 
@@ -66,6 +67,19 @@ export class Actions {
 
   steer(control: string, target: Target): Promise<void> {
     return this.onRun(control, target, `run to ${control}`, (run) => controlsOf(run).includes(control));
+  }
+
+  undo(direction: "undo" | "redo", target: Target): Promise<void> {
+    return this.onRun(direction, target, `run to ${direction}`, canGoBack);
+  }
+
+  runFromFirstEdit(target: Target): Promise<void> {
+    const how = { fromEdit: true, stop: true, confirm: true };
+    return this.onRun("continue", target, "run to go back in", ({ status }) => status !== "running", how);
+  }
+
+  showChanges(target: Target): Promise<void> {
+    return this.onRun("showChanges", target, "run whose changes to show", ({ rehearsal }) => !rehearsal);
   }
 
   saveTest(target: Target): Promise<void> {
@@ -114,7 +128,7 @@ export class Actions {
   ): Promise<void> {
     const choices = async () => (await this.runs()).filter(fits).map((run) => ({ ...listed(run), run }));
     const chosen = target instanceof Item ? target.about : await choose(await choices(), what);
-    if (chosen) await this.server.execute(`specflow.${command}`, { runId: chosen.run?.id, ...more });
+    if (chosen) await this.lens(`specflow.${command}`, { runId: chosen.run?.id, ...more });
   }
 
   private async start(argument: Record<string, unknown>): Promise<unknown> {
@@ -125,6 +139,14 @@ export class Actions {
     if (!result?.runId) return result;
     if (settings.get("show") === "graph" || this.graphs.isVisible(file)) await this.graphs.show(file);
     else if (settings.get("show") === "output") this.transcript.show();
+    return result;
+  }
+
+  private async try(argument: Record<string, unknown>): Promise<unknown> {
+    const result = await this.server.execute<{ runIds: string[] }>("specflow.try", argument);
+    if (result?.runIds.length && workspace.getConfiguration("specflow.run").get("show") === "output") {
+      this.transcript.show();
+    }
     return result;
   }
 
@@ -148,6 +170,10 @@ export class Actions {
     }
     return file;
   }
+}
+
+function canGoBack({ status, rehearsal }: RunRow): boolean {
+  return status !== "running" && !rehearsal;
 }
 
 function listed(run: RunRow): { label: string; description: string } {

@@ -1,6 +1,6 @@
-// An activation's changes, in the diff editor.
+// What a run or an activation changed, in the diff editor.
 
-import { commands, type Disposable, Uri, workspace } from "vscode";
+import { commands, type Disposable, Uri, window, workspace } from "vscode";
 import type { ChangedFile } from "./messages";
 import type { Server } from "./server";
 
@@ -8,36 +8,30 @@ const SCHEME = "specflow-change";
 
 interface Changes {
   runId: string;
-  activation: number;
+  activation: number | null;
   changes: ChangedFile[];
 }
 
 export function provideVersions(server: Server): Disposable {
   return workspace.registerTextDocumentContentProvider(SCHEME, {
-    async provideTextDocumentContent({ query }) {
-      const { side, ...argument } = JSON.parse(query);
-      await server.start();
-      return (await server.page<Record<string, string>>({ request: "versions", argument }))[side];
-    },
+    provideTextDocumentContent: ({ query }) => server.execute<string>("specflow.fileVersion", JSON.parse(query)),
   });
 }
 
-export async function showChanges(server: Server, argument: { node?: string }): Promise<void> {
+export function versionOf(runId: string, path: string, blob: string | null): Uri | undefined {
+  return blob ? Uri.from({ scheme: SCHEME, path: `/${path}`, query: JSON.stringify({ runId, blob }) }) : undefined;
+}
+
+export async function showChanges(server: Server, argument: object & { node?: string }, whose?: string): Promise<void> {
   const found = await server.execute<Changes>("specflow.showChanges", argument);
   if (!found) return;
   const { runId, activation, changes } = found;
-  const files = changes.map(({ path, oldPath, before, after }) => {
-    const version = (side: string, name: string) =>
-      Uri.from({
-        scheme: SCHEME,
-        path: `/${name}`,
-        query: JSON.stringify({ runId, node: argument.node, activation, path, side }),
-      });
-    return [
-      version("after", path),
-      before ? version("before", oldPath ?? path) : undefined,
-      after ? version("after", path) : undefined,
-    ];
-  });
-  await commands.executeCommand("vscode.changes", `Changes of ${argument.node}, activation ${activation}`, files);
+  const of = whose ?? (argument.node ? `${argument.node}, activation ${activation}` : `run ${runId.slice(0, 6)}`);
+  if (!changes.length) return void window.showInformationMessage(`There are no changes of ${of}.`);
+  const files = changes.map(({ path, oldPath, before, after }) => [
+    versionOf(runId, path, after ?? before),
+    versionOf(runId, oldPath ?? path, before),
+    versionOf(runId, path, after),
+  ]);
+  await commands.executeCommand("vscode.changes", `Changes of ${of}`, files);
 }

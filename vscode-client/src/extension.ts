@@ -3,6 +3,7 @@
 import { commands, type ExtensionContext, Uri, workspace } from "vscode";
 import { Actions } from "./actions";
 import { provideVersions } from "./changes";
+import { Comparisons } from "./comparisons";
 import { compose } from "./compose";
 import { Graphs } from "./graphs";
 import { Gutter } from "./gutter";
@@ -25,6 +26,7 @@ export function activate(context: ExtensionContext): void {
   const server: Server = new Server(new Program(installation), (command, argument) => actions.lens(command, argument));
   const graphs = new Graphs(server, Uri.joinPath(context.extensionUri, "dist/icon.svg"));
   const actions = new Actions(server, graphs, transcript);
+  const comparisons = new Comparisons(server);
   running = server;
   for (const display of [statusBar, transcript]) {
     server.runStatus.event((run) => display.runStatus(run));
@@ -44,6 +46,13 @@ export function activate(context: ExtensionContext): void {
     runWithAgents: (target) => actions.runWithAgents(target),
     continueWithAgents: (target) => actions.continueWithAgents(target),
     editRun: (target) => actions.editRun(target),
+    undo: (target) => actions.undo("undo", target),
+    redo: (target) => actions.undo("redo", target),
+    showChanges: (target) => actions.showChanges(target),
+    runFromFirstEdit: (target) => actions.runFromFirstEdit(target),
+    adopt: () => comparisons.adopt(),
+    showOriginalChanges: () => comparisons.showChanges("original"),
+    showAttemptChanges: () => comparisons.showChanges("attempt"),
     createWithAgent: () => actions.createWithAgent(),
     adaptWithAgent: (target) => actions.adaptWithAgent(target),
     showDesigner: () => pickFolder().then((folder) => folder && graphs.showDesigner(folder)),
@@ -63,6 +72,7 @@ export function activate(context: ExtensionContext): void {
     statusBar,
     transcript,
     graphs,
+    comparisons,
     new Tree(server),
     new Gutter(server),
     new Tests(server),

@@ -15,6 +15,7 @@ const LOOKS = {
   success: ["#2da44e", "M5 8.3l2 2 4-4.4"],
   error: ["#e5484d", "M5.5 5.5l5 5m0-5-5 5"],
   skipped: ["#768390", "M5 8h6"],
+  undone: ["#768390", "M6.5 4.5 4.7 6.5l1.8 2M5 6.5h4a2.3 2.3 0 0 1 0 4.6H7.5"],
   cancelled: ["#768390", "M6 6h4v4H6Z"],
 };
 
@@ -35,6 +36,7 @@ export class Gutter implements Disposable {
       server.state.event(later),
       server.runStatus.event(later),
       server.nodeStatus.event(later),
+      server.lenses.event(later),
       window.onDidChangeVisibleTextEditors(later),
       workspace.onDidChangeTextDocument(({ document }) => isWorkflow(document) && later()),
       workspace.onDidChangeConfiguration((change) => change.affectsConfiguration(SETTING) && later()),

@@ -1,5 +1,21 @@
 // Generated from the Python types by "make schemas". Do not edit.
 
+export interface AttemptSummary {
+  attempt: number;
+  runId: string;
+  nodeId: string;
+  activation: number;
+  agent: string | null;
+  model: string | null;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+  output: string | null;
+  branch: string | null;
+  error: string | null;
+  changes: ChangedFile[];
+  usage: Used;
+  waiting: NodeQuestion[];
+}
+
 export interface ChangedFile {
   status: string;
   path: string;
@@ -12,6 +28,26 @@ export interface CheckoutSummary {
   path: string;
   branch: string;
   base: string;
+}
+
+/** As each has left it: a blob, or null where there is no file. */
+export interface ComparedFile {
+  path: string;
+  original: string | null;
+  attempt: string | null;
+}
+
+export interface ComparedText {
+  name: string;
+  original: string;
+  attempt: string;
+}
+
+export interface Comparison {
+  original: AttemptSummary;
+  attempt: AttemptSummary;
+  texts: ComparedText[];
+  files: ComparedFile[];
 }
 
 export interface FormField {

@@ -1,7 +1,7 @@
 // What the server and this client say to each other beyond plain LSP.
 
 import { NotificationType, type Range, RequestType, type StaticFeature } from "vscode-languageclient/node";
-import type { Lists, NamedVariable, Status, Terminal } from "./messages";
+import type { Comparison, Lists, NamedVariable, Status, Terminal } from "./messages";
 
 export interface RunStatus {
   runId: string;
@@ -10,6 +10,7 @@ export interface RunStatus {
   rehearsal: boolean;
   status: Status["status"];
   error?: string;
+  attempt?: { of: string; number: number; nodeId: string };
 }
 
 export interface NodeStatus {
@@ -29,6 +30,18 @@ export interface Output {
 export interface Ask {
   uri: string;
   variables: NamedVariable[];
+}
+
+export interface Confirm {
+  message: string;
+  detail: string;
+  choices: string[];
+}
+
+export interface Pick {
+  title: string;
+  items: { label: string; description: string; picked: boolean }[];
+  many: boolean;
 }
 
 export interface Mark {
@@ -60,12 +73,26 @@ export const ASK = new RequestType<Ask, Record<string, string> | null, void>("sp
 export const CHECK_VALUE = new RequestType<{ schema: object; value: string }, string | null, void>(
   "specflow/checkValue",
 );
+export const CONFIRM = new RequestType<Confirm, string | null, void>("specflow/confirm");
+export const PICK = new RequestType<Pick, number[] | null, void>("specflow/pick");
+export const UNSAVED = new RequestType<object, string[], void>("specflow/unsaved");
+export const SAVE = new RequestType<{ uris: string[] }, void, void>("specflow/save");
+export const COMPARISON = new NotificationType<Comparison>("specflow/comparison");
 export const OPEN_TERMINAL = new RequestType<Terminal, void, void>("specflow/openTerminal");
 
 export const CAPABILITIES: StaticFeature = {
   fillClientCapabilities(capabilities) {
     capabilities.experimental = {
-      specflow: { terminal: true, ask: true, status: true, diff: true, promptFiles: true },
+      specflow: {
+        terminal: true,
+        ask: true,
+        status: true,
+        diff: true,
+        promptFiles: true,
+        dialogs: true,
+        unsaved: true,
+        compare: true,
+      },
     };
   },
   initialize() {},

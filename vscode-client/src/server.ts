@@ -3,6 +3,8 @@
 import { homedir } from "node:os";
 import { EventEmitter, window, workspace } from "vscode";
 import { ExecuteCommandRequest, LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+import { confirm, pick, save, unsaved } from "./dialogs";
+import type { Comparison } from "./messages";
 import type { Program } from "./program";
 import * as protocol from "./protocol";
 import { revealText } from "./reveal";
@@ -16,6 +18,9 @@ export class Server {
   readonly nodeStatus = new EventEmitter<protocol.NodeStatus>();
   readonly output = new EventEmitter<protocol.Output>();
   readonly feed = new EventEmitter<protocol.FeedMessage>();
+  readonly comparison = new EventEmitter<Comparison>();
+  /** Lenses are being drawn anew, as after an undo, which changes no status. */
+  readonly lenses = new EventEmitter<void>();
   /** Whether it is running. Runs outlive the server, and the next one reports those that are unfinished. */
   readonly state = new EventEmitter<boolean>();
   private readonly log = window.createOutputChannel("Specflow Server", { log: true });
@@ -81,6 +86,10 @@ export class Server {
     this.log.info(`Starting ${command}`);
     const middleware: Middleware = {
       executeCommand: (name, args) => this.onLens(name, args[0] ?? {}),
+      provideCodeLenses: (document, token, next) => {
+        this.lenses.fire();
+        return next(document, token);
+      },
       window: { showDocument: revealText },
     };
     const client = new LanguageClient(
@@ -104,6 +113,11 @@ export class Server {
       askVariables(asked, (schema, value) => client.sendRequest(protocol.CHECK_VALUE, { schema, value })),
     );
     client.onRequest(protocol.OPEN_TERMINAL, openTerminal);
+    client.onRequest(protocol.CONFIRM, confirm);
+    client.onRequest(protocol.PICK, pick);
+    client.onRequest(protocol.UNSAVED, unsaved);
+    client.onRequest(protocol.SAVE, save);
+    client.onNotification(protocol.COMPARISON, (comparison) => this.comparison.fire(comparison));
     client.onNotification(protocol.RUN_STATUS, (run) => this.runStatus.fire(run));
     client.onNotification(protocol.NODE_STATUS, (node) => this.nodeStatus.fire(node));
     client.onNotification(protocol.OUTPUT, (output) => this.output.fire(output));

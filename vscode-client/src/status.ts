@@ -1,6 +1,6 @@
 // The status bar item.
 
-import { StatusBarAlignment, ThemeColor, window } from "vscode";
+import { type Command, StatusBarAlignment, ThemeColor, Uri, window } from "vscode";
 import type { NodeStatus, RunStatus } from "./protocol";
 import { asPlainText, counted, title } from "./wording";
 
@@ -67,13 +67,18 @@ export class StatusBar {
     this.item.tooltip = asPlainText(
       [...details, `Click to show ${waits ? "what it waits for" : "the output"}.`].join("\n"),
     );
-    this.item.command = waits
-      ? { command: "specflow.showGraph", title: "Show Graph", arguments: [{ uri: lead.uri, runId: lead.runId }] }
-      : "specflow.editor.showOutput";
+    this.item.command = waits ? showWaiting(lead) : "specflow.editor.showOutput";
     this.item.backgroundColor =
       lead.status === "paused" ? new ThemeColor("statusBarItem.warningBackground") : undefined;
     this.item.show();
   }
+}
+
+/** An attempt's question stands in the workflow, as lenses. */
+function showWaiting({ uri, runId, attempt }: Run): Command {
+  return attempt
+    ? { command: "vscode.open", title: "Open Workflow", arguments: [Uri.parse(uri)] }
+    : { command: "specflow.showGraph", title: "Show Graph", arguments: [{ uri, runId }] };
 }
 
 function isLive(status: string): boolean {
@@ -82,14 +87,17 @@ function isLive(status: string): boolean {
 
 function describe(run: Run): string {
   const nodes = run.nodes.size > 2 ? counted(run.nodes.size, "node") : [...run.nodes].join(", ");
-  return `${title(run)}: ${run.status}${nodes && ` (${nodes})`}`;
+  return `${title(run)}: ${run.status}${nodes && !run.attempt ? ` (${nodes})` : ""}`;
 }
 
 function tally(runs: Run[]): string {
   const rehearsals = runs.filter((run) => run.rehearsal).length;
+  const attempts = runs.filter((run) => run.attempt).length;
+  const others = runs.length - rehearsals - attempts;
   const paused = runs.filter((run) => run.status === "paused").length;
   const kinds = [
-    runs.length > rehearsals && counted(runs.length - rehearsals, "run"),
+    others && counted(others, "run"),
+    attempts && counted(attempts, "attempt"),
     rehearsals && counted(rehearsals, "rehearsal"),
   ];
   return `Specflow: ${kinds.filter(Boolean).join(" and ")}${paused ? `, ${paused} paused` : ""}`;

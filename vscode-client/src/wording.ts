@@ -12,6 +12,7 @@ export async function showError(message: string, button = "Close"): Promise<bool
 }
 
 export function title(run: RunStatus): string {
+  if (run.attempt) return `Attempt ${run.attempt.number} at ${run.attempt.nodeId}`;
   return `${run.rehearsal ? "Rehearsal" : "Run"} ${run.runId.slice(0, 6)} of ${run.workflowId}`;
 }
 

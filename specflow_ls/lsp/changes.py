@@ -1,0 +1,54 @@
+"""Shows what a run or one activation changed."""
+
+from typing import Any
+
+from anyio.to_thread import run_sync
+from pydantic import Field
+
+from specflow_ls.engine.addresses import Address
+from specflow_ls.lsp.server import Server
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.changes import all_changes, changes_of, patch_of, text_of
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.status import describe_change
+from specflow_ls.runs.trees import trees_of
+from specflow_ls.service.arguments import OfRun
+from specflow_ls.workspace.local_files import PRIVATE_FILE
+from specflow_ls.workspace.writing import replace_file
+
+
+class ShowChanges(OfRun):
+    """Without a node, of the whole run."""
+
+    node: Address | None = None
+    activation: int | None = None
+
+
+class FileVersion(OfRun):
+    blob: str = Field(pattern=r"^(clean|[0-9a-f]{40,64})$")
+
+
+async def show_changes(server: Server, run: Run, argument: ShowChanges) -> dict[str, Any]:
+    node, activation = argument.node or (run.header.attempt.node if run.header.attempt else None), argument.activation
+    if node is not None:
+        changes = changes_of(run, node, activation)
+        activation = activation or run.record.nodes[node].activations
+    elif activation is None:
+        changes = await run_sync(all_changes, run)
+    else:
+        raise Refusal("An activation needs its node. Name that too.", "invalid-input")
+    if not server.client_can("experimental", "specflow", "diff"):
+        patch = await run_sync(patch_of, run, node, activation)
+        show_text(server, run, f"{node}.{activation}.diff" if node else "run.diff", patch.text)
+    return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
+
+
+async def file_version(run: Run, argument: FileVersion) -> str:
+    run.check_has_snapshots()
+    return await run_sync(lambda: text_of(trees_of(run).history, argument.blob))
+
+
+def show_text(server: Server, run: Run, name: str, text: str) -> None:
+    """In a file that is kept with the run."""
+    replace_file(run.folder.workspace.root, path := run.folder.path / name, text.encode(), mode=PRIVATE_FILE)
+    server.spawn(server.show_file(path))

@@ -1,0 +1,124 @@
+"""Continue, and what the person is told and asked before a run goes back to a node."""
+
+from typing import Any
+
+from anyio.to_thread import run_sync
+from lsprotocol import types
+from pydantic import StrictBool
+
+from specflow_ls.checks.analysis import Analysis
+from specflow_ls.engine.events import SUPERVISOR
+from specflow_ls.lsp.choosing import choose_agents
+from specflow_ls.lsp.dialogs import confirm, pick_activation
+from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.undoing import OTHER_ACTIVATION, file_lines, has_files, is_same, which_activation
+from specflow_ls.lsp.unsaved import check_saved, save_first
+from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.restore_report import Clash
+from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
+from specflow_ls.service.continuing import ContinuePreview, continue_run, preview_continue
+from specflow_ls.service.options import Continue
+from specflow_ls.text import listed
+
+
+class AskedContinue(Continue):
+    choose: StrictBool = False
+    confirm: StrictBool = False
+
+
+async def continue_(server: Server, run: Run, options: AskedContinue) -> str | None:
+    """Gives the new run's id, or None if the person cancels."""
+    if options.choose:
+        sessions = {str(name): one.agent for name, one in run.record.sessions.items() if name != SUPERVISOR}
+        known = server.agents_of(run.folder.workspace)
+        if (chosen := await choose_agents(server, server.uri_of(run.path), sessions, known)) is None:
+            return None
+        options = options.model_copy(update={"agents": chosen[0], "models": chosen[1] or options.models})
+    present = await server.analysis_of(run.folder.workspace, run.path)
+    if options.confirm:
+        if (agreed := await _agree(server, run, options, present)) is None:
+            return None
+        options = agreed
+    elif (options.restore or options.attempt) and (
+        report := (await run_sync(preview_continue, run, options, present))["restore"]
+    ):
+        await check_saved(server, run, report)
+    folder = (await run_sync(continue_run, run, options, present)).folder
+    if present.text and is_edited(folder, present.text, present.files):
+        revisions = (await run_sync(open_run, folder)).record.revisions
+        if not revisions or (revisions[-1].text, revisions[-1].files) != (present.text, present.files):
+            tell(server, note_on_edits(folder), types.MessageType.Warning)
+    return folder.id
+
+
+async def _agree(server: Server, run: Run, options: AskedContinue, present: Analysis) -> AskedContinue | None:
+    preview = await run_sync(preview_continue, run, options, present)
+    while True:
+        report, count = preview["restore"], preview["activations"] or 0
+        ways = _ways(options, preview)
+        if report and report["conflicts"] and options.restore is not False:
+            forced = await run_sync(preview_continue, run, options.model_copy(update={"force": True}), present)
+            conflicts = forced["restore"]["conflicts"] if forced["restore"] else []
+            if not (ways := {title: way for title, way in ways.items() if not (conflicts and way.get("force"))}):
+                raise Clash(conflicts, forced=True)
+        choices = [*ways, *[OTHER_ACTIVATION] * (count > 1 and options.node is not None)]
+        if (
+            choice := await confirm(server, _question(options, preview), _lines(run, options, preview), choices)
+        ) is None:
+            return None
+        if choice == OTHER_ACTIVATION:
+            if (number := await pick_activation(server, str(options.node), count)) is None:
+                return None
+            options = options.model_copy(update={"activation": number})
+        elif not (report and ways[choice].get("restore")):
+            return options.model_copy(update=ways[choice])
+        elif not await save_first(server, run, report):
+            return None
+        run.refresh(quietly=True)
+        preview = await run_sync(preview_continue, run, options, present)
+        if choice != OTHER_ACTIVATION and report and preview["restore"] and is_same(report, preview["restore"]):
+            return options.model_copy(update=ways[choice])
+
+
+def _ways(options: AskedContinue, preview: ContinuePreview) -> dict[str, dict[str, Any]]:
+    """Each button, with the options that it sets."""
+    report = preview["restore"]
+    if not report or not has_files(report) or options.restore is False:
+        return {"Adopt" if options.attempt else "Run": {}}
+    ways: dict[str, dict[str, Any]] = {}
+    if report["conflicts"]:
+        ways["Force and adopt" if options.attempt else "Force restore and run"] = {"restore": True, "force": True}
+    else:
+        ways["Adopt" if options.attempt else "Restore files and run"] = {"restore": True}
+    if not (options.attempt or options.restore):
+        ways["Keep files and run"] = {"restore": False}
+    return ways
+
+
+def _question(options: AskedContinue, preview: ContinuePreview) -> str:
+    if preview["nodeId"] is None:
+        return "Continue the run?"
+    node = which_activation(preview["nodeId"], preview["activation"], preview["activations"] or 0)
+    if options.attempt:
+        return f"Adopt attempt {options.attempt} as the result of {node}?"
+    return f"Run again from {node}{', the first node that you edited' if options.from_edit else ''}?"
+
+
+def _lines(run: Run, options: AskedContinue, preview: ContinuePreview) -> list[str]:
+    lines = [f"Run {run.id[:6]} is {run.status}, and is stopped first."] * preview["stopsRun"]
+    if options.attempt:
+        lines.append("A new run goes on from there, with the workflow that the attempt had. Later nodes run again.")
+    elif preview["takesEdits"]:
+        lines.append("It uses the prompts as they are in the editor now, with your edits.")
+    elif options.with_edits and not run.record.revisions:
+        lines.append("It uses the prompts as they are in the editor now. They are the same as last time.")
+    else:
+        lines.append(f"It uses the workflow as run {run.id[:6]} had it.")
+    if preview["whyNoRestore"] and not run.header.rehearsal:
+        lines.append(f"The files stay as they are. {preview['whyNoRestore']}")
+    if (report := preview["restore"]) and has_files(report) and options.restore is not False:
+        lines += ["", "Adopting it will:" if options.attempt else "Restoring the files will:", *file_lines(report)]
+        if sessions := preview["newConversations"]:
+            lines.append(f"These sessions then forget their later turns: {listed(sessions)}.")
+    return lines

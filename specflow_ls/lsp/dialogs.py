@@ -1,0 +1,47 @@
+"""Asks the person to confirm or to pick: in the client's own dialogs, or else in a message with buttons."""
+
+from collections.abc import Iterable, Mapping
+
+from specflow_ls.lsp.messages import as_plain_text, offer
+from specflow_ls.lsp.server import Server
+
+
+async def confirm(server: Server, message: str, lines: Iterable[str], choices: list[str]) -> str | None:
+    """None if the person cancels."""
+    detail = "\n".join(lines).strip("\n")
+    if server.client_can("experimental", "specflow", "dialogs"):
+        params = {"message": as_plain_text(message), "detail": as_plain_text(detail), "choices": choices}
+        chosen = await server.protocol.send_request_async("specflow/confirm", params)
+    else:
+        chosen = await offer(server, f"{message}\n{detail}".strip(), [*choices, "Cancel"])
+    return chosen if chosen in choices else None
+
+
+async def pick(server: Server, title: str, rows: Mapping[str, str]) -> str | None:
+    """`rows` has each label's description."""
+    return next(iter(await _pick(server, title, rows, None) or ()), None)
+
+
+async def pick_several(server: Server, title: str, rows: Mapping[str, str], picked: list[str]) -> list[str] | None:
+    """A message with buttons can give only one."""
+    return await _pick(server, title, rows, picked)
+
+
+async def pick_activation(server: Server, node: str, count: int) -> int | None:
+    rows = {f"Activation {number}": "the last" * (number == count) for number in range(count, 0, -1)}
+    chosen = await pick(server, f"Which time that {node} ran?", rows)
+    return None if chosen is None else count - [*rows].index(chosen)
+
+
+async def _pick(server: Server, title: str, rows: Mapping[str, str], picked: list[str] | None) -> list[str] | None:
+    if not server.client_can("experimental", "specflow", "dialogs"):
+        buttons = {as_plain_text(f"{label}: {about}" if about else label): label for label, about in rows.items()}
+        chosen = await offer(server, title, [*buttons])
+        return [buttons[chosen]] if chosen in buttons else None
+    items = [
+        {"label": as_plain_text(label), "description": as_plain_text(about), "picked": label in (picked or ())}
+        for label, about in rows.items()
+    ]
+    params = {"title": as_plain_text(title), "items": items, "many": picked is not None}
+    places = await server.protocol.send_request_async("specflow/pick", params)
+    return [label for place, label in enumerate(rows) if place in places] if isinstance(places, list) else None

@@ -1,0 +1,92 @@
+"""Undo and Redo, after the person has seen the files."""
+
+from typing import Any
+
+from anyio.to_thread import run_sync
+from pydantic import StrictBool
+
+from specflow_ls.engine.addresses import Address
+from specflow_ls.lsp.dialogs import confirm, pick_activation
+from specflow_ls.lsp.messages import tell
+from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.unsaved import check_saved, save_first
+from specflow_ls.runs.observe import Run
+from specflow_ls.runs.restore_report import Clash, RestoreReport, report_lines
+from specflow_ls.service import undoing
+from specflow_ls.service.arguments import OfRun
+from specflow_ls.service.options import UndoOptions
+from specflow_ls.text import counted, quoted
+
+MOST_LISTED = 15
+OTHER_ACTIVATION = "Other activation…"
+ABOUT_FORCE = "Force takes the other side in the files that are in conflict, and keeps a copy of yours."
+
+
+class Undo(OfRun, UndoOptions):
+    confirm: StrictBool = True
+
+
+async def undo(server: Server, run: Run, argument: Undo, direction: undoing.Direction) -> RestoreReport | None:
+    """None if the person cancels."""
+    shown = await run_sync(undoing.preview_undo, run, argument, direction)
+    if not argument.confirm:
+        await check_saved(server, run, shown)
+        return await run_sync(undoing.undo, run, argument, direction)
+    while has_files(shown):
+        verb, count = (
+            direction.capitalize(),
+            run.record.nodes[Address(argument.node)].activations if argument.node else 0,
+        )
+        choices = [*[OTHER_ACTIVATION] * (count > 1)]
+        if not shown["conflicts"]:
+            choices.insert(0, verb)
+        elif conflicts := (await run_sync(undoing.preview_undo, run, _with(argument, force=True), direction))[
+            "conflicts"
+        ]:
+            raise Clash(conflicts, forced=True)
+        else:
+            choices.insert(0, f"Force {direction}")
+        start = f", from {which_activation(argument.node, argument.activation, count)} on" if argument.node else ""
+        message = f"{verb} the changes of run {run.id[:6]}{start}?"
+        if (choice := await confirm(server, message, file_lines(shown), choices)) is None:
+            return None
+        if choice == OTHER_ACTIVATION:
+            if (number := await pick_activation(server, str(argument.node), count)) is None:
+                return None
+            argument = _with(argument, activation=number)
+        elif not await save_first(server, run, shown):
+            return None
+        run.refresh(quietly=True)
+        agreed, shown = shown, await run_sync(undoing.preview_undo, run, argument, direction)
+        if choice != OTHER_ACTIVATION and is_same(agreed, shown):
+            argument = _with(argument, force=argument.force or bool(shown["conflicts"]))
+            break
+    report = await run_sync(undoing.undo, run, argument, direction)
+    if report["files"]:
+        done = f"{direction.capitalize()} has changed {counted(len(report['files']), 'file')}."
+        tell(server, " ".join([done, *(note for note in report["notes"] if note not in shown["notes"])]))
+    else:
+        tell(server, " ".join([f"There is nothing to {direction}.", *report["notes"]]))
+    return report
+
+
+def has_files(report: RestoreReport) -> bool:
+    return bool(report["files"] or report["conflicts"])
+
+
+def is_same(agreed: RestoreReport, now: RestoreReport) -> bool:
+    """A save, or the time that a question stood open, may have changed what the person agreed to."""
+    return (agreed["files"], agreed["conflicts"]) == (now["files"], now["conflicts"])
+
+
+def file_lines(report: RestoreReport) -> list[str]:
+    files = report_lines({**report, "notes": []}, MOST_LISTED)
+    return [*files, "", *[ABOUT_FORCE] * bool(report["conflicts"]), *report["notes"]]
+
+
+def which_activation(node: str, number: int | None, count: int) -> str:
+    return quoted(node) + (f" (activation {number or count} of {count})" if count > 1 else "")
+
+
+def _with(argument: Undo, **changes: Any) -> Undo:
+    return argument.model_copy(update=changes)
