@@ -70,13 +70,20 @@ def of_prompt(span: Span, run: RunView, name: Address, after: Aftermath, *, name
     if ended := [one for one in attempts if one.record.ending]:
         title = f"Compare {counted(len(ended), 'attempt')}" if len(ended) > 1 else "Compare"
         yield Lens(span, title, "specflow.compare", argument)
-    if (good := sum(one.status == "success" for one in ended)) and is_at_rest(run):
+    if (good := sum(one.status == "success" and not has_adopted(run, one) for one in ended)) and is_at_rest(run):
         yield Lens(span, "Adopt…" if good > 1 else "Adopt", "specflow.adopt", argument)
+    for adopted in (one for one in ended if has_adopted(run, one) and name not in after.undone):
+        yield Lens(span, f"{MARKS['success']} attempt {attempts[adopted]} adopted")
     if unfinished := {one: number for one, number in attempts.items() if not one.record.ending}:
         yield from _unfinished(span, unfinished)
         yield Lens(span, "Stop", "specflow.stopAttempts", argument)
     elif ended and (last := ended[-1]).status == "error":
         yield Lens(span, f"{MARKS['error']} attempt {attempts[last]}: {one_line(last.error or 'error', 100)}")
+
+
+def has_adopted(run: RunView, attempt: RunView) -> bool:
+    rewind, of = run.header.rewind, attempt.header.attempt
+    return bool(rewind and of and (of.of, of.number) == (run.header.continued_from, rewind.attempt))
 
 
 def _can_be_tried(run: RunView, name: Address) -> bool:

@@ -114,7 +114,7 @@ def _node(span: Span, run: RunView, name: Address, *, is_undone: bool) -> Iterat
     result = node.branch if turned_down else f"{status} → {node.branch}" if node.branch else status
     notes = [
         "undone" if is_undone else "",
-        "" if is_undone and result == "success" else "failed, and took its error edge" if is_handled else result,
+        "" if is_undone and status == "success" else "failed, and took its error edge" if is_handled else result,
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
         one_line(node.error or "", 100),

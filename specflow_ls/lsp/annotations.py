@@ -52,7 +52,7 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
             return [lens for view in views for lens in await _of_prompt_file(view, await watcher())] or None
         source, runs = server.source_of(document), await runs_of(document.path)
         root, turns = await run_sync(lambda: (source.root, turn_lens(source)))
-        after = _aftermath(await watcher(), runs, source)
+        after = await _aftermath(await watcher(), runs, source)
         agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
         found = [*lenses(root, document.uri, runs, agents, after), *turns]
         if is_run_draft(document.path):
@@ -112,13 +112,13 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
         ]
 
 
-def _aftermath(watcher: "Watcher", runs: list["Run"], source: "Source") -> "Aftermath":
+async def _aftermath(watcher: "Watcher", runs: list["Run"], source: "Source") -> "Aftermath":
     from specflow_ls.ide.going_back import Aftermath
     from specflow_ls.lsp.run_texts import has_text
 
     if not runs:
         return Aftermath()
-    first, last = has_text(run := runs[0], source.text, source.analysis.files)
+    first, last = await run_sync(has_text, run := runs[0], source.text, source.analysis.files)
     return Aftermath(watcher.undos.of(run), watcher.attempts.of(run), last, not (first or last))
 
 

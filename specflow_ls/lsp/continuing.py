@@ -86,14 +86,11 @@ def _ways(options: AskedContinue, preview: ContinuePreview) -> dict[str, dict[st
     report = preview["restore"]
     if not report or not has_files(report) or options.restore is False:
         return {"Adopt" if options.attempt else "Run": {}}
-    ways: dict[str, dict[str, Any]] = {}
-    if report["conflicts"]:
-        ways["Force and adopt" if options.attempt else "Force restore and run"] = {"restore": True, "force": True}
-    else:
-        ways["Adopt" if options.attempt else "Restore files and run"] = {"restore": True}
-    if not (options.attempt or options.restore):
-        ways["Keep files and run"] = {"restore": False}
-    return ways
+    keeping = {} if options.attempt or options.restore else {"Keep files and run": {"restore": False}}
+    if report["conflicts"]:  # Enter takes the first
+        forcing = "Force and adopt" if options.attempt else "Force restore and run"
+        return {**keeping, forcing: {"restore": True, "force": True}}
+    return {"Adopt" if options.attempt else "Restore files and run": {"restore": True}, **keeping}
 
 
 def _question(options: AskedContinue, preview: ContinuePreview) -> str:

@@ -10,6 +10,7 @@ from pydantic import Field, StrictBool
 
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Permissions
+from specflow_ls.ide.going_back import has_adopted
 from specflow_ls.lsp.attempt_tracker import lineage
 from specflow_ls.lsp.changes import show_text
 from specflow_ls.lsp.choosing import choose_attempts
@@ -80,11 +81,11 @@ class Trying:
         return await run_sync(comparison, await self._open(argument.run_id), argument.node, argument.activation)
 
     async def compare(self, argument: OfAttempt) -> Comparison | None:
-        attempt = await self._chosen(argument, "compare with the original", lambda one: one.finished)
+        attempt = await self._chosen(argument, "compare with the original", lambda _, one: one.finished)
         return await self._show(attempt) if attempt else None
 
     async def adopt(self, argument: OfAttempt) -> dict[str, str | None]:
-        if (attempt := await self._chosen(argument, "adopt", lambda one: one.status == "success")) is None:
+        if (attempt := await self._chosen(argument, "adopt", _can_be_adopted)) is None:
             return {"runId": None}
         run = await run_sync(open_run, attempt.folder.owner)
         how = {"runId": run.id, "attempt": int(attempt.folder.path.name), "stop": True, "confirm": True}
@@ -99,13 +100,13 @@ class Trying:
         self._watcher.look()
         return {"runIds": [one.id for one in unfinished]}
 
-    async def _chosen(self, argument: OfAttempt, purpose: str, fits: Callable[[Run], bool]) -> Run | None:
+    async def _chosen(self, argument: OfAttempt, purpose: str, fits: Callable[[Run, Run], bool]) -> Run | None:
         run = await self._open(argument.run_id)
         if argument.attempt is not None and argument.node is None:
             return await run_sync(lambda: open_run(find_attempt(run.folder, argument.attempt or 0)))
         if argument.attempt is not None or argument.node is None:
             raise Refusal('Give either "attempt" or "node".', "invalid-input")
-        if not (attempts := [*filter(fits, await run_sync(_attempts_at, run, argument.node))]):
+        if not (attempts := [one for one in await run_sync(_attempts_at, run, argument.node) if fits(run, one)]):
             raise Refusal(f"{quoted(argument.node)} has no attempt to {purpose}. Try it first.", "not-found")
         return await self._pick(run.folder, attempts[::-1], purpose)
 
@@ -159,6 +160,10 @@ class Trying:
                 return
         if attempt := await self._pick(attempts[0].folder.owner, attempts, "compare with the original"):
             await self._show(attempt)
+
+
+def _can_be_adopted(run: Run, attempt: Run) -> bool:
+    return attempt.status == "success" and not has_adopted(run, attempt)
 
 
 def _is_under_way(attempt: Run) -> bool:

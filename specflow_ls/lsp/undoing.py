@@ -19,7 +19,7 @@ from specflow_ls.text import counted, quoted
 
 MOST_LISTED = 15
 OTHER_ACTIVATION = "Other activation…"
-ABOUT_FORCE = "Force takes the other side in the files that are in conflict, and keeps a copy of yours."
+ABOUT_FORCE = "Force overrides your changes where they are in conflict, and keeps a copy of them."
 
 
 class Undo(OfRun, UndoOptions):

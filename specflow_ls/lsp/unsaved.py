@@ -37,8 +37,8 @@ async def save_first(server: Server, run: Run, report: RestoreReport) -> bool:
     if server.client_can("experimental", "specflow", "unsaved"):
         if not (unsaved := await _unsaved(server, run, report)):
             return True
-        lines = [*unsaved.values(), "", "Once saved, your edits stay. If they are in conflict, you are asked."]
-        if not await confirm(server, "These files are to change, and have unsaved edits.", lines, [_SAVE]):
+        lines = [*unsaved.values(), "", "Saved edits stay, unless they are in conflict and you use force."]
+        if not await confirm(server, "Files that are about to change have unsaved edits.", lines, [_SAVE]):
             return False
         await server.protocol.send_request_async("specflow/save", {"uris": [*unsaved]})
     await check_saved(server, run, report)

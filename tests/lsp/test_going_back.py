@@ -68,16 +68,6 @@ async def test_an_undo_from_a_terminal_shows_and_lenses_run_no_git(project, agen
         assert (project.base / "git-calls").read_text() == calls
 
 
-async def test_a_turn_that_restore_took_back_leaves_its_step_looking_done(project):
-    project.use_git({"code.txt": LINES})
-    failing = rule("Work", sh("echo bad > bad.txt"), {"error": {"code": -32603, "message": "No."}}, times=1)
-    project.fake_agent(failing, rule("Work", sh("echo good > good.txt"), "Done."))
-    project.workflow(flows.one_step(top={"workspace": "worktree"}, retries=1, restore=True))
-    project.specflow("run", "flow")
-    async with desk(project) as at:
-        assert (await at.titles('"work": {'))[0] == "✓ success"
-
-
 async def test_a_conflict_names_the_file_and_only_force_changes_it(project, agent):
     async with desk(project) as at:
         at.answers(lambda: clash(project) or "Undo", None, "Force undo")  # a save while the dialog is open
@@ -169,6 +159,7 @@ async def test_run_from_the_first_edit_names_its_node_and_offers_force(project, 
         at.answers("Force restore and run")
         await at.editor.reaches((await at.click(TOP, "Run from first edit"))["runId"], "success")
         assert at.dialogs[0]["message"] == 'Run again from "build", the first node that you edited?'
+        assert at.dialogs[0]["choices"] == ["Keep files and run", "Force restore and run"]
         assert "In conflict:\n  code.txt" in at.dialogs[0]["detail"]
     assert project.read("code.txt").split("\n")[10] == "better"
 

@@ -60,10 +60,26 @@ async def test_an_unsaved_prompt_is_tried_compared_and_adopted(project):
         await at.editor.reaches((await at.click("Better.", "Adopt"))["runId"], "success")
         assert (project.read("better.txt"), len(agent.prompts)) == ("better\n", asked)
         assert not (project.root / "mess.txt").exists()
+        assert await at.titles("Better.") == [*TRY, "Compare", "✓ attempt 1 adopted"]
         await at.click("Better.", "Compare")  # of the run before
         assert (await comparison(at.editor, 2))["attempt"]["runId"] == f"{run}-1"
         assert at.editor.messages == ["Run of flow: success."]
         assert not at.editor.got[types.WINDOW_SHOW_MESSAGE_REQUEST]
+
+
+async def test_an_earlier_attempt_is_adopted_in_place_of_a_later_one(project):
+    _, run = ran(project, rule(r"Other\.\s*$", sh("echo other > other.txt"), "Done."))
+    for prompt in ("Other.", "Better."):
+        project.workflow(three_steps(prompt))
+        project.specflow("try", "build")
+    project.specflow("continue", "--attempt", "2")
+    async with desk(project) as at:
+        at.answers("Adopt")
+        await at.editor.reaches((await at.click("Better.", "Adopt"))["runId"], "success")
+        assert at.dialogs[0]["message"].startswith("Adopt attempt 1 ")
+        assert any("The workflow has been edited since" in message for message in at.editor.messages)
+    assert {*state_of(project.root)} == {"code.txt", "plan.txt", "other.txt", "checked.txt"}
+    assert project.status()["continuedFrom"] == run
 
 
 async def test_a_plain_editor_tries_from_the_prompt_file_and_reads_one_text(project):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.real.conftest import TOOLS
+from tests.support.going_back import LINES, set_up_three_steps
 from tests.support.project import SAMPLES, SPECFLOW_LS
 
 FLOW = """
@@ -36,3 +37,16 @@ def test_neovim_marks_a_mistake_runs_from_a_lens_and_resumes_in_a_terminal(proje
     assert seen["prompts"] == [{"prompt": "Task: ", "default": "a↵shed"}]
     assert seen["address"].startswith("http://127.0.0.1:")
     assert agent.prompts == ["Build a hut.", "Why?"]
+
+
+@pytest.mark.needs("editors/bin/nvim")
+def test_neovim_saves_an_edited_buffer_before_an_undo_and_reloads_it(project):
+    set_up_three_steps(project)
+    project.specflow("run", "flow")
+    (project.base / "bin" / "specflow-ls").symlink_to(SPECFLOW_LS)
+    files = [SAMPLES / "specflow.lua", project.workspace.workflow_called("flow"), project.root / "code.txt"]
+    command = [TOOLS / "editors/bin/nvim", "--clean", "--headless", "-l", Path(__file__).with_name("neovim_undo.lua")]
+    result = subprocess.run([*command, *files], env=project.env, stdin=subprocess.DEVNULL, capture_output=True)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout) == ["Undo", "Save and go on"]
+    assert project.read("code.txt") == "mine\n" + LINES

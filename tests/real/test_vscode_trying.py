@@ -33,7 +33,7 @@ def test_a_prompt_is_edited_tried_compared_and_adopted(project):
     agent = set_up_three_steps(project)
     path = project.workflow(FLOW)
     project.specflow("run", "flow")
-    with start_vscode(project, path, settings={"editor.quickSuggestions": False}, size=(1500, 1300)) as code:
+    with start_vscode(project, path, settings={"editor.quickSuggestions": False}, size=(1300, 1100)) as code:
         code.wait_for_lenses("prompt:", "Try", "Try with…")
         code.go_to_end_of("prompt: Build.")
         code.press(*["Backspace"] * len("uild."))
@@ -51,6 +51,6 @@ def test_a_prompt_is_edited_tried_compared_and_adopted(project):
         code.screenshot("try-adopt")
         code.dialog.get_by_role("button", name="Adopt").click()
         until(lambda: project.status()["continuedFrom"] and project.status()["status"] == "success")
-        code.wait_for_lenses("prompt:", "Try", "Try with…", "Compare", "Adopt")
+        code.wait_for_lenses("prompt:", "Try", "Try with…", "Compare", "✓ attempt 1 adopted")
         code.screenshot("try-adopted")
     assert (project.read("checked.txt"), len(agent.prompts)) == ("better\n", 2)

@@ -1,11 +1,13 @@
 // An attempt beside the original, in the diff editor, with buttons in its title bar.
 
-import { commands, type Disposable, type Tab, Uri, window, workspace } from "vscode";
+import { commands, type Disposable, languages, type Tab, Uri, window, workspace } from "vscode";
 import { showChanges, versionOf } from "./changes";
 import type { Comparison } from "./messages";
 import type { Server } from "./server";
 
 const SCHEME = "specflow-comparison";
+// Plain text whose lines wrap. Markdown would wrap too, but would make links of an agent's words.
+const LANGUAGE = "specflow-text";
 
 export class Comparisons implements Disposable {
   private readonly texts = new Map<string, string>();
@@ -47,10 +49,10 @@ export class Comparisons implements Disposable {
   private async show(comparison: Comparison): Promise<void> {
     const { original, attempt, texts, files } = comparison;
     const text = (name: string, side: string, content: string) => {
-      // As Markdown source, long lines wrap. With the status, since the editor keeps the text of a URI.
+      // With the status, since the editor keeps the text of a URI.
       const uri = Uri.from({
         scheme: SCHEME,
-        path: `/${name}.md`,
+        path: `/${name}`,
         query: `${attempt.runId} ${attempt.status} ${side}`,
       });
       this.texts.set(`${uri}`, content);
@@ -60,6 +62,10 @@ export class Comparisons implements Disposable {
       ...texts.map((one) => [text(one.name, "original", one.original), text(one.name, "attempt", one.attempt)]),
       ...files.map((one) => [one.original, one.attempt].map((blob) => versionOf(attempt.runId, one.path, blob))),
     ];
+    for (const uri of pairs.flat()) {
+      if (uri?.scheme === SCHEME)
+        await languages.setTextDocumentLanguage(await workspace.openTextDocument(uri), LANGUAGE);
+    }
     const rows = pairs.filter(([left, right]) => left ?? right).map(([left, right]) => [right ?? left, left, right]);
     const title = `${attempt.nodeId} in ${original.runId.slice(0, 6)}: original ↔ attempt ${attempt.attempt}`;
     this.shown.set(title, comparison);
