@@ -36,7 +36,7 @@ class UndoTracker:
                 if run not in self._known:
                     self._known[run] = _Known(await anyio.to_thread.run_sync(undo_folders, run))
                 known = self._known[run]
-                if all(now := [*map(stamp, known.folders)]) and now and now != known.seen:
+                if any(now := [*map(stamp, known.folders)]) and now != known.seen:
                     nodes = await anyio.to_thread.run_sync(_undone, run)
                     changed |= nodes != known.nodes
                     known.seen, known.nodes = now, nodes
