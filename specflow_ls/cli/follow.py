@@ -65,7 +65,7 @@ def follow(
 
 
 def _make_offers(run: Run, in_chat: bool) -> None:
-    if run.status == "success" and run.record.revisions and not run.header.attempt:
+    if run.status == "success" and run.was_edited:
         from specflow_ls.cli.edit import offer_to_save
 
         offer_to_save(run)

@@ -239,7 +239,7 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
         ways.append(("Edit", f"edit {run.id}"))
     if attempt := run.header.attempt:
         return ways + [("Adopt", f"continue {attempt.of} --attempt {attempt.number}")] * (run.status == "success")
-    if run.status == "success" and run.record.revisions:
+    if run.status == "success" and run.was_edited:
         ways.append(("Keep", f"save {run.id} NAME"))
     if run.record.can_continue:
         ways.append(("Go on", f"continue {run.id}"))

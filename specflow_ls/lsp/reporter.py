@@ -11,7 +11,7 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import FINISHED, RunStatus
 from specflow_ls.lsp.drafts import offer_to_save
 from specflow_ls.lsp.messages import tell
-from specflow_ls.lsp.progress import Progress
+from specflow_ls.lsp.progress import Progress, title_of
 from specflow_ls.lsp.questions import put_to_person
 from specflow_ls.lsp.server import Server
 from specflow_ls.runs.observe import NodeChange, Run, lost_session, tell_revision
@@ -58,9 +58,9 @@ class Reporter:
                 tell(self._server, lost_session(change.event.session, change.event.lost), types.MessageType.Warning)
             elif isinstance(change.event, ev.Noticed):
                 tell(self._server, change.event.text, types.MessageType.Warning)
-            elif isinstance(change.event, ev.Revised):
+            elif isinstance(change.event, ev.Revised) and change.event.at > run.header.created_at:
                 tell(self._server, f"{run.header.name} is at {tell_revision(change.revision, change.event)}")
-            elif isinstance(change.event, ev.RunEnded) and change.status == "success" and run.record.revisions:
+            elif isinstance(change.event, ev.RunEnded) and change.status == "success" and run.was_edited:
                 self._server.spawn(offer_to_save(self._server, run))
             elif isinstance(change.event, ev.AttemptFailed):
                 tell(self._server, f"{change.event.error} It will be tried again.", types.MessageType.Warning)
@@ -80,11 +80,19 @@ class Reporter:
             return
         self._status, run = status, self._run
         error = run.error if status in ("error", "interrupted") else None
-        details = {"workflowId": run.header.workflow_id, "name": run.header.name, "rehearsal": run.header.rehearsal}
+        details: dict[str, Any] = {
+            "workflowId": run.header.workflow_id,
+            "name": run.header.name,
+            "rehearsal": run.header.rehearsal,
+        }
+        if attempt := run.header.attempt:
+            details["attempt"] = {"of": attempt.of, "number": attempt.number, "nodeId": attempt.node}
         self._notify("runStatus", status=status, **details, **({"error": error} if error else {}))
         self._progress.set_running(status == "running")
-        if not quietly and (error or (status in FINISHED and self._server.tells_endings)):
-            what = f"{'Rehearsal' if run.header.rehearsal else 'Run'} of {run.header.name}: {status}."
+        if attempt and error and not quietly:
+            tell(self._server, f"{title_of(run)}: {status}. {error}", types.MessageType.Error)
+        elif not (quietly or attempt) and (error or (status in FINISHED and self._server.tells_endings)):
+            what = f"{title_of(run)}: {status}."
             what += (
                 f" Its work is on the branch {where_work_is(run.record, run.checkout)}, in {run.checkout}."
                 if run.header.checkout

@@ -89,9 +89,9 @@ class GoingBack:
             options = options.model_copy(update={"permissions": permissions})
 
         def carry_out() -> Result:
-            folder, restored = continue_run(run, options, present)
+            folder, restored, notes = continue_run(run, options, present)
             self._note(folder.id)
-            return describe_status(open_run(folder), 0) | {"restored": restored and _brief(restored)}
+            return describe_status(open_run(folder), 0) | {"restored": restored and _brief(restored), "notes": notes}
 
         if asking is None:
             return carry_out()

@@ -102,6 +102,12 @@ class Run:
         return "interrupted" if self.abandoned else self.record.status
 
     @property
+    def was_edited(self) -> bool:
+        """While it ran. A run that goes back, or an attempt, may begin with the file's own text as a revision."""
+        revisions, header = self.record.revisions, self.header
+        return bool(revisions) and not header.attempt and revisions[-1].at != header.created_at
+
+    @property
     def finished(self) -> bool:
         return self.record.status in FINISHED
 

@@ -6,12 +6,8 @@ from pydantic import Field, StrictBool
 
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Permissions
-from specflow_ls.service.arguments import Argument, OfActivation, OfRun, OfSession
+from specflow_ls.service.arguments import Argument, OfRun, OfSession
 from specflow_ls.service.options import RunOptions, TryOptions, UndoOptions
-
-
-class OfFile(OfActivation):
-    path: str
 
 
 class OfChanges(OfRun):

@@ -8,17 +8,15 @@ from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 
 from specflow_ls.designer.requests import Designer
-from specflow_ls.engine.events import FileChange
 from specflow_ls.ide import graph_edits
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.changes import changes_of, patch_of, text_of
+from specflow_ls.runs.changes import patch_of
 from specflow_ls.runs.confirmation import agent_lines, program_lines
 from specflow_ls.runs.index import RunIndex
 from specflow_ls.runs.observe import Run, find_among, open_run
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.secrets import check_unmasked
-from specflow_ls.runs.trees import trees_of
 from specflow_ls.service import control
 from specflow_ls.service.arguments import (
     Answer,
@@ -49,13 +47,6 @@ from specflow_ls.workspace.offered_models import offered_models
 from specflow_ls.workspace.starters import TEMPLATES, create_workflow
 
 _Handlers = dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]]
-
-
-def _change(run: Run, file: a.OfFile) -> FileChange:
-    for change in changes_of(run, file.node, file.activation):
-        if change.path == file.path:
-            return change
-    raise Refusal(f"{quoted(file.node)} did not change {quoted(file.path)}.")
 
 
 class Panel:
@@ -97,7 +88,6 @@ class Panel:
             "diff": (a.OfChanges, self._diff),
             "previewContinue": (Continue, back.preview_continue),
             "previewUndo": (a.Undo, back.preview_undo),
-            "versions": (a.OfFile, self._versions),
             "cancelChat": (OfSession, self._cancel_chat),
             **{f"design.{name}": handler for name, handler in self.designer.handlers.items()},
         }
@@ -149,11 +139,6 @@ class Panel:
     async def _diff(self, of: a.OfChanges) -> Diff:
         run = await self.open(of.run_id)
         return await run_sync(lambda: describe_patch(patch_of(run, of.node, of.activation, "patch", of.path)))
-
-    async def _versions(self, file: a.OfFile) -> dict[Literal["before", "after"], str]:
-        run = await self.open(file.run_id)
-        change, repository = _change(run, file), await run_sync(lambda: trees_of(run).history)
-        return {side: await run_sync(text_of, repository, getattr(change, side)) for side in ("before", "after")}
 
     async def _reveal(self, what: a.Reveal) -> None:
         source = self.host.source(path := path_named(what.path))

@@ -23,6 +23,9 @@ const conversations = ({ newConversations: names }) =>
   names.length > 0 &&
   el("p", "quiet", `A new conversation, which knows nothing of the later turns, for: ${names.join(", ")}.`);
 
+/** @param {PagePreview} preview */
+const remarks = ({ notes }) => notes.map((note) => el("p", "notice", note));
+
 /** @param {PagePreview} preview @param {boolean} readsFile */
 function beginning({ nodeId, activation, activations, takesEdits, text }, readsFile) {
   const which = (activations ?? 0) > 1 ? `${nodeId} (activation ${activation} of ${activations})` : nodeId;
@@ -77,6 +80,7 @@ async function askToRunAgain(title, place) {
       const files = now.whyNoRestore ? `The files stay as they are. ${now.whyNoRestore}` : "No file has to go back.";
       show(about, [now, withEdits.checked], () => [
         stopNotice(now),
+        ...remarks(now),
         ...beginning(now, withEdits.checked),
         !touchesFiles(now.restore) && !state.run?.rehearsal && el("p", "quiet", files),
       ]);
@@ -116,6 +120,7 @@ export async function adopt(of, attempt) {
       force.follow(now.restore);
       show(report, now, () => [
         stopNotice(now),
+        ...remarks(now),
         !touchesFiles(now.restore) && el("p", "", el("b", "", "No file changes.")),
         ...(now.restore ? reportView(now.restore, "Adopting") : []),
       ]);

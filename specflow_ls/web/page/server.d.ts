@@ -257,6 +257,7 @@ export interface PagePreview {
   restore: RestoreReport | null;
   whyNoRestore: string | null;
   newConversations: string[];
+  notes: string[];
   text: string;
 }
 
@@ -315,7 +316,6 @@ export interface Replies {
   diff: Diff;
   previewContinue: PagePreview;
   previewUndo: RestoreReport;
-  versions: Record<"before" | "after", string>;
   cancelChat: null;
   play: null;
   pause: null;
