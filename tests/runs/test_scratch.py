@@ -1,4 +1,6 @@
 import os
+import random
+import subprocess
 import sys
 from pathlib import Path
 
@@ -161,6 +163,67 @@ def test_whatever_is_done_to_a_scratch_tree_it_is_set_right_and_only_what_differ
     assert found == copied | {"made/by-setup": "kept", "node_modules/x": "x\n"}
     assert (os.listdir(project.root / "gone"), (top / "same").stat().st_ctime_ns) == (["y"], stamp)
     assert project.git("-C", top, "diff") == project.git("diff") != ""
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tree_that_is_set_again_looks_only_at_what_changed_and_misses_nothing(project, seed, monkeypatch):
+    names = [f"{folder}{name}" for folder in ("", "a/", "a/b/", "c/") for name in ("x.txt", "y.nb")]
+    project.use_git()
+    project.git("config", "filter.strip.clean", "sed /^OUT/d")
+    project.write(dict.fromkeys([*names, "calm/z.txt"], "text\nOUT 00\n") | {".gitattributes": "*.nb filter=strip\n"})
+    project.git("add", "-A")
+    project.git("commit", "-m", "First")
+    main, rng = find_repository(project.root), random.Random(seed)
+    tree = ScratchTree(main, store := open_store(main, "run"), project.base / "data/worktrees/p/run-review")
+    by_both = (
+        "sed -i 's/OUT ../OUT $N/' $F",
+        "printf 'text\\nOUT $N\\n' 1<> $F",  # in place, with the same size
+        "rm -f $F",
+        "chmod +x $F",
+        "mkdir -p $D/new; echo $N > $D/new/$N",
+        "rm -rf $F; ln -s nowhere $F",
+        "rm -rf $F; mkdir $F; echo $N > $F/in",
+    )
+    by_person = (*by_both, "git add -A", "git commit -qam More", "git update-index --assume-unchanged $F")
+    by_agent = (*by_both, "mkdir $D/.git $D/empty", "rm -rf a; ln -s c a", "git commit -qam Mine", "git rm -q $F")
+    monkeypatch.setattr("specflow_ls.workspace.git.clearing.is_settled", lambda _: True)  # git's calls take a tick
+    compared, is_same = [], ScratchTree._is_same
+    monkeypatch.setattr(ScratchTree, "_is_same", lambda self, path: compared.append(path) or is_same(self, path))
+
+    def found(top):
+        paths = (path for path in top.rglob("*") if path.relative_to(top).parts[0] not in (".git", ".aflow"))
+        return {
+            str(path.relative_to(top)): path.is_symlink() or (path.read_bytes(), path.stat().st_mode & 0o100)
+            for path in paths
+            if path.is_symlink() or path.is_file()
+        }
+
+    for _ in range(8):
+        tree.set_to(take_view(main, store, "").tree, project.git("rev-parse", "HEAD").strip())
+        assert found(tree.path) == found(project.root)
+        assert not [*tree.path.rglob("empty"), *tree.path.glob("*/**/.git")]
+        for top, lines in ((project.root, by_person), (tree.path, by_agent)):
+            for line in rng.choices(lines, k=3):
+                name = rng.choice(names)
+                line = line.replace("$N", str(rng.randrange(10, 99))).replace("$F", name)
+                line = line.replace("$D", os.path.dirname(name) or "c")
+                subprocess.run(["sh", "-c", line], cwd=top, env=project.env, capture_output=True)
+    assert compared and "calm/z.txt" not in compared
+
+
+def test_after_a_failure_halfway_every_file_of_a_scratch_tree_is_compared(project, monkeypatch):
+    project.use_git({"a.txt": "old\n", "b.txt": "same\n"})
+    main, head = find_repository(project.root), project.git("rev-parse", "HEAD").strip()
+    tree = ScratchTree(main, store := open_store(main, "run"), project.base / "data/worktrees/p/run-review")
+    tree.set_to(view := take_view(main, store, "").tree, head)
+    project.write({"a.txt": "saved after the view\n"})
+    with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
+        broken.setattr("specflow_ls.workspace.git.scratch.copy_entry", lambda *_: 1 / 0)
+        tree.set_to(view, head)
+    project.write({tree.path / "a.txt": "half"})
+    tree.set_to(view, head)
+    assert (tree.path / "a.txt").read_text() == "saved after the view\n"
+    assert "size: 0" not in project.git("-C", tree.path, "ls-files", "--debug", ":!a.txt")
 
 
 def begin_all(run):

@@ -52,12 +52,12 @@ def entry_of(store: Store, file: Path | str) -> Entry | None:
     """Stores nothing. None if there is no file or link."""
     try:
         status = os.lstat(file)
-        stamp = (store.path, *_stamp(status))
+        stamp = (store.path, *stamp_of(status))
         if (entry := _known.get(stamp)) is None and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
-            is_settled = _is_settled(status)
+            may_remember = is_settled(status)
             oid = _large(store, file, status) if status.st_size > LARGE_BYTES else store.blob_id(_bytes(file, status))
             entry = Entry(_mode(status), oid)
-            if is_settled:
+            if may_remember:
                 _known[stamp] = entry
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
@@ -115,15 +115,15 @@ def _placeholder(store: Store, text: bytes) -> str:
 
 def _large(store: Store, file: Path | str, status: os.stat_result) -> str:
     """Its blob's id. That outlasts the run, since reading a data set takes long."""
-    memo, stamp = store.digests / f"{status.st_dev}-{status.st_ino}", str(_stamp(status))
+    memo, stamp = store.digests / f"{status.st_dev}-{status.st_ino}", str(stamp_of(status))
     known, _, digest = memo.read_text().partition("\n") if memo.exists() else ("", "", "")
     if known != stamp:
-        is_settled = _is_settled(status)
+        may_remember = is_settled(status)
         with open(file, "rb") as opened:
             digest = hashlib.file_digest(
                 opened, lambda: hashlib.new(store.hash_name, b"blob %d\0" % status.st_size)
             ).hexdigest()
-        if is_settled:
+        if may_remember:
             memo.parent.mkdir(exist_ok=True)
             store.write(memo, f"{stamp}\n{digest}".encode())
     return digest
@@ -141,11 +141,11 @@ def _mode(status: os.stat_result) -> str:
     return LINK if stat.S_ISLNK(status.st_mode) else EXECUTABLE if status.st_mode & stat.S_IXUSR else PLAIN
 
 
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
+def stamp_of(status: os.stat_result) -> tuple[int, ...]:
     return status.st_dev, status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _is_settled(status: os.stat_result) -> bool:
+def is_settled(status: os.stat_result) -> bool:
     """Whether another write would get a later time. Some file systems count in whole seconds, or in two."""
     tick = 2_000_000_000 if status.st_ctime_ns % 1_000_000_000 == 0 else 50_000_000
     return time.time_ns() - max(status.st_ctime_ns, status.st_mtime_ns) > tick

@@ -173,7 +173,7 @@ class Worktree:
 
     def _index(self, staging: Path, commit: str, absent: list[str]) -> None:
         git_folders.connect(self.store, self.name, staging)
-        git(staging, "-c", "core.sparseCheckout=false", "read-tree", commit)
+        git(staging, "-c", "core.sparseCheckout=false", "read-tree", "--reset", commit)
         if absent:
             git(staging, "update-index", "--skip-worktree", "-z", "--stdin", input=joined(absent))
 
