@@ -24,7 +24,7 @@ class EarlierTree(Worktree):
         files, stand_ins, staging = self.store.files(view), placeholders(self.store), self._begin()
         disk, keeps_modes = Disk(self.main.top), self.main.keeps_modes()
         absent = {path for path, entry in files.items() if not copy_entry(disk, path, entry, staging, keeps_modes)}
-        flags = fields(git(self.main.top, "ls-files", "-t", "-z")) if absent else []
+        flags = fields(git(self.main.top, "ls-files", "-t", "-z")) if absent and self.main.is_sparse() else []
         sparse = absent & {line[2:] for line in flags if line.startswith("S ")} - real.keys()
         if not (commit and self.store.can_read(self.main, commit)):  # the user may have amended it since
             commit = self.store.commit(view)

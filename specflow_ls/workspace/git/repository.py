@@ -90,6 +90,9 @@ class Repository:
     def keeps_modes(self) -> bool:
         return said(git(self.top, "config", "--type=bool", "--default=true", "core.fileMode")) == "true"
 
+    def is_sparse(self) -> bool:
+        return said(git(self.top, "config", "--type=bool", "--default=false", "core.sparseCheckout")) == "true"
+
     def git_folder(self) -> Path:
         """This tree's own, with its HEAD and its index."""
         return Path(said(git(self.top, "rev-parse", "--absolute-git-dir")))

@@ -12,6 +12,7 @@ import stat
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from specflow_ls.workspace.git.command import DiskFull, GitError, Output, fields, git, joined, said
@@ -29,6 +30,7 @@ from specflow_ls.workspace.git.store import Entry, Files, Store, index_info, tem
 from specflow_ls.workspace.git.versions import first_index
 
 _TRIES = 4  # a file may vanish or change while git reads it
+_MOST_UNSORTED = 1000
 _NOT_SPARSE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
 _DENIED = re.compile(r"(?m)^(?:warning: could not open directory '(.*)/'|(?!warning: )(.*)): Permission denied$")
 # Specflow's own local files stay out, whatever has become of the rules that ignore them.
@@ -126,7 +128,7 @@ class _Scan:
         head = self._copy_index()
         entries = fields(self._git("ls-files", "-v", "--stage", "-z"))
         submodules = self._reveal(entries)
-        tracked = {*self._listing("diff-files", "--name-only", "--ignore-submodules=all")}
+        tracked = self._changed()
         others = self._listing("ls-files", "--others", "--exclude-standard", *_OWN)
         if closed := tuple(f"{path}/" for path in self._unreadable):
             tracked.update(path for entry in entries if (path := entry.partition("\t")[2]).startswith(closed))
@@ -165,7 +167,7 @@ class _Scan:
         for entry in (entry for entry in entries if not entry.startswith("H 10")):
             about, _, path = entry.partition("\t")
             flag, mode, oid, _ = about.split()
-            if flag in "Ss" and not os.path.lexists(self._disk.top / path):
+            if flag in "Ss" and self._may_lack_files and not os.path.lexists(self._disk.top / path):
                 continue  # outside a sparse checkout, which is no deletion
             assumed += [path] * flag.islower()
             present += [path] * (flag in "Ss")
@@ -174,6 +176,19 @@ class _Scan:
             if paths:
                 self._git("update-index", option, "-z", "--stdin", input=joined(paths))
         return submodules
+
+    @cached_property
+    def _may_lack_files(self) -> bool:
+        """Elsewhere a person has set `skip-worktree` to hide local edits. Our copies set it for what they lack."""
+        return self._repository.common.is_relative_to(self._store.path) or self._repository.is_sparse()
+
+    def _changed(self) -> set[str]:
+        """After a copy or a restored cache the index vouches for no file. Git sorts those out faster than we do."""
+        asked = ("diff-files", "--name-only", "--ignore-submodules=all")
+        if len(paths := self._listing(*asked)) <= _MOST_UNSORTED:
+            return paths
+        self._git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        return self._listing(*asked)
 
     def _listing(self, *arguments: str) -> set[str]:
         """Git only warns of what it may not read."""
