@@ -11,6 +11,7 @@ from specflow_ls.engine.evidence import HEAD
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.restoring import IGNORED, TreePlan
 from specflow_ls.runs.trees import RunTrees
+from specflow_ls.runs.undo_log import UndoLog
 from specflow_ls.text import counted, inert, listed
 from specflow_ls.workspace.git.branches import FOLDER as BRANCH_FOLDERS
 from specflow_ls.workspace.git.ignored import ignored_now, is_in_disposable_folder
@@ -86,6 +87,27 @@ def lasting_notes(trees: RunTrees, plans: Sequence[TreePlan]) -> list[str]:
     return notes
 
 
+def kept_notes(trees: RunTrees, log: UndoLog, first: int) -> list[str]:
+    """For the call that has added the entries from `first` on. An earlier one may have been killed before it spoke."""
+    notes = [f"The replaced files are in {trees.shown(one)}." for one in map(log.kept, log.entries[first:]) if one]
+    if any(map(log.kept, log.entries[:first])):
+        notes.append(f"Files that were replaced earlier are in {trees.shown(trees.store.kept)}.")
+    return notes
+
+
+def unnamed_notes(trees: RunTrees) -> list[str]:
+    """For a runner: what its adopted attempt has replaced in the person's tree, and what a cut-off change has left."""
+    log, header = UndoLog(trees.store), trees.record.header
+    adopts = header.rewind is not None and header.rewind.attempt is not None
+    return [
+        f"{'The files that the attempt replaced' if log.counts(entry) else 'Files from an undo that was cut off'} "
+        f"are in {trees.shown(folder)}."
+        for entry in log.entries
+        if entry.tree == MAIN_TREE and (folder := log.kept(entry))
+        if not log.counts(entry) or (adopts and entry.kind == "restore" and entry.at >= header.created_at)
+    ]
+
+
 def conflicts_of(trees: RunTrees, plans: Iterable[TreePlan]) -> list[Conflict]:
     return [
         {"path": trees.home.relative(path), "tree": plan.tree, "why": why}
@@ -116,7 +138,7 @@ def _in_tree(path: str, tree: str) -> str:
 def _ignored_work(plan: TreePlan) -> Iterator[str]:
     """No snapshot has them, so their times have to tell. Dependencies and caches come last."""
     top = plan.repository.top
-    paths = ignored_now(top, None) if plan.undone else set()
+    paths = ignored_now(top, None).difference(one.new_path for one in plan.files) if plan.undone else set()
     for path in sorted(paths, key=lambda path: (is_in_disposable_folder(top, path), path)):
         with suppress(OSError):
             at, is_own = (

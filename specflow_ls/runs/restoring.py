@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from specflow_ls.engine.addresses import MAIN_TREE, TreeId
 from specflow_ls.engine.evidence import WorkInterval
@@ -59,7 +58,7 @@ def plan_tree(
     covered = {key for entry in reversible for key in entry.undone}
     spans = (span_of(work) for work in redone if work.began.key not in covered)
     taken_out, made = (real_deltas(trees, some, plan.left_alone) for some in (map(span_of, undone), [*spans, *added]))
-    plan.left_alone |= _untouchable(trees, plan.repository, {path for one in (*taken_out, *made) for path in one.paths})
+    plan.left_alone |= _untouchable(trees, log, plan, {path for one in (*taken_out, *made) for path in one.paths})
     taken_out, made = ([one for one in some if one.paths.isdisjoint(plan.left_alone)] for some in (taken_out, made))
     put_back = [delta for entry in reversible for delta in entry.files]
     deltas = [*backwards(taken_out), *backwards(put_back), *made]
@@ -86,8 +85,8 @@ def plan_tree(
     return plan
 
 
-def carry_out(trees: RunTrees, log: UndoLog, plan: TreePlan, kind: Kind) -> Path:
-    """Hold the log's lock. Gives the folder with the files that it has replaced. Raises Outdated after a save."""
+def carry_out(trees: RunTrees, log: UndoLog, plan: TreePlan, kind: Kind) -> None:
+    """Hold the log's lock. Raises Outdated after a save."""
     change = Change(plan.repository, trees.store, name := f"{kind}-{len(log.entries) + 1}")
     undone, redone = ([work.began.key for work in some] for some in (plan.undone, plan.redone))
     log.add(UndoEntry(kind, trees.name_of(plan.tree), name, undone, redone, plan.files, bool(plan.overruled)))
@@ -97,7 +96,6 @@ def carry_out(trees: RunTrees, log: UndoLog, plan: TreePlan, kind: Kind) -> Path
         inside = (path for path in (error.filename, error.filename2) if path and ".specflow-" not in str(path))
         where = storable(str(next(inside, error.filename or plan.repository.top)))
         raise Refusal(f"{where} cannot be written: {error.strerror}. The files are as they were.", "storage") from error
-    return change.kept
 
 
 def unsettled(trees: RunTrees, log: UndoLog) -> list[Change]:
@@ -149,17 +147,20 @@ def _reversible(log: UndoLog, tree: str, redone: Sequence[WorkInterval]) -> list
     ]
 
 
-def _untouchable(trees: RunTrees, repository: Repository, paths: set[str]) -> dict[str, str]:
-    """A person edits the workflow while it runs. An ignored file that a merge has brought is the run's."""
-    header, folder = trees.record.header, f"/{FOLDER.as_posix()}/"
+def _untouchable(trees: RunTrees, log: UndoLog, plan: TreePlan, paths: set[str]) -> dict[str, str]:
+    """A person edits the workflow while it runs. An ignored file that a merge or an undo has brought is the run's."""
+    header, folder, repository = trees.record.header, f"/{FOLDER.as_posix()}/", plan.repository
+    entries = (entry for entry in log.entries if entry.tree == trees.name_of(plan.tree) and log.counts(entry))
+    brought = {
+        *trees.record.evidence.brought,
+        *(one.new_path for entry in entries for one in entry.files if not one.old),
+    }
     own = set[str]()
     if repository.top == trees.home.top and not os.path.isabs(header.path):
         prompts = (f"{os.path.dirname(header.path) or '.'}/{name}" for name in header.files)
         own = {from_top(trees, path) for path in (header.path, *prompts)}
     found = {path: OWN for path in paths if path in own or folder in f"/{path}"}
-    present = sorted(
-        path for path in paths.difference(trees.record.evidence.brought) if os.path.lexists(repository.top / path)
-    )
+    present = sorted(path for path in paths - brought if os.path.lexists(repository.top / path))
     return dict.fromkeys(repository.ignored_among(present) if present else (), IGNORED) | found
 
 

@@ -7,6 +7,7 @@ change, and counts once the writer has marked that as done.
 import json
 import time
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock
@@ -65,12 +66,16 @@ class UndoLog:
 
     def undoer(self, work: ev.TreeBefore, tree: str) -> UndoEntry | None:
         """The entry by which that work is out of the files. None if it is in them."""
-        for entry in (entry for entry in reversed(self.entries) if entry.tree == tree and self._counts(entry)):
+        for entry in (entry for entry in reversed(self.entries) if entry.tree == tree and self.counts(entry)):
             if work.key in entry.redone:
                 return None
             if work.key in entry.undone or (entry.kind == "reset" and work.at < entry.at):
                 return entry
         return None
 
-    def _counts(self, entry: UndoEntry) -> bool:
+    def kept(self, entry: UndoEntry) -> Path | None:
+        """The folder with the files that it has replaced. One that was taken back has those whose place a save took."""
+        return folder if entry.change and (folder := self._store.kept / entry.change).exists() else None
+
+    def counts(self, entry: UndoEntry) -> bool:
         return not entry.change or self._store.note("changes", entry.change).exists()
