@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Literal
 
 from specflow_ls.engine import events as ev
@@ -15,7 +14,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.deltas import work_of
 from specflow_ls.runs.family import sharing_snapshots
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.restore_report import Clash, RestoreReport, conflicts_of, report_on
+from specflow_ls.runs.restore_report import Clash, RestoreReport, conflicts_of, kept_notes, report_on
 from specflow_ls.runs.restoring import TreePlan, carry_out, holding_main_tree, plan_tree, writing
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.trees import RunTrees, trees_of
@@ -52,22 +51,24 @@ def change_trees(
     forced: bool,
 ) -> RestoreReport:
     """Every tree is planned before any is written, and the person's own comes last."""
-    done, kept = list[TreePlan](), list[Path]()
+    done = list[TreePlan]()
     with holding_main_tree(trees), writing(trees, log := UndoLog(trees.store)):
-        for tries_left in reversed(range(_TRIES)):
-            plans = sorted(plan(log), key=lambda one: one.tree == MAIN_TREE)
-            if conflicts := conflicts_of(trees, plans):
-                raise Clash(conflicts, forced=forced)
-            told = report([*done, *plans])
-            with suppress(*[Outdated] * bool(tries_left)):
-                for one in (one for one in plans if one.undone or one.redone):
-                    try:
+        first = len(log.entries)
+        try:
+            for tries_left in reversed(range(_TRIES)):
+                plans = sorted(plan(log), key=lambda one: one.tree == MAIN_TREE)
+                if conflicts := conflicts_of(trees, plans):
+                    raise Clash(conflicts, forced=forced)
+                told = report([*done, *plans])
+                with suppress(*[Outdated] * bool(tries_left)):
+                    for one in (one for one in plans if one.undone or one.redone):
                         carry_out(trees, log, one, kind)
-                    finally:
-                        kept.append(trees.store.kept / log.entries[-1].change)
-                    done.append(one)
-                break
-    told["notes"] += [f"The replaced files are in {trees.shown(folder)}." for folder in kept if folder.exists()]
+                        done.append(one)
+                    break
+        except Refusal as refusal:
+            refusal.args = ("\n".join([str(refusal), *kept_notes(trees, log, first)]),)
+            raise
+    told["notes"] += kept_notes(trees, log, first)
     return told
 
 

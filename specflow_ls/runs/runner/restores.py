@@ -56,6 +56,7 @@ async def _change(
         return
     with CancelScope(shield=True):  # not even Stop leaves half of it
         plan = await run_sync(_write, trees.git, writer.state.node(name).tree, undone, added, force)
+    await trees.name_kept_files()
     if plan.conflicts:
         paths = [f"{trees.git.home.relative(path)} ({why})" for path, why in plan.conflicts.items()]
         raise TurnFailed(f"{fault}, and the files are as they were. In conflict: {listed(paths)}.", lasting=True)

@@ -22,10 +22,12 @@ from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, TreeI
 from specflow_ls.engine.claims import writes
 from specflow_ls.runs.cleanup import kept_files, remove_if_merged, sessions_with_worktrees
 from specflow_ls.runs.neighbours import note_changes
+from specflow_ls.runs.restore_report import unnamed_notes
 from specflow_ls.runs.runner.provisioning import Provisioner, program_env
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.tree_lock import POLL_SECONDS, TreeLock, queue_of, runners_above
 from specflow_ls.runs.trees import RunTrees
+from specflow_ls.runs.undone import has_undo_log
 from specflow_ls.text import listed
 from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.command import GitError
@@ -44,6 +46,7 @@ class Trees:
         self._locks: dict[Address, TreeLock] = {}
         self._making: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         self._named = set[str]()  # the paths that a notice has told of
+        self._has_named_kept = False
         self._slot: FileLock | None = None
         runners_above()
 
@@ -91,6 +94,8 @@ class Trees:
     async def enter(self, node: Address, secrets: Secrets) -> None:
         """Before a node works: its tree is there, is locked, and has been seen."""
         await self._say_if_scratch_is_lacking(node)
+        if not self._has_named_kept:
+            await self.name_kept_files()
         tree = (at := self._writer.state.node(node)).tree
         await self.provide(tree, node, secrets)
         self._writer.folder.artifacts.mkdir(PRIVATE_FOLDER, exist_ok=True)  # a run of format 1 has none
@@ -129,6 +134,12 @@ class Trees:
         if text not in self._evidence.notices:
             self._writer.add(ev.Noticed(text=text))
             self._writer.log.write("notice", text=self._writer.secrets.mask(text))
+
+    async def name_kept_files(self) -> None:
+        self._has_named_kept = True
+        if not self._writer.record.header.attempt and await run_sync(has_undo_log, self.git):
+            for note in await run_sync(unnamed_notes, self.git):
+                self.notice(note)
 
     async def provide(self, tree: TreeId, node: Address | None, secrets: Secrets) -> None:
         """Makes a worktree when it is first needed, and brings back one that is gone, as it was last seen."""
