@@ -1,7 +1,8 @@
 """`make soak`: the long form of the crash and file tests. Usage: python -m tests.soak [CASES [KILLS [SEED]]]
 
-First come the generated cases of tests/safety/rule.py, with git, a worktree, a merge and their own kills. Then a
-review loop is killed at random moments, and Play must lose no finished turn, ask none again, and leave no agent.
+First come the generated cases of tests/safety/rule.py, with git, a worktree, a merge and their own kills, and
+half as many of tests/safety/going_back.py. Then a review loop is killed at random moments, and
+Play must lose no finished turn, ask none again, and leave no agent.
 """
 
 import json
@@ -72,19 +73,20 @@ def soak(project, kills, rng):
     print("The last event before a kill:", dict(moments.most_common()))
 
 
-def generated_cases(cases, seed):
+def generated_cases(rule, cases, seed):
     """A process for each core."""
     bounds = [seed + cases * place // os.cpu_count() for place in range(os.cpu_count() + 1)]
-    commands = ([sys.executable, "-m", "tests.safety.rule", str(first), str(end)] for first, end in pairwise(bounds))
+    commands = ([sys.executable, "-m", f"tests.safety.{rule}", str(first), str(end)] for first, end in pairwise(bounds))
     workers = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
     total = sum((Counter(json.loads(worker.communicate()[0])) for worker in workers), Counter())
-    print("Generated cases:", dict(total.most_common()), flush=True)
+    print(f"Generated cases of {rule}.py:", dict(total.most_common()), flush=True)
     assert not total["failed"], "a case has broken the rule"
 
 
 if __name__ == "__main__":
     cases, kills, seed = [*map(int, sys.argv[1:]), *(2000, 200, 1)[len(sys.argv) - 1 :]]
-    generated_cases(cases, seed)
+    generated_cases("rule", cases, seed)
+    generated_cases("going_back", cases // 2, seed)
     with tempfile.TemporaryDirectory() as base:
         project = Project(Path(base).resolve())
         os.environ.clear()

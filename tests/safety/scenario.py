@@ -146,7 +146,7 @@ def _make_dirty(one):
         one.files.append("data.bin")
 
 
-def plan_agent(one):
+def plan_agent(one, *, in_main_tree=False):
     """Its edits never meet those that the person makes to the same file's other end."""
     rng, free, script = one.rng, one.rng.sample(one.files, len(one.files)), one.script
 
@@ -159,7 +159,8 @@ def plan_agent(one):
         one.touched.add(name := free.pop())
         return name, shlex.quote(f"./{name}")
 
-    if one.chance("agent tidies", 0.15):
+    has_only_copy = in_main_tree and "no commit" in one.features  # of the workflow
+    if not has_only_copy and one.chance("agent tidies", 0.15):
         script.append(rng.choice(["git reset -q --hard", "git clean -qfd", "git stash -qu"]))
     for _ in range(rng.randint(1, 4)):
         kind = rng.choice(["edit", "edit", "edit", "new", "remove", "rename", "chmod", "to folder", "to link"])
@@ -196,14 +197,16 @@ def plan_agent(one):
     ):
         one.may_conflict = True
         opening = rng.choice(["", "git -c protocol.file.allow=always submodule -q update --init;", "rmdir sub;"])
-        write("sub/inner.txt", f'{opening} mkdir -p sub; echo "$L" >> "$P"')
+        write("sub/inner.txt", f'{opening * (not in_main_tree)} mkdir -p sub; echo "$L" >> "$P"')
     if one.chance("agent commits", 0.25):
         script.append(rng.choice(["", "git checkout -qb work; "]) + "git add -A || :; git commit -qm Work || :")
-    if one.chance("agent narrows the cone", 0.12):
+    if not in_main_tree and one.chance("agent narrows the cone", 0.12):
         staging = "git add -u 2>/dev/null || :; " * bool(one.touched - one.written.keys())  # or git forgets a deletion
         script.append(f"{staging}git sparse-checkout set lib 2>/dev/null || :")
     if one.chance("agent hides", 0.1):
-        script.append("git config core.fileMode false; git update-index --assume-unchanged a.txt 2>/dev/null || :")
+        script.append(
+            "git config --replace-all core.fileMode false; git update-index --assume-unchanged a.txt 2>/dev/null || :"
+        )
 
 
 def _replace_folder(one, write):
@@ -218,8 +221,8 @@ def _replace_folder(one, write):
 def save(path, line, how):
     """As editors do. Gives the bytes before and after."""
     old = path.read_bytes() if path.exists() else None
-    new = (old or b"") + f"{line}\n".encode()
-    if how == "rename":
+    new = f"{line}\n".encode() + (old or b"") if how == "prepend" else (old or b"") + f"{line}\n".encode()
+    if how != "append":
         (draft := path.with_name(f"{line}.log")).write_bytes(new)
         if old is not None:
             shutil.copymode(path, draft)
