@@ -18,6 +18,7 @@ BENCHMARKS = [
     "expressions",
     "picture",
     "isolation",
+    "going_back",
     "cases",
     "revising",
     "designing",

@@ -1,11 +1,11 @@
 """Four isolated steps against one, each with its merge, and a snapshot against `git status`."""
 
 import statistics
-import time
 
 from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.git.snapshots import take_view
 from specflow_ls.workspace.git.store import open_store
+from tests.benchmarks.large_repository import commit_many_files, git_status
 from tests.benchmarks.lsp_client import timed
 from tests.benchmarks.workload import report
 from tests.runs.test_worktrees import merging
@@ -21,12 +21,8 @@ def measure(project):
         times.append(statistics.median(timed(lambda: project.specflow("run", "flow")) for _ in range(3)))
     report(f"four isolated 5 s steps over one: {times[1]:.0f} / {times[0]:.0f} ms", times[1] / times[0], "x", 1.3)
 
-    project.write({f"src/{number // 100}/{number}.txt": f"{number}\n" for number in range(50_000)})
-    project.git("add", "-A")
-    project.git("-c", "gc.auto=0", "commit", "-qm", "Many")
-    time.sleep(2)  # git reads again what is as new as its index
-    project.git("status")
-    status = statistics.median(timed(lambda: project.git("status")) for _ in range(9))
+    commit_many_files(project)
+    status = git_status(project)
 
     repository = find_repository(project.root)
 
