@@ -101,8 +101,8 @@ def _look(
             with store.scratch() as scratch:
                 scan = _Scan(store.attach(repository), store, scratch / "index", beginning)
                 view = scan.run(base, wanted)
-                if keeps_index and (scratch / "index").exists():
-                    (scratch / "index").replace(first_index(store))
+                if keeps_index:
+                    scan.keep_index(first_index(store))
                 return view, scan.untracked
         except GitError as error:
             if not tries_left or isinstance(error, DiskFull):
@@ -123,6 +123,7 @@ class _Scan:
         self._gone = set[str]()
         self._given = Files()  # entries that are not git's to make
         self._to_add = set[str]()
+        self._may_be_split = False
 
     def run(self, base: str | None, wanted: Collection[str]) -> View:
         head = self._copy_index()
@@ -146,6 +147,12 @@ class _Scan:
         unknown = _outermost(self._unreadable)
         return View(self._write(), head, unknown, sorted(withheld), self._nested, frozenset(self._to_add))
 
+    def keep_index(self, file: Path) -> None:
+        if self._index.exists():
+            if self._may_be_split:  # its other half is in the user's git folder, for a while
+                self._git("update-index", "--no-split-index")
+            self._index.replace(file)
+
     def _git(self, *arguments: str, input: bytes = b"") -> Output:
         return self._repository.git(*_NOT_SPARSE, *arguments, input=input, env={"GIT_INDEX_FILE": str(self._index)})
 
@@ -157,6 +164,7 @@ class _Scan:
         if found.returncode:
             folder, head = str(self._repository.git_folder()), []
             git(self._repository.top, "symbolic-ref", "HEAD")  # it must be a branch with no commit yet
+        self._may_be_split = any(Path(folder).glob("sharedindex.*"))
         with suppress(FileNotFoundError):
             shutil.copy2(Path(folder, "index"), self._index)  # by its time git tells the entries not to trust
         return os.fsencode(" ".join(head[:2])).decode(errors="replace")
