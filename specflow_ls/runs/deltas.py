@@ -11,7 +11,7 @@ from specflow_ls.runs.trees import RunTrees, trees_of
 from specflow_ls.workspace.git.contents import LARGE_BYTES, is_unreadable, placeholders
 from specflow_ls.workspace.git.replaying import FileDelta
 from specflow_ls.workspace.git.repository import GITLINK
-from specflow_ls.workspace.git.versions import Manifest, Version, read_manifest, unconverted
+from specflow_ls.workspace.git.versions import Manifest, Version, read_manifest, resized, unconverted
 
 Span = tuple[ev.Snapshot, ev.Snapshot]
 
@@ -80,6 +80,11 @@ def real_deltas(trees: RunTrees, spans: Iterable[Span], left_out: dict[str, str]
             [FileDelta(path, path, was[path], now[path]) for path in sorted(unseen) if was[path] != now[path]],
             left_out,
         )
+        # Line ends alone, of a file that git had vouched for until then.
+        new_here = now.keys() - was.keys() - {path for one in seen for path in one.paths} if not is_exact else set()
+        touched = {path: now[path] for path in new_here if now[path].oid not in stand_ins}
+        for path, entry in sorted(resized(trees.store, before.tree, touched).items()):
+            found.append(FileDelta(path, path, real(path, Version(*entry), was, False), now[path]))
     blobs = unconverted(trees.main, trees.store, [(path, one.entry) for path, one in converted])
 
     def unfiltered(path: str, one: Version | None) -> Version | None:

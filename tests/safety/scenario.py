@@ -162,6 +162,7 @@ def plan_agent(one, *, in_main_tree=False):
     has_only_copy = in_main_tree and "no commit" in one.features  # of the workflow
     if not has_only_copy and one.chance("agent tidies", 0.15):
         script.append(rng.choice(["git reset -q --hard", "git clean -qfd", "git stash -qu"]))
+        free[:] = [name for name in free if not (in_main_tree and name in ("new.txt", "data.bin"))]  # which may be gone
     for _ in range(rng.randint(1, 4)):
         kind = rng.choice(["edit", "edit", "edit", "new", "remove", "rename", "chmod", "to folder", "to link"])
         if kind == "new" or not free:
@@ -200,6 +201,10 @@ def plan_agent(one, *, in_main_tree=False):
         write("sub/inner.txt", f'{opening * (not in_main_tree)} mkdir -p sub; echo "$L" >> "$P"')
     if one.chance("agent commits", 0.25):
         script.append(rng.choice(["", "git checkout -qb work; "]) + "git add -A || :; git commit -qm Work || :")
+    if in_main_tree and free and free[-1] != "data.bin" and one.chance("agent changes line ends", 0.3):
+        name, quoted = take()
+        how = r"s/\r$//" if name.endswith(".crlf") else r"s/$/\r/"
+        script.append(f"test ! -f {quoted} || sed -i '{how}' {quoted}")
     if not in_main_tree and one.chance("agent narrows the cone", 0.12):
         staging = "git add -u 2>/dev/null || :; " * bool(one.touched - one.written.keys())  # or git forgets a deletion
         script.append(f"{staging}git sparse-checkout set lib 2>/dev/null || :")

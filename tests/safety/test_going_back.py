@@ -69,6 +69,27 @@ def test_a_deleted_file_with_skip_worktree_comes_back_with_its_local_edits(proje
     assert state_of(project.root) == before
 
 
+def test_line_ends_that_a_node_has_changed_unseen_by_git_come_back(project):
+    project.use_git({".gitattributes": "* text=auto\n", "lf.txt": LINES, "mixed.txt": "one\r\ntwo\n"})
+    project.provide("touch")
+    before = state_of(project.root)
+    run_shell(project, r"sed -i 's/$/\r/' lf.txt; touch -d tomorrow mixed.txt")
+    project.specflow("undo")
+    assert state_of(project.root) == before
+
+
+def test_a_run_is_undone_in_a_repository_with_a_split_index(project):
+    project.use_git({"code.txt": LINES})
+    project.workflow(one_step())
+    project.fake_agent(rule("Work", sh("echo more >> code.txt"), "Ok."))
+    project.git("config", "core.splitIndex", "true")
+    project.git("add", "-A")
+    project.git("commit", "-m", "All, so that the first snapshot has nothing to add")
+    project.specflow("run", "flow")
+    project.specflow("undo")
+    assert project.read("code.txt") == LINES
+
+
 def test_files_that_were_only_touched_do_not_fill_the_manifest(project):
     project.use_git(files := {f"{number}.txt": "same\n" for number in range(1100)})
     project.write({"7.txt": "else\n"})

@@ -28,11 +28,8 @@ class Clearing:
 
     def clear(self, folder: str = "") -> None:
         self._seen[folder] = stamp = self._stamp(folder)
-        if stamp and stamp == self._known.get(folder):
-            inner = self._inside[folder]
-        else:
-            inner = self._clear_entries(folder)
-        for one in inner:
+        is_unchanged = stamp and stamp == self._known.get(folder)
+        for one in self._inside[folder] if is_unchanged else self._clear_entries(folder):
             self.clear(one)
 
     def stamps(self) -> FolderStamps:

@@ -91,6 +91,18 @@ def unconverted(main: Repository, store: Store, wanted: Collection[tuple[str, En
     return found
 
 
+def resized(store: Store, view: str, files: Manifest) -> dict[str, Entry]:
+    """The view's entries for those of `files` that had another size at the first snapshot, and yet the same blob."""
+    sizes = _sizes_on_disk(store, files) if files else {}
+    other = {
+        (path, oid)
+        for (path, oid), size in sizes.items()
+        if path in files and files[path].mode != LINK and size not in ("0", str(len(store.blob(files[path].oid))))
+    }
+    seen = store.files(view) if other else {}
+    return {path: seen[path] for path, oid in other if path in seen and seen[path].oid == oid}
+
+
 def _sizes_on_disk(store: Store, paths: Collection[str]) -> dict[tuple[str, str], str]:
     """By path and blob."""
     if not first_index(store).exists():
