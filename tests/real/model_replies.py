@@ -95,6 +95,7 @@ class Request:
     has_tools: bool
     is_streamed: bool = True
     cue: str | None = None
+    whole: str = field(default="", repr=False)  # as it was sent, with the system prompt
 
     def texts(self, role):
         return [text for author, text in self.messages if author == role and text]

@@ -59,6 +59,7 @@ class _Handler(BaseHTTPRequestHandler):
         for wire in WIRE_FORMATS:
             if path := wire.path.fullmatch(self.path):
                 request = wire.read(json.loads(body), path)
+                request.whole = body.decode()
                 if (reply := self.server.model.answer(request)) is None:
                     return self._refuse(400, "The script has no reply to this.")  # agents do not retry a 400
                 if isinstance(reply, Refusal):

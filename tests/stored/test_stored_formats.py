@@ -12,6 +12,7 @@ from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.workspace.agent_files import read_agents
 from tests.support.editing import ruling
 from tests.support.flows import rule
+from tests.support.going_back import state_of
 
 HERE = Path(__file__).parent
 
@@ -83,8 +84,7 @@ def test_a_run_with_a_worktree_an_audit_a_command_and_a_merge_opens(project):
     assert [change["path"] for change in status["nodes"]["merge"]["changes"]] == ["a.py"]
 
 
-def test_a_paused_run_with_a_linked_worktree_and_refs_plays_to_its_end_and_shows_its_old_diffs(project):
-    agent = project.fake_agent()
+def restore_run_with_worktree(project):
     project.use_git()
     restore_run(project, "run-format-1-worktree")
     project.git("fetch", "--update-head-ok", project.folder().path / "repository.bundle", "refs/*:refs/*")
@@ -96,6 +96,11 @@ def test_a_paused_run_with_a_linked_worktree_and_refs_plays_to_its_end_and_shows
     project.git("-C", made["path"], "read-tree", "--reset", "-u", after["snapshot"]["tree"])
     project.git("-C", made["path"], "read-tree", "--reset", made["commit"])
     project.write({"notes.txt": "never committed\n", "run.bat": "one\r\ntwo\r\nthree\r\nmine\r\n"})
+
+
+def test_a_paused_run_with_a_linked_worktree_and_refs_plays_to_its_end_and_shows_its_old_diffs(project):
+    agent = project.fake_agent()
+    restore_run_with_worktree(project)
     assert "never committed" in project.git("log", "--all", "-p")
 
     project.specflow("play", "last")
@@ -105,6 +110,45 @@ def test_a_paused_run_with_a_linked_worktree_and_refs_plays_to_its_end_and_shows
     assert (project.git("for-each-ref", "refs/specflow"), len(project.git("worktree", "list").splitlines())) == ("", 1)
     project.git("gc", "--prune=now")
     assert "-1\n+agent\n" in project.specflow("diff", "last", "work").stdout
+
+
+def test_a_run_of_format_1_is_diffed_tried_and_undone(project):
+    project.fake_agent()
+    restore_run_with_worktree(project)
+    project.workflow(project.folder().snapshot.read_text())
+    before = {name: file for name, file in state_of(project.root).items() if not name.startswith(".data")}
+    assert "-1\n+agent\n" in project.specflow("diff", "last", "work").stdout
+    assert "never merged stays in the worktree" in project.specflow("undo").stdout
+    project.specflow("try", "work")
+    project.specflow("play", "last")
+    after = state_of(project.root)
+    assert "+ONE" in project.specflow("diff").stdout
+    project.specflow("undo")
+    assert state_of(project.root) == before != after
+    project.specflow("redo")
+    assert state_of(project.root) == after
+
+
+def test_work_that_the_first_release_did_in_the_main_tree_is_diffed_and_undone(project):
+    """No stored run has both that and its repository, so this one's step is moved there."""
+    project.use_git()
+    restore_run(project, "run-format-1-worktree")
+    project.git("fetch", "--update-head-ok", project.folder().path / "repository.bundle", "refs/*:refs/*")
+    lines = (journal := project.folder().journal).read_text().replace('"tree":"main",', '"tree":"",').splitlines()
+    header, *events = (json.loads(line) for line in lines if '"worktree-made"' not in line)
+    events = [event | {"n": number} for number, event in enumerate(events, 1)]
+    journal.write_text("".join(f"{json.dumps(line)}\n" for line in (header, *events)))
+    states = []
+    for tree in (event["snapshot"]["tree"] for event in events if "snapshot" in event):
+        project.git("read-tree", "--reset", "-u", tree)
+        states.append(state_of(project.root))
+    project.git("read-tree", "HEAD")
+
+    assert "-1\n+agent\n" in project.specflow("diff").stdout
+    project.specflow("undo")
+    assert state_of(project.root) == states[0] and b"\r\n" in states[0]["run.bat"][0]
+    project.specflow("redo")
+    assert state_of(project.root) == states[1]
 
 
 def test_a_workflow_that_apply_wrote_keeps_its_plan_and_its_commands(project):
