@@ -82,8 +82,8 @@ def real_deltas(trees: RunTrees, spans: Iterable[Span], left_out: dict[str, str]
         )
         # Line ends alone, of a file that git had vouched for until then.
         new_here = now.keys() - was.keys() - {path for one in seen for path in one.paths} if not is_exact else set()
-        touched = {path: now[path] for path in new_here if now[path].oid not in stand_ins}
-        for path, entry in sorted(resized(trees.store, before.tree, touched).items()):
+        sizes = {path: len(trees.store.blob(now[path].oid)) for path in new_here if now[path].oid not in stand_ins}
+        for path, entry in sorted(resized(trees.store, before.tree, sizes).items()):
             found.append(FileDelta(path, path, real(path, Version(*entry), was, False), now[path]))
     blobs = unconverted(trees.main, trees.store, [(path, one.entry) for path, one in converted])
 

@@ -137,11 +137,10 @@ class Case:
             said += more + self._finish_runners()
 
         saves, now = self.person.saves[earlier:], contents(self.one.root)
-        versions = {*had.values()}
+        versions = _before_the_agent(*had.values())
         for _, _, old, new in saves:
-            versions = versions - {old} | {new}  # the person has replaced that one
-        kept = {data.replace(AGAIN, b"") for data in (*now.values(), *named_files(self.one, said))}
-        lost = {data.replace(AGAIN, b"") for data in versions} - kept - {b""}
+            versions = versions - _before_the_agent(old) | _before_the_agent(new)  # the person has replaced that one
+        lost = versions - _before_the_agent(*now.values(), *named_files(self.one, said)) - {b""}
         assert not lost, f"lost: {[data[:200] for data in lost]}"
         if not is_forced and all(old is not None for _, _, old, _ in saves):
             lines += [line.encode() for _, line, *_ in saves]
@@ -202,6 +201,11 @@ class Case:
     def _exact(self):
         root = self.one.root
         return {name: (data, (root / name).lstat().st_mode) for name, data in contents(root).items()}
+
+
+def _before_the_agent(*versions):
+    """Its own tools keep no copy of what they replace."""
+    return {data.replace(AGAIN, b"") for data in versions if data}
 
 
 def _differences(found, expected):

@@ -73,7 +73,12 @@ def test_line_ends_that_a_node_has_changed_unseen_by_git_come_back(project):
     project.use_git({".gitattributes": "* text=auto\n", "lf.txt": LINES, "mixed.txt": "one\r\ntwo\n"})
     project.provide("touch")
     before = state_of(project.root)
-    run_shell(project, r"sed -i 's/$/\r/' lf.txt; touch -d tomorrow mixed.txt")
+    project.fake_agent(rule("Work", sh(r"sed -i 's/$/\r/' lf.txt; touch -d tomorrow mixed.txt"), "Ok."))
+    project.workflow(one_step())
+    project.specflow("run", "flow")
+    project.fake_agent(rule("Work", sh(f"cat lf.txt > '{project.base}/seen'"), "Ok."))
+    project.specflow("try", "work")
+    assert (project.base / "seen").read_bytes() == LINES.encode()
     project.specflow("undo")
     assert state_of(project.root) == before
 

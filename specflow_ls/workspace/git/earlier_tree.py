@@ -8,7 +8,7 @@ from specflow_ls.workspace.git import git_folders
 from specflow_ls.workspace.git.command import fields, git, joined
 from specflow_ls.workspace.git.contents import EXECUTABLE, LINK, Disk, entry_of, placeholders
 from specflow_ls.workspace.git.repository import GITLINK
-from specflow_ls.workspace.git.versions import Manifest, Version, unconverted
+from specflow_ls.workspace.git.versions import Manifest, Version, resized, unconverted
 from specflow_ls.workspace.git.worktrees import Worktree, copy_entry
 
 _WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
@@ -34,6 +34,8 @@ class EarlierTree(Worktree):
         self._index(staging, view, [])
         git(staging, *_WHOLE, "update-index", "-q", "--refresh")
         changed = fields(git(staging, *_WHOLE, "diff-files", "--name-only", "--ignore-submodules=all", "-z"))
+        sizes = {path: os.lstat(f"{staging}/{path}").st_size for path in files.keys() - absent - real.keys()}
+        changed += resized(self.store, view, sizes)  # git does not see other line ends
         wanted = {path: one for path, one in real.items() if path in files and one.oid not in stand_ins}
         others = [(path, files[path]) for path in {*changed} - wanted.keys() - sparse - large]
         wanted |= {

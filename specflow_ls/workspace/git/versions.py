@@ -8,7 +8,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from typing import NamedTuple
 from specflow_ls.workspace.git.command import fields, git, said
 from specflow_ls.workspace.git.contents import LINK, Disk, placeholders, real_files
 from specflow_ls.workspace.git.repository import GITLINK, Repository
-from specflow_ls.workspace.git.store import Entry, Store
+from specflow_ls.workspace.git.store import Entry, Files, Store
 
 _INDEXED = re.compile(r"\d{6} ([0-9a-f]+) 0\t([^\0]*)\0[^\0]*?size: (\d+)")
 _MOST_NAMED = 100  # on one command line
@@ -91,14 +91,10 @@ def unconverted(main: Repository, store: Store, wanted: Collection[tuple[str, En
     return found
 
 
-def resized(store: Store, view: str, files: Manifest) -> dict[str, Entry]:
-    """The view's entries for those of `files` that had another size at the first snapshot, and yet the same blob."""
-    sizes = _sizes_on_disk(store, files) if files else {}
-    other = {
-        (path, oid)
-        for (path, oid), size in sizes.items()
-        if path in files and files[path].mode != LINK and size not in ("0", str(len(store.blob(files[path].oid))))
-    }
+def resized(store: Store, view: str, sizes: Mapping[str, int]) -> Files:
+    """The view's entries for the files that had another size at the first snapshot, and yet the same blob."""
+    first = _sizes_on_disk(store, sizes) if sizes else {}
+    other = {(path, oid) for (path, oid), size in first.items() if path in sizes and int(size) not in (0, sizes[path])}
     seen = store.files(view) if other else {}
     return {path: seen[path] for path, oid in other if path in seen and seen[path].oid == oid}
 
