@@ -211,6 +211,17 @@ def test_a_tree_that_is_set_again_looks_only_at_what_changed_and_misses_nothing(
     assert compared and "calm/z.txt" not in compared
 
 
+def test_a_scratch_tree_follows_the_cone_of_a_sparse_checkout(project):
+    project.use_git({"one/a": "a", "two/b": "b"})
+    main, head = find_repository(project.root), project.git("rev-parse", "HEAD").strip()
+    tree = ScratchTree(main, store := open_store(main, "run"), project.base / "data/worktrees/p/run-review")
+    for cone, file in (("one", "a"), ("two", "b"), ("one", "a")):
+        project.git("sparse-checkout", "set", "--sparse-index", cone)
+        tree.set_to(take_view(main, store, "").tree, head)
+        assert [*tree.path.glob("*/?")] == [tree.path / cone / file]
+        assert project.git("-C", tree.path, "status", "--short") == ""
+
+
 def test_after_a_failure_halfway_every_file_of_a_scratch_tree_is_compared(project, monkeypatch):
     project.use_git({"a.txt": "old\n", "b.txt": "same\n"})
     main, head = find_repository(project.root), project.git("rev-parse", "HEAD").strip()

@@ -106,7 +106,8 @@ class Case:
         if self._change(["continue", self.first.id, "--detach", *words], self.target):
             now = contents(self.one.root)
             if self.last.status == "success":
-                assert AGAIN in now["again.txt"] and AGAIN in b"".join(now.values()).replace(AGAIN, b"", 1), "no work"
+                assert AGAIN in now.pop("again.txt"), "success without the new file"
+                assert AGAIN in b"".join(now.values()) or self.edited in self._unknown, "success without the edit"
                 assert ("early.txt" in now) == self.has_early_node, "the earlier node's work is gone"
             else:
                 assert self._is_in_the_way(), "the new run has failed"

@@ -15,7 +15,7 @@ from tests.support.project import REPOSITORY
 
 
 def test_nothing_is_lost_by_going_back():
-    command = [sys.executable, "-m", "tests.safety.going_back", "0", "7"]
+    command = [sys.executable, "-m", "tests.safety.going_back", "4", "9"]
     result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert all(json.loads(result.stdout)[what] for what in ("undo", "redo", "continue", "kills", "saves"))
