@@ -9,7 +9,7 @@ const MOST_LINES = 5000;
 
 /** @param {string} patch */
 function coloured(patch) {
-  const lines = patch.replace(/^diff --git [^]*?\n(?=@@)/, "").split("\n");
+  const lines = patch.replace(/^diff --git [\s\S]*?\n(?=@@)/, "").split("\n");
   const kindOf = (/** @type {string} */ line) => ({ "+": "added", "-": "removed", "@": "quiet" })[line.charAt(0)] ?? "";
   const rest = lines.length > MOST_LINES ? '… "specflow diff" prints the rest.' : "";
   return el("pre", "patch", ...lines.slice(0, MOST_LINES).map((line) => el("div", kindOf(line), line)), rest);
