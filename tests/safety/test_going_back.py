@@ -5,11 +5,18 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+from specflow_ls.runs.observe import open_run
+from specflow_ls.runs.restore_report import Clash
+from specflow_ls.service.options import UndoOptions
+from specflow_ls.service.undoing import undo
+from specflow_ls.workspace.git import writer
 from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.git.snapshots import take_view
 from specflow_ls.workspace.git.store import open_store
 from tests.safety.cases import contents
-from tests.support.flows import merged, one_step, rule, sh
+from tests.support.flows import merged, one_step, rule, sh, two_steps
 from tests.support.going_back import LINES, run_shell, set_up_three_steps, state_of
 from tests.support.project import REPOSITORY
 
@@ -28,6 +35,17 @@ def test_the_next_call_names_what_an_undo_has_replaced_since_that_may_have_been_
     kept = f".git/specflow/runs/{project.folder().id}/kept"
     assert f"replaced earlier are in {kept}." in project.specflow("undo").stdout
     assert contents(project.root / kept) == {"undo-1/code.txt": f"{LINES}more\n".encode()}
+
+
+def test_a_file_whose_place_a_save_has_taken_is_named_by_the_clash_and_by_play(project, monkeypatch):
+    project.use_git({"code.txt": LINES})
+    project.fake_agent(rule("First", sh("echo more >> code.txt"), "Ok."))
+    project.workflow(two_steps(pauseAfterRun=True))
+    project.specflow("run", "flow", expect=3)
+    monkeypatch.setattr(writer, "_make_folders", lambda *_: project.write({"code.txt": "saved just then\n"}))
+    with pytest.raises(Clash, match=r"The replaced files are in \.git/\S+/kept/undo-1"):
+        undo(open_run(project.folder()), UndoOptions())
+    assert "an undo that was cut off are in .git/" in project.specflow("play").output
 
 
 def test_the_files_that_an_adopted_attempt_replaces_are_named(project):
