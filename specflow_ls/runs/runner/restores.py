@@ -5,7 +5,6 @@ Both happen between two snapshots, as the step's own work. So each is safe to be
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from anyio import CancelScope
 from anyio.to_thread import run_sync
@@ -67,23 +66,21 @@ async def _change(
     if not (undone or added):
         return
     with CancelScope(shield=True):  # not even Stop leaves half of it
-        plan, kept = await run_sync(_write, trees.git, writer.state.node(name).tree, undone, added, force)
+        plan = await run_sync(_write, trees.git, writer.state.node(name).tree, undone, added, force)
+    await trees.name_kept_files()
     if plan.conflicts:
         paths = [f"{trees.git.home.relative(path)} ({why})" for path, why in plan.conflicts.items()]
         raise TurnFailed(f"{fault}. In conflict: {listed(paths)}.", lasting=True)
     notes = await run_sync(lasting_notes, trees.git, [plan])
-    if kept and kept.exists() and (undone or plan.overruled):
-        paths = trees.git.named([edit.path for edit in plan.edits])
-        notes.append(f"These files were replaced: {listed(paths)}. What they held is in {trees.git.shown(kept)}.")
+    if undone and plan.edits:
+        notes.append(f"These files went back: {listed(trees.git.named([edit.path for edit in plan.edits]))}.")
     for note in notes:
         trees.notice(f"{writer.state.called(name)}: {note}")
 
 
-def _write(
-    git: RunTrees, tree: TreeId, undone: Sequence[WorkInterval], added: Sequence[Span], force: bool
-) -> tuple[TreePlan, Path | None]:
+def _write(git: RunTrees, tree: TreeId, undone: Sequence[WorkInterval], added: Sequence[Span], force: bool) -> TreePlan:
     with writing(git, log := UndoLog(git.store)):
         plan = plan_tree(git, log, tree, undone, added=added, force=force)
         if plan.edits and not plan.conflicts:
-            return plan, carry_out(git, log, replace(plan, undone=()), "restore")
-    return plan, None
+            carry_out(git, log, replace(plan, undone=()), "restore")
+    return plan

@@ -8,7 +8,7 @@ from specflow_ls.workspace.git import git_folders
 from specflow_ls.workspace.git.command import fields, git, joined
 from specflow_ls.workspace.git.contents import EXECUTABLE, LINK, Disk, entry_of, placeholders
 from specflow_ls.workspace.git.repository import GITLINK
-from specflow_ls.workspace.git.versions import Manifest, Version, unconverted
+from specflow_ls.workspace.git.versions import Manifest, Version, resized, unconverted
 from specflow_ls.workspace.git.worktrees import Worktree, copy_entry
 
 _WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
@@ -24,7 +24,7 @@ class EarlierTree(Worktree):
         files, stand_ins, staging = self.store.files(view), placeholders(self.store), self._begin()
         disk, keeps_modes = Disk(self.main.top), self.main.keeps_modes()
         absent = {path for path, entry in files.items() if not copy_entry(disk, path, entry, staging, keeps_modes)}
-        flags = fields(git(self.main.top, "ls-files", "-t", "-z")) if absent else []
+        flags = fields(git(self.main.top, "ls-files", "-t", "-z")) if absent and self.main.is_sparse() else []
         sparse = absent & {line[2:] for line in flags if line.startswith("S ")} - real.keys()
         if not (commit and self.store.can_read(self.main, commit)):  # the user may have amended it since
             commit = self.store.commit(view)
@@ -34,6 +34,8 @@ class EarlierTree(Worktree):
         self._index(staging, view, [])
         git(staging, *_WHOLE, "update-index", "-q", "--refresh")
         changed = fields(git(staging, *_WHOLE, "diff-files", "--name-only", "--ignore-submodules=all", "-z"))
+        sizes = {path: os.lstat(f"{staging}/{path}").st_size for path in files.keys() - absent - real.keys()}
+        changed += resized(self.store, view, sizes)  # git does not see other line ends
         wanted = {path: one for path, one in real.items() if path in files and one.oid not in stand_ins}
         others = [(path, files[path]) for path in {*changed} - wanted.keys() - sparse - large]
         wanted |= {
