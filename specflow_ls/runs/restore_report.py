@@ -14,9 +14,11 @@ from specflow_ls.runs.trees import RunTrees
 from specflow_ls.runs.undo_log import UndoLog
 from specflow_ls.text import counted, inert, listed
 from specflow_ls.workspace.git.branches import FOLDER as BRANCH_FOLDERS
+from specflow_ls.workspace.git.command import fields, git
 from specflow_ls.workspace.git.ignored import ignored_now, is_in_disposable_folder
 from specflow_ls.workspace.layout import FOLDER
 
+_MOST_NAMED = 100  # on one command line
 _TICK = 0.005  # a file's time comes from a coarser clock
 
 
@@ -41,14 +43,15 @@ class RestoreReport(TypedDict):
 class Clash(Refusal):
     code = "conflict"
 
-    def __init__(self, conflicts: list[Conflict], *, forced: bool) -> None:
+    def __init__(self, conflicts: list[Conflict], *, forced: bool, is_partial: bool = False) -> None:
         way = (
             "Move away what is in their place."
             if forced
             else "Force takes the other side there, and keeps a copy of yours."
         )
+        outcome = "Only worktrees have gone back" if is_partial else "Nothing was changed"
         super().__init__(
-            "\n".join(["Nothing was changed, since these files are in conflict:", *map(_conflict_line, conflicts), way])
+            "\n".join([f"{outcome}, since these files are in conflict:", *map(_conflict_line, conflicts), way])
         )
 
 
@@ -84,7 +87,19 @@ def lasting_notes(trees: RunTrees, plans: Sequence[TreePlan]) -> list[str]:
     notes += [f"{cause}, so they are left alone: {listed(paths)}." for cause, paths in left_alone.items()]
     if moving := [*dict.fromkeys(work.node for plan in plans for work in plan.undone if HEAD in work.paths)]:
         notes.append(f"HEAD moved while {listed(moving)} worked. Only the files go back: commits and branches stay.")
+    if staged := [_in_tree(named(path), plan.tree) for plan in plans for path in _staged(plan)]:
+        notes.append(f"The index stays too, so a commit would still take what is staged for: {listed(staged)}.")
     return notes
+
+
+def _staged(plan: TreePlan) -> list[str]:
+    """Those that were staged as the work left them."""
+    versions = {one.new_path: one.old.oid if one.old else "" for one in plan.files} if plan.undone else {}
+    paths = [*versions] if len(versions) <= _MOST_NAMED else []
+    asked = ("--literal-pathspecs", "diff-index", "--cached", "--no-renames", "-z", "HEAD", "--", *paths)
+    parts = fields(git(plan.repository.top, *asked, codes=(0, 128))) if versions else []
+    staged = zip(parts[1::2], (about.split()[3] for about in parts[::2]), strict=True)
+    return [path for path, oid in staged if versions.get(path) == (oid if oid.strip("0") else "")]
 
 
 def kept_notes(trees: RunTrees, log: UndoLog, first: int) -> list[str]:

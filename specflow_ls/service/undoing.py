@@ -58,7 +58,7 @@ def change_trees(
             for tries_left in reversed(range(_TRIES)):
                 plans = sorted(plan(log), key=lambda one: one.tree == MAIN_TREE)
                 if conflicts := conflicts_of(trees, plans):
-                    raise Clash(conflicts, forced=forced)
+                    raise Clash(conflicts, forced=forced, is_partial=any(one.edits for one in done))
                 told = report([*done, *plans])
                 with suppress(*[Outdated] * bool(tries_left)):
                     for one in (one for one in plans if one.undone or one.redone):

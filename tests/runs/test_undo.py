@@ -164,6 +164,14 @@ def test_what_no_snapshot_holds_is_named_and_left_alone(project):
     assert (project.read("code.txt"), project.git("rev-parse", "HEAD")) == (LINES, head)
 
 
+def test_what_a_node_staged_is_named(project):
+    project.use_git({"code.txt": LINES, "other.txt": "1\n"})
+    project.write({"other.txt": "mine\n"})
+    project.git("add", "other.txt")
+    run_shell(project, "git mv code.txt moved.txt; echo more >> other.txt")
+    assert "what is staged for: code.txt, moved.txt.\n" in project.specflow("undo").stdout
+
+
 def test_a_merge_that_was_undone_is_made_again(project):
     project.use_git({"code.txt": LINES})
     project.workflow(merged("echo work > new.txt"))

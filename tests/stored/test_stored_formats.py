@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 from specflow_ls.checks.analysis import analyse
@@ -67,6 +68,20 @@ def test_a_run_of_format_2_opens_with_its_conditions_takeover_and_prompt_file_an
     project.specflow("play", "last", expect=12)
     assert agent.prompts[-1].endswith("Tell of test_a, after 3 rounds: error.")
     assert project.status()["outputs"] == {"severity": "high", "count": 1}
+
+
+def test_a_run_that_was_tried_rewound_and_undone_opens_with_its_snapshots(project):
+    """The archive is a whole small project. A second run had adopted the attempt, and was then removed."""
+    project.use_git()
+    with tarfile.open(HERE / "going-back.tar.gz") as archive:
+        archive.extractall(project.root, filter="tar")
+    project.fake_agent()
+    original, attempt = (project.specflow("diff", *words, "--stat").stdout for words in (["build"], ["--attempt", "1"]))
+    assert "mess.txt" in original and "better.txt" in attempt
+
+    project.specflow("continue", "--from", "check", "--restore")
+    assert (project.root / "mess.txt").exists() and not (project.root / "better.txt").exists()
+    assert (project.folder().artifacts / "plan.md").read_text() == "Planned it.\n"
 
 
 def test_a_workflow_of_version_2_and_its_agent_file_open(project):
