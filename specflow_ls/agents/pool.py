@@ -1,4 +1,4 @@
-"""The ACP agents that a runner has started: one process per agent and tree, started when first needed."""
+"""The ACP agents that a runner has started: one process per agent, tree and owner, started when first needed."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -12,20 +12,33 @@ from specflow_ls.agents.processes.process import AgentProcess
 from specflow_ls.agents.program import Program
 from specflow_ls.agents.turn import Report
 
+_Key = tuple[str, Path, str]
+
 
 class AgentPool:
     def __init__(self, tasks: TaskGroup, report: Report) -> None:
         self._tasks = tasks
         self._report = report
-        self._agents: dict[tuple[str, Path], AcpAgent] = {}
-        self._starting: defaultdict[tuple[str, Path], anyio.Lock] = defaultdict(anyio.Lock)
+        self._agents: dict[_Key, AcpAgent] = {}
+        self._spares: list[AcpAgent] = []  # with no session, for the next owner
+        self._starting: defaultdict[_Key, anyio.Lock] = defaultdict(anyio.Lock)
+
+    @property
+    def has_spares(self) -> bool:
+        return bool(self._spares)
 
     def has(self, program: Program) -> bool:
-        return _key(program) in self._agents
+        return _key(program) in self._agents or self._spare_for(program) is not None
 
     async def connect(self, program: Program, secrets: Secrets) -> AcpAgent:
-        async with self._starting[_key(program)]:
-            if agent := self._agents.get(_key(program)):
+        async with self._starting[key := _key(program)]:
+            if key not in self._agents and self._spares:
+                self._spares.remove(spare := self._spare_for(program) or self._spares[0])
+                if _key(spare.process.program)[:2] == key[:2]:
+                    self._agents[key] = spare
+                else:
+                    await spare.close()  # so that there are never more agents than owners at work
+            if agent := self._agents.get(key):
                 if agent.alive:
                     return agent
                 await agent.close(patience=0)
@@ -37,24 +50,35 @@ class AgentPool:
             except BaseException:
                 await process.end()
                 raise
-            self._agents[_key(program)] = agent
+            self._agents[key] = agent
             return agent
 
-    async def release(self, program: Program) -> None:
-        if agent := self._agents.pop(_key(program), None):
-            await agent.close()
+    async def release(self, program: Program, *, may_pass_on: bool = False) -> None:
+        """Only an agent that can close its sessions is passed on. Any other would grow with each owner."""
+        if (lock := self._starting.get(key := _key(program))) and not lock.locked():
+            del self._starting[key]
+        if agent := self._agents.pop(key, None):
+            if may_pass_on and agent.alive and agent.can("close") and not agent.sessions:
+                self._spares.append(agent)
+            else:
+                await agent.close()
 
-    async def close(self) -> None:
-        agents, self._agents = self._agents, {}
+    async def close(self, *, only_spares: bool = False) -> None:
+        agents, self._spares = self._spares, []
+        if not only_spares:
+            agents, self._agents = [*agents, *self._agents.values()], {}
         with anyio.CancelScope(shield=True):
             async with anyio.create_task_group() as closing:
-                for agent in agents.values():
+                for agent in agents:
                     closing.start_soon(agent.close)
+
+    def _spare_for(self, program: Program) -> AcpAgent | None:
+        return next((one for one in self._spares if _key(one.process.program)[:2] == _key(program)[:2]), None)
 
 
 def share_a_process(one: Program, other: Program) -> bool:
     return _key(one) == _key(other)
 
 
-def _key(program: Program) -> tuple[str, Path]:
-    return program.agent, program.cwd
+def _key(program: Program) -> _Key:
+    return program.agent, program.cwd, program.owner

@@ -35,6 +35,7 @@ class Program:
     known_id: str = ""  # of a program in `known_agents`
     defaults: Settings = field(default_factory=Settings)  # what each session begins with
     adapter: Copy | None = None
+    owner: str = ""  # sessions share a process only if they have the same, so that an item's can end with it
 
 
 class OnlyPlaceholder(Refusal):

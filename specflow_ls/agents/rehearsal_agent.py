@@ -19,7 +19,7 @@ _HELLO = {
         "loadSession": True,
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "mcpCapabilities": {"http": True, "sse": True},
-        "sessionCapabilities": {"fork": {}},
+        "sessionCapabilities": {"fork": {}, "close": {}},
         "_meta": {"specflow": {"rehearsal": True}},  # it takes any mode and option
     },
 }
@@ -43,6 +43,8 @@ class RehearsalAgent:
                 return {"result": {"sessionId": f"fork-{uuid.uuid4().hex}"}}
             case "session/load":
                 return self._load(params["sessionId"])
+            case "session/close":
+                return {}
             case "session/set_mode":
                 return {"result": {}}
             case "session/set_config_option":

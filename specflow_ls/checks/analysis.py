@@ -3,11 +3,13 @@
 import itertools
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from specflow_ls.checks import (
     agents,
     bypasses,
+    calls,
     capabilities,
     conditions,
     content,
@@ -27,7 +29,8 @@ from specflow_ls.checks import (
     transmission,
     versions,
 )
-from specflow_ls.checks.context import CheckContext, Facts
+from specflow_ls.checks.callees import Callees
+from specflow_ls.checks.context import Callee, CheckContext, Facts
 from specflow_ls.checks.finding import Finding, Fix, at_most
 from specflow_ls.checks.ignoring import without_ignored
 from specflow_ls.syntax.changes import Change, Edit, Put, Remove
@@ -47,6 +50,7 @@ _RULES = (
     loops,
     conditions,
     prompt_files,
+    calls,
     names,
     tokens,
     bypasses,
@@ -68,7 +72,8 @@ class Analysis:
     findings: list[Finding]
     graph: Graph | None = None
     skills: Skills | None = None  # those that it was checked against
-    files: dict[str, str] = field(default_factory=dict)  # the prompt files that were read
+    files: dict[str, str] = field(default_factory=dict)  # the prompt files that were read, and the called files
+    callees: dict[str, Callee] = field(default_factory=dict)  # by the value of `workflow`
 
     @property
     def errors(self) -> list[Finding]:
@@ -76,6 +81,10 @@ class Analysis:
 
 
 def analyse(text: str, facts: Facts) -> Analysis:
+    return _analyse(text, facts, Callees(facts, _analyse).of)
+
+
+def _analyse(text: str, facts: Facts, callee_of: Callable[[str], Callee | None]) -> Analysis:
     tree = parse(text)
     findings = at_most(Finding(problem.code, problem.message, problem.span) for problem in tree.problems)
     if not tree.complete:
@@ -84,16 +93,16 @@ def analyse(text: str, facts: Facts) -> Analysis:
         return Analysis(text, tree, [_not_a_workflow(text, tree)])
     if other_version := versions.other_version(tree.root):
         return Analysis(text, tree, [other_version])
-    context = CheckContext(text, tree.root, tree.anchored, facts)
+    context = CheckContext(text, tree.root, tree.anchored, facts, callee_of)
     findings += at_most(finding for rule in _RULES for finding in rule.check(context))
     for fix in (fix for finding in findings if context.graph.places for fix in finding.fixes):
         fix.changes = tuple(_as_written(context, change) for change in fix.changes)
     unique = without_ignored(
         list(dict.fromkeys(findings)), text, tree.root
     )  # a mistake under an anchor is met once per alias
-    return Analysis(
-        text, tree, sorted(unique, key=lambda finding: finding.span), context.graph, facts.skills, context.files
-    )
+    files = context.files | {name: one for callee in context.callees.values() for name, one in callee.files.items()}
+    findings = sorted(unique, key=lambda finding: finding.span)
+    return Analysis(text, tree, findings, context.graph, facts.skills, files, context.callees)
 
 
 def _as_written(context: CheckContext, change: Change) -> Change:

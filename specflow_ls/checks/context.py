@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from specflow_ls.checks.finding import Fix, InFile
 from specflow_ls.checks.spots import Spot, occurrence
@@ -15,13 +16,15 @@ from specflow_ls.syntax.tree import KeyPath, Scalar, Span, descend
 from specflow_ls.text import closest, listed, quoted
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
 from specflow_ls.workflow.agent_file import AgentEntry
+from specflow_ls.workflow.calls import CalledName, calls_of
 from specflow_ls.workflow.fields import TAG_PATTERN
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.inference import field_type
 from specflow_ls.workflow.model import Workflow
-from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, Name, Site, field_type, has_known_field, meaning, sites
+from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, Name, Site, has_known_field, meaning, sites
 from specflow_ls.workflow.nodes import Branching, Step, branches_of
 from specflow_ls.workflow.precedence import Precedence
-from specflow_ls.workflow.reading import read_workflow, with_prompt_files
+from specflow_ls.workflow.reading import linked, read_workflow, with_prompt_files
 from specflow_ls.workflow.skills import Skills
 from specflow_ls.workflow.tokens import PREFIX, token_name
 
@@ -43,6 +46,25 @@ class KnownAgents:
     origins: Mapping[str, list[str]] = field(default_factory=dict)  # the names of the files that define each
 
 
+class CalledFile(NamedTuple):
+    path: str
+    text: str
+    read_prompt: Callable[[str], str]
+    is_first: bool = False  # it is the file whose check began all this
+
+
+@dataclass(frozen=True)
+class Callee:
+    """What a call finds in the file that it names."""
+
+    path: str = ""  # empty if there is none
+    workflow: Workflow | None = None  # also one that has errors
+    fault: str | None = None  # why it cannot be called
+    code: str = "unknown-workflow"
+    files: Mapping[str, str] = field(default_factory=dict)  # it and all that it reads, as a run stores them
+    depth: int = 1  # of the calls in it, with this one
+
+
 @dataclass(frozen=True)
 class Facts:
     """What is known from outside the text. None means unknown."""
@@ -53,10 +75,18 @@ class Facts:
     skills: Skills | None = None
     literal_tokens: Collection[str] = ()  # that a stored run goes on sending as typed
     read_prompt: Callable[[str], str] | None = None  # by its name in the workflow. It raises Refusal
+    read_called: Callable[[CalledName], CalledFile] | None = None  # likewise
 
 
 class CheckContext:
-    def __init__(self, text: str, root: tree.Mapping, anchored: frozenset[int], facts: Facts) -> None:
+    def __init__(
+        self,
+        text: str,
+        root: tree.Mapping,
+        anchored: frozenset[int],
+        facts: Facts,
+        callee_of: Callable[[str], Callee | None],
+    ) -> None:
         reading = read_workflow(root)
         self.text = text
         self.root = root
@@ -65,7 +95,10 @@ class CheckContext:
         self.files: dict[str, str] = {}
         self.file_faults: dict[str, str] = {}
         self._read_prompt_files(reading.workflow)
-        self.workflow = with_prompt_files(reading.workflow, self.files)
+        references = dict.fromkeys(call.workflow for call in calls_of(reading.workflow).values() if call.workflow)
+        self.callees = {one: callee for one in references if (callee := callee_of(one))}  # by the value of `workflow`
+        read = {one: callee.workflow for one, callee in self.callees.items() if callee.workflow}
+        self.workflow = linked(with_prompt_files(reading.workflow, self.files), read)
         self.violations = reading.violations
         self.graph = Graph(self.workflow)
         self._unread = {violation.path for violation in reading.violations if violation.kind != "extra_forbidden"}

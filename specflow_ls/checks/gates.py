@@ -7,24 +7,24 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put, RenameKey
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import ERROR, Branching, Gate, Step
+from specflow_ls.workflow.nodes import ERROR, Branching, Fallible, Gate, Step
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     for name, node in context.workflow.nodes.items():
-        if isinstance(node, Branching) or (type(node) is Step and node.branches):
+        if isinstance(node, Branching) or (isinstance(node, Fallible) and node.branches):
             yield from _branches(context, name, node)
         if isinstance(node, Gate):
             yield from _edges(context, name, node)
 
 
-def _branches(context: CheckContext, name: str, gate: Branching | Step) -> Iterator[Finding]:
+def _branches(context: CheckContext, name: str, gate: Branching | Fallible) -> Iterator[Finding]:
     if not gate.branches and not context.unread("nodes", name, "branches"):
         message = f'Gate {quoted(name)} has no branch. List its choices under "branches".'
         yield Finding("gate-without-branch", message, context.key("nodes", name, "branches"))
     for branch_id, branch in gate.branches.items():
         path = ("nodes", name, "branches", branch_id)
-        if isinstance(gate, Step) and branch_id != ERROR:
+        if isinstance(gate, Fallible) and branch_id != ERROR:
             message = f'A step has only the branch "{ERROR}". Put a gate after it to choose between others.'
             yield Finding(
                 "unknown-branch", message, context.key(*path), [Fix(f"Change to {ERROR}", RenameKey(path, ERROR))]
@@ -37,7 +37,7 @@ def _branches(context: CheckContext, name: str, gate: Branching | Step) -> Itera
                 context.value(*path, "maxTraversals"),
                 [Fix("Set it to 1", Put((*path, "maxTraversals"), 1))],
             )
-        if branch.when_spent and (branch.when_spent not in gate.branches or isinstance(gate, Step)):
+        if branch.when_spent and (branch.when_spent not in gate.branches or isinstance(gate, Fallible)):
             advice, fixes = context.respell(
                 (*path, "whenSpent"), branch.when_spent, [other for other in gate.branches if other != branch_id]
             )

@@ -6,7 +6,7 @@ from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put
 from specflow_ls.text import one_line, quoted
-from specflow_ls.workflow.nodes import ERROR, Branching, Check, Gate, Step, branches_of
+from specflow_ls.workflow.nodes import ERROR, Branching, Check, Fallible, Gate, branches_of
 
 _LONGEST_CYCLE_SHOWN = 12
 
@@ -58,7 +58,7 @@ def _unbounded_cycles(context: CheckContext) -> Iterator[Finding]:
             origin = graph.nodes[trail[-1]]
             is_choice = (
                 isinstance(origin, Gate)
-                or (isinstance(origin, Step) and graph.edges[index].branch == ERROR)
+                or (isinstance(origin, Fallible) and graph.edges[index].branch == ERROR)
                 or (isinstance(origin, Check) and graph.edges[index].branch != origin.GOOD)
             )
             gate_edge = index if is_choice else gate_edges[-1]

@@ -7,7 +7,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Edge, Workflow
-from specflow_ls.workflow.nodes import ERROR, Branching, Check, Step, named_session
+from specflow_ls.workflow.nodes import ERROR, Branching, Check, Fallible, Step, named_session
 from specflow_ls.workflow.placeholder import first_agent
 
 
@@ -58,7 +58,7 @@ def _undefined_branch(context: CheckContext, index: int, edge: Edge) -> Iterator
     origin = context.workflow.nodes.get(edge.from_)
     if origin is None or not edge.branch:
         return
-    if isinstance(origin, Step) and edge.branch == ERROR:
+    if isinstance(origin, Fallible) and edge.branch == ERROR:
         return
     if isinstance(origin, Step):
         advice = f'A step has only "{ERROR}", for when it has failed. Otherwise remove "branch".'

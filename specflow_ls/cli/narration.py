@@ -9,7 +9,8 @@ from pathlib import Path
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, Address
-from specflow_ls.engine.record import NodeStatus, Usage
+from specflow_ls.engine.record import NodeStatus
+from specflow_ls.engine.usage import Usage
 from specflow_ls.runs.conditions import evaluated, graph_at
 from specflow_ls.runs.handled import with_handled
 from specflow_ls.runs.observe import Change, Run, lost_session, tell_revision
@@ -200,7 +201,7 @@ def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
     if run.header.checkout and run.checkout:
         lines.append(inert(f"Branch: {where_work_is(run.record, run.checkout)}, in {shown(run.checkout)}"))
     for name, tree in run.record.evidence.trees.items() if run.status != "running" and not run.header.attempt else ():
-        if tree.made and not tree.is_merged:
+        if tree.made and not tree.is_settled:
             path = run.folder.workspace.root / tree.made.path
             where = f"It is kept in {shown(path)}" if path.exists() else f"Its worktree {shown(path)} is gone."
             lines.append(inert(f"The work of session {name} is not merged. {where}"))

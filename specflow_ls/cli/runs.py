@@ -11,7 +11,7 @@ from specflow_ls.cli.named_run import workspaces_with_runs
 from specflow_ls.cli.notes import complain
 from specflow_ls.cli.table import print_table
 from specflow_ls.cli.workspace import current_workspace
-from specflow_ls.engine.record import Usage
+from specflow_ls.engine.usage import Usage
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.handled import with_handled
 from specflow_ls.runs.index import statuses

@@ -17,6 +17,7 @@ from specflow_ls.workflow.nodes import (
     ERROR,
     Audit,
     Branch,
+    Call,
     Command,
     End,
     Gate,
@@ -140,6 +141,8 @@ def _card(graph: Graph, name: str, colours: dict[str, int], chosen: Mapping[str,
             caption, colour = f"$ {main_text(node)}", colours.get(node.session)
         case Audit():
             caption = f"audits {graph.audited(name) or 'a step'}"
+        case Call():
+            caption = f"calls {node.workflow}"
         case Merge():
             caption, colour = f"merges {node.session}", colours.get(node.session)
         case Gate(decider="conditions"):

@@ -21,7 +21,9 @@ class Work:
     """What is no node's turn. One event records its result, and until then it is safe to begin again."""
 
     node: Address
-    kind: Literal["check", "snapshot", "diff", "save", "supervise", "restore", "adopt"]
+    kind: Literal[
+        "check", "snapshot", "diff", "save", "supervise", "restore", "adopt", "merge", "mark", "judge", "discard"
+    ]
     edge: int = 0
 
 

@@ -16,7 +16,7 @@ class Activation:
     failures: int = 0
     lets: dict[str, Any] | None = None
     keeps_result: bool = False  # only an expression has failed, so Continue does not repeat its work
-    caught: str | None = None  # the failure with which a step goes on to its error edges
+    caught: str | None = None  # the failure with which a step or call goes on to its error edges
     blocked: str | None = None  # why it waits for a tree or a session
     picked: str | None = None  # its branch, before bounds and people have had their say
     handoffs: dict[int, str] = field(default_factory=dict)  # by edge
@@ -55,10 +55,21 @@ class StepActivation(AgentActivation):
     restored: bool = False  # since its last turn or failure, its changes have been taken back
     repeats: bool = False  # the files have its work from before a rewind
     adopted: ev.Adopted | None = None  # until the attempt's changes are in its tree
+    has_agent: bool = False  # an item's `agent` and `model` have been read
 
     def reopen(self) -> None:
+        self.has_agent = False
         if not self.validated:
             del self.replies[1:]
+
+
+@dataclass(slots=True)
+class ResolvingActivation(StepActivation):
+    """Of the step that a merge begins, to resolve a conflict."""
+
+    marks: ev.ConflictsMarked | None = None
+    is_marked: bool = False  # the worktree has them
+    is_judged: bool = False
 
 
 @dataclass(slots=True)
@@ -84,4 +95,4 @@ class CheckActivation(Activation):
 def new_activation(kind: str) -> Activation:
     if issubclass(NODE_KINDS[kind], Check):
         return CheckActivation()
-    return StepActivation() if kind == "step" else GateActivation()
+    return StepActivation() if kind == "step" else GateActivation() if kind == "gate" else Activation()

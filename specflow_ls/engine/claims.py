@@ -1,50 +1,87 @@
 """Which nodes may work side by side. A session takes one turn at a time, and a tree has one writer or many readers."""
 
-from specflow_ls.engine.addresses import Address, SessionId, TreeId
+from collections.abc import Iterator
+from itertools import chain
+
+from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId, holders, is_at_or_inside
+from specflow_ls.engine.scope import RunNode
 from specflow_ls.engine.state import State
-from specflow_ls.workflow.nodes import Gate, Merge, Step
+from specflow_ls.workflow.nodes import Gate, Merge, Repeatable, Step
 
 Claims = dict[tuple[str, SessionId | TreeId], bool]  # a session or tree, and whether it is needed alone
+Held = set[Address | None]  # the items that wait for a person
+_MOST_WAITING = 16  # of one node's items, unless `maxParallel` says otherwise. Each may hold a tree and an agent
 
 
-def next_to_start(state: State) -> Address | None:
+def next_to_start(state: State, working: set[Address], held: Held) -> Address | None:
     """The first ready node that gets in the way of no open one, and of none that has waited longer."""
-    if len(state.record.open) >= state.record.header.jobs:
+    record = state.record
+    at_work = [node for name in record.open if not (node := state.node(name)).is_container and not node.resolving]
+    jobs = [node for node in at_work if node.address in working or may_go_on(state, node.address, held)]
+    if len(jobs) >= record.header.jobs:
         return None
-    held = Claims()
-    for name in (*state.record.open, *state.ready()):
-        wanted = _claims(state, name)
-        if name not in state.record.open and not any(
-            key in held and (alone or held[key]) for key, alone in wanted.items()
+    taken = Claims()
+    ready = (name for names in (state.ready(), _next_items(state, held)) for name in names)
+    for node in chain(at_work, (state.node(name) for name in ready if may_go_on(state, name, held))):
+        wanted = _claims(state, node)
+        if node.address not in record.open and not any(
+            key in taken and (alone or taken[key]) for key, alone in wanted.items()
         ):
-            return name
-        held |= {key: alone or held.get(key, False) for key, alone in wanted.items()}
+            return node.address
+        taken |= {key: alone or taken.get(key, False) for key, alone in wanted.items()}
     return None
+
+
+def may_go_on(state: State, name: Address, held: Held) -> bool:
+    record = state.record
+    return not record.is_held(name, held) and not any(record.inside(one).is_failing for one in holders(name))
+
+
+def _next_items(state: State, held: Held) -> Iterator[Address]:
+    """One for each node that has room for it, the innermost first, so that what has begun is finished soon."""
+    record, asking = state.record, [item for item in held if item]
+    for name in reversed(record.open):
+        if not ((inside := record.nodes[name].inside) and inside.pending) or inside.gathered:
+            continue
+        node = state.node(name)
+        model = node.model
+        assert isinstance(model, Repeatable)
+        if (inside.failures and not model.continue_on_error) or record.open[name].caught is not None:
+            continue
+        # Calls that change one tree would otherwise test and review one another's half-done work.
+        most = 1 if node.scope.graph.writes_in_place(node.id) else record.header.jobs
+        active = sum(not any(is_at_or_inside(one, item) for one in asking) for item in inside.open)
+        if active < most and len(inside.open) < (model.max_parallel or record.header.jobs + _MOST_WAITING):
+            yield inside.child(inside.pending[0])
 
 
 def writes(state: State, name: Address) -> bool:
     """Without git, nothing would tell which of two read-only steps had written after all."""
-    is_audit = state.node(name).model.TRAITS.tree == "audited"
-    return not is_audit and (state.node(name).place != "read-only" or not state.record.header.git)
+    node = state.node(name)
+    return node.model.TRAITS.tree != "audited" and (node.place != "read-only" or not state.record.header.git)
 
 
 def _is_copied(state: State, name: Address, tree: TreeId) -> bool:
     """A worktree is copied from its parent once, and a scratch tree for each activation."""
     if state.is_scratch(tree):
         return name in state.record.open and state.record.open[name].has_scratch
-    return tree in state.record.evidence.trees
+    return tree == MAIN_TREE or tree in state.record.evidence.trees
 
 
-def _claims(state: State, name: Address) -> Claims:
-    node, claims = state.node(name), Claims()
+def _claims(state: State, node: RunNode) -> Claims:
+    name, claims = node.address, Claims()
+    if node.is_container:
+        return claims
     if isinstance(node.model, Step | Gate) and (session := node.session):
         claims["session", session] = True
-        if state.is_scratch(own := state.tree_of(session)):
+        if not node.item and state.is_scratch(own := state.tree_of(session)):
             claims["tree", own] = False  # no command sets it anew under a gate's agent
-    if node.scope.graph.holds_tree(node.id):
-        if node.tree != node.scope.tree and state.record.header.git and not _is_copied(state, name, node.tree):
-            claims["tree", node.scope.tree] = False
+    if node.holds_tree:
+        tree = node.tree
+        while state.record.header.git and not _is_copied(state, name, tree):
+            tree = node.scope.parent if tree == node.own_tree else state.parent_of(tree)
+            claims["tree", tree] = False
         claims["tree", node.tree] = writes(state, name)
-    if isinstance(node.model, Merge):
+    if isinstance(node.model, Merge) and node.model.session:
         claims["tree", node.scope.tree_of(node.model.session)] = True
     return claims

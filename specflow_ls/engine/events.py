@@ -41,6 +41,7 @@ class _Stored(BaseModel):
 class NodeInfo(_Stored):
     kind: str
     session: SessionId | None = None
+    each: bool | None = None  # it has `forEach`, and its items do the work
 
 
 class KeptSkill(_Stored):
@@ -114,7 +115,7 @@ class Header(_Stored):
     variables: dict[str, str]
     sessions: dict[SessionId, str]  # the agent of each session
     nodes: dict[Address, NodeInfo]
-    files: dict[str, str] = {}  # the prompt files, by the names that the workflow gives them
+    files: dict[str, str] = {}  # the prompt files by their names in the workflow, and what it calls (`CalledName`)
     outputs: list[str] = []  # the names of those that the workflow declares
     agents: dict[str, str] = {}  # that the person chose at the start, by session. The empty name stands for all
     models: dict[str, str] = {}  # likewise
@@ -134,9 +135,6 @@ class Header(_Stored):
     attempt: Attempt | None = None
     inherited: int = 0  # how many events were copied from the earlier run
 
-    def model_for(self, session: SessionId) -> str | None:
-        return None if session == SUPERVISOR else self.models.get(session) or self.models.get("")
-
     def paused_session(self, question: "Asked") -> SessionId | None:
         """The session of the step whose pause this is. A chat with it replaces the step's output."""
         node = self.nodes[question.node]
@@ -152,6 +150,61 @@ class NodeStarted(_Event):
     type: Literal["node-started"] = "node-started"
     node: Address
     fresh: bool | None = None  # its session begins a new conversation
+    stem: str | None = None  # of the ids of its trees, where an activation that was taken back has the usual one
+
+
+class ItemsListed(_Event):
+    type: Literal["items-listed"] = "items-listed"
+    node: Address
+    items: list[Any]
+    session: SessionId | None = None  # whose agent each item gets
+
+
+class AgentChosen(_Event):
+    """For an item's session, before its first turn."""
+
+    type: Literal["agent-chosen"] = "agent-chosen"
+    node: Address
+    session: SessionId
+    agent: str
+    model: str | None = None
+
+
+class CallOpened(_Event):
+    """The called workflow begins. This is all that observers need of it."""
+
+    type: Literal["call-opened"] = "call-opened"
+    node: Address
+    arguments: dict[str, str]  # with masks for secrets, which only a command gets
+    nodes: dict[Address, NodeInfo]
+    sessions: dict[SessionId, str]  # without those that it shares with its caller
+    model: str | None = None
+
+
+class CallAborted(_Event):
+    """For a cause that is no node's. Nothing more begins in the call, which fails when its work has ended."""
+
+    type: Literal["call-aborted"] = "call-aborted"
+    node: Address
+    error: str
+    by_budget: bool | None = None
+
+
+class Gathered(_Event):
+    """All that is inside a call or for-each node has ended."""
+
+    type: Literal["gathered"] = "gathered"
+    node: Address
+    output: str  # JSON
+    error: str | None = None
+    exit_code: int | None = None  # of the called workflow's failure end
+    is_verdict: bool | None = None  # it failed with nothing left to do, so Continue begins it anew
+
+
+class Waiting(_Event):
+    """Some items wait for a person, and nothing else can go on."""
+
+    type: Literal["waiting"] = "waiting"
 
 
 class Condition(_Stored):
@@ -184,10 +237,11 @@ class NodeFailed(_Event):
     login_needed: bool = False
     blameless: bool | None = None  # another node may have caused it
     in_expression: bool | None = None  # so any work that it has done stands
+    fatal: bool | None = None  # no error edge and no `continueOnError` around it takes this
 
 
 class FailureCaught(_Event):
-    """A step has failed for good, and goes on to its error edges."""
+    """A step or call has failed for good, and goes on to its error edges."""
 
     type: Literal["failure-caught"] = "failure-caught"
     node: Address
@@ -428,6 +482,7 @@ class WorktreeMade(_Event):
     parent: str | None = None  # the main tree's HEAD, if that content had uncommitted work
     base: str  # its tree after `setup`
     exact: str | None = None
+    is_copy: bool | None = None  # for `workspace: scratch`, so its work is never wanted
 
 
 class ScratchSet(_Event):
@@ -438,6 +493,7 @@ class ScratchSet(_Event):
     tree: TreeId = Field(validation_alias="session", serialization_alias="session")
     path: str  # absolute, or from the workspace
     snapshot: Snapshot
+    parent: TreeId | None = None  # in the place of the main tree
 
 
 class ScratchDeclined(_Event):
@@ -471,6 +527,70 @@ class Merged(_Event):
     base: str  # the worktree's tree that is now in the main one
     exact: str | None = None
     brought: list[str] = []
+    into: TreeId | None = None  # in the place of the main tree
+
+
+class MergeSource(_Stored):
+    tree: TreeId
+    index: int
+    item: Address | None = None  # None for a session's worktree
+
+
+class MergeListed(_Event):
+    """The worktrees that a merge takes, one by one."""
+
+    type: Literal["merge-listed"] = "merge-listed"
+    node: Address
+    sources: list[MergeSource]
+    earlier: int = 0  # how many more an earlier try has merged
+    rest: list[TreeId] = []  # to discard afterwards
+    session: SessionId | None = None  # whose agent resolves conflicts
+
+
+class MergeTried(_Event):
+    """For the first worktree that was left."""
+
+    type: Literal["merge-tried"] = "merge-tried"
+    node: Address
+    merged: bool
+    reason: str
+    output: str
+    to_resolve: Snapshot | None = None  # the worktree, if an agent is to resolve its conflict now
+
+
+class ConflictsMarked(_Event):
+    """A worktree is about to get the main tree's side. Until the resolution is judged, it must not be merged."""
+
+    type: Literal["conflicts-marked"] = "conflicts-marked"
+    node: Address
+    tree: TreeId
+    before: str  # its exact tree
+    marked: str  # and that with the markers
+    base: str  # the main tree's side
+    exact: str
+    paths: list[str]  # from the top
+
+
+class MarkersWritten(_Event):
+    type: Literal["markers-written"] = "markers-written"
+    node: Address
+
+
+class ResolutionJudged(_Event):
+    """With a `reason`, it was refused, and the worktree is as it was before."""
+
+    type: Literal["resolution-judged"] = "resolution-judged"
+    node: Address
+    tree: TreeId
+    reason: str | None = None
+
+
+class TreesDiscarded(_Event):
+    """Their work is not wanted, and only the snapshots have it."""
+
+    type: Literal["trees-discarded"] = "trees-discarded"
+    node: Address
+    trees: list[TreeId]
 
 
 class Postponed(_Event):
@@ -630,6 +750,18 @@ Event = Annotated[
     | NodeFinished
     | NodeFailed
     | NodesSkipped
+    | ItemsListed
+    | AgentChosen
+    | CallOpened
+    | CallAborted
+    | Gathered
+    | Waiting
+    | MergeListed
+    | MergeTried
+    | ConflictsMarked
+    | MarkersWritten
+    | ResolutionJudged
+    | TreesDiscarded
     | Computed
     | FailureCaught
     | HandedOver

@@ -35,6 +35,10 @@ class Tree:
     first_seen_at: float = 0
     seen_at: float = 0
     scratch: str | None = None  # its path, if it is a scratch tree. Then `last` is what it was last set to
+    was_merged: bool = False
+    is_discarded: bool = False  # its work is not wanted
+    marks: ev.ConflictsMarked | None = None  # that it may hold
+    brought: list[str] = field(default_factory=list)  # ignored files that merges have put into a worktree
 
     @property
     def path(self) -> str | None:
@@ -45,6 +49,11 @@ class Tree:
     def is_merged(self) -> bool:
         return self.last == self.base and (self.exact_base is None or self.exact_last == self.exact_base)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether none of its work waits for a merge."""
+        return self.is_discarded or self.is_merged or bool(self.made and self.made.is_copy)
+
     def see(self, snapshot: ev.Snapshot, at: float) -> None:
         self.last, self.exact_last, self.head, self.seen_at = snapshot.tree, snapshot.exact, snapshot.head, at
         self.seen, self.first_seen_at = snapshot, self.first_seen_at or at
@@ -53,6 +62,7 @@ class Tree:
 @dataclass
 class Evidence:
     trees: dict[TreeId, Tree] = field(default_factory=dict)
+    stems: set[str] = field(default_factory=set)  # of the calls and items for which trees have been made
     working: dict[Address, ev.TreeBefore] = field(default_factory=dict)  # by node
     baselines: dict[Address, tuple[ev.Snapshot, int]] = field(
         default_factory=dict
@@ -71,6 +81,7 @@ class Evidence:
     def begin(self, event: ev.TreeBefore) -> None:
         now = event.snapshot.tree
         self.trees.setdefault(event.tree, Tree(now, now, now)).see(event.snapshot, event.at)
+        self.trees[event.tree].is_discarded = False
         self.working[event.node] = event
         self.baselines.setdefault(event.node, (event.snapshot, len(self.intervals)))
 
@@ -96,20 +107,33 @@ class Evidence:
 
     def made(self, event: ev.WorktreeMade) -> None:
         self.trees[event.tree] = Tree(event.base, event.base, event.base, event, "", event.exact, event.exact)
+        self._note_stems(event.tree)
+
+    def _note_stems(self, tree: TreeId) -> None:
+        parts = tree.split("/")
+        self.stems.update("/".join(parts[:length]) for length in range(1, len(parts) + parts[-1][:1].isdigit()))
+
+    def judged(self, event: ev.ResolutionJudged) -> None:
+        """A worktree whose resolution stands has all that the main tree had."""
+        if (tree := self.trees[event.tree]).marks and event.reason is None:
+            tree.base, tree.exact_base = tree.marks.base, tree.marks.exact
+        tree.marks = None
 
     def set_scratch(self, event: ev.ScratchSet) -> None:
         now = event.snapshot.tree
-        if MAIN_TREE not in self.trees:
-            self.trees[MAIN_TREE] = Tree(now, now, now)
-            self.trees[MAIN_TREE].see(event.snapshot, event.at)
-        origin = self.trees[MAIN_TREE].origin
+        if (parent := event.parent or MAIN_TREE) not in self.trees:
+            self.trees[parent] = Tree(now, now, now)
+            self.trees[parent].see(event.snapshot, event.at)
+        origin = self.trees[parent].origin
         self.trees[event.tree] = Tree(origin, now, now, seen=event.snapshot, seen_at=event.at, scratch=event.path)
+        self._note_stems(event.tree)
 
     def merged(self, event: ev.Merged) -> None:
         tree = self.trees[event.tree]
         tree.base = tree.last = event.base
         tree.exact_base = tree.exact_last = event.exact
-        self.brought += event.brought
+        tree.was_merged = True
+        (self.trees[event.into].brought if event.into else self.brought).extend(event.brought)
 
     def changes_of(self, node: Address, activation: int) -> list[ev.FileChange]:
         return list(self.changes.get(node, {}).get(activation, {}).values())

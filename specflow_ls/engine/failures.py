@@ -3,7 +3,7 @@
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.state import State
-from specflow_ls.workflow.nodes import ERROR, Step
+from specflow_ls.workflow.nodes import ERROR, Fallible, Step
 
 
 def after_failure(
@@ -27,7 +27,9 @@ def failing(
 ) -> ev.Event:
     """For a node that has failed for good."""
     node, caught = state.node(name), state.record.open[name].caught
-    if isinstance(node.model, Step) and node.taken(ERROR) and caught is None and not state.record.header.attempt:
+    if node.resolving and caught is None:
+        return ev.FailureCaught(node=name, error=error)  # the merge takes it for a failed try
+    if isinstance(node.model, Fallible) and node.taken(ERROR) and caught is None and not state.record.header.attempt:
         if not state.is_spent(name, ERROR):
             return ev.FailureCaught(node=name, error=error)
         error += ' Its "error" branch is spent.'

@@ -42,7 +42,7 @@ def argument_texts(node: Command) -> list[str]:
 def empty_values(state: State, name: Address, node: Command) -> list[str]:
     """A sentence for each tag in its arguments that nothing has delivered."""
     at, used = state.node(name), {token_name(token) for text in argument_texts(node) for token in TOKEN.finditer(text)}
-    tags = (token for token in delivered_tokens(at.scope.graph, at.id) if token not in state.record.header.variables)
+    tags = (token for token in delivered_tokens(at.scope.graph, at.id) if token not in state.variables(at.scope))
     lacking = (token for token in tags if token in used and token.removeprefix(PREFIX) not in at.delivered)
     return [f"Command {quoted(name)} ran with <{token}> empty, since no edge had delivered it." for token in lacking]
 
@@ -50,10 +50,9 @@ def empty_values(state: State, name: Address, node: Command) -> list[str]:
 def why_spoiled(state: State, name: Address, node: Command, values: dict[str, str]) -> str | None:
     """Only an output can have been masked. A variable, or the workflow's own text, is as it was typed."""
     values = Names(state, name).tokens("program", [node.stdin]) | values
+    typed = {} if state.node(name).scope.call else state.record.header.variables
     for (field, *_), text in texts_of(node).items():
-        for token in (
-            token for token in map(token_name, TOKEN.finditer(text)) if token not in state.record.header.variables
-        ):
+        for token in (token for token in map(token_name, TOKEN.finditer(text)) if token not in typed):
             if names := sorted(state.masked.intersection(MASK.findall(values.get(token, "")))):
                 return (
                     f"It was not run, because its {quoted(str(field))} would get a mask in place of a secret: "

@@ -4,18 +4,20 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 
-from specflow_ls.engine.activations import StepActivation
+from specflow_ls.engine.activations import ResolvingActivation, StepActivation
 from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.events import MergeSource
 from specflow_ls.engine.names import Names
 from specflow_ls.engine.skills import instructions, skill_list
 from specflow_ls.engine.state import State
 from specflow_ls.templates import template
-from specflow_ls.text import counted
+from specflow_ls.text import counted, tail
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Gate, Step
+from specflow_ls.workflow.nodes import Gate, Step, named_session
 from specflow_ls.workflow.secrets import mask_for
 from specflow_ls.workflow.skills import CALL, LIST, rules_of
 from specflow_ls.workflow.tokens import TOKEN, fill
+from specflow_ls.workflow.value_types import as_text
 
 _CALL_OR_TOKEN = re.compile(f"{CALL.pattern}(?P<rest>.*)|{TOKEN.pattern}", re.MULTILINE)
 
@@ -24,7 +26,9 @@ def _for_agent(state: State, name: Address, text: str, values: Mapping[str, str]
     """Skills and tokens are replaced in one pass, so that nothing in a value or a skill is expanded."""
     if (kept := state.record.header.skills) is None:
         return fill(text, values)
-    rules = rules_of((node := state.node(name)).scope.graph, node.scope.graph.session(node.id))
+    rules = rules_of(
+        (node := state.node(name)).scope.graph, named_session(node.model) or node.scope.graph.session(node.id)
+    )
 
     def replaced(found: re.Match[str]) -> str:
         if not found[1]:
@@ -62,6 +66,8 @@ def asking_repair(faults: list[str]) -> str:
 
 
 def task(state: State, name: Address, node: Step) -> str:
+    if resolving := state.node(name).resolving:
+        return _resolution(state, name, resolving.source)
     prompt = _for_agent(state, name, node.prompt, Names(state, name).tokens("step", [node.prompt]))
     if node.output_schema is not None:
         prompt = template("specflow_ls.engine", "output").substitute(prompt=prompt.rstrip(), schema=_written(node))
@@ -70,6 +76,24 @@ def task(state: State, name: Address, node: Step) -> str:
             prompt=prompt.rstrip(), most=counted(node.max_questions, "decision")
         )
     return prompt
+
+
+def _resolution(state: State, name: Address, source: MergeSource) -> str:
+    record, item = state.record, state.node(source.item).item if source.item else None
+    marks, around = record.activation(name, ResolvingActivation).marks, record.around(name)
+    report = (record.nodes[source.item].output or "") if source.item else ""
+    refusal = around.refusals.get(source.tree) if around else None
+    context = [
+        *(
+            [f"The work in this tree was done for this item:\n<item>\n{tail(as_text(item.value))}\n</item>"]
+            if item
+            else []
+        ),
+        *([f"Its result was:\n<result>\n{tail(report)}\n</result>"] if report.strip() else []),
+        *([f"An earlier try was refused, and has been taken back: {refusal}"] if refusal else []),
+    ]
+    files = "\n".join(f"- {path}" for path in (marks.paths if marks else ()))
+    return template("specflow_ls.engine", "resolve").substitute(files=files, context="\n\n".join(context)).strip()
 
 
 def output_repair(node: Step, faults: list[str]) -> str:

@@ -6,13 +6,24 @@ Only `reducers` changes a record, one event at a time, so the same journal alway
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import Activation
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import (
+    Address,
+    ScopeId,
+    SessionId,
+    holders,
+    is_at_or_inside,
+    scope_of,
+    split,
+    within,
+)
+from specflow_ls.engine.containers import Container, Result
 from specflow_ls.engine.evidence import Evidence
-from specflow_ls.text import dollars, duration
+from specflow_ls.engine.usage import Usage
 from specflow_ls.workflow.nodes import NODE_KINDS, Check
 
 RunStatus = Literal["running", "paused", "interrupted", "success", "error", "stopped"]
@@ -22,34 +33,6 @@ Control = Literal["play", "pause", "interrupt", "stop", "continue"]
 FINISHED = ("success", "error", "stopped")
 
 _A = TypeVar("_A", bound=Activation)
-
-
-@dataclass(slots=True)
-class Usage:
-    turns: int = 0
-    seconds: float = 0
-    tokens: int | None = None
-    cost_usd: float | None = None
-    worked: float = 0  # the run's wall time, without what it spent waiting for a person
-
-    def add(self, used: ev.Used) -> None:
-        self.seconds = round(self.seconds + used.seconds, 3)
-        if used.tokens is not None:
-            self.tokens = (self.tokens or 0) + used.tokens
-        if used.cost_usd is not None:
-            self.cost_usd = round((self.cost_usd or 0) + used.cost_usd, 9)
-
-    def __str__(self) -> str:
-        tokens = f"{self.tokens:,} tokens" if self.tokens is not None else ""
-        cost = dollars(self.cost_usd) if self.cost_usd is not None else ""
-        return ", ".join(filter(None, [duration(self.seconds) if self.turns or self.seconds else "", tokens, cost]))
-
-
-class Result(NamedTuple):
-    """The output of the step that finished last."""
-
-    node: Address
-    text: str
 
 
 class Outcome(NamedTuple):
@@ -76,6 +59,8 @@ class NodeRecord:
     usage: Usage = field(default_factory=Usage)
     last_usage: Usage = field(default_factory=Usage)  # of its last activation
     decisions: list[ev.Decided] = field(default_factory=list)
+    inside: Container | None = None  # of its last activation
+    stem: str = ""  # of the ids of the trees that are made for a call or an item
 
 
 @dataclass(slots=True)
@@ -93,15 +78,21 @@ class SessionRecord:
 
 class Record:
     def __init__(self, header: ev.Header) -> None:
-        self.header = header
+        # Calls and items add to these two as they begin.
+        self.header = header.model_copy(update={"nodes": dict(header.nodes), "sessions": dict(header.sessions)})
         self.nodes = {name: NodeRecord() for name in header.nodes}
         self.sessions = {name: SessionRecord(agent) for name, agent in header.sessions.items()}
         self.open: dict[Address, Activation] = {}
+        self.containers: dict[ScopeId, Container] = {}
+        self.stems: dict[str, Address] = {}
+        self.origins: dict[SessionId, str] = {}  # of the sessions inside, what `--agent` and `--model` call them
+        self.models: dict[SessionId, str] = {}  # that a node's `model` has chosen
         self.questions: dict[str, ev.Asked] = {}
+        self.is_waiting = False  # for answers to items, with nothing else to do
         self.asked = 0
         self.traversals: Counter[tuple[Address, str]] = Counter()
         self.failure: ev.NodeFailed | None = None
-        self.handled: list[ev.FailureCaught] = []  # the failures that an error edge has taken
+        self.handled: list[ev.FailureCaught] = []  # the failures that an error edge or `continueOnError` has taken
         self.result: Result | None = None
         self.spent: ev.BudgetSpent | None = None
         self.seen_at = 0.0  # the time of the last event
@@ -128,7 +119,65 @@ class Record:
             return self.ending.status
         if isinstance(self.halt, ev.Interrupted):
             return "interrupted"
-        return "paused" if self.halt or self.questions else "running"
+        is_asking = self.questions and (self.is_waiting or None in self.held)
+        return "paused" if self.halt or is_asking else "running"
+
+    @property
+    def held(self) -> set[Address | None]:
+        """The items that wait for a person. None stands for the whole run."""
+        return {self.held_by(question) for question in self.questions.values()}
+
+    def held_by(self, question: ev.Asked) -> Address | None:
+        is_for_run = question.kind == "budget" and not self.is_open_call(question.node)
+        if is_for_run or question.kind in ("checkpoint", "consent") or self.header.attempt:
+            return None
+        return next(filter(self.is_item, (question.node, *holders(question.node))), None)
+
+    def is_held(self, name: Address, held: set[Address | None]) -> bool:
+        return any(item is None or is_at_or_inside(name, item) for item in held)
+
+    def is_item(self, name: Address) -> bool:
+        return (around := self.around(name)) is not None and around.items is not None
+
+    def is_open_call(self, name: Address) -> bool:
+        return name in self.open and (inside := self.nodes[name].inside) is not None and inside.opened is not None
+
+    def is_container(self, name: Address) -> bool:
+        """Whether it is a call or has `forEach`."""
+        return (info := self.header.nodes[name]).kind == "call" or bool(info.each)
+
+    def around(self, name: str) -> Container | None:
+        return self.containers.get(split(name)[0])
+
+    def inside(self, name: Address) -> Container:
+        """Raises KeyError if the node holds nothing."""
+        if (found := self.nodes[name].inside) is None:
+            raise KeyError(name)
+        return found
+
+    def usual_stem(self, name: Address) -> str:
+        """For its next activation."""
+        around, known = self.around(name), self.nodes.get(name)
+        own = split(scope_of(name, known.activations + 1 if known else 1))[1]
+        return within(around.stem if around else "", own)
+
+    def free_stem(self, name: Address) -> str:
+        """What runs again after a rewind gets new trees, since its item may be another one."""
+        usual = self.usual_stem(name)
+        stems = (usual if number == 1 else f"{usual}~{number}" for number in count(1))
+        return next(stem for stem in stems if stem not in self.evidence.stems)
+
+    def agent_chosen_for(self, session: SessionId) -> str | None:
+        """By the person, at the start or at Continue."""
+        return self._chosen(self.header.agents, session)
+
+    def model_for(self, session: SessionId) -> str | None:
+        """The person's choice wins over a node's `model`."""
+        return self._chosen(self.header.models, session) or self.models.get(session)
+
+    def _chosen(self, choices: dict[str, str], session: SessionId) -> str | None:
+        keys = (session, self.origins.get(session, session), "") if session != ev.SUPERVISOR else ()
+        return next((choices[key] for key in keys if key in choices), None)
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -182,7 +231,8 @@ class Record:
         """If the node finishes now. `source` is the node whose output a gate passes on."""
         node, activation = self.nodes[name], self.open.get(name)
         if activation and activation.caught is not None:
-            return Outcome("error", None, branch, activation.caught)
+            gathered = node.inside.gathered if node.inside else None
+            return Outcome("error", gathered.output if gathered else None, branch, activation.caught, node.exit_code)
         is_gate = self.header.nodes[name].kind == "gate"
         output = self.nodes[source].outcome.output if source else None if is_gate else node.output
         return Outcome("success", output, branch, None, node.exit_code)

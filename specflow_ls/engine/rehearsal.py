@@ -24,7 +24,7 @@ def rehearsed_check(state: State, name: Address, node: Branching) -> Checked:
     output = f"Rehearsed {name}. Nothing was run or looked at."
     if (schema := output_schema_of(state.node(name).model)) is not None:
         output = json.dumps(sample(schema, name), ensure_ascii=False)
-    branch = _branch(state, name, node)
+    branch = node.GOOD if isinstance(node, Check) and state.node(name).item else _branch(state, name, node)
     exit_code = int(branch != node.GOOD) if isinstance(node, Command) else None
     return Checked(node=name, branch=branch, reason="Rehearsal script.", output=output, exit_code=exit_code)
 

@@ -30,12 +30,13 @@ class Schedule:
         self.skipped: set[str] = set()  # ruled out in their latest pass
         self.streaks: dict[str, int] = {}  # in how many passes in a row each node has begun
         self.inserted: set[str] = set()  # by an edit, to run next
+        self.settled: set[str] = set()  # the nodes that cannot run any more
 
     def copy(self) -> "Schedule":
         """For trying a way through. The copy does not know which nodes are out of reach."""
         other = copy.copy(self)
         other.ready, other.out_of_reach, other._ran = self.ready.copy(), [], set()
-        other.skipped, other.streaks = set(), {}
+        other.skipped, other.streaks, other.settled = set(), {}, set()
         other._taken, other._another_pass = self._taken.copy(), self._another_pass.copy()
         other._inputs_left, other._parts_left = self._inputs_left.copy(), self._parts_left.copy()
         other._verdicts = defaultdict(list, {loop: edges.copy() for loop, edges in self._verdicts.items()})
@@ -121,6 +122,7 @@ class Schedule:
         """Gives the loop around `part`, if that has now ended."""
         loop = self._loops.around[part]
         if loop is None:
+            self.settled.update(self._loops.nodes_of(part))
             self.out_of_reach.extend(node for node in self._loops.nodes_of(part) if node not in self._ran)
             return []
         self._parts_left[loop] -= 1

@@ -5,21 +5,31 @@ A `Graph` speaks of a file, by ids. This is the one place that turns its answers
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
-from specflow_ls.engine.addresses import ATTEMPT_TREE, Address, ScopeId, SessionId, TreeId, within
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, ScopeId, SessionId, TreeId, within
+from specflow_ls.engine.events import MergeSource, NodeInfo
 from specflow_ls.engine.revisions.replay_position import Finish, ReplayPosition
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import ERROR, Node
+from specflow_ls.workflow.nodes import ERROR, Call, Node, Step, is_for_each
 
 
 class Scope:
-    def __init__(self, scope_id: ScopeId, graph: Graph, tree: TreeId) -> None:
+    def __init__(
+        self, scope_id: ScopeId, graph: Graph, call: "RunNode | None" = None, *, is_attempt: bool = False
+    ) -> None:
         self.id = scope_id
         self.graph = graph
-        self.tree = tree  # where its shared sessions work, and the parent of its worktrees
+        self.call = call  # None for the file that was started
+        self.is_attempt: bool = call.scope.is_attempt if call else is_attempt
+        self.can_copy: bool = call.scope.can_copy if call else graph.has_scratch_trees  # also without a commit
+        self.stem: str = call.stem if call else ""
+        self.parent: TreeId = (call.own_tree or call.scope.parent) if call else MAIN_TREE  # of its worktrees
+        self.tree = ATTEMPT_TREE if self.is_attempt else self.parent  # where its shared sessions work
+        self.arguments: dict[str, str] = {}  # of its call
         self.schedule = Schedule(graph)
         self.position = ReplayPosition()
         self.delivered: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by node id, then tag
@@ -27,8 +37,18 @@ class Scope:
     def address(self, node: str) -> Address:
         return Address(within(self.id, node))
 
+    def home_of(self, session: str) -> tuple["Scope", str]:
+        """The scope that a session belongs to, and its id there, since a call may share one of its caller's."""
+        if self.call and isinstance(call := self.call.model, Call) and session in call.sessions:
+            return self.call.scope.home_of(call.sessions[session])
+        return self, session
+
     def session(self, name: str) -> SessionId:
-        return SessionId(within(self.id, name))
+        scope, own = self.home_of(name)
+        return SessionId(within(scope.id, own))
+
+    def is_done_with(self, session: str) -> bool:
+        return all(name in self.schedule.settled for name in self.graph.users.get(session, ()))
 
     def finish(self, node: str, branch: str | None, declined: list[int], text_for: Callable[[int, Edge], str]) -> None:
         """`declined` are the edges whose condition does not hold."""
@@ -54,25 +74,61 @@ class Scope:
                 self.delivered[edge.to].pop(edge.output_tag, None)
 
     def tree_of(self, session: str | None) -> TreeId:
-        has_own = session and self.graph.place_of(session) in ("worktree", "scratch") and self.tree != ATTEMPT_TREE
-        return TreeId(within(self.id, session or "")) if has_own else self.tree
+        scope, own = self.home_of(session or "")
+        has_own = scope.graph.place_of(own) in ("worktree", "scratch") and not self.is_attempt
+        return TreeId(within(scope.stem, own)) if has_own else self.tree
 
 
-class RunNode(NamedTuple):
+class Item(NamedTuple):
+    place: int
+    value: Any
+
+
+class Resolving(NamedTuple):
+    """Makes a node the step that resolves a conflict for the merge with its id."""
+
+    step: Step
+    source: MergeSource
+
+
+@dataclass(frozen=True, slots=True)
+class RunNode:
+    """An item has the id of its for-each node, but none of that node's edges."""
+
     scope: Scope
     id: str
+    address: Address
+    stem: str = ""
+    item: Item | None = None
+    resolving: Resolving | None = None
 
     @property
     def model(self) -> Node:
-        return self.scope.graph.nodes[self.id]
+        return self.resolving.step if self.resolving else self.scope.graph.nodes[self.id]
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it is only a part of the node with its id."""
+        return self.item is not None or self.resolving is not None
+
+    @property
+    def has_items(self) -> bool:
+        return not self.is_part and is_for_each(self.model)
+
+    @property
+    def is_container(self) -> bool:
+        return self.has_items or type(self.model) is Call
 
     @property
     def source(self) -> Address | None:
         source = self.scope.graph.source(self.id)
-        return None if source is None else self.scope.address(source)
+        return self.address if self.is_part else None if source is None else self.scope.address(source)
 
     @property
     def session(self) -> SessionId | None:
+        if self.is_part:
+            own = self.scope.home_of(step.session)[1] if isinstance(step := self.model, Step) else None
+            return None if own is None else SessionId(within(self.address, own))
         session = self.scope.graph.session(self.id)
         return None if session is None else self.scope.session(session)
 
@@ -82,16 +138,53 @@ class RunNode(NamedTuple):
         return None if step is None else self.scope.address(step)
 
     @property
+    def own_place(self) -> str | None:
+        """`worktree` or `scratch`, if a tree is made for it alone."""
+        if not self.stem or self.has_items:
+            return None
+        return self.scope.graph.with_scratch_trees(self.scope.can_copy).own_tree(self.id)
+
+    @property
+    def own_tree(self) -> TreeId | None:
+        """A call's ends in a slash, since a session may have the call's id."""
+        return TreeId(self.stem if self.item else f"{self.stem}/") if self.own_place else None
+
+    @property
     def place(self) -> str:
-        return self.scope.graph.place(self.id)
+        return "worktree" if self.resolving else self.own_place or self.scope.graph.place(self.id)
+
+    @property
+    def holds_tree(self) -> bool:
+        return not self.has_items and self.scope.graph.holds_tree(self.id)
 
     @property
     def tree(self) -> TreeId:
-        return self.scope.tree_of(self.scope.graph.tree_owner(self.id))
+        if self.scope.is_attempt:
+            return ATTEMPT_TREE
+        if self.resolving:
+            return self.resolving.source.tree
+        return self.own_tree or self.scope.tree_of(self.scope.graph.tree_owner(self.id))
 
     @property
     def delivered(self) -> dict[str, str]:
         return self.scope.delivered.get(self.id, {})
 
     def taken(self, branch: str | None) -> dict[int, Edge]:
-        return {index: self.scope.graph.edges[index] for index in self.scope.graph.taken(self.id, branch)}
+        graph = self.scope.graph
+        return {} if self.is_part else {index: graph.edges[index] for index in graph.taken(self.id, branch)}
+
+
+class RunTree(NamedTuple):
+    """Any but the main tree. A `copy` is the worktree of a call or an item with `workspace: scratch`."""
+
+    kind: Literal["worktree", "scratch", "copy"]
+    parent: TreeId  # of which it is a copy
+    setups: list[str | list[str]]
+    owner: str  # in words
+
+
+def describe_nodes_of(scope: Scope) -> dict[Address, NodeInfo]:
+    nodes = (RunNode(scope, name, scope.address(name)) for name in scope.graph.nodes)
+    return {
+        one.address: NodeInfo(kind=one.model.kind, session=one.session, each=one.has_items or None) for one in nodes
+    }

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.state import State
+from specflow_ls.workflow.calls import with_callees
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, Workflow
 from specflow_ls.workflow.names import Name, Site, names_at, token_meaning
-from specflow_ls.workflow.nodes import Audit, Branching, Command, Step, lets_of, output_schema_of
+from specflow_ls.workflow.nodes import Audit, Branching, Command, Step, lets_of, output_schema_of, speaking_session
 from specflow_ls.workflow.secrets import (
     MASK,
     Secret,
@@ -27,18 +28,16 @@ from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 _URL_NAME = re.compile(r"url|uri|dsn|proxy", re.IGNORECASE)
 
 
-def used_agents(state: State) -> set[str]:
-    agents = {
-        workflow.sessions[name].agent_server_id for workflow in state.workflows for name in _used_sessions(workflow)
-    }
-    header = state.record.header
-    written = (workflow.sessions[name] for workflow in state.workflows for name in _used_sessions(workflow))
-    agents |= {agent for session in written for agent in session.fallback}
+def used_agents(state: State, defined: Iterable[str]) -> set[str]:
+    """All that are `defined`, if a node's `agent` is not known before the run."""
+    workflows = [one for workflow in state.workflows for one in with_callees(workflow)]
+    written = [workflow.sessions[name] for workflow in workflows for name in _used_sessions(workflow)]
+    agents = {agent for session in written for agent in (session.agent_server_id, *session.fallback)}
+    for named in (getattr(node, "agent", "") for workflow in workflows for node in workflow.nodes.values()):
+        agents.update(defined if TOKEN.search(named) else filter(None, [named]))
     agents |= {agent for session in state.record.sessions.values() for agent in session.left}
-    return agents | {
-        *header.agents.values(),
-        *(agent for name, agent in header.sessions.items() if name == ev.SUPERVISOR),
-    }
+    header = state.record.header
+    return agents | {*header.agents.values(), *filter(None, [header.sessions.get(ev.SUPERVISOR)])}
 
 
 def given_secrets(state: State) -> Iterator[Secret]:
@@ -47,26 +46,26 @@ def given_secrets(state: State) -> Iterator[Secret]:
         variable = name.rpartition(".")[0]
         yield from [*secrets_in([(variable, text)])] or as_secrets(variable, text)
         yield Secret(name, text, is_common=True)  # so that its numbered mask is known
-    for name, command in commands_of(state.graph.workflow).items():
+    for name, command in commands_of(state.graph.workflow):
         for token in _private_tokens(command) - state.record.header.variables.keys():
             for named in (one for one in _made_of(state.graph, name, token) if one.kind == "variable"):
                 yield from secrets_in([("URL", state.record.header.variables.get(named.root, ""))])
     for workflow in state.workflows:
-        for name, command in commands_of(workflow).items():
+        for name, command in commands_of(workflow):
             yield from command_secrets(command, state.record.header.variables)
             if name in state.top.delivered:
                 texts = {PREFIX + tag: text for tag, text in state.top.delivered[name].items()}
-                yield from command_secrets(
-                    command, with_kept_secrets(state, command, texts) | state.record.header.variables
-                )
-        for name in _used_sessions(workflow):
-            yield from server_secrets(workflow.sessions[name].mcp_servers)
+                given = state.record.header.variables
+                yield from command_secrets(command, with_kept_secrets(state, command, texts, given) | given)
+        for one in with_callees(workflow):
+            for name in _used_sessions(one):
+                yield from server_secrets(one.sessions[name].mcp_servers)
 
 
 def fitted(workflow: Workflow, secrets: Iterable[Secret]) -> Iterator[Secret]:
     """A value that is also a word of the workflow's verdicts, reports or schemas counts as an ordinary word."""
     words: list[object] = []
-    for node in workflow.nodes.values():
+    for node in (node for one in with_callees(workflow) for node in one.nodes.values()):
         words += [*node.branches] if isinstance(node, Branching) else []
         words += (
             node.tasks
@@ -96,11 +95,12 @@ class SecretUse(NamedTuple):
 
 
 def edge_uses(graph: Graph, edges: Iterable[Edge]) -> list[SecretUse]:
-    targets = ((graph.nodes[edge.to], PREFIX + edge.output_tag) for edge in edges if edge.transmit)
+    delivered = [(edge.to, PREFIX + edge.output_tag) for edge in edges if edge.transmit]
     return [
-        SecretUse(node, token)
-        for node, token in targets
-        if isinstance(node, Command) and token in _private_tokens(node)
+        SecretUse(command, token)
+        for name, command in (commands_of(graph.workflow) if delivered else ())
+        for target, token in delivered
+        if target == name and token in _private_tokens(command)
     ]
 
 
@@ -111,7 +111,7 @@ def output_uses(graph: Graph, name: str, branch: str | None = None) -> list[Secr
         if edge.to != name and graph.source(edge.to) == name:
             edges += [graph.edges[index] for index in graph.outgoing[edge.to]]
     uses = edge_uses(graph, (edge for edge in edges if edge.carry == "output" and not edge.handoff_prompt))
-    for reader, command in commands_of(graph.workflow).items():
+    for reader, command in commands_of(graph.workflow):
         for token in sorted(_private_tokens(command)):
             for named in _made_of(graph, reader, token):
                 if named[::2] == ("node", "output") and graph.source(named.root) == name:
@@ -127,16 +127,16 @@ def _made_of(graph: Graph, command: str, token: str) -> list[Name]:
     return [named] if named else []
 
 
-def with_kept_secrets(state: State, command: Command, values: dict[str, str]) -> dict[str, str]:
-    """A text that was kept for this command's `env` is put back."""
-    for token in values.keys() & _private_tokens(command) - state.record.header.variables.keys():
+def with_kept_secrets(state: State, command: Command, values: dict[str, str], typed: Iterable[str]) -> dict[str, str]:
+    """A text that was kept for this command's `env` is put back. The `typed` tokens are a person's, and stay."""
+    for token in values.keys() & _private_tokens(command).difference(typed):
         if (mask := MASK.fullmatch(values[token].strip())) and mask[1] in state.kept:
             values[token] = values[token].replace(mask[0], state.kept[mask[1]])
     return values
 
 
 def _used_sessions(workflow: Workflow) -> list[str]:
-    names = (node.session for node in workflow.nodes.values() if isinstance(node, Step))
+    names = map(speaking_session, workflow.nodes.values())
     return [name for name in dict.fromkeys(names) if name in workflow.sessions]
 
 

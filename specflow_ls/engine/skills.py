@@ -17,7 +17,7 @@ _WORD = re.compile(r""""[^"]*"(?!\S)|'[^']*'(?!\S)|\S+""")
 
 
 def keep_skills(graph: Graph, skills: Skills | None) -> dict[str, KeptSkill] | None:
-    called = {name for calling in callings(graph) for name in CALL.findall(calling.text)}
+    called = {name for one in graph.with_callees() for calling in callings(one) for name in CALL.findall(calling.text)}
     if not called or skills is None:
         return None
     listed = {skill.name for skill in skills.offered({})} if LIST in called else set()

@@ -10,7 +10,8 @@ from specflow_ls.ide.tracing import Tracer
 from specflow_ls.ide.written import content
 from specflow_ls.syntax.tree import Node, Scalar, child, items_at, keys_at
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import field_type, token_meaning
+from specflow_ls.workflow.inference import field_type
+from specflow_ls.workflow.names import token_meaning
 from specflow_ls.workflow.nodes import Branching
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 from specflow_ls.workflow.variables import variable_type

@@ -24,7 +24,7 @@ class LastRun:
 
     def value(self, name: Name, reader: str | None) -> Any:
         """A name that the run does not have is `Absent` without a reason."""
-        graph, names = self.state.graph, Names(self.state, None)
+        graph, names = self.state.graph, Names(self.state, self.state.top)
         known = graph.nodes.keys() if name.kind == "node" else graph.workflow.variables.keys()
         if name.kind in ("node", "variable") and name.root not in known:
             return Absent("")
@@ -61,7 +61,7 @@ class LastRun:
 
     def _final_lets(self, wanted: str) -> dict[str, Any]:
         """The journal has only the outputs that were made of them."""
-        names, lets = Names(self.state, None), self.state.graph.workflow.let
+        names, lets = Names(self.state, self.state.top), self.state.graph.workflow.let
         for key, expression in lets.items() if self.record.ending and wanted in lets else ():
             with suppress(EvaluationError):
                 names.lets[key] = names.evaluate(expression)[0]

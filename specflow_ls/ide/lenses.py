@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from specflow_ls.engine.addresses import Address, SessionId
-from specflow_ls.engine.record import FINISHED, Usage
+from specflow_ls.engine.record import FINISHED
 from specflow_ls.engine.turn_range import turn_range
+from specflow_ls.engine.usage import Usage
 from specflow_ls.ide import going_back
 from specflow_ls.ide.going_back import Aftermath
 from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, SHOW_GRAPH, Lens, RunView, answers, is_at_rest, span_of

@@ -112,6 +112,8 @@ class Finder:
     def _name(self, name: Name, keys: Sequence[Key], node: str | None) -> Iterator[Occurrence]:
         """It has just been traced, if it has a path."""
         values = tuple(key.value for key in keys)
+        if name.kind == "item":
+            return
         root = Symbol(name.kind, name.root, (node or "") if name.kind == "let" else "")
         yield Occurrence(keys[0].span, keys[0].span, root, reader=node, keys=values[:1])
         if name.field in (RUN_FIELDS if name.kind == "run" else NODE_FIELDS):

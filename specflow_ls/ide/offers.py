@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from specflow_ls.ide.readings import Reading
 from specflow_ls.ide.tracing import Tracer
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, field_type, lets_at, meaning
+from specflow_ls.workflow.inference import field_type
+from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, lets_at, meaning
 from specflow_ls.workflow.nodes import Command
 from specflow_ls.workflow.precedence import Precedence
 from specflow_ls.workflow.tokens import PREFIX

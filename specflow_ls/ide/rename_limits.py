@@ -11,7 +11,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.expressions import Key, Term, read_expression
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import field_type, lets_at, names_at, sites, token_meaning
+from specflow_ls.workflow.inference import field_type
+from specflow_ls.workflow.names import lets_at, names_at, sites, token_meaning
 from specflow_ls.workflow.nodes import Check, Command, Step, main_text
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, texts_of, token_name
 from specflow_ls.workflow.value_types import ValueType

@@ -9,7 +9,7 @@ from specflow_ls.ide.suggestion import Completion, merged
 from specflow_ls.ide.tracing import Tracer
 from specflow_ls.syntax.tree import Span
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import field_type
+from specflow_ls.workflow.inference import field_type
 from specflow_ls.workflow.tokens import INPUT, PREFIX, delivered_tokens
 
 _OPENING = re.compile(r"(<|\{\{)$")

@@ -5,9 +5,10 @@ from typing import TypedDict
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import Record, RunStatus, Usage
+from specflow_ls.engine.record import Record, RunStatus
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.engine.rewinding import find_moment
+from specflow_ls.engine.usage import Usage
 from specflow_ls.runs.changes import changes_of
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.status import ChangedFile, NodeQuestion, Used, describe_change, describe_question, describe_usage
@@ -82,7 +83,7 @@ def _summary(run: Run, name: Address, number: int) -> AttemptSummary:
                 break
     if session := record.header.nodes[name].session:
         agent = agent or (record.sessions[session].agent if status not in ("success", "error") else None)
-        model = model or record.header.model_for(session)
+        model = model or record.model_for(session)
     return {
         "attempt": 0,
         "runId": run.id,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from specflow_ls.engine.addresses import MAIN_TREE, TreeId
+from specflow_ls.engine.addresses import MAIN_TREE, TreeId, tree_owner
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import listed
 from specflow_ls.workspace.git import branches
@@ -22,14 +22,17 @@ def remove_if_merged(trees: RunTrees, session: TreeId) -> str | None:
     """Gives why the worktree stays, if it does. The journal can bring back one that is removed."""
     tree, worktree = trees.record.evidence.trees[session], trees.worktree(session)
     try:
-        base = trees.base_of(tree)
+        if tree.made and tree.made.is_copy:
+            worktree.discard()
+            return None
+        base = trees.last_of(tree) if tree.is_discarded else trees.base_of(tree)
         if worktree.path.exists():
             now, _ = trees.look(session)
             if (now.tree, now.exact) != base:
                 return "its work is not merged"
             if closed := [path for path in worktree.leftovers(base.exact) if path.endswith("/")]:
                 return f"{listed(trees.named(closed))} cannot be read"
-            if refs := work_beside_head(trees.store, worktree.name):
+            if not tree.is_discarded and (refs := work_beside_head(trees.store, worktree.name)):
                 return f"it has commits that are not merged, in {listed(refs)}"
         worktree.remove(base.exact)
     except GitError as error:
@@ -48,10 +51,12 @@ def sole_copy(trees: RunTrees, sessions: Iterable[TreeId], *, is_last: bool) -> 
     """What would be lost with the run's store, once these worktrees are gone. `is_last`: no run continues it."""
     for session in sessions:
         kept = (worktree := trees.worktree(session)).kept
-        if not trees.record.evidence.trees[session].is_merged:
-            return f"its snapshots hold the only copy of the work of session {session}, which Continue brings back"
+        if (tree := trees.record.evidence.trees[session]).is_settled and not tree.is_merged:
+            continue
+        if not tree.is_merged:
+            return f"its snapshots hold the only copy of the work of {tree_owner(session)}, which Continue brings back"
         if refs := work_beside_head(trees.store, worktree.name):
-            return f"session {session} made commits that are not merged, in {listed(refs)}"
+            return f"{tree_owner(session)} made commits that are not merged, in {listed(refs)}"
         written = (path for path in kept_files(trees, session) if not looks_generated(path))
         if unique := [path for path in written if not _is_same(kept / path, trees.main.top / path)]:
             return f"{trees.shown(kept)} has the only copy of {listed(trees.named(unique))}"
@@ -67,7 +72,10 @@ def _uncommitted_in_lost_checkout(trees: RunTrees) -> list[str]:
         return []
     works = (interval for interval in record.evidence.intervals if interval.tree == MAIN_TREE)
     paths = {
-        path for interval in works if record.header.nodes[interval.node].kind != "command" for path in interval.paths
+        path
+        for interval in works
+        if getattr(record.header.nodes.get(interval.node), "kind", "") != "command"
+        for path in interval.paths
     }
     for name in (seen.head.partition(" ")[0], f"refs/heads/{record.header.checkout.branch}", "HEAD"):
         if commit := branches.commit_of(trees.home, name):

@@ -9,15 +9,16 @@ from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.choices import ALL, session_agents
+from specflow_ls.runs.choices import ALL, session_agents, speakers
 from specflow_ls.runs.secrets import secrets_before_run
 from specflow_ls.syntax.json_text import load_json
 from specflow_ls.workflow.agent_file import USER_FILE
+from specflow_ls.workflow.calls import each_call, variable_of
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.mcp_servers import McpServer
-from specflow_ls.workflow.model import Session, Workflow
+from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.names import Site, names_at
-from specflow_ls.workflow.nodes import Command, lets_of
+from specflow_ls.workflow.nodes import Call, Command, is_for_each, lets_of
 from specflow_ls.workflow.secrets import (
     MASK,
     Secret,
@@ -28,6 +29,7 @@ from specflow_ls.workflow.secrets import (
     workflow_secrets,
 )
 from specflow_ls.workflow.tokens import TOKEN, fill, texts_of
+from specflow_ls.workflow.value_types import as_text
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.notify_command import find_notify_command
@@ -50,9 +52,18 @@ def program_lines(
     """Whole, masked and inert. Only a heading begins at the margin, so no text can pass for one."""
     agents = read_agents(workspace)
     users: dict[str, list[str]] = {}
-    for name, agent in session_agents(workflow, chosen or {}).items():
-        users.setdefault(agent, []).append(name)
-    for name, agent in ((name, agent) for name, session in workflow.sessions.items() for agent in session.fallback):
+    speaking = [*speakers(workflow, chosen or {})]
+    idle = (
+        item for item in session_agents(workflow, chosen or {}).items() if all(one.name != item[0] for one in speaking)
+    )
+    order = {name: place for place, name in enumerate(workflow.sessions)}
+    named = sorted([*((one.name, one.agent) for one in speaking), *idle], key=lambda one: order.get(one[0], len(order)))
+    for name, agent in dict.fromkeys(named):
+        for one in [agent] if agent else agents.entries:
+            users.setdefault(one, []).append(name if agent else f"{name} if an item or a call names it")
+    flows = {"": workflow} | {f"{path}/": callee for path, _, callee in each_call(workflow)}
+    sessions = {prefix + name: one for prefix, flow in flows.items() for name, one in flow.sessions.items()}
+    for name, agent in ((name, agent) for name, session in sessions.items() for agent in session.fallback):
         users.setdefault(agent, []).append(f"{name} as a fallback")
     if supervisor:
         users.setdefault(supervisor, []).append("the supervisor")
@@ -62,35 +73,56 @@ def program_lines(
     listing = _Listing(secrets_before_run(workflow, given, agents, users, but=as_code))
     for agent, names in users.items():
         listing.add(f"Agent {agent}, for", names, listing.agent(agent, agents, workspace))
-    for name in workflow.sessions:
+    for name in sessions:
         if models and (model := models.get(name) or models.get(ALL)):
             listing.add(f"Model {model}, for", [name], [])
-    for name, session in workflow.sessions.items():
+    for name, session in sessions.items():
         for server in session.mcp_servers:
             listing.add(f"MCP server {server.name}, for", [name], listing.server(server))
-    places: dict[str, Workflow | Session] = {"the run": workflow, **workflow.sessions}
-    for name, place in places.items():
-        if place.setup:
-            listing.add("Setup for", [name], [listing.command_line(place.setup)])
+    places = [
+        *((prefix[:-1] or "the run", flow.setup) for prefix, flow in flows.items()),
+        *((name, session.setup) for name, session in sessions.items()),
+        *(
+            (prefix + name, getattr(node, "setup", ""))
+            for prefix, flow in flows.items()
+            for name, node in flow.nodes.items()
+        ),
+    ]
+    for name, setup in (place for place in places if place[1]):
+        listing.add("Setup for", [name], [listing.command_line(setup)])
     shown = shown_values(workflow, {**defaults, **given})
     in_full = {name: value for name, value in defaults.items() if any(one.value == value.strip() for one in as_code)}
-    graph = Graph(workflow)
-    for name, node in workflow.nodes.items():
-        if isinstance(node, Command):
-            listing.add(
-                "Command", [name], listing.command(name, node, shown, shown | in_full, _computed_from(graph, name))
-            )
-        elif lines := [listing.command_line(getattr(node, key)) for key in node.TRAITS.programs]:
-            listing.add(node.kind.capitalize(), [name], lines)
+    _add_commands(listing, Graph(workflow), "", shown, shown | in_full)
     if (notify := find_notify_command(workspace)[0]) and not notify.in_home:  # a download without `.git` can bring one
         listing.add("Notify command of", [workspace.local_settings.name], [listing.command_line(notify.line)])
     return list(listing.lines())
 
 
+def _add_commands(listing: "_Listing", graph: Graph, prefix: str, shown: dict[str, str], code: dict[str, str]) -> None:
+    for name, node in graph.nodes.items():
+        if isinstance(node, Command):
+            lines = listing.command(prefix + name, node, shown, code, _computed_from(graph, name))
+            listing.add("Command", [prefix + name], lines)
+        elif isinstance(node, Call) and (callee := graph.callee(name)):
+            computed = [*listing.computed(node, code, _computed_from(graph, name))]
+            listing.add(f"Call of {node.workflow}, by", [prefix + name], computed)
+            inner = [_passed(node, callee.workflow, values) for values in (shown, code)]
+            _add_commands(listing, callee, f"{prefix}{name}/", shown_values(callee.workflow, inner[0]), inner[1])
+        elif programs := [listing.command_line(getattr(node, key)) for key in node.TRAITS.programs]:
+            listing.add(node.kind.capitalize(), [prefix + name], programs)
+
+
+def _passed(call: Call, callee: Workflow, values: Mapping[str, str]) -> dict[str, str]:
+    """The tokens that stay are the caller's."""
+    given = {variable_of(key, callee): fill(as_text(value), values) for key, value in call.with_.items()}
+    return {name: variable.default_value for name, variable in callee.variables.items()} | given
+
+
 def _computed_from(graph: Graph, command: str) -> list[str]:
-    """The variables that reach a command by its `let` or in parts, and so are not to be seen in its lines."""
+    """The variables that reach a node by its `let`, as items or in parts, and so are not to be seen in its lines."""
     node = graph.nodes[command]
-    texts = [Site((), text, "let", command) for text in lets_of(node).values()]
+    expressions = [*lets_of(node).values(), getattr(node, "for_each", None)]
+    texts = [Site((), text, "let", command) for text in expressions if isinstance(text, str)]
     texts += [Site((), text, "argument", command) for text in texts_of(node).values()]
     named = ((site, name) for site in texts for name in names_at(graph, site) if name.kind == "variable")
     return list(dict.fromkeys(name.root for site, name in named if site.is_expression or name.path))
@@ -148,12 +180,17 @@ class _Listing:
         if server.model_extra:
             yield f"with {_without_secret_fields(json.dumps(server.model_extra, ensure_ascii=False))}"
 
+    def computed(self, node: Command | Call, code: Mapping[str, str], computed_from: list[str]) -> Iterator[str]:
+        if is_for_each(node):
+            yield f"for each of {fill(as_text(node.for_each), code)}"
+        yield from (f"let {key} = {text}" for key, text in node.let.items())
+        yield from (f"{variable} = {code.get(variable, '')}" for variable in computed_from)
+
     def command(
         self, name: str, node: Command, values: Mapping[str, str], code: Mapping[str, str], computed_from: list[str]
     ) -> Iterator[str]:
         """`code` has the values for its arguments and input. The tokens that stay get their values during the run."""
-        yield from (f"let {key} = {text}" for key, text in node.let.items())
-        yield from (f"{variable} = {code.get(variable, '')}" for variable in computed_from)
+        yield from self.computed(node, code, computed_from)
         yield self.command_line(node.run if isinstance(node.run, str) else [fill(part, code) for part in node.run])
         yield from self._env((key, fill(text, values)) for key, text in node.env.items())
         if stdin := _compact(fill(node.stdin, code).rstrip("\n")):

@@ -52,7 +52,7 @@ def course_of(run: Run) -> Course:
         return replace(course, changes=_by_path(totals.changes_of(Address(ATTEMPT_TREE), 1)))
     course.changes = _by_path(totals.changes_of(Address(MAIN_TREE), 1))
     for name, tree in record.evidence.trees.items():
-        if tree.made and not tree.is_merged and (changes := totals.changes_of(Address(name), 1)):
+        if tree.made and not tree.is_settled and (changes := totals.changes_of(Address(name), 1)):
             course.unmerged[name] = _by_path(changes)
     return course
 

@@ -6,7 +6,10 @@ from specflow_ls.text import counted, quoted
 
 def other_notices(record: Record) -> list[str]:
     """Each handled failure is a notice too, and must not be shown twice."""
-    told = tuple({f"Step {quoted(one.node)} failed, and its error edge was taken" for one in record.handled})
+    names = {one.node for one in record.handled if not record.is_item(one.node)}
+    told = tuple(
+        f"{kind} {quoted(name)} failed, and its error edge was taken" for name in names for kind in ("Step", "Call")
+    )
     return [notice for notice in record.evidence.notices if not notice.startswith(told)]
 
 

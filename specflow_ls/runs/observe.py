@@ -9,7 +9,8 @@ from pathlib import Path
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import FINISHED, NodeRecord, NodeStatus, Record, Result, RunStatus
+from specflow_ls.engine.containers import Result
+from specflow_ls.engine.record import FINISHED, NodeRecord, NodeStatus, Record, RunStatus
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.status import Status, status_of

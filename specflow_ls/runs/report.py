@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.record import Usage
+from specflow_ls.engine.usage import Usage
 from specflow_ls.runs.conditions import Evaluated
 from specflow_ls.runs.course import Course, Visit, change_name, course_of
 from specflow_ls.runs.handled import other_notices, with_handled

@@ -13,6 +13,7 @@ from specflow_ls.runs.deltas import Span, from_top, real_deltas, span_of
 from specflow_ls.runs.tree_lock import POLL_SECONDS, TreeLock, queue_of
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.runs.undo_log import Kind, UndoEntry, UndoLog
+from specflow_ls.workflow.calls import own_prompt_files
 from specflow_ls.workspace.git.contents import entry_of, is_unreadable, placeholders
 from specflow_ls.workspace.git.merging import IN_THE_WAY, UNREADABLE
 from specflow_ls.workspace.git.replaying import FileDelta, backwards, replay
@@ -157,7 +158,7 @@ def _untouchable(trees: RunTrees, log: UndoLog, plan: TreePlan, paths: set[str])
     }
     own = set[str]()
     if repository.top == trees.home.top and not os.path.isabs(header.path):
-        prompts = (f"{os.path.dirname(header.path) or '.'}/{name}" for name in header.files)
+        prompts = (f"{os.path.dirname(header.path) or '.'}/{name}" for name in own_prompt_files(header.files))
         own = {from_top(trees, path) for path in (header.path, *prompts)}
     found = {path: OWN for path in paths if path in own or folder in f"/{path}"}
     present = sorted(path for path in paths - brought if os.path.lexists(repository.top / path))

@@ -22,13 +22,14 @@ from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.runnable import check_agents
 from specflow_ls.runs.secrets import masked_workflow
 from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.runs.store.snapshot import present_text
+from specflow_ls.runs.store.snapshot import kept_file, present_text
 from specflow_ls.syntax.lines import Lines
 from specflow_ls.syntax.tree import first_line_at
 from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.prompt_files import read_prompt_file
 from specflow_ls.workspace.workflow_files import facts_for
 
@@ -55,11 +56,13 @@ def why_stale(record: Record, base: int) -> str | None:
 
 
 def facts_of_run(folder: RunFolder, record: Record, agents: KnownAgents) -> Facts:
-    """For a new text of the run's workflow. A prompt file that the run already has stays as it was."""
+    """For a new text of the run's workflow. A prompt file or called file that the run already has stays as it was."""
     root, kept = folder.workspace.root, record.header.files
-    read = partial(read_prompt_file, root / record.header.path, root, {})
+    read, called = partial(read_prompt_file, path := root / record.header.path, root, {}), CalledFiles(path, root, {})
     return replace(
-        facts_for(folder.snapshot, root, agents), read_prompt=lambda name: kept[name] if name in kept else read(name)
+        facts_for(folder.snapshot, root, agents),
+        read_prompt=lambda name: kept[name] if name in kept else read(name),
+        read_called=lambda name: kept_file(kept, name) if name.stored() in kept else called(name),
     )
 
 

@@ -1,16 +1,16 @@
 """Whether a workflow can be run, or become a run's next revision."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.checks.finding import Finding
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.choices import Speaker
 from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import Step
 from specflow_ls.workspace.layout import Workspace
 
 
@@ -30,12 +30,10 @@ def runnable(analysis: Analysis) -> Graph:
     return analysis.graph
 
 
-def check_agents(
-    graph: Graph, chosen: Mapping[str, str], agents: KnownAgents, workspace: Workspace, *, to_start: bool = True
-) -> None:
-    """`chosen` has the agent of each session. One that cannot start is no obstacle if a fallback can."""
-    sessions = dict.fromkeys(node.session for node in graph.nodes.values() if isinstance(node, Step))
-    for chain in dict.fromkeys((chosen[name], *graph.workflow.sessions[name].fallback) for name in sessions):
+def check_agents(used: Iterable[Speaker], agents: KnownAgents, workspace: Workspace, *, to_start: bool = True) -> None:
+    """An agent that cannot start is no obstacle if a fallback can."""
+    known = [one for one in used if one.agent]
+    for chain in dict.fromkeys((str(one.agent), *one.session.fallback) for one in known):
         refusals = []
         for agent in chain:
             try:
@@ -44,9 +42,9 @@ def check_agents(
                 refusals.append(refusal)
         if len(refusals) == len(chain):
             raise refusals[0]
-    for name in (name for name in sessions if graph.workflow.sessions[name].deny):
-        if isinstance(agents.entries.get(chosen[name]), HeadlessAgent):
+    for name, session, headless in known:
+        if session.deny and headless and isinstance(agents.entries.get(headless), HeadlessAgent):
             message = (
-                f'Session {quoted(name)} has "deny", which the headless agent {quoted(chosen[name])} cannot be held to.'
+                f'Session {quoted(name)} has "deny", which the headless agent {quoted(headless)} cannot be held to.'
             )
             raise Refusal(message, "invalid-input")

@@ -22,7 +22,7 @@ _SHORTEST_LINE = 16  # a shorter one, such as a brace, tells nothing
 
 def of_processes(state: State, agents: KnownAgents) -> Iterator[Secret]:
     """What no process of this run is given is not looked for."""
-    envs = [agents.entries[name].env for name in sorted(used_agents(state)) if name in agents.entries]
+    envs = [agents.entries[name].env for name in sorted(used_agents(state, agents.entries)) if name in agents.entries]
     configured = secrets_in(pair for env in envs for pair in env.items())
     return fitted(state.graph.workflow, [*given_secrets(state), *configured, *inherited_secrets(os.environ)])
 

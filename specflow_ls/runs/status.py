@@ -3,11 +3,14 @@
 Keys are only added. A new one also raises `index._SHAPE`, since a finished run's status is kept in a file.
 """
 
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict, cast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, cast
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address, SessionId, TreeId
-from specflow_ls.engine.record import NodeStatus, Record, RunStatus, Usage
+from specflow_ls.engine.addresses import Address, SessionId, TreeId, index_of, is_at_or_inside
+from specflow_ls.engine.naming import shown_address
+from specflow_ls.engine.record import NodeStatus, Record, RunStatus
+from specflow_ls.engine.usage import Usage
 from specflow_ls.runs.work_branches import work_branches
 from specflow_ls.workflow.forms import FormField
 
@@ -40,6 +43,15 @@ class StepDecision(TypedDict):
     why: str | None
 
 
+class ItemCounts(TypedDict):
+    total: int
+    done: int
+    failed: int
+    running: int
+    waiting: int  # for a person
+    pending: int  # have not begun, or were cancelled
+
+
 class NodeSummary(TypedDict):
     status: NodeStatus
     activations: int
@@ -52,6 +64,9 @@ class NodeSummary(TypedDict):
     changes: list[NodeChangedFile]
     decisions: list[StepDecision]
     blocked: str | None
+    children: NotRequired[dict[Address, "NodeSummary"]]  # of a call or for-each node: all that is inside, at any depth
+    items: NotRequired[ItemCounts]  # of a for-each node, once it has its list
+    item: NotRequired[Any]  # of an item
 
 
 class HandledFailure(TypedDict):
@@ -151,10 +166,13 @@ def status_of(run: "Run") -> Status:
         "outputs": record.outputs,
         "exitCode": record.ending.exit_code if record.ending else None,
         "dir": str(run.folder.artifacts),
-        "handledFailures": [{"nodeId": one.node, "error": one.error} for one in record.handled],
-        "nodes": {name: _describe_node(record, name, run.node_status(name)) for name in record.nodes},
+        "handledFailures": [{"nodeId": _shown(record, one.node), "error": one.error} for one in record.handled],
+        "nodes": {name: _with_children(run, name) for name in record.nodes if "/" not in name},
         "sessions": {
-            name: {"agentServerId": session.agent, "acpSessionId": session.acp_session_id}
+            SessionId(shown_address(record, name)): {
+                "agentServerId": session.agent,
+                "acpSessionId": session.acp_session_id,
+            }
             for name, session in record.sessions.items()
         },
         "dynamic": header.dynamic,
@@ -168,16 +186,53 @@ def status_of(run: "Run") -> Status:
         "worktrees": {
             name: {"path": str(root / tree.made.path), "merged": tree.is_merged}
             for name, tree in record.evidence.trees.items()
-            if tree.made
+            if tree.made and not (tree.made.is_copy or tree.is_discarded)
         },
-        "waiting": [describe_question(question) for question in run.waiting],
+        "waiting": [describe_question(one) | {"nodeId": _shown(record, one.node)} for one in run.waiting],
     }
 
 
-def _describe_node(record: Record, name: Address, status: NodeStatus) -> NodeSummary:
-    node = record.nodes[name]
+def _shown(record: Record, name: Address) -> Address:
+    return Address(shown_address(record, name))
+
+
+def _with_children(run: "Run", name: Address) -> NodeSummary:
+    summary, record = describe_node(run, name), run.record
+    if record.is_container(name) or any(descendants(record, name)):
+        summary["children"] = {_shown(record, one): describe_node(run, one) for one in descendants(record, name)}
+    return summary
+
+
+def descendants(record: Record, name: Address) -> Iterator[Address]:
+    """In the latest activations. Items come in their order, and only those that have begun."""
+    inside = record.nodes[name].inside
+    for child in sorted(inside.children, key=lambda one: index_of(one) or 0) if inside else ():
+        yield child
+        yield from descendants(record, child)
+
+
+def item_counts(record: Record, name: Address) -> ItemCounts | None:
+    """It looks only at the items that are open, so it can be asked after every event."""
+    if (inside := record.nodes[name].inside) is None or inside.items is None:
+        return None
+    held, still_open = [item for item in record.held if item], [item for item in inside.open if item in record.open]
+    waiting = sum(any(is_at_or_inside(one, item) for one in held) for item in still_open)
+    done, failed = len(inside.children) - len(inside.open) - len(inside.closed), len(inside.failures)
     return {
-        "status": status,
+        "total": len(inside.items),
+        "done": done,
+        "failed": failed,
+        "running": len(still_open) - waiting,
+        "waiting": waiting,
+        "pending": len(inside.items) - done - failed - len(still_open),
+    }
+
+
+def describe_node(run: "Run", name: Address) -> NodeSummary:
+    """Without `children`."""
+    record, node = run.record, run.record.nodes[name]
+    summary: NodeSummary = {
+        "status": run.node_status(name),
         "activations": node.activations,
         "output": node.output,
         "branch": node.branch,
@@ -193,6 +248,11 @@ def _describe_node(record: Record, name: Address, status: NodeStatus) -> NodeSum
         "decisions": [{"question": made.question, "answer": made.answer, "why": made.why} for made in node.decisions],
         "blocked": record.open[name].blocked if name in record.open else None,
     }
+    if counts := item_counts(record, name):
+        summary["items"] = counts
+    if (around := record.around(name)) and around.items:
+        summary["item"] = around.items[index_of(name) or 0]
+    return summary
 
 
 def describe_usage(usage: Usage) -> Used:

@@ -5,22 +5,23 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, TreeId
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, TreeId, holders
 from specflow_ls.engine.evidence import Tree
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.text import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Merge
+from specflow_ls.workflow.own_trees import needs_of_git
 from specflow_ls.workspace.git.attachments import Attachments
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.earlier_tree import EarlierTree
-from specflow_ls.workspace.git.merging import Side, can_merge
+from specflow_ls.workspace.git.merging import MergePlan, Side, can_merge, plan_merge
 from specflow_ls.workspace.git.repository import Repository, find_repository, storable
 from specflow_ls.workspace.git.scratch import ScratchTree
 from specflow_ls.workspace.git.snapshots import View, exact_tree, take_view
@@ -69,6 +70,9 @@ class RunTrees:
         known = self.record.evidence.trees.get(session)
         return (ScratchTree if known and known.scratch else Worktree)(self.main, self.store, self._path(session))
 
+    def repository(self, tree: TreeId) -> Repository:
+        return self.main if tree == MAIN_TREE else self.worktree(tree).repository
+
     @property
     def attempt_tree(self) -> EarlierTree:
         return EarlierTree(self.main, self.store, self._path(ATTEMPT_TREE))
@@ -89,7 +93,7 @@ class RunTrees:
             if not path.match(f"worktrees/*/{'[0-9a-f]' * 10}-*"):  # it will be removed one day
                 raise GitError(f"The run names {path} as a worktree, where Specflow makes none.")
             return path
-        return worktrees_folder(self.folder.workspace) / f"{self.folder.id}-{session}"
+        return worktrees_folder(self.folder.workspace) / f"{self.folder.id}-{_folder_name(session)}"
 
     def look(self, tree: TreeId, base: str | None = None) -> tuple[ev.Snapshot, View]:
         """A snapshot of the tree as it is now. `base` is for one that the record does not have yet."""
@@ -100,6 +104,7 @@ class RunTrees:
                 raise GitError(f"{repository.top} is no longer a working tree of git.")
         else:
             repository, name = (worktree := self.worktree(tree)).repository, worktree.name
+            wanted = known.brought if known else []
         view = take_view(repository, self.store, name, known.base if known else base, wanted, self._worked(tree))
         view = Attachments(repository, self.store, name).hidden_in(view)
         snapshot = ev.Snapshot(
@@ -142,6 +147,12 @@ class RunTrees:
     def last_of(self, tree: Tree) -> Side:
         return Side(tree.last, tree.exact_last or exact_from_view(self.home, self.store, tree.last))
 
+    def plan_merge(self, into: Repository, ours: ev.Snapshot, session: TreeId, theirs: ev.Snapshot) -> MergePlan:
+        worktree, made = self.worktree(session), (tree := self.record.evidence.trees[session]).made
+        left = (made.parent, made.commit) if made and made.parent and not worktree.is_on_top_of(made.commit) else None
+        side = Side(theirs.tree, theirs.exact or theirs.tree)
+        return plan_merge(into, self.store, self.base_of(tree), ours.tree, side, worktree.path, left)
+
     def changes(self, before: ev.Snapshot, after: ev.Snapshot) -> list[ev.FileChange]:
         relative = self.home.relative
         found = {
@@ -169,6 +180,12 @@ class RunTrees:
         return storable(Path(os.path.relpath(path, self.folder.workspace.root) if inside else path).as_posix())
 
 
+def _folder_name(tree: TreeId) -> str:
+    """No id has an underscore. Calls may lie so deep that the name would be too long for a file system."""
+    name = tree.replace("/", "_").replace("@", "+").replace("~", "__")
+    return name if len(name) <= 100 or "/" not in tree else f"{name[:80]}_{sha256(tree.encode()).hexdigest()[:12]}"
+
+
 def trees_of(run: Run) -> RunTrees:
     return RunTrees(run.folder, run.record)
 
@@ -187,10 +204,10 @@ def check_git(graph: Graph, workspace: Workspace) -> bool:
     repository = find_repository(workspace.root)
     if graph.workflow.workspace == "worktree" and repository is None:
         raise Refusal(f"The workflow needs a worktree, but {workspace.root} is in no git repository.")
-    for name, session in graph.workflow.sessions.items():
-        if session.workspace == "worktree" and repository is None:
-            raise Refusal(f"Session {quoted(name)} needs a worktree, but {workspace.root} is in no git repository.")
-    if repository and any(isinstance(node, Merge) for node in graph.nodes.values()) and not can_merge(repository):
+    for _, who in needs_of_git(graph) if repository is None else ():
+        raise Refusal(f"{who} needs a worktree, but {workspace.root} is in no git repository.")
+    nodes = (node for one in graph.with_callees() for node in one.nodes.values())
+    if repository and any(isinstance(node, Merge) for node in nodes) and not can_merge(repository):
         raise Refusal("A merge needs git 2.38 or newer.", "unavailable")
     return repository is not None
 
@@ -213,6 +230,17 @@ def files_to_show(run: Run, question: ev.Asked) -> list[Path]:
     if not question.show:
         return []
     root = run.folder.workspace.root
-    if run.header.checkout and (repository := find_repository(root)):
-        root = (root / run.header.checkout.path / repository.prefix).resolve()
+    nodes, trees = run.record.nodes, run.record.evidence.trees
+    stems = (nodes[name].stem for name in holders(question.node))
+    own = next(
+        (
+            path
+            for stem in stems
+            for one in (stem, f"{stem}/")
+            if (tree := trees.get(TreeId(one))) and (path := tree.path) and "/" in one
+        ),
+        None,
+    )
+    if (top := own or (run.header.checkout and run.header.checkout.path)) and (repository := find_repository(root)):
+        root = (root / top / repository.prefix).resolve()
     return [root / name for name in question.show if os.path.isfile(root / name)]

@@ -13,7 +13,7 @@ from specflow_ls.engine.continuation import unended, without_activations
 from specflow_ls.engine.rewinding import Moment, find_moment
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.checkout import check_may_restore, check_vacant
-from specflow_ls.runs.choices import overridden
+from specflow_ls.runs.choices import overridden, speakers
 from specflow_ls.runs.deltas import work_of
 from specflow_ls.runs.earlier_files import add_attempts_log, copy_log, copy_run_dir, copy_whole
 from specflow_ls.runs.family import family_of
@@ -237,7 +237,9 @@ class _Request:
             check_may_restore(workspace, run.header.checkout)
         if not run.header.rehearsal:
             agents = {str(name): agent for name, agent in state.record.header.sessions.items()}
-            check_agents(state.graph, agents, read_agents(workspace), workspace)
+            check_agents(
+                speakers(state.graph.workflow, state.record.header.agents, agents), read_agents(workspace), workspace
+            )
         if self._adoption and (report := self.preview_restore())["conflicts"]:
             raise Clash(report["conflicts"], forced=options.force)
         again_from, rewind = self._way_back

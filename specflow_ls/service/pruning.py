@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from filelock import FileLock
 
-from specflow_ls.engine.addresses import TreeId
+from specflow_ls.engine.addresses import TreeId, tree_owner
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import attempts_of
 from specflow_ls.runs.cleanup import remove_if_merged, sessions_with_worktrees, sole_copy
@@ -112,7 +112,7 @@ def _kept(folder: RunFolder, why: str) -> Refusal:
 def _unfinished_work(run: Run) -> str:
     trees = run.record.evidence.trees
     unmerged = [
-        f"the unmerged work of session {name}" for name, tree in trees.items() if tree.made and not tree.is_merged
+        f"the unmerged work of {tree_owner(name)}" for name, tree in trees.items() if tree.made and not tree.is_settled
     ]
     done = [name for name, node in run.record.nodes.items() if node.output]
     outputs = [f"the output of {listed(done)}"] if done else []

@@ -13,11 +13,12 @@ from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.events import SUPERVISOR, Checkout, Header, KeptSkill
+from specflow_ls.engine.foresight import foreseen_faults
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import describe_nodes
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.checkout import check_may_restore, check_vacant, choose_checkout, reserve
-from specflow_ls.runs.choices import check_choices, session_agents
+from specflow_ls.runs.choices import check_choices, session_agents, speakers
 from specflow_ls.runs.launch import launch
 from specflow_ls.runs.runnable import check_agents, runnable
 from specflow_ls.runs.secrets import masked_values
@@ -92,7 +93,7 @@ def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: An
     graph = runnable(analysis := analysis or analyse_file(path, workspace.root, agents))
     check_choices(graph.workflow, options.agents, options.models)
     if not options.rehearse:
-        check_agents(graph, session_agents(graph.workflow, options.agents), agents, workspace, to_start=False)
+        check_agents(speakers(graph.workflow, options.agents), agents, workspace, to_start=False)
     git = not options.rehearse and check_git(graph, workspace)
     checkout = None
     if git and graph.workflow.workspace == "worktree":
@@ -126,7 +127,7 @@ def fetch_agents(plan: Plan) -> None:
     """Downloads any adapter that is missing. It comes after the confirmation, and is no job for the runner."""
     if not plan.options.rehearse:
         agents = read_agents(plan.workspace)
-        check_agents(plan.graph, plan.agents, agents, plan.workspace)
+        check_agents(speakers(plan.graph.workflow, plan.options.agents), agents, plan.workspace)
         if agent := plan.options.supervisor:
             find_program(agent, agents, plan.workspace.root, may_update=False)
 
@@ -136,6 +137,8 @@ def start_run(plan: Plan, values: Mapping[str, str], *, paths: Iterable[str] = (
     if missing := plan.missing(values):
         raise Refusal(f"The run needs a value for {listed(missing)}.", "invalid-input")
     for _, fault in value_faults(plan.graph.workflow, values):
+        raise Refusal(fault, "invalid-input")
+    for fault in foreseen_faults(plan.graph, values) if not plan.options.rehearse else ():
         raise Refusal(fault, "invalid-input")
     fetch_agents(plan)
     workflow, options = plan.graph.workflow, plan.options

@@ -53,7 +53,7 @@ def try_node(
         is_other = agent != _agent_at(run, division, session)
         if model is not None and not model.strip():
             raise Refusal("The name of an agent or a model cannot be empty.", "invalid-input")
-        model = model or (None if is_other else run.header.model_for(session))
+        model = model or (None if is_other else run.record.model_for(session))
         attempt = _attempt(run, state, division, moment, is_other)
         planned += [(inheritance, attempt, {session: agent}, {session: model} if model else {})] * options.times
     folders = []

@@ -129,7 +129,7 @@ class _Request:
             return report_on(self.trees, plans)
         report = report_on(self.trees, plans, commands_among(self._run, self._events))
         trees = self._run.record.evidence.trees
-        if unmerged := [name for name, tree in trees.items() if tree.made and not tree.is_merged]:
+        if unmerged := [name for name, tree in trees.items() if tree.made and not tree.is_settled]:
             report["notes"].append(f"Work that was never merged stays in the worktree of {listed(unmerged)}.")
         return report
 

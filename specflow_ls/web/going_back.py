@@ -8,8 +8,8 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine.events import Revised
-from specflow_ls.engine.record import Usage
 from specflow_ls.engine.rewinding import find_moment
+from specflow_ls.engine.usage import Usage
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import AttemptSummary, comparison
 from specflow_ls.runs.observe import Run, open_run

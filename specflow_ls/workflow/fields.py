@@ -122,6 +122,17 @@ def _as_json(value: object) -> object:
     return value
 
 
+def _argument(value: object) -> object:
+    """A scalar stays as it was typed, since only the variable's schema says how to read it."""
+    return _as_json(value) if isinstance(value, dict | list) else "" if value is None else str(value)
+
+
+def _items(value: object) -> object:
+    if isinstance(value, str | list):
+        return _argument(value)
+    raise ValueError("an expression that gives a list, or a list")
+
+
 def _json_schema(value: object) -> dict[str, Any]:
     with suppress(ValueError):
         if isinstance(schema := load_json(value) if isinstance(value, str) else _as_json(value), dict):
@@ -158,6 +169,8 @@ CommandLine = Annotated[
     WithJsonSchema({"type": ["string", "boolean", "array"], "items": {"type": ["string", "number", "boolean"]}}),
 ]
 JsonValue = Annotated[Any, PlainValidator(_as_json), WithJsonSchema({})]
+Argument = Annotated[Any, PlainValidator(_argument), WithJsonSchema({})]
+Items = Annotated[str | list[Any] | None, PlainValidator(_items), WithJsonSchema({"type": ["string", "array"]})]
 JsonSchema = Annotated[dict[str, Any], PlainValidator(_json_schema), WithJsonSchema({"type": ["object", "string"]})]
 
 _T = TypeVar("_T")

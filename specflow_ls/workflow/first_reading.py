@@ -8,12 +8,16 @@ _LATER_KEYS = {
     "edges": ("when", "restore"),
     "nodes": ("let", "promptFile", "saveAs", "idleTimeout", "message", "exitCode", "workspace", "restore"),
 }
+_FOR_ITEMS = ("forEach", "maxParallel", "continueOnError", "setup", "agent", "model")
+_FOR_MERGES = ("items", "where", "discardRest", "resolveWith")
 _OF_KIND = {"step": "branches", "command": "outputSchema"}
 
 
 def drop_later_keys(data: dict[str, Any]) -> None:
     _drop(data, "description", "let", "outputs")
     _drop(data.get("budget"), "time", "whenSpent")
+    for node in _entries(data, "nodes"):
+        _drop(node, *_FOR_ITEMS, *_FOR_MERGES)
     for section, keys in _LATER_KEYS.items():
         for entry in _entries(data, section):
             _drop(entry, *keys, _OF_KIND.get(str(entry.get("kind")), ""))

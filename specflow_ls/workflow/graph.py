@@ -9,13 +9,17 @@ from specflow_ls.workflow.loops import Loops, find_loops
 from specflow_ls.workflow.model import Edge, Workflow, free_name
 from specflow_ls.workflow.nodes import (
     ERROR,
+    Call,
     Check,
     Command,
     Gate,
+    Repeatable,
     Start,
     Step,
     bound_variable,
     branches_of,
+    is_container,
+    is_for_each,
     named_session,
 )
 from specflow_ls.workflow.variables import variable_value
@@ -40,6 +44,26 @@ class Graph:
                 self.incoming[edge.to].append(index)
         self.has_scratch_trees = True
         self._sources: dict[str, str | None] = {}
+        self._callees: dict[int, Graph] = {}  # by the identity of the workflow
+
+    def callee(self, name: str) -> "Graph | None":
+        """Of a call whose file was read."""
+        if not (isinstance(call := self.nodes.get(name), Call) and call.callee):
+            return None
+        if id(call.callee) not in self._callees:
+            (graph := Graph(call.callee))._callees = self._callees
+            self._callees[id(call.callee)] = graph
+        return self._callees[id(call.callee)].with_scratch_trees(self.has_scratch_trees)
+
+    def with_callees(self) -> list["Graph"]:
+        """It, and each graph that it can come to call, once."""
+        found = {id(self.workflow): self}
+        for caller in (todo := [self]):
+            for callee in (caller.callee(name) for name, node in caller.nodes.items() if type(node) is Call):
+                if callee and id(callee.workflow) not in found:
+                    found[id(callee.workflow)] = callee
+                    todo.append(callee)
+        return [*found.values()]
 
     def entry(self, index: int) -> int:
         """The place in the file's `edges` at which an edge is written."""
@@ -88,9 +112,9 @@ class Graph:
         return found
 
     def session(self, name: str) -> str | None:
-        """The session whose agent answers for a step, or for the gates after it."""
+        """The session whose agent answers for a step, or for the gates after it. Items have their own."""
         source = self.nodes.get(self.source(name) or "")
-        return source.session if isinstance(source, Step) else None
+        return source.session if isinstance(source, Step) and not is_for_each(source) else None
 
     def audited(self, name: str) -> str | None:
         """The step before an audit, looking back through gates and commands."""
@@ -99,7 +123,7 @@ class Graph:
                 break
             name = self.edges[self.incoming[name][0]].from_
             if not isinstance(self.nodes[name], Gate | Command):
-                return name if isinstance(self.nodes[name], Step) else None
+                return name if isinstance(step := self.nodes[name], Step) and not is_for_each(step) else None
         return None
 
     def holds_tree(self, name: str) -> bool:
@@ -110,6 +134,37 @@ class Graph:
         """The `workspace` of the session that a step or command works in."""
         node = self.nodes[name]
         return self.place_of(named_session(node)) if node.TRAITS.tree == "session" else "shared"
+
+    def own_tree(self, name: str) -> str | None:
+        """`worktree` or `scratch`, if a call, or each item of a node, works in a tree that is made for it."""
+        node = self.nodes[name]
+        if not (isinstance(node, Repeatable) and is_container(node)):
+            return None
+        written: str = getattr(node, "workspace")  # noqa: B009
+        if written in ("worktree", "scratch"):
+            return written
+        return "scratch" if self.place(name) == "scratch" and written != "none" else None
+
+    def writes_in_place(self, name: str) -> bool:
+        """Whether a node, or any that it calls, may change a tree that is not made for it."""
+        if self.own_tree(name) or not (callee := self.callee(name)):
+            is_writer = self.holds_tree(name) and self.nodes[name].TRAITS.tree != "audited"
+            return is_writer and not self.own_tree(name) and self.place(name) == "shared"
+        return callee._writes
+
+    @cached_property
+    def _writes(self) -> bool:
+        return any(map(self.writes_in_place, self.loops.order))
+
+    @cached_property
+    def users(self) -> dict[str, list[str]]:
+        """By session, the nodes that may give its conversation a turn, the last one first."""
+        found: dict[str, list[str]] = {name: [] for name in self.workflow.sessions}
+        for name in reversed(self.loops.order):
+            node = self.nodes[name]
+            for session in node.sessions.values() if isinstance(node, Call) else filter(None, [self.session(name)]):
+                found.setdefault(session, []).append(name)
+        return found
 
     def place_of(self, session: str) -> str:
         place = self.workflow.sessions[session].workspace if session in self.workflow.sessions else "shared"
@@ -178,8 +233,8 @@ class Graph:
                 return f"Gate {quoted(target)} always gets the output of the step before it."
             case _, node if node and not (node.TRAITS.texts or isinstance(node, Start)):
                 return f"The {node.kind} {quoted(target)} reads no text."
-            case Step(session=first), Step(session=second) if first and first == second and branch != ERROR:
-                if first not in self.workflow.sessions or not self.workflow.sessions[first].fresh:
+            case Step(), Step() if (first := self.session(origin)) and first == self.session(target):
+                if branch != ERROR and not (first in self.workflow.sessions and self.workflow.sessions[first].fresh):
                     return f"Both steps are in session {quoted(first)}, so the agent already has this text."
         return None
 

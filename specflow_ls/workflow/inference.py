@@ -5,17 +5,23 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import reduce
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import closest, listed, one_line, quoted
 from specflow_ls.workflow.expressions import COMPARISONS, Key, Term, read_expression
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, field_type, lets_at, meaning
-from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workflow.value_types import ANY, BOOLEAN, INTEGER, NUMBER, TEXT, ValueType, kind_of, list_of
+from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, item_names_at, lets_at, meaning, token_meaning
+from specflow_ls.workflow.nodes import Call, Merge, branches_of, is_for_each, output_schema_of
+from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
+from specflow_ls.workflow.value_types import ANY, BOOLEAN, INTEGER, NULL, NUMBER, TEXT, ValueType, kind_of, list_of
 from specflow_ls.workflow.variables import variable_type
 
 _MOST_CHOICES = 4
+_MOST_LISTED = 40  # a union of more types than this is unknown anyway
+_STATUS = ValueType.of({"enum": ["success", "error", "skipped", "pending"]})
+_ITEM_STATUS = ValueType.of({"enum": ["success", "error", "skipped"]})
+_KNOWN = WeakKeyDictionary[Graph, dict[tuple[str, str], ValueType]]()
 _SIZED, _NUMBERS = ("string", "array", "object"), ("number",)
 _KEEPS_ITEMS = ("select", "reject", "selectattr", "rejectattr", "sort", "unique")
 _TAKES = {
@@ -61,7 +67,8 @@ class Inference:
     def roots(self) -> list[str]:
         """Every word that a name can begin with, as an expression spells it."""
         variables = (name.removeprefix(PREFIX) for name in self._graph.workflow.variables)
-        return [*self._lets, *variables, *(name.replace("-", "_") for name in self._graph.nodes), "run"]
+        nodes = (name.replace("-", "_") for name in self._graph.nodes)
+        return [*self._lets, *item_names_at(self._graph, self._node), *variables, *nodes, "run"]
 
     def of_expression(self, text: str, *, is_condition: bool = False) -> ValueType:
         if not isinstance(term := read_expression(text), Term):
@@ -92,7 +99,9 @@ class Inference:
         name = meaning(self._graph, self._node, [key.value for key in keys])
         if name is None or (name.kind == "let" and name.root not in self._lets):
             return self._unknown_root(keys, is_later_let=name is not None)
-        if name.kind in ("variable", "let"):
+        if name.kind == "item":
+            found = item_name_type(self._graph, self._node or "", name.root)
+        elif name.kind in ("variable", "let"):
             found = (
                 self._lets[name.root]
                 if name.kind == "let"
@@ -105,6 +114,21 @@ class Inference:
         for place in range(len(keys) - len(name.path), len(keys)):
             found = self._part(found, keys[place], ".".join(str(key.value) for key in keys[:place]))
         return found
+
+    def of_text(self, text: str) -> ValueType:
+        """A text that is exactly one token has its value's type."""
+        if not (only := TOKEN.fullmatch(text.strip())):
+            return TEXT
+        keys = [Key(part, Span(0, 0)) for part in token_name(only).removeprefix(PREFIX).split(".")]
+        return self.of_name(keys) if token_meaning(self._graph, self._node, token_name(only)) else TEXT
+
+    def of_written(self, value: object) -> ValueType:
+        """Of a value in `with` or in a `forEach` list, whose texts take tokens."""
+        if isinstance(value, dict):
+            return _object_of({key: self.of_written(part) for key, part in value.items()})
+        if isinstance(value, list):
+            return list_of(reduce(ValueType.__or__, map(self.of_written, value[:_MOST_LISTED])) if value else ANY)
+        return self.of_text(value) if isinstance(value, str) else ValueType.of({"type": kind_of(value)})
 
     def _fault(self, code: str, message: str, span: Span, replacements: Sequence[str] = ()) -> ValueType:
         self.faults.append(TypeFault(code, message.strip(), span, replacements))
@@ -286,3 +310,64 @@ class Inference:
         elif value is not None and one.may_be("string"):
             fixes = [f"'{self._text[slice(*span)]}'"]
         self._fault("unlike-types", f"This compares {one} with {other}.", span, fixes)
+
+
+def field_type(graph: Graph, node: str, field: str) -> ValueType:
+    match field:
+        case "output" if is_for_each(graph.nodes.get(source := graph.source(node) or "")):
+            output = single_output_type(graph, source)
+            fields = {"item": item_type(graph, source), "status": _ITEM_STATUS, "output": output, "error": TEXT | NULL}
+            return list_of(_object_of(fields))
+        case "output":
+            return single_output_type(graph, graph.source(node) or "")
+        case "branch":
+            return ValueType.of({"enum": [*branches_of(graph.nodes[node]), None]})
+    return {"status": _STATUS, "error": TEXT | NULL, "exitCode": INTEGER | NULL}.get(field, INTEGER)
+
+
+def single_output_type(graph: Graph, node: str) -> ValueType:
+    """With `forEach`, that of one item."""
+    if isinstance(model := graph.nodes.get(node), Call):
+        return outputs_type(callee) if (callee := graph.callee(node)) else ANY
+    schema = output_schema_of(model) if model else None
+    return TEXT if schema is None else ValueType.of(schema)
+
+
+def outputs_type(graph: Graph) -> ValueType:
+    """Of a whole workflow's `outputs`."""
+
+    def found() -> ValueType:
+        inference = Inference(graph, None, lambda *_: None)
+        fields = {key: inference.of_text(text) for key, text in graph.workflow.outputs.items()}
+        return _object_of(fields or {"result": TEXT})
+
+    return _once(graph, ("outputs", ""), found)
+
+
+def item_type(graph: Graph, node: str) -> ValueType:
+    def found() -> ValueType:
+        source, inference = getattr(graph.nodes.get(node), "for_each", None), Inference(graph, "", lambda *_: None)
+        if isinstance(source, str):
+            return inference.of_expression(source).item
+        return reduce(ValueType.__or__, map(inference.of_written, source[:_MOST_LISTED])) if source else ANY
+
+    return _once(graph, ("item", node), found)
+
+
+def item_name_type(graph: Graph, node: str, name: str) -> ValueType:
+    """Of one of ITEM_NAMES, at a for-each node or a merge of items."""
+    source = model.items if isinstance(model := graph.nodes.get(node), Merge) else node
+    if name == "index" or source not in graph.nodes:
+        return INTEGER if name == "index" else ANY
+    return item_type(graph, source) if name == "item" else single_output_type(graph, source)
+
+
+def _once(graph: Graph, key: tuple[str, str], find: Callable[[], ValueType]) -> ValueType:
+    if key not in (known := _KNOWN.setdefault(graph, {})):
+        known[key] = ANY  # for a list that is made of its own node's output
+        known[key] = find()
+    return known[key]
+
+
+def _object_of(fields: dict[str, ValueType]) -> ValueType:
+    return ValueType.of({"type": "object", "properties": fields, "additionalProperties": False})

@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.workflow.expressions import Term, read_expression
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import End, Gate, Step, branches_of, lets_of, output_schema_of
-from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_of, token_name
-from specflow_ls.workflow.value_types import INTEGER, NULL, TEXT, ValueType
+from specflow_ls.workflow.nodes import End, Gate, Merge, is_for_each, lets_of
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_in, texts_of, token_name
 from specflow_ls.workflow.variables import variable_type
 
 NODE_FIELDS = {
@@ -21,12 +20,16 @@ NODE_FIELDS = {
     "exitCode": "The exit code of a command.",
 }
 RUN_FIELDS = {"id": "The run's id.", "dir": "A folder for the run's own files, which git ignores."}
-_STATUS = ValueType.of({"enum": ["success", "error", "skipped", "pending"]})
+ITEM_NAMES = {
+    "item": "The item of the list.",
+    "index": "Its place in the list, from 0.",
+    "output": "What the node gave for this item.",
+}
 
 
 class Name(NamedTuple):
-    kind: Literal["variable", "let", "node", "run"]
-    root: str  # a variable's full name, a key of `let`, or a node's id
+    kind: Literal["variable", "let", "node", "run", "item"]
+    root: str  # a variable's full name, a key of `let`, a node's id, or one of ITEM_NAMES
     field: str  # of a node or the run. It may be empty or unknown
     path: tuple[str | int, ...]  # into the value
 
@@ -36,17 +39,27 @@ class Site(NamedTuple):
 
     path: KeyPath
     text: str
-    use: Literal["prose", "argument", "output", "let", "condition"]
+    use: Literal["prose", "argument", "output", "let", "condition", "list"]
     node: str | None  # None for the workflow's outputs
     is_after: bool = False  # it is read when the node has done its work
 
     @property
     def is_expression(self) -> bool:
-        return self.use in ("let", "condition")
+        return self.use in ("let", "condition", "list")
+
+    @property
+    def has_item(self) -> bool:
+        """False where a for-each node is read as a whole."""
+        return self.path[2:3] != ("forEach",) and not self.is_after
 
 
 def lets_at(graph: Graph, node: str | None) -> dict[str, str]:
     return graph.workflow.let if node is None else lets_of(graph.nodes[node]) if node in graph.nodes else {}
+
+
+def item_names_at(graph: Graph, node: str | None) -> tuple[str, ...]:
+    model = graph.nodes.get(node or "")
+    return (*ITEM_NAMES,) if type(model) is Merge and model.items else ("item", "index") * is_for_each(model)
 
 
 def meaning(graph: Graph, node: str | None, keys: Sequence[str | int]) -> Name | None:
@@ -61,6 +74,8 @@ def meaning(graph: Graph, node: str | None, keys: Sequence[str | int]) -> Name |
         return Name("variable", PREFIX + root, "", tuple(keys[1:]))
     if not is_node_field and root in lets_at(graph, node):
         return Name("let", root, "", tuple(keys[1:]))
+    if not is_node_field and root in ITEM_NAMES and root in item_names_at(graph, node):
+        return Name("item", root, "", tuple(keys[1:]))
     if root == "run" and not is_node_field and (is_run_field or not named):
         return Name("run", root, field, tuple(keys[2:]))
     return Name("node", named, field, tuple(keys[2:])) if named else None
@@ -81,24 +96,17 @@ def has_known_field(name: Name) -> bool:
     return name.field in {"node": NODE_FIELDS, "run": RUN_FIELDS}.get(name.kind, [""])
 
 
-def field_type(graph: Graph, node: str, field: str) -> ValueType:
-    match field:
-        case "output":
-            source = graph.nodes.get(graph.source(node) or "")
-            schema = output_schema_of(source) if source else None
-            return TEXT if schema is None else ValueType.of(schema)
-        case "branch":
-            return ValueType.of({"enum": [*branches_of(graph.nodes[node]), None]})
-    return {"status": _STATUS, "error": TEXT | NULL, "exitCode": INTEGER | NULL}.get(field, INTEGER)
-
-
 def sites(graph: Graph) -> Iterator[Site]:
     for name, node in graph.nodes.items():
         at: KeyPath = ("nodes", name)
+        if isinstance(source := getattr(node, "for_each", None), str) and source:
+            yield Site((*at, "forEach"), source, "list", name)
+        elif source:
+            yield from (Site(path, text, "argument", name) for path, text in texts_in(source, (*at, "forEach")))
         for key, text in lets_of(node).items():
             yield Site((*at, "let", key), text, "let", name)
         for path, text in texts_of(node).items() if node.TRAITS.texts else ():
-            is_argument = not isinstance(node, Step) and path[0] != "stdin"
+            is_argument = path[0] not in ("prompt", "stdin")
             yield Site((*at, *path), text, "argument" if is_argument else "prose", name)
         if type(node) is Gate:
             yield Site((*at, "decisionCriteria"), node.decision_criteria, "prose", name)
@@ -106,6 +114,8 @@ def sites(graph: Graph) -> Iterator[Site]:
             for key, branch in node.branches.items():
                 if branch.when:
                     yield Site((*at, "branches", key, "when"), branch.when, "condition", name)
+        elif type(node) is Merge and node.where:
+            yield Site((*at, "where"), node.where, "condition", name)
         elif type(node) is End and node.message:
             yield Site((*at, "message"), node.message, "prose", name)
     for index, edge in enumerate(graph.edges):
@@ -131,5 +141,5 @@ def names_at(graph: Graph, site: Site) -> list[Name]:
 
 
 def uses_run_dir(graph: Graph) -> bool:
-    mentioning = (site for site in sites(graph) if "dir" in site.text)
-    return any(name[:3] == ("run", "run", "dir") for site in mentioning for name in names_at(graph, site))
+    mentioning = ((one, site) for one in graph.with_callees() for site in sites(one) if "dir" in site.text)
+    return any(name[:3] == ("run", "run", "dir") for one, site in mentioning for name in names_at(one, site))

@@ -1,18 +1,20 @@
 """The kinds of node. A kind's `TRAITS` say all that checks, editors and the scheduler need to know of it."""
 
 import shlex
-from typing import Any, ClassVar, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from specflow_ls.workflow.fields import (
     ID_PATTERN,
     LET_PATTERN,
     UNLIMITED,
+    Argument,
     Bound,
     CommandLine,
     Flag,
     Guard,
+    Items,
     JsonSchema,
     Model,
     OneOrMore,
@@ -22,6 +24,12 @@ from specflow_ls.workflow.fields import (
     Whole,
     keyed_by,
 )
+
+if TYPE_CHECKING:
+    from specflow_ls.workflow.model import Workflow
+
+MOST_ITEMS = 10_000
+_SETUP = "A command that is run once in each new tree of its `workspace`, which lacks ignored files."
 
 
 class Image(Model):
@@ -33,7 +41,7 @@ class Image(Model):
 
 
 class Branch(Model):
-    """One way out of a gate, command, audit or merge, or the `error` of a step."""
+    """One way out of a gate, command, audit or merge, or the `error` of a step or call."""
 
     label: Text = Field("", description="A name for people and for the deciding agent.")
     description: Text = Field("", description="When to pick this branch.")
@@ -75,6 +83,19 @@ class _Computing(_Node):
     )
 
 
+class Repeatable(_Computing):
+    """A node that can work once for each item of a list."""
+
+    for_each: Guard[Items] = Field(
+        None, description="An expression that gives a list, or a list. The node works once for each `<specflow_item>`."
+    )
+    max_parallel: Guard[Whole | None] = Field(
+        None, ge=1, description="How many items may be under way at once. `--jobs` bounds it too."
+    )
+    continue_on_error: Flag = Field(False, description="Run all items, and fail only if none has succeeded.")
+    setup: CommandLine = Field("", description=_SETUP)
+
+
 class Start(_Node):
     """Where a run begins. A workflow may have several."""
 
@@ -98,10 +119,12 @@ class End(_Node):
     )
 
 
-class Step(_Computing):
+class Step(Repeatable):
     """One prompt to an agent."""
 
-    TRAITS: ClassVar[Traits] = Traits(tree="session", texts=("prompt",), programs=(), may_be_first=True)
+    TRAITS: ClassVar[Traits] = Traits(
+        tree="session", texts=("prompt", "agent", "model"), programs=(), may_be_first=True
+    )
 
     kind: Literal["step"] = Field(description="What this node is.")
     session: Text = Field(description="The session that takes this step.")
@@ -132,7 +155,47 @@ class Step(_Computing):
     max_questions: Whole = Field(
         0, ge=0, description="How many decisions the agent may put to a person, one at a time, before it replies."
     )
+    workspace: Guard[Literal["shared", "worktree", "scratch"]] = Field(
+        "shared",
+        description="With `forEach`: each item works where its session does, in a worktree of its own, or in a "
+        "scratch copy that is never merged.",
+    )
+    agent: Text = Field("", description="With `forEach`: the agent of an item. Tokens are replaced.")
+    model: Text = Field("", description="With `forEach`: the model of an item. Tokens are replaced.")
     locked: Flag = Field(False, description="A mark for graphical editors. It does not affect a run.")
+
+
+class Call(Repeatable):
+    """Runs another workflow as a part of this run. Its output is that workflow's `outputs`."""
+
+    TRAITS: ClassVar[Traits] = Traits(tree=None, texts=("with", "agent", "model"), programs=(), may_be_first=True)
+
+    kind: Literal["call"] = Field(description="What this node is.")
+    workflow: Text = Field(description="The workflow to run: its id, or a path that starts with `./` or `../`.")
+    with_: dict[str, Argument] = Field(
+        {}, alias="with", description="Its variables. A text that is exactly one token keeps its value's type."
+    )
+    sessions: dict[str, Text] = Field(
+        {}, description="Sessions of the called workflow that go on in one of this workflow's, as `inner: outer`."
+    )
+    workspace: Guard[Literal["shared", "worktree", "scratch"]] = Field(
+        "shared",
+        description="Where it works: in this workflow's tree, in a worktree of its own, or in a scratch copy that is "
+        "never merged. With `forEach`, each item has its own.",
+    )
+    agent: Text = Field("", description="The agent for all of its own sessions. Tokens are replaced.")
+    model: Text = Field("", description="The model for all of its own sessions. Tokens are replaced.")
+    branches: dict[str, Branch] = Field({}, description="Needed only to bound `error`, the branch of a failed call.")
+    _callee: "Workflow | None" = PrivateAttr(None)
+
+    @property
+    def callee(self) -> "Workflow | None":
+        """None if its file was not read."""
+        return self._callee
+
+    def calling(self, callee: "Workflow") -> Self:
+        (linked := self.model_copy())._callee = callee
+        return linked
 
 
 class Gate(_Computing):
@@ -178,7 +241,7 @@ class Check(_Node):
         return {cls.GOOD: Branch(), cls.BAD: Branch()} | written
 
 
-class Command(Check, _Computing):
+class Command(Check, Repeatable):
     """Runs a program, and takes `pass` or `fail` by its exit code."""
 
     TRAITS: ClassVar[Traits] = Traits(
@@ -195,8 +258,10 @@ class Command(Check, _Computing):
         None, gt=0, description="How long it may take, such as `90s`. After that it fails."
     )
     session: Text = Field("", description="Run it in this session's tree, and not in the main one.")
-    workspace: Literal["shared", "none"] = Field(
-        "shared", description="With `none` it holds no tree and is not snapshotted, as for waiting on a CI job."
+    workspace: Guard[Literal["shared", "none", "worktree", "scratch"]] = Field(
+        "shared",
+        description="With `none` it holds no tree and is not snapshotted, as for waiting on a CI job. With "
+        "`forEach`, each item can have a `worktree`, or a `scratch` copy that is never merged.",
     )
     output_schema: Guard[JsonSchema | None] = Field(
         None, description="A JSON Schema that its stdout must fit, or it takes `fail`. That JSON is then its output."
@@ -220,7 +285,7 @@ class Audit(Check):
 
 
 class Merge(Check):
-    """Applies a session's worktree to the main tree, and takes `merged` or `conflict`."""
+    """Applies a session's worktree, or those of a node's items, to the main tree, and takes `merged` or `conflict`."""
 
     TRAITS: ClassVar[Traits] = Traits(tree="main", texts=(), programs=(), may_be_first=False)
     GOOD: ClassVar[str] = "merged"
@@ -228,7 +293,17 @@ class Merge(Check):
     RETRY: ClassVar[str] = "retry"  # a person's choice at a spent conflict, in the place of GOOD
 
     kind: Literal["merge"] = Field(description="What this node is.")
-    session: Text = Field(description="The session whose worktree is merged.")
+    session: Text = Field("", description="The session whose worktree is merged.")
+    items: Text = Field(
+        "", description="In place of `session`: the node whose worktrees are merged, one by one, if they succeeded."
+    )
+    where: Guard[Text] = Field("", description="An expression over `item`, `index` and `output` that picks some items.")
+    discard_rest: Flag = Field(
+        False, description="Remove the other items' worktrees. Their content stays in the run's snapshots."
+    )
+    resolve_with: Text = Field(
+        "", description="A session whose agent resolves a conflict in the worktree, in a new conversation."
+    )
 
 
 class Wait(Check):
@@ -242,9 +317,10 @@ class Wait(Check):
     )
 
 
-Node = Start | Step | Gate | Command | Audit | Merge | Wait | End
+Node = Start | Step | Call | Gate | Command | Audit | Merge | Wait | End
 Branching = Gate | Check
-ERROR = "error"  # the branch of a step that has failed for good
+Fallible = Step | Call
+ERROR = "error"  # the branch of a step or call that has failed for good
 _UNBOUNDED = Branch.model_construct()
 NODE_KINDS: dict[str, type[Node]] = {kind.__name__.lower(): kind for kind in get_args(Node)}
 
@@ -254,17 +330,32 @@ def named_session(node: Node) -> str:
     return getattr(node, "session", "")
 
 
+def speaking_session(node: Node) -> str:
+    """The session whose agent it may start, if any."""
+    return node.session if isinstance(node, Step) else node.resolve_with if isinstance(node, Merge) else ""
+
+
+def is_for_each(node: Node | None) -> bool:
+    return getattr(node, "for_each", None) not in (None, "")
+
+
+def is_container(node: Node | None) -> bool:
+    """Whether its work is that of the nodes or items inside it."""
+    return type(node) is Call or is_for_each(node)
+
+
 def lets_of(node: Node) -> dict[str, str]:
     return node.let if isinstance(node, _Computing) else {}
 
 
 def output_schema_of(node: Node) -> dict[str, Any] | None:
+    """With `forEach`, that of one item."""
     return node.output_schema if isinstance(node, Step | Command) else None
 
 
 def branches_of(node: Node) -> dict[str, Branch]:
     """Those that an edge from it can name."""
-    if isinstance(node, Step):
+    if isinstance(node, Fallible):
         return {ERROR: node.branches.get(ERROR, _UNBOUNDED)}
     return node.branches if isinstance(node, Branching) else {}
 
@@ -305,4 +396,6 @@ def main_text(node: Node | None) -> str:
             return node.decision_criteria
         case Command():
             return shown_line(node.run)
+        case Call():
+            return node.workflow
     return ""

@@ -119,7 +119,7 @@ class Precedence:
     def _has_succeeded(self, named: str, reader: str) -> bool:
         return (
             ERROR not in self._graph.ways(named)
-            or self._graph.nodes[named].kind != "step"
+            or self._graph.nodes[named].kind not in ("step", "call")
             or bool(self._chosen[reader] & self._way_bits[named, ""])
         )
 

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import KeyPath, Mapping, to_data
+from specflow_ls.workflow.calls import CalledName, calls_of
 from specflow_ls.workflow.first_reading import drop_later_keys
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Workflow
@@ -111,6 +112,13 @@ def with_prompt_files(workflow: Workflow, files: dict[str, str]) -> Workflow:
     return workflow.model_copy(update={"nodes": workflow.nodes | filled}) if filled else workflow
 
 
+def linked(workflow: Workflow, callees: dict[str, Workflow]) -> Workflow:
+    """Each call has the workflow that it calls. `callees` are by the value of `workflow`."""
+    calls = calls_of(workflow) if callees else {}
+    filled = {name: call.calling(callees[call.workflow]) for name, call in calls.items() if call.workflow in callees}
+    return workflow.model_copy(update={"nodes": workflow.nodes | filled}) if filled else workflow
+
+
 def graph_in(text: str, files: dict[str, str], reading: int) -> Graph | None:
     """Of a text that a run has stored. It is not checked again: a later release's checks must not lock a run."""
     return _graph_in(text, tuple(files.items()), reading)
@@ -118,6 +126,22 @@ def graph_in(text: str, files: dict[str, str], reading: int) -> Graph | None:
 
 @lru_cache(maxsize=16)  # a fold needs each of a run's revisions, and an editor folds at every keystroke
 def _graph_in(text: str, files: tuple[tuple[str, str], ...], reading: int) -> Graph | None:
+    workflow = _workflow_in(text, CalledName(), dict(files), {}, reading)
+    return Graph(workflow) if workflow else None
+
+
+def _workflow_in(
+    text: str, name: CalledName, files: dict[str, str], read: dict[CalledName, Workflow | None], reading: int = 2
+) -> Workflow | None:
     if not (tree := parse(text)).complete or not isinstance(tree.root, Mapping):
         return None
-    return Graph(with_prompt_files(read_workflow(tree.root, reading).workflow, dict(files)))
+    workflow, callees = read_workflow(tree.root, reading).workflow, {}
+    for reference in (call.workflow for call in calls_of(workflow).values()):
+        if (called := name.calling(reference)) not in read and called.stored() in files:
+            read[called] = None  # so that a damaged run cannot recurse
+            read[called] = _workflow_in(files[called.stored()], called, files, read)
+        if callee := read.get(called):
+            callees[reference] = callee
+    steps = (node for node in workflow.nodes.values() if isinstance(node, Step))
+    own = {one: files[name.stored(one)] for step in steps for one in step.prompt_file if name.stored(one) in files}
+    return linked(with_prompt_files(workflow, own), callees)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from specflow_ls.syntax.tree import KeyPath
+from specflow_ls.workflow.calls import calls_of
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import ERROR, Step
 
@@ -21,4 +22,6 @@ def restores(graph: Graph) -> Iterator[tuple[KeyPath, str | None]]:
 
 
 def restores_main_tree(graph: Graph) -> bool:
-    return any(session and graph.place_of(session) in ("shared", "read-only") for _, session in restores(graph))
+    callees = (graph.callee(name) for name in calls_of(graph.workflow) if not graph.own_tree(name))
+    in_place = (session and graph.place_of(session) in ("shared", "read-only") for _, session in restores(graph))
+    return any(in_place) or any(callee and restores_main_tree(callee) for callee in callees)

@@ -7,10 +7,12 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from specflow_ls.workflow.calls import variable_of, with_callees
 from specflow_ls.workflow.mcp_servers import McpServer
 from specflow_ls.workflow.model import Workflow
-from specflow_ls.workflow.nodes import Command
-from specflow_ls.workflow.tokens import TOKEN, fill, token_name
+from specflow_ls.workflow.nodes import Call, Command
+from specflow_ls.workflow.tokens import PREFIX, TOKEN, fill, token_name
+from specflow_ls.workflow.value_types import as_text
 
 # A mask names its variable, so that a failure can, and so that no typed "[masked]" is taken for one.
 MASK = re.compile(r"\[masked:([\w.-]+)\]", re.ASCII)
@@ -123,17 +125,40 @@ def _is_secret_token(name: str, value: str) -> bool:
     return is_secret(name if SECRET_NAME.search(name) else "password", value)
 
 
-def commands_of(workflow: Workflow) -> dict[str, Command]:
-    """Those that have an `env`."""
-    return {name: node for name, node in workflow.nodes.items() if isinstance(node, Command) and node.env}
+def commands_of(
+    workflow: Workflow, known: dict[int, list[tuple[str, Command]]] | None = None
+) -> list[tuple[str, Command]]:
+    """Those that have an `env`, by id. A call stands for those that it calls, with its `with` filled in."""
+    known = {} if known is None else known
+    if id(workflow) not in known:
+        found = known[id(workflow)] = []
+        for name, node in workflow.nodes.items():
+            if type(node) is Command and node.env:
+                found.append((name, node))
+            elif type(node) is Call and node.callee:
+                envs = {_inlined(node, node.callee, one): None for _, one in commands_of(node.callee, known)}
+                found += [
+                    (name, Command.model_construct(kind="command", run="", env=dict(env), let=node.let)) for env in envs
+                ]
+    return known[id(workflow)]
+
+
+def _inlined(call: Call, callee: Workflow, command: Command) -> tuple[tuple[str, str], ...]:
+    """Its `env` in the caller's tokens. Any token of the callee's own becomes one that means nothing."""
+    values = {name: variable.default_value for name, variable in callee.variables.items()}
+    values |= {variable_of(key, callee): as_text(value) for key, value in call.with_.items()}
+    return tuple(
+        (name, TOKEN.sub(lambda token: values.get(token_name(token), f"<{PREFIX}.>"), text))
+        for name, text in command.env.items()
+    )
 
 
 def workflow_secrets(workflow: Workflow, values: Mapping[str, str]) -> Iterator[Secret]:
     """All that its text holds, and what it makes of these values of its variables."""
     values = {name: variable.default_value for name, variable in workflow.variables.items()} | dict(values)
-    for command in commands_of(workflow).values():
+    for _, command in commands_of(workflow):
         yield from command_secrets(command, values)
-    for session in workflow.sessions.values():
+    for session in (session for one in with_callees(workflow) for session in one.sessions.values()):
         yield from server_secrets(session.mcp_servers)
 
 
@@ -141,7 +166,7 @@ def shown_values(workflow: Workflow, values: Mapping[str, str]) -> dict[str, str
     """With a mask for each variable that feeds a secret, however short its value is."""
     return dict(values) | {
         token: mask_for(name)
-        for command in commands_of(workflow).values()
+        for _, command in commands_of(workflow)
         for token, name in secret_tokens(command).items()
         if _is_secret_token(name, values.get(token, ""))
     }

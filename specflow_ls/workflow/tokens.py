@@ -1,7 +1,8 @@
 """The `<specflow_…>` tokens of prompts, and which of them have a value where."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from keyword import iskeyword
 
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.workflow.graph import Graph
@@ -31,11 +32,18 @@ def texts_of(node: Node) -> dict[KeyPath, str]:
     """The texts in which tokens are replaced, by their path from the node. A line for the shell takes none."""
     texts: dict[KeyPath, str] = {}
     for key in node.TRAITS.texts:
-        match getattr(node, key):
-            case dict() as parts:
-                texts |= {(key, name): text for name, text in parts.items()}
-            case list() as parts:
-                texts |= {(key, place): text for place, text in enumerate(parts)}
-            case text if key not in node.TRAITS.programs:
-                texts[key,] = text
+        value = getattr(node, key + "_" * iskeyword(key))
+        if not isinstance(value, str):
+            texts.update(texts_in(value, (key,)))
+        elif key not in node.TRAITS.programs and (value or key == node.TRAITS.texts[0]):
+            texts[key,] = value
     return texts
+
+
+def texts_in(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """However deep they lie in its lists and maps."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(part, (*path, key))

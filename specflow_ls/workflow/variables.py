@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from specflow_ls.syntax.json_text import load_json
@@ -24,10 +25,15 @@ def variable_value(variable: Variable, text: str) -> Any:
     if not (bare := text.strip()):
         return None
     with suppress(ValueError):
-        value = load_json(bare.lower() if bare.lower() in ("true", "false") else bare, parse_constant=_refuse)
+        value = _parsed(bare)
         if wanted.may_be(kind_of(value)):
             return int(value) if wanted.kinds == {"integer"} and value % 1 == 0 else value
     return text
+
+
+@lru_cache(maxsize=32)  # each of many items may read one long list. No value is ever changed
+def _parsed(text: str) -> Any:
+    return load_json(text.lower() if text.lower() in ("true", "false") else text, parse_constant=_refuse)
 
 
 def _refuse(constant: str) -> None:

@@ -11,6 +11,7 @@ from specflow_ls.checks.finding import Finding
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.syntax.tree import Span, Tree
+from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.layout import Workspace, in_workflow_folder, is_workflow, workflow_id
 from specflow_ls.workspace.prompt_files import PromptFiles
 from specflow_ls.workspace.reading import read_source
@@ -26,12 +27,14 @@ def facts_for(path: Path, root: Path, agents: KnownAgents, buffers: Mapping[Path
         lambda name: os.path.isfile(root / name),
         known_skills(Workspace(root)),
         read_prompt=PromptFiles(path, root, {} if buffers is None else buffers),
+        read_called=CalledFiles(path, root, {} if buffers is None else buffers),
     )
 
 
 def are_current(facts: Facts, workspace: Workspace, agents: KnownAgents) -> bool:
-    has_same_prompts = not isinstance(facts.read_prompt, PromptFiles) or facts.read_prompt.are_current()
-    return facts.agents is agents and facts.skills is known_skills(workspace) and has_same_prompts
+    readers = (one for one in (facts.read_prompt, facts.read_called) if isinstance(one, PromptFiles | CalledFiles))
+    has_same_files = all(reader.are_current() for reader in readers)
+    return facts.agents is agents and facts.skills is known_skills(workspace) and has_same_files
 
 
 class Unreadable(Refusal):
@@ -75,6 +78,6 @@ def analyse_saved(path: Path, facts: Facts) -> Analysis:
 def analyse_text(
     path: Path, root: Path, agents: KnownAgents, buffer: str | None, buffers: Mapping[Path, str] | None = None
 ) -> Analysis:
-    """An editor's text, or else the file's. `buffers` has the editor's texts of prompt files."""
+    """An editor's text, or else the file's. `buffers` has the editor's texts of prompt files and called workflows."""
     facts = facts_for(path, root, agents, buffers)
     return analyse_saved(path, facts) if buffer is None else analyse(buffer, facts)

@@ -4,10 +4,24 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn
 from specflow_ls.engine.activations import Activation
 from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.failures import failing
+from specflow_ls.engine.names import Names
 from specflow_ls.engine.state import State
-from specflow_ls.workflow.nodes import Branching, fallback
+from specflow_ls.workflow.nodes import Branching, Call, Step, fallback
+from specflow_ls.workflow.tokens import fill
 
 _LONGEST_BACK_OFF = 60
+
+
+def started(state: State, name: Address) -> ev.NodeStarted:
+    node, record = state.node(name), state.record
+    is_fresh = isinstance(node.model, Step) and node.session and (one := state.session(node.session)) and one.fresh
+    stem = record.free_stem(name) if node.is_container or node.item else None
+    return ev.NodeStarted(
+        node=name,
+        fresh=bool(is_fresh or node.resolving) or None,
+        stem=stem if stem and stem != record.usual_stem(name) else None,
+    )
 
 
 def turn(state: State, name: Address, purpose: ev.Purpose, prompt: str, edge: int | None = None) -> Turn:
@@ -38,3 +52,20 @@ def can_restore(state: State, name: Address) -> bool:
     """Never in a person's checkout, where a scratch session works if it cannot have its tree."""
     header = state.record.header
     return header.git and (state.node(name).tree != MAIN_TREE or header.checkout is not None)
+
+
+def agent_and_model(state: State, name: Address, node: Step | Call) -> tuple[str | None, str | None]:
+    """Raises EvaluationError. An empty one leaves the session's own."""
+    if state.record.header.rehearsal or not (node.agent or node.model):
+        return None, None
+    values = Names(state, name).tokens("shown", [node.agent, node.model], as_arguments=True)
+    return fill(node.agent, values).strip() or None, fill(node.model, values).strip() or None
+
+
+def fail_with(state: State, name: Address, error: str) -> ev.Event:
+    """For a call or a for-each node, because of what has happened inside it."""
+    inside = state.record.inside(name)
+    login_needed = any(failure.login_needed for failure in inside.failures.values())
+    if inside.fatal:
+        return ev.NodeFailed(node=name, error=error, fatal=state.record.around(name) is not None or None)
+    return failing(state, name, error, login_needed=login_needed)

@@ -1,5 +1,7 @@
 """Fails a node of a read-only session if its tree changed while it worked."""
 
+from functools import partial
+
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import Activation
 from specflow_ls.engine.addresses import Address
@@ -14,19 +16,20 @@ def breach_of_read_only(state: State, name: Address, activation: Activation) -> 
         return None
     if activation.continued and answer is None:
         return ask_whose_changes(state, name, activation.changed)
+    failed = partial(ev.NodeFailed, node=name, fatal=state.record.around(name) is not None or None)
     if activation.unseen:
-        return ev.NodeFailed(node=name, error=f"Its session is read-only. {activation.unseen} Nothing was put back.")
+        return failed(error=f"Its session is read-only. {activation.unseen} Nothing was put back.")
     paths, readers = listed(sorted(activation.changed)), _possible_writers(state, name, activation)
     advice = "Nothing was put back. If the changes are your own, Continue and accept them."
     advice = "Only the attempt's own tree has them." if state.record.header.attempt else advice
     if len(readers) == 1:
         error = f"Its session is read-only. These changed while it worked: {paths}. {advice}"
-        return ev.NodeFailed(node=name, error=error)
+        return failed(error=error)
     error = (
         f"These changed while the read-only nodes {listed([quoted(one) for one in readers])} worked side by side, so "
         f'it is not known who changed them: {paths}. {advice} With "workspace: scratch", each works in its own copy.'
     )
-    return ev.NodeFailed(node=name, error=error, blameless=True)
+    return failed(error=error, blameless=True)
 
 
 def _possible_writers(state: State, name: Address, activation: Activation) -> list[str]:

@@ -6,7 +6,7 @@ from specflow_ls.engine.actions import Action, Work
 from specflow_ls.engine.activations import StepActivation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.failures import failing
-from specflow_ls.engine.nodes.common import can_restore, pause_after, turn
+from specflow_ls.engine.nodes.common import agent_and_model, can_restore, pause_after, turn
 from specflow_ls.engine.nodes.leaving import leave
 from specflow_ls.engine.replies import read_output
 from specflow_ls.engine.state import State
@@ -18,6 +18,8 @@ def advance_step(state: State, name: Address, step: Step) -> Action:
     activation = state.record.activation(name, StepActivation)
     if activation.caught is not None:
         return leave(state, name, ERROR, ev.NodeFailed(node=name, error=activation.caught))
+    if state.node(name).item and (chosen := _agent_of_item(state, name, step)):
+        return chosen
     if activation.adopted:
         return Work(name, "adopt")
     if activation.awaits and _restores_before(state, name, step, activation.awaits) and can_restore(state, name):
@@ -34,11 +36,30 @@ def advance_step(state: State, name: Address, step: Step) -> Action:
             return turn(state, name, "repair", prompts.output_repair(step, faults))
         error = f'The reply does not fit "outputSchema", even when asked again: {"; ".join(faults)}.'
         return failing(state, name, error)
+    return leave(state, name, None) if state.node(name).item else finish_step(state, name, step)
+
+
+def finish_step(state: State, name: Address, step: Step) -> Action:
+    """Once it has its output. With `forEach`, that is the list."""
+    activation = state.record.activation(name, StepActivation)
     if step.save_as and not activation.saved:
         return Work(name, "save")
     if step.pause_after_run and (pause := pause_after(state, name, activation, f"Step {quoted(name)} has run.")):
         return pause
     return leave(state, name, None)
+
+
+def _agent_of_item(state: State, name: Address, step: Step) -> ev.AgentChosen | None:
+    record, session = state.record, state.node(name).session
+    assert session
+    known = record.sessions[session]
+    if record.activation(name, StepActivation).has_agent or known.acp_session_id or known.owed_history:
+        return None
+    agent, model = agent_and_model(state, name, step)
+    agent = record.agent_chosen_for(session) or agent
+    if record.header.rehearsal or (agent in (None, known.agent) and not model):
+        return None
+    return ev.AgentChosen(node=name, session=session, agent=agent or known.agent, model=model)
 
 
 def _restores_before(state: State, name: Address, step: Step, next_up: str) -> bool:

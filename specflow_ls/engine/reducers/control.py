@@ -6,6 +6,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import NodeRecord, Record, SessionRecord
+from specflow_ls.engine.reducers import containers
 from specflow_ls.text import quoted
 
 
@@ -44,6 +45,7 @@ def continued(record: Record, _: ev.Continued) -> list[Address]:
         if isinstance(activation, CheckActivation) and activation.checked and not stands:
             activation = CheckActivation(changed=activation.changed, beside=activation.beside)
         record.open[name] = activation
+    containers.reopen(record)
     # Other questions arise again by themselves. A supervisor's call for a person would be lost.
     calls = {key: question for key, question in record.questions.items() if question.kind == "checkpoint"}
     record.failed, record.questions = {}, calls if ev.SUPERVISOR in record.sessions else {}
@@ -78,16 +80,17 @@ def rewound(record: Record, event: ev.Rewound) -> None:
 def revised(record: Record, event: ev.Revised) -> list[Address]:
     record.revisions.append(event)
     record.at_checkpoint &= event.by != "supervisor"
-    record.header = record.header.model_copy(
-        update={key: getattr(event, key) for key in ("nodes", "sessions", "variables", "skills", "files", "outputs")}
-    )
-    before, record.nodes = record.nodes, {name: record.nodes.get(name) or NodeRecord() for name in event.nodes}
+    nodes = event.nodes | {name: info for name, info in record.header.nodes.items() if "/" in name}
+    sessions = event.sessions | {name: agent for name, agent in record.header.sessions.items() if "/" in name}
+    others = {key: getattr(event, key) for key in ("variables", "skills", "files", "outputs")}
+    record.header = record.header.model_copy(update={"nodes": nodes, "sessions": sessions, **others})
+    before, record.nodes = record.nodes, {name: record.nodes.get(name) or NodeRecord() for name in nodes}
     record.sessions = {
         name: known if (known := record.sessions.get(name)) and known.agent == agent else SessionRecord(agent)
-        for name, agent in event.sessions.items()
+        for name, agent in sessions.items()
     }
     record.questions = {key: question for key, question in record.questions.items() if key not in event.withdrawn}
-    skipped = {name for name, node in record.nodes.items() if node.status == "skipped"}.difference(event.skipped)
+    skipped = {name for name in event.nodes if record.nodes[name].status == "skipped"}.difference(event.skipped)
     return record.set_status([name for name in record.nodes if name in skipped or name not in before], "pending")
 
 

@@ -1,19 +1,27 @@
 """A node's start, its progress and its end."""
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.activations import CheckActivation, StepActivation, new_activation
+from specflow_ls.engine.activations import CheckActivation, ResolvingActivation, StepActivation, new_activation
 from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.record import Outcome, Record, Result, SessionRecord, Usage
+from specflow_ls.engine.containers import Result
+from specflow_ls.engine.record import Outcome, Record, SessionRecord
+from specflow_ls.engine.reducers import containers
+from specflow_ls.engine.usage import Usage
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.nodes import Audit, Check
 
 
 def started(record: Record, event: ev.NodeStarted) -> list[Address]:
-    node, info = record.nodes[event.node], record.header.nodes[event.node]
+    containers.admit(record, event)
+    node, info, around = record.nodes[event.node], record.header.nodes[event.node], record.around(event.node)
     node.activations += 1
-    node.branch = node.reason = node.error = node.exit_code = None
+    node.branch = node.reason = node.error = node.exit_code = node.inside = None
     node.last_usage = Usage(turns=1)
-    record.open[event.node] = activation = new_activation(info.kind)
+    record.open[event.node] = activation = (
+        ResolvingActivation() if around and around.merge else new_activation(info.kind)
+    )
+    if record.is_container(event.node):
+        containers.open_container(record, event.node)
     if isinstance(activation, StepActivation):
         activation.repeats = event.node in record.repeating
         record.repeating.discard(event.node)
@@ -59,13 +67,16 @@ def _checked(record: Record, event: ev.Checked) -> None:
         activation.checked, activation.merging = event, None
     activation.picked = event.branch
     activation.answers.pop("spent-branch", None)  # which was about an earlier result
-    node.output, node.reason, node.exit_code = event.output, event.reason, event.exit_code
+    node.output = node.output if node.inside and node.inside.gathered else event.output
+    node.reason, node.exit_code = event.reason, event.exit_code
     for usage in (node.usage, node.last_usage):
         usage.seconds = round(usage.seconds + event.seconds, 3)
 
 
 def finished(record: Record, event: ev.NodeFinished) -> list[Address]:
-    node = record.nodes[event.node]
+    node, kind, around = record.nodes[event.node], record.header.nodes[event.node].kind, record.around(event.node)
+    if around:
+        around.open.discard(event.node)
     node.outcome = record.outcome(event.node, event.branch, event.source)
     if (activation := record.open.pop(event.node, None)) is None:
         node.activations += 1  # a start or an end takes no time
@@ -73,10 +84,13 @@ def finished(record: Record, event: ev.NodeFinished) -> list[Address]:
         checked = activation.checked if isinstance(activation, CheckActivation) else None
         if checked and checked.step and event.branch == Audit.GOOD:
             record.evidence.approved.add(checked.step)
-        if activation.caught is not None:
+        if node.inside:
+            has_passed = activation.caught is None and event.branch in (None, Check.GOOD)
+            containers.close(record, node.inside, has_passed=has_passed)
+        if activation.caught is not None and not isinstance(activation, ResolvingActivation):
             record.handled.append(ev.FailureCaught(node=event.node, error=activation.caught))
-            said = one_line(activation.caught, 600)
-            record.evidence.notices.append(f"Step {quoted(event.node)} failed, and its error edge was taken: {said}")
+            called, said = f"{kind.capitalize()} {quoted(event.node)}", one_line(activation.caught, 600)
+            record.evidence.notices.append(f"{called} failed, and its error edge was taken: {said}")
         elif (
             checked
             and checked.branch == Check.BAD
@@ -87,9 +101,12 @@ def finished(record: Record, event: ev.NodeFinished) -> list[Address]:
                 f'{quoted(event.node)} still fails, and went on as passed by its "whenSpent".'
             )
         has_just_paused = "pause" in activation.answers and ev.SUPERVISOR not in record.sessions
-        record.last_finished, record.at_checkpoint = event.node, record.header.dynamic and not has_just_paused
-    if record.header.nodes[event.node].kind == "step" and node.outcome.status == "success":
-        record.result = Result(event.node, node.output or "")
+        if around is None:
+            record.last_finished, record.at_checkpoint = event.node, record.header.dynamic and not has_just_paused
+    if kind in ("step", "call") and node.outcome.status == "success":
+        (around or record).result = (node.inside and node.inside.opened and node.inside.result) or Result(
+            event.node, node.output or ""
+        )
     if event.branch:
         node.branch = event.branch
         record.traversals[event.node, event.branch] += 1
@@ -102,7 +119,8 @@ def caught(record: Record, event: ev.FailureCaught) -> list[Address]:
     record.cut_off(event.node)
     record.open[event.node].caught = record.nodes[event.node].error = event.error
     record.open[event.node].cut_off = False  # a handoff is a new request
-    record.activation(event.node, StepActivation).restored = False
+    if isinstance(activation := record.open[event.node], StepActivation):
+        activation.restored = False
     return record.set_status([event.node], "running")
 
 
@@ -121,8 +139,13 @@ def failed(record: Record, event: ev.NodeFailed) -> list[Address]:
     node = record.nodes[event.node]
     record.failed[event.node].keeps_result, node.before_failure = bool(event.in_expression), node.outcome
     node.error, node.outcome = event.error, Outcome("error", error=event.error, exit_code=node.exit_code)
-    record.failure = record.failure or event
-    return record.set_status([event.node], "error")
+    attempt, around = record.header.attempt, record.around(event.node)
+    if around:
+        containers.failed_inside(around, event)
+    if around is None or (attempt and attempt.node == event.node):
+        record.failure = record.failure or event
+    cancelled = containers.cancel_inside(record, node.inside) if node.inside else []
+    return [*cancelled, *record.set_status([event.node], "error")]
 
 
 def skipped(record: Record, event: ev.NodesSkipped) -> list[Address]:

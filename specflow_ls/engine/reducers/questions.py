@@ -6,6 +6,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation, StepActivation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
+from specflow_ls.engine.reducers import containers
 
 
 def asked(record: Record, event: ev.Asked) -> list[Address]:
@@ -19,7 +20,9 @@ def answered(record: Record, event: ev.Answered) -> list[Address]:
     question = record.questions.pop(event.id)
     if question.kind in ("checkpoint", "consent"):
         return []
-    if question.kind == "budget":
+    if question.kind == "budget" and record.is_open_call(question.node):
+        containers.grant(record, record.inside(question.node))
+    elif question.kind == "budget":
         record.usage_at_grant = replace(record.usage)
     else:
         match activation := record.open[question.node]:

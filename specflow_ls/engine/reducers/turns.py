@@ -2,7 +2,7 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import AgentActivation, StepActivation
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, holders
 from specflow_ls.engine.record import Record, SessionRecord
 from specflow_ls.text import one_line, quoted
 
@@ -14,6 +14,9 @@ def started(record: Record, event: ev.TurnStarted) -> None:
     record.sessions[event.session].used = True
     record.usage.turns += 1
     record.nodes[event.node].usage.turns += 1
+    for around in (record.nodes[name] for name in holders(event.node)):
+        around.usage.turns += 1
+        around.last_usage.turns += 1
 
 
 def ended(record: Record, event: ev.TurnEnded) -> list[Address]:
@@ -40,13 +43,16 @@ def used(record: Record, event: ev.Used) -> None:
         record.sessions[event.session].owed_history = False
     if event.node in record.open:
         record.open[event.node].prompted = True
-    if event.node:
-        record.nodes[event.node].usage.add(event)
-        record.nodes[event.node].last_usage.add(event)
+    # A rewind keeps what was spent, but not the calls and items that spent it.
+    for node in filter(None, map(record.nodes.get, (event.node, *holders(event.node)) if event.node else ())):
+        node.usage.add(event)
+        node.last_usage.add(event)
+    if (session := record.sessions.get(event.session)) is None:
+        return
     if event.tokens:
-        record.counting_models[record.sessions[event.session].agent].add(event.model)
+        record.counting_models[session.agent].add(event.model)
     if event.session_cost_usd is not None:
-        record.sessions[event.session].cost_usd = event.session_cost_usd
+        session.cost_usd = event.session_cost_usd
 
 
 def session_opened(record: Record, event: ev.SessionOpened) -> None:
@@ -58,7 +64,7 @@ def session_opened(record: Record, event: ev.SessionOpened) -> None:
 def handed_over(record: Record, event: ev.HandedOver) -> list[Address]:
     before = record.sessions[event.session]
     why = f"Agent {quoted(event.agent)} took session {quoted(event.session)} over from {quoted(before.agent)}."
-    record.header = record.header.model_copy(update={"sessions": record.header.sessions | {event.session: event.agent}})
+    record.header.sessions[event.session] = event.agent
     record.sessions[event.session] = SessionRecord(
         event.agent,
         used=before.used,

@@ -1,8 +1,10 @@
 """Moves a run onto another text of the file that it was started with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.activations import Activation
+from specflow_ls.engine.addresses import split
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.revisions.replay_position import Resumption, in_order
 from specflow_ls.engine.scope import Scope
@@ -12,8 +14,13 @@ from specflow_ls.workflow.reading import graph_in
 
 
 def resumption_on(scope: Scope, record: Record, graph: Graph) -> Resumption:
-    ran = (name for name, node in record.nodes.items() if node.activations)
-    return scope.position.resume(graph, record.open, ran)
+    ran = (name for name in scope.graph.nodes if record.nodes[scope.address(name)].activations)
+    return scope.position.resume(graph, open_in(scope, record), ran)
+
+
+def open_in(scope: Scope, record: Record) -> dict[str, Activation]:
+    """By id."""
+    return {split(name)[1]: one for name, one in record.open.items() if split(name)[0] == scope.id}
 
 
 def new_deliveries(
@@ -31,15 +38,26 @@ def new_deliveries(
 
 
 def revise(scope: Scope, record: Record, event: ev.Revised) -> None:
-    if (graph := graph_in(event.text, event.files, event.reading)) is None or (
-        resumption := resumption_on(scope, record, graph)
-    ).stranded:
+    _move(scope, record, graph_in(event.text, event.files, event.reading), event.skipped)
+
+
+def follow_caller(scope: Scope, record: Record) -> None:
+    """A continued run or an attempt may have another text for a call that is open. It has the same nodes."""
+    assert scope.call
+    graph = scope.call.scope.graph.callee(scope.call.id)
+    if graph is None or graph.workflow != scope.graph.workflow:
+        skipped = [name for name in scope.graph.nodes if record.nodes[scope.address(name)].status == "skipped"]
+        _move(scope, record, graph if graph and graph.nodes.keys() == scope.graph.nodes.keys() else None, skipped)
+
+
+def _move(scope: Scope, record: Record, graph: Graph | None, skipped: Iterable[str]) -> None:
+    if graph is None or (resumption := resumption_on(scope, record, graph)).stranded:
         raise ValueError("the revision does not fit the run")
-    old, schedule = scope.graph, resumption.schedule
-    current = (name for name in (*record.open, record.last_finished) if name in graph.nodes)
+    old, schedule, still_open = scope.graph, resumption.schedule, open_in(scope, record)
+    current = (name for name in (*still_open, record.last_finished) if name in graph.nodes)
     following = {graph.edges[index].to for name in current for index in graph.outgoing[str(name)]}
     schedule.inserted = scope.schedule.inserted | (following - old.nodes.keys())
-    schedule.out_of_reach = sorted({*schedule.out_of_reach}.difference(event.skipped))
+    schedule.out_of_reach = sorted({*schedule.out_of_reach}.difference(skipped))
     schedule.skipped |= scope.schedule.skipped - schedule.streaks.keys()
     schedule.streaks = scope.schedule.streaks
     in_order(schedule, scope.schedule)
@@ -47,7 +65,7 @@ def revise(scope: Scope, record: Record, event: ev.Revised) -> None:
     for index, text in new_deliveries(scope, record, graph, resumption):
         if text is not None:
             scope.delivered[graph.edges[index].to][graph.edges[index].output_tag] = text
-    for name, activation in record.open.items():
+    for name, activation in still_open.items():
         if lets_of(old.nodes[name]) != lets_of(graph.nodes[name]):
             activation.lets = None
         made = {(old.edges[i].carry, old.edges[i].handoff_prompt): text for i, text in activation.handoffs.items()}
@@ -64,5 +82,5 @@ def _forget_deliveries(scope: Scope, record: Record, graph: Graph) -> None:
     """Those whose edge is gone. A node that is at work keeps what it began with."""
     edges = {(edge.from_, edge.to, edge.output_tag) for edge in graph.edges}
     kept = {(edge.to, edge.output_tag) for edge in scope.graph.edges if (edge.from_, edge.to, edge.output_tag) in edges}
-    for name in scope.delivered.keys() - record.open.keys():
+    for name in scope.delivered.keys() - open_in(scope, record).keys():
         scope.delivered[name] = {tag: text for tag, text in scope.delivered[name].items() if (name, tag) in kept}

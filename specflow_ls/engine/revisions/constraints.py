@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from specflow_ls.engine.addresses import Address
-from specflow_ls.engine.revisions.applying import new_deliveries, resumption_on
+from specflow_ls.engine.addresses import Address, is_inside
+from specflow_ls.engine.revisions.applying import new_deliveries, open_in, resumption_on
 from specflow_ls.engine.revisions.replay_position import Resumption
 from specflow_ls.engine.state import State
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.text import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Merge, branches_of
+from specflow_ls.workflow.nodes import Call, Merge, Node, branches_of, is_container, is_for_each
+from specflow_ls.workflow.own_trees import needs_of_git
 from specflow_ls.workflow.variables import value_faults
 
 
@@ -27,9 +28,9 @@ class EditConstraints:
 
     def __init__(self, state: State) -> None:
         graph, record, schedule = state.graph, state.record, state.top.schedule
-        taken = (*schedule.awaited, *(index for name in record.open for index in graph.outgoing[name]))
-        self.current = set(record.open)
-        self.ran = {name for name, node in record.nodes.items() if node.activations}
+        self.current = {Address(name) for name in open_in(state.top, record)}
+        taken = (*schedule.awaited, *(index for name in self.current for index in graph.outgoing[name]))
+        self.ran = {name for name, node in record.nodes.items() if node.activations and name in graph.nodes}
         self.future = graph.downstream(
             *schedule.ready, *schedule.due_again, *(graph.edges[index].to for index in taken)
         )
@@ -38,6 +39,7 @@ class EditConstraints:
             str(name) for name, session in record.sessions.items() if session.used or session.acp_session_id
         }
         self.sessions |= record.evidence.trees.keys() | {graph.session(name) or "" for name in self.current}
+        self.sessions |= {*record.origins.values()}
         self.sessions &= graph.workflow.sessions.keys()
 
 
@@ -90,10 +92,9 @@ class _Edit:
                 yield Breach(
                     ("sessions", name, "workspace"), f"Session {quoted(name)} has started, so it keeps its workspace."
                 )
-        for name in (
-            name for name in new if new[name].workspace == "worktree" and not (header.git or header.rehearsal)
-        ):
-            yield Breach(("sessions", name, "workspace"), "A worktree needs git, and this run began without it.")
+        if not (header.git or header.rehearsal):
+            for path, _ in needs_of_git(self._new):
+                yield Breach(path, "A worktree needs git, and this run began without it.")
 
     def nodes(self) -> Iterator[Breach]:
         old, new, standing = self._old, self._new, self._constraints
@@ -105,6 +106,10 @@ class _Edit:
                 yield Breach(("nodes",), f"{is_at}, so it cannot be removed or renamed.{way_round}")
             elif new.nodes[name].kind != old.nodes[name].kind:
                 yield Breach((*path, "kind"), f"{is_at}, so it keeps its kind.")
+            elif is_for_each(new.nodes[name]) != is_for_each(old.nodes[name]):
+                yield Breach(path, f'{is_at}, so "forEach" cannot be added or removed.')
+            elif name in standing.current and (why := _why_not_inside(self._state, name, new)):
+                yield Breach(path, f"{is_at}, so {why}.")
             elif name in standing.fixed and new.nodes[name] != old.nodes[name] and not self._in_new_run:
                 was, now = (graph.nodes[name] for graph in (old, new))
                 fields = type(was).model_fields
@@ -184,3 +189,30 @@ def _bearings(graph: Graph, name: str) -> object:
     node = graph.nodes[name]
     judged = graph.audited(name) if node.kind == "audit" else graph.source(name)
     return graph.session(name), graph.tree_owner(name), judged, node.session if isinstance(node, Merge) else None
+
+
+def _why_not_inside(state: State, name: str, new: Graph) -> str | None:
+    """What is open inside a node has to find its nodes, sessions and trees again."""
+    was, now = state.graph.nodes[name], new.nodes[name]
+    if not (is_container(was) or isinstance(was, Merge)):
+        return None
+    if _frame(was) != _frame(now):
+        return "it keeps its sessions, its workspace, and what it calls or merges"
+    is_begun = any(is_inside(scope.id, name) or scope.id == name for scope in state.open_scopes())
+    return (
+        "the workflow that it calls keeps its nodes, edges and sessions"
+        if is_begun and _inner(was) != _inner(now)
+        else None
+    )
+
+
+def _frame(node: Node) -> object:
+    keys = ("session", "sessions", "workspace", "workflow", "items", "resolve_with")
+    return [is_for_each(node), *(getattr(node, key, None) for key in keys)]
+
+
+def _inner(node: Node) -> object:
+    if not (isinstance(node, Call) and (callee := node.callee)):
+        return None
+    nodes = {name: (one.kind, _frame(one), _inner(one)) for name, one in callee.nodes.items()}
+    return nodes, [edge.key for edge in callee.edges], {name: one.workspace for name, one in callee.sessions.items()}

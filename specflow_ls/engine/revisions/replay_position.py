@@ -11,7 +11,7 @@ from typing import NamedTuple
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
-from specflow_ls.workflow.nodes import ERROR, Step
+from specflow_ls.workflow.nodes import ERROR, Fallible
 
 
 class Finish(NamedTuple):
@@ -27,7 +27,7 @@ class Finish(NamedTuple):
 
     def given_up(self, graph: Graph, name: str) -> list[int]:
         """The edges that no longer count, even if an earlier pass took them."""
-        has_failed = self.branch == ERROR and isinstance(graph.nodes[name], Step)
+        has_failed = self.branch == ERROR and isinstance(graph.nodes[name], Fallible)
         edges = ((index, graph.edges[index]) for index in graph.outgoing[name])
         return [index for index, one in edges if one.key in self.declined or (has_failed and not one.branch)]
 

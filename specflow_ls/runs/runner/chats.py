@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -25,7 +26,7 @@ from specflow_ls.workspace.file_times import changed_since
 async def host_chat(driver: Driver, peer: Peer, session: SessionId) -> None:
     check_session(driver.writer.record, session)
     await peer.send({"accepted": True})
-    with _counted(driver):
+    with _counted(driver, session):
         await _Chat(driver, peer, session).run()
 
 
@@ -47,12 +48,12 @@ def _check_free(driver: Driver, session: SessionId) -> None:
 
 
 @contextmanager
-def _counted(driver: Driver) -> Iterator[None]:
-    driver.sessions.chats += 1
+def _counted(driver: Driver, session: SessionId) -> Iterator[None]:
+    driver.sessions.chats += Counter([session])
     try:
         yield
     finally:
-        driver.sessions.chats -= 1
+        driver.sessions.chats -= Counter([session])
 
 
 class _Chat(Recorder):

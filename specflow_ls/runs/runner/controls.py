@@ -2,12 +2,14 @@
 
 from specflow_ls.agents.turn import Response
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.secrets import SecretUse, edge_uses
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import ControlRequest
 from specflow_ls.runs.revising import checked_edit, holding_still, why_not_editable
 from specflow_ls.runs.runner.driver import Driver
 from specflow_ls.text import quoted
+from specflow_ls.workflow.nodes import speaking_session
 
 
 async def carry_out(driver: Driver, request: ControlRequest) -> None:
@@ -110,6 +112,7 @@ def _answer_uses(driver: Driver, question: ev.Asked, response: Response) -> list
 def _check_agents(driver: Driver) -> None:
     """A missing agent refuses the control, where it would otherwise end the run in error."""
     driver.sessions.read_agent_files()
-    for session in {node.session for node in driver.writer.record.header.nodes.values() if node.session}:
+    nodes = (node for node in driver.writer.state.graph.nodes.values() if not getattr(node, "agent", ""))
+    for session in map(SessionId, {speaking_session(node) for node in nodes} - {""}):
         if not ((written := driver.writer.state.session(session)) and written.fallback):
             driver.sessions.program(session)

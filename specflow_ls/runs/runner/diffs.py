@@ -6,7 +6,7 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId, index_of
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.trees import Trees
@@ -25,10 +25,27 @@ async def carried_diff(writer: RunWriter, sessions: Sessions, trees: Trees, name
         written = await run_sync(list, islice(since, _MOST_NAMED))
         hint = ["Going by their times, these files were written during this run:", *written] if written else []
         return "\n".join(["There is no diff, because this is not a git repository.", *hint])
-    git, where = trees.git, writer.state.node(name).tree
-    if (tree := record.evidence.trees.get(where)) is None:
+    at = writer.state.node(name)
+    if at.has_items and at.scope.graph.own_tree(at.id):
+        items = sorted(record.inside(name).children, key=lambda item: index_of(item) or 0)
+        own = ((item, writer.state.node(item).tree) for item in items)
+        diffs = [
+            (item, await _diff(writer, sessions, trees, tree)) for item, tree in own if tree in record.evidence.trees
+        ]
+        patch = "".join(f"The changes of item {index_of(item)}:\n{diff or 'None.'}\n" for item, diff in diffs)
+    elif at.tree in record.evidence.trees:
+        patch = await _diff(writer, sessions, trees, at.tree)
+    elif at.is_container:
+        patch = ""  # nothing in it has worked there
+    else:
         raise TurnFailed("Git gave no snapshot of the tree, so there is no diff.")
-    now = tree.last
+    more = len(patch) - _LONGEST_DIFF
+    return patch if more <= 0 else f"{patch[:_LONGEST_DIFF]}\n[The diff is cut off: {more:,} more characters follow.]"
+
+
+async def _diff(writer: RunWriter, sessions: Sessions, trees: Trees, where: TreeId) -> str:
+    record, git = writer.record, trees.git
+    now = (tree := record.evidence.trees[where]).last
     if tree.scratch:
         await trees.provide(where, None, sessions.secrets)
         now = (await run_sync(git.look, where))[0].tree
@@ -42,6 +59,7 @@ async def carried_diff(writer: RunWriter, sessions: Sessions, trees: Trees, name
             patch = (
                 f"These were changed by a person or another program, and not by an agent: {listed(others)}.\n{patch}"
             )
-    patch = sessions.secrets.mask(patch + await run_sync(work_inside, trees.top(where), trees.root(where), touched))
-    more = len(patch) - _LONGEST_DIFF
-    return patch if more <= 0 else f"{patch[:_LONGEST_DIFF]}\n[The diff is cut off: {more:,} more characters follow.]"
+    inside = (
+        await run_sync(work_inside, trees.top(where), trees.root(where), touched) if trees.top(where).exists() else ""
+    )
+    return sessions.secrets.mask(patch + inside)

@@ -29,6 +29,7 @@ from specflow_ls.runs.runner.notifier import Notifier
 from specflow_ls.runs.runner.run_dir_watch import RunDirWatch
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
+from specflow_ls.runs.runner.tidying import Tidier
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.runner.turns import Turns
 
@@ -58,6 +59,7 @@ class Driver:
         self._visitors = 0
         self._stay_until = anyio.current_time() + (_VISITOR_SECONDS if expect_visitor else 0)
         self._news = anyio.Event()
+        self._tidier = Tidier(writer.state, self.sessions, self._trees, tasks, self.wake)
         self.notifier = Notifier(writer, tasks, self.wake, is_new=not expect_visitor)
 
     def wake(self) -> None:
@@ -106,6 +108,7 @@ class Driver:
         """Before an ending is recorded, so that whoever sees it finds no agent. A chat starts its agent again."""
         if at_any_cost or not self.sessions.chats or (self.sessions.can_be_loaded and not self.chat_turns):
             self.writer.commit()
+            await self._tidier.wait()
             await self.sessions.close()
 
     async def _advance(self) -> None:
@@ -124,10 +127,12 @@ class Driver:
                 writer.add(decision.started)
             else:
                 writer.add(decision)
+                self._tidier.note(decision)
         # A node keeps its tree from its turn or command to the snapshot after it, and no longer.
         snapshots = {node for node, job in jobs.items() if isinstance(job, Work) and job.kind == "snapshot"}
         self._trees.release_all_but(self._busy | snapshots)
         if writer.commit():
+            self._tidier.begin()
             for node, job in jobs.items():
                 scope = anyio.CancelScope()
                 self._running[scope] = anyio.Event()
@@ -140,6 +145,7 @@ class Driver:
         outcome, is_result = None, False
         with scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
+            await self._tidier.wait()
             is_cut_off = node in self.writer.record.open and self.writer.record.open[node].cut_off
             await self._run_dir.look(self._working | {node} if is_cut_off else self._working)
             self._working.add(node)
@@ -190,6 +196,7 @@ class Driver:
         return after_failure(self.writer.state, node, str(failure), **about)
 
     def _may_leave(self) -> bool:
-        if self._running or self._visitors or self.writer.holds_work or anyio.current_time() < self._stay_until:
+        is_busy = self._running or self._tidier.is_busy or self._visitors
+        if is_busy or self.writer.holds_work or anyio.current_time() < self._stay_until:
             return False
         return not self.notifier.pending and (self.writer.record.ending is not None or self.sessions.can_be_loaded)

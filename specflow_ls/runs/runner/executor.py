@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Work
-from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.invocation import wait_seconds
 from specflow_ls.engine.rehearsal import rehearsed_check
 from specflow_ls.engine.state import State
@@ -15,7 +15,8 @@ from specflow_ls.runs.runner.audits import run_audit
 from specflow_ls.runs.runner.baselines import with_baseline
 from specflow_ls.runs.runner.commands import run_command
 from specflow_ls.runs.runner.diffs import carried_diff
-from specflow_ls.runs.runner.merges import merge
+from specflow_ls.runs.runner.merges import discard_rest, merge_next, merge_session
+from specflow_ls.runs.runner.resolutions import judge, mark
 from specflow_ls.runs.runner.restores import adopt, restore
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
@@ -23,7 +24,7 @@ from specflow_ls.runs.runner.supervisor import Supervisor
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.text import duration
-from specflow_ls.workflow.nodes import Audit, Branching, Command, End, Gate, Merge, Start, Step, Wait
+from specflow_ls.workflow.nodes import Audit, Branching, Call, Command, End, Gate, Merge, Start, Step, Wait
 from specflow_ls.workspace.writing import replace_file
 
 
@@ -49,6 +50,14 @@ class Executor:
                 return await restore(self._writer, self._trees, work.node)
             case "adopt":
                 return await adopt(self._writer, self._trees, work.node)
+            case "merge":
+                return await merge_next(self._writer, self._trees, work.node)
+            case "discard":
+                return await discard_rest(self._writer, self._trees, work.node)
+            case "mark":
+                return await mark(self._writer, self._trees, work.node)
+            case "judge":
+                return await judge(self._writer, self._trees, work.node)
             case "snapshot":
                 await self._trees.hold(work.node)
                 return await self._trees.leave(work.node)
@@ -61,16 +70,13 @@ class Executor:
             case Audit():
                 return await run_audit(writer, sessions, trees, name, node)
             case Merge():
-                tree = writer.state.node(name).scope.tree_of(node.session)
-                await trees.provide(tree if tree in writer.record.evidence.trees else MAIN_TREE, name, sessions.secrets)
-                await trees.hold(name)
-                return await merge(writer, trees, name, tree)
+                return await merge_session(writer, trees, name, writer.state.node(name).scope.tree_of(node.session))
             case Wait():
                 await anyio.sleep(seconds := wait_seconds(writer.state, name, node))
                 return ev.Checked(
                     node=name, branch=node.GOOD, reason=f"Waited {duration(seconds)}.", output="", seconds=seconds
                 )
-            case Start() | End() | Step() | Gate():
+            case Start() | End() | Step() | Call() | Gate():
                 raise KeyError(name)
             case _:
                 assert_never(node)

@@ -1,4 +1,4 @@
-"""A `merge` node: applies a worktree to the main tree, wholly or not at all."""
+"""Applies a worktree to the tree that it was copied from, wholly or not at all."""
 
 import os
 
@@ -8,32 +8,78 @@ from anyio.to_thread import run_sync
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
-from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
+from specflow_ls.engine.addresses import Address, TreeId, split
+from specflow_ls.engine.nodes.merge import TRIES
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runner.full_disk import is_out_of_room
+from specflow_ls.runs.runner.resolutions import take_marks_back
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.text import counted, listed
 from specflow_ls.workflow.nodes import Merge
 from specflow_ls.workspace.git.attachments import Attachments
-from specflow_ls.workspace.git.merging import IN_THE_WAY, NESTED, UNREADABLE, MergePlan, Side, plan_merge
-from specflow_ls.workspace.git.repository import storable
+from specflow_ls.workspace.git.merging import IN_THE_WAY, NESTED, UNREADABLE, MergePlan
+from specflow_ls.workspace.git.repository import Repository, storable
 from specflow_ls.workspace.git.snapshots import View
 from specflow_ls.workspace.git.writer import Busy, Change, Outdated, check_idle
 
 _TRIES = 3  # a person's save stops a try, and the next one merges it
 
 
-async def merge(writer: RunWriter, trees: Trees, name: Address, tree: TreeId) -> ev.Event:
-    """Hold the main tree's lock."""
+async def merge_session(writer: RunWriter, trees: Trees, name: Address, tree: TreeId) -> ev.Checked | ev.Postponed:
+    tried = await _merge(writer, trees, name, tree, may_resolve=False)
+    if isinstance(tried, ev.Postponed):
+        return tried
+    branch = Merge.GOOD if tried.merged else Merge.BAD
+    return ev.Checked(node=name, branch=branch, reason=tried.reason, output=tried.output)
+
+
+async def merge_next(writer: RunWriter, trees: Trees, name: Address) -> ev.MergeTried | ev.Postponed:
+    inside = writer.record.inside(name)
+    assert inside.merge
+    tree = inside.merge.left[0].tree
+    return await _merge(writer, trees, name, tree, may_resolve=bool(inside.session) and inside.tries[tree] < TRIES)
+
+
+async def discard_rest(writer: RunWriter, trees: Trees, name: Address) -> ev.TreesDiscarded:
+    """What a person has changed in a worktree since its last snapshot is kept, like its ignored files."""
+    progress = writer.record.inside(name).merge
+    assert progress
+    for tree in progress.listed.rest:
+        last = await run_sync(trees.git.last_of, writer.record.evidence.trees[tree])
+        await run_sync(trees.git.worktree(tree).remove, last.exact)
+    return ev.TreesDiscarded(node=name, trees=progress.listed.rest)
+
+
+async def settle_merges(writer: RunWriter, trees: Trees) -> str | None:
+    """Takes back a merge that a kill has cut off. Gives why that cannot be done now."""
+    for name, activation in [*writer.record.open.items()]:
+        if isinstance(activation, CheckActivation) and activation.merging and activation.merging.change:
+            try:
+                await _settle(trees, writer.state.node(name).tree, activation.merging.change)
+            except (Refusal, OSError) as error:
+                return str(error)
+    return None
+
+
+async def _merge(
+    writer: RunWriter, trees: Trees, name: Address, tree: TreeId, *, may_resolve: bool
+) -> ev.MergeTried | ev.Postponed:
+    target = writer.state.node(name).tree
+    await trees.provide(target, name, writer.secrets)
     if tree not in writer.record.evidence.trees:
-        nothing = f"Session {tree} has not worked, so there is nothing to merge."
-        return ev.Checked(node=name, branch=Merge.GOOD, reason=nothing, output=nothing)
+        nothing = f"{'It' if '/' in tree else f'Session {tree}'} has not worked, so there is nothing to merge."
+        return ev.MergeTried(node=name, merged=True, reason=nothing, output=nothing)
+    await trees.provide(tree, name, writer.secrets)
+    await trees.hold(name)
+    if marks := writer.record.evidence.trees[tree].marks:  # of a resolution that a rewind has dropped
+        await take_marks_back(trees, marks)
+        writer.add(ev.ResolutionJudged(node=marks.node, tree=tree, reason="It was cut off."))
     unsettled = list[str]()
     for _ in range(_TRIES):
         try:
-            return await _try(writer, trees, name, tree)
+            return await _try(writer, trees, name, tree, target, may_resolve)
         except Outdated as outdated:
             unsettled = outdated.paths
         except Busy as busy:
@@ -41,34 +87,28 @@ async def merge(writer: RunWriter, trees: Trees, name: Address, tree: TreeId) ->
     return _conflict(trees.git, name, tree, dict.fromkeys(unsettled, "it keeps changing"))
 
 
-async def settle_merges(writer: RunWriter, trees: Trees) -> str | None:
-    """Takes back a merge that a kill has cut off. Gives why that cannot be done now."""
-    for activation in writer.record.open.values():
-        if isinstance(activation, CheckActivation) and activation.merging and activation.merging.change:
-            try:
-                await _settle(trees, activation.merging.change)
-            except (Refusal, OSError) as error:
-                return str(error)
-    return None
-
-
-async def _try(writer: RunWriter, trees: Trees, name: Address, tree: TreeId) -> ev.Checked:
+async def _try(
+    writer: RunWriter, trees: Trees, name: Address, tree: TreeId, target: TreeId, may_resolve: bool
+) -> ev.MergeTried:
     git, planned = trees.git, writer.record.activation(name, CheckActivation).merging
-    await run_sync(check_idle, git.main)
-    if not (planned and planned.change and await _settle(trees, planned.change)):
-        main, (theirs, view) = await trees.snapshot(MAIN_TREE), await run_sync(git.look, tree)
-        change = Change(git.main, git.store, f"{name}-{os.urandom(3).hex()}")
-        plan, left_out = await run_sync(_plan, git, tree, main, theirs, view, change)
+    await run_sync(check_idle, ours := await run_sync(git.repository, target))
+    if not (planned and planned.change and await _settle(trees, target, planned.change)):
+        main, (theirs, view) = await trees.snapshot(target), await run_sync(git.look, tree)
+        change = Change(ours, git.store, f"{split(name)[1]}-{os.urandom(6 if '/' in tree else 3).hex()}")
+        plan, left_out = await run_sync(_plan, git, ours, tree, main, theirs, view, change)
         if plan.conflicts:
-            return _conflict(git, name, tree, plan.conflicts)
-        writer.add(planned := await run_sync(_describe, git, name, theirs, plan, left_out, change))
+            is_resolvable = may_resolve and plan.marked and not view.unreadable
+            conflict = _conflict(git, name, tree, plan.conflicts)
+            return conflict.model_copy(update={"to_resolve": theirs}) if is_resolvable else conflict
+        writer.add(planned := await run_sync(_describe, git, ours, name, theirs, plan, left_out, change))
         if name not in writer.record.evidence.working:
-            writer.add(ev.TreeBefore(node=name, tree=MAIN_TREE, snapshot=main))
+            writer.add(ev.TreeBefore(node=name, tree=target, snapshot=main))
         writer.commit_or_refuse()
         with CancelScope(shield=True):  # not even Stop leaves half a merge
             await _apply(trees, change, plan)
-    writer.add(ev.Merged(node=name, tree=tree, base=planned.theirs, exact=planned.exact, brought=planned.brought))
-    return ev.Checked(node=name, branch=Merge.GOOD, reason=planned.output.partition("\n")[0], output=planned.output)
+    merged = ev.Merged(node=name, tree=tree, base=planned.theirs, exact=planned.exact, brought=planned.brought)
+    writer.add(merged.model_copy(update={"into": target or None}))
+    return ev.MergeTried(node=name, merged=True, reason=planned.output.partition("\n")[0], output=planned.output)
 
 
 async def _apply(trees: Trees, change: Change, plan: MergePlan) -> None:
@@ -85,9 +125,10 @@ async def _apply(trees: Trees, change: Change, plan: MergePlan) -> None:
             _name_displaced(trees, change)
 
 
-async def _settle(trees: Trees, name: str) -> bool:
-    if (change := Change(trees.git.main, trees.git.store, name)).is_unsettled:
-        await run_sync(check_idle, trees.git.main)
+async def _settle(trees: Trees, target: TreeId, name: str) -> bool:
+    ours = await run_sync(trees.git.repository, target)
+    if (change := Change(ours, trees.git.store, name)).is_unsettled:
+        await run_sync(check_idle, ours)
     await run_sync(change.settle)
     if not change.has_happened:
         _name_displaced(trees, change)
@@ -101,13 +142,11 @@ def _name_displaced(trees: Trees, change: Change) -> None:
 
 
 def _plan(
-    git: RunTrees, session: TreeId, main: ev.Snapshot, theirs: ev.Snapshot, view: View, change: Change
+    git: RunTrees, ours: Repository, session: TreeId, main: ev.Snapshot, theirs: ev.Snapshot, view: View, change: Change
 ) -> tuple[MergePlan, list[str]]:
     """Gives the worktree's files that are not merged too."""
     worktree, exact = git.worktree(session), theirs.exact or theirs.tree
-    base, made = git.base_of(tree := git.record.evidence.trees[session]), tree.made
-    left = (made.parent, made.commit) if made and made.parent and not worktree.is_on_top_of(made.commit) else None
-    plan = plan_merge(git.main, git.store, base, main.tree, Side(theirs.tree, exact), worktree.path, left)
+    plan = git.plan_merge(ours, main, session, theirs)
     plan.conflicts.update(dict.fromkeys(view.unreadable, UNREADABLE))
     for path in change.obstacles(plan.edits):
         plan.conflicts.setdefault(path, IN_THE_WAY)
@@ -116,9 +155,15 @@ def _plan(
 
 
 def _describe(
-    git: RunTrees, name: Address, theirs: ev.Snapshot, plan: MergePlan, left_out: list[str], change: Change
+    git: RunTrees,
+    ours: Repository,
+    name: Address,
+    theirs: ev.Snapshot,
+    plan: MergePlan,
+    left_out: list[str],
+    change: Change,
 ) -> ev.MergePlanned:
-    brought = git.main.ignored_among([edit.path for edit in plan.edits if edit.new and not edit.old])
+    brought = ours.ignored_among([edit.path for edit in plan.edits if edit.new and not edit.old])
     summary = [f"Merged {counted(len(plan.edits), 'file')}."]
     if left_out:
         summary.append(f"Not merged, since git ignores them, but kept with the run: {listed(git.named(left_out))}.")
@@ -136,10 +181,10 @@ def _describe(
     )
 
 
-def _conflict(git: RunTrees, name: Address, tree: TreeId, causes: dict[str, str]) -> ev.Checked:
+def _conflict(git: RunTrees, name: Address, tree: TreeId, causes: dict[str, str]) -> ev.MergeTried:
     paths = [git.home.relative(path) + f" ({cause})" * bool(cause) for path, cause in causes.items()]
     kept = f"The main tree is as it was, and the work is kept in {git.shown(git.worktree(tree).path)}"
     output = "\n".join(["These conflict with the main tree:", *paths, kept])
     cure = " Move what was done in that repository over by hand, take it back there, and Continue."
     reason = f"Conflict in {listed(paths)}. {kept}.{cure * (NESTED in causes.values())}"
-    return ev.Checked(node=name, branch=Merge.BAD, reason=reason, output=output)
+    return ev.MergeTried(node=name, merged=False, reason=reason, output=output)

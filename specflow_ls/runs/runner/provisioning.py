@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from anyio.to_thread import run_sync
 from filelock import FileLock
@@ -25,6 +27,9 @@ from specflow_ls.workspace.git.command import DiskFull, GitError
 from specflow_ls.workspace.git.contents import LARGE_BYTES
 from specflow_ls.workspace.git.scratch import ScratchTree
 from specflow_ls.workspace.git.versions import Version, read_manifest
+from specflow_ls.workspace.git.worktrees import Worktree
+
+_W = TypeVar("_W", bound=Worktree)
 
 
 def program_env(folder: RunFolder) -> dict[str, str]:
@@ -45,8 +50,15 @@ class Provisioner:
         self._in_use: dict[str, FileLock] = {}  # the scratch trees, by session
 
     async def copy(self, session: TreeId, main: ev.Snapshot) -> str:
-        """Gives the commit that the worktree begins on."""
-        return await run_sync(self._git.worktree(session).make, main.tree, main.head.partition(" ")[0] or None)
+        """Gives the commit that the worktree begins on. `main` is of its parent."""
+        worktree = await self.of_its_parent(session, self._git.worktree(session))
+        return await run_sync(worktree.make, main.tree, main.head.partition(" ")[0] or None)
+
+    async def of_its_parent(self, name: TreeId, tree: _W) -> _W:
+        """For filling it. A tree inside a call's worktree is a copy of that."""
+        if (parent := self._writer.state.parent_of(name)) == MAIN_TREE:
+            return tree
+        return replace(tree, main=await run_sync(self._git.repository, parent))
 
     async def copy_as_it_was(self, attempt: ev.Attempt) -> str:
         def make() -> str:
@@ -65,9 +77,9 @@ class Provisioner:
         await run_sync(worktree.note_setup, base.exact or base.tree)
         path = self._writer.folder.workspace.relative(worktree.path)
         parent = head if (head := main.head.partition(" ")[0]) not in ("", commit) else None
-        self._writer.record_now(
-            ev.WorktreeMade(tree=session, path=path, commit=commit, parent=parent, base=base.tree, exact=base.exact)
-        )
+        is_copy = (known := self._writer.state.tree(session)) is not None and known.kind == "copy"
+        made = ev.WorktreeMade(tree=session, path=path, commit=commit, parent=parent, base=base.tree, exact=base.exact)
+        self._writer.record_now(made.model_copy(update={"is_copy": is_copy or None}))
 
     async def bring_back(self, session: TreeId, node: Address | None, secrets: Secrets) -> None:
         tree, worktree = self._evidence.trees[session], self._git.worktree(session)
@@ -156,15 +168,13 @@ class Provisioner:
     async def _set_up(self, tree: TreeId, top: Path, node: Address | None, secrets: Secrets) -> None:
         (root := top / self._git.home.prefix).mkdir(parents=True, exist_ok=True)
         header, workflow = self._writer.record.header, self._writer.state.graph.workflow
-        tree = header.attempt.tree if header.attempt else tree
-        if line := (
-            session.setup if (session := self._writer.state.session(tree)) else header.checkout and workflow.setup
-        ):
+        known = self._writer.state.tree(header.attempt.tree if header.attempt else tree)
+        for line in filter(None, known.setups if known else [workflow.setup] * bool(header.checkout)):
             report = partial(self._writer.log.write, node=node, session=None, purpose="setup")
             env = program_env(self._writer.folder) | await run_sync(self.environments.for_setup, top, line)
             outcome = await run_program(line, root, env, secrets, report)
             if outcome.fault:
-                whose = "the workflow" if tree == MAIN_TREE else f"session {quoted(tree)}"
+                whose = known.owner if known else "the workflow"
                 message = f'The "setup" of {whose} failed. {outcome.fault}\n{tail(outcome.output, 12)}'
                 raise TurnFailed(message.strip(), lasting=True)
         await run_sync(self.environments.settle, top)

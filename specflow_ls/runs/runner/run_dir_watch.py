@@ -30,7 +30,7 @@ class RunDirWatch:
         with anyio.CancelScope(shield=True), suppress(Refusal, OSError):
             if record.header.git and (record.evidence.run_dir or os.listdir(self._writer.folder.artifacts)):
                 steps = ((name, self._writer.state.node(name).model) for name in by)
-                saved = {step.save_as: (name,) for name, step in steps if isinstance(step, Step)}
+                saved = {step.save_as: (name,) for name, step in steps if isinstance(step, Step) and step.save_as}
                 async with self._looking:
                     for event in await run_sync(self._changes, by, saved):
                         self._writer.add(event)

@@ -20,7 +20,7 @@ from specflow_ls.workflow.value_types import as_text
 
 # The fields of any event that hold free text. The others are ids and paths, which the run works with.
 _TEXTS = ("text", "output", "error", "reason", "detail", "question", "answer", "why", "lost", "refused")
-_VALUES = ("values", "outputs")  # those that hold JSON
+_VALUES = ("values", "outputs", "items", "arguments")  # those that hold JSON
 
 
 class RunSecrets(Secrets):
@@ -71,7 +71,7 @@ class RunSecrets(Secrets):
         variables, value, found = self._state.record.header.variables, text.strip(), list[Secret]()
         for command, token, _ in uses:
             without = set(command_secrets(command, variables))
-            found += [one for one in command_secrets(command, {token: text} | variables) if one not in without]
+            found += [one for one in command_secrets(command, variables | {token: text}) if one not in without]
         if not (found and value) or self.names_in(text):  # an agent may repeat a mask that it was shown
             return None
         taken = self._state.kept | self._unstored

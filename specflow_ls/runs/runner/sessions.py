@@ -1,7 +1,7 @@
 """The run's sessions: opens each when it is needed, and loads it again after a restart."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class _NotLoaded(Exception):
 
 class Sessions:
     def __init__(self, writer: RunWriter, tasks: TaskGroup, trees: Trees) -> None:
-        self.chats = 0
+        self.chats = Counter[SessionId]()  # that are open
         # One session takes one turn at a time.
         self.locks: defaultdict[SessionId, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
         self._writer = writer
@@ -79,6 +79,8 @@ class Sessions:
     def program(self, session: SessionId) -> Program:
         """In the session's worktree, once it has one. The files that the run was given stay within its reach."""
         program, header = self._in_main_tree(session), self._writer.record.header
+        if item := self._writer.state.item_around(session):
+            program = replace(program, owner=item)
         if (tree := self._tree_of(session)) != MAIN_TREE or header.checkout:
             program = moved_to(program, self._trees.home.top, self._trees.top(tree))
             program = replace(program, env={**self._trees.variables(tree), **program.env})
@@ -111,10 +113,8 @@ class Sessions:
     @property
     def can_be_loaded(self) -> bool:
         """Whether ending the agents now would lose no conversation."""
-        left = {
-            name for name, record in self._writer.record.sessions.items() if record.lost
-        }  # by a takeover or a rewind
-        agents = (session.agent for name, session in self._open.items() if name not in left)
+        known = self._writer.record.sessions  # one that is lost was left by a takeover or a rewind
+        agents = (session.agent for name, session in self._open.items() if not (name in known and known[name].lost))
         return all(_reopening(agent) or not agent.alive for agent in agents)
 
     async def why_read_only(self, name: SessionId, listener: Listener) -> str | None:
@@ -221,7 +221,7 @@ class Sessions:
     def _standing(self, name: SessionId) -> tuple[Settings, Settings]:
         """What its steps have set, and what was chosen since: by its agent, or by a person at Continue."""
         state, session = self._writer.state, self._writer.record.sessions[name]
-        of_steps, own, model = state.settings[name], state.own_settings[name], state.record.header.model_for(name)
+        of_steps, own, model = state.settings[name], state.own_settings[name], state.record.model_for(name)
         if not model or model == of_steps.options.get("model"):
             return of_steps, own
         chosen = Settings(options={"model": model})
@@ -250,8 +250,33 @@ class Sessions:
             if not any(share_a_process(earlier, other) for other in self._last_programs.values()):
                 await self._pool.release(earlier)
 
+    @property
+    def started(self) -> dict[SessionId, Program]:
+        """Those that may have a process."""
+        return self._last_programs
+
+    def would_be_lost(self, name: SessionId) -> bool:
+        """Whether its conversation ends with its agent."""
+        return (session := self._open.get(name)) is not None and session.agent.alive and not _reopening(session.agent)
+
+    async def end(self, name: SessionId, program: Program, *, keeps_process: bool, may_pass_on: bool) -> None:
+        """Take it out of `started` first. A later turn or chat loads it again."""
+        if (session := self._open.pop(name, None)) and (keeps_process or may_pass_on):
+            await session.agent.services.end_terminals(session.id)
+            await session.close()
+        if not keeps_process and not any(share_a_process(program, other) for other in self._last_programs.values()):
+            await self._pool.release(program, may_pass_on=may_pass_on)
+
+    @property
+    def has_spares(self) -> bool:
+        return self._pool.has_spares
+
+    async def end_spares(self) -> None:
+        await self._pool.close(only_spares=True)
+
     async def close(self) -> None:
         """Ends the agents. If the run is over, or about to be, their scratch trees go with them."""
+        self._last_programs.clear()
         self._open.clear()
         await self._pool.close()
         scratch = [name for name in self._writer.record.sessions if self._trees.is_scratch(self._tree_of(name))]

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from specflow_ls.agents.turn import Leniency
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.record import Record
-from specflow_ls.runs.choices import ALL
 from specflow_ls.text import quoted
 
 
 def firm_model(record: Record, name: SessionId) -> str | None:
     """The model that the person chose, if they chose the session's present agent too."""
-    chosen = record.header.agents.get(name) or record.header.agents.get(ALL)
-    return record.header.model_for(name) if chosen == record.sessions[name].agent else None
+    return record.model_for(name) if record.agent_chosen_for(name) == record.sessions[name].agent else None
 
 
 def leniency(record: Record, name: SessionId, notice: Callable[[str], None]) -> Leniency | None:

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, TreeId
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, TreeId, tree_owner
 from specflow_ls.engine.claims import writes
 from specflow_ls.runs.cleanup import kept_files, remove_if_merged, sessions_with_worktrees
 from specflow_ls.runs.neighbours import note_changes
@@ -102,7 +102,7 @@ class Trees:
         tree = (at := self._writer.state.node(node)).tree
         await self.provide(tree, node, secrets)
         self._writer.folder.artifacts.mkdir(PRIVATE_FOLDER, exist_ok=True)  # a run of format 1 has none
-        if not at.scope.graph.holds_tree(at.id):
+        if not at.holds_tree:
             return
         await self.hold(node)
         if self._writer.record.header.git and not self.is_scratch(tree):
@@ -169,7 +169,7 @@ class Trees:
             if attempt:
                 commit, main = await self._provisioner.copy_as_it_was(attempt), attempt.files
             else:
-                async with self._reading_main(node) as main:
+                async with self._reading_parent(tree, node, secrets) as main:
                     commit = await self._provisioner.copy(tree, main)
             await self._provisioner.finish(tree, commit, main, node, secrets)
 
@@ -180,6 +180,12 @@ class Trees:
         except (GitError, OSError) as error:
             if not self._writer.record.ending:
                 self.notice(f"The scratch tree of session {session} could not be removed: {error}")
+
+    async def remove_copy(self, tree: TreeId) -> None:
+        """Of a call or an item that has finished. If this fails, the clean-up or prune tries again."""
+        with suppress(GitError, OSError):
+            async with self._making[tree]:
+                await run_sync(self.git.worktree(tree).discard)
 
     async def remove_attempt_tree(self) -> None:
         """Its snapshots have all that can be adopted."""
@@ -198,11 +204,11 @@ class Trees:
             await self._say_what_is_unreviewed()
         for session in sessions_with_worktrees(self.git):
             why, worktree = await run_sync(remove_if_merged, self.git, session), self.git.worktree(session)
-            if why and self._evidence.trees[session].is_merged:
+            if why and self._evidence.trees[session].is_settled:
                 self.notice(f"The worktree {self.git.shown(worktree.path)} stays, since {why}.")
             if kept := await run_sync(kept_files, self.git, session):
-                where = self.git.shown(worktree.kept)
-                self.notice(f"Ignored files of session {session} are kept in {where}: {listed(self.git.named(kept))}.")
+                where, whose = self.git.shown(worktree.kept), tree_owner(session)
+                self.notice(f"Ignored files of {whose} are kept in {where}: {listed(self.git.named(kept))}.")
 
     async def _wait_for_slot(self, node: Address | None) -> None:
         """Each attempt has a runner of its own, so locks hold them to `--jobs` together."""
@@ -225,7 +231,7 @@ class Trees:
     async def _say_what_is_unreviewed(self) -> None:
         """If the run ended with a look at a scratch tree, a person may have saved files since it was copied."""
         name, last = max(self._evidence.trees.items(), key=lambda one: (one[1].seen_at, one[0]), default=("", None))
-        if last and last.scratch:
+        if last and last.scratch and self._writer.state.parent_of(TreeId(name)) == MAIN_TREE:
             now = (await run_sync(self.git.look, MAIN_TREE))[0]
             changes = await run_sync(self.git.changes, ev.Snapshot(tree=last.last, head="", nested=now.nested), now)
             if paths := [one.path for one in changes if one.path not in self.git.workflow_file(MAIN_TREE)]:
@@ -238,19 +244,21 @@ class Trees:
         if tree.is_set_up and not is_due:
             await run_sync(tree.connect)
             return
-        async with self._reading_main(node) as main:
-            await run_sync(tree.set_to, main.tree, main.head.partition(" ")[0] or None)
+        async with self._reading_parent(session, node, secrets) as main:
+            filled = await self._provisioner.of_its_parent(session, tree)
+            await run_sync(filled.set_to, main.tree, main.head.partition(" ")[0] or None)
         if node and is_due:
             path = self._writer.folder.workspace.relative(tree.path)
-            self._writer.record_now(ev.ScratchSet(node=node, tree=session, path=path, snapshot=main))
+            parent = self._writer.state.parent_of(session) or None
+            self._writer.record_now(ev.ScratchSet(node=node, tree=session, path=path, snapshot=main, parent=parent))
         if not tree.is_set_up:
             await self._provisioner.set_up_scratch(session, main, node, secrets)
 
     async def _say_if_scratch_is_lacking(self, node: Address) -> None:
         """The first scratch node decides for the whole run, since a conversation cannot move to another folder."""
-        header, (scope, name) = self._writer.record.header, self._writer.state.node(node)
-        graph = scope.graph
-        if header.rehearsal or graph.with_scratch_trees(True).place(name) != "scratch":
+        header, at = self._writer.record.header, self._writer.state.node(node)
+        graph, name = at.scope.graph, at.id
+        if header.rehearsal or at.own_place or graph.with_scratch_trees(True).place(name) != "scratch":
             return
         if graph.has_scratch_trees:
             is_decided = any(tree.scratch for tree in self._evidence.trees.values())
@@ -265,8 +273,12 @@ class Trees:
         self.notice(f"Session {session} has no scratch tree, since {why}. It is read-only in the main tree.{unchecked}")
 
     @asynccontextmanager
-    async def _reading_main(self, node: Address | None) -> AsyncIterator[ev.Snapshot]:
-        """For a copy of the main tree, in which another run's merge must not show in halves."""
+    async def _reading_parent(self, tree: TreeId, node: Address | None, secrets: Secrets) -> AsyncIterator[ev.Snapshot]:
+        """For a copy of it. In the main tree, another run's merge must not show in halves."""
+        if (parent := self._writer.state.parent_of(tree)) != MAIN_TREE:
+            await self.provide(parent, node, secrets)
+            yield await self.snapshot(parent)
+            return
         lock = TreeLock(self._queue, alone=False)
         try:
             await self._acquire(node, lock)

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from specflow_ls.checks.analysis import Analysis, analyse
-from specflow_ls.checks.context import Facts
+from specflow_ls.checks.context import CalledFile, Facts
 from specflow_ls.engine.events import Header
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.state import State
@@ -12,6 +13,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.text import BOM
+from specflow_ls.workflow.calls import CalledName
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.reading import graph_in
 from specflow_ls.workspace.reading import read_bytes, read_text
@@ -39,8 +41,15 @@ def read_snapshot(folder: RunFolder, header: Header) -> Graph:
 
 def analyse_snapshot(text: str, files: dict[str, str]) -> Analysis:
     """For showing it. What the checks find today is not news about a run."""
-    analysis = analyse(text, Facts(read_prompt=lambda name: files.get(name, "")))
+    analysis = analyse(text, Facts(read_prompt=lambda name: files.get(name, ""), read_called=partial(kept_file, files)))
     return replace(analysis, findings=[]) if analysis.graph and analysis.graph.nodes else analysis
+
+
+def kept_file(files: Mapping[str, str], name: CalledName) -> CalledFile:
+    """A called workflow, as a run has stored it."""
+    if name.stored() not in files:
+        raise Refusal("The run does not have this workflow.", "not-found")
+    return CalledFile(name.stored().rstrip("/"), files[name.stored()], lambda file: files.get(name.stored(file), ""))
 
 
 def read_state(folder: RunFolder) -> State:

@@ -8,6 +8,7 @@ that was read from disk, which `writer` checks again. A placeholder is never mer
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ _LARGE = "it is too large to merge line by line"
 IN_THE_WAY = "an ignored file or a folder is in its place"
 _SPARSE = "it is outside your sparse checkout"
 UNREADABLE = "it cannot be read"
+_MARKER = re.compile(rb"^(?:<{7,}|>{7,}|\|{7,})(?=[ \r]|$)|^={7,}(?=\r?$)", re.MULTILINE)
 
 
 class Side(NamedTuple):
@@ -33,10 +35,23 @@ class Side(NamedTuple):
     exact: str
 
 
+class Marked(NamedTuple):
+    """A merge all of whose conflicts are between lines. Both are exact trees."""
+
+    result: str  # with conflict markers
+    ours: str
+
+
 @dataclass(frozen=True)
 class MergePlan:
     edits: list[Edit]
     conflicts: dict[str, str]  # with the cause, unless both sides changed the same lines
+    marked: Marked | None = None
+
+
+def count_markers(data: bytes) -> Counter[bytes]:
+    """By kind. A file may have such lines of its own, as under a heading."""
+    return Counter(line[0][:7] for line in _MARKER.finditer(data))
 
 
 def can_merge(repository: Repository) -> bool:
@@ -76,7 +91,9 @@ def plan_merge(
         stand_ins = placeholders(store)
         large = {path for side in (here, there) for path in conflicts if path in side and side[path].oid in stand_ins}
         causes = ((path, _cause(store, here.get(path), there.get(path))) for path in conflicts)
-        return MergePlan([], {path: cause or _LARGE * (path in large) for path, cause in causes})
+        found = {path: cause or _LARGE * (path in large) for path, cause in causes}
+        is_marked = not any(found.values()) and all(_has_markers(store, path, result, here, there) for path in found)
+        return MergePlan([], found, Marked(store.tree(result), store.tree(here)) if is_marked else None)
     models = {entry: main.top / path for path, entry in on_disk.items()}  # for a file that one side has renamed
     models |= {there[path]: worktree / path for path in changed & there.keys()}
     plan = MergePlan([], {})
@@ -92,6 +109,12 @@ def plan_merge(
         Edit(path, entry, entry, worktree / path) for path, entry in private.items() if entry == there[path]
     )
     return plan
+
+
+def _has_markers(store: Store, path: str, result: Files, *sides: Files) -> bool:
+    """Git writes none into a binary file, or one that a side has deleted. It then picks a side."""
+    is_new = path in result and all(side.get(path) != result[path] for side in sides)
+    return is_new and result[path].mode != LINK and bool(count_markers(store.blob(result[path].oid)))
 
 
 def _made_private(top: Path, worktree: Path, paths: set[str]) -> Iterator[str]:
@@ -126,7 +149,7 @@ def _three_way(main: Repository, store: Store, base: Files, ours: Files, theirs:
     tree, *conflicts = fields(merged)
     if merged.returncode:
         named = (re.sub("~[0-9a-f]{40,}$", "", path) for path in conflicts)  # git's name for a side that it moved away
-        return {}, [path for path in dict.fromkeys(named) if path] or ["(a renamed folder)"]
+        return store.files(tree), [path for path in dict.fromkeys(named) if path] or ["(a renamed folder)"]
     result, stand_ins = store.files(tree), placeholders(store)
     # A union of two placeholders would pass for a file.
     return result, [
