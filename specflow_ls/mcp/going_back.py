@@ -33,7 +33,8 @@ class UndoRun(OfRun, UndoOptions):
 class RewindRun(OfRun):
     """Starts a new run from an earlier moment of this one. Give one of `from`, `fromEdit` and `attempt`.
 
-    The person is asked before files are restored or an attempt is adopted, and about edits as for specflow_edit_run.
+    The person is asked before files are restored, an attempt is adopted or a question of theirs is passed over, and
+    about edits as for specflow_edit_run.
     """
 
     node: str | None = Field(None, alias="from", description="Run again from this node.")
@@ -96,7 +97,8 @@ class GoingBack:
         if asking is None:
             return carry_out()
         wish, command = _wish(run, options, preview), _command(run, options)
-        return proposing(run, wish, command, carry_out, report=asking.report, edits=asking.edits, present=present)
+        report, edits, passed = asking
+        return proposing(run, wish, command, carry_out, report=report, edits=edits, passed=passed, present=present)
 
 
 def _check_no_conflict(report: RestoreReport | None, *, forced: bool) -> None:

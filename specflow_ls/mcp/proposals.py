@@ -39,10 +39,11 @@ def proposing(
     *,
     report: RestoreReport | None = None,
     edits: Sequence[str] = (),
+    passed: Sequence[str] = (),
     present: Analysis | None = None,
 ) -> Proposal:
     """`wish` completes "The agent wants to", and each of `edits` "It"."""
-    lines = [f"The agent wants to {wish}."]
+    lines = [f"The agent wants to {wish}.", *passed]
     if report:
         count = len(report["files"])
         lines += [f"That changes {counted(count, 'file')} in {run.folder.workspace.root}{':' if count else '.'}"]

@@ -182,6 +182,7 @@ class Running:
                 raise Refusal(f'"{key}" goes with the action "continue".', "invalid-input")
         if argument.action == "continue":
             delegation.check_may_continue(run, options := options_among(ContinueOptions, vars(argument)))
+            delegation.check_passes_no_person(run, options.node)
             run = Run(continue_run(run, options).folder)
         else:
             if argument.action == "play":

@@ -19,7 +19,7 @@ from specflow_ls.runs.store.snapshot import first_text, read_state
 from specflow_ls.service.adopting import Adoption
 from specflow_ls.service.continuing import ContinuePreview
 from specflow_ls.service.options import ContinueOptions
-from specflow_ls.text import quoted
+from specflow_ls.text import one_line, quoted
 
 _STRICTEST_FIRST: tuple[ev.Permissions, ...] = ("deny", "ask", "allow")
 
@@ -29,6 +29,7 @@ class Asking(NamedTuple):
 
     report: RestoreReport | None
     edits: list[str]
+    passed: list[str]  # sentences on the person's questions and answers that it would pass over
 
 
 def check_may_play(run: Run) -> None:
@@ -63,6 +64,31 @@ def check_may_continue(run: Run, options: ContinueOptions) -> None:
             )
 
 
+def check_passes_no_person(run: Run, node: str | None) -> None:
+    """For a way back that cannot ask."""
+    if passed := _answers_passed(run, node):
+        raise Refusal(f"{passed[0]} The person has to agree to that, and specflow_rewind_run asks them.", "needs-person")
+
+
+def _answers_passed(run: Run, node: str | None) -> list[str]:
+    """An answer was about the files of its moment. A restore does not bring those back, as it keeps others' changes."""
+    if node is None:
+        return []
+    graph = read_state(run.folder).graph
+    asked = dict.fromkeys(one.node for one in run.events() if isinstance(one, ev.Asked) and _lets_pass(run, one))
+    return [
+        f"{quoted(node)} comes after {quoted(name)}, where the run waited for a person. It would run without a new "
+        "answer there, on files that may have changed since."
+        for name in asked
+        if name != node and name in graph.nodes and node in graph.downstream(name)
+    ]
+
+
+def _lets_pass(run: Run, question: ev.Asked) -> bool:
+    """Whether the nodes after it rest on a person's answer. The other kinds are about one action, a sum or an edit."""
+    return needs_person(run.header, question) and not question.in_turn and question.kind not in ("budget", "consent")
+
+
 def check_may_prompt(run: Run, session: str) -> None:
     paused = [one.node for one in run.waiting if run.header.paused_session(one) == session]
     if judged := paused and judged_steps(read_state(run.folder).graph).intersection(paused):
@@ -83,9 +109,12 @@ def consent_to_go_back(
     """An adoption needs it even with no file, since it puts a result of the agent's choice in the place of another."""
     edited = present or (Adoption(run, options.attempt).workflow() if options.attempt else None)
     edits = edits_needing_consent(run, edited) if edited and preview["takesEdits"] else []
+    held = (one for one in run.waiting if needs_person(run.header, one))
+    passed = [f"That drops its question to you: {one_line(one.text, 300)}" for one in held]
+    passed += _answers_passed(run, preview["nodeId"])
     if options.attempt or (options.restore and replaces_files(preview["restore"])):
-        return Asking(preview["restore"], edits)
-    return Asking(None, edits) if edits else None
+        return Asking(preview["restore"], edits, passed)
+    return Asking(None, edits, passed) if edits or passed else None
 
 
 def edits_needing_consent(run: Run, edited: Analysis) -> list[str]:

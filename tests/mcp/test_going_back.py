@@ -154,7 +154,9 @@ async def test_no_way_back_leads_round_a_human_gate_or_a_limit(project):
                 assert why in (refusal := await call.refusal(tool, **LAST, **arguments)) and command_in(refusal)
         assert (project.folder().id, project.status()["status"], agent.prompts) == (run, "paused", ["Work."])
 
-        await call("rewind_run", **LAST, stop=True, **{"from": "sign"})
+        assert "drops its question" in await call.refusal("rewind_run", **LAST, stop=True, **{"from": "sign"})
+        await call("control_run", **LAST, action="stop")
+        await call("rewind_run", **LAST, **{"from": "sign"})
         [waiting] = (await call("wait_for_run", **LAST))["waiting"]
         assert (waiting["kind"], waiting["needsPerson"]) == ("gate", True)
 
@@ -162,6 +164,48 @@ async def test_no_way_back_leads_round_a_human_gate_or_a_limit(project):
         project.specflow("run", "flow", "--dynamic", expect=3)
         assert "Only the person" in await call.refusal("rewind_run", **LAST, stop=True, **{"from": "first"})
         assert project.status()["status"] == "paused"
+
+
+@pytest.mark.parametrize("ending", ["waits", "stopped", "rejected"])
+async def test_an_old_approval_does_not_ship_later_work(project, ending):
+    project.use_git({"v": ""})
+    project.fake_agent(rule("Work", sh("echo good > v"), "One.", times=1), rule("Work", sh("echo bad > v"), "Two."))
+    sign = gate(fields={"decidedBy": "human"}, ship={"maxTraversals": 3}, reject={})
+    nodes = {"work": step("Work."), "sign": sign, "deploy": command("cat v >> ../deployed"), "done": END}
+    edges = ["start > work", "work > sign", "sign.ship > deploy", "deploy > work", "sign.reject > done"]
+    project.workflow(flow(nodes, edges))
+    project.specflow("run", "flow", expect=3)
+    project.specflow("answer", "last", "ship", expect=3)
+    if ending == "rejected":
+        project.specflow("answer", "last", "reject")
+    run, person, back = project.folder().id, Person(types.ElicitResult(action="decline")), {"from": "deploy"}
+    async with connected(project, elicitation_callback=person) as call:
+        if ending == "stopped":
+            await call("control_run", **LAST, action="stop")
+        assert "has declined" in await call.refusal("rewind_run", **LAST, **back, stop=True)
+        assert '"deploy" comes after "sign"' in person.asked[0]
+        assert ("drops its question" in person.asked[0]) == (ending == "waits")
+        assert "person has to agree" in await call.refusal("control_run", **LAST, **back, action="continue")
+        assert (project.folder().id, (project.base / "deployed").read_text()) == (run, "good\n")
+
+        person.answer = YES
+        await call("rewind_run", **LAST, **back, stop=True)
+        await call("wait_for_run", **LAST)
+    assert (project.base / "deployed").read_text() == "good\nbad\n"
+
+
+async def test_a_restore_with_no_file_to_change_does_not_reuse_an_answer(project):
+    project.use_git({"v": ""})
+    project.fake_agent()
+    nodes = {"look": step("Look.", pauseAfterRun=True), "deploy": command("true"), "done": END}
+    project.workflow(flow(nodes, ["start > look", "look > deploy", "deploy > done"]))
+    project.specflow("run", "flow", expect=3)
+    project.specflow("play", "last")
+    project.write({"v": "unseen\n"})
+    async with connected(project) as call:
+        assert 'comes after "look"' in await call.refusal("rewind_run", **LAST, restore=True, **{"from": "deploy"})
+        await call("rewind_run", **LAST, **{"from": "look"})
+        assert (await call("wait_for_run", **LAST))["waiting"][0]["needsPerson"]
 
 
 async def test_a_pause_that_the_run_has_passed_lies_ahead_again(project):
