@@ -15,7 +15,8 @@ from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.restore_report import report_lines
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
-from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
+from specflow_ls.runs.store.snapshot import note_on_edits
+from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.continuing import continue_run, preview_continue
 from specflow_ls.service.options import ContinueOptions, options_among
 from specflow_ls.text import counted, quoted
@@ -50,16 +51,11 @@ def continue_(arguments: Namespace) -> Run:
             note(f"For the files of run {run.id} again:\n  specflow {back}\n  specflow redo {run.id}")
         for line in notes:
             note(line)
-        if not takes_edits and present.text and _is_behind(folder, present):
-            note(note_on_edits(folder) + ("" if run.record.revisions else " --with-edits would take the edits."))
+        if not takes_edits and present.text and is_edited(open_run(folder), present.text, present.files):
+            note(note_on_edits(folder) + ("" if run.was_edited else " --with-edits would take the edits."))
         return folder
 
     return follow_or_detach(begin, arguments)
-
-
-def _is_behind(folder: RunFolder, present: Analysis) -> bool:
-    revisions = open_run(folder).record.revisions
-    return is_edited(folder, present.text, present.files) and not (revisions and revisions[-1].text == present.text)
 
 
 def _ask_about_files(run: Run, options: ContinueOptions, present: Analysis) -> bool | None:

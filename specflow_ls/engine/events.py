@@ -537,6 +537,7 @@ class Revised(_Event):
     outputs: list[str] = []
     skipped: list[Address] = []  # the nodes that are still out of reach
     withdrawn: list[str] = []  # questions that no longer fit
+    from_file: bool | None = None  # the text was the workflow's file's, and no edit of the run alone
 
 
 class Supervised(_Event):

@@ -19,7 +19,7 @@ class Aftermath:
     undone: Sequence[Address] = ()
     attempts: Sequence[RunView] = ()  # oldest first, with those of the runs that it continues
     has_its_text: bool = True  # the editor has the text that the run ended with
-    is_edited: bool = False  # it has neither that, nor the one that the run began with
+    is_edited: bool = False  # it has neither that, nor the one that the run last took from the file
 
 
 def working_nodes(run: RunView) -> set[Address]:

@@ -114,12 +114,12 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
 
 async def _aftermath(watcher: "Watcher", runs: list["Run"], source: "Source") -> "Aftermath":
     from specflow_ls.ide.going_back import Aftermath
-    from specflow_ls.lsp.run_texts import has_text
+    from specflow_ls.runs.texts import has_text
 
     if not runs:
         return Aftermath()
-    first, last = await run_sync(has_text, run := runs[0], source.text, source.analysis.files)
-    return Aftermath(watcher.undos.of(run), watcher.attempts.of(run), last, not (first or last))
+    taken, last = await run_sync(has_text, run := runs[0], source.text, source.analysis.files)
+    return Aftermath(watcher.undos.of(run), watcher.attempts.of(run), last, not (taken or last))
 
 
 async def _of_prompt_file(view: View, watcher: "Watcher") -> list[types.CodeLens]:

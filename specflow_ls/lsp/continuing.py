@@ -16,7 +16,8 @@ from specflow_ls.lsp.undoing import NO_FORCE, OTHER_ACTIVATION, file_lines, has_
 from specflow_ls.lsp.unsaved import check_saved, save_first
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.restore_report import Clash
-from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
+from specflow_ls.runs.store.snapshot import note_on_edits
+from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.continuing import ContinuePreview, continue_run, preview_continue
 from specflow_ls.service.options import Continue
 from specflow_ls.text import listed
@@ -45,10 +46,8 @@ async def continue_(server: Server, run: Run, options: AskedContinue) -> str | N
     ):
         await check_saved(server, run, report)
     folder = (await run_sync(continue_run, run, options, present)).folder
-    if present.text and is_edited(folder, present.text, present.files):
-        revisions = (await run_sync(open_run, folder)).record.revisions
-        if not revisions or (revisions[-1].text, revisions[-1].files) != (present.text, present.files):
-            tell(server, note_on_edits(folder), types.MessageType.Warning)
+    if present.text and await run_sync(lambda: is_edited(open_run(folder), present.text, present.files)):
+        tell(server, note_on_edits(folder), types.MessageType.Warning)
     return folder.id
 
 
@@ -108,7 +107,7 @@ def _lines(run: Run, options: AskedContinue, preview: ContinuePreview) -> list[s
         lines.append("A new run goes on from there, with the workflow that the attempt had. Later nodes run again.")
     elif preview["takesEdits"]:
         lines.append("It uses the prompts as they are in the editor now, with your edits.")
-    elif options.with_edits and not run.record.revisions:
+    elif options.with_edits and not run.was_edited:
         lines.append("It uses the prompts as they are in the editor now. They are the same as last time.")
     else:
         lines.append(f"It uses the workflow as run {run.id[:6]} had it.")

@@ -103,9 +103,9 @@ class Run:
 
     @property
     def was_edited(self) -> bool:
-        """While it ran. A run that goes back, or an attempt, may begin with the file's own text as a revision."""
-        revisions, header = self.record.revisions, self.header
-        return bool(revisions) and not header.attempt and revisions[-1].at != header.created_at
+        """Whether it has edits of its own, made since it last took the text of the workflow's file."""
+        revisions = self.record.revisions
+        return bool(revisions) and not self.header.attempt and not revisions[-1].from_file
 
     @property
     def finished(self) -> bool:
@@ -194,6 +194,7 @@ class Run:
 
 def tell_revision(number: int, revised: ev.Revised) -> str:
     author = {"person": "", "supervisor": ", by the supervisor", "agent": ", by an agent"}[revised.by]
+    author += ", from the workflow's file" * bool(revised.from_file)
     return f"revision {number}{author}" + (f": {one_line(revised.reason, 600)}" if revised.reason else "")
 
 

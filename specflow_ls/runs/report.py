@@ -76,8 +76,8 @@ class _Report:
             yield "This was a rehearsal. Its replies, verdicts and checks are scripted, and no file was changed."
         if run.header.continued_from:
             yield f"It continues run {span(run.header.continued_from)}, whose finished work is included."
-        if run.record.revisions:
-            yield f"Its workflow was edited {counted(len(run.record.revisions), 'time')} during the run."
+        if edits := sum(not one.from_file for one in run.record.revisions):
+            yield f"Its workflow was edited {counted(edits, 'time')} during the run."
         if run.error:
             yield self._block(run.error, _OUTPUT_BYTES)
         notes = [f"It waits for an answer: {span(question.text, 500)}" for question in run.waiting]

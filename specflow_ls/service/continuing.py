@@ -22,7 +22,8 @@ from specflow_ls.runs.restore_report import Clash, RestoreReport
 from specflow_ls.runs.runnable import check_agents
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
-from specflow_ls.runs.store.snapshot import differs, first_text, is_edited, present_text, read_state
+from specflow_ls.runs.store.snapshot import differs, present_text, read_state
+from specflow_ls.runs.texts import is_edited, last_taken
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.runs.undone import check_work_is_there, has_undo_log, settled_log
 from specflow_ls.service import control
@@ -122,8 +123,8 @@ class _Request:
         run, options = self._run, self._options
         if not (present and (options.with_edits or options.from_edit)):
             return self._adoption.workflow() if self._adoption else None
-        is_as_begun = not differs(present.text, first_text(run.folder)) and present.files == run.first_header.files
-        if run.record.revisions and is_as_begun:
+        text, files = last_taken(run)
+        if run.was_edited and not differs(present.text, text) and present.files == files:
             if options.goes_back and not options.from_edit:
                 return None
             raise Refusal(
@@ -194,7 +195,7 @@ class _Request:
 
     def notes(self, inheritance: Inheritance) -> list[str]:
         run, notes = self._run, list[str]()
-        if self.edited and run.record.revisions:
+        if self.edited and run.was_edited:
             notes.append(f"The workflow takes the place of the edits that were made to run {run.id}.")
         if outdated := [name for name in inheritance.outdated if not (self.moment and name == self.moment.node)]:
             notes.append(f"These have been edited too, but what they did before that node stays: {listed(outdated)}.")
@@ -208,7 +209,7 @@ class _Request:
             if repeated and not moment and relative.record.can_continue and not options.from_edit:
                 raise Refusal(f"{went_on}, which has ended. Continue that one.", "wrong-state")
             if repeated and not (options.goes_back and relative.finished):
-                if edited and _lacks_edits(relative, edited):
+                if edited and is_edited(relative, edited.text, edited.files):
                     raise Refusal(f"{went_on}, without these edits. Go on from that.", "wrong-state")
                 wanted = overridden(run.header.agents, options.agents), overridden(run.header.models, options.models)
                 if (options.agents or options.models) and (taken.agents, taken.models) != wanted:
@@ -257,11 +258,6 @@ class _Request:
                 folder, continued_from=run.id, again_from=again_from, rewind=rewind, permissions=permissions
             )
         return Continuation(folder, report, self.notes(inheritance))
-
-
-def _lacks_edits(run: Run, edited: Analysis) -> bool:
-    has_them = any((one.text, one.files) == (edited.text, edited.files) for one in run.record.revisions)
-    return not has_them and is_edited(run.folder, edited.text, edited.files)
 
 
 def _check_options(options: ContinueOptions) -> None:

@@ -73,7 +73,8 @@ class Inheritance:
             if self.state.record.header.sessions.get(SessionId(name), wanted) != wanted:
                 self.add(ev.HandedOver(session=SessionId(name), agent=wanted))
         if edited:
-            self.add(revised(self.state, graph, edited, ev.Proposal(text=edited.text, base=0, by="person")))
+            taking = revised(self.state, graph, edited, ev.Proposal(text=edited.text, base=0, by="person"))
+            self.add(taking.model_copy(update={"from_file": True}))
 
     def add(self, event: ev.Event) -> None:
         self._added.append(event := event if event.at else event.model_copy(update={"at": self._now}))

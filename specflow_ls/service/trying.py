@@ -17,6 +17,7 @@ from specflow_ls.runs.observe import Run
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.snapshot import first_text
+from specflow_ls.runs.texts import last_taken
 from specflow_ls.service.inheriting import Inheritance
 from specflow_ls.service.options import TryOptions
 from specflow_ls.service.start import storing_run
@@ -41,9 +42,8 @@ def try_node(
     moment = find_moment(run.header, events, options.node, options.activation)
     if not (session := run.header.nodes[moment.node].session):
         raise _no_agent(moment.node)
-    is_as_begun = (present.text, present.files) == (first_text(run.folder), run.first_header.files)
-    edited = None if is_as_begun and (run.record.revisions or not run.header.skills) else present
     division, planned = divide(run.header, events, moment), []
+    edited = None if _had_the_file(run, division, present) else present
     for agent, model in product([*agents] or _DEFAULT, [*models] or _DEFAULT):
         inheritance = _inheritance(run, division, moment, edited, agent)
         state = inheritance.state
@@ -76,6 +76,13 @@ def try_node(
                 )
             folders.append(folder)
     return folders
+
+
+def _had_the_file(run: Run, division: Division, present: Analysis) -> bool:
+    """Whether the file has nothing new for that moment. A skill may have changed, though the file has not."""
+    if any(isinstance(one, ev.Revised) and one.from_file for one in division.beside):
+        return False
+    return (present.text, present.files) == last_taken(run) and (run.was_edited or not run.header.skills)
 
 
 def _inheritance(

@@ -10,7 +10,7 @@ from specflow_ls.designer.feed import DesignFeed
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.store.snapshot import differs, prompts_differ
+from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.documents import path_named
 from specflow_ls.service.replies import news
 from specflow_ls.syntax.tree import entries_around
@@ -40,7 +40,7 @@ class Feed:
         self._list_at = 0.0
         self._undone_runs = UndoneRuns()
         self._sent: dict[str, object] = {}
-        self._compared: tuple[Source | None, int, bool] = None, 0, False
+        self._compared: tuple[object, bool] = None, False
 
     async def messages(self) -> AsyncIterator[GraphFeed]:
         """Without end. One may be empty, so that whoever carries them can stop in good time."""
@@ -102,7 +102,7 @@ class Feed:
         frames = timeline.read()
         state: GraphFeed = {
             "run": describe_run(run),
-            "edited": self._is_edited(timeline.first),
+            "edited": self._is_edited(run),
             "attempts": aftermath.attempts(),
             "undone": aftermath.undone() if self._host.trusted else [],  # it runs git
             "logged": stamp(run.folder.log),
@@ -110,15 +110,13 @@ class Feed:
         }
         return state | {"frames": frames} if frames else state
 
-    def _is_edited(self, snapshot: Analysis) -> bool:
-        if self._compared[:2] != (self._source, id(snapshot)):
-            source = self._source
-            edited = source is not None and (
-                differs(source.text, snapshot.text)
-                or (bool(snapshot.files) and prompts_differ(source.analysis.files, snapshot.files))
-            )
-            self._compared = self._source, id(snapshot), edited
-        return self._compared[2]
+    def _is_edited(self, run: Run) -> bool:
+        if (source := self._source) is None:
+            return False
+        if self._compared[0] != (key := (source, run, run.record.revision)):
+            files = source.analysis.files if run.header.files or run.first_header.files else {}
+            self._compared = key, is_edited(run, source.text, files)
+        return self._compared[1]
 
 
 def feed_for(panel: Panel, view: View) -> Feed | DesignFeed:

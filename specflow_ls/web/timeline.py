@@ -38,8 +38,7 @@ class _Details:
 
 class Timeline:
     def __init__(self, run: Run) -> None:
-        self.first = analyse_snapshot(first_text(run.folder), run.first_header.files)
-        self.snapshot = self.first  # which follows each revision
+        self.snapshot = analyse_snapshot(first_text(run.folder), run.first_header.files)  # it follows each revision
         self._run = run
         self._reader = JournalReader(run.folder.journal)
         self._record = Record(run.first_header)

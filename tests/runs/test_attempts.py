@@ -212,3 +212,14 @@ def test_an_adopted_secret_takes_no_others_name(project):
     tried(project, "a")
     project.specflow("continue", "--attempt", "1")
     assert (project.read("a"), project.read("b")) == ("sk-second-1234567\n", "sk-other-1234567\n")
+
+
+def test_a_node_before_an_adoption_is_tried_with_the_file_too(project):
+    set_up_three_steps(project, rule(r"Outline\.\s*$", "Outlined it."))
+    project.specflow("run", "flow")
+    project.workflow(three_steps("Better.").replace("Sketch.", "Outline."))
+    project.specflow("try", "build")
+    project.specflow("continue", "--attempt", "1")
+    assert tried(project, "sketch")[0]["output"] == "Outlined it."
+    project.workflow(three_steps())
+    assert tried(project, "build")[0]["output"] == "Built a mess."

@@ -130,3 +130,23 @@ def test_a_run_without_git_says_why_it_cannot_go_back(project):
             assert "not in a git repository" in site.ask(request, runId="last", **more)
         preview = site.ask("previewContinue", runId="last", **{"from": "work"})
         assert preview["restore"] is None and "not in a git repository" in preview["whyNoRestore"]
+
+
+def test_after_an_adoption_the_file_is_held_against_the_adopted_text(project):
+    set_up_three_steps(project)
+    project.specflow("run", "flow")
+    project.workflow(three_steps("Better."))
+    project.specflow("try", "build")
+    project.specflow("continue", "--attempt", "1")
+    run, path = project.folder().id, project.status()["path"]
+    assert "revision 2, from the workflow's file" in project.specflow("status").stdout
+    with start_site(project) as site:
+        state = site.feed_until(lambda state: state.get("run"), run=run, path=path)
+        assert (state["edited"], state["run"]["revisions"]) == (False, [])
+
+        project.workflow(three_steps())
+        site.feed_until(lambda state: state.get("edited"), run=run, path=path)
+        for way in ({"from": "build", "withEdits": True}, {"fromEdit": True}):
+            preview = site.ask("previewContinue", runId=run, **way)
+            assert (preview["nodeId"], preview["text"], preview["notes"]) == ("build", "Build.", [])
+    assert "Built a mess." in project.specflow("try", "build").stdout

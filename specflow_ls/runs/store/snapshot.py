@@ -10,11 +10,11 @@ from specflow_ls.engine.record import Record
 from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.runs.store.journal import JournalError, JournalReader
+from specflow_ls.runs.store.journal import JournalReader
 from specflow_ls.text import BOM
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.reading import graph_in
-from specflow_ls.workspace.reading import read_bytes, read_text
+from specflow_ls.workspace.reading import read_bytes
 
 
 def first_text(folder: RunFolder) -> str:
@@ -56,16 +56,6 @@ def fold_journal(folder: RunFolder, reader: JournalReader) -> State:
         except (KeyError, ValueError) as error:
             raise reader.damage("its event does not follow from those before it") from error
     return state
-
-
-def is_edited(folder: RunFolder, text: str, files: Mapping[str, str] | None = None) -> bool:
-    """`files` are the prompt files as they are now."""
-    try:
-        if differs(text, read_text(folder.snapshot, errors="replace")):
-            return True
-        return files is not None and prompts_differ(files, JournalReader(folder.journal).header.files)
-    except (OSError, JournalError):
-        return False
 
 
 def prompts_differ(files: Mapping[str, str], kept: Mapping[str, str]) -> bool:
