@@ -15,7 +15,8 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import AttemptSummary, attempt_summary, attempts_of, comparison
 from specflow_ls.runs.changes import patch_of
 from specflow_ls.runs.observe import Run, find_run, open_run
-from specflow_ls.runs.secrets import secrets_in_lines
+from specflow_ls.runs.secrets import secrets_in_lines, secrets_of_run
+from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.service import delegation
 from specflow_ls.service.options import TryOptions
 from specflow_ls.service.trying import try_node
@@ -70,7 +71,8 @@ class Attempts:
         _check_has_node(argument)
         run = self._open(argument)
         patch = patch_of(run, argument.node, argument.activation, "stat" if argument.stat else "patch")
-        return {"runId": run.id, **page(secrets_in_lines(run.folder).mask(patch.text), argument.offset)}
+        secrets = secrets_of_run(self._workspace, read_state(run.folder)) if argument.stat else secrets_in_lines(run.folder)
+        return {"runId": run.id, **page(secrets.mask(patch.text), argument.offset)}
 
     def _try(self, argument: TryNode) -> Result | Proposal:
         run = self._open(argument)

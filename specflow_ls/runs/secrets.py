@@ -13,7 +13,7 @@ from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.snapshot import present_text, read_state
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.model import Workflow
-from specflow_ls.workflow.secrets import Secret, inherited_secrets, secrets_in, shown_values, workflow_secrets
+from specflow_ls.workflow.secrets import Secret, inherited_secrets, mask_for, secrets_in, shown_values, workflow_secrets
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
 
@@ -33,10 +33,19 @@ def secrets_of_run(workspace: Workspace, state: State) -> Secrets:
 
 
 def secrets_in_lines(folder: RunFolder) -> Secrets:
-    """For a patch, which puts a sign before each line of a secret, and may hold only some of them."""
-    whole = [*of_processes(read_state(folder), read_agents(folder.workspace))]
+    """For a patch, which puts a sign before each line of a secret, and may hold only some of them.
+
+    No value is stored, so it refuses if the run has masked a secret that this process was not given.
+    """
+    whole = [*of_processes(state := read_state(folder), read_agents(folder.workspace))]
     lines = (one._replace(value=line.strip()) for one in whole for line in one.value.splitlines())
     (secrets := Secrets()).add([*whole, *(one for one in lines if len(one.value) >= _SHORTEST_LINE)])
+    if unknown := sorted(name for name in state.masked if not secrets.names_in(mask_for(name))):
+        raise Refusal(
+            f"The patch is withheld: run {folder.id} masked {listed(unknown)}, which this server cannot mask, since it "
+            f'was not given the value. "stat" lists the files, and the person can read: specflow diff {folder.id}',
+            "needs-person",
+        )
     return secrets
 
 

@@ -263,3 +263,18 @@ async def test_a_diff_and_an_attempt_show_no_secret(project):
         diffs = [(await call("get_diff", runId=run))["text"] for run in ("last", tried["attempts"][0]["runId"])]
     assert all("+[masked:API_KEY]" in one and "+[masked:PRIVATE_KEY]" in one for one in diffs)
     assert "12345" not in "".join([*diffs, tried["original"]["output"], tried["attempts"][0]["output"]])
+
+
+async def test_a_patch_is_withheld_if_the_server_lacks_a_secret_of_the_run(project):
+    project.use_git({"a.txt": ""})
+    project.env["MY_API_TOKEN"] = secret = "sk-inherited-0123456789abcdef"
+    project.fake_agent(rule("Work", sh('echo "$MY_API_TOKEN" > a.txt'), f"It is {secret}."))
+    project.workflow(one_step())
+    project.specflow("run", "flow")
+    async with connected(project) as call:
+        assert "+[masked:MY_API_TOKEN]" in (await call("get_diff", **LAST))["text"]
+    del project.env["MY_API_TOKEN"]
+    async with connected(project) as call:
+        assert "masked MY_API_TOKEN" in await call.refusal("get_diff", **LAST)
+        assert "a.txt" in (await call("get_diff", **LAST, stat=True))["text"]
+        assert secret not in json.dumps(await call("list_attempts", **LAST, node="work"))
