@@ -64,9 +64,9 @@ def reserve(workspace: Workspace, checkout: Checkout) -> None:
             branches.create_branch(repository, checkout.branch, checkout.base)
 
 
-def check_vacant(workspace: Workspace, checkout: Checkout) -> None:
-    """Two runs on one branch would each take the other's work for its own."""
-    for run in list_runs(workspace):
+def check_vacant(workspace: Workspace, checkout: Checkout, leaving: str | None = None) -> None:
+    """Two runs on one branch would each take the other's work for its own. `leaving` is about to be stopped."""
+    for run in (one for one in list_runs(workspace) if one.id != leaving):
         if run.header.checkout and run.header.checkout.branch == checkout.branch and not run.finished:
             raise Refusal(
                 f"Run {run.id} works on the branch {quoted(checkout.branch)}, and is {run.status}. "

@@ -19,6 +19,7 @@ from specflow_ls.runs.earlier_files import add_attempts_log, copy_log, copy_run_
 from specflow_ls.runs.family import family_of
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import Clash, RestoreReport
+from specflow_ls.runs.restoring import holding_main_tree
 from specflow_ls.runs.runnable import check_agents
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
@@ -59,6 +60,7 @@ class Continuation(NamedTuple):
 def preview_continue(run: Run, options: ContinueOptions, present: Analysis | None = None) -> ContinuePreview:
     """Changes nothing, and refuses what `continue_run` would. A front asks whether to restore if there are files."""
     request = _Request(run, options, present)
+    request.earlier_answer()  # which refuses while a relative is unfinished
     moment, report, why, sessions = request.moment, None, None, []
     try:
         if moment:
@@ -89,9 +91,7 @@ def continue_run(run: Run, options: ContinueOptions, present: Analysis | None = 
     `present` is the workflow as it is now, for `with_edits` and `from_edit`. Raises Clash before anything has changed.
     """
     if options.stop and not run.finished:
-        report = preview_continue(run, options, present)["restore"]
-        if report and report["conflicts"] and (options.restore or options.attempt):
-            raise Clash(report["conflicts"], forced=options.force)
+        _Request(run, options, present).check_before_stopping()
         control.stop(run)
         run.refresh(quietly=True)
     request = _Request(run, options, present)
@@ -229,18 +229,36 @@ class _Request:
             activation=self.moment.activation, restored=self._restores, attempt=self._options.attempt
         )
 
-    def begin(self) -> Continuation:
-        run, options, workspace, report = self._run, self._options, self._run.folder.workspace, None
+    def check_before_stopping(self) -> None:
+        """A stopped run cannot be played again, so whatever would refuse the new one has to do so first."""
+        self.earlier_answer()
+        self._checked_inheritance()
+        if self._restores:
+            self._checked_restore()
+            with holding_main_tree(self.rewind.trees):  # which refuses while another run works there
+                pass
+
+    def _checked_restore(self) -> RestoreReport:
+        if (report := self.preview_restore())["conflicts"]:
+            raise Clash(report["conflicts"], forced=self._options.force)
+        return report
+
+    def _checked_inheritance(self) -> Inheritance:
+        run, workspace = self._run, self._run.folder.workspace
         if run.header.checkout:
-            check_vacant(workspace, run.header.checkout)
+            check_vacant(workspace, run.header.checkout, leaving=run.id)
         state = (inheritance := self.inheritance(restores=self._restores)).state
         if run.header.checkout and restores_main_tree(state.graph):
             check_may_restore(workspace, run.header.checkout)
         if not run.header.rehearsal:
             agents = {str(name): agent for name, agent in state.record.header.sessions.items()}
             check_agents(state.graph, agents, read_agents(workspace), workspace)
-        if self._adoption and (report := self.preview_restore())["conflicts"]:
-            raise Clash(report["conflicts"], forced=options.force)
+        return inheritance
+
+    def begin(self) -> Continuation:
+        run, options, workspace = self._run, self._options, self._run.folder.workspace
+        state = (inheritance := self._checked_inheritance()).state
+        report = self._checked_restore() if self._adoption else None
         again_from, rewind = self._way_back
         with storing_run(workspace, inheritance.text.encode()) as folder:
             if self._restores:

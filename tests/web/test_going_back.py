@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.editor import start_editor
-from tests.support.flows import one_step, review_loop, rule, sh, verdict
+from tests.support.flows import END, flow, one_step, review_loop, rule, sh, step, verdict
 from tests.support.going_back import LINES, run_shell, set_up_three_steps, state_of, three_steps
 from tests.support.site import start_site
 
@@ -150,3 +150,29 @@ def test_after_an_adoption_the_file_is_held_against_the_adopted_text(project):
             preview = site.ask("previewContinue", runId=run, **way)
             assert (preview["nodeId"], preview["text"], preview["notes"]) == ("build", "Build.", [])
     assert "Built a mess." in project.specflow("try", "build").stdout
+
+
+def paused_after_build(project):
+    set_up_three_steps(project)
+    nodes = {"build": step("Build."), "look": step("Look.", pauseAfterRun=True), "done": END}
+    project.workflow(flow(nodes, ["start > build", "build > look", "look > done"]))
+    project.specflow("run", "flow", expect=3)
+    return project.folder().id
+
+
+def test_a_run_is_not_stopped_for_a_new_one_that_cannot_start(project):
+    run = paused_after_build(project)
+    project.agents(fake={"type": "custom", "command": str(project.base / "missing")})
+    with start_site(project) as site:
+        for restore in (True, False):
+            assert "missing" in site.ask("continue", runId=run, stop=True, restore=restore, **{"from": "build"})
+    assert (project.folder().id, project.status()["status"]) == (run, "paused")
+
+
+def test_a_paused_relative_is_named_before_anybody_is_asked(project):
+    run = paused_after_build(project)
+    project.specflow("try", "build", "--times", "2")
+    with start_site(project) as site:
+        new = site.ask("continue", runId=run, attempt=1, stop=True)["runId"]
+        project.wait_for("paused", new)
+        assert f"Run {new} uses the same sessions" in site.ask("previewContinue", runId=run, attempt=2, stop=True)
