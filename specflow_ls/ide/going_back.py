@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.events import Attempt
 from specflow_ls.engine.evidence import HEAD
-from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, Lens, RunView, answers, is_at_rest, span_of
+from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, Lens, RunView, answers, is_at_rest, question_text, span_of
 from specflow_ls.syntax.tree import Node, Span, keys_at
 from specflow_ls.text import counted, one_line
 
@@ -63,7 +64,7 @@ def prompt_span(root: Node | None, name: str) -> Span:
 def of_prompt(span: Span, run: RunView, name: Address, after: Aftermath, *, named: bool = False) -> Iterator[Lens]:
     """`named` is for a prompt file, where nothing else says which step is meant."""
     argument = {"runId": run.id, "node": name}
-    attempts = {one: of.number for one in after.attempts if (of := one.header.attempt) and of.node == name}
+    attempts = {one: _called(run, of) for one in after.attempts if (of := one.header.attempt) and of.node == name}
     if _can_be_tried(run, name):
         yield Lens(span, f"Try {name}" if named else "Try", "specflow.try", argument)
         yield Lens(span, "Try with…", "specflow.try", argument | {"choose": True})
@@ -73,12 +74,16 @@ def of_prompt(span: Span, run: RunView, name: Address, after: Aftermath, *, name
     if (good := sum(one.status == "success" and not has_adopted(run, one) for one in ended)) and is_at_rest(run):
         yield Lens(span, "Adopt…" if good > 1 else "Adopt", "specflow.adopt", argument)
     for adopted in (one for one in ended if has_adopted(run, one) and name not in after.undone):
-        yield Lens(span, f"{MARKS['success']} attempt {attempts[adopted]} adopted")
-    if unfinished := {one: number for one, number in attempts.items() if not one.record.ending}:
-        yield from _unfinished(span, unfinished)
-        yield Lens(span, "Stop", "specflow.stopAttempts", argument)
+        yield Lens(span, f"{MARKS['success']} {attempts[adopted]} adopted")
+    if unfinished := {one: called for one, called in attempts.items() if not one.record.ending}:
+        yield from _unfinished(span, unfinished, Lens(span, "Stop", "specflow.stopAttempts", argument))
     elif ended and (last := ended[-1]).status == "error":
-        yield Lens(span, f"{MARKS['error']} attempt {attempts[last]}: {one_line(last.error or 'error', 100)}")
+        yield Lens(span, f"{MARKS['error']} {attempts[last]}: {one_line(last.error or 'error', 100)}")
+
+
+def _called(run: RunView, attempt: Attempt) -> str:
+    """Each run numbers its attempts from 1."""
+    return f"attempt {attempt.number}" + f" of run {attempt.of[:6]}" * (attempt.of != run.id)
 
 
 def has_adopted(run: RunView, attempt: RunView) -> bool:
@@ -94,17 +99,21 @@ def _can_be_tried(run: RunView, name: Address) -> bool:
     return has_agent and node.activations > 0 and is_at_rest(run)
 
 
-def _unfinished(span: Span, attempts: dict[RunView, int]) -> Iterator[Lens]:
-    if running := [number for one, number in attempts.items() if one.status == "running"]:
-        which = f"attempt {running[0]}" if len(running) == 1 else counted(len(running), "attempt")
+def _unfinished(span: Span, attempts: dict[RunView, str], stop: Lens) -> Iterator[Lens]:
+    if running := [called for one, called in attempts.items() if one.status == "running"]:
+        which = running[0] if len(running) == 1 else counted(len(running), "attempt")
         yield Lens(span, f"{MARKS['running']} {which} running")
-    for attempt, number in attempts.items():
-        if attempt.status != "running":
-            yield Lens(span, f"{MARKS[attempt.status]} attempt {number} {attempt.status}")
-            if attempt.status == "interrupted":
-                yield Lens(span, "Play", "specflow.play", {"runId": attempt.id})
-            for question in attempt.waiting:
-                yield from answers(span, attempt, question)
+    held = {one: called for one, called in attempts.items() if one.status != "running"}
+    for attempt, called in held.items():
+        yield Lens(span, f"{MARKS[attempt.status]} {called} {attempt.status}")
+        if attempt.status == "interrupted":
+            yield Lens(span, "Play", "specflow.play", {"runId": attempt.id})
+        for question in attempt.waiting:
+            yield from answers(span, attempt, question)
+    yield stop
+    for attempt, called in held.items():
+        for question in attempt.waiting:
+            yield from question_text(span, question, f"{called}: " * (len(held) > 1))
 
 
 def _again(span: Span, title: str, run: RunView, **how: object) -> Lens:

@@ -64,7 +64,12 @@ def answers(span: Span, run: RunView, question: Asked) -> Iterator[Lens]:
     if question.ends_with_play:
         yield Lens(span, "Play", "specflow.play", {"runId": run.id})
         return
-    yield Lens(span, one_line(question.text, 100))
     for choice in question.choices:
         argument = {"runId": run.id, "id": question.id, "choice": choice}
         yield Lens(span, f"Answer {one_line(question.name_of(choice), 100)}", "specflow.answer", argument)
+
+
+def question_text(span: Span, question: Asked, opening: str = "") -> Iterator[Lens]:
+    """It goes after the buttons, since an editor cuts a row of lenses off at the window's edge."""
+    if not question.ends_with_play:
+        yield Lens(span, opening + one_line(question.text, 100))

@@ -8,7 +8,7 @@ from specflow_ls.engine.record import FINISHED, Usage
 from specflow_ls.engine.turn_range import turn_range
 from specflow_ls.ide import going_back
 from specflow_ls.ide.going_back import Aftermath
-from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, SHOW_GRAPH, Lens, RunView, answers, is_at_rest, span_of
+from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, SHOW_GRAPH, Lens, RunView, answers, is_at_rest, question_text, span_of
 from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Span, keys_at, text_at
 from specflow_ls.text import counted, one_line
@@ -96,7 +96,7 @@ def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
         going_back.undo_note(run, after),
         "" if run.header.rehearsal else _worth_showing(record.usage),
         f"{counted(len(record.handled), 'failure')} handled" if record.handled else "",
-        one_line(run.error or next((asked.text for asked in run.waiting if asked.kind == "budget"), ""), 80),
+        one_line(run.error or "", 80),
     ]
     mark = MARKS["undone" if after.undone and run.status == "success" else run.status]
     yield Lens(span, f"{mark} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
@@ -104,6 +104,7 @@ def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
         Lens(span, control.capitalize(), f"specflow.{control}", argument)
         for control in run.record.controls(abandoned=run.abandoned)
     )
+    yield from (Lens(span, one_line(asked.text, 80)) for asked in run.waiting if asked.kind == "budget")
 
 
 def _node(span: Span, run: RunView, name: Address, *, is_undone: bool) -> Iterator[Lens]:
@@ -124,9 +125,11 @@ def _node(span: Span, run: RunView, name: Address, *, is_undone: bool) -> Iterat
         span,
         f"{MARKS['undone' if is_undone else 'error' if turned_down else status]} {' · '.join(filter(None, notes))}",
     )
-    for question in run.waiting:
-        if question.node == name:
-            yield from answers(span, run, question)
+    questions = [question for question in run.waiting if question.node == name]
+    for question in questions:
+        yield from answers(span, run, question)
+    for question in questions:
+        yield from question_text(span, question)
     if changes := run.record.evidence.changes_of(name, node.activations):
         yield Lens(
             span,

@@ -63,7 +63,7 @@ async def _agree(server: Server, run: Run, options: AskedContinue, present: Anal
                 raise Clash(conflicts, forced=True)
         only_forces = all(way.get("force") for way in ways.values())
         choices = [*[NO_FORCE] * only_forces, *ways, *[OTHER_ACTIVATION] * (count > 1 and options.node is not None)]
-        choice = await confirm(server, _question(options, preview), _lines(run, options, preview), choices)
+        choice = await confirm(server, _question(run, options, preview), _lines(run, options, preview), choices)
         if choice is None or choice == NO_FORCE:
             return None
         if choice == OTHER_ACTIVATION:
@@ -92,12 +92,12 @@ def _ways(options: AskedContinue, preview: ContinuePreview) -> dict[str, dict[st
     return {"Adopt" if options.attempt else "Restore files and run": {"restore": True}, **keeping}
 
 
-def _question(options: AskedContinue, preview: ContinuePreview) -> str:
+def _question(run: Run, options: AskedContinue, preview: ContinuePreview) -> str:
     if preview["nodeId"] is None:
         return "Continue the run?"
     node = which_activation(preview["nodeId"], preview["activation"], preview["activations"] or 0)
     if options.attempt:
-        return f"Adopt attempt {options.attempt} as the result of {node}?"
+        return f"Adopt attempt {options.attempt} of run {run.id[:6]} as the result of {node}?"
     return f"Run again from {node}{', the first node that you edited' if options.from_edit else ''}?"
 
 

@@ -60,7 +60,7 @@ async def test_an_unsaved_prompt_is_tried_compared_and_adopted(project):
         await at.editor.reaches((await at.click("Better.", "Adopt"))["runId"], "success")
         assert (project.read("better.txt"), len(agent.prompts)) == ("better\n", asked)
         assert not (project.root / "mess.txt").exists()
-        assert await at.titles("Better.") == [*TRY, "Compare", "✓ attempt 1 adopted"]
+        assert await at.titles("Better.") == [*TRY, "Compare", f"✓ attempt 1 of run {run[:6]} adopted"]
         await at.click("Better.", "Compare")  # of the run before
         assert (await comparison(at.editor, 2))["attempt"]["runId"] == f"{run}-1"
         assert at.editor.messages == ["Run of flow: success."]
@@ -76,7 +76,7 @@ async def test_an_earlier_attempt_is_adopted_in_place_of_a_later_one(project):
     async with desk(project) as at:
         at.answers("Adopt")
         await at.editor.reaches((await at.click("Better.", "Adopt"))["runId"], "success")
-        assert at.dialogs[0]["message"].startswith("Adopt attempt 1 ")
+        assert at.dialogs[0]["message"].startswith(f"Adopt attempt 1 of run {run[:6]} ")
         assert any("The workflow has been edited since" in message for message in at.editor.messages)
     assert {*state_of(project.root)} == {"code.txt", "plan.txt", "other.txt", "checked.txt"}
     assert project.status()["continuedFrom"] == run
@@ -126,6 +126,8 @@ async def test_an_attempt_asks_as_a_run_does_and_does_not_take_the_focus_from_ty
         (question,) = await eventually(lambda: at.editor.got[types.WINDOW_SHOW_MESSAGE_REQUEST])
         assert question.message.startswith('Attempt 1 at "build" is paused.')
         assert "](" not in question.message
+        *_, answer, stop, text = await at.titles("Ask.")
+        assert (answer.split()[0], stop, "Edit" in text) == ("Answer", "Stop", True)
         at.edit("Plan.", "Plan more.")
         await at.click("Ask.", "Answer allow_once")
         (ended,) = await eventually(lambda: at.editor.got[types.WINDOW_SHOW_MESSAGE_REQUEST][1:])
