@@ -4,20 +4,10 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.store.folder import RunFolder
-from specflow_ls.runs.store.journal import JournalError, JournalReader
-
-
-def lineage(folder: RunFolder) -> list[RunFolder]:
-    """The runs that it continues, oldest first, and then itself. Adopting one attempt must not hide the others."""
-    found = [folder]
-    with suppress(JournalError):
-        while earlier := JournalReader(found[0].journal).header.continued_from:
-            if (parent := RunFolder(folder.workspace, earlier)) in found:
-                break
-            found.insert(0, parent)
-    return found
+from specflow_ls.runs.store.journal import JournalError
 
 
 class AttemptTracker:

@@ -11,7 +11,6 @@ from pydantic import Field, StrictBool
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Permissions
 from specflow_ls.ide.going_back import has_adopted
-from specflow_ls.lsp.attempt_tracker import lineage
 from specflow_ls.lsp.changes import show_text
 from specflow_ls.lsp.choosing import choose_attempts
 from specflow_ls.lsp.comparison import Comparison, as_text, compare, in_brief
@@ -22,6 +21,7 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import AttemptSummary, attempt_summary, attempts_of, comparison
+from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run, find_attempt, open_run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalError

@@ -47,3 +47,14 @@ def family_of(folder: RunFolder) -> list[Run]:
 
     origin = first(folder.id)
     return [open_run(RunFolder(workspace, other)) for other in parents if other != folder.id and first(other) == origin]
+
+
+def lineage(folder: RunFolder) -> list[RunFolder]:
+    """The runs that it continues, oldest first, and then itself. Adopting one attempt must not hide the others."""
+    found = [folder]
+    with suppress(JournalError):
+        while earlier := JournalReader(found[0].journal).header.continued_from:
+            if (parent := RunFolder(folder.workspace, earlier)) in found:
+                break
+            found.insert(0, parent)
+    return found

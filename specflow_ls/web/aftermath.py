@@ -4,12 +4,13 @@ import time
 from contextlib import suppress
 
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.runs.undone import undone_work
 from specflow_ls.web.descriptions import describe_questions
-from specflow_ls.web.messages import AttemptRow, OneActivation
+from specflow_ls.web.messages import AttemptRow, EarlierAttempt, OneActivation
 from specflow_ls.workspace.layout import stamp
 
 _UNDO_SECONDS = 0.3
@@ -19,19 +20,32 @@ class Aftermath:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._trees = trees_of(run)  # kept, since it runs git to find itself
+        self._earlier = lineage(run.folder)[:-1]
         self._attempts: dict[RunFolder, Run] = {}
         self._undone: list[OneActivation] = []
         self._look_at = 0.0
 
     def attempts(self) -> list[AttemptRow]:
-        rows = []
-        for folder in self._run.folder.attempts():
+        return [*map(_row, self._attempts_of(self._run.folder))]
+
+    def earlier_attempts(self) -> list[EarlierAttempt]:
+        """The unfinished ones of the runs that this one continues, which would otherwise wait unseen."""
+        return [
+            {"runId": owner.id, "number": of.number, "node": of.node, "status": one.status}
+            for owner in self._earlier
+            for one in self._attempts_of(owner)
+            if not one.finished and (of := one.header.attempt)
+        ]
+
+    def _attempts_of(self, owner: RunFolder) -> list[Run]:
+        found = []
+        for folder in owner.attempts():
             with suppress(Refusal):  # its journal is not whole yet, or is damaged
                 attempt = self._attempts[folder] = self._attempts.get(folder) or Run(folder)
                 if not attempt.finished:
                     attempt.refresh(quietly=True)
-                rows.append(_row(attempt))
-        return rows
+                found.append(attempt)
+        return found
 
     def undone(self) -> list[OneActivation]:
         if time.monotonic() > self._look_at:

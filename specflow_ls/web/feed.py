@@ -85,9 +85,9 @@ class Feed:
         if self._followed is None or not self._followed[0].id.startswith(self._wanted):
             try:
                 run = await self._panel.open(self._wanted)
-                for part in ("attempts", "undone", "edited"):  # which a page forgets with the run before
+                for part in ("attempts", "earlierAttempts", "undone", "edited"):  # which a page forgets with the run before
                     self._sent.pop(part, None)
-                self._followed = run, await run_sync(Timeline, run), Aftermath(run)
+                self._followed = run, await run_sync(Timeline, run), await run_sync(Aftermath, run)
             except Refusal as refusal:
                 self._followed = None
                 return {"run": None} if self._is_live else {"run": None, "broken": str(refusal)}
@@ -104,6 +104,7 @@ class Feed:
             "run": describe_run(run),
             "edited": self._is_edited(run),
             "attempts": aftermath.attempts(),
+            "earlierAttempts": aftermath.earlier_attempts(),
             "undone": aftermath.undone() if self._host.trusted else [],  # it runs git
             "logged": stamp(run.folder.log),
             "chats": self._panel.chats.of(run.id),

@@ -167,6 +167,13 @@ class AttemptRow(OneActivation):
     logged: object
 
 
+class EarlierAttempt(TypedDict):
+    runId: str  # of the run that it is stored with
+    number: int
+    node: str
+    status: RunStatus
+
+
 class Column(AttemptSummary):
     """`text` is the prompt or the criteria that it had, as written."""
 
@@ -243,6 +250,7 @@ class GraphFeed(TypedDict, total=False):
     edited: bool
     undoneRuns: list[str]
     attempts: list[AttemptRow]
+    earlierAttempts: list[EarlierAttempt]
     undone: list[OneActivation]
     logged: object
     chats: dict[str, PageQuestion | None]

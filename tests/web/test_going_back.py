@@ -176,3 +176,18 @@ def test_a_paused_relative_is_named_before_anybody_is_asked(project):
         new = site.ask("continue", runId=run, attempt=1, stop=True)["runId"]
         project.wait_for("paused", new)
         assert f"Run {new} uses the same sessions" in site.ask("previewContinue", runId=run, attempt=2, stop=True)
+
+
+def test_an_attempt_that_waits_stays_in_sight_after_another_is_adopted(project):
+    set_up_three_steps(project, rule(r"Ask\.\s*$", {"permission": {"title": "May I?"}}))
+    project.specflow("run", "flow")
+    run = project.folder().id
+    project.specflow("try", "build")
+    project.workflow(three_steps("Ask."))
+    project.specflow("try", "build", expect=3)
+    project.specflow("continue", "--attempt", "1")
+    with start_site(project) as site:
+        state = state_when(site, new := project.folder().id, bool)
+        assert state["earlierAttempts"] == [{"runId": run, "number": 2, "node": "build", "status": "paused"}]
+        site.ask("stop", runId=f"{run}-2")
+        state_when(site, new, lambda state: not state["earlierAttempts"])

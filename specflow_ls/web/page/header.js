@@ -110,6 +110,7 @@ function drawNotices() {
   const key = [
     undone,
     asking.map(({ id }) => id),
+    state.earlierAttempts,
     canGoBack(),
     others,
     run?.id,
@@ -134,6 +135,14 @@ function drawNotices() {
         "notice",
         `Attempt ${number}, at ${node}, waits for your answer. `,
         button("Show the question", () => update({ compared: { node, activation } }), { className: "link" }),
+      ),
+    ),
+    ...state.earlierAttempts.map(({ runId, number, node, status }) =>
+      el(
+        "p",
+        "notice",
+        `Attempt ${number} of run ${runId.slice(0, 6)}, at ${node}, is still ${status}. `,
+        button("Show its run", () => open({ ...view, run: runId }), { className: "link" }),
       ),
     ),
     undone.length > 0 &&
@@ -197,7 +206,7 @@ function drawNotices() {
 }
 
 watch(
-  ["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "undone", "attempts", "compared"],
+  ["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "undone", "attempts", "earlierAttempts", "compared"],
   drawHeader,
 );
 watch(

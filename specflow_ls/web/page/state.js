@@ -12,6 +12,7 @@ const NO_RUN = {
   edited: false,
   chats: {},
   attempts: [],
+  earlierAttempts: [],
   undone: [],
   compared: null,
 };
