@@ -8,7 +8,17 @@ from specflow_ls.engine.record import FINISHED, Usage
 from specflow_ls.engine.turn_range import turn_range
 from specflow_ls.ide import going_back
 from specflow_ls.ide.going_back import Aftermath
-from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, SHOW_GRAPH, Lens, RunView, answers, is_at_rest, question_text, span_of
+from specflow_ls.ide.lens import (
+    MARKS,
+    SHOW_CHANGES,
+    SHOW_GRAPH,
+    Lens,
+    RunView,
+    answers,
+    is_at_rest,
+    question_text,
+    span_of,
+)
 from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Span, keys_at, text_at
 from specflow_ls.text import counted, one_line

@@ -46,7 +46,8 @@ async def continue_(server: Server, run: Run, options: AskedContinue) -> str | N
     ):
         await check_saved(server, run, report)
     folder = (await run_sync(continue_run, run, options, present)).folder
-    if present.text and await run_sync(lambda: is_edited(open_run(folder), present.text, present.files)):
+    is_behind = await run_sync(lambda: is_edited(open_run(folder), present.text, present.files))
+    if present.text and is_behind:
         tell(server, note_on_edits(folder), types.MessageType.Warning)
     return folder.id
 

@@ -29,7 +29,7 @@ async def pick_several(server: Server, title: str, rows: Mapping[str, str], pick
 
 async def pick_activation(server: Server, node: str, count: int) -> int | None:
     rows = {f"Activation {number}": "the last" * (number == count) for number in range(count, 0, -1)}
-    chosen = await pick(server, f"Which time that {node} ran?", rows)
+    chosen = await pick(server, f"Choose the activation of {node}", rows)
     return None if chosen is None else count - [*rows].index(chosen)
 
 

@@ -112,6 +112,8 @@ class Reporter:
             self._node_status(NodeChange(name, self._run.node_status(name), node.activations, node.branch))
 
     def _node_status(self, node: NodeChange) -> None:
+        if (attempt := self._run.header.attempt) and node.node != attempt.node:  # the others are only its history
+            return
         branch = {"branch": node.branch} if node.branch else {}
         self._notify("nodeStatus", nodeId=node.node, status=node.status, activation=node.activation, **branch)
         if node.status == "running":

@@ -9,7 +9,8 @@ import anyio
 from specflow_ls.engine.addresses import Address
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
-from specflow_ls.runs.undone import undo_folders, undone_nodes
+from specflow_ls.runs.trees import trees_of
+from specflow_ls.runs.undone import how_undone, undo_folders, undone_work
 from specflow_ls.workspace.layout import stamp
 
 
@@ -18,6 +19,7 @@ class _Known:
     folders: list[Path]
     seen: object = None
     nodes: list[Address] = field(default_factory=list)
+    how: str = ""
 
 
 class UndoTracker:
@@ -28,22 +30,25 @@ class UndoTracker:
     def of(self, run: Run) -> list[Address]:
         return known.nodes if (known := self._known.get(run)) else []
 
-    async def look(self, runs: list[Run]) -> bool:
-        """Whether anything has changed. It costs two `stat` calls for a run, unless it has."""
+    async def look(self, runs: list[Run]) -> dict[Run, str]:
+        """How far each run is undone, if that has changed. It costs two `stat` calls for a run, unless it has."""
         async with self._looking:
-            self._known, changed = {run: self._known[run] for run in runs if run in self._known}, False
+            self._known, changed = {run: self._known[run] for run in runs if run in self._known}, dict[Run, str]()
             for run in (run for run in runs if run.record.evidence.intervals):
                 if run not in self._known:
                     self._known[run] = _Known(await anyio.to_thread.run_sync(undo_folders, run))
                 known = self._known[run]
                 if any(now := [*map(stamp, known.folders)]) and now != known.seen:
-                    nodes = await anyio.to_thread.run_sync(_undone, run)
-                    changed |= nodes != known.nodes
-                    known.seen, known.nodes = now, nodes
+                    nodes, how = await anyio.to_thread.run_sync(_undone, run)
+                    if (nodes, how) != (known.nodes, known.how):
+                        changed[run] = how
+                    known.seen, known.nodes, known.how = now, nodes, how
             return changed
 
 
-def _undone(run: Run) -> list[Address]:
+def _undone(run: Run) -> tuple[list[Address], str]:
     with suppress(Refusal, OSError):  # Undo and Redo say what is wrong
-        return undone_nodes(open_run(run.folder))  # the event loop goes on reading into `run`
-    return []
+        own = open_run(run.folder)  # the event loop goes on reading into `run`
+        work = undone_work(trees_of(own))
+        return [*dict.fromkeys(one.node for one in work)], how_undone(own.record, work)
+    return [], ""

@@ -67,7 +67,10 @@ class Watcher:
 
     async def look_for_undos(self) -> None:
         if self._server.trusted:  # git runs programs that a repository's settings name
-            self._lenses_changed(await self.undos.look(self._runs))
+            changed = await self.undos.look(self._runs)
+            for run, how in changed.items():
+                self._server.protocol.notify("specflow/undone", {"runId": run.id, "undone": how})
+            self._lenses_changed(bool(changed))
 
     @property
     def _runs(self) -> list[Run]:

@@ -71,7 +71,9 @@ class Attempts:
         _check_has_node(argument)
         run = self._open(argument)
         patch = patch_of(run, argument.node, argument.activation, "stat" if argument.stat else "patch")
-        secrets = secrets_of_run(self._workspace, read_state(run.folder)) if argument.stat else secrets_in_lines(run.folder)
+        secrets = (
+            secrets_of_run(self._workspace, read_state(run.folder)) if argument.stat else secrets_in_lines(run.folder)
+        )
         return {"runId": run.id, **page(secrets.mask(patch.text), argument.offset)}
 
     def _try(self, argument: TryNode) -> Result | Proposal:

@@ -1,4 +1,4 @@
-"""Whether the workflow's file still has a run's text. An editor asks after each keystroke, so a snapshot is read once."""
+"""Whether the file still has a run's workflow. An editor asks after each keystroke, so a snapshot is read once."""
 
 from collections.abc import Mapping
 from functools import lru_cache

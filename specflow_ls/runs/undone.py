@@ -56,6 +56,11 @@ def undone_work(trees: RunTrees) -> list[WorkInterval]:
     return [work for work in main_work(trees.record) if log.undoer(work.began, "")]
 
 
+def how_undone(record: Record, undone: list[WorkInterval]) -> str:
+    """What is said beside the run's status. Empty if nothing is undone."""
+    return "" if not undone else "undone" if len(undone) == len(main_work(record)) else "partly undone"
+
+
 def main_work(record: Record) -> list[WorkInterval]:
     """That has changed a file of the main tree."""
     return [work for work in record.evidence.intervals if work.tree == MAIN_TREE and work.paths - {HEAD}]

@@ -67,7 +67,9 @@ def check_may_continue(run: Run, options: ContinueOptions) -> None:
 def check_passes_no_person(run: Run, node: str | None) -> None:
     """For a way back that cannot ask."""
     if passed := _answers_passed(run, node):
-        raise Refusal(f"{passed[0]} The person has to agree to that, and specflow_rewind_run asks them.", "needs-person")
+        raise Refusal(
+            f"{passed[0]} The person has to agree to that, and specflow_rewind_run asks them.", "needs-person"
+        )
 
 
 def _answers_passed(run: Run, node: str | None) -> list[str]:
@@ -90,6 +92,11 @@ def _lets_pass(run: Run, question: ev.Asked) -> bool:
 
 
 def check_may_prompt(run: Run, session: str) -> None:
+    if run.header.attempt:
+        raise Refusal(
+            f"{run.id} is an attempt, which takes no further prompt. Edit the step's prompt, and try it again.",
+            "wrong-state",
+        )
     paused = [one.node for one in run.waiting if run.header.paused_session(one) == session]
     if judged := paused and judged_steps(read_state(run.folder).graph).intersection(paused):
         raise Refusal(

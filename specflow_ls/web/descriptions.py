@@ -171,7 +171,9 @@ def describe_run(run: Run) -> m.RunState:
         "used": f"{counted(record.usage.turns, 'turn')}, {record.usage}" if used else "",
         "controls": [] if run.damage else run.record.controls(abandoned=run.abandoned),
         "canEdit": not (run.damage or why_not_editable(record, abandoned=run.abandoned)),
-        "revisions": [tell_revision(number, one) for number, one in enumerate(record.revisions, 2) if not one.from_file],
+        "revisions": [
+            tell_revision(number, one) for number, one in enumerate(record.revisions, 2) if not one.from_file
+        ],
         "waiting": describe_questions(run),
         "resumable": [name for name, session in record.sessions.items() if session.used and name not in busy],
         "open": {

@@ -85,7 +85,12 @@ class Feed:
         if self._followed is None or not self._followed[0].id.startswith(self._wanted):
             try:
                 run = await self._panel.open(self._wanted)
-                for part in ("attempts", "earlierAttempts", "undone", "edited"):  # which a page forgets with the run before
+                for part in (
+                    "attempts",
+                    "earlierAttempts",
+                    "undone",
+                    "edited",
+                ):  # which a page forgets with the run before
                     self._sent.pop(part, None)
                 self._followed = run, await run_sync(Timeline, run), await run_sync(Aftermath, run)
             except Refusal as refusal:

@@ -248,7 +248,7 @@ class GraphFeed(TypedDict, total=False):
     cursor: Cursor | None
     run: RunState | None
     edited: bool
-    undoneRuns: list[str]
+    undoneRuns: dict[str, str]  # by run: "undone" or "partly undone"
     attempts: list[AttemptRow]
     earlierAttempts: list[EarlierAttempt]
     undone: list[OneActivation]

@@ -8,9 +8,9 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import open_run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalReader
-from specflow_ls.runs.trees import repository_of, store_name
+from specflow_ls.runs.trees import repository_of, store_name, trees_of
 from specflow_ls.runs.undo_log import undo_stamp
-from specflow_ls.runs.undone import undone_nodes
+from specflow_ls.runs.undone import how_undone, undone_work
 from specflow_ls.web.messages import RunRow
 from specflow_ls.workspace.git.repository import Repository
 from specflow_ls.workspace.git.store import store_path
@@ -23,19 +23,20 @@ class UndoneRuns:
     def __init__(self) -> None:
         self._homes: dict[Workspace, Repository] = {}
         self._stores: dict[RunFolder, Path | None] = {}
-        self._known: dict[RunFolder, tuple[object, bool]] = {}
+        self._known: dict[RunFolder, tuple[object, str]] = {}
 
-    def among(self, workspaces: Iterable[Workspace], rows: list[RunRow]) -> list[str]:
+    def among(self, workspaces: Iterable[Workspace], rows: list[RunRow]) -> dict[str, str]:
         folders = (RunFolder(workspace, row["id"]) for workspace in workspaces for row in rows[:_NEWEST])
-        return [folder.id for folder in folders if folder.journal.exists() and self._is_undone(folder)]
+        return {one.id: how for one in folders if one.journal.exists() and (how := self._how_undone(one))}
 
-    def _is_undone(self, folder: RunFolder) -> bool:
+    def _how_undone(self, folder: RunFolder) -> str:
         with suppress(Refusal, OSError):
             if (store := self._store_of(folder)) and (now := undo_stamp(store)):
                 if folder not in self._known or self._known[folder][0] != now:
-                    self._known[folder] = now, bool(undone_nodes(open_run(folder)))
+                    run = open_run(folder)
+                    self._known[folder] = now, how_undone(run.record, undone_work(trees_of(run)))
                 return self._known[folder][1]
-        return False
+        return ""
 
     def _store_of(self, folder: RunFolder) -> Path | None:
         if folder not in self._stores:

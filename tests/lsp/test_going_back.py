@@ -61,6 +61,7 @@ async def test_an_undo_from_a_terminal_shows_and_lenses_run_no_git(project, agen
         await at.titles(TOP)
         project.specflow("undo")
         await at.shows(BUILD, lambda titles: titles[0] == "↶ undone")
+        assert at.editor.got["specflow/undone"][-1] == {"runId": project.folder().id, "undone": "undone"}
         calls = (project.base / "git-calls").read_text()
         for number in range(5):
             at.editor.change(at.uri, at.text + "\n" * number)

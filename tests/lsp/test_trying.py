@@ -49,6 +49,7 @@ async def test_an_unsaved_prompt_is_tried_compared_and_adopted(project):
         assert [side.split("\n")[10] for side in files["code.txt"]] == ["messy", "better"]
         assert at.editor.statuses(f"{run}-1") == ["running", "success"]
         assert at.editor.got["specflow/runStatus"][-1]["attempt"] == {"of": run, "number": 1, "nodeId": "build"}
+        assert {one["nodeId"] for one in at.editor.got["specflow/nodeStatus"] if one["runId"] != run} == {"build"}
         await at.shows("Better.", [*TRY, "Compare", "Adopt"])
 
         at.answers(None, "Adopt")

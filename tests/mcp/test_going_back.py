@@ -53,6 +53,9 @@ async def test_an_agent_reads_a_diff_tries_a_prompt_and_has_the_attempt_adopted(
         assert outputs == ["Built a mess.", "Built it better.", "Slow."]
         assert (await call("list_attempts", **LAST, node="plan"))["attempts"] == []
         assert "+better" in (await call("get_diff", runId=better["runId"]))["text"]
+        assert "is an attempt" in await call.refusal(
+            "prompt_session", runId=better["runId"], session="main", prompt="Hi"
+        )
         preview = await call("rewind_run", **LAST, attempt=2, preview=True)
         assert {"path": "mess.txt", "tree": "", "action": "remove"} in preview["restore"]["files"]
         assert (state_of(project.root), person.asked) == (before, [])

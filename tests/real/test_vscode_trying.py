@@ -51,6 +51,7 @@ def test_a_prompt_is_edited_tried_compared_and_adopted(project):
         code.screenshot("try-adopt")
         code.dialog.get_by_role("button", name="Adopt").click()
         until(lambda: project.status()["continuedFrom"] and project.status()["status"] == "success")
-        code.wait_for_lenses("prompt:", "Try", "Try with…", "Compare", "✓ attempt 1 adopted")
+        adopted = f"✓ attempt 1 of run {project.status()['continuedFrom'][:6]} adopted"
+        code.wait_for_lenses("prompt:", "Try", "Try with…", "Compare", adopted)
         code.screenshot("try-adopted")
     assert (project.read("checked.txt"), len(agent.prompts)) == ("better\n", 2)

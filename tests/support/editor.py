@@ -17,6 +17,7 @@ NOTIFICATIONS = [
     "specflow/runStatus",
     "specflow/nodeStatus",
     "specflow/output",
+    "specflow/undone",
     "specflow/feed",
     "specflow/comparison",
     types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS,

@@ -53,9 +53,9 @@ def test_a_preview_has_the_activation_and_the_prompt_and_an_undo_marks_only_its_
         site.ask("undo", runId=run, direction="undo", to="build", activation=2)
         state = state_when(site, run, bool)
         assert (state["undone"], state["run"]["changing"]) == ([{"node": "build", "activation": 2}], 2)
-        assert project.read("log.txt") == "more\n" and state["undoneRuns"] == [run]
+        assert project.read("log.txt") == "more\n" and state["undoneRuns"] == {run: "partly undone"}
         site.ask("undo", runId=run, direction="redo")
-        assert state_when(site, run, bool)["undoneRuns"] == []
+        assert state_when(site, run, bool)["undoneRuns"] == {}
 
 
 async def test_in_an_editor_an_attempt_has_the_text_that_is_not_saved(project):
@@ -135,7 +135,7 @@ def test_a_run_without_git_says_why_it_cannot_go_back(project):
 def test_after_an_adoption_the_file_is_held_against_the_adopted_text(project):
     set_up_three_steps(project)
     project.specflow("run", "flow")
-    project.workflow(three_steps("Better."))
+    project.workflow(three_steps("Better.").replace("Sketch.", "Outline."))  # so the first text is kept too
     project.specflow("try", "build")
     project.specflow("continue", "--attempt", "1")
     run, path = project.folder().id, project.status()["path"]
@@ -148,7 +148,8 @@ def test_after_an_adoption_the_file_is_held_against_the_adopted_text(project):
         site.feed_until(lambda state: state.get("edited"), run=run, path=path)
         for way in ({"from": "build", "withEdits": True}, {"fromEdit": True}):
             preview = site.ask("previewContinue", runId=run, **way)
-            assert (preview["nodeId"], preview["text"], preview["notes"]) == ("build", "Build.", [])
+            assert (preview["nodeId"], preview["text"]) == ("build", "Build.")
+            assert not any("takes the place" in note for note in preview["notes"])
     assert "Built a mess." in project.specflow("try", "build").stdout
 
 

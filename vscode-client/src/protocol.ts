@@ -21,6 +21,12 @@ export interface NodeStatus {
   branch?: string;
 }
 
+export interface Undone {
+  runId: string;
+  /** "undone", "partly undone", or empty after a redo. */
+  undone: string;
+}
+
 export interface Output {
   runId: string;
   nodeId: string;
@@ -59,7 +65,7 @@ export interface PageRequest {
 
 export interface FeedMessage {
   feed: string;
-  message: { lists?: Lists };
+  message: { lists?: Lists; undoneRuns?: Record<string, string> };
 }
 
 export const PAGE = new RequestType<PageRequest, unknown, void>("specflow/page");
@@ -68,6 +74,7 @@ export const MARKS = new RequestType<{ uri: string }, Mark[], void>("specflow/ma
 export const CURSOR = new NotificationType<{ uri: string; position: object }>("specflow/cursor");
 export const RUN_STATUS = new NotificationType<RunStatus>("specflow/runStatus");
 export const NODE_STATUS = new NotificationType<NodeStatus>("specflow/nodeStatus");
+export const UNDONE = new NotificationType<Undone>("specflow/undone");
 export const OUTPUT = new NotificationType<Output>("specflow/output");
 export const ASK = new RequestType<Ask, Record<string, string> | null, void>("specflow/ask");
 export const CHECK_VALUE = new RequestType<{ schema: object; value: string }, string | null, void>(

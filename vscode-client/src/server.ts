@@ -14,6 +14,7 @@ import { showError } from "./wording";
 import { AGENT_FILES, MANIFESTS, MARKDOWN_FILES, SELECTOR, TEST_FILES } from "./workflows";
 
 export class Server {
+  readonly undone = new EventEmitter<protocol.Undone>();
   readonly runStatus = new EventEmitter<protocol.RunStatus>();
   readonly nodeStatus = new EventEmitter<protocol.NodeStatus>();
   readonly output = new EventEmitter<protocol.Output>();
@@ -118,6 +119,7 @@ export class Server {
     client.onRequest(protocol.UNSAVED, unsaved);
     client.onRequest(protocol.SAVE, save);
     client.onNotification(protocol.COMPARISON, (comparison) => this.comparison.fire(comparison));
+    client.onNotification(protocol.UNDONE, (run) => this.undone.fire(run));
     client.onNotification(protocol.RUN_STATUS, (run) => this.runStatus.fire(run));
     client.onNotification(protocol.NODE_STATUS, (node) => this.nodeStatus.fire(node));
     client.onNotification(protocol.OUTPUT, (output) => this.output.fire(output));

@@ -1,10 +1,10 @@
 // The status bar item.
 
 import { type Command, StatusBarAlignment, ThemeColor, Uri, window } from "vscode";
-import type { NodeStatus, RunStatus } from "./protocol";
+import type { NodeStatus, RunStatus, Undone } from "./protocol";
 import { asPlainText, counted, title } from "./wording";
 
-export const ICONS = {
+const ICONS = {
   running: "sync~spin",
   paused: "debug-pause",
   interrupted: "warning",
@@ -12,6 +12,14 @@ export const ICONS = {
   error: "error",
   stopped: "debug-stop",
 };
+
+export function iconOf(status: RunStatus["status"], undone?: string): string {
+  return undone && status === "success" ? "discard" : ICONS[status];
+}
+
+export function withUndone(status: string, undone?: string): string {
+  return undone ? `${status}, ${undone}` : status;
+}
 
 interface Run extends RunStatus {
   /** The nodes that are running or paused. */
@@ -22,6 +30,7 @@ interface Run extends RunStatus {
 export class StatusBar {
   private readonly item = window.createStatusBarItem("specflow.status", StatusBarAlignment.Left);
   private readonly live = new Map<string, Run>();
+  private readonly howUndone = new Map<string, string>();
   private ended: Run | undefined;
 
   constructor() {
@@ -44,7 +53,13 @@ export class StatusBar {
     this.draw();
   }
 
+  undone({ runId, undone }: Undone): void {
+    this.howUndone.set(runId, undone);
+    this.draw();
+  }
+
   clear(): void {
+    this.howUndone.clear();
     this.live.clear();
     this.ended = undefined;
     this.draw();
@@ -61,8 +76,10 @@ export class StatusBar {
       this.item.hide();
       return;
     }
-    this.item.text = `$(${ICONS[lead.status]}) ${asPlainText(runs.length > 1 ? tally(runs) : describe(lead))}`;
-    const details = runs.map((run) => [describe(run), run.error].filter(Boolean).join("\n"));
+    const tell = (run: Run) => withUndone(describe(run), this.howUndone.get(run.runId));
+    const icon = iconOf(lead.status, this.howUndone.get(lead.runId));
+    this.item.text = `$(${icon}) ${asPlainText(runs.length > 1 ? tally(runs) : tell(lead))}`;
+    const details = runs.map((run) => [tell(run), run.error].filter(Boolean).join("\n"));
     const waits = lead.status === "paused";
     this.item.tooltip = asPlainText(
       [...details, `Click to show ${waits ? "what it waits for" : "the output"}.`].join("\n"),

@@ -14,8 +14,9 @@ import {
   window,
 } from "vscode";
 import type { Lists, RunRow, WorkflowRow } from "./messages";
+import type { FeedMessage } from "./protocol";
 import type { Server } from "./server";
-import { ICONS } from "./status";
+import { iconOf, withUndone } from "./status";
 import { asPlainText, counted } from "./wording";
 
 const FEED = "tree";
@@ -26,6 +27,8 @@ const COLOURS: Record<string, string> = {
   paused: "list.warningForeground",
   interrupted: "list.warningForeground",
 };
+
+type Row = RunRow & { undone?: string | undefined };
 
 /** What a command in the view's menus is given. */
 export class Item extends TreeItem {
@@ -55,10 +58,11 @@ export function controlsOf({ status, needsAnswer }: RunRow): string[] {
   return status === "success" ? [] : ["continue"];
 }
 
-export function describeRun(run: RunRow): { label: string; description: string } {
+export function describeRun(run: Row): { label: string; description: string } {
   const began = new Date(run.createdAt * 1000).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
   const label = `${run.rehearsal ? "Rehearsal" : "Run"} ${run.id.slice(0, 6)}`;
-  return { label, description: `${run.needsAnswer ? "waits for an answer" : run.status} · ${began}` };
+  const status = withUndone(run.needsAnswer ? "waits for an answer" : run.status, run.undone);
+  return { label, description: `${status} · ${began}` };
 }
 
 export class Tree implements TreeDataProvider<Item>, Disposable {
@@ -70,9 +74,14 @@ export class Tree implements TreeDataProvider<Item>, Disposable {
   });
   private readonly waiting = new Set<string>();
   private items: Item[] = [];
+  private known: FeedMessage["message"] = {};
 
   constructor(private readonly server: Server) {
-    server.feed.event(({ feed, message }) => feed === FEED && message.lists && this.take(message.lists));
+    server.feed.event(({ feed, message }) => {
+      if (feed !== FEED || !(message.lists || message.undoneRuns)) return;
+      this.known = { ...this.known, ...message };
+      if (this.known.lists) this.take(this.known.lists);
+    });
     server.state.event((running) => {
       void commands.executeCommand("setContext", "specflow.serverRuns", running);
       if (running) void this.follow();
@@ -104,7 +113,8 @@ export class Tree implements TreeDataProvider<Item>, Disposable {
     await this.server.page({ request: this.view.visible ? "follow" : "leave", feed: FEED }).catch(() => {});
   }
 
-  private take({ workflows, runs }: Lists): void {
+  private take({ workflows, runs: rows }: Lists): void {
+    const runs = rows.map((run) => ({ ...run, undone: this.known.undoneRuns?.[run.id] }));
     const roots = [...new Set(workflows.map(({ root }) => root))];
     const within = (root?: string) =>
       workflows.filter((row) => row.root === root).map((row) => workflowItem(row, runs));
@@ -119,12 +129,12 @@ export class Tree implements TreeDataProvider<Item>, Disposable {
   }
 }
 
-function workflowItem({ id, path }: WorkflowRow, allRuns: RunRow[]): Item {
+function workflowItem({ id, path }: WorkflowRow, allRuns: Row[]): Item {
   const [file, runs] = [Uri.file(path), allRuns.filter((run) => run.path === path)];
   const looks = {
     id: path,
     tooltip: path,
-    description: runs[0] && `${runs[0].status}${runs[0].rehearsal ? " (rehearsal)" : ""}`,
+    description: runs[0] && `${withUndone(runs[0].status, runs[0].undone)}${runs[0].rehearsal ? " (rehearsal)" : ""}`,
     iconPath: new ThemeIcon("type-hierarchy-sub"),
     contextValue: "workflow",
     command: { command: "vscode.open", title: "Open", arguments: [file] },
@@ -133,9 +143,12 @@ function workflowItem({ id, path }: WorkflowRow, allRuns: RunRow[]): Item {
   return new Item(id, looks, { file }).holding(listed.map((run) => runItem(file, run)));
 }
 
-function runItem(file: Uri, run: RunRow): Item {
+function runItem(file: Uri, run: Row): Item {
   const [{ label, description }, colour] = [describeRun(run), COLOURS[run.status]];
-  const iconPath = new ThemeIcon(ICONS[run.status], colour ? new ThemeColor(colour) : undefined);
+  const iconPath = new ThemeIcon(
+    iconOf(run.status, run.undone),
+    colour && !run.undone ? new ThemeColor(colour) : undefined,
+  );
   const contextValue = ["run", ...controlsOf(run), run.status].join(" ");
   const item = new Item(label, { id: `${run.path} ${run.id}`, description, iconPath, contextValue }, { file, run });
   item.command = { command: "specflow.editor.showGraph", title: "Show Graph", arguments: [item] };

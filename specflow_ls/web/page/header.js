@@ -206,7 +206,20 @@ function drawNotices() {
 }
 
 watch(
-  ["picture", "run", "view", "problems", "broken", "edited", "host", "connected", "undone", "attempts", "earlierAttempts", "compared"],
+  [
+    "picture",
+    "run",
+    "view",
+    "problems",
+    "broken",
+    "edited",
+    "host",
+    "connected",
+    "undone",
+    "attempts",
+    "earlierAttempts",
+    "compared",
+  ],
   drawHeader,
 );
 watch(

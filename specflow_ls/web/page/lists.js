@@ -41,7 +41,7 @@ function draw() {
           run.id,
           run.id === view.run,
           el("span", "", run.workflowId),
-          state.undoneRuns.includes(run.id) ? badge("undone", `${run.status}, undone`) : badge(run.status),
+          state.undoneRuns[run.id] ? badge("undone", `${run.status}, ${state.undoneRuns[run.id]}`) : badge(run.status),
           el("small", "", `${runName(run)} · ${moment(run.createdAt)}${withHandled(run.handled)}`),
         ),
       );

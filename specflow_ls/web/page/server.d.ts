@@ -58,6 +58,13 @@ export interface Diff {
   notes: string[];
 }
 
+export interface EarlierAttempt {
+  runId: string;
+  number: number;
+  node: string;
+  status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
+}
+
 export interface EdgeMark {
   taken: number;
   count: string;
@@ -141,8 +148,9 @@ export interface GraphFeed {
   cursor?: Cursor | null;
   run?: RunState | null;
   edited?: boolean;
-  undoneRuns?: string[];
+  undoneRuns?: Record<string, string>;
   attempts?: AttemptRow[];
+  earlierAttempts?: EarlierAttempt[];
   undone?: OneActivation[];
   logged?: unknown;
   chats?: Record<string, PageQuestion | null>;

@@ -24,7 +24,7 @@ export const { state, watch, update } = store(
     connected: true,
     host: { trusted: true, hasEditor: false },
     lists: null,
-    undoneRuns: [],
+    undoneRuns: {},
     picture: null,
     broken: null,
     problems: [],
