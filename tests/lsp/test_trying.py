@@ -64,7 +64,8 @@ async def test_an_unsaved_prompt_is_tried_compared_and_adopted(project):
         assert await at.titles("Better.") == [*TRY, "Compare", f"✓ attempt 1 of run {run[:6]} adopted"]
         await at.click("Better.", "Compare")  # of the run before
         assert (await comparison(at.editor, 2))["attempt"]["runId"] == f"{run}-1"
-        assert at.editor.messages == ["Run of flow: success."]
+        kept, ended = at.editor.messages
+        assert kept.startswith("The files that the attempt replaced") and ended == "Run of flow: success."
         assert not at.editor.got[types.WINDOW_SHOW_MESSAGE_REQUEST]
 
 
