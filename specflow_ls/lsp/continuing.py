@@ -16,7 +16,8 @@ from specflow_ls.lsp.undoing import NO_FORCE, OTHER_ACTIVATION, file_lines, has_
 from specflow_ls.lsp.unsaved import check_saved, save_first
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.restore_report import Clash
-from specflow_ls.runs.store.snapshot import is_edited, note_on_edits
+from specflow_ls.runs.store.snapshot import note_on_edits
+from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.continuing import ContinuePreview, continue_run, preview_continue
 from specflow_ls.service.options import Continue
 from specflow_ls.text import listed
@@ -45,10 +46,9 @@ async def continue_(server: Server, run: Run, options: AskedContinue) -> str | N
     ):
         await check_saved(server, run, report)
     folder = (await run_sync(continue_run, run, options, present)).folder
-    if present.text and is_edited(folder, present.text, present.files):
-        revisions = (await run_sync(open_run, folder)).record.revisions
-        if not revisions or (revisions[-1].text, revisions[-1].files) != (present.text, present.files):
-            tell(server, note_on_edits(folder), types.MessageType.Warning)
+    is_behind = await run_sync(lambda: is_edited(open_run(folder), present.text, present.files))
+    if present.text and is_behind:
+        tell(server, note_on_edits(folder), types.MessageType.Warning)
     return folder.id
 
 
@@ -64,7 +64,7 @@ async def _agree(server: Server, run: Run, options: AskedContinue, present: Anal
                 raise Clash(conflicts, forced=True)
         only_forces = all(way.get("force") for way in ways.values())
         choices = [*[NO_FORCE] * only_forces, *ways, *[OTHER_ACTIVATION] * (count > 1 and options.node is not None)]
-        choice = await confirm(server, _question(options, preview), _lines(run, options, preview), choices)
+        choice = await confirm(server, _question(run, options, preview), _lines(run, options, preview), choices)
         if choice is None or choice == NO_FORCE:
             return None
         if choice == OTHER_ACTIVATION:
@@ -93,12 +93,12 @@ def _ways(options: AskedContinue, preview: ContinuePreview) -> dict[str, dict[st
     return {"Adopt" if options.attempt else "Restore files and run": {"restore": True}, **keeping}
 
 
-def _question(options: AskedContinue, preview: ContinuePreview) -> str:
+def _question(run: Run, options: AskedContinue, preview: ContinuePreview) -> str:
     if preview["nodeId"] is None:
         return "Continue the run?"
     node = which_activation(preview["nodeId"], preview["activation"], preview["activations"] or 0)
     if options.attempt:
-        return f"Adopt attempt {options.attempt} as the result of {node}?"
+        return f"Adopt attempt {options.attempt} of run {run.id[:6]} as the result of {node}?"
     return f"Run again from {node}{', the first node that you edited' if options.from_edit else ''}?"
 
 
@@ -108,7 +108,7 @@ def _lines(run: Run, options: AskedContinue, preview: ContinuePreview) -> list[s
         lines.append("A new run goes on from there, with the workflow that the attempt had. Later nodes run again.")
     elif preview["takesEdits"]:
         lines.append("It uses the prompts as they are in the editor now, with your edits.")
-    elif options.with_edits and not run.record.revisions:
+    elif options.with_edits and not run.was_edited:
         lines.append("It uses the prompts as they are in the editor now. They are the same as last time.")
     else:
         lines.append(f"It uses the workflow as run {run.id[:6]} had it.")

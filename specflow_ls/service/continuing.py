@@ -19,10 +19,12 @@ from specflow_ls.runs.earlier_files import add_attempts_log, copy_log, copy_run_
 from specflow_ls.runs.family import family_of
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import Clash, RestoreReport
+from specflow_ls.runs.restoring import holding_main_tree
 from specflow_ls.runs.runnable import check_agents
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
-from specflow_ls.runs.store.snapshot import differs, first_text, is_edited, present_text, read_state
+from specflow_ls.runs.store.snapshot import differs, present_text, read_state
+from specflow_ls.runs.texts import is_edited, last_taken
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.runs.undone import check_work_is_there, has_undo_log, settled_log
 from specflow_ls.service import control
@@ -58,6 +60,7 @@ class Continuation(NamedTuple):
 def preview_continue(run: Run, options: ContinueOptions, present: Analysis | None = None) -> ContinuePreview:
     """Changes nothing, and refuses what `continue_run` would. A front asks whether to restore if there are files."""
     request = _Request(run, options, present)
+    request.earlier_answer()  # which refuses while a relative is unfinished
     moment, report, why, sessions = request.moment, None, None, []
     try:
         if moment:
@@ -88,9 +91,7 @@ def continue_run(run: Run, options: ContinueOptions, present: Analysis | None = 
     `present` is the workflow as it is now, for `with_edits` and `from_edit`. Raises Clash before anything has changed.
     """
     if options.stop and not run.finished:
-        report = preview_continue(run, options, present)["restore"]
-        if report and report["conflicts"] and (options.restore or options.attempt):
-            raise Clash(report["conflicts"], forced=options.force)
+        _Request(run, options, present).check_before_stopping()
         control.stop(run)
         run.refresh(quietly=True)
     request = _Request(run, options, present)
@@ -122,8 +123,8 @@ class _Request:
         run, options = self._run, self._options
         if not (present and (options.with_edits or options.from_edit)):
             return self._adoption.workflow() if self._adoption else None
-        is_as_begun = not differs(present.text, first_text(run.folder)) and present.files == run.first_header.files
-        if run.record.revisions and is_as_begun:
+        text, files = last_taken(run)
+        if run.was_edited and not differs(present.text, text) and present.files == files:
             if options.goes_back and not options.from_edit:
                 return None
             raise Refusal(
@@ -194,7 +195,7 @@ class _Request:
 
     def notes(self, inheritance: Inheritance) -> list[str]:
         run, notes = self._run, list[str]()
-        if self.edited and run.record.revisions:
+        if self.edited and run.was_edited:
             notes.append(f"The workflow takes the place of the edits that were made to run {run.id}.")
         if outdated := [name for name in inheritance.outdated if not (self.moment and name == self.moment.node)]:
             notes.append(f"These have been edited too, but what they did before that node stays: {listed(outdated)}.")
@@ -208,7 +209,7 @@ class _Request:
             if repeated and not moment and relative.record.can_continue and not options.from_edit:
                 raise Refusal(f"{went_on}, which has ended. Continue that one.", "wrong-state")
             if repeated and not (options.goes_back and relative.finished):
-                if edited and _lacks_edits(relative, edited):
+                if edited and is_edited(relative, edited.text, edited.files):
                     raise Refusal(f"{went_on}, without these edits. Go on from that.", "wrong-state")
                 wanted = overridden(run.header.agents, options.agents), overridden(run.header.models, options.models)
                 if (options.agents or options.models) and (taken.agents, taken.models) != wanted:
@@ -228,20 +229,36 @@ class _Request:
             activation=self.moment.activation, restored=self._restores, attempt=self._options.attempt
         )
 
-    def begin(self) -> Continuation:
-        run, options, workspace, report = self._run, self._options, self._run.folder.workspace, None
+    def check_before_stopping(self) -> None:
+        """A stopped run cannot be played again, so whatever would refuse the new one has to do so first."""
+        self.earlier_answer()
+        self._checked_inheritance()
+        if self._restores:
+            self._checked_restore()
+            with holding_main_tree(self.rewind.trees):  # which refuses while another run works there
+                pass
+
+    def _checked_restore(self) -> RestoreReport:
+        if (report := self.preview_restore())["conflicts"]:
+            raise Clash(report["conflicts"], forced=self._options.force)
+        return report
+
+    def _checked_inheritance(self) -> Inheritance:
+        run, workspace = self._run, self._run.folder.workspace
         if run.header.checkout:
-            check_vacant(workspace, run.header.checkout)
+            check_vacant(workspace, run.header.checkout, leaving=run.id)
         state = (inheritance := self.inheritance(restores=self._restores)).state
         if run.header.checkout and restores_main_tree(state.graph):
             check_may_restore(workspace, run.header.checkout)
         if not run.header.rehearsal:
             agents = {str(name): agent for name, agent in state.record.header.sessions.items()}
-            check_agents(
-                speakers(state.graph.workflow, state.record.header.agents, agents), read_agents(workspace), workspace
-            )
-        if self._adoption and (report := self.preview_restore())["conflicts"]:
-            raise Clash(report["conflicts"], forced=options.force)
+            check_agents(speakers(state.graph.workflow, state.record.header.agents, agents), read_agents(workspace), workspace)
+        return inheritance
+
+    def begin(self) -> Continuation:
+        run, options, workspace = self._run, self._options, self._run.folder.workspace
+        state = (inheritance := self._checked_inheritance()).state
+        report = self._checked_restore() if self._adoption else None
         again_from, rewind = self._way_back
         with storing_run(workspace, inheritance.text.encode()) as folder:
             if self._restores:
@@ -259,11 +276,6 @@ class _Request:
                 folder, continued_from=run.id, again_from=again_from, rewind=rewind, permissions=permissions
             )
         return Continuation(folder, report, self.notes(inheritance))
-
-
-def _lacks_edits(run: Run, edited: Analysis) -> bool:
-    has_them = any((one.text, one.files) == (edited.text, edited.files) for one in run.record.revisions)
-    return not has_them and is_edited(run.folder, edited.text, edited.files)
 
 
 def _check_options(options: ContinueOptions) -> None:

@@ -167,6 +167,13 @@ class AttemptRow(OneActivation):
     logged: object
 
 
+class EarlierAttempt(TypedDict):
+    runId: str  # of the run that it is stored with
+    number: int
+    node: str
+    status: RunStatus
+
+
 class Column(AttemptSummary):
     """`text` is the prompt or the criteria that it had, as written."""
 
@@ -241,8 +248,9 @@ class GraphFeed(TypedDict, total=False):
     cursor: Cursor | None
     run: RunState | None
     edited: bool
-    undoneRuns: list[str]
+    undoneRuns: dict[str, str]  # by run: "undone" or "partly undone"
     attempts: list[AttemptRow]
+    earlierAttempts: list[EarlierAttempt]
     undone: list[OneActivation]
     logged: object
     chats: dict[str, PageQuestion | None]

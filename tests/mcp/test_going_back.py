@@ -53,6 +53,9 @@ async def test_an_agent_reads_a_diff_tries_a_prompt_and_has_the_attempt_adopted(
         assert outputs == ["Built a mess.", "Built it better.", "Slow."]
         assert (await call("list_attempts", **LAST, node="plan"))["attempts"] == []
         assert "+better" in (await call("get_diff", runId=better["runId"]))["text"]
+        assert "is an attempt" in await call.refusal(
+            "prompt_session", runId=better["runId"], session="main", prompt="Hi"
+        )
         preview = await call("rewind_run", **LAST, attempt=2, preview=True)
         assert {"path": "mess.txt", "tree": "", "action": "remove"} in preview["restore"]["files"]
         assert (state_of(project.root), person.asked) == (before, [])
@@ -154,7 +157,9 @@ async def test_no_way_back_leads_round_a_human_gate_or_a_limit(project):
                 assert why in (refusal := await call.refusal(tool, **LAST, **arguments)) and command_in(refusal)
         assert (project.folder().id, project.status()["status"], agent.prompts) == (run, "paused", ["Work."])
 
-        await call("rewind_run", **LAST, stop=True, **{"from": "sign"})
+        assert "drops its question" in await call.refusal("rewind_run", **LAST, stop=True, **{"from": "sign"})
+        await call("control_run", **LAST, action="stop")
+        await call("rewind_run", **LAST, **{"from": "sign"})
         [waiting] = (await call("wait_for_run", **LAST))["waiting"]
         assert (waiting["kind"], waiting["needsPerson"]) == ("gate", True)
 
@@ -162,6 +167,48 @@ async def test_no_way_back_leads_round_a_human_gate_or_a_limit(project):
         project.specflow("run", "flow", "--dynamic", expect=3)
         assert "Only the person" in await call.refusal("rewind_run", **LAST, stop=True, **{"from": "first"})
         assert project.status()["status"] == "paused"
+
+
+@pytest.mark.parametrize("ending", ["waits", "stopped", "rejected"])
+async def test_an_old_approval_does_not_ship_later_work(project, ending):
+    project.use_git({"v": ""})
+    project.fake_agent(rule("Work", sh("echo good > v"), "One.", times=1), rule("Work", sh("echo bad > v"), "Two."))
+    sign = gate(fields={"decidedBy": "human"}, ship={"maxTraversals": 3}, reject={})
+    nodes = {"work": step("Work."), "sign": sign, "deploy": command("cat v >> ../deployed"), "done": END}
+    edges = ["start > work", "work > sign", "sign.ship > deploy", "deploy > work", "sign.reject > done"]
+    project.workflow(flow(nodes, edges))
+    project.specflow("run", "flow", expect=3)
+    project.specflow("answer", "last", "ship", expect=3)
+    if ending == "rejected":
+        project.specflow("answer", "last", "reject")
+    run, person, back = project.folder().id, Person(types.ElicitResult(action="decline")), {"from": "deploy"}
+    async with connected(project, elicitation_callback=person) as call:
+        if ending == "stopped":
+            await call("control_run", **LAST, action="stop")
+        assert "has declined" in await call.refusal("rewind_run", **LAST, **back, stop=True)
+        assert '"deploy" comes after "sign"' in person.asked[0]
+        assert ("drops its question" in person.asked[0]) == (ending == "waits")
+        assert "person has to agree" in await call.refusal("control_run", **LAST, **back, action="continue")
+        assert (project.folder().id, (project.base / "deployed").read_text()) == (run, "good\n")
+
+        person.answer = YES
+        await call("rewind_run", **LAST, **back, stop=True)
+        await call("wait_for_run", **LAST)
+    assert (project.base / "deployed").read_text() == "good\nbad\n"
+
+
+async def test_a_restore_with_no_file_to_change_does_not_reuse_an_answer(project):
+    project.use_git({"v": ""})
+    project.fake_agent()
+    nodes = {"look": step("Look.", pauseAfterRun=True), "deploy": command("true"), "done": END}
+    project.workflow(flow(nodes, ["start > look", "look > deploy", "deploy > done"]))
+    project.specflow("run", "flow", expect=3)
+    project.specflow("play", "last")
+    project.write({"v": "unseen\n"})
+    async with connected(project) as call:
+        assert 'comes after "look"' in await call.refusal("rewind_run", **LAST, restore=True, **{"from": "deploy"})
+        await call("rewind_run", **LAST, **{"from": "look"})
+        assert (await call("wait_for_run", **LAST))["waiting"][0]["needsPerson"]
 
 
 async def test_a_pause_that_the_run_has_passed_lies_ahead_again(project):
@@ -219,3 +266,18 @@ async def test_a_diff_and_an_attempt_show_no_secret(project):
         diffs = [(await call("get_diff", runId=run))["text"] for run in ("last", tried["attempts"][0]["runId"])]
     assert all("+[masked:API_KEY]" in one and "+[masked:PRIVATE_KEY]" in one for one in diffs)
     assert "12345" not in "".join([*diffs, tried["original"]["output"], tried["attempts"][0]["output"]])
+
+
+async def test_a_patch_is_withheld_if_the_server_lacks_a_secret_of_the_run(project):
+    project.use_git({"a.txt": ""})
+    project.env["MY_API_TOKEN"] = secret = "sk-inherited-0123456789abcdef"
+    project.fake_agent(rule("Work", sh('echo "$MY_API_TOKEN" > a.txt'), f"It is {secret}."))
+    project.workflow(one_step())
+    project.specflow("run", "flow")
+    async with connected(project) as call:
+        assert "+[masked:MY_API_TOKEN]" in (await call("get_diff", **LAST))["text"]
+    del project.env["MY_API_TOKEN"]
+    async with connected(project) as call:
+        assert "masked MY_API_TOKEN" in await call.refusal("get_diff", **LAST)
+        assert "a.txt" in (await call("get_diff", **LAST, stat=True))["text"]
+        assert secret not in json.dumps(await call("list_attempts", **LAST, node="work"))

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.editor import start_editor
-from tests.support.flows import one_step, review_loop, rule, sh, verdict
+from tests.support.flows import END, flow, one_step, review_loop, rule, sh, step, verdict
 from tests.support.going_back import LINES, run_shell, set_up_three_steps, state_of, three_steps
 from tests.support.site import start_site
 
@@ -53,9 +53,9 @@ def test_a_preview_has_the_activation_and_the_prompt_and_an_undo_marks_only_its_
         site.ask("undo", runId=run, direction="undo", to="build", activation=2)
         state = state_when(site, run, bool)
         assert (state["undone"], state["run"]["changing"]) == ([{"node": "build", "activation": 2}], 2)
-        assert project.read("log.txt") == "more\n" and state["undoneRuns"] == [run]
+        assert project.read("log.txt") == "more\n" and state["undoneRuns"] == {run: "partly undone"}
         site.ask("undo", runId=run, direction="redo")
-        assert state_when(site, run, bool)["undoneRuns"] == []
+        assert state_when(site, run, bool)["undoneRuns"] == {}
 
 
 async def test_in_an_editor_an_attempt_has_the_text_that_is_not_saved(project):
@@ -130,3 +130,65 @@ def test_a_run_without_git_says_why_it_cannot_go_back(project):
             assert "not in a git repository" in site.ask(request, runId="last", **more)
         preview = site.ask("previewContinue", runId="last", **{"from": "work"})
         assert preview["restore"] is None and "not in a git repository" in preview["whyNoRestore"]
+
+
+def test_after_an_adoption_the_file_is_held_against_the_adopted_text(project):
+    set_up_three_steps(project)
+    project.specflow("run", "flow")
+    project.workflow(three_steps("Better.").replace("Sketch.", "Outline."))  # so the first text is kept too
+    project.specflow("try", "build")
+    project.specflow("continue", "--attempt", "1")
+    run, path = project.folder().id, project.status()["path"]
+    assert "revision 2, from the workflow's file" in project.specflow("status").stdout
+    with start_site(project) as site:
+        state = site.feed_until(lambda state: state.get("run"), run=run, path=path)
+        assert (state["edited"], state["run"]["revisions"]) == (False, [])
+
+        project.workflow(three_steps())
+        site.feed_until(lambda state: state.get("edited"), run=run, path=path)
+        for way in ({"from": "build", "withEdits": True}, {"fromEdit": True}):
+            preview = site.ask("previewContinue", runId=run, **way)
+            assert (preview["nodeId"], preview["text"]) == ("build", "Build.")
+            assert not any("takes the place" in note for note in preview["notes"])
+    assert "Built a mess." in project.specflow("try", "build").stdout
+
+
+def paused_after_build(project):
+    set_up_three_steps(project)
+    nodes = {"build": step("Build."), "look": step("Look.", pauseAfterRun=True), "done": END}
+    project.workflow(flow(nodes, ["start > build", "build > look", "look > done"]))
+    project.specflow("run", "flow", expect=3)
+    return project.folder().id
+
+
+def test_a_run_is_not_stopped_for_a_new_one_that_cannot_start(project):
+    run = paused_after_build(project)
+    project.agents(fake={"type": "custom", "command": str(project.base / "missing")})
+    with start_site(project) as site:
+        for restore in (True, False):
+            assert "missing" in site.ask("continue", runId=run, stop=True, restore=restore, **{"from": "build"})
+    assert (project.folder().id, project.status()["status"]) == (run, "paused")
+
+
+def test_a_paused_relative_is_named_before_anybody_is_asked(project):
+    run = paused_after_build(project)
+    project.specflow("try", "build", "--times", "2")
+    with start_site(project) as site:
+        new = site.ask("continue", runId=run, attempt=1, stop=True)["runId"]
+        project.wait_for("paused", new)
+        assert f"Run {new} uses the same sessions" in site.ask("previewContinue", runId=run, attempt=2, stop=True)
+
+
+def test_an_attempt_that_waits_stays_in_sight_after_another_is_adopted(project):
+    set_up_three_steps(project, rule(r"Ask\.\s*$", {"permission": {"title": "May I?"}}))
+    project.specflow("run", "flow")
+    run = project.folder().id
+    project.specflow("try", "build")
+    project.workflow(three_steps("Ask."))
+    project.specflow("try", "build", expect=3)
+    project.specflow("continue", "--attempt", "1")
+    with start_site(project) as site:
+        state = state_when(site, new := project.folder().id, bool)
+        assert state["earlierAttempts"] == [{"runId": run, "number": 2, "node": "build", "status": "paused"}]
+        site.ask("stop", runId=f"{run}-2")
+        state_when(site, new, lambda state: not state["earlierAttempts"])
