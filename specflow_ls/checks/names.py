@@ -115,7 +115,7 @@ class _Names:
             inference.faults = inference.let_faults[str(site.path[-1])]
         else:
             inference.faults = []
-            inference.of_expression(site.text, is_condition=True)
+            inference.of_expression(site.text, is_condition=site.use == "condition")
         if inference.faults and not any(self._is_unsure(name) for _, name in named):
             yield from (self._finding(site, fault) for fault in inference.faults)
         nodes = [(one, name) for one, name in named if name and name.kind == "node" and name.field in NODE_FIELDS]

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
+from specflow_ls.workflow.calls import calls_of
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import named_session
+from specflow_ls.workflow.nodes import Call, Merge, Node, is_container, is_for_each, named_session
 from specflow_ls.workflow.skills import CALL, callings
 
 _FOR_PEOPLE = {"title", "alias", "locked", "prompt_file"}  # a file's text is in `prompt`
@@ -15,8 +16,11 @@ def changed_shape(before: Graph, after: Graph) -> list[str]:
     def shape(graph: Graph) -> dict[str, object]:
         return {
             "nodes": {
-                name: (node.kind, graph.session(name), graph.tree_owner(name), {*graph.ways(name)})
+                name: (node.kind, graph.session(name), graph.tree_owner(name), {*graph.ways(name)}, frame_of(node))
                 for name, node in graph.nodes.items()
+            },
+            "called workflows": {
+                name: shape(callee) for name in calls_of(graph.workflow) if (callee := graph.callee(name))
             },
             "edges": [(edge.from_, edge.branch, edge.to) for edge in graph.edges],
             "sessions": {
@@ -28,6 +32,16 @@ def changed_shape(before: Graph, after: Graph) -> list[str]:
 
     now = shape(after.with_scratch_trees(before.has_scratch_trees))
     return [part for part, was in shape(before).items() if was != now[part]]
+
+
+def frame_of(node: Node) -> object:
+    """What the addresses, sessions and trees inside a node follow from."""
+    keys = ("session", "sessions", "workspace", "workflow", "items", "resolve_with")
+    return (
+        [is_for_each(node), *(getattr(node, key, None) for key in keys)]
+        if is_container(node) or isinstance(node, Merge)
+        else None
+    )
 
 
 def changed_nodes(before: Graph, after: Graph, skills: Collection[str]) -> set[str]:
@@ -49,6 +63,7 @@ def _gist(graph: Graph, name: str) -> object:
     made = (edge for edge in leaving if edge.when or edge.restore or edge.handoff_prompt or edge.carry != "output")
     return (
         node.model_dump(exclude=_FOR_PEOPLE),
+        node.callee if isinstance(node, Call) else None,
         graph.workflow.sessions.get(named_session(node)),
         {(edge.from_, edge.branch, edge.transmit, edge.output_tag) for edge in arriving},
         {(edge.key, edge.when, edge.restore, edge.carry, edge.handoff_prompt) for edge in made},

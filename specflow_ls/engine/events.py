@@ -701,6 +701,7 @@ class Continued(_Event):
     """The events so far are an earlier run's. What failed or was cut off there is open again."""
 
     type: Literal["continued"] = "continued"
+    left_failed: list[Address] | None = None  # items, while another one runs again alone
 
 
 class Rewound(_Event):

@@ -1,14 +1,16 @@
 """Divides a run's events at the moment before an activation: what stands, and what is taken back.
 
 An activation that was open at the same time as that one stands too. The claims kept the two apart, so neither can have
-built on the other.
+built on the other. So do the other items of a for-each node, whenever they ran. A call or for-each node around the
+activation is open again.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.engine.addresses import Address, SessionId, holder, holders, index_of, split
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import counted, quoted, suggestion
 
@@ -74,6 +76,8 @@ def find_moment(
         raise Refusal(
             f"Run {header.id} has no such node to go back to: {quoted(node)}. {suggestion(node, choices)}", "not-found"
         )
+    if (around := holder(node)) and header.nodes[around].kind == "merge":
+        raise Refusal(f"{quoted(node)} only resolved a conflict. Name its merge, {quoted(around)}.", "invalid-input")
     own = [moment for moment in moments(events) if moment.node == node]
     if not own and node in ready and activation in (None, 1):
         return Moment(Address(node), 1, len(events))
@@ -86,15 +90,27 @@ def find_moment(
 
 def divide(header: ev.Header, events: list[ev.Event], moment: Moment) -> Division:
     before, dropped = _without_earlier_attempts(events[: moment.place], moment.node)
-    standing, beside, asked = _open_after(before), list[ev.Event](), set[str]()
-    is_over = False
+    around = {*holders(moment.node)}
+    items = [name for name in (moment.node, *around) if index_of(name) is not None]
+    standing, beside, asked = _open_after(before) - around, list[ev.Event](), set[str]()
+    is_over, dropped_calls = False, set[Address]()
+
+    def is_beside(name: Address) -> bool:
+        if name == moment.node or name in around:
+            return False
+        is_other_item = any(split(name)[0] == split(item)[0] for item in items)
+        return is_other_item or holder(name) in standing or (not is_over and holder(name) in (None, *around))
+
     for event in events[moment.place :]:
         node = getattr(event, "node", None)
-        if isinstance(event, ev.NodeStarted | ev.NodeFinished) and node != moment.node and not is_over:
+        if isinstance(event, ev.NodeStarted | ev.NodeFinished) and is_beside(event.node):
             standing.add(event.node)
         match event:
+            case ev.CallOpened() if node not in standing:
+                stands = False
+                dropped_calls.add(event.node)  # with any question about their own budgets
             case ev.Asked():
-                stands = node in standing or event.kind == "budget"
+                stands = node in standing or (event.kind == "budget" and event.node not in dropped_calls)
                 (asked.add if stands else asked.discard)(event.id)
             case ev.Answered():
                 stands = event.id in asked
@@ -102,6 +118,8 @@ def divide(header: ev.Header, events: list[ev.Event], moment: Moment) -> Divisio
                 stands = True
             case ev.RunDirChanged():  # in doubt, a file is kept
                 stands = not standing.isdisjoint(event.by) or not (event.by or is_over)
+            case ev.NodesSkipped():
+                stands = holder(event.nodes[0]) in standing
             case ev.SessionOpened():
                 stands = any(header.nodes[name].session == event.session for name in standing & header.nodes.keys())
             case ev.Rewound():  # the conversations that it left behind are no better now
@@ -112,8 +130,17 @@ def divide(header: ev.Header, events: list[ev.Event], moment: Moment) -> Divisio
         if isinstance(event, ev.NodeFinished):
             standing.discard(event.node)
             is_over |= event.node == moment.node
+        is_over |= isinstance(event, ev.Gathered) and event.node in around
     used = {event.tree for event in beside if isinstance(event, ev.TreeBefore)}
-    beside = [event for event in beside if not isinstance(event, ev.WorktreeMade) or event.tree in used]
+    used |= {event.tree for event in beside if isinstance(event, ev.ScratchSet) and event.parent}
+    stems = {tree[: slash.start()] for tree in used for slash in re.finditer("/", tree)}  # they are copies of those
+    beside = [
+        event
+        for event in beside
+        if not isinstance(event, ev.WorktreeMade)
+        or event.tree in used
+        or ("/" in event.tree and event.tree.rstrip("/") in stems)
+    ]
     at = events[min(moment.place, len(events) - 1)].at if events else header.created_at
     return Division(at, before, beside, dropped)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, TOP, Address, SessionId, TreeId, holders, split
+from specflow_ls.engine.addresses import MAIN_TREE, TOP, Address, SessionId, TreeId, holders, index_of, split
 from specflow_ls.engine.record import NodeRecord, Outcome, Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.engine.revisions.applying import follow_caller, revise
@@ -129,6 +129,11 @@ class State:
     def ready(self) -> Iterator[Address]:
         """Of the files' nodes. `engine.items` says which item is next."""
         return (scope.address(name) for scope in self.open_scopes() for name in scope.schedule.ready)
+
+    def is_next(self, name: Address) -> bool:
+        """Whether it could begin now, as far as edges and lists have a say."""
+        around = self.record.around(name)
+        return index_of(name) in around.pending if around and around.items else name in self.ready()
 
     def apply(self, event: ev.Event) -> None:
         match event:

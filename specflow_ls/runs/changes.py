@@ -4,7 +4,8 @@ from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId, scope_of
+from specflow_ls.engine.evidence import WorkInterval
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.deltas import from_top, span_of, viewed_deltas, work_of
 from specflow_ls.runs.observe import Run
@@ -34,6 +35,8 @@ class Patch(NamedTuple):
 def changes_of(run: Run, node: Address, activation: int | None) -> list[ev.FileChange]:
     """By default, of its last activation."""
     activation, attempt = _activation(run, node, activation), run.header.attempt
+    if run.record.is_container(node):
+        return [] if _has_many_trees(_work_inside(run, node, activation)) else _changes(run, node, activation)
     return [] if attempt and not attempt.keeps_changes else run.record.evidence.changes_of(node, activation)
 
 
@@ -58,7 +61,11 @@ def patch_of(
 
 def all_changes(run: Run) -> list[ev.FileChange]:
     """The files of the whole run's patch."""
-    old, new, _ = _sides(run, None, None, None)
+    return _changes(run, None, None)
+
+
+def _changes(run: Run, node: Address | None, activation: int | None) -> list[ev.FileChange]:
+    old, new, _ = _sides(run, node, activation, None)
     return trees_of(run).changes(ev.Snapshot(tree=old, head=""), ev.Snapshot(tree=new, head=""))
 
 
@@ -70,8 +77,14 @@ def _sides(run: Run, node: Address | None, activation: int | None, only: str | N
     trees, left_out = trees_of(run), dict[str, str]()
     if node is None:
         work = [one for one in work_of(run) if one.tree == MAIN_TREE]
+    elif (number := _activation(run, node, activation)) and run.record.is_container(node):
+        if _has_many_trees(work := _work_inside(run, node, number)):
+            first = min((one.node for one in work if one.paths), key=len)
+            raise Refusal(
+                f"What is inside {quoted(node)} has worked in several trees. Name one, such as {quoted(first)}.",
+                "ambiguous",
+            )
     else:
-        number = _activation(run, node, activation)
         work = [one for one in work_of(run) if (one.node, one.activation) == (node, number)]
     own = {from_top(trees, path) for one in work for path in trees.workflow_file(one.tree)}
     spans = () if attempt and not attempt.keeps_changes else map(span_of, work)
@@ -90,6 +103,22 @@ def _sides(run: Run, node: Address | None, activation: int | None, only: str | N
         lacking[cause].append(trees.home.relative(path))
     notes = [f"{cause}, so the patch lacks their changes: {listed(paths)}." for cause, paths in lacking.items()]
     return old, new, notes
+
+
+def _work_inside(run: Run, node: Address, activation: int) -> list[WorkInterval]:
+    """In the outermost trees in which it has changed a file. What it has merged from the others shows there."""
+    scope = f"{scope_of(node, activation)}/"
+    work = [one for one in work_of(run) if one.node.startswith(scope) and one.activation and one.paths]
+    depth = min((_depth(one.tree) for one in work), default=0)
+    return [one for one in work if _depth(one.tree) == depth]
+
+
+def _depth(tree: TreeId) -> int:
+    return len(tree.rstrip("/").split("/")) if tree else 0
+
+
+def _has_many_trees(work: list[WorkInterval]) -> bool:
+    return len({one.tree for one in work}) > 1
 
 
 def text_of(repository: Repository, blob: str | None) -> str:

@@ -18,7 +18,7 @@ from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.writing import replace_file
 
 _Row = TypeVar("_Row")
-_SHAPE = 5  # goes up when a status gets a field, so that no kept one lacks it
+_SHAPE = 6  # goes up when a status gets a field, so that no kept one lacks it
 
 
 class RunIndex(Generic[_Row]):

@@ -10,6 +10,7 @@ from pathlib import Path
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.containers import Result
+from specflow_ls.engine.naming import stored_address
 from specflow_ls.engine.record import FINISHED, NodeRecord, NodeStatus, Record, RunStatus
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.refusal import Refusal
@@ -147,6 +148,10 @@ class Run:
             )
         if not self.header.git:
             raise Refusal(f"Run {self.id} has no record of changes: it was not in a git repository.", "wrong-state")
+
+    def address(self, written: str) -> Address:
+        """For a node or session that a person or a program has named. All else takes stored addresses."""
+        return stored_address(self.record, written)
 
     def node_called(self, name: Address) -> NodeRecord:
         if name not in (nodes := self.record.nodes):

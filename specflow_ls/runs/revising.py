@@ -18,7 +18,7 @@ from specflow_ls.engine.revisions.constraints import breaches
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import State, describe_nodes
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.choices import session_agents
+from specflow_ls.runs.choices import session_agents, speakers
 from specflow_ls.runs.runnable import check_agents
 from specflow_ls.runs.secrets import masked_workflow
 from specflow_ls.runs.store.folder import RunFolder
@@ -108,7 +108,7 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
         told = by_line(proposal.text, faults)
         raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]), "invalid-workflow")
     if not record.header.rehearsal:
-        check_agents(graph, agents_after_edit(state, graph), agents, workspace)
+        check_agents(speakers(graph.workflow, record.header.agents, agents_after_edit(state, graph)), agents, workspace)
     if proposal.by != "person" and not consented and (needs := needing_consent(state, graph)):
         if waiting := next((asked for asked in record.questions.values() if asked.kind == "consent"), None):
             raise Refusal(

@@ -3,6 +3,7 @@
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import ATTEMPT_TREE
+from specflow_ls.engine.nodes.common import started
 from specflow_ls.engine.rewinding import find_moment
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.deltas import Span, span_of
@@ -14,8 +15,8 @@ from specflow_ls.workspace.agent_files import read_agents
 
 # The rest is about the attempt's own tree and conversation, or about its end.
 _ADOPTED = (
-    ev.NodeStarted
-    | ev.Computed
+    ev.Computed
+    | ev.AgentChosen
     | ev.TurnStarted
     | ev.TurnEnded
     | ev.Used
@@ -54,14 +55,18 @@ class Adoption:
 
     def add_to(self, inheritance: Inheritance, *, force: bool) -> None:
         events, node = self.attempt.events(), self.of.node
-        if node not in inheritance.state.ready():
+        if not inheritance.state.is_next(node):
             raise Refusal(
                 f"In the edited workflow {quoted(node)} does not come next, so the attempt does not fit.", "wrong-state"
             )
         for event in events[find_moment(self.attempt.header, events, node, None).place :]:
-            if isinstance(event, _ADOPTED):
+            if isinstance(event, ev.NodeStarted):  # its trees may need other names here
+                inheritance.add(event.model_copy(update={"stem": started(inheritance.state, node).stem}))
+            elif isinstance(event, _ADOPTED):
                 inheritance.add(event)
         inheritance.sources.append(self.attempt.folder)
-        inheritance.add(ev.Continued())  # so that the time since the attempt is no work of the run
+        inheritance.add(
+            ev.Continued(left_failed=inheritance.left_failed or None)
+        )  # so that the time since the attempt is no work of the run
         if self.attempt.header.nodes[node].kind == "step":
             inheritance.add(ev.Adopted(node=node, attempt=self.of.number, changes=self.changes, force=force))

@@ -180,9 +180,9 @@ class _Request:
             log = settled_log(trees) if has_undo_log(trees := trees_of(run)) else None
             undone = {one.began.key for one in work_of(run) if log.undoer(one.began, "")} if log else set()
             rewound = ev.Rewound(repeating=repeating_steps(run, self._state, events, moment, undone))
-            events = without_activations(self._state.graph, events, moment, undone)
+            events = without_activations(self._state, events, moment, undone)
         inheritance = Inheritance(run, events, options.agents, options.models)
-        inheritance.go_on(self.edited, may_reshape=options.goes_back)
+        inheritance.go_on(self.edited, may_reshape=options.goes_back, alone=moment.node if moment else None)
         if self._adoption:
             self._adoption.add_to(inheritance, force=options.force)
             own = inheritance.state.node(self._adoption.of.node).session
@@ -252,7 +252,9 @@ class _Request:
             check_may_restore(workspace, run.header.checkout)
         if not run.header.rehearsal:
             agents = {str(name): agent for name, agent in state.record.header.sessions.items()}
-            check_agents(speakers(state.graph.workflow, state.record.header.agents, agents), read_agents(workspace), workspace)
+            check_agents(
+                speakers(state.graph.workflow, state.record.header.agents, agents), read_agents(workspace), workspace
+            )
         return inheritance
 
     def begin(self) -> Continuation:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.engine.continuation import failures_beside
 from specflow_ls.engine.differences import changed_nodes, changed_shape
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import fold
@@ -34,12 +35,18 @@ class Inheritance:
         self._header = run.first_header.model_copy(update=choices)
         self._choices = (agents, models)
         self.outdated = list[Address]()  # the nodes that keep their results, although they have been edited
+        self.left_failed = list[Address]()
         self.sources = [run.folder]  # of its events
         with self._fitting():
             self.state = fold(read_snapshot(run.folder, run.first_header), self._header, events)
 
-    def go_on(self, edited: Analysis | None, *, may_reshape: bool, keeps_text: bool = False) -> None:
-        """`edited` takes the place of the snapshot if it can, and unless `keeps_text`. Or else it is a revision."""
+    def go_on(
+        self, edited: Analysis | None, *, may_reshape: bool, keeps_text: bool = False, alone: Address | None = None
+    ) -> None:
+        """`edited` takes the place of the snapshot if it can, and unless `keeps_text`. Or else it is a revision.
+
+        `alone` is the node that the run goes back to.
+        """
         run, graph = self._run, self.state.graph
         if edited:
             graph = runnable(edited := as_revision_of(self.text, edited))
@@ -63,8 +70,12 @@ class Inheritance:
                 self._header, self.text, edited = self._header.model_copy(update=own), edited.text, None
                 with self._fitting():
                     self.state = fold(graph, self._header, self._events)
-        check_choices(graph.workflow, *self._choices)
-        self.add(ev.Continued())
+        known = run.record.origins  # a session inside can also be named by its address
+        check_choices(
+            graph.workflow, *({key: one for key, one in some.items() if key not in known} for some in self._choices)
+        )
+        self.left_failed = failures_beside(self.state, alone) if alone else []
+        self.add(ev.Continued(left_failed=self.left_failed or None))
         if edited and may_reshape and (faults := history_findings(self.state, edited, in_new_run=True)):
             opening = f"The workflow no longer fits what run {run.id} did before that node."
             raise Refusal("\n".join([opening, *by_line(edited.text, faults)]), "invalid-workflow")
@@ -72,6 +83,11 @@ class Inheritance:
             wanted = self._agents.get(name) or self._agents.get(ALL) or agent
             if self.state.record.header.sessions.get(SessionId(name), wanted) != wanted:
                 self.add(ev.HandedOver(session=SessionId(name), agent=wanted))
+        record = self.state.record
+        for session, origin in [*record.origins.items()] if not run.header.rehearsal else ():
+            chosen = self._agents.get(session) or self._agents.get(origin) or self._agents.get(ALL)
+            if chosen and chosen != record.sessions[session].agent and not self.state.is_done_with(session):
+                self.add(ev.HandedOver(session=session, agent=chosen))
         if edited:
             taking = revised(self.state, graph, edited, ev.Proposal(text=edited.text, base=0, by="person"))
             self.add(taking.model_copy(update={"from_file": True}))

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId
+from specflow_ls.engine.continuation import Redone
 from specflow_ls.engine.differences import changed_nodes
 from specflow_ls.engine.evidence import WorkInterval
 from specflow_ls.engine.rewinding import Moment, divide, moments, sessions_that_know
@@ -114,13 +115,10 @@ def repeating_steps(run: Run, state: State, events: list[ev.Event], moment: Mome
     """For a rewind that leaves the files: the steps that will find their own earlier work there."""
     if moment.place == len(events) or run.header.rehearsal:
         return []
-    first, redone = (
-        events[moment.place],
-        state.graph.downstream(moment.node) if moment.node in state.graph.nodes else set(),
-    )
+    first, redone = events[moment.place], Redone(state, moment.node)
     if run.header.git:
         later = (one for one in work_of(run) if one.began.n >= first.n and one.began.key not in undone)
-        names = [one.node for one in later if one.paths and one.node in redone]
+        names = [one.node for one in later if one.paths and one.node in redone and not redone.renews(one.tree)]
     else:
         names = [moment.node] * changed_since(run.folder.workspace.root, int(first.at * 1e9))
     return [name for name in dict.fromkeys(names) if name in run.header.nodes and run.header.nodes[name].kind == "step"]

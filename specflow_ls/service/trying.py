@@ -7,14 +7,16 @@ from filelock import FileLock
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId
+from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, outermost
 from specflow_ls.engine.continuation import unended
+from specflow_ls.engine.nodes.common import started
 from specflow_ls.engine.rewinding import Division, Moment, divide, find_moment
 from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.earlier_files import copy_log, copy_run_dir
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.runnable import runnable
+from specflow_ls.runs.status import descendants
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.snapshot import first_text
 from specflow_ls.runs.texts import last_taken
@@ -40,6 +42,10 @@ def try_node(
         raise Refusal(f"That would be {count} attempts, and {MOST_ATTEMPTS} are the most at one time.", "invalid-input")
     events, workspace = unended(run.events()), run.folder.workspace
     moment = find_moment(run.header, events, options.node, options.activation)
+    if run.record.is_container(moment.node):
+        inside = next((name for name in descendants(run.record, moment.node) if run.header.nodes[name].session), None)
+        example = f", such as {quoted(inside)}" if inside else ""
+        raise Refusal(f"Try takes one step, so name one inside {quoted(moment.node)}{example}.", "invalid-input")
     if not (session := run.header.nodes[moment.node].session):
         raise _no_agent(moment.node)
     division, planned = divide(run.header, events, moment), []
@@ -48,7 +54,8 @@ def try_node(
         inheritance = _inheritance(run, division, moment, edited, agent)
         state = inheritance.state
         session = state.node(moment.node).session or session
-        agent = state.record.sessions[session].agent
+        of_item = agent or run.header.sessions.get(session) if run.record.is_item(moment.node) else None
+        agent = of_item or state.record.sessions[session].agent
         find_program(agent, read_agents(workspace), workspace.root, may_update=False)
         is_other = agent != _agent_at(run, division, session)
         if model is not None and not model.strip():
@@ -90,15 +97,15 @@ def _inheritance(
 ) -> Inheritance:
     """Up to the node's start. The run's conversations are not the attempt's to use."""
     graph, node = runnable(as_revision_of(first_text(run.folder), edited)) if edited else None, moment.node
-    if graph and node not in graph.nodes:
-        raise Refusal(f"The workflow no longer has a node {quoted(node)}.", "not-found")
+    if graph and outermost(node) not in graph.nodes:
+        raise Refusal(f"The workflow no longer has a node {quoted(outermost(node))}.", "not-found")
     session = (graph.session(node) if graph else None) or run.header.nodes[node].session or ""
     inheritance = Inheritance(run, division.before, {} if agent is None else {session: agent}, {})
     inheritance.go_on(edited, may_reshape=True, keeps_text=True)
     at = (state := inheritance.state).node(node)
     if not (isinstance(at.model, Step) or (isinstance(at.model, Gate) and at.model.decider == "agent")):
         raise _no_agent(node)
-    if node not in state.ready():
+    if not state.is_next(node):
         again = f"specflow continue {run.id} --from-edit"
         raise Refusal(
             f"{quoted(node)} now waits for a node that run {run.id} did not have. This runs both: {again}",
@@ -107,8 +114,7 @@ def _inheritance(
     for by_person in (one for one in division.beside if isinstance(one, ev.RunDirChanged) and not one.by):
         inheritance.add(by_person)
     inheritance.add(ev.Rewound(sessions=[*state.record.sessions]))
-    is_fresh = isinstance(at.model, Step) and state.graph.workflow.sessions[at.model.session].fresh
-    inheritance.add(ev.NodeStarted(node=node, fresh=is_fresh or None))
+    inheritance.add(started(state, node))
     return inheritance
 
 
@@ -135,7 +141,9 @@ def _attempt(run: Run, state: State, division: Division, moment: Moment, has_oth
         tree=tree,
         files=files,
         commit=made.commit if made else files.head.partition(" ")[0],
-        keeps_changes=isinstance(state.node(moment.node).model, Step) and not state.is_scratch(tree),
+        keeps_changes=isinstance(state.node(moment.node).model, Step)
+        and not state.is_scratch(tree)
+        and state.node(moment.node).own_place != "scratch",
         has_other_agent=has_other_agent,
     )
 

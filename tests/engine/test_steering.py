@@ -18,7 +18,7 @@ def continued(run, text, again_from=None, replies=None):
     events = unended(run.events)
     if again_from is not None:
         moment = find_moment(run.header, events, again_from, None, run.state.ready())
-        events = without_activations(run.graph, events, moment)
+        events = without_activations(run.state, events, moment)
     for event in [*events, ev.Continued()]:
         new.state.apply(event)
     return new

@@ -1,6 +1,7 @@
 """Small workflows that many tests share. Their agent is `fake`."""
 
 import json
+from itertools import pairwise
 
 
 def flow(nodes, edges, sessions=("main",), **top):
@@ -174,3 +175,19 @@ def triage(when="triage.output.severity == 'high'", prompt="Fix <specflow_triage
     }
     edges = ["start > triage", "triage > route", "route.urgent > fix", "route.later > done", "fix > done"]
     return flow(nodes, edges, ["main", "fixer"], **top)
+
+
+def call(workflow, given=None, **fields):
+    return {"kind": "call", "workflow": workflow, **({"with": given} if given else {}), **fields}
+
+
+def chain(nodes, sessions=("main",), more=(), **top):
+    """The nodes one after another, from a start to an end. `more` are further edges."""
+    names = ["start", *nodes, "done"]
+    edges = [f"{one} > {other}" for one, other in pairwise(names)]
+    return flow({**nodes, "done": END}, [*edges, *more], sessions, **top)
+
+
+def variables(**schemas):
+    """A schema of None stands for plain text."""
+    return {f"specflow_{name}": {"schema": schema} if schema else {} for name, schema in schemas.items()}

@@ -3,13 +3,15 @@
 import json
 
 from specflow_ls.checks.analysis import analyse
-from specflow_ls.checks.context import Facts
+from specflow_ls.checks.context import CalledFile, Facts
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn, Work
+from specflow_ls.engine.addresses import without_numbers
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.failures import after_failure
 from specflow_ls.engine.rehearsal import rehearsed_check, rehearsed_reply
 from specflow_ls.engine.state import State, describe_nodes
+from specflow_ls.refusal import Refusal
 
 
 def header_for(graph, variables=None, rehearsal=False, **more):
@@ -20,11 +22,22 @@ def header_for(graph, variables=None, rehearsal=False, **more):
     return ev.Header(**about, rehearsal=rehearsal, variables=variables, sessions=sessions, nodes=describe_nodes(graph))
 
 
+def facts_with(called):
+    """`called` has the texts of the workflows that can be called, by id."""
+
+    def read(name):
+        if name.id not in called:
+            raise Refusal(f'There is no workflow "{name.id}".')
+        return CalledFile(f"{name.id}.yaml", called[name.id], str)
+
+    return Facts(read_called=read)
+
+
 class Simulation:
     """`replies` has a list for a node, used in turn with the last repeating. For a gate, a branch id will do."""
 
-    def __init__(self, text, replies=None, variables=None, rehearsal=False, **header):
-        analysis = analyse(text, Facts())
+    def __init__(self, text, replies=None, variables=None, rehearsal=False, called=None, **header):
+        analysis = analyse(text, facts_with(called or {}))
         assert analysis.errors == []
         self.graph = analysis.graph
         self.header = header_for(self.graph, variables, rehearsal, **header)
@@ -52,11 +65,12 @@ class Simulation:
     def reply(self, turn):
         if self.header.rehearsal:
             return ev.TurnEnded(node=turn.node, text=rehearsed_reply(self.state, turn))
-        texts = self._replies.get(turn.node if turn.purpose != "handoff" else f"{turn.node} handoff")
+        name = turn.node if turn.node in self._replies else without_numbers(turn.node)
+        texts = self._replies.get(name if turn.purpose != "handoff" else f"{turn.node} handoff")
         text = (texts.pop(0) if len(texts) > 1 else texts[0]) if texts else f"{turn.purpose} of {turn.node}"
         if isinstance(text, Exception):
             return after_failure(self.state, turn.node, str(text), retryable=True, login_needed=False, by_agent=True)
-        if text in getattr(self.state.graph.nodes[turn.node], "branches", ()):
+        if text in getattr(self.state.node(turn.node).model, "branches", ()):
             text = json.dumps({"branchId": text, "reason": "scripted"})
         return ev.TurnEnded(node=turn.node, text=text)
 

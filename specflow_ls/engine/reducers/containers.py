@@ -71,6 +71,8 @@ def call_opened(record: Record, event: ev.CallOpened) -> None:
     (inside := record.inside(event.node)).opened = event
     for name, info in event.nodes.items():
         _add_node(record, inside, name, info)
+        if "~" in inside.stem:  # a rewind has left the one from its earlier tree
+            record.evidence.baselines.pop(name, None)
     for session, agent in event.sessions.items():
         _add_session(record, session, agent, without_numbers(session), event.model)
 
@@ -131,9 +133,9 @@ def reopen(record: Record) -> None:
         elif inside.merge and not inside.merge.left and not record.open[name].has_result:
             inside.merge = None  # so the worktrees that are left are tried again
             inside.tries.clear()
-        inside.open |= inside.closed
-        inside.closed.clear()
-        inside.failures.clear()
+        inside.open |= inside.closed & record.open.keys()
+        inside.closed -= inside.open
+        inside.failures = {child: why for child, why in inside.failures.items() if child in inside.closed}
         inside.fatal = inside.aborted = inside.gathered = None
 
 

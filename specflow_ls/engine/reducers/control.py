@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, holders
 from specflow_ls.engine.record import NodeRecord, Record, SessionRecord
 from specflow_ls.engine.reducers import containers
 from specflow_ls.text import quoted
@@ -37,8 +37,10 @@ def played(record: Record, _: ev.Played) -> list[Address]:
     return record.set_status(record.unasked(list(record.open)), "running")
 
 
-def continued(record: Record, _: ev.Continued) -> list[Address]:
-    for name, activation in record.failed.items():
+def continued(record: Record, event: ev.Continued) -> list[Address]:
+    left = {*(event.left_failed or ())}
+    staying = {name: one for name, one in record.failed.items() if not left.isdisjoint((name, *holders(name)))}
+    for name, activation in ((name, one) for name, one in record.failed.items() if name not in staying):
         # A check that failed is made again, since its cause may have been fixed, unless only its snapshot failed.
         node, stands = record.nodes[name], activation.keeps_result or name in record.evidence.working
         node.outcome = node.before_failure or node.outcome
@@ -48,7 +50,7 @@ def continued(record: Record, _: ev.Continued) -> list[Address]:
     containers.reopen(record)
     # Other questions arise again by themselves. A supervisor's call for a person would be lost.
     calls = {key: question for key, question in record.questions.items() if question.kind == "checkpoint"}
-    record.failed, record.questions = {}, calls if ev.SUPERVISOR in record.sessions else {}
+    record.failed, record.questions = staying, calls if ev.SUPERVISOR in record.sessions else {}
     record.usage_at_grant = replace(record.usage) if record.spent else record.usage_at_grant
     record.failure = record.halt = record.spent = None
     for session in record.sessions.values():

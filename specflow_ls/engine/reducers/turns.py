@@ -2,7 +2,7 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import AgentActivation, StepActivation
-from specflow_ls.engine.addresses import Address, holders
+from specflow_ls.engine.addresses import Address, SessionId, holders
 from specflow_ls.engine.record import Record, SessionRecord
 from specflow_ls.text import one_line, quoted
 
@@ -62,6 +62,8 @@ def session_opened(record: Record, event: ev.SessionOpened) -> None:
 
 
 def handed_over(record: Record, event: ev.HandedOver) -> list[Address]:
+    if _is_dropped(record, event.session):
+        return []
     before = record.sessions[event.session]
     why = f"Agent {quoted(event.agent)} took session {quoted(event.session)} over from {quoted(before.agent)}."
     record.header.sessions[event.session] = event.agent
@@ -85,7 +87,14 @@ def handed_over(record: Record, event: ev.HandedOver) -> list[Address]:
     return record.set_status([event.node], "running")
 
 
+def _is_dropped(record: Record, session: SessionId) -> bool:
+    """By a rewind, with its call or item."""
+    return "/" in session and session not in record.sessions
+
+
 def chatted(record: Record, event: ev.Chatted) -> None:
+    if _is_dropped(record, event.session):
+        return
     record.sessions[event.session].owed_history = False
     if event.node:
         activation = record.activation(event.node, StepActivation)

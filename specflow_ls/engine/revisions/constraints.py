@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from specflow_ls.engine.addresses import Address, is_inside
+from specflow_ls.engine.differences import frame_of
 from specflow_ls.engine.revisions.applying import new_deliveries, open_in, resumption_on
 from specflow_ls.engine.revisions.replay_position import Resumption
 from specflow_ls.engine.state import State
@@ -196,7 +197,7 @@ def _why_not_inside(state: State, name: str, new: Graph) -> str | None:
     was, now = state.graph.nodes[name], new.nodes[name]
     if not (is_container(was) or isinstance(was, Merge)):
         return None
-    if _frame(was) != _frame(now):
+    if frame_of(was) != frame_of(now):
         return "it keeps its sessions, its workspace, and what it calls or merges"
     is_begun = any(is_inside(scope.id, name) or scope.id == name for scope in state.open_scopes())
     return (
@@ -206,13 +207,8 @@ def _why_not_inside(state: State, name: str, new: Graph) -> str | None:
     )
 
 
-def _frame(node: Node) -> object:
-    keys = ("session", "sessions", "workspace", "workflow", "items", "resolve_with")
-    return [is_for_each(node), *(getattr(node, key, None) for key in keys)]
-
-
 def _inner(node: Node) -> object:
     if not (isinstance(node, Call) and (callee := node.callee)):
         return None
-    nodes = {name: (one.kind, _frame(one), _inner(one)) for name, one in callee.nodes.items()}
+    nodes = {name: (one.kind, frame_of(one), _inner(one)) for name, one in callee.nodes.items()}
     return nodes, [edge.key for edge in callee.edges], {name: one.workspace for name, one in callee.sessions.items()}

@@ -30,7 +30,8 @@ async def with_baseline(writer: RunWriter, trees: Trees, checked: ev.Checked) ->
 def judge_failure(record: Record, scope: Scope, checked: ev.Checked, root: Path) -> ev.Checked:
     """A failure that cannot be shown to be old stays one, unless a person has agreed to go on without this check."""
     commands = {scope.address(name): node for name, node in scope.graph.nodes.items() if isinstance(node, Command)}
-    node = commands[checked.node]
+    if (node := commands.get(checked.node)) is None:
+        return checked  # of an item
     line, name = shown_line(node.run), quoted(node.baseline)
 
     def result(exit_code: int | None, output: str | None) -> Result:

@@ -1,0 +1,394 @@
+"""For-each nodes and the merges of their items, with real runners, git and a scripted agent."""
+
+import json
+
+import psutil
+import pytest
+
+from tests.support.flows import END, call, chain, command, flow, gate, rule, sh, step, variables
+from tests.support.waiting import until
+
+NAMES = variables(names={"type": "array", "items": {"type": "string"}})
+LINES = "".join(f"line {number}\n" for number in range(1, 21))
+CLOSES = {"loadSession": True, "sessionCapabilities": {"close": {}}}
+
+
+def each(prompt="Fix <specflow_item>.", items=("a", "b", "c"), **fields):
+    return step(prompt, forEach=[*items], **fields)
+
+
+def land(**fields):
+    return {"kind": "merge", "items": "fix", **fields}
+
+
+def output(project, node="fix"):
+    return json.loads(project.status()["nodes"][node]["output"])
+
+
+def alive(agent):
+    return [pid for pid in agent.pids if psutil.pid_exists(pid)]
+
+
+def writing(*names):
+    return [rule(f"Fix {name}", sh(f"echo {name} > {name}.txt"), f"fixed {name}") for name in names]
+
+
+def clashing(*names):
+    """Each changes the same line."""
+    return [rule(f"Fix {name}", sh(f"sed -i 's/^line 5$/by {name}/' code.txt"), f"fixed {name}") for name in names]
+
+
+def test_each_item_has_its_own_conversation_and_the_output_is_in_their_order(project):
+    agent = project.fake_agent(
+        rule("Fix a", {"wait": "a"}, "fixed a"), rule("Fix c", sh("touch ../agent-fake/a"), "fixed c")
+    )
+    project.use_git({"code.txt": LINES})
+    project.workflow(
+        chain(
+            {"fix": step("Fix <specflow_item> <specflow_index>", forEach="names")},
+            {"main": {"workspace": "read-only"}},
+            variables=NAMES,
+        )
+    )
+    project.specflow("run", "flow", "-D", 'names=["a", "b", "c"]')
+    assert output(project) == [
+        {"item": "a", "status": "success", "output": "fixed a", "error": None},
+        {"item": "b", "status": "success", "output": "did: Fix b 1", "error": None},
+        {"item": "c", "status": "success", "output": "fixed c", "error": None},
+    ]
+    assert len({one["sessionId"] for one in agent.calls("session/prompt")}) == 3
+    fix = project.status()["nodes"]["fix"]
+    assert [*fix["children"]] == ["fix/0", "fix/1", "fix/2"]
+    assert (fix["children"]["fix/1"]["item"], fix["usage"]["turns"]) == ("b", 3)
+    assert fix["items"] == {"total": 3, "done": 3, "failed": 0, "running": 0, "waiting": 0, "pending": 0}
+
+
+def test_items_work_in_worktrees_of_their_own_and_are_merged_in_order(project):
+    project.fake_agent(*writing("a", "b", "c"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(workspace="worktree", setup="test ! -e a.txt"), "land": land()}))
+    project.specflow("run", "flow")
+    assert [project.read(f"{name}.txt") for name in "abc"] == ["a\n", "b\n", "c\n"]
+    status = project.status()
+    assert status["nodes"]["land"]["reason"] == "Merged 3 items."
+    assert [event["session"] for event in project.events() if event["type"] == "merged"] == ["fix/0", "fix/1", "fix/2"]
+    assert all(tree["merged"] for tree in status["worktrees"].values())
+    assert not [*(project.base / "home").glob(".local/share/specflow-ls/worktrees/*/*-fix*")]
+
+
+def test_a_conflict_leaves_out_only_its_item_and_another_try_takes_only_that(project):
+    project.fake_agent(*clashing("a", "b"), *writing("c"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(workspace="worktree"), "land": land()}))
+    told = project.specflow("run", "flow", expect=1).output
+    assert "1 item in conflict: fix/1. Merged 2 items." in told
+    assert ("by a" in project.read("code.txt"), project.read("c.txt")) == (True, "c\n")
+    project.write({"code.txt": LINES})
+    project.specflow("continue", "last")
+    assert project.read("code.txt") == LINES.replace("line 5\n", "by b\n")
+    assert project.status()["nodes"]["land"]["reason"] == "Merged 1 item, after 2 in an earlier try."
+
+
+RESOLVE = "sed -i '/^[<=>]\\{7\\}/d' code.txt"
+
+
+def test_an_agent_resolves_a_conflict_in_the_items_own_tree(project):
+    agent = project.fake_agent(
+        rule("Each conflict is marked", sh(f"cat code.txt c.txt > $HOME/seen; {RESOLVE}"), "ok"),
+        *clashing("a", "b"),
+        *writing("c"),
+    )
+    project.use_git({"code.txt": LINES})
+    project.workflow(
+        chain(
+            {"fix": each(items="acb", workspace="worktree"), "land": land(resolveWith="resolver")}, ["main", "resolver"]
+        )
+    )
+    project.specflow("run", "flow")
+    assert project.read("code.txt") == LINES.replace("line 5\n", "by a\nby b\n")
+    seen = (project.base / "home/seen").read_text()
+    assert "by a\n=======\nby b\n" in seen and seen.endswith("c\n")
+    assert "- code.txt" in agent.prompts[-1] and "fixed b" in agent.prompts[-1]
+    node = project.status()["nodes"]["land"]
+    assert [*node["children"]] == ["land/2"] and 'Session "resolver" resolved a conflict.' in node["output"]
+
+
+@pytest.mark.parametrize(
+    ("does", "why"),
+    [
+        ("I did nothing.", "Conflict markers are left in code.txt."),
+        (sh("sed -i '/^[<>]\\{7\\}/d' code.txt"), "Conflict markers are left in code.txt."),
+        (sh(f"{RESOLVE}; echo more > other.txt"), "It changed files that were not in conflict: other.txt."),
+        (sh("rm code.txt"), "It deleted code.txt."),
+        ({"error": {"code": -32000, "message": "No more."}}, "No more."),
+    ],
+)
+def test_after_two_bad_resolutions_it_is_a_conflict_with_the_worktree_as_it_was(project, does, why):
+    agent = project.fake_agent(rule("Each conflict is marked", does, "ok"), *clashing("a", "b"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree"), "land": land(resolveWith="main")}))
+    project.specflow("run", "flow", expect=1)
+    status = project.status()
+    assert why in status["nodes"]["land"]["output"] and why in agent.prompts[-1]
+    assert sum("Each conflict is marked" in prompt for prompt in agent.prompts) == 2
+    assert project.read("code.txt") == LINES.replace("line 5\n", "by a\n")
+    tree = project.root / status["worktrees"]["fix/1"]["path"]
+    assert sorted(path.name for path in tree.iterdir() if path.is_file()) == [".git", "code.txt"]
+    assert (tree / "code.txt").read_text() == LINES.replace("line 5\n", "by b\n")
+
+
+def test_a_conflict_without_markers_is_not_given_to_an_agent(project):
+    agent = project.fake_agent(*(rule(f"Fix {name}", sh(f"printf '\\0{name}' > logo.png"), "ok") for name in "ab"))
+    project.use_git({"logo.png": b"\0old"})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree"), "land": land(resolveWith="main")}))
+    assert "1 item in conflict: fix/1" in project.specflow("run", "flow", expect=1).output
+    assert len(agent.prompts) == 2
+
+
+def test_a_merge_that_is_run_again_never_takes_the_markers_of_a_stopped_resolution(project):
+    agent = project.fake_agent(rule("Each conflict is marked", {"wait": "resolving"}), *clashing("a", "b"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree"), "land": land(resolveWith="main")}))
+    project.start()
+    agent.wait_until_at("resolving")
+    project.specflow("stop", "last")
+    project.write({"code.txt": LINES})
+    project.specflow("continue", "last", "--from", "land")
+    assert project.read("code.txt") == LINES.replace("line 5\n", "by b\n")
+
+
+def test_a_resolution_goes_on_after_a_kill(project):
+    agent = project.fake_agent(
+        rule("Each conflict is marked", {"wait": "resolving"}, sh(RESOLVE), "ok"), *clashing("a", "b")
+    )
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree"), "land": land(resolveWith="main")}))
+    project.start()
+    agent.wait_until_at("resolving")
+    project.kill_runner()
+    agent.release("resolving")
+    project.specflow("play", "last")
+    assert project.wait_for("success") and project.read("code.txt") == LINES.replace("line 5\n", "by a\nby b\n")
+
+
+def test_a_sessions_worktree_can_be_resolved_too(project):
+    project.fake_agent(rule("Each conflict is marked", sh(RESOLVE), "ok"), *clashing("a"))
+    project.use_git({"code.txt": LINES})
+    nodes = {
+        "fix": step("Fix a"),
+        "edit": command("sed -i 's/^line 5$/by me/' code.txt"),
+        "land": {"kind": "merge", "session": "main", "resolveWith": "main"},
+    }
+    project.workflow(chain(nodes, {"main": {"workspace": "worktree"}}))
+    project.specflow("run", "flow")
+    assert project.read("code.txt") == LINES.replace("line 5\n", "by me\nby a\n")
+
+
+def test_the_best_of_three_agents_is_merged_and_the_rest_discarded(project):
+    agents = {
+        name: project.fake_agent(rule("Solve", sh(f"echo {name} > answer.txt"), f"by {name}"), name=name)
+        for name in ("x", "y", "z")
+    }
+    judge = project.fake_agent(rule("Pick", '{"best": 1}'))
+    project.agents(fake=judge.entry, **{name: agent.entry for name, agent in agents.items()})
+    project.use_git({"code.txt": LINES})
+    best = {"type": "object", "properties": {"best": {"type": "integer"}}}
+    nodes = {
+        "fix": each("Solve.", "xyz", agent="<specflow_item>", workspace="worktree"),
+        "judge": step("Pick. <specflow_work>", outputSchema=best),
+        "land": land(where="index == judge.output.best and output == 'by y'", discardRest=True),
+        "done": END,
+    }
+    carried = ("fix > judge", {"transmit": True, "outputTag": "work", "carry": "diff"})
+    project.workflow(flow(nodes, ["start > fix", carried, "judge > land", "land > done"]))
+    project.specflow("run", "flow")
+    assert project.read("answer.txt") == "y\n"
+    assert all(
+        f"The changes of item {index}:" in judge.prompts[0] and f"+{name}" in judge.prompts[0]
+        for index, name in enumerate("xyz")
+    )
+    assert not [*(project.base / "home").glob(".local/share/specflow-ls/worktrees/*/*-fix*")]
+    assert "+z" in project.specflow("diff", "last", "fix/2").stdout
+
+
+def test_a_failed_item_stops_new_ones_and_continue_repeats_no_finished_one(project):
+    agent = project.fake_agent(rule("Fix b", {"error": {"code": -32603, "message": "Broken."}}, times=1))
+    project.workflow(chain({"fix": each()}))
+    told = project.specflow("run", "flow", expect=1).output
+    assert "1 of 3 items failed, and 1 did not begin." in told and "fix/1 (b)" in told
+    assert [one["status"] for one in output(project)] == ["success", "error", "skipped"]
+    project.specflow("continue", "last")
+    assert [prompt.count("Fix a") for prompt in agent.prompts] == [1, 0, 0, 0]
+    assert [one["status"] for one in output(project)] == ["success"] * 3
+
+
+def test_a_green_run_names_its_failed_items_and_one_can_be_run_again_alone(project):
+    failing = {"error": {"code": -32603, "message": "Broken."}}
+    agent = project.fake_agent(rule("Fix [bd]", failing, times=2), *writing("a", "b", "c", "d"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="abcd", workspace="worktree", continueOnError=True), "land": land()}))
+    told = project.specflow("run", "flow").output
+    assert "2 handled failures" in told and "fix/1" in told and "fix/3" in told
+    project.specflow("continue", "last", "--from", "fix/1")
+    assert sorted(agent.prompts) == ["Fix a.", "Fix b.", "Fix b.", "Fix c.", "Fix d."]
+    assert [one["status"] for one in output(project)] == ["success", "success", "success", "error"]
+    assert project.read("b.txt") == "b\n"
+    assert [one["nodeId"] for one in project.status()["handledFailures"]] == ["fix/3"]
+
+
+def test_a_rewind_to_an_item_takes_back_the_merge_and_keeps_the_other_items(project):
+    agent = project.fake_agent(rule("Fix b", sh("echo bad > bad.txt"), "oops", times=1), *writing("a", "b", "c"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(workspace="worktree", maxParallel=1), "land": land()}))
+    project.specflow("run", "flow")
+    project.specflow("continue", "last", "--from", "fix/1", "--restore")
+    assert agent.prompts == ["Fix a.", "Fix b.", "Fix c.", "Fix b."]
+    assert sorted(path.name for path in project.root.glob("*.txt")) == ["a.txt", "b.txt", "c.txt", "code.txt"]
+
+
+def test_items_that_run_again_for_another_list_get_new_worktrees(project):
+    project.fake_agent(*writing("a", "b"))
+    project.use_git({"list.json": '["a"]'})
+    nodes = {
+        "list": command("cat list.json", outputSchema={"type": "array"}),
+        "fix": step("Fix <specflow_item>", forEach="list.output", workspace="worktree"),
+        "check": command("grep -q b list.json"),
+        "land": land(),
+    }
+    project.workflow(chain(nodes))
+    project.specflow("run", "flow", expect=1)
+    project.write({"list.json": '["b"]'})
+    project.specflow("continue", "last", "--from", "list")
+    assert [path.name for path in project.root.glob("*.txt")] == ["b.txt"]
+
+
+def test_an_item_is_tried_with_another_prompt_and_adopted(project):
+    agent = project.fake_agent(rule("Mend b", sh("echo better > b.txt"), "mended"), *writing("a", "b"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree"), "land": land()}))
+    run = project.start()
+    project.wait_for("success")
+    project.workflow(chain({"fix": each("Mend <specflow_item>.", "ab", workspace="worktree"), "land": land()}))
+    assert "name one inside" in project.specflow("try", run, "fix", expect=None).output
+    project.specflow("try", run, "fix/1")
+    project.specflow("continue", run, "--attempt", "1")
+    assert (project.read("a.txt"), project.read("b.txt"), len(agent.prompts)) == ("a\n", "better\n", 3)
+    assert [one["output"] for one in output(project)] == ["fixed a", "mended"]
+
+
+def test_a_command_takes_fail_if_an_item_would(project):
+    nodes = {
+        "fix": command(["sh", "-c", 'echo "saw $0"; test $0 != b', "<specflow_item>"], forEach=["a", "b", "c"]),
+        "done": END,
+        "bad": {"kind": "end"},
+    }
+    project.workflow(flow(nodes, ["start > fix", "fix > done", "fix.fail > bad"], {}))
+    project.specflow("run", "flow")
+    assert project.status()["nodes"]["fix"]["branch"] == "fail"
+    assert [(one["status"], one["output"]) for one in output(project)] == [
+        ("success", "saw a\n"),
+        ("error", "saw b\n"),
+        ("skipped", None),
+    ]
+
+
+def test_a_read_only_item_that_writes_fails_the_run_despite_continue_on_error(project):
+    project.fake_agent(*writing("b"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(continueOnError=True, maxParallel=1)}, {"main": {"workspace": "read-only"}}))
+    assert "Its session is read-only" in project.specflow("run", "flow", expect=1).output
+
+
+def test_the_items_of_a_scratch_session_each_have_a_copy_that_goes_with_them(project):
+    agent = project.fake_agent(*writing("a", "b", "c"), rule("Later", {"wait": "later"}))
+    project.use_git({"code.txt": LINES})
+    project.workflow(
+        chain({"fix": each(), "later": step("Later.", "other")}, {"main": {"workspace": "scratch"}, "other": {}})
+    )
+    project.start()
+    agent.wait_until_at("later")
+    assert len({one["cwd"] for one in agent.calls("session/new")}) == 4
+    assert not [*(project.base / "home").glob(".local/share/specflow-ls/worktrees/*/*-fix*")]
+    agent.release("later")
+    assert project.wait_for("success")["worktrees"] == {} and not (project.root / "a.txt").exists()
+
+
+@pytest.mark.parametrize(("capabilities", "started"), [({"loadSession": True}, 6), ({}, 6), (CLOSES, 2)])
+def test_no_agent_outlives_its_items(project, capabilities, started):
+    agent = project.fake_agent(
+        rule("Fix e", {"wait": "last"}), rule("Later", {"wait": "later"}), capabilities=capabilities
+    )
+    project.workflow(chain({"fix": each(items="abcde"), "later": step("Later.")}))
+    project.start()
+    agent.wait_until_at("last")
+    assert len(alive(agent)) == 1
+    agent.release("last")
+    agent.wait_until_at("later")
+    until(lambda: alive(agent) == agent.pids[-1:], "the last item's agent to end")
+    assert len(agent.pids) == started
+
+
+def test_a_sessions_agent_ends_with_its_last_node(project):
+    agent = project.fake_agent(rule("Later", {"wait": "later"}))
+    project.use_git({"code.txt": LINES})
+    sessions = {"one": {"workspace": "worktree"}, "two": {"workspace": "worktree"}, "main": {}}
+    project.workflow(
+        chain(
+            {"a": step("A.", "one"), "b": step("B.", "two"), "c": step("C.", "two"), "later": step("Later.")}, sessions
+        )
+    )
+    project.start()
+    agent.wait_until_at("later")
+    assert (len(agent.pids), alive(agent)) == (3, agent.pids[-1:])
+
+
+def test_while_one_item_waits_for_a_person_the_others_go_on(project):
+    agent = project.fake_agent()
+    nodes = {"work": step("Fix <specflow_name>."), "ask": gate(fields={"decidedBy": "human"}, ok={}), "done": END}
+    edges = [
+        "start > work",
+        ("work > ask", {"when": "name == 'a'"}),
+        ("work > done", {"when": "name != 'a'"}),
+        "ask.ok > done",
+    ]
+    project.workflow(flow(nodes, edges, variables=variables(name=None)), "one")
+    project.workflow(chain({"fix": call("one", {"name": "<specflow_item>"}, forEach=["a", "b", "c"])}, {}))
+    project.start("--jobs", "1")
+    status = project.wait_for("paused")
+    assert ([one["nodeId"] for one in status["waiting"]], len(agent.prompts)) == (["fix/0/ask"], 3)
+    assert (status["nodes"]["fix"]["status"], status["nodes"]["fix"]["items"]["waiting"]) == ("paused", 1)
+    project.wait_for_runner_exit()
+    project.specflow("answer", "last", "ok")
+    project.wait_for("success")
+
+
+@pytest.mark.parametrize(
+    ("given", "why"),
+    [
+        ("a b", "must give a list, but it gives text: a b."),
+        (json.dumps([0] * 10_001), "gives 10,001 items, and 10,000 are the most"),
+    ],
+    ids=["text", "long"],
+)
+def test_a_bad_list_from_a_variable_is_refused_before_any_agent_starts(project, given, why):
+    agent = project.fake_agent()
+    project.workflow(
+        chain(
+            {"first": step("First."), "fix": step("<specflow_item>", forEach="names")},
+            variables={"specflow_names": {"schema": {}}},
+        )
+    )
+    assert why in project.specflow("run", "flow", "-D", f"names={given}", expect=2).output
+    assert agent.pids == []
+
+
+def test_a_rehearsal_shows_two_items_and_their_merge(project):
+    tests = {"type": "object", "properties": {"tests": {"type": "array", "items": {"type": "string"}}}}
+    nodes = {
+        "find": step("Find.", outputSchema=tests),
+        "fix": step("<specflow_item>", forEach="find.output.tests", workspace="worktree", agent="<specflow_item>"),
+        "land": land(where="false", resolveWith="main"),
+    }
+    project.workflow(chain(nodes))
+    project.specflow("run", "flow", "--rehearse")
+    assert [*project.status()["nodes"]["fix"]["children"]] == ["fix/0", "fix/1"]
