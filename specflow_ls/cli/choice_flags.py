@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import Any
 
-_FOR_SESSION = re.compile(r"([a-z][a-z0-9/@-]*)=(.*)", re.DOTALL)
+_FOR_SESSION = re.compile(r"([\w/@-]*)=(.*)", re.DOTALL)  # a model's own name may have "=" further on
 
 
 class _Choice(argparse.Action):

@@ -52,7 +52,7 @@ class ItemCounts(TypedDict):
     pending: int  # have not begun, or were cancelled
 
 
-class NodeSummary(TypedDict):
+class ChildSummary(TypedDict):
     status: NodeStatus
     activations: int
     output: str | None
@@ -64,9 +64,12 @@ class NodeSummary(TypedDict):
     changes: list[NodeChangedFile]
     decisions: list[StepDecision]
     blocked: str | None
-    children: NotRequired[dict[Address, "NodeSummary"]]  # of a call or for-each node: all that is inside, at any depth
     items: NotRequired[ItemCounts]  # of a for-each node, once it has its list
     item: NotRequired[Any]  # of an item
+
+
+class NodeSummary(ChildSummary):
+    children: NotRequired[dict[Address, ChildSummary]]  # of a call or for-each node: all that is inside, at any depth
 
 
 class HandledFailure(TypedDict):
@@ -197,7 +200,7 @@ def _shown(record: Record, name: Address) -> Address:
 
 
 def _with_children(run: "Run", name: Address) -> NodeSummary:
-    summary, record = describe_node(run, name), run.record
+    summary, record = cast(NodeSummary, describe_node(run, name)), run.record
     if record.is_container(name) or any(descendants(record, name)):
         summary["children"] = {_shown(record, one): describe_node(run, one) for one in descendants(record, name)}
     return summary
@@ -228,10 +231,9 @@ def item_counts(record: Record, name: Address) -> ItemCounts | None:
     }
 
 
-def describe_node(run: "Run", name: Address) -> NodeSummary:
-    """Without `children`."""
+def describe_node(run: "Run", name: Address) -> ChildSummary:
     record, node = run.record, run.record.nodes[name]
-    summary: NodeSummary = {
+    summary: ChildSummary = {
         "status": run.node_status(name),
         "activations": node.activations,
         "output": node.output,

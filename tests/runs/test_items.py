@@ -40,7 +40,7 @@ def clashing(*names):
 
 def test_each_item_has_its_own_conversation_and_the_output_is_in_their_order(project):
     agent = project.fake_agent(
-        rule("Fix a", {"wait": "a"}, "fixed a"), rule("Fix c", sh("touch ../agent-fake/a"), "fixed c")
+        rule("Fix a", {"wait": "a"}, "fixed a"), rule("Fix c", sh(": > ../agent-fake/a"), "fixed c")
     )
     project.use_git({"code.txt": LINES})
     project.workflow(

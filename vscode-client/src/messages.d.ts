@@ -30,6 +30,22 @@ export interface CheckoutSummary {
   base: string;
 }
 
+export interface ChildSummary {
+  status: "pending" | "running" | "paused" | "interrupted" | "success" | "error" | "skipped" | "cancelled";
+  activations: number;
+  output: string | null;
+  branch: string | null;
+  reason: string | null;
+  error: string | null;
+  exitCode: number | null;
+  usage: Used;
+  changes: NodeChangedFile[];
+  decisions: StepDecision[];
+  blocked: string | null;
+  items?: ItemCounts;
+  item?: unknown;
+}
+
 /** `text` is the prompt or the criteria that it had, as written. */
 export interface Column {
   attempt: number;
@@ -110,6 +126,15 @@ export interface HandledFailure {
   error: string;
 }
 
+export interface ItemCounts {
+  total: number;
+  done: number;
+  failed: number;
+  running: number;
+  waiting: number;
+  pending: number;
+}
+
 export interface Lists {
   workflows: WorkflowRow[];
   runs: RunRow[];
@@ -175,6 +200,9 @@ export interface NodeSummary {
   changes: NodeChangedFile[];
   decisions: StepDecision[];
   blocked: string | null;
+  items?: ItemCounts;
+  item?: unknown;
+  children?: Record<string, ChildSummary>;
 }
 
 /** `text` is the prompt, the criteria or the command that the node will have. */
