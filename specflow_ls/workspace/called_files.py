@@ -25,6 +25,11 @@ def callable_workflows(workspace: Workspace) -> dict[str, Path]:
     return found
 
 
+def workflows_from_elsewhere(workspace: Workspace) -> list[Path]:
+    own = {*workspace.named_workflows()}
+    return [path for path in callable_workflows(workspace).values() if path not in own]
+
+
 class CalledFiles:
     """Reads them for one workflow, and can tell whether any has changed since. `buffers` may change meanwhile."""
 

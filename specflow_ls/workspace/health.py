@@ -3,12 +3,15 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
-from specflow_ls.text import counted, listed
+from specflow_ls.text import counted, listed, quoted
+from specflow_ls.workflow.calls import calls_of
+from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.placeholder import NEXT_STEP
 from specflow_ls.workspace.agent_files import ignored_keys
 from specflow_ls.workspace.git.command import GitError, GitMissing, fields, git, said, version
@@ -130,3 +133,19 @@ def _workflow_faults(workspace: Workspace, path: Path, known: KnownAgents) -> It
     if unknown := by_code.get("unknown-agent"):
         advice = "Define that agent, or name another in the workflow."
         yield Diagnosis("error", "workspace", f"{name}: {unknown.message}", advice)
+    undefined = _undefined_in_calls(analysis.graph.workflow, known, "") if analysis.graph and not known.problem else ()
+    for session, agent in islice(undefined, 1):
+        message = (
+            f"{name}: The called session {quoted(session)} uses agent {quoted(agent)}, which no agent file defines."
+        )
+        yield Diagnosis("error", "workspace", message, 'Define that agent, or name another as the call\'s "agent".')
+
+
+def _undefined_in_calls(workflow: Workflow, known: KnownAgents, prefix: str) -> Iterator[tuple[str, str]]:
+    """A called file need not be one of the workspace's. A call's own `agent` holds for all that it calls."""
+    for name, call in calls_of(workflow).items():
+        if call.callee and not call.agent:
+            for own, session in call.callee.sessions.items():
+                if own not in call.sessions and session.agent_server_id not in (*known.entries, *known.broken):
+                    yield f"{prefix}{name}/{own}", session.agent_server_id
+            yield from _undefined_in_calls(call.callee, known, f"{prefix}{name}/")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, takewhile
 from pathlib import Path
 
@@ -10,11 +11,13 @@ from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
+from specflow_ls.workspace.called_copies import with_called_files, with_calls_moved
+from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.local_files import make_local_folder
 from specflow_ls.workspace.prompt_copies import copied, left_behind, promoted
 from specflow_ls.workspace.prompt_users import prompts_of
-from specflow_ls.workspace.workflow_files import analyse_file, read_workflow_text
+from specflow_ls.workspace.workflow_files import Unreadable, analyse_saved, facts_for, read_workflow_text
 from specflow_ls.workspace.writing import check_writable, create_file, replace_text
 
 _LONGEST_ID = 100
@@ -45,10 +48,16 @@ def store_new(workspace: Workspace, path: Path, text: str) -> Path:
 
 
 def add_local(workspace: Workspace, name: str, text: str, source: Path, kept: Mapping[str, str] | None = None) -> Path:
-    """`text` names its prompt files from `source`. `kept` has their texts, if they are a run's."""
+    """`text` names its prompt files and called files from `source`. `kept` has their texts, if they are a run's."""
     check_free(workspace, name)
     path = workspace.workflow_folders[1] / f"{name}.yaml"
-    copy = copied(workspace, source, path, text, kept)
+
+    def stays(file: Path) -> bool:
+        return file.is_relative_to(workspace.root)
+
+    copy = with_called_files(
+        workspace, source, path, copied(workspace, source, path, text, kept, stays), kept or {}, stays
+    )
     for file, data in copy.files.items():  # first, so that the workflow never lacks them
         make_local_folder(workspace, file.parent)
         create_file(workspace.root, file, data)
@@ -66,7 +75,7 @@ def fork(workspace: Workspace, source: Path, name: str) -> Path:
 
 
 def promote(workspace: Workspace, name: str) -> list[Path]:
-    """Gives the new places of the workflow, its tests and its prompt files."""
+    """Gives the new places of the workflow, its tests, its prompt files and the local files that it calls."""
     shared, local = workspace.workflow_folders
     found = workflows_called(workspace, name)
     for path in (path for path in found if path.parent == shared):
@@ -75,14 +84,21 @@ def promote(workspace: Workspace, name: str) -> list[Path]:
         raise Refusal(
             f"{workspace.relative(local)} has {'several workflows' if found else 'no workflow'} called {quoted(name)}."
         )
-    if errors := analyse_file(found[0], workspace.root, KnownAgents()).errors:
+    called = CalledFiles(found[0], workspace.root, {})
+    facts = replace(facts_for(found[0], workspace.root, KnownAgents()), read_called=called)
+    if errors := analyse_saved(found[0], facts).errors:
         raise Refusal(f"{quoted(name)} has errors, so it is not shared: {errors[0].message}")
+    for draft in (path for path in called.paths if path.parent == local.resolve()):  # which a clone would lack
+        first = f"specflow promote {workflow_id(draft)}"
+        raise Refusal(f"{quoted(name)} calls the draft {quoted(workflow_id(draft))}. Share that first: {first}")
     moves = {found[0]: shared / found[0].name}
     if all(path.parent == workspace.test_folders[1] for path in workspace.tests_of(name)):
         moves |= {path: workspace.test_folders[0] / path.name for path in workspace.tests_of(name)}
     moved = promoted(found[0], moves[found[0]], text := read_workflow_text(found[0]))
+    moved = with_called_files(workspace, found[0], moves[found[0]], moved, {}, lambda path: local not in path.parents)
+    callers = _callers(workspace, found[0], moves[found[0]])
     unused = left_behind(workspace, found[0])
-    for path in chain(*moves.items(), moved.files):
+    for path in chain(*moves.items(), moved.files, callers):
         check_writable(workspace.root, path.parent)
     for path, data in moved.files.items():
         create_file(workspace.root, path, data)
@@ -91,10 +107,22 @@ def promote(workspace: Workspace, name: str) -> list[Path]:
         old.rename(new)
     if moved.text != text:
         replace_text(workspace.root, moves[found[0]], moved.text)
+    for caller, rewritten in callers.items():
+        replace_text(workspace.root, caller, rewritten)
     still_used = prompts_of(moves[found[0]])
     for path in (path for path in unused if str(path) not in still_used):
         _remove_prompt(path, local.resolve())
     return [*moves.values(), *moved.files]
+
+
+def _callers(workspace: Workspace, old: Path, new: Path) -> dict[Path, str]:
+    """The new texts of the workflows that call it by its path."""
+    texts = {}
+    for path in (path for path in workspace.workflows() if path != old):
+        with suppress(Unreadable):
+            if (rewritten := with_calls_moved(text := read_workflow_text(path), path, path, {old: new})) != text:
+                texts[path] = rewritten
+    return texts
 
 
 def _remove_prompt(path: Path, top: Path) -> None:

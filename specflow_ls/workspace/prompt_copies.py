@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count
@@ -13,7 +13,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.rewriting import apply_edits
-from specflow_ls.syntax.tree import Span, child
+from specflow_ls.syntax.tree import KeyPath, Span, child
 from specflow_ls.text import quoted
 from specflow_ls.workspace.layout import Workspace, is_test_file, is_workflow, workflow_id
 from specflow_ls.workspace.prompt_files import prompt_path, read_prompt_file
@@ -32,10 +32,17 @@ class Relocated:
     files: dict[Path, bytes]
 
 
-def copied(workspace: Workspace, source: Path, target: Path, text: str, kept: Mapping[str, str] | None) -> Relocated:
+def copied(
+    workspace: Workspace,
+    source: Path,
+    target: Path,
+    text: str,
+    kept: Mapping[str, str] | None,
+    stays: Callable[[Path], bool],
+) -> Relocated:
     """The copy gets prompts of its own, so that editing them leaves the original as it is.
 
-    One that lies elsewhere in the workspace, such as a style guide, stays shared. `kept` are a run's.
+    One that lies elsewhere and `stays`, such as a style guide, is shared. `kept` are a run's.
     """
     places, contents = {name: prompt_path(source, name) for name in named_prompts(text).values()}, {}
     for name, path in places.items():
@@ -43,7 +50,7 @@ def copied(workspace: Workspace, source: Path, target: Path, text: str, kept: Ma
         with suppress(Refusal):
             present = read_prompt_file(source, workspace.root, {}, name)
         wanted = (kept or {}).get(name, present)
-        is_shared = wanted == present and path.is_relative_to(workspace.root) and not path.is_relative_to(source.parent)
+        is_shared = wanted == present and stays(path) and not path.is_relative_to(source.parent)
         if wanted is not None and not is_shared:
             contents[path] = wanted.encode(errors="replace")
     return _relocated(text, target, places, contents, _own_places(target, contents))
@@ -92,27 +99,36 @@ def _fit(moves: Mapping[Path, Path], contents: Mapping[Path, bytes]) -> bool:
 def _relocated(
     text: str, target: Path, places: Mapping[str, Path], contents: Mapping[Path, bytes], moves: Mapping[Path, Path]
 ) -> Relocated:
-    wanted, edits, root = named_prompts(text), dict[Span, str](), parse(text).root if places else None
+    wanted = named_prompts(text)
     for place, name in wanted.items():
         if prompt_path(target, name) != (path := moves.get(places[name], places[name])):
-            wanted[place], written = _name_from(target, path), child(root, *place)
-            assert written is not None
-            # Its anchor stays, since something else may be an alias of it. So does the line end of a block.
-            start = anchor.end() if (anchor := _ANCHOR.match(text, written.start, written.end)) else written.start
-            edits[Span(start, start + len(text[start : written.end].rstrip()))] = _spelt(wanted[place])
-    text = apply_edits(text, (Edit(span, name) for span, name in edits.items()))
-    if named_prompts(text) != wanted:
-        raise Refusal(
-            f'The "promptFile" entries of {quoted(target.name)} cannot be rewritten. Spell out their aliases.'
-        )
+            wanted[place] = name_from(target, path)
+    text = respelt(text, wanted, named_prompts, "promptFile", target)
     return Relocated(text, {new: contents[old] for old, new in moves.items() if not new.exists()})
+
+
+def respelt(
+    text: str, wanted: dict[KeyPath, str], names_in: Callable[[str], dict[KeyPath, str]], key: str, target: Path
+) -> str:
+    """With other names of files, in the places that `names_in` finds."""
+    present, edits, root = names_in(text), dict[Span, str](), parse(text).root if wanted else None
+    for place in (place for place in wanted if wanted[place] != present[place]):
+        written = child(root, *place)
+        assert written is not None
+        # Its anchor stays, since something else may be an alias of it. So does the line end of a block.
+        start = anchor.end() if (anchor := _ANCHOR.match(text, written.start, written.end)) else written.start
+        edits[Span(start, start + len(text[start : written.end].rstrip()))] = _spelt(wanted[place])
+    text = apply_edits(text, (Edit(span, name) for span, name in edits.items()))
+    if names_in(text) != wanted:
+        raise Refusal(f'The "{key}" entries of {quoted(target.name)} cannot be rewritten. Spell out their aliases.')
+    return text
 
 
 def _spelt(name: str) -> str:
     return name if _PLAIN.fullmatch(name) else json.dumps(name, ensure_ascii=False)
 
 
-def _name_from(workflow: Path, prompt: Path) -> str:
+def name_from(workflow: Path, prompt: Path) -> str:
     with suppress(ValueError):  # on Windows, another drive has no relative path
         return Path(os.path.relpath(prompt, workflow.parent)).as_posix()
     return prompt.as_posix()

@@ -13,7 +13,8 @@ from specflow_ls.workspace.workflow_files import Unreadable, read_workflow_text
 
 def named_prompts(text: str) -> dict[KeyPath, str]:
     """The name of each prompt file, by its place in the workflow."""
-    root, found = parse(text).root if "promptFile" in text else None, dict[KeyPath, str]()
+    may_name_one = "promptFile" in text or "\\" in text  # an escape can spell any key
+    root, found = parse(text).root if may_name_one else None, dict[KeyPath, str]()
     steps = (node for node in keys_at(root, "nodes") if text_at(root, "nodes", node, "kind") == "step")
     for path in (("nodes", step, "promptFile") for step in steps):
         places: list[KeyPath] = [path, *((*path, index) for index in range(len(items_at(root, *path))))]
