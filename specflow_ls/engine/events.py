@@ -350,6 +350,7 @@ class Proposal(_Stored):
     base: int
     by: Author
     reason: str = ""
+    files_digest: str | None = None  # of the files that it newly names, as they were when the person was asked
 
 
 class Asked(_Event):

@@ -1,5 +1,6 @@
 """Turns a new text for a run's workflow into the events that apply it, or refuses it whole."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -27,6 +28,7 @@ from specflow_ls.syntax.lines import Lines
 from specflow_ls.syntax.tree import first_line_at
 from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
+from specflow_ls.workflow.calls import called_texts
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.called_files import CalledFiles
@@ -109,13 +111,19 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
         raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]), "invalid-workflow")
     if not record.header.rehearsal:
         check_agents(speakers(graph.workflow, record.header.agents, agents_after_edit(state, graph)), agents, workspace)
+    added = {name: text for name, text in analysis.files.items() if name not in record.header.files}
+    digest = hashlib.sha256(ascii(sorted(added.items())).encode()).hexdigest() if added else None
+    if consented and proposal.files_digest not in (None, digest):
+        raise Refusal("A file that this edit names has changed since you were asked. Reject the edit.", "outdated")
     if proposal.by != "person" and not consented and (needs := needing_consent(state, graph)):
         if waiting := next((asked for asked in record.questions.values() if asked.kind == "consent"), None):
             raise Refusal(
                 f"This edit needs a person's consent, and question {quoted(waiting.id)} already waits for one."
             )
         before, after = (masked_workflow(folder, state, text).shown for text in (None, proposal.text))
-        return ask_for_consent(state, proposal, needs, before, after)
+        for name, text in called_texts(added).items():  # their commands are a part of the edit
+            after = f"{after.rstrip()}\n# The called workflow {name}:\n{masked_workflow(folder, state, text).shown}"
+        return ask_for_consent(state, proposal.model_copy(update={"files_digest": digest}), needs, before, after)
     return revised(state, graph, analysis, proposal)
 
 
@@ -129,7 +137,7 @@ def revised(state: State, graph: Graph, analysis: Analysis, proposal: ev.Proposa
     skills = keep_skills(graph, analysis.skills)
     out_of_reach = resumption_on(state.top, state.record, graph).schedule.out_of_reach
     return ev.Revised(
-        **proposal.model_dump(exclude={"base"}),
+        **proposal.model_dump(exclude={"base", "files_digest"}),
         nodes=describe_nodes(graph),
         sessions=sessions | {name: agent for name, agent in header.sessions.items() if name == ev.SUPERVISOR},
         variables={name: one.default_value for name, one in graph.workflow.variables.items()} | header.variables,

@@ -40,6 +40,16 @@ def own_prompt_files(files: Mapping[str, str]) -> dict[str, str]:
     return {name: text for name, text in files.items() if not name.startswith(_STORED)}
 
 
+def called_texts(files: Mapping[str, str]) -> dict[str, str]:
+    """The called workflows among a run's files, without their prompt files, by id or path."""
+    own = {name: text for name, text in files.items() if name.startswith(_STORED)}
+    return {
+        name.removeprefix(_STORED).strip("/"): text
+        for name, text in own.items()
+        if not any(name.startswith(f"{other}#") for other in own)
+    }
+
+
 def calls_of(workflow: Workflow) -> dict[str, Call]:
     return {name: node for name, node in workflow.nodes.items() if type(node) is Call}
 
