@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import without_numbers
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
-from specflow_ls.engine.revisions.consent import judged_steps, needing_consent
+from specflow_ls.engine.revisions.consent import is_judged, needing_consent
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import State
 from specflow_ls.refusal import Refusal
@@ -20,7 +21,10 @@ from specflow_ls.service.adopting import Adoption
 from specflow_ls.service.continuing import ContinuePreview
 from specflow_ls.service.options import ContinueOptions
 from specflow_ls.text import one_line, quoted
+from specflow_ls.workflow.graph import Graph
 
+_MOST_PASSED = 10
+_AFTER, _BESIDE = "comes after", "is in another item than"
 _STRICTEST_FIRST: tuple[ev.Permissions, ...] = ("deny", "ask", "allow")
 
 
@@ -78,12 +82,25 @@ def _answers_passed(run: Run, node: str | None) -> list[str]:
         return []
     graph = read_state(run.folder).graph
     asked = dict.fromkeys(one.node for one in run.events() if isinstance(one, ev.Asked) and _lets_pass(run, one))
+    passed = {without_numbers(name): (name, how) for name in asked if (how := _relation(graph, name, node))}
     return [
-        f"{quoted(node)} comes after {quoted(name)}, where the run waited for a person. It would run without a new "
-        "answer there, on files that may have changed since."
-        for name in asked
-        if name != node and name in graph.nodes and node in graph.downstream(name)
+        f"{quoted(run.shown(node))} {how} {quoted(run.shown(name))}, where the run waited for a person. "
+        f"{'It' if how == _AFTER else 'What follows'} would run without a new answer there, on files that may have "
+        "changed since."
+        for name, how in passed.values()
     ]
+
+
+def _relation(graph: Graph, asked: str, node: str) -> str | None:
+    """In the innermost file or list that has both. None if going back to `node` asks again, or does not rest on it."""
+    for one, other in zip(asked.split("/"), node.split("/"), strict=False):
+        first, second = one.partition("@")[0], other.partition("@")[0]
+        if first != second and first.isdigit():
+            return _BESIDE
+        if first != second:
+            return _AFTER if first in graph.nodes and second in graph.downstream(first) else None
+        graph = graph.callee(first) or graph
+    return None
 
 
 def _lets_pass(run: Run, question: ev.Asked) -> bool:
@@ -98,7 +115,7 @@ def check_may_prompt(run: Run, session: str) -> None:
             "wrong-state",
         )
     paused = [one.node for one in run.waiting if run.header.paused_session(one) == session]
-    if judged := paused and judged_steps(read_state(run.folder).graph).intersection(paused):
+    if judged := [run.shown(name) for name in paused if is_judged(read_state(run.folder).graph, name)]:
         raise Refusal(
             f"The reply would replace the output of {quoted(min(judged))}, which a gate or command reads. "
             "Only the person can do that.",
@@ -116,8 +133,9 @@ def consent_to_go_back(
     """An adoption needs it even with no file, since it puts a result of the agent's choice in the place of another."""
     edited = present or (Adoption(run, options.attempt).workflow() if options.attempt else None)
     edits = edits_needing_consent(run, edited) if edited and preview["takesEdits"] else []
-    held = (one for one in run.waiting if needs_person(run.header, one))
-    passed = [f"That drops its question to you: {one_line(one.text, 300)}" for one in held]
+    held = [one for one in run.waiting if needs_person(run.header, one)]
+    passed = [f"That drops its question to you: {one_line(one.text, 300)}" for one in held[:_MOST_PASSED]]
+    passed += [f"It drops {len(held) - _MOST_PASSED} more."] * (len(held) > _MOST_PASSED)
     passed += _answers_passed(run, preview["nodeId"])
     if options.attempt or (options.restore and replaces_files(preview["restore"])):
         return Asking(preview["restore"], edits, passed)

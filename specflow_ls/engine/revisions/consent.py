@@ -4,14 +4,29 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from specflow_ls.engine.addresses import without_numbers
 from specflow_ls.engine.revisions.constraints import EditConstraints
 from specflow_ls.engine.state import State
 from specflow_ls.text import quoted
+from specflow_ls.workflow.calls import calls_of, with_callees
 from specflow_ls.workflow.fields import Model
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Budget, Edge, Session
-from specflow_ls.workflow.names import names_at, sites
-from specflow_ls.workflow.nodes import ERROR, Branching, Check, Command, End, Gate, Node, Step
+from specflow_ls.workflow.model import Budget, Edge, Session, Workflow
+from specflow_ls.workflow.names import Site, names_at, sites
+from specflow_ls.workflow.nodes import (
+    ERROR,
+    Branching,
+    Call,
+    Check,
+    Command,
+    End,
+    Fallible,
+    Gate,
+    Merge,
+    Node,
+    Step,
+    is_container,
+)
 
 _Rules = Mapping[str, Callable[[Any, Any], bool]]  # by field: whether it may go from this value to that
 
@@ -49,13 +64,41 @@ def needing_consent(state: State, new: Graph) -> list[str]:
     """Each entry completes "It …"."""
     edit = _Edit(state, new)
     found = [*edit.top(), *edit.sessions(), *edit.nodes(), *edit.removals(), *edit.deliveries(), *edit.meanings()]
+    found += _in_called_files(state.graph.workflow, new.workflow, "")
     return list(dict.fromkeys(found or edit.order()))
 
 
 def judged_steps(graph: Graph) -> set[str]:
-    """The steps whose output a gate, a command or an expression reads."""
+    """The steps whose output a gate, a command, a call, a list of items or an expression reads."""
+    return {name for name in _read_nodes(graph) if isinstance(graph.nodes.get(name), Step)}
+
+
+def is_judged(graph: Graph, address: str) -> bool:
+    """The same for a node at any depth. A called file's outputs are judged if its call is."""
+    *calls, name = without_numbers(address).split("/")
+    is_passed_on = False
+    for call in calls:
+        is_passed_on = call in _read_nodes(graph) or (is_passed_on and _feeds_outputs(graph, call))
+        if (callee := graph.callee(call)) is None:
+            return True
+        graph = callee
+    return name in _read_nodes(graph) or (is_passed_on and _feeds_outputs(graph, name))
+
+
+def _feeds_outputs(graph: Graph, node: str) -> bool:
+    """Without declared outputs, any step may come to be the result."""
+    named = (name for site in sites(graph) if site.node is None for name in names_at(graph, site))
+    return not graph.workflow.outputs or any(one.kind == "node" and graph.source(one.root) == node for one in named)
+
+
+def _decides_what_runs(graph: Graph, site: Site) -> bool:
+    is_choice = site.path[2:3] in (("forEach",), ("agent",), ("model",))
+    return is_choice or site.is_expression or isinstance(graph.nodes.get(site.node or ""), Gate | Command | Call)
+
+
+def _read_nodes(graph: Graph) -> set[str]:
     read = {graph.source(name) for name, node in graph.nodes.items() if isinstance(node, Gate)}
-    for edge in (edge for edge in graph.edges if isinstance(graph.nodes.get(edge.to), Command)):
+    for edge in (edge for edge in graph.edges if _acts_on_text(graph.nodes.get(edge.to))):
         source = graph.nodes.get(graph.source(edge.from_) or "")
         # A command can also take a verdict from the run's status, without any delivery.
         if (edge.transmit and edge.carry == "output") or (
@@ -65,10 +108,27 @@ def judged_steps(graph: Graph) -> set[str]:
     for name, node in graph.nodes.items():
         if isinstance(node, Step) and (node.save_as or (node.output_schema is not None and ERROR in graph.ways(name))):
             read.add(name)  # a command may read that file, and a reply that does not fit takes the error edge
+        if isinstance(node, Merge) and node.where:
+            read.add(node.items)
     for site in sites(graph):
-        if site.is_expression or isinstance(graph.nodes.get(site.node or ""), Gate | Command):
+        if _decides_what_runs(graph, site):
             read.update(graph.source(name.root) for name in names_at(graph, site) if name[::2] == ("node", "output"))
-    return {name for name, node in graph.nodes.items() if name in read and isinstance(node, Step)}
+    return {name for name in graph.nodes if name in read}
+
+
+def _acts_on_text(node: Node | None) -> bool:
+    return isinstance(node, Command) or (node is not None and is_container(node))
+
+
+def _is_check(node: Node | None) -> bool:
+    """A call is one if it holds one, or a pause or a decision of the person's."""
+    if isinstance(node, Call) and node.callee:
+        inner = (one for flow in with_callees(node.callee) for one in flow.nodes.values())
+        return any(
+            isinstance(one, Branching) or (isinstance(one, Step) and (one.pause_after_run or one.max_questions > 0))
+            for one in inner
+        )
+    return isinstance(node, Branching)
 
 
 def _reviewers(graph: Graph) -> set[str]:
@@ -76,6 +136,11 @@ def _reviewers(graph: Graph) -> set[str]:
     found = judged_steps(graph)
     sessions = {name: node.session for name, node in graph.nodes.items() if isinstance(node, Step)}
     remembering = {sessions[name] for name in found if not graph.workflow.sessions[sessions[name]].fresh}
+    for call, node in calls_of(graph.workflow).items():
+        if _is_check(node) or call in _read_nodes(graph):
+            found |= {
+                name for name in sessions if sessions[name] in node.sessions.values() and call in graph.downstream(name)
+            }
     if len(set(sessions.values())) == 1:
         return found
     return found | {
@@ -103,6 +168,27 @@ def _called(name: str, node: Node) -> str:
     return f"the {node.kind} {quoted(name)}"
 
 
+def _in_called_files(old: Workflow, new: Workflow, prefix: str) -> Iterator[str]:
+    """No edit is free there, since the same file may serve a step of one call and the reviewer of another."""
+    for name, call in calls_of(new).items():
+        was, now, path = calls_of(old).get(name), call.callee, prefix + name
+        before = (was.callee if was else None) or Workflow(version=2)
+        if now is None:
+            continue
+        if was and (keys := _changed(before, now, {**_WORKFLOW, "nodes": _freely})):
+            yield f"alters {keys} of the workflow that {quoted(path)} calls"
+        for own, node in now.nodes.items():
+            called, earlier = _called(f"{path}/{own}", node), before.nodes.get(own)
+            if earlier is None or earlier.kind != node.kind:
+                yield from [f"adds {called}"] * bool(was or node.TRAITS.programs)
+            elif keys := _changed(earlier, node, _NODE):
+                yield f"alters {keys} of {called}"
+        yield from (
+            f"removes {_called(f'{path}/{own}', node)}" for own, node in before.nodes.items() if own not in now.nodes
+        )
+        yield from _in_called_files(before, now, f"{path}/")
+
+
 class _Edit:
     def __init__(self, state: State, new: Graph) -> None:
         self._state, self._old, self._new = state, state.graph, new
@@ -112,6 +198,7 @@ class _Edit:
         steps = (node for node in self._old.nodes.values() if isinstance(node, Step))
         self._limited = {step.session for step in steps if step.mode_id or step.config_options}
         self._limited |= {name for name, session in self._old.workflow.sessions.items() if _beyond_agent(session)}
+        self._limited |= {name for call in calls_of(self._old.workflow).values() for name in call.sessions.values()}
 
     def top(self) -> Iterator[str]:
         old, new = self._old.workflow, self._new.workflow
@@ -150,7 +237,7 @@ class _Edit:
                     yield f"alters what {called} judges"
                 if isinstance(node, Check) and self._old.ways(name) != self._new.ways(name):
                     yield f"alters whether {quoted(node.BAD)} at {called} ends the run"
-                elif isinstance(node, Step) and self._old.ways(name) != self._new.ways(name):
+                elif isinstance(node, Fallible) and self._old.ways(name) != self._new.ways(name):
                     yield f"alters whether a failure of {called} ends the run"
             elif not isinstance(node, Step) or name in self._reviewers or ERROR in self._new.ways(name):
                 yield f"adds {called}{why}"
@@ -179,7 +266,8 @@ class _Edit:
         for graph, others in ((self._new, old), (self._old, new)):
             for edge in (edge for edge in graph.edges if edge not in others):
                 plain = Edge.model_validate({"from": edge.from_, "to": edge.to, "branch": edge.branch})
-                is_free = isinstance(graph.nodes.get(edge.to), Step) and edge.to not in self._reviewers
+                target = graph.nodes.get(edge.to)
+                is_free = isinstance(target, Step) and not is_container(target) and edge.to not in self._reviewers
                 if edge.when:
                     yield f"alters when {quoted(edge.from_)} leads to {quoted(edge.to)}"
                 elif _changed(plain, edge, _DELIVERY if is_free else {}):
@@ -206,9 +294,7 @@ class _Edit:
             name for name, node in old.nodes.items() if name in ahead and (name in choosing or self._is_guard(node))
         ]
         decided = [
-            name
-            for name in self._state.top.position.passed
-            if name in choosing or isinstance(old.nodes.get(name), Branching)
+            name for name in self._state.top.position.passed if name in choosing or _is_check(old.nodes.get(name))
         ]
         if guards:
             yield f"changes the order while {_called(guards[0], old.nodes[guards[0]])} lies ahead"
@@ -227,7 +313,7 @@ class _Edit:
 
 def _follows_the_last_check(graph: Graph, step: str) -> bool:
     """Whether a gate or check comes before the step, and a way leads from it to a merge or an end without another."""
-    checks = {name for name, node in graph.nodes.items() if isinstance(node, Branching) and node.kind != "merge"}
+    checks = {name for name, node in graph.nodes.items() if _is_check(node) and node.kind != "merge"}
     seen, todo = set(), [step] if step in graph.downstream(*checks) else []
     while todo:
         if (name := todo.pop()) not in seen and name not in checks:
