@@ -6,9 +6,12 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, split
+from specflow_ls.engine.usage import Usage
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.items import with_item
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.status import ItemCounts, item_counts
 from specflow_ls.runs.store.log import Entry, LogReader
 from specflow_ls.text import dollars, duration, one_line
 from specflow_ls.workflow.nodes import Wait
@@ -39,9 +42,19 @@ class Worker:
 
 
 @dataclass(frozen=True)
+class ItemList:
+    """A for-each node that is under way."""
+
+    node: Address
+    counts: ItemCounts
+    spent: str
+    time: str
+
+
+@dataclass(frozen=True)
 class ToolCall:
     at: float
-    node: str
+    node: Address
     title: str
     seconds: float  # for which the node had been at work
 
@@ -51,22 +64,45 @@ class Activity:
         self._run = run
         size = run.folder.log.stat().st_size if os.path.exists(run.folder.log) else 0
         self._log = LogReader(run.folder.log, offset=max(0, size - _LOOK_BACK_BYTES))
-        self._heard = defaultdict[str, _Heard](_Heard)
+        self._heard = defaultdict[Address, _Heard](_Heard)
         self._waits: dict[tuple[Address, float], str] = {}
 
     def listen(self) -> list[ToolCall]:
         """Gives the tool calls that have begun, or have got a better title, since the last time."""
-        return [call for entry in self._log.read() if (call := self._take(entry))]
+        calls, nodes = [call for entry in self._log.read() if (call := self._take(entry))], self._run.record.nodes
+        for name in [name for name in self._heard if "/" in name and name in nodes]:
+            if nodes[name].status in ("success", "error"):
+                del self._heard[name]  # or ten thousand items would keep their last words
+        return calls
+
+    def lists(self) -> list[ItemList]:
+        record, now = self._run.record, time.time()
+        return [
+            ItemList(
+                name,
+                counts,
+                _cost(record.inside(name).usage),
+                duration(max(0, now - self._run.at_work_since.get(name, now))),
+            )
+            for name in record.open
+            if (counts := item_counts(record, name))
+        ]
 
     def workers(self) -> list[Worker]:
         record, now, workers = self._run.record, time.time(), []
         for name, activation in record.open.items():
+            if not activation.blocked and (inside := record.nodes[name].inside) and (inside.open or inside.items):
+                continue  # what is inside it has the lines
             began, turn = self._run.at_work_since.get(name, now), activation.turn
             heard = self._heard[name] if self._heard[name].at >= began else _Heard()
             silence = now - max(heard.at, turn.at) if turn else 0
             note = f"silent for {duration(silence)}" if silence > _WORRYING_SILENCE else ""
-            label = f"{name} ({turn.session}{'' if turn.purpose == 'step' else ', ' + turn.purpose})" if turn else name
+            label = with_item(record, name)
+            if turn and label == self._run.shown(name):
+                label += f" ({split(turn.session)[1]}{'' if turn.purpose == 'step' else ', ' + turn.purpose})"
             note = f"waiting, because {activation.blocked}" if activation.blocked else note
+            if asked := next((one for one in record.questions.values() if one.node == name), None):
+                note = f"waits for an answer to {asked.id}"
             if record.header.nodes[name].kind == "wait" and now - began > _BRIEF_WAIT:
                 note = self._waits.get((name, began)) or self._waits.setdefault((name, began), self._wait(name))
             workers.append(
@@ -76,9 +112,7 @@ class Activity:
 
     def spent(self) -> str:
         """By the turns that have ended, which is when agents tell. Empty if none has."""
-        usage = self._run.record.usage
-        parts = [f"{usage.tokens:,} tokens" if usage.tokens else "", dollars(usage.cost_usd) if usage.cost_usd else ""]
-        return f"{', '.join(filter(None, parts))} so far" if any(parts) else ""
+        return _cost(self._run.record.usage)
 
     def _wait(self, name: Address) -> str:
         from specflow_ls.engine.evaluation import EvaluationError
@@ -103,5 +137,10 @@ class Activity:
             heard.titles[entry["id"]], heard.tool = entry["title"], one_line(entry["title"])
             heard.tail += "\n"
             seconds = max(0, heard.at - self._run.at_work_since.get(node, heard.at))
-            return ToolCall(heard.at, one_line(node), heard.tool, seconds)
+            return ToolCall(heard.at, node, heard.tool, seconds)
         return None
+
+
+def _cost(usage: Usage) -> str:
+    parts = [f"{usage.tokens:,} tokens" if usage.tokens else "", dollars(usage.cost_usd) if usage.cost_usd else ""]
+    return f"{', '.join(filter(None, parts))} so far" if any(parts) else ""

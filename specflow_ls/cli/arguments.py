@@ -20,6 +20,7 @@ GROUPS = {
 INTERNAL = ("apply-step", "compose-step", "worktree-setup")  # the recipes' workflows call these
 
 _RUN = "a run id, a unique prefix of one, or 'last'"
+_NODE = "a node's id, or an address such as fix/2/review"
 _NEVER_ASK = "when a step asks for a decision, take the recommended or the smallest safe option"
 
 
@@ -150,19 +151,21 @@ def build_parser() -> Parser:
     rm = command("rm", "rm:rm", "remove a finished run, unless work would be lost with it")
     rm.add_argument("run", metavar="RUN", help=_RUN)
     rm.add_argument("-f", "--force", action="store_true", help="stop it if need be, and remove all that it keeps")
-    command("status", "status:status", "show a run", of_run=True, has_json=True)
+    status = command("status", "status:status", "show a run", of_run=True, has_json=True)
+    _optional_node(status, "show this node, with all of its items")
     logs = command("logs", "logs:logs", "print a run's prompts, replies and tool calls", of_run=True)
+    _optional_node(logs, "only this node, and what is inside it")
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing while the run is running")
 
     diff = command("diff", "diff:diff", "print what a run or one of its nodes changed, as a patch", of_run=True)
-    diff.add_argument("node", metavar="[NODE]", help="a node's id (default: the whole run)").required = False
+    _optional_node(diff, f"{_NODE} (default: the whole run)")
     _activation_flag(diff)
     diff.add_argument("--attempt", type=_positive, metavar="N", help="print what this attempt changed instead")
     form = diff.add_mutually_exclusive_group()
     form.add_argument("--binary", action="store_true", help="include binary files, so that git can apply them")
     form.add_argument("--stat", action="store_true", help="print only a summary")
     command("output", "output:output", "print a node's output", of_run=True).add_after_run(
-        "node", metavar="NODE", help="a node's id"
+        "node", metavar="NODE", help=_NODE
     )
     command("play", "steer:play", "go on with a paused or interrupted run, and follow it", of_run=True)
     command("wait", "wait:wait", "follow a run until it ends or needs a person", of_run=True)
@@ -191,7 +194,7 @@ def build_parser() -> Parser:
     _going_back_commands(command)
     answer = command("answer", "steer:answer", "answer what a run waits for, and follow it", of_run=True)
     answer.add_after_run("choice", metavar="CHOICE", help="one of the question's choices")
-    answer.add_argument("--to", metavar="ID", help="the question, needed when several wait")
+    answer.add_argument("--to", metavar="ID", help="the question, or its node or item; needed when several wait")
     answer.add_argument("-D", dest="values", action="append", default=[], metavar="NAME=VALUE", help="fill in a form")
 
     edit = command("edit", "edit:edit", "change what a paused or interrupted run has yet to do", of_run=True)
@@ -224,7 +227,7 @@ def build_parser() -> Parser:
         )
 
     resume = command("resume", "resume:resume", "chat with one of a run's sessions", of_run=True)
-    resume.add_after_run("session", metavar="SESSION")
+    resume.add_after_run("session", metavar="SESSION", help="a session, or a node or item that has one")
     resume.add_argument("--native", action="store_true", help="open the session in the agent's own program")
     resume.add_argument(
         "--print", action="store_true", help="only print the conversation, or with --native the command"
@@ -270,6 +273,10 @@ def _positive(text: str) -> int:
     if not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError("it takes a whole number, 1 or more")
     return int(text)
+
+
+def _optional_node(parser: argparse.ArgumentParser, about: str) -> None:
+    parser.add_argument("node", metavar="[NODE]", help=about).required = False
 
 
 def _activation_flag(parser: argparse.ArgumentParser) -> None:

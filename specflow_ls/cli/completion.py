@@ -12,7 +12,7 @@ from argcomplete.completers import DirectoriesCompleter, FilesCompleter
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.parser import LAST, Parser
-from specflow_ls.cli.workspace import current_workspace
+from specflow_ls.cli.workspace import current_workspace, named_workflow, runnable_workflows
 from specflow_ls.refusal import Refusal
 from specflow_ls.workspace.layout import workflow_id
 
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 # Each source imports what it needs, since a person waits at every Tab.
 Source = Callable[[Namespace, str], Iterable[str]]
+
+_WITH_NODE = ("diff", "logs", "status")
+_MOST_ADDRESSES = 200
 
 
 def completion(arguments: Namespace) -> int:
@@ -46,7 +49,10 @@ def complete(parser: Parser, words: list[str]) -> None:
 def _sources(command: Parser, action: Action) -> list[Source]:
     name = command.prog.removeprefix("specflow ")
     if action.dest == "run":
-        return [_runs, *(_sources(command, command.after_run) if command.after_run else [_nodes] * (name == "diff"))]
+        return [
+            _runs,
+            *(_sources(command, command.after_run) if command.after_run else [_nodes] * (name in _WITH_NODE)),
+        ]
     if action.dest in ("id", "ids"):
         return [_agents] if name.startswith("agents ") and name != "agents add" else [_drafts] * (name == "promote")
     if action.dest == "values":
@@ -91,7 +97,7 @@ def _folders(_: Namespace, prefix: str) -> Iterable[str]:
 def _workflows(arguments: Namespace, prefix: str) -> Iterable[str]:
     if {*prefix} & {".", "/", os.sep}:  # as for `find_workflow`, that makes it a path
         return _files(arguments, prefix)
-    return map(workflow_id, current_workspace().workflows())
+    return map(workflow_id, runnable_workflows(current_workspace()))
 
 
 def _drafts(*_: object) -> Iterable[str]:
@@ -105,7 +111,7 @@ def _workflow(arguments: Namespace) -> "Workflow | None":
 
     if not (flow := getattr(arguments, "flow", None) or getattr(arguments, "workflow", None)):
         return None
-    path = (workspace := current_workspace()).find_workflow(flow)
+    path, workspace = named_workflow(flow), current_workspace()
     graph = analyse_file(path, workspace.root, KnownAgents()).graph if path.is_file() else None
     return graph.workflow if graph else None
 
@@ -156,9 +162,17 @@ def _for_sessions(arguments: Namespace, prefix: str, names: Iterable[str]) -> It
     sessions: Iterable[str] = ()
     with suppress(Refusal):
         if hasattr(arguments, "run"):
-            sessions = filter(str.islower, _run(arguments).record.sessions)  # which leaves out the supervisor's
+            record = _run(arguments).record
+            named = dict.fromkeys(record.origins.get(name, name) for name in record.sessions)
+            sessions = filter(str.islower, named)  # which leaves out the supervisor's
         elif workflow := _workflow(arguments):
-            sessions = workflow.sessions
+            from specflow_ls.workflow.calls import each_call
+
+            calls = each_call(workflow)
+            inner = (
+                f"{path}/{name}" for path, call, one in calls for name in one.sessions if name not in call.sessions
+            )
+            sessions = [*workflow.sessions, *inner]
     return [*names, *(f"{session}=" for session in sessions)]
 
 
@@ -183,12 +197,21 @@ def _run(arguments: Namespace) -> "Run":
     return named_run(arguments)
 
 
-def _nodes(arguments: Namespace, _: str) -> Iterable[str]:
-    return _run(arguments).record.nodes
+def _nodes(arguments: Namespace, prefix: str) -> Iterable[str]:
+    return _addresses(run := _run(arguments), run.record.nodes, prefix)
 
 
-def _sessions(arguments: Namespace, _: str) -> Iterable[str]:
-    return _run(arguments).record.sessions
+def _sessions(arguments: Namespace, prefix: str) -> Iterable[str]:
+    return _addresses(run := _run(arguments), run.record.sessions, prefix)
+
+
+def _addresses(run: "Run", names: Iterable[str], prefix: str) -> Iterable[str]:
+    """One level at a time, as with paths. What has more inside it ends in a slash."""
+    typed, scope = prefix[: prefix.rfind("/") + 1], run.address(prefix).rpartition("/")[0]
+    start = f"{scope}/" if scope else ""
+    parts = (name.removeprefix(start).partition("/") for name in names if name.startswith(start))
+    found = dict.fromkeys(typed + own.partition("@")[0] + slash for own, slash, _ in parts)
+    return [one for one in found if one.startswith(prefix)][: _MOST_ADDRESSES if typed else None]
 
 
 def _choices(arguments: Namespace, _: str) -> Iterable[str]:
@@ -196,4 +219,5 @@ def _choices(arguments: Namespace, _: str) -> Iterable[str]:
 
 
 def _questions(arguments: Namespace, _: str) -> Iterable[str]:
-    return (question.id for question in _run(arguments).waiting)
+    waiting = (run := _run(arguments)).waiting
+    return [*(one.id for one in waiting), *(run.shown(one.node) for one in waiting if "/" in one.node)]

@@ -10,6 +10,7 @@ from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.notes import note
 from specflow_ls.cli.output_files import check_output_files
 from specflow_ls.cli.run import follow_or_detach
+from specflow_ls.engine.naming import lasting_address
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.restore_report import report_lines
@@ -28,7 +29,8 @@ _MOST_LISTED = 30
 
 @follows_a_run
 def continue_(arguments: Namespace) -> Run:
-    run, options = named_run(arguments), options_among(ContinueOptions, vars(arguments))
+    run = named_run(arguments)
+    options = options_among(ContinueOptions, vars(arguments), node=arguments.node and run.node_at(arguments.node))
     claim(run.folder)  # before the file that its journal names is read
     workspace = run.folder.workspace
     present = analyse_file(run.path, workspace.root, read_agents(workspace))
@@ -47,7 +49,8 @@ def continue_(arguments: Namespace) -> Run:
                 )
             )
         if restored and restored["files"] and (rewind := (header := open_run(folder).header).rewind):
-            back = f"undo {folder.id} --to {header.again_from} --activation {rewind.activation}"
+            node = lasting_address(header.again_from or "")
+            back = f"undo {folder.id} --to {node} --activation {rewind.activation}"
             note(f"For the files of run {run.id} again:\n  specflow {back}\n  specflow redo {run.id}")
         for line in notes:
             note(line)
@@ -63,10 +66,11 @@ def _ask_about_files(run: Run, options: ContinueOptions, present: Analysis) -> b
     if not (report := preview["restore"]) or not (report["files"] or report["conflicts"]):
         return None
     which = f", activation {preview['activation']}," if (preview["activations"] or 0) > 1 else ""
+    node = run.shown(str(preview["nodeId"]))
     note(
         "\n".join(
             [
-                f"Since {quoted(str(preview['nodeId']))}{which} began, files have changed. Restoring them would:",
+                f"Since {quoted(node)}{which} began, files have changed. Restoring them would:",
                 *report_lines(report, _MOST_LISTED),
             ]
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from specflow_ls.cli import exits, questions
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.notes import note
-from specflow_ls.cli.workspace import current_workspace, shown
+from specflow_ls.cli.workspace import current_workspace, named_workflow, shown
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.service.drafts import apply_marked, marked, open_draft
@@ -88,7 +88,7 @@ def _saved(run: Run, name: str) -> int:
 
 def fork(arguments: Namespace) -> int:
     workspace = current_workspace()
-    print(f"Created {inert(shown(library.fork(workspace, workspace.find_workflow(arguments.flow), arguments.id)))}")
+    print(f"Created {inert(shown(library.fork(workspace, named_workflow(arguments.flow), arguments.id)))}")
     return exits.SUCCESS
 
 

@@ -15,11 +15,10 @@ from specflow_ls.cli.notes import note
 from specflow_ls.cli.progress import LiveProgress, PlainProgress
 from specflow_ls.cli.results import work_lines
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.service import control
-from specflow_ls.text import inert
+from specflow_ls.text import inert, listed
 
 POLL_SECONDS = 0.02
 _RUNNER_EXIT_SECONDS = 1.0
@@ -69,17 +68,17 @@ def _make_offers(run: Run, in_chat: bool) -> None:
         from specflow_ls.cli.edit import offer_to_save
 
         offer_to_save(run)
-    sessions = [name for name, session in run.record.sessions.items() if session.acp_session_id]
-    offer = f"Chat with a session ({', '.join(sessions)}), or Enter to go back: "
+    sessions = [run.shown(name) for name, session in run.record.sessions.items() if session.acp_session_id]
+    offer = f"Chat with a session ({listed(sessions)}), or Enter to go back: "
     while in_chat and sessions and (typed := (questions.ask_line(offer) or "").strip()):
-        _chat(run, SessionId(typed))
+        _chat(run, typed)
 
 
-def _chat(run: Run, session: SessionId) -> None:
+def _chat(run: Run, session: str) -> None:
     from specflow_ls.cli.resume import converse
 
     try:
-        converse(open_run(run.folder), session)
+        converse(open_run(run.folder), run.session_at(session))
     except Refusal as refusal:
         note(refusal)
 
@@ -94,27 +93,34 @@ def _edit(run: Run) -> None:
 
 
 def _narrate(run: Run, progress: PlainProgress, in_chat: bool) -> None:
+    """An item's question is asked while the other items go on. What they do meanwhile is told after the answer."""
+    can_ask, left_open, elsewhere = sys.stdin.isatty(), set[str](), Run(run.folder)
+
+    def next_question() -> ev.Asked | None:
+        waiting = [one for one in run.waiting if one.id not in left_open] if can_ask else []
+        return waiting[-1 if waiting[-1].proposal else 0] if waiting else None
+
     while True:
         with progress.showing():
             progress.catch_up()
-            while run.status == "running":
+            while run.status == "running" and not next_question():
                 progress.update()
                 time.sleep(POLL_SECONDS)
                 progress.catch_up()
-        if not (
-            run.waiting
-            and sys.stdin.isatty()
-            and ask_person(run, run.waiting[-1 if run.waiting[-1].proposal else 0], in_chat)
-        ):
+        if (question := next_question()) is None:
             return
+        if not ask_person(run, question, in_chat, elsewhere):
+            if run.status != "running":
+                return
+            left_open.add(question.id)
 
 
-def ask_person(run: Run, question: ev.Asked, in_chat: bool) -> bool:
-    """False if the person leaves the question open."""
-    elsewhere = open_run(run.folder)
+def ask_person(run: Run, question: ev.Asked, in_chat: bool, elsewhere: Run | None = None) -> bool:
+    """False if the person leaves the question open. `elsewhere` is the same run, to be read without telling of it."""
+    (elsewhere := elsewhere or Run(run.folder)).refresh(quietly=True)
 
     def still_open() -> bool:
-        elsewhere.refresh()
+        elsewhere.refresh(quietly=True)
         return question in elsewhere.waiting
 
     discard_typeahead()
@@ -137,12 +143,13 @@ def ask_person(run: Run, question: ev.Asked, in_chat: bool) -> bool:
 
 
 def _at_pause(run: Run, question: ev.Asked, still_open: Callable[[], bool], in_chat: bool) -> str | None:
-    session = run.header.paused_session(question)
+    session = run.shown(run.header.paused_session(question) or "")
     if session and in_chat:
         _chat(run, session)
     elif session:
         print(inert(run.record.nodes[question.node].output or "").strip(), file=sys.stderr)
-    ways = f"Enter goes on{f', c chats with {session}' if session else ''}, e edits the run, q leaves the run paused: "
+    more = "q leaves it paused" if run.status == "running" else "e edits the run, q leaves the run paused"
+    ways = f"Enter goes on{f', c chats with {session}' if session else ''}, {more}: "
     while (typed := questions.ask_line(ways, still_open)) is not None and typed.strip().lower() != "q":
         if typed.strip().lower() in ("", ev.PLAY):
             return ev.PLAY

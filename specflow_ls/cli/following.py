@@ -8,7 +8,7 @@ from contextlib import ExitStack, redirect_stdout
 from functools import wraps
 
 from specflow_ls.cli import exits
-from specflow_ls.cli.job import Job, add_to_step_summary
+from specflow_ls.cli.job import Job, add_to_step_summary, annotate_failed_items
 from specflow_ls.cli.output_files import write_output_files
 from specflow_ls.cli.streams import expendable_stdout
 from specflow_ls.refusal import Refusal
@@ -40,6 +40,7 @@ def follows_a_run(command: Callable[[Namespace], Run | int]) -> Callable[[Namesp
             are_written = write_output_files(arguments.output_files, run)  # first, since a closed stdout ends us
             if arguments.ci:
                 add_to_step_summary(run)
+                annotate_failed_items(run)
             if arguments.json:
                 print(json.dumps(run.summary(), indent=2))
             elif is_detached:

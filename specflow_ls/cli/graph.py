@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.notes import complain
-from specflow_ls.cli.workspace import current_workspace, shown, workspace_of
+from specflow_ls.cli.workspace import named_workflow, shown, workspace_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import find_run, list_runs, open_run
 from specflow_ls.web.diagrams import draw_run, draw_workflow
@@ -14,7 +14,7 @@ from specflow_ls.workspace.workflow_files import analyse_file
 
 
 def graph(arguments: Namespace) -> int:
-    path = current_workspace().find_workflow(arguments.flow)
+    path = named_workflow(arguments.flow)
     workspace = workspace_of(path)
     if arguments.run:
         own = [run for run in list_runs(workspace) if run.path == path] if arguments.run == "last" else []

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Self
 
 from specflow_ls.cli.notes import complain
+from specflow_ls.cli.streams import annotate
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.items import failed_items
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.service import control
-from specflow_ls.text import one_line
+from specflow_ls.text import counted, one_line
 
 _CANCELLING = ("SIGINT", "SIGTERM", "SIGBREAK" if sys.platform == "win32" else "SIGHUP")
+_MOST_ANNOTATIONS = 10  # GitHub shows no more warnings of one step
 _RUNNER_EXIT_SECONDS = 30
 _LARGEST_SUMMARY = 1024 * 1024  # GitHub drops all of a step's summary that is larger
 
@@ -93,6 +96,15 @@ def _who_is_missed(run: Run) -> str:
         return "The job that followed the run has ended."
     advice = " or start the run with --permissions allow or deny." if question.kind == "permission" else ""
     return f"{one_line(question.text, 600)}\nNobody can answer in a job. Play the run in a terminal{advice or '.'}"
+
+
+def annotate_failed_items(run: Run) -> None:
+    """On GitHub Actions, where a green job's log is seldom read."""
+    failed = failed_items(run.record)
+    for one in failed[:_MOST_ANNOTATIONS]:
+        again = f" To run it again: specflow continue {run.id} --from {one.address}" * run.finished
+        message = f"{one.address} ({one.value}): {one_line(one.error, 300)}{again}"
+        annotate(f"{counted(len(failed), 'item')} failed", message)
 
 
 def add_to_step_summary(run: Run) -> None:

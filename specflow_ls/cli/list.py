@@ -6,7 +6,7 @@ from typing import Any
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.table import print_table
-from specflow_ls.cli.workspace import current_workspace
+from specflow_ls.cli.workspace import current_workspace, runnable_workflows
 from specflow_ls.text import counted, one_line
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
@@ -16,7 +16,7 @@ from specflow_ls.workspace.workflow_listing import describe_workflow
 def list_workflows(arguments: Namespace) -> int:
     workspace = current_workspace()
     agents = read_agents(workspace)
-    found = [describe_workflow(workspace, path, agents) for path in workspace.workflows()]
+    found = [describe_workflow(workspace, path, agents) for path in runnable_workflows(workspace)]
     if arguments.json:
         print(json.dumps(found, indent=2))
     elif found:

@@ -1,9 +1,12 @@
 """The run that a command line names."""
 
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
+from specflow_ls.cli.parser import LAST
 from specflow_ls.cli.workspace import current_workspace
+from specflow_ls.engine.addresses import Address
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, find_among, open_run
 from specflow_ls.runs.owners import owners_of
@@ -33,3 +36,20 @@ def named_folder(arguments: Namespace) -> RunFolder:
 
 def named_run(arguments: Namespace) -> Run:
     return open_run(named_folder(arguments))
+
+
+def run_and_node(arguments: Namespace, *, expects_node: bool = False) -> tuple[Run, Address | None]:
+    """One word is a run, or else a node of the last run. `expects_node`: so is a word that is neither."""
+    word, folder = arguments.run, None
+    if arguments.node is not None or word == LAST:
+        run = named_run(arguments)
+        return run, None if arguments.node is None else run.address(arguments.node)
+    with suppress(Refusal):
+        folder = named_folder(arguments)
+    if folder and len(word) >= SHORTEST_TELLING_PREFIX:
+        return open_run(folder), None
+    last = open_run(find_among(workspaces_with_runs(), LAST))
+    is_like_an_id = len(word) >= SHORTEST_TELLING_PREFIX and not word.strip("0123456789abcdef-")
+    if word in last.record.nodes or "/" in word or (expects_node and not folder and not is_like_an_id):
+        return last, last.address(word)
+    return named_run(arguments), None

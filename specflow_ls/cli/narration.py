@@ -8,13 +8,25 @@ from pathlib import Path
 
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.addresses import MAIN_TREE, Address, holder, scope_of
 from specflow_ls.engine.record import NodeStatus
 from specflow_ls.engine.usage import Usage
-from specflow_ls.runs.conditions import evaluated, graph_at
-from specflow_ls.runs.handled import with_handled
+from specflow_ls.runs.conditions import evaluated_anywhere, file_of, graph_at
+from specflow_ls.runs.handled import with_failures
+from specflow_ls.runs.items import (
+    failed_items,
+    is_in_long_list,
+    item_value,
+    items_around,
+    owner,
+    tally,
+    unmerged_trees,
+    with_item,
+    without_item_notices,
+)
 from specflow_ls.runs.observe import Change, Run, lost_session, tell_revision
 from specflow_ls.runs.outputs import own_exit_code
+from specflow_ls.runs.status import counts_in
 from specflow_ls.runs.trees import files_to_show
 from specflow_ls.runs.work_branches import where_work_is
 from specflow_ls.text import counted, duration, inert, listed, one_line, quoted
@@ -32,6 +44,11 @@ MARKS: dict[NodeStatus, tuple[str, str]] = {
 }
 
 
+_MOST_TOLD = 5  # of a summary's failed items, questions and worktrees
+# All that is told of a long list's items. Its counts stand for the rest.
+_TROUBLES = ev.AttemptFailed | ev.FailureCaught | ev.HandedOver | ev.Asked
+
+
 def label(run: Run) -> str:
     return f"{'Rehearsal' if run.header.rehearsal else 'Attempt' if run.header.attempt else 'Run'} {run.id}"
 
@@ -40,7 +57,9 @@ def heading(run: Run) -> str:
     note = " (scripted replies, no model, no files changed)" if run.header.rehearsal else ""
     link = f", continuing {run.header.continued_from}" if run.header.continued_from else ""
     if rewind := run.header.rewind:
-        link += f" from {run.header.again_from}" + f", activation {rewind.activation}" * (rewind.activation > 1)
+        link += f" from {run.shown(run.header.again_from or '')}" + f", activation {rewind.activation}" * (
+            rewind.activation > 1
+        )
     return f"{label(run)} of {one_line(run.header.name)}{link}{note}"
 
 
@@ -54,9 +73,9 @@ def place(run: Run) -> str:
 def is_failure_end(run: Run, name: Address, revision: int) -> bool:
     """The journal gives every end that is reached the status "success"."""
     info = run.header.nodes.get(name)
-    may_fail = run.status != "success" and info is not None and info.kind == "end"
-    graph = graph_at(run, revision) if may_fail else None
-    return isinstance(end := graph and graph.nodes.get(name), End) and end.outcome == "failure"
+    may_fail = (run.status != "success" or "/" in name) and info is not None and info.kind == "end"
+    graph, own = file_of(graph_at(run, revision) if may_fail else None, name)
+    return isinstance(end := graph and graph.nodes.get(own), End) and end.outcome == "failure"
 
 
 class Narrator:
@@ -72,33 +91,56 @@ class Narrator:
         self._reasons: dict[str, ev.BranchPicked | ev.Checked] = {}
 
     def lines(self, change: Change) -> Iterator[tuple[NodeStatus, str]]:
+        if self._is_routine(event := change.event):
+            return
         if line := self._line(change):
             yield line
-        if isinstance(event := change.event, ev.NodeFinished) and event.conditions:
-            for one in evaluated(graph_at(self._run, change.revision), event):
-                yield "pending" if one.holds else "skipped", f"{event.node}: {one}"
+        if isinstance(event, ev.NodeFinished) and event.conditions:
+            for one in evaluated_anywhere(graph_at(self._run, change.revision), event):
+                yield "pending" if one.holds else "skipped", f"{self._name(event.node)}: {one}"
+
+    def _is_routine(self, event: ev.Event) -> bool:
+        node = event.nodes[0] if isinstance(event, ev.NodesSkipped) else getattr(event, "node", None)
+        if not node or isinstance(event, _TROUBLES) or not is_in_long_list(self._run.record, node):
+            return False
+        return not (isinstance(event, ev.NodeFailed) and self._run.record.is_item(node))
+
+    def _name(self, node: Address) -> str:
+        return with_item(self._run.record, node)
 
     def _line(self, change: Change) -> tuple[NodeStatus, str] | None:
+        name = self._name(node) if (node := getattr(change.event, "node", None)) else ""
         match event := change.event:
+            case ev.ItemsListed():
+                return "running", f"{name}: {counted(len(event.items), 'item')}"
+            case ev.MergeTried() if not event.merged:
+                return "interrupted", f"{name}: {one_line(event.reason, 600)}"
             case ev.NodeStarted():
                 again, doing = change.nodes[0].activation, "waiting" if self._kind(event) == "wait" else "running"
-                return "running", f"{event.node}: {doing}" + (f" (activation {again})" if again > 1 else "")
+                return "running", f"{name}: {doing}" + (f" (activation {again})" if again > 1 else "")
             case ev.BranchPicked() | ev.Checked():
                 self._reasons[event.node] = event
             case ev.NodeFinished():
                 usage = self._usage.pop(event.node, None)
+                inside = self._run.record.containers.get(scope_of(event.node, change.nodes[0].activation))
+                usage = inside.usage if inside and inside.usage.turns else usage
                 took = f" [{usage}]" if usage and self._with_usage else ""
+                counts = counts_in(self._run.record, inside)
                 files = f", {counted(changed, 'file')} changed" if (changed := self._changed.pop(event.node, 0)) else ""
                 if change.nodes[0].status == "error":
-                    return "error", f"{event.node}: error, which its error edge handles{files}{took}"
+                    return "error", f"{name}: error, which its error edge handles{files}{took}"
                 if is_failure_end(self._run, event.node, change.revision):
-                    return "error", f"{event.node}: ends in failure"
+                    return "error", f"{name}: ends in failure"
+                if "/" in event.node and self._kind(event) in ("start", "end"):
+                    return None  # its call has a line
                 if self._kind(event) == "wait":
-                    return "success", f"{event.node}: {self._waited(event)}"
+                    return "success", f"{name}: {self._waited(event)}"
                 if isinstance(self._reasons.get(event.node), ev.Checked):  # "success" beside "fail" would mislead
                     mark: NodeStatus = "interrupted" if event.branch in (Check.BAD, Merge.BAD) else "success"
-                    return mark, f"{event.node}: {self._decision(event).removeprefix(', branch ')}{files}"
-                return "success", f"{event.node}: success{self._decision(event)}{files}{took}"
+                    return mark, f"{name}: {self._decision(event).removeprefix(', branch ')}{files}"
+                if counts:
+                    return "interrupted" if counts["failed"] else "success", f"{name}: {tally(counts)}{took}"
+                return "success", f"{name}: success{self._decision(event)}{files}{took}"
             case ev.TreeAfter():
                 self._changed[event.node] = len(event.changes) or self._changed.get(event.node, 0)
                 if event.node in self._restored:
@@ -106,22 +148,22 @@ class Narrator:
                     self._changed[event.node] = 0
             case ev.Restored():
                 self._restored.update([event.node] * bool(self._changed.get(event.node)))
-                return "interrupted", f"{event.node}: its changes are taken back"
+                return "interrupted", f"{name}: its changes are taken back"
             case ev.Adopted():
-                return "success", f"{event.node}: attempt {event.attempt} is its result"
+                return "success", f"{name}: attempt {event.attempt} is its result"
             case ev.Rewound() if event.sessions:
-                return "pending", f"a new conversation, with its history up to here: {listed(event.sessions)}"
+                return "pending", f"a new conversation, with its history up to here: {self._listed(event.sessions)}"
             case ev.Used():
                 self._usage[event.node].add(event)
             case ev.AttemptFailed():
-                return "interrupted", f"{event.node}: {inert(event.error)} It will be tried again."
+                return "interrupted", f"{name}: {inert(event.error)} It will be tried again."
             case ev.FailureCaught():
-                return "interrupted", f"{event.node}: failed: {one_line(event.error, 600)}"
+                return "interrupted", f"{name}: failed: {one_line(event.error, 600)}"
             case ev.HandedOver():
-                what = f"agent {quoted(event.agent)} takes session {quoted(event.session)} over"
+                what = f"agent {quoted(event.agent)} takes session {quoted(self._run.shown(event.session))} over"
                 return (
                     "interrupted",
-                    f"{event.node}: {what}. {one_line(event.error or '', 600)}" if event.node else what,
+                    f"{name}: {what}. {one_line(event.error or '', 600)}" if event.node else what,
                 )
             case ev.BudgetSpent():
                 return "error", f"budget: {one_line(event.text, 600)}"
@@ -130,13 +172,19 @@ class Narrator:
             case ev.Continued() if not self._has_continued:
                 self._has_continued = True
                 reused = [node.node for node in change.nodes if node.status == "success" or node.branch == ERROR]
-                return ("success", f"kept from the earlier run: {listed(reused)}") if reused else None
+                whole = set(reused)
+                reused = [one for one in reused if holder(one) not in whole]
+                return ("success", f"kept from the earlier run: {self._listed(reused)}") if reused else None
+            case ev.NodeFailed() if self._run.record.is_item(event.node):
+                return "error", f"{name}: failed: {one_line(event.error, 300)}"
             case ev.NodeFailed():
-                return "error", f"{event.node}: error"
+                return "error", f"{name}: error"
             case ev.NodesSkipped():
-                return "skipped", f"{listed(event.nodes)}: skipped"
+                return "skipped", f"{self._listed(event.nodes)}: skipped"
+            case ev.Asked() if any(items_around(self._run.record, event.node)):
+                return "paused", f"{name}: waits for an answer to {event.id}"
             case ev.Asked() if change.nodes:
-                return "paused", f"{event.node}: paused"
+                return "paused", f"{name}: paused"
             case ev.Answered():
                 return "running", f"answered {event.id}: {one_line(event.choice)}"
             case ev.Revised():
@@ -145,15 +193,18 @@ class Narrator:
                 refused = f" Its edit was refused. {event.refused}" if event.refused else ""
                 return "interrupted" if refused else "success", f"supervisor: {one_line(event.reason)}{refused}"
             case ev.Decided() if event.why:
-                return "running", f"{event.node}: decided {one_line(str(event), 600)}"
+                return "running", f"{name}: decided {one_line(str(event), 600)}"
             case ev.Blocked() if event.reason:
-                return "paused", f"{event.node}: waiting, because {event.reason}"
+                return "paused", f"{name}: waiting, because {event.reason}"
             case ev.SessionOpened() if event.lost and not event.planned:
                 return "interrupted", inert(lost_session(event.session, event.lost))
             case ev.Interrupted() | ev.Played() | ev.RunEnded() if change.nodes:
                 status = change.nodes[0].status
-                return status, f"{listed([node.node for node in change.nodes])}: {status}"
+                return status, f"{self._listed([node.node for node in change.nodes])}: {status}"
         return None
+
+    def _listed(self, names: Sequence[str]) -> str:
+        return listed([*map(self._run.shown, names)])
 
     def _kind(self, event: ev.NodeStarted | ev.NodeFinished) -> str:
         info = self._run.header.nodes.get(event.node)  # a later edit may have removed it
@@ -184,7 +235,11 @@ def question_lines(run: Run, question: ev.Asked) -> list[str]:
     lines = inert(question.detail).splitlines()
     lines += [one_line(f"{field.name} ({field.hint}) {field.description or field.title}") for field in form]
     lines += [inert(f"Read {shown(path)}") for path in files_to_show(run, question)]
-    return [inert(question.text), *(f"    {line}" for line in lines)]
+    items = reversed([*items_around(run.record, question.node)])
+    about = [
+        f"Question {question.id}, of item {run.shown(item)}: {item_value(run.record, item, 300)}" for item in items
+    ]
+    return [*about, inert(question.text), *(f"    {line}" for line in lines)]
 
 
 def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
@@ -192,29 +247,49 @@ def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
     usage = run.record.nodes[attempt.node].last_usage if (attempt := run.header.attempt) else run.record.usage
     pausing = ", and pauses when its turn has ended" if run.status == "running" and run.record.pause_requested else ""
     code = f" (exit code {own_exit_code(run)})" if own_exit_code(run) else ""
-    standing = f"{label(run)}: {run.status}{code}{with_handled(len(run.record.handled))}{pausing}"
-    lines = [standing, *([inert(run.error)] if run.error else []), *work]
+    standing = f"{label(run)}: {run.status}{code}{with_failures([one.node for one in run.record.handled])}{pausing}"
+    lines = [standing, *([inert(run.error)] if run.error else []), *work, *_failure_lines(run)]
     if usage.seconds and not run.header.rehearsal:
         is_partial = any(node.usage.tokens and node.usage.cost_usd is None for node in run.record.nodes.values())
         rest = ", and more for an agent that reports no cost" if usage.cost_usd and is_partial else ""
         lines.append(f"Used: {counted(usage.turns, 'turn')}, {usage}{rest}")
     if run.header.checkout and run.checkout:
         lines.append(inert(f"Branch: {where_work_is(run.record, run.checkout)}, in {shown(run.checkout)}"))
-    for name, tree in run.record.evidence.trees.items() if run.status != "running" and not run.header.attempt else ():
-        if tree.made and not tree.is_settled:
-            path = run.folder.workspace.root / tree.made.path
-            where = f"It is kept in {shown(path)}" if path.exists() else f"Its worktree {shown(path)} is gone."
-            lines.append(inert(f"The work of session {name} is not merged. {where}"))
+    if run.status != "running" and not run.header.attempt:
+        lines += map(inert, _unmerged_lines(run))
     if _has_files(run.folder.artifacts):
         lines.append(inert(f"The run's own files are in {shown(run.folder.artifacts)}"))
-    lines += map(inert, run.record.evidence.notices)
-    for question in run.waiting:
+    lines += map(inert, without_item_notices(run.record, run.record.evidence.notices))
+    for question in run.waiting[:_MOST_TOLD]:
         lines += question_lines(run, question) + [f"    {inert(line)}" for line in question.option_lines]
+    if more := run.waiting[_MOST_TOLD:]:
+        lines.append(f"These wait too: {listed([f'{one.id} at {run.shown(one.node)}' for one in more])}.")
     ways = _ways_on(run)
     if ways and (root := run.folder.workspace.root) != current_workspace().root:
         lines.append(f"In {inert(shlex.quote(str(root)))}:")
     width = max((len(purpose) for purpose, _ in ways), default=0) + 1
     return lines + [f"  {purpose + ':':{width}} specflow {command}" for purpose, command in ways]
+
+
+def _failure_lines(run: Run) -> list[str]:
+    """The run's error may have named them already."""
+    failed = failed_items(run.record)
+    if not failed or (run.error and all(f"{one.address} (" in run.error for one in failed[:_MOST_TOLD])):
+        return []
+    lines = [f"  {one.address} ({one.value}): {one_line(one.error, 300)}" for one in failed[:_MOST_TOLD]]
+    if more := failed[_MOST_TOLD:]:
+        lines.append(f"  and {len(more):,} more: specflow status {run.id} {more[0].address.rpartition('/')[0]}")
+    return [f"{counted(len(failed), 'item')} failed:", *lines]
+
+
+def _unmerged_lines(run: Run) -> Iterator[str]:
+    names = unmerged_trees(run.record)
+    for name in names[: _MOST_TOLD if len(names) <= _MOST_TOLD else 1]:
+        path = run.folder.workspace.root / (run.record.evidence.trees[name].path or "")
+        where = f"It is kept in {shown(path)}" if path.exists() else f"Its worktree {shown(path)} is gone."
+        yield f"The work of {owner(run.record, name)} is not merged. {where}"
+    if len(names) > _MOST_TOLD:
+        yield f'Nor is that in {len(names) - 1:,} more worktrees. "specflow status {run.id} --json" has their paths.'
 
 
 def _has_files(folder: Path) -> bool:
@@ -225,15 +300,15 @@ def _has_files(folder: Path) -> bool:
 
 def _ways_on(run: Run) -> list[tuple[str, str]]:
     ways = []
-    for question in run.waiting:
-        if not question.ends_with_play:
+    for question in run.waiting[:_MOST_TOLD]:
+        if not question.ends_with_play or run.status == "running":
             to = f" --to {question.id}"  # so that running it twice cannot answer the next question
             form = "".join(f" -D{inert(shlex.quote(field.name))}=…" for field in question.fields)
             for choice in question.choices:
                 values = form if choice in question.form_choices else ""
                 ways.append(("Answer", f"answer {run.id} {inert(shlex.quote(choice))}{values}{to}"))
         elif session := run.header.paused_session(question):
-            ways.append(("Chat", f"resume {run.id} {session}"))
+            ways.append(("Chat", f"resume {run.id} {run.shown(session)}"))
     if run.status != "running" and (run.abandoned or run.record.can_play) and not run.damage:
         ways.append(("Go on", f"play {run.id}"))
     if any(question.kind == "checkpoint" for question in run.waiting):
@@ -244,6 +319,8 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
         ways.append(("Keep", f"save {run.id} NAME"))
     if run.record.can_continue:
         ways.append(("Go on", f"continue {run.id}"))
+    if run.finished:
+        ways += [("Again", f"continue {run.id} --from {one.address}") for one in failed_items(run.record)[:3]]
     if run.status == "running":
         ways.append(("Follow", f"wait {run.id}"))
     if run.finished:
@@ -254,15 +331,15 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
         ways += [("Undo", f"undo {run.id}")] * has_changed
         ways += [("Report", f"report {run.id}"), ("Read", f"logs {run.id}")]
         used = [name for name, session in run.record.sessions.items() if session.acp_session_id or session.lost]
-        ways += [("Chat", f"resume {run.id} {name}") for name in used[:4]]
+        ways += [("Chat", f"resume {run.id} {run.shown(name)}") for name in used[:4]]
     return ways
 
 
 def _changing_activations(run: Run) -> list[str]:
-    """Each as `specflow diff` names it."""
+    """Each as `specflow diff` names it. The started file's own come last."""
     return [
-        inert(name) if number == run.record.nodes[name].activations else f"{inert(name)} --activation {number}"
-        for name, activations in run.record.evidence.changes.items()
+        inert(run.shown(name)) + f" --activation {number}" * (number != run.record.nodes[name].activations)
+        for name, activations in sorted(run.record.evidence.changes.items(), key=lambda one: "/" not in one[0])
         for number, changes in activations.items()
         if changes and name in run.record.nodes
     ]

@@ -10,17 +10,18 @@ from specflow_ls.text import inert, listed, quoted
 
 
 def output(arguments: Namespace) -> int:
-    run, name = named_run(arguments), arguments.node
+    run, typed = named_run(arguments), arguments.node
+    name = run.address(typed)
     run.check_undamaged()
     node, status = run.node_called(name), run.node_status(name)
     if node.output is None:
-        others = [other for other, one in run.record.nodes.items() if one.output is not None]
+        others = [run.shown(other) for other, one in run.record.nodes.items() if one.output is not None]
         advice = f" These have one: {listed(others)}." if others else ""
-        raise Refusal(f"Node {quoted(name)} of run {run.id} has no output. Its status is {status}.{advice}")
+        raise Refusal(f"Node {quoted(typed)} of run {run.id} has no output. Its status is {status}.{advice}")
     text = inert(node.output) if sys.stdout.isatty() else node.output
     print(text, end="" if text.endswith("\n") or not text else "\n")
     if status == "success":
         return exits.SUCCESS
     # A script must not take an earlier pass's reply, or one that was turned down, for the result.
-    print(f"specflow: The status of {quoted(name)} is {status}, so this output is not final.", file=sys.stderr)
+    print(f"specflow: The status of {quoted(typed)} is {status}, so this output is not final.", file=sys.stderr)
     return exits.FAILED if run.finished or status == "error" else exits.WAITING

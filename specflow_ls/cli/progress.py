@@ -10,17 +10,20 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from specflow_ls.cli.activity import Activity, ToolCall, Worker
+from specflow_ls.cli.activity import Activity, ItemList, ToolCall, Worker
 from specflow_ls.cli.keyboard import without_echo
 from specflow_ls.cli.narration import MARKS, Narrator
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.record import NodeStatus
+from specflow_ls.runs.items import SHORT_LIST, is_in_long_list, tally
 from specflow_ls.runs.observe import Change, Run
-from specflow_ls.text import duration, inert
+from specflow_ls.text import duration, inert, one_line
 
 _QUIET_SECONDS = 30  # after which a log says what is at work. Some services end a job that prints nothing
 _FRAME_SECONDS = 0.08
 _TAIL_LINES = 6  # for all the nodes together
+_MOST_WORKERS, _MOST_BARS = 8, 4
+_BAR_CELLS = 20
 
 
 class PlainProgress:
@@ -31,6 +34,7 @@ class PlainProgress:
         self._activity = Activity(run)
         self._narrator = Narrator(run, with_usage=with_usage)
         self._spent = self._activity.spent()
+        self._tenths: dict[str, int] = {}  # of each long list, as last told
         self._next_status = time.monotonic() + (0 if run.record.turns else _QUIET_SECONDS)
 
     @contextmanager
@@ -40,6 +44,7 @@ class PlainProgress:
     def catch_up(self) -> None:
         changes = self._run.refresh()
         calls = [call for call in self._activity.listen() if call.at >= self._since]
+        calls = [call for call in calls if not is_in_long_list(self._run.record, call.node)]
         for change in changes:
             while calls and calls[0].at <= change.event.at and not isinstance(change.event, ev.NodeStarted):
                 self._tell_call(calls.pop(0))
@@ -48,11 +53,16 @@ class PlainProgress:
             self._tell_call(call)
 
     def update(self) -> None:
-        spent = self._activity.spent()
-        if time.monotonic() >= self._next_status:
-            for worker in self._activity.workers():
+        spent, is_due = self._activity.spent(), time.monotonic() >= self._next_status
+        lists = [one for one in self._activity.lists() if not is_in_long_list(self._run.record, one.node)]
+        long = [one for one in lists if one.counts["total"] > SHORT_LIST]
+        told, self._tenths = self._tenths, {one.node: _tenths(one) for one in long}
+        for one in lists if is_due else (one for one in long if _tenths(one) != told.get(one.node, 0)):
+            self._print(_status_line(self._run.shown(one.node), tally(one.counts), one.time, one.spent, tool=""))
+        if is_due:
+            for worker in self._activity.workers()[: _MOST_WORKERS if lists else None]:
                 self._print(_status_line(worker.name, worker.time, worker.note, spent, tool=worker.tool))
-        elif spent != self._spent:
+        elif spent != self._spent and not long:
             self._print(f"  {spent}")
         self._spent = spent
 
@@ -64,11 +74,17 @@ class PlainProgress:
         self._print(line)
 
     def _tell_call(self, call: ToolCall) -> None:
-        self._print(_status_line(call.node, duration(call.seconds), self._spent, tool=call.title))
+        self._print(
+            _status_line(one_line(self._run.shown(call.node)), duration(call.seconds), self._spent, tool=call.title)
+        )
 
     def _print(self, line: str) -> None:
         print(line)
         self._next_status = time.monotonic() + _QUIET_SECONDS
+
+
+def _tenths(one: ItemList) -> int:
+    return (one.counts["done"] + one.counts["failed"]) * 10 // one.counts["total"]
 
 
 def _status_line(name: str, *facts: str, tool: str) -> str:
@@ -97,9 +113,14 @@ class LiveProgress(PlainProgress):
         if time.monotonic() - self._drawn < _FRAME_SECONDS:
             return
         self._drawn = time.monotonic()
-        workers = self._activity.workers()
-        lines = [line for worker in workers for line in self._lines(worker, _TAIL_LINES // len(workers))]
-        lines += [Text(spent, style="dim")] if (spent := self._activity.spent()) else []
+        lists, workers = self._activity.lists()[:_MOST_BARS], self._activity.workers()
+        shown = workers[: _MOST_WORKERS if lists else None]
+        lines = [line for worker in shown for line in self._lines(worker, _TAIL_LINES // len(workers) * (not lists))]
+        lines += [Text(f"  and {len(workers) - len(shown)} more", style="dim")] * (shown != workers)
+        bars = [line for one in lists for line in self._bar(one)]
+        lines = [*lines[: max(0, self._console.height - len(bars) - 2)], *bars] if bars else lines
+        if (spent := self._activity.spent()) and all(one.spent != spent for one in lists):
+            lines.append(Text(spent, style="dim"))
         for line in lines:
             line.truncate(self._console.width, overflow="ellipsis" if self._is_unicode else "crop")
         self._live.update(Group(*lines), refresh=True)
@@ -111,6 +132,17 @@ class LiveProgress(PlainProgress):
 
     def _tell_call(self, call: ToolCall) -> None:
         """The view has the latest one."""
+
+    def _bar(self, one: ItemList) -> list[Text]:
+        """On two lines if one is too narrow, since the cost must not be cut off."""
+        counts, (full, empty) = one.counts, "━─" if self._is_unicode else "#-"
+        failed = -(-counts["failed"] * _BAR_CELLS // max(1, counts["total"]))  # one among thousands still shows
+        done = min(counts["done"] * _BAR_CELLS // max(1, counts["total"]), _BAR_CELLS - failed)
+        cells = (full * done, "green"), (full * failed, "red"), (empty * (_BAR_CELLS - done - failed), "dim")
+        bar = Text.assemble((self._run.shown(one.node), "bold"), " ", *cells, " ", tally(counts))
+        cost = Text(", ".join(filter(None, [one.time, one.spent])), style="dim")
+        is_wide = bar.cell_len + cost.cell_len + 2 <= self._console.width
+        return [Text.assemble(bar, "  ", cost)] if is_wide else [bar, Text.assemble("  ", cost)]
 
     def _lines(self, worker: Worker, tail_lines: int) -> Iterator[Text]:
         frames, width = self._spinner.frames, self._console.width

@@ -3,14 +3,16 @@
 from specflow_ls.cli.workspace import shown
 from specflow_ls.engine import events as ev
 from specflow_ls.runs.course import change_name, course_of
+from specflow_ls.runs.items import owner
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.outputs import declared_outputs, output_text
-from specflow_ls.text import counted, inert, one_line
+from specflow_ls.text import counted, inert, listed, one_line
 from specflow_ls.workflow.value_types import as_text
 
 _MOST_LINES = 40
 _MOST_CHARACTERS = 4000
 _MOST_FILES = 20
+_MOST_WORKTREES = 5
 _WIDEST_VALUE = 100
 
 
@@ -24,8 +26,12 @@ def work_lines(run: Run) -> list[str]:
             lines += [f"Changed {counted(len(course.changes), 'file')}{where}:", *_file_lines(course.changes)]
         elif run.finished and not course.unmerged:
             lines.append("No file was changed.")
-        for session, changes in course.unmerged.items():
-            lines += [inert(f"Changed in the worktree of session {session}:"), *_file_lines(changes)]
+        if len(course.unmerged) > _MOST_WORKTREES:
+            paths = {change.path for changes in course.unmerged.values() for change in changes}
+            lines.append(f"Changed in {len(course.unmerged):,} worktrees: {listed(sorted(paths))}")
+        else:
+            for tree, changes in course.unmerged.items():
+                lines += [inert(f"Changed in the worktree of {owner(run.record, tree)}:"), *_file_lines(changes)]
     return lines
 
 
@@ -47,10 +53,12 @@ def output_lines(run: Run) -> list[str]:
 def _result_lines(run: Run) -> list[str]:
     if run.status != "success" or not run.result or not (text := run.result.text.strip("\n").rstrip()):
         return []
-    part = "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
-    rest = [inert(f"… All of it: specflow output {run.id} {run.result.node}")] * (part != text)
+    node, part = run.shown(run.result.node), "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
+    if (info := run.header.nodes.get(run.result.node)) and info.each and len(text) > 4 * _WIDEST_VALUE:
+        return [f"Result, a list of {node}'s items: specflow output {run.id} {node}"]
+    rest = [inert(f"… All of it: specflow output {run.id} {node}")] * (part != text)
     return [
-        inert(f"Result, from {run.result.node}:"),
+        inert(f"Result, from {node}:"),
         *(f"  {line}".rstrip() for line in inert(part).split("\n")),
         *rest,
     ]

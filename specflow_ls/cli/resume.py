@@ -24,13 +24,14 @@ from specflow_ls.text import inert, quoted
 
 def resume(arguments: Namespace) -> int:
     run = named_run(arguments)
+    session = run.session_at(arguments.session)
     if arguments.native:
-        return _native(run, arguments.session, arguments.print)
+        return _native(run, session, arguments.print)
     if arguments.print:
-        check_session(run.record, arguments.session, live=False)
-        show_history(run.folder.log, arguments.session, PlainTranscript(with_prompts=True))
+        check_session(run.record, session, live=False)
+        show_history(run.folder.log, session, PlainTranscript(with_prompts=True))
         return exits.SUCCESS
-    return converse(run, arguments.session)
+    return converse(run, session)
 
 
 def _native(run: Run, session: SessionId, only_print: bool) -> int:
@@ -80,7 +81,7 @@ def converse(run: Run, session: SessionId) -> int:
 def _opening_view(run: Run, session: SessionId) -> PlainTranscript:
     from specflow_ls.cli.chat_view import RichTranscript
 
-    note(f"{label(run)}, session {session}, agent {run.header.sessions[session]}")
+    note(f"{label(run)}, session {run.shown(session)}, agent {run.header.sessions[session]}")
     view = RichTranscript()
     show_history(run.folder.log, session, view)
     view.streaming = True

@@ -12,7 +12,7 @@ from specflow_ls.cli.following import follows_a_run
 from specflow_ls.cli.narration import place
 from specflow_ls.cli.output_files import check_output_files
 from specflow_ls.cli.validate import text_lines
-from specflow_ls.cli.workspace import current_workspace, workspace_of
+from specflow_ls.cli.workspace import named_workflow, workspace_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.confirmation import program_lines
 from specflow_ls.runs.observe import Run, open_run
@@ -30,7 +30,7 @@ from specflow_ls.workspace.workflow_files import analyse_file
 
 @follows_a_run
 def run(arguments: Namespace) -> Run | int:
-    path = current_workspace().find_workflow(arguments.flow)
+    path = named_workflow(arguments.flow)
     workspace = workspace_of(path)
     agents = read_agents(workspace)
     analysis = analyse_file(path, workspace.root, agents)

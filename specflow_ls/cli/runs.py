@@ -13,7 +13,7 @@ from specflow_ls.cli.table import print_table
 from specflow_ls.cli.workspace import current_workspace
 from specflow_ls.engine.usage import Usage
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.handled import with_handled
+from specflow_ls.runs.handled import with_failures
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.status import Status
 from specflow_ls.text import counted, inert, one_line
@@ -41,7 +41,8 @@ def _row(run: Status) -> tuple[str, ...]:
     spent = run["usage"]
     usage = Usage(spent["turns"], spent["seconds"], spent["tokens"], spent["costUsd"])
     status, used = (f"{run['status']} (rehearsal)", "") if run["rehearsal"] else (run["status"], str(usage))
-    return run["id"], one_line(run["workflowId"]), status + with_handled(len(run["handledFailures"])), started, used
+    status += with_failures([one["nodeId"] for one in run["handledFailures"]])
+    return run["id"], one_line(run["workflowId"]), status, started, used
 
 
 def _prune(arguments: Namespace) -> int:

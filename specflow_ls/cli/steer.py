@@ -10,6 +10,7 @@ from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import label, outcome_lines
 from specflow_ls.cli.output_files import check_output_files
 from specflow_ls.cli.run import split_pair
+from specflow_ls.engine.addresses import is_at_or_inside
 from specflow_ls.runs.observe import Run
 from specflow_ls.service import control
 
@@ -22,7 +23,19 @@ def play(arguments: Namespace) -> Run:
 @follows_a_run
 def answer(arguments: Namespace) -> Run:
     values = dict(split_pair("-D", pair) for pair in arguments.values)
-    return _go_on(arguments, lambda run: control.answer(run, arguments.choice, arguments.to, values))
+    return _go_on(arguments, lambda run: control.answer(run, arguments.choice, _question(run, arguments.to), values))
+
+
+def _question(run: Run, typed: str | None) -> str | None:
+    """By its id, or by the address of its node or of an item or call around that."""
+    if typed is None or any(one.id == typed for one in run.waiting):
+        return typed
+    address = run.address(typed)
+    found = [one for one in run.waiting if one.node == address]
+    found = found or [one for one in run.waiting if is_at_or_inside(one.node, address)]
+    if len(found) > 1:
+        raise control.several_questions(run, found)
+    return found[0].id if found else typed
 
 
 def _go_on(arguments: Namespace, action: Callable[[Run], None]) -> Run:

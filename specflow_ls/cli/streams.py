@@ -35,11 +35,23 @@ def prepare_streams() -> None:
             os.set_blocking(0, True)
         if not sys.stdin.isatty():
             sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-    is_in_job = os.environ.get("GITHUB_ACTIONS") == "true" and "SPECFLOW_RUN_ID" not in os.environ
+    is_in_job = _is_in_job()
     if sys.__stdout__ and sys.stdout is sys.__stdout__:
         sys.stdout = _sturdy(sys.__stdout__, is_vital=True, is_guarded=is_in_job)
     if sys.__stderr__ and sys.stderr is sys.__stderr__:
         sys.stderr = _sturdy(sys.__stderr__, is_vital=False, is_guarded=is_in_job)
+
+
+def _is_in_job() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true" and "SPECFLOW_RUN_ID" not in os.environ
+
+
+def annotate(title: str, line: str) -> None:
+    """A warning on the page of a GitHub job. It goes round the guard of stderr, and leaves stdout to the answer."""
+    if _is_in_job():
+        message = without_workflow_commands(line).replace("%", "%25")
+        with suppress(OSError):
+            os.write(2, f"::warning title={title}::{message}\n".encode(errors="replace"))
 
 
 @contextmanager

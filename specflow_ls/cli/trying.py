@@ -12,6 +12,7 @@ from specflow_ls.cli.follow import POLL_SECONDS, ask_person
 from specflow_ls.cli.keyboard import deferred_ctrl_c
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.notes import note
+from specflow_ls.engine.addresses import Address
 from specflow_ls.runs.attempts import attempt_summary, comparison
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.store.origin import claim
@@ -27,11 +28,14 @@ _RUNNER_EXIT_SECONDS = 1.0
 
 def try_(arguments: Namespace) -> int:
     run, attempts = named_run(arguments), list[Run]()
+    arguments.node = run.node_at(arguments.node)
     if not arguments.list:
         with redirect_stdout(sys.stderr):
             attempts = _carry_out(run, arguments)
     original, *rows = comparison(run, arguments.node, arguments.activation)
     rows = rows if arguments.list else [*map(attempt_summary, attempts)]
+    for row in (original, *rows):
+        row["nodeId"] = Address(run.shown(row["nodeId"]))
     print(json.dumps(rows, indent=2) if arguments.json else "\n".join(comparison_lines(original, rows)))
     if any(not one.finished for one in attempts):
         return exits.WAITING

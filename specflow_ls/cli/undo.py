@@ -22,7 +22,8 @@ def redo(arguments: Namespace) -> int:
 
 
 def _carry_out(arguments: Namespace, direction: undoing.Direction) -> int:
-    run, options, shown = named_run(arguments), options_among(UndoOptions, vars(arguments)), None
+    run, shown = named_run(arguments), None
+    options = options_among(UndoOptions, vars(arguments), node=arguments.node and run.node_at(arguments.node))
     if arguments.dry_run or (sys.stdin.isatty() and not arguments.yes):
         report = undoing.preview_undo(run, options, direction)
         lines = _lines(report, f"{direction.capitalize()} of run {run.id} would change", direction)

@@ -16,7 +16,7 @@ from specflow_ls.checks.context import KnownAgents
 from specflow_ls.checks.finding import Finding
 from specflow_ls.cli import exits
 from specflow_ls.cli.notes import note
-from specflow_ls.cli.workspace import current_workspace, shown, workspace_of
+from specflow_ls.cli.workspace import current_workspace, named_workflow, shown, workspace_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Tree
 from specflow_ls.text import counted, inert, quoted
@@ -139,7 +139,7 @@ def named_workflows(names: list[str]) -> list[Path]:
     workspace = current_workspace()
     paths = [] if names else workspace.workflows()
     for name in names:
-        paths += workflows_under(Path(name).resolve()) if Path(name).is_dir() else [workspace.find_workflow(name)]
+        paths += workflows_under(Path(name).resolve()) if Path(name).is_dir() else [named_workflow(name)]
     if not paths:
         raise Refusal(f'There is no workflow in {", ".join(names) or workspace.root}. "specflow init" creates one.')
     return list(dict.fromkeys(paths))

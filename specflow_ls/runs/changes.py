@@ -81,7 +81,8 @@ def _sides(run: Run, node: Address | None, activation: int | None, only: str | N
         if _has_many_trees(work := _work_inside(run, node, number)):
             first = min((one.node for one in work if one.paths), key=len)
             raise Refusal(
-                f"What is inside {quoted(node)} has worked in several trees. Name one, such as {quoted(first)}.",
+                f"What is inside {quoted(run.shown(node))} has worked in several trees. "
+                f"Name one, such as {quoted(run.shown(first))}.",
                 "ambiguous",
             )
     else:

@@ -5,12 +5,15 @@ from typing import Any
 
 from specflow_ls.agents.program import Program, Terminal, moved_to, native_program, own_terminal
 from specflow_ls.engine.addresses import SessionId, TreeId
+from specflow_ls.engine.naming import lasting_address
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.addressing import advice_on
 from specflow_ls.runs.channel import Channel, Message, ask_runner
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.runs.trees import repository_of
-from specflow_ls.text import quoted, suggestion
+from specflow_ls.text import quoted
 from specflow_ls.workspace.agent_files import read_agents
 
 
@@ -19,7 +22,7 @@ def check_session(record: Record, session: SessionId, *, live: bool = True) -> N
     run_id = record.header.id
     if session not in record.sessions:
         raise Refusal(
-            f"Run {run_id} has no session {quoted(session)}. {suggestion(session, record.sessions)}", "not-found"
+            f"Run {run_id} has no session {quoted(session)}. {advice_on(record, session, of_session=True)}", "not-found"
         )
     if not record.sessions[session].used:
         raise Refusal(
@@ -35,9 +38,11 @@ def resume_command(run: Run, session: SessionId, *, native: bool = False) -> Ter
     check_session(run.record, session, live=not run.abandoned)
     if native:
         native_session(run, session)
-    name = f"{session} ({run.header.workflow_id}{', rehearsal' if run.header.rehearsal else ''})"
+    name = f"{run.shown(session)} ({run.header.workflow_id}{', rehearsal' if run.header.rehearsal else ''})"
     # Always through our own command, which gives the agent its `env` without the editor seeing it.
-    return own_terminal(name, run.folder.workspace.root, "resume", run.id, session, *["--native"] * native)
+    return own_terminal(
+        name, run.folder.workspace.root, "resume", run.id, lasting_address(session), *["--native"] * native
+    )
 
 
 def native_session(run: Run, session: SessionId) -> Program:
@@ -47,7 +52,8 @@ def native_session(run: Run, session: SessionId) -> Program:
     if run.header.rehearsal or record.acp_session_id is None:
         raise Refusal(f"Session {quoted(session)} is with no agent that has a program of its own. Leave out --native.")
     program = native_program(record.agent, read_agents(workspace), workspace.root, record.acp_session_id)
-    if (tree := run.record.evidence.trees.get(TreeId(session))) and tree.path:
+    place = read_state(run.folder).tree_of(session) if "/" in session else TreeId(session)
+    if (tree := run.record.evidence.trees.get(place)) and tree.path:
         return moved_to(program, repository_of(workspace).top, workspace.root / tree.path)
     return moved_to(program, repository_of(workspace).top, run.checkout) if run.checkout else program
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import Address, without_numbers
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.snapshot import first_text
@@ -37,6 +38,20 @@ def graph_at(run: Run, revision: int) -> Graph | None:
     with suppress(Refusal):
         return graph_in(first_text(run.folder), run.first_header.files, run.first_header.reading)
     return None
+
+
+def file_of(graph: Graph | None, address: str) -> tuple[Graph | None, str]:
+    """The graph that has this node, given the one that was started, and its id there. An item has its node's."""
+    *calls, name = without_numbers(address).split("/")
+    for call in calls:
+        graph = graph.callee(call) if graph else None
+    return graph, name
+
+
+def evaluated_anywhere(started: Graph | None, event: ev.NodeFinished) -> list[Evaluated]:
+    """Also in a called file, whose edges are then meant."""
+    graph, name = file_of(started, event.node)
+    return evaluated(graph, event.model_copy(update={"node": Address(name)}))
 
 
 def evaluated(graph: Graph | None, event: ev.BranchPicked | ev.NodeFinished) -> list[Evaluated]:

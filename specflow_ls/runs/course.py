@@ -1,13 +1,14 @@
 """The course of a run: each activation in order, and what all of them together did to the files."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address
+from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, TreeId
 from specflow_ls.engine.evidence import Evidence
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
-from specflow_ls.runs.conditions import Evaluated, evaluated, graph_at
+from specflow_ls.runs.conditions import Evaluated, evaluated_anywhere, graph_at
 from specflow_ls.runs.observe import Run
 
 
@@ -15,7 +16,7 @@ from specflow_ls.runs.observe import Run
 class Visit:
     """An activation that has ended."""
 
-    node: str
+    node: Address
     kind: str
     activation: int
     branch: str | None = None
@@ -29,12 +30,13 @@ class Course:
     visits: list[Visit] = field(default_factory=list)
     conditions: list[tuple[str, Evaluated]] = field(default_factory=list)  # of edges, with the node that they leave
     changes: list[ev.FileChange] = field(default_factory=list)  # in the main tree, from first to last state
-    unmerged: dict[str, list[ev.FileChange]] = field(default_factory=dict)  # by session
+    unmerged: dict[TreeId, list[ev.FileChange]] = field(default_factory=dict)
 
 
 def course_of(run: Run) -> Course:
     """As far as `run` has been read. What a person or another run changed between two nodes is not in it."""
     course, record, totals = Course(), Record(run.first_header), Evidence()
+    graph = cache(partial(graph_at, run))
     for event in run.events():
         if isinstance(event, ev.TreeAfter) and (before := record.evidence.working.get(event.node)):
             # As if all the work in a tree were one activation of one node, whose changes add up.
@@ -47,7 +49,7 @@ def course_of(run: Run) -> Course:
         if isinstance(event, ev.NodeFinished | ev.NodeFailed):
             course.visits.append(_visit(record, event, is_answered))
         if isinstance(event, ev.NodeFinished) and event.conditions:
-            course.conditions += [(event.node, one) for one in evaluated(graph_at(run, record.revision), event)]
+            course.conditions += [(event.node, one) for one in evaluated_anywhere(graph(record.revision), event)]
     if run.header.attempt:
         return replace(course, changes=_by_path(totals.changes_of(Address(ATTEMPT_TREE), 1)))
     course.changes = _by_path(totals.changes_of(Address(MAIN_TREE), 1))

@@ -1,5 +1,8 @@
-"""The failures that error edges took, for a summary that lists them apart from its notices."""
+"""The failures that a run went on after, for a summary that lists them apart from its notices."""
 
+from collections.abc import Collection
+
+from specflow_ls.engine.addresses import index_of
 from specflow_ls.engine.record import Record
 from specflow_ls.text import counted, quoted
 
@@ -16,3 +19,10 @@ def other_notices(record: Record) -> list[str]:
 def with_handled(count: int) -> str:
     """Goes after a run's status, since a bare "success" would hide them."""
     return f", with {counted(count, 'handled failure')}" if count else ""
+
+
+def with_failures(nodes: Collection[str]) -> str:
+    """The same from their addresses, which tell the items apart."""
+    items = sum(index_of(name) is not None for name in nodes)
+    parts = ((items, "failed item"), (len(nodes) - items, "handled failure"))
+    return f", with {' and '.join(counted(*part) for part in parts if part[0])}" if nodes else ""

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar, cast
 from specflow_ls import __version__
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
-from specflow_ls.runs.status import Status
+from specflow_ls.runs.status import Status, status_of
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError
 from specflow_ls.workspace.layout import Workspace, stamp
@@ -18,7 +18,7 @@ from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.writing import replace_file
 
 _Row = TypeVar("_Row")
-_SHAPE = 6  # goes up when a status gets a field, so that no kept one lacks it
+_SHAPE = 7  # goes up when a status gets a field, so that no kept one lacks it
 
 
 class RunIndex(Generic[_Row]):
@@ -55,7 +55,7 @@ class RunIndex(Generic[_Row]):
                 self._unfinished[folder] = run, now
             if not is_stale:
                 return
-            status = run.summary()
+            status = status_of(run, for_list=True)
         self._rows[folder] = status["createdAt"], self._describe(status)
 
 
@@ -69,7 +69,7 @@ def keep_status(folder: RunFolder) -> None:
     """For the runner, as it leaves. The copy counts only while the journal stays as it is."""
     with suppress(OSError, Refusal):
         if (run := open_run(folder)).finished:
-            kept = json.dumps([_validity(folder), run.summary() | {"pid": None}]).encode()
+            kept = json.dumps([_validity(folder), status_of(run, for_list=True) | {"pid": None}]).encode()
             replace_file(folder.workspace.root, folder.kept_status, kept, mode=PRIVATE_FILE)
 
 

@@ -8,18 +8,19 @@ from itertools import islice
 from pathlib import Path
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.containers import Result
-from specflow_ls.engine.naming import stored_address
+from specflow_ls.engine.naming import shown_address, stored_address
 from specflow_ls.engine.record import FINISHED, NodeRecord, NodeStatus, Record, RunStatus
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.addressing import advice_on, meant_session
 from specflow_ls.runs.status import Status, status_of
 from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.origin import own_run_ids
-from specflow_ls.text import counted, listed, one_line, quoted, suggestion
+from specflow_ls.text import counted, listed, one_line, quoted
 from specflow_ls.workspace.layout import Workspace
 
 RUNNER_DIED = "The runner ended without finishing the run. All finished work is kept."
@@ -153,9 +154,22 @@ class Run:
         """For a node or session that a person or a program has named. All else takes stored addresses."""
         return stored_address(self.record, written)
 
+    def node_at(self, written: str) -> Address:
+        """Refuses an inner address that the run does not have. What takes an id has its own words for a wrong one."""
+        if "/" in (name := self.address(written)):
+            self.node_called(name)
+        return name
+
+    def session_at(self, written: str) -> SessionId:
+        return meant_session(self.record, self.address(written))
+
+    def shown(self, stored: str) -> str:
+        return shown_address(self.record, stored)
+
     def node_called(self, name: Address) -> NodeRecord:
         if name not in (nodes := self.record.nodes):
-            raise Refusal(f"Run {self.id} has no node {quoted(name)}. {suggestion(name, nodes)}", "not-found")
+            advice = advice_on(self.record, name)
+            raise Refusal(f"Run {self.id} has no node {quoted(self.shown(name))}. {advice}", "not-found")
         return nodes[name]
 
     def node_status(self, node: Address) -> NodeStatus:

@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.addresses import tree_owner
 from specflow_ls.engine.usage import Usage
 from specflow_ls.runs.conditions import Evaluated
 from specflow_ls.runs.course import Course, Visit, change_name, course_of
-from specflow_ls.runs.handled import other_notices, with_handled
+from specflow_ls.runs.handled import other_notices, with_failures
+from specflow_ls.runs.items import FailedItem, failed_items, items_around, tally, without_item_notices
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.outputs import declared_outputs, own_exit_code
 from specflow_ls.runs.publishing import Publisher
 from specflow_ls.runs.secrets import secrets_of_run
+from specflow_ls.runs.status import item_counts
 from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.runs.undone import undone_nodes
 from specflow_ls.runs.work_branches import where_work_is
@@ -55,6 +58,7 @@ class _Report:
         yield from self._standing()
         sections = {
             "Outputs" if self._run.header.outputs else "Result": self._result(),
+            "Items": self._items(),
             "Handled failures": self._handled(),
             "Path": self._path(),
             "Verdicts": self._verdicts(),
@@ -66,11 +70,14 @@ class _Report:
             if blocks := list(filter(None, section)):
                 yield from [f"### {title}", *blocks]
 
+    def _node(self, name: str) -> str:
+        return self._span(self._run.shown(name))
+
     def _standing(self) -> Iterator[str]:
         run, span = self._run, self._span
         kind = "Rehearsal" if run.header.rehearsal else "Run"
         code = f" (exit code {own_exit_code(run)})" if own_exit_code(run) else ""
-        status = f"{run.status}{code}{with_handled(len(run.record.handled))}"
+        status = f"{run.status}{code}{with_failures([one.node for one in run.record.handled])}"
         yield f"## {kind} {span(run.id)} of {span(run.header.name)}: {status}"
         if run.header.rehearsal:
             yield "This was a rehearsal. Its replies, verdicts and checks are scripted, and no file was changed."
@@ -81,14 +88,16 @@ class _Report:
         if run.error:
             yield self._block(run.error, _OUTPUT_BYTES)
         notes = [f"It waits for an answer: {span(question.text, 500)}" for question in run.waiting]
-        notes += [f"Note: {span(notice, 500)}" for notice in other_notices(run.record)]
+        notes += [
+            f"Note: {span(notice, 500)}" for notice in without_item_notices(run.record, other_notices(run.record))
+        ]
         yield _bullets(notes, str, _SHORT_LIST_BYTES)
 
     def _result(self) -> Iterator[str]:
         if self._run.header.outputs:
             yield from self._outputs()
         elif self._run.status == "success" and (result := self._run.result) and result.text.strip():
-            yield f"From the step {self._span(result.node)}:"
+            yield f"From the step {self._node(result.node)}:"
             yield self._block(result.text, _RESULT_BYTES)
 
     def _outputs(self) -> Iterator[str]:
@@ -102,24 +111,42 @@ class _Report:
         if more := len(outputs) - len(shown):
             yield f"And {counted(more, 'more output')}."
 
+    def _items(self) -> Iterator[str]:
+        def failure(one: FailedItem) -> str:
+            return f"{self._span(one.address)} ({self._span(one.value)}) failed: {self._span(one.error, 300)}"
+
+        run, record = self._run, self._run.record
+        outer = (
+            name for name, info in record.header.nodes.items() if info.each and not any(items_around(record, name))
+        )
+        lists = [f"{self._node(name)}: {tally(counts)}" for name in outer if (counts := item_counts(record, name))]
+        yield _bullets(lists, str, _OUTPUT_BYTES // 4)
+        yield _bullets(failed := failed_items(record), failure, _OUTPUT_BYTES)
+        if failed and run.finished:
+            again = f"specflow continue {run.id} --from {failed[0].address}"
+            yield f"This runs an item again: {self._span(again, 300)}"
+
     def _handled(self) -> Iterator[str]:
         def failure(one: ev.FailureCaught) -> str:
-            return f"{self._span(one.node)} took its error edge: {self._span(one.error, 300)}"
+            return f"{self._node(one.node)} took its error edge: {self._span(one.error, 300)}"
 
-        yield _bullets(self._run.record.handled, failure, _OUTPUT_BYTES, keep_end=True)
+        record = self._run.record
+        caught = [one for one in record.handled if not record.is_item(one.node)]
+        yield _bullets(caught, failure, _OUTPUT_BYTES, keep_end=True)
 
     def _path(self) -> Iterator[str]:
         def stop(visit: Visit) -> str:
             ending = f" ({self._span(visit.branch)})" if visit.branch else " (error)" * visit.is_bad
-            return self._span(visit.node) + ending
+            return self._node(visit.node) + ending
 
-        stops, omitted = _fitting(self._course.visits[::-1], stop, _SHORT_LIST_BYTES)
+        outer = [visit for visit in self._course.visits if not any(items_around(self._run.record, visit.node))]
+        stops, omitted = _fitting(outer[::-1], stop, _SHORT_LIST_BYTES)
         unfinished = [name for name in self._run.record.nodes if self._run.node_status(name) in _UNFINISHED][:8]
         yield " → ".join(
             [
                 *[f"({omitted} earlier)"] * bool(omitted),
                 *reversed(stops),
-                *(f"{self._span(name)} ({self._run.node_status(name)})" for name in unfinished),
+                *(f"{self._node(name)} ({self._run.node_status(name)})" for name in unfinished),
             ]
         )
 
@@ -133,26 +160,27 @@ class _Report:
     def _checks(self) -> Iterator[str]:
         checks = [visit for visit in self._course.visits if issubclass(NODE_KINDS[visit.kind], Check)]
         checks = [visit for visit in checks if visit.kind != "wait" or visit.is_bad]
+        checks = [visit for visit in checks if not self._run.record.is_item(visit.node)]  # their node sums them up
         yield _bullets(checks, self._judgement, _LIST_BYTES, keep_end=True)
         latest = {visit.node: visit for visit in checks}.values()
         for visit in [visit for visit in latest if visit.is_bad and visit.output.strip()][-_MOST_OUTPUTS:]:
-            yield f"The last output of {self._span(visit.node)}:"
+            yield f"The last output of {self._node(visit.node)}:"
             yield self._block(visit.output, _OUTPUT_BYTES, keep_end=True)
 
     def _judgement(self, visit: Visit) -> str:
         again = f", activation {visit.activation}" if visit.activation > 1 else ""
         outcome = self._span(visit.branch) if visit.branch else "error"
-        return f"{self._span(visit.node)}{again}: **{outcome}** {self._span(visit.reason, 600)}".rstrip()
+        return f"{self._node(visit.node)}{again}: **{outcome}** {self._span(visit.reason, 600)}".rstrip()
 
     def _condition(self, evaluation: tuple[str, Evaluated]) -> str:
         node, one = evaluation
         taken = "taken" if one.holds else "not taken"
         read = f", with {self._span(one.why, 300)}" if one.why else ""
-        return f"{self._span(node)}, {self._span(one.subject)}: **{taken}** by {self._span(one.when, 200)}{read}"
+        return f"{self._node(node)}, {self._span(one.subject)}: **{taken}** by {self._span(one.when, 200)}{read}"
 
     def _decision(self, made: ev.Decided) -> str:
         who = "the run" if made.why else "a person"
-        return f"{self._span(made.node)}, decided by {who}: {self._span(str(made), 600)}"
+        return f"{self._node(made.node)}, decided by {who}: {self._span(str(made), 600)}"
 
     def _changes(self) -> Iterator[str]:
         run, course = self._run, self._course
@@ -164,8 +192,9 @@ class _Report:
         if undone := undone_nodes(run):
             yield f"The changes of {self._span(listed(undone), 300)} have since been taken back."
         yield _bullets(course.changes, self._change, _LIST_BYTES)
-        for session, changes in list(course.unmerged.items())[:_MOST_WORKTREES]:
-            yield f"Not merged, in the worktree of session {self._span(session)}:"
+        for tree, changes in list(course.unmerged.items())[:_MOST_WORKTREES]:
+            kind, _, name = tree_owner(tree).partition(" ")
+            yield f"Not merged, in the worktree of {kind} {self._node(name)}:"
             yield _bullets(changes, self._change, _OUTPUT_BYTES)
         if (more := len(course.unmerged) - _MOST_WORKTREES) > 0:
             yield f"The work in {counted(more, 'more worktree')} is not merged either."
@@ -178,6 +207,8 @@ class _Report:
         if self._run.header.rehearsal:
             return
         used = [(name, node.usage) for name, node in record.nodes.items() if node.usage.turns or node.usage.seconds]
+        lacks_cost = any(usage.turns and usage.cost_usd is None for _, usage in used)
+        used = [pair for pair in used if "/" not in pair[0]]  # which include what is inside them
         used.sort(key=lambda pair: (pair[1].cost_usd or 0, pair[1].seconds), reverse=True)
         rows, omitted = _fitting(
             used, lambda pair: _row(self._span(pair[0]).replace("|", r"\|"), pair[1]), _SHORT_LIST_BYTES
@@ -185,7 +216,7 @@ class _Report:
         head = ["| node | turns | time | tokens | cost |", "|---|--:|--:|--:|--:|"]
         more = [f"| {omitted} more | | | | |"] * bool(omitted)
         yield "\n".join([*head, *rows, *more, _row("**all agents**", record.usage)])
-        if any(usage.turns and usage.cost_usd is None for _, usage in used):
+        if lacks_cost:
             yield "A dash stands for what an agent did not report, which the total lacks."
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, TypedDict
 
-from specflow_ls.engine.addresses import MAIN_TREE
+from specflow_ls.engine.addresses import MAIN_TREE, TreeId, tree_owner
 from specflow_ls.engine.evidence import HEAD
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.restoring import IGNORED, TreePlan
@@ -24,7 +24,7 @@ _TICK = 0.005  # a file's time comes from a coarser clock
 
 class RestoredFile(TypedDict):
     path: str  # from the workspace
-    tree: str  # the session whose worktree it is in, or empty
+    tree: str  # the session, call or item whose worktree it is in, or empty
     action: Literal["change", "remove", "create"]
 
 
@@ -147,7 +147,8 @@ def _shown(path: str, tree: str) -> str:
 
 
 def _in_tree(path: str, tree: str) -> str:
-    return path if tree == MAIN_TREE else f"{path} (in the worktree of {tree})"
+    owner = tree_owner(TreeId(tree)).removeprefix("session ")
+    return path if tree == MAIN_TREE else f"{path} (in the worktree of {owner})"
 
 
 def _ignored_work(plan: TreePlan) -> Iterator[str]:

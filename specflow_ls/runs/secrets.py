@@ -40,13 +40,31 @@ def secrets_in_lines(folder: RunFolder) -> Secrets:
     whole = [*of_processes(state := read_state(folder), read_agents(folder.workspace))]
     lines = (one._replace(value=line.strip()) for one in whole for line in one.value.splitlines())
     (secrets := Secrets()).add([*whole, *(one for one in lines if len(one.value) >= _SHORTEST_LINE)])
-    if unknown := sorted(name for name in state.masked if not secrets.names_in(mask_for(name))):
+    if unknown := _unknown_masks(state, secrets):
         raise Refusal(
-            f"The patch is withheld: run {folder.id} masked {listed(unknown)}, which this server cannot mask, since it "
-            f'was not given the value. "stat" lists the files, and the person can read: specflow diff {folder.id}',
+            f'The patch is withheld: {unknown} "stat" lists the files, and the person can read: '
+            f"specflow diff {folder.id}",
             "needs-person",
         )
     return secrets
+
+
+def check_can_mask_replies(folder: RunFolder, session: str) -> None:
+    """A runner that this process starts knows only its secrets, and an agent remembers what it has seen."""
+    state = read_state(folder)
+    if unknown := _unknown_masks(state, secrets_of_run(folder.workspace, state)):
+        chat = f"specflow resume {folder.id} {session}"
+        raise Refusal(f"The prompt was not sent: {unknown} The person can chat: {chat}", "needs-person")
+
+
+def _unknown_masks(state: State, secrets: Secrets) -> str:
+    unknown = sorted(name for name in state.masked if not secrets.names_in(mask_for(name)))
+    return (
+        f"run {state.record.header.id} masked {listed(unknown)}, which this server cannot mask, "
+        "since it was not given the value."
+        if unknown
+        else ""
+    )
 
 
 def masked_workflow(folder: RunFolder, state: State, text: str | None = None) -> MaskedText:

@@ -3,11 +3,13 @@
 Keys are only added. A new one also raises `index._SHAPE`, since a finished run's status is kept in a file.
 """
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, cast
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId, TreeId, index_of, is_at_or_inside
+from specflow_ls.engine.containers import Container
 from specflow_ls.engine.naming import shown_address
 from specflow_ls.engine.record import NodeStatus, Record, RunStatus
 from specflow_ls.engine.usage import Usage
@@ -16,6 +18,9 @@ from specflow_ls.workflow.forms import FormField
 
 if TYPE_CHECKING:
     from specflow_ls.runs.observe import Run
+
+
+_IN_ITEM = re.compile("/[0-9]")
 
 
 class Used(TypedDict):
@@ -149,7 +154,8 @@ class Status(TypedDict):
     waiting: list[NodeQuestion]
 
 
-def status_of(run: "Run") -> Status:
+def status_of(run: "Run", *, for_list: bool = False) -> Status:
+    """`for_list` leaves out what a run has for each of its items, but for unmerged work."""
     header, record, root = run.header, run.record, run.folder.workspace.root
     own = header.checkout
     return {
@@ -170,13 +176,18 @@ def status_of(run: "Run") -> Status:
         "exitCode": record.ending.exit_code if record.ending else None,
         "dir": str(run.folder.artifacts),
         "handledFailures": [{"nodeId": _shown(record, one.node), "error": one.error} for one in record.handled],
-        "nodes": {name: _with_children(run, name) for name in record.nodes if "/" not in name},
+        "nodes": {
+            name: cast(NodeSummary, describe_node(run, name)) if for_list else with_children(run, name)
+            for name in record.nodes
+            if "/" not in name
+        },
         "sessions": {
             SessionId(shown_address(record, name)): {
                 "agentServerId": session.agent,
                 "acpSessionId": session.acp_session_id,
             }
             for name, session in record.sessions.items()
+            if not (for_list and _IN_ITEM.search(name))
         },
         "dynamic": header.dynamic,
         "revision": record.revision,
@@ -190,6 +201,7 @@ def status_of(run: "Run") -> Status:
             name: {"path": str(root / tree.made.path), "merged": tree.is_merged}
             for name, tree in record.evidence.trees.items()
             if tree.made and not (tree.made.is_copy or tree.is_discarded)
+            if not (for_list and tree.is_merged and _IN_ITEM.search(name))
         },
         "waiting": [describe_question(one) | {"nodeId": _shown(record, one.node)} for one in run.waiting],
     }
@@ -199,7 +211,7 @@ def _shown(record: Record, name: Address) -> Address:
     return Address(shown_address(record, name))
 
 
-def _with_children(run: "Run", name: Address) -> NodeSummary:
+def with_children(run: "Run", name: Address) -> NodeSummary:
     summary, record = cast(NodeSummary, describe_node(run, name)), run.record
     if record.is_container(name) or any(descendants(record, name)):
         summary["children"] = {_shown(record, one): describe_node(run, one) for one in descendants(record, name)}
@@ -216,7 +228,11 @@ def descendants(record: Record, name: Address) -> Iterator[Address]:
 
 def item_counts(record: Record, name: Address) -> ItemCounts | None:
     """It looks only at the items that are open, so it can be asked after every event."""
-    if (inside := record.nodes[name].inside) is None or inside.items is None:
+    return counts_in(record, record.nodes[name].inside)
+
+
+def counts_in(record: Record, inside: Container | None) -> ItemCounts | None:
+    if inside is None or inside.items is None:
         return None
     held, still_open = [item for item in record.held if item], [item for item in inside.open if item in record.open]
     waiting = sum(any(is_at_or_inside(one, item) for one in held) for item in still_open)

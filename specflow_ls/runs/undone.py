@@ -93,9 +93,8 @@ def check_work_is_there(run: Run, record: Record) -> None:
         and log.undoer(last[work.node, work.activation].began, trees.name_of(work.tree))
     ]
     if missing:
-        again = (
-            f"{'' if run.finished else 'stop it, and '}do them again: specflow continue {run.id} --from {missing[0]}"
-        )
+        first = run.shown(missing[0])
+        again = f"{'' if run.finished else 'stop it, and '}do them again: specflow continue {run.id} --from {first}"
         raise Refusal(
             f"The changes of {listed([*dict.fromkeys(missing)])} were taken back, so run {run.id} cannot go on from "
             f'them. "specflow redo {run.id}" brings them back. Or {again} --restore',

@@ -104,8 +104,13 @@ def find_question(run: Run, question_id: str | None) -> Asked:
     if not waiting:
         raise Refusal(f"Run {run.id} waits for no answer. Its status is {run.status}.", "wrong-state")
     if len(waiting) > 1:
-        raise Refusal(f"Run {run.id} waits for several answers ({listed(waiting)}). Name one with --to.", "ambiguous")
+        raise several_questions(run, run.waiting)
     return run.waiting[0]
+
+
+def several_questions(run: Run, questions: list[Asked]) -> Refusal:
+    names = listed([one.id + f" at {run.shown(one.node)}" * ("/" in one.node) for one in questions])
+    return Refusal(f"Run {run.id} waits for several answers ({names}). Name one with --to.", "ambiguous")
 
 
 def _check_may_go_on(run: Run) -> None:

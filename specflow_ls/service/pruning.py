@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from filelock import FileLock
 
-from specflow_ls.engine.addresses import TreeId, tree_owner
+from specflow_ls.engine.addresses import MAIN_TREE, TreeId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import attempts_of
 from specflow_ls.runs.cleanup import remove_if_merged, sessions_with_worktrees, sole_copy
+from specflow_ls.runs.items import owner, unmerged_trees
 from specflow_ls.runs.observe import Run, list_runs, open_run
 from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder, run_ids
@@ -22,8 +23,10 @@ from specflow_ls.service import control
 from specflow_ls.text import listed
 from specflow_ls.workspace.git.repository import Repository, find_repository
 from specflow_ls.workspace.git.store import move_old_refs, remove_store, store_path, stores_of
+from specflow_ls.workspace.git.worktrees import Worktree
 from specflow_ls.workspace.layout import Workspace
 
+_MOST_TOLD = 3
 _EXIT_SECONDS, _FORCED_EXIT_SECONDS = 5, 40  # a runner outlasts its run by a moment, or by its notify command
 
 
@@ -110,11 +113,9 @@ def _kept(folder: RunFolder, why: str) -> Refusal:
 
 
 def _unfinished_work(run: Run) -> str:
-    trees = run.record.evidence.trees
-    unmerged = [
-        f"the unmerged work of {tree_owner(name)}" for name, tree in trees.items() if tree.made and not tree.is_settled
-    ]
-    done = [name for name, node in run.record.nodes.items() if node.output]
+    owners = [owner(run.record, tree) for tree in unmerged_trees(run.record)]
+    unmerged = [f"the unmerged work of {listed(owners)}"] if owners else []
+    done = [name for name, node in run.record.nodes.items() if node.output and "/" not in name]
     outputs = [f"the output of {listed(done)}"] if done else []
     return " and ".join([*unmerged, *outputs, "the way to go on with it"])
 
@@ -165,6 +166,8 @@ def _why_it_stays(run: Run, others: list[Run], in_use: set[str]) -> str | None:
         for session in made
         if (why := remove_if_merged(git, session))
     ]
+    if len(staying) > _MOST_TOLD:
+        staying[_MOST_TOLD:] = [f"so do {len(staying) - _MOST_TOLD:,} more"]
     return ", and ".join(staying) or sole_copy(git, made, is_last=not heirs) or only_redo_has(run)
 
 
@@ -197,6 +200,12 @@ def _remove_files(folder: RunFolder) -> None:
 
 
 def _remove_unfinished_worktrees(trees: RunTrees) -> None:
-    """Those whose `setup` failed, which the journal does not name."""
-    for session in trees.record.header.sessions.keys() - sessions_with_worktrees(trees):
-        trees.worktree(TreeId(session)).discard()
+    """Scratch trees, and those whose `setup` failed, which the journal does not name."""
+    sessions = (TreeId(name) for name in trees.record.header.sessions if "/" not in name)
+    known = {*sessions, *trees.record.evidence.trees} - {MAIN_TREE}
+    for tree in known.difference(sessions_with_worktrees(trees)):
+        trees.worktree(tree).discard()
+    names = {*map(trees.name_of, known)}
+    for path in worktrees_folder(trees.folder.workspace).glob(f"{trees.folder.id}-[a-z]*_*"):  # of calls and items
+        if (name := path.name.partition("..")[0]) not in names:
+            Worktree(trees.main, trees.store, path.with_name(name)).discard()

@@ -44,7 +44,7 @@ def try_node(
     moment = find_moment(run.header, events, options.node, options.activation)
     if run.record.is_container(moment.node):
         inside = next((name for name in descendants(run.record, moment.node) if run.header.nodes[name].session), None)
-        example = f", such as {quoted(inside)}" if inside else ""
+        example = f", such as {quoted(run.shown(inside))}" if inside else ""
         raise Refusal(f"Try takes one step, so name one inside {quoted(moment.node)}{example}.", "invalid-input")
     if not (session := run.header.nodes[moment.node].session):
         raise _no_agent(moment.node)

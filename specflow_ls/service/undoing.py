@@ -7,12 +7,13 @@ from typing import Literal
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
-from specflow_ls.engine.addresses import MAIN_TREE, TreeId
+from specflow_ls.engine.addresses import MAIN_TREE, TreeId, tree_owner
 from specflow_ls.engine.evidence import WorkInterval
 from specflow_ls.engine.rewinding import divide, find_moment
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.deltas import work_of
 from specflow_ls.runs.family import sharing_snapshots
+from specflow_ls.runs.items import unmerged_trees
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import Clash, RestoreReport, conflicts_of, kept_notes, report_on
 from specflow_ls.runs.restoring import TreePlan, carry_out, holding_main_tree, plan_tree, writing
@@ -128,8 +129,7 @@ class _Request:
         if self._direction == "redo" or not (plans or self._is_untouched):
             return report_on(self.trees, plans)
         report = report_on(self.trees, plans, commands_among(self._run, self._events))
-        trees = self._run.record.evidence.trees
-        if unmerged := [name for name, tree in trees.items() if tree.made and not tree.is_settled]:
+        if unmerged := [tree_owner(one).removeprefix("session ") for one in unmerged_trees(self._run.record)]:
             report["notes"].append(f"Work that was never merged stays in the worktree of {listed(unmerged)}.")
         return report
 
