@@ -70,7 +70,9 @@ class Attempts:
     def _diff(self, argument: GetDiff) -> Result:
         _check_has_node(argument)
         run = self._open(argument)
-        patch = patch_of(run, argument.node, argument.activation, "stat" if argument.stat else "patch")
+        patch = patch_of(
+            run, argument.node and run.address(argument.node), argument.activation, "stat" if argument.stat else "patch"
+        )
         secrets = (
             secrets_of_run(self._workspace, read_state(run.folder)) if argument.stat else secrets_in_lines(run.folder)
         )
@@ -78,6 +80,7 @@ class Attempts:
 
     def _try(self, argument: TryNode) -> Result | Proposal:
         run = self._open(argument)
+        argument = argument.model_copy(update={"node": run.node_at(argument.node)})
         present, permissions = present_workflow(run), delegation.permissions_with_edits(run, self._permissions)
 
         def carry_out() -> Result:
@@ -91,8 +94,8 @@ class Attempts:
             return carry_out()
         flags = [("--agent", one) for one in argument.agents] + [("--model", one) for one in argument.models]
         flags += [("--times", str(argument.times))] * (argument.times > 1)
-        command = command_line("try", run.id, argument.node, *sum(flags, ()), activation=argument.activation)
-        wish = f"try {quoted(argument.node)} of run {run.id} again, in a scratch copy"
+        command = command_line("try", run.id, run.shown(argument.node), *sum(flags, ()), activation=argument.activation)
+        wish = f"try {quoted(run.shown(argument.node))} of run {run.id} again, in a scratch copy"
         return proposing(run, wish, command, carry_out, edits=edits, present=present)
 
     def _list(self, argument: ListAttempts) -> Result:
@@ -100,7 +103,7 @@ class Attempts:
         run, original = self._open(argument), None
         attempts = attempts_of(run)[::-1]
         if argument.node is not None:
-            original, *others = comparison(run, argument.node, argument.activation)
+            original, *others = comparison(run, run.node_at(argument.node), argument.activation)
             attempts = [one for one in attempts if one.id in {other["runId"] for other in others}]
         self._wait(attempts, argument.seconds)
         return _compared(run, original, attempts, argument.offset)
@@ -134,6 +137,7 @@ def _brief(run: Run, summary: AttemptSummary, room: int) -> Result:
     is_cut = len(output or "") > room
     return {
         **summary,
+        "nodeId": run.shown(summary["nodeId"]),
         "output": f"{output[:room]}…" if output and is_cut else output,
         "isOutputCut": is_cut,
         "error": summary["error"] and one_line(summary["error"], 1000),

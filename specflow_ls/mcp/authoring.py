@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from specflow_ls.checks.analysis import analyse
-from specflow_ls.mcp.draft_files import check_named_prompts, check_readable, place_of_prompt
+from specflow_ls.mcp.draft_files import check_named_files, check_readable, place_of_prompt
 from specflow_ls.mcp.tools import Paged, Replacement, Result, Tool, page, rows
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.masked_text import MaskedText
@@ -19,6 +19,7 @@ from specflow_ls.text import listed, one_line, quoted, suggestion
 from specflow_ls.workflow.secrets import inherited_secrets
 from specflow_ls.workspace import library
 from specflow_ls.workspace.agent_files import read_agents, readable
+from specflow_ls.workspace.called_files import workflows_from_elsewhere
 from specflow_ls.workspace.finding_places import Placed, placed_findings
 from specflow_ls.workspace.layout import Workspace, absolute, is_workflow, workflow_id
 from specflow_ls.workspace.prompt_files import prompt_path, read_prompt_file
@@ -122,7 +123,8 @@ class Authoring:
         listing = rows("workflows", workspace.workflows(), argument.offset, 40)
         skills = {one.name: one_line(one.description) for one in known_skills(workspace).offered({})}
         described = [describe_workflow(workspace, path, agents) for path in listing["workflows"]]
-        return listing | {"workflows": described, "skills": skills}
+        others = [describe_workflow(workspace, path, agents) for path in workflows_from_elsewhere(workspace)[:40]]
+        return listing | {"workflows": described, "skills": skills} | ({"callable": others} if others else {})
 
     def _read(self, argument: ReadWorkflow) -> Result:
         if argument.id is None:
@@ -163,7 +165,7 @@ class Authoring:
         edits = ((edit.old, edit.new) for edit in argument.edits)
         draft = _masked(read_workflow_text(path) if present else "")
         texts = {path: draft.restored(replaced(draft.shown, edits) if argument.content is None else argument.content)}
-        check_named_prompts(path, texts[path], draft.shown)
+        check_named_files(path, texts[path], draft.shown)
         tests = workspace.test_folders[1] / f"{argument.id}.yaml"
         for name, prompt in argument.prompt_files.items():
             file = place_of_prompt(path, texts[path], name, prompt)
@@ -210,7 +212,9 @@ class Authoring:
             with suppress(*(Refusal,) if argument.content is not None else ()):
                 path = workflow_in(self._workspace, argument.id)
         if argument.content is not None:
-            check_named_prompts(path, argument.content, read_workflow_text(path) if path.exists() else "")
+            check_named_files(path, argument.content, read_workflow_text(path) if path.exists() else "")
+        for name in argument.prompt_files:  # or one could stand in for a called workflow, and name any file
+            check_readable(path, name)
         return self._findings(path, argument.content, argument.offset, argument.prompt_files)
 
     def _findings(self, path: Path, text: str | None, offset: int, prompts: dict[str, str] | None = None) -> Result:

@@ -1,10 +1,12 @@
-"""The prompt files that a model may read, and write beside a draft."""
+"""The prompt files that a model may read, and write beside a draft, and the files that it may call."""
 
 import os
 from pathlib import Path
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted
+from specflow_ls.workspace.called_copies import called_paths
+from specflow_ls.workspace.layout import is_workflow
 from specflow_ls.workspace.prompt_files import prompt_path
 from specflow_ls.workspace.prompt_users import named_prompts
 from specflow_ls.workspace.reading import MB
@@ -18,11 +20,22 @@ def check_readable(workflow: Path, name: str) -> None:
         raise Refusal(f"{quoted(name)} is not shown, since it is no .md or .txt file.", "invalid-input")
 
 
-def check_named_prompts(workflow: Path, text: str, before: str) -> None:
+def check_named_files(workflow: Path, text: str, before: str) -> None:
     """A test, a finding or a run would show a model what is in a file that it names."""
     for name in {*named_prompts(text).values()} - {*named_prompts(before).values()}:
         if not _is_prompt(workflow, name):
             raise Refusal(f"The name of the prompt file {quoted(name)} must end in .md or .txt.", "invalid-input")
+    check_named_calls(workflow, text, before)
+
+
+def check_named_calls(workflow: Path, text: str, before: str) -> None:
+    """The errors of a called file quote it, and any YAML of the workspace could be named, with its keys."""
+    for name in {*called_paths(text).values()} - {*called_paths(before).values()}:
+        if not is_workflow(prompt_path(workflow, name)):
+            raise Refusal(
+                f"{quoted(name)} is not called, since it is in no workflow folder and does not end in .specflow.yaml.",
+                "invalid-input",
+            )
 
 
 def _is_prompt(workflow: Path, name: str) -> bool:

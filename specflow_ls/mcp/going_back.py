@@ -60,6 +60,10 @@ class GoingBack:
 
     def _undo(self, argument: UndoRun) -> Result | Proposal:
         run, action = self._open(argument), argument.action
+        typed, argument = (
+            argument.node,
+            argument.model_copy(update={"node": argument.node and run.node_at(argument.node)}),
+        )
         report = preview_undo(run, argument, action)
         if argument.preview:
             return {"runId": run.id, "applied": False, **_brief(report)}
@@ -70,18 +74,25 @@ class GoingBack:
 
         if not delegation.replaces_files(report):
             return carry_out()
-        since = f", from {_moment(argument.node, argument.activation)} on" if argument.node else ""
-        command = command_line(action, run.id, to=argument.node, activation=argument.activation, force=argument.force)
+        since = f", from {_moment(typed, argument.activation)} on" if typed else ""
+        command = command_line(action, run.id, to=typed, activation=argument.activation, force=argument.force)
         return proposing(run, f"{action} run {run.id}{since}", command, carry_out, report=report)
 
     def _rewind(self, argument: RewindRun) -> Result | Proposal:
-        run, options = self._open(argument), options_among(ContinueOptions, vars(argument))
+        run = self._open(argument)
+        options = options_among(ContinueOptions, vars(argument), node=argument.node and run.node_at(argument.node))
         if not options.goes_back:
             raise Refusal('Give one of "from", "fromEdit" and "attempt".', "invalid-input")
         present = present_workflow(run) if options.with_edits or options.from_edit else None
         preview = preview_continue(run, options, present)
         if argument.preview:
-            return {"runId": run.id, **preview, "restore": preview["restore"] and _brief(preview["restore"])}
+            return {
+                "runId": run.id,
+                **preview,
+                "nodeId": preview["nodeId"] and run.shown(preview["nodeId"]),
+                "restore": preview["restore"] and _brief(preview["restore"]),
+                "newConversations": [*map(run.shown, preview["newConversations"][:_MOST_FILES])],
+            }
         delegation.check_may_continue(run, options)
         asking = delegation.consent_to_go_back(run, options, preview, present)
         _check_no_conflict(asking.report if asking else None, forced=options.force)
@@ -117,7 +128,8 @@ def _moment(node: str, activation: int | None) -> str:
 
 
 def _wish(run: Run, options: ContinueOptions, preview: ContinuePreview) -> str:
-    node, which = preview["nodeId"], preview["activation"] if (preview["activations"] or 0) > 1 else None
+    node = run.shown(preview["nodeId"]) if preview["nodeId"] else None
+    which = preview["activation"] if (preview["activations"] or 0) > 1 else None
     if node is None:
         wish = f"continue run {run.id}"
     elif options.attempt:
@@ -131,7 +143,7 @@ def _command(run: Run, options: ContinueOptions) -> str:
     going_on = command_line(
         "continue",
         run.id,
-        from_=options.node,
+        from_=options.node and run.shown(options.node),
         activation=options.activation,
         from_edit=options.from_edit,
         attempt=options.attempt,

@@ -9,17 +9,19 @@ from pydantic import Field, StrictBool
 
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Permissions
+from specflow_ls.engine.naming import lasting_address
 from specflow_ls.engine.revisions.constraints import EditConstraints
 from specflow_ls.mcp.authoring import workflow_in
+from specflow_ls.mcp.draft_files import check_named_calls
 from specflow_ls.mcp.prompting import Prompts
-from specflow_ls.mcp.statuses import describe_status
+from specflow_ls.mcp.statuses import describe_children, describe_status
 from specflow_ls.mcp.tools import POLL_SECONDS, OfRun, Paged, Replacement, Result, Tool, Waiting, page, rows
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.runs.outputs import final_outputs, output_text
 from specflow_ls.runs.revising import why_not_editable, why_stale
-from specflow_ls.runs.secrets import check_unmasked, masked_workflow
+from specflow_ls.runs.secrets import check_can_mask_replies, check_unmasked, masked_workflow
 from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.service import control, delegation
 from specflow_ls.service.continuing import continue_run
@@ -53,7 +55,8 @@ class ListRuns(Paged):
 class GetRun(OfRun, Paged):
     """Gives a run's status, its nodes and what it waits for, or one whole output, or the run's own YAML."""
 
-    node: Address | None = Field(None, description="Give this node's output.")
+    node: Address | None = Field(None, description="Give this node's output. An address such as fix/2/review works.")
+    children: StrictBool = Field(False, description="With `node`: list its items, or the nodes that it calls, instead.")
     output: str | None = Field(None, description="Give all of this output of the run, such as one in `cutOutputs`.")
     workflow: StrictBool = Field(
         False, description="Give the run's present YAML, and the nodes that can no longer be edited."
@@ -61,7 +64,7 @@ class GetRun(OfRun, Paged):
 
 
 class WaitForRun(OfRun, Waiting):
-    """Waits until the run ends, pauses or is interrupted. If the status is still `running`, call it again."""
+    """Waits until the run ends, pauses, is interrupted or has a new question. If it is `running`, call it again."""
 
 
 class ControlRun(OfRun):
@@ -100,7 +103,7 @@ class PromptSession(OfRun, Waiting, Paged):
     That is refused if a gate or command reads the output. If `done` is false, call it again without a prompt.
     """
 
-    session: str
+    session: str = Field(description="A session, or a node or item that has one.")
     prompt: str | None = None
 
 
@@ -165,14 +168,21 @@ class Running:
                 raise Refusal(f"The output {quoted(argument.output)} has no value. The run's status is {run.status}.")
             return {"runId": run.id, "status": run.status, **page(output_text(value), argument.offset)}
         if argument.node is None:
+            if argument.children:
+                raise Refusal('"children" goes with "node".', "invalid-input")
             return describe_status(run, argument.offset)
-        node = run.node_called(argument.node)
-        return {"runId": run.id, "status": run.node_status(argument.node), **page(node.output or "", argument.offset)}
+        node = run.node_called(name := run.address(argument.node))
+        if argument.children:
+            return describe_children(run, name, argument.offset)
+        return {"runId": run.id, "status": run.node_status(name), **page(node.output or "", argument.offset)}
 
     def _wait(self, argument: WaitForRun) -> Result:
         run, deadline = self._open(argument), time.monotonic() + argument.seconds
+        known = {*run.record.questions}
         while run.status == "running" and time.monotonic() < deadline and not self._closing.wait(POLL_SECONDS):
             run.refresh(quietly=True)
+            if run.record.questions.keys() - known:
+                break
         return describe_status(run, 0)
 
     def _control(self, argument: ControlRun) -> Result:
@@ -181,7 +191,8 @@ class Running:
             if given and argument.action != "continue":
                 raise Refusal(f'"{key}" goes with the action "continue".', "invalid-input")
         if argument.action == "continue":
-            delegation.check_may_continue(run, options := options_among(ContinueOptions, vars(argument)))
+            options = options_among(ContinueOptions, vars(argument), node=argument.node and run.node_at(argument.node))
+            delegation.check_may_continue(run, options)
             delegation.check_passes_no_person(run, options.node)
             run = Run(continue_run(run, options).folder)
         else:
@@ -202,6 +213,7 @@ class Running:
         edits = ((edit.old, edit.new) for edit in argument.edits)
         present = masked_workflow(run.folder, read_state(run.folder))
         text = present.restored(replaced(present.shown, edits) if argument.content is None else argument.content)
+        check_named_calls(run.path, text, present.shown)
         apply_edit(run.folder, text, argument.revision, "agent", one_line(present.secrets.mask(argument.reason), 1000))
         self._note(run.id)
         run.refresh(quietly=True)
@@ -214,9 +226,11 @@ class Running:
 
     def _prompt(self, argument: PromptSession) -> Result:
         run = self._open(argument)
+        session = run.session_at(argument.session)
         if argument.prompt is not None:
-            delegation.check_may_prompt(run, argument.session)
-        reply = self._prompts.reply(run, argument.session, argument.prompt, argument.seconds)
+            delegation.check_may_prompt(run, session)
+            check_can_mask_replies(run.folder, lasting_address(session))
+        reply = self._prompts.reply(run, session, argument.prompt, argument.seconds)
         return {"done": reply is not None} | ({} if reply is None else page(reply, argument.offset))
 
 

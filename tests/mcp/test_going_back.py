@@ -279,5 +279,6 @@ async def test_a_patch_is_withheld_if_the_server_lacks_a_secret_of_the_run(proje
     del project.env["MY_API_TOKEN"]
     async with connected(project) as call:
         assert "masked MY_API_TOKEN" in await call.refusal("get_diff", **LAST)
+        assert "masked MY_API_TOKEN" in await call.refusal("prompt_session", **LAST, session="main", prompt="Work")
         assert "a.txt" in (await call("get_diff", **LAST, stat=True))["text"]
         assert secret not in json.dumps(await call("list_attempts", **LAST, node="work"))

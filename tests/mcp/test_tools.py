@@ -16,7 +16,7 @@ async def test_every_tool_from_the_guide_to_a_saved_run(project):
     async with connected(project) as call:
         guide = (await call.client.read_resource("specflow://guide")).contents[0].text
         assert (await call("read_workflow"))["text"] == guide
-        example, _, tests, _ = re.findall(r"```yaml\n(.*?)```", guide.replace("AGENT", "fake"), re.DOTALL)
+        example, _, tests, *_ = re.findall(r"```yaml\n(.*?)```", guide.replace("AGENT", "fake"), re.DOTALL)
         written = await call("write_workflow", id="example", content=example, tests=tests)
         assert [one for one in written["findings"] if one["severity"] != "hint"] == []
         tested = await call("test_workflow", id="example")
@@ -69,7 +69,7 @@ async def test_the_guides_typed_workflow_with_its_prompt_file_runs_to_an_exit_co
     name, local = "prompts/ticket/fix.md", project.workspace.workflow_folders[1]
     async with connected(project) as call:
         guide = (await call("read_workflow"))["text"].replace("AGENT", "fake")
-        _, example, _, tests = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
+        _, example, _, tests, _ = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
         [prompt] = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
         wrong = {name: f"{prompt}<specflow_triage.output.file>"}
         [finding] = (await call("validate_workflow", content=example, promptFiles=wrong))["findings"]
