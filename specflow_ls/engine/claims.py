@@ -21,7 +21,7 @@ def next_to_start(state: State, working: set[Address], held: Held) -> Address | 
     if len(jobs) >= record.header.jobs:
         return None
     taken = Claims()
-    ready = (name for names in (state.ready(), _next_items(state, held)) for name in names)
+    ready = (name for names in (_due_again(state), state.ready(), _next_items(state, held)) for name in names)
     for node in chain(at_work, (state.node(name) for name in ready if may_go_on(state, name, held))):
         wanted = _claims(state, node)
         if node.address not in record.open and not any(
@@ -37,11 +37,19 @@ def may_go_on(state: State, name: Address, held: Held) -> bool:
     return not record.is_held(name, held) and not any(record.inside(one).is_failing for one in holders(name))
 
 
+def _due_again(state: State) -> Iterator[Address]:
+    calls = (state.record.nodes[name].inside for name in state.record.open)
+    return (name for inside in calls if inside and inside.opened for name in inside.again)
+
+
 def _next_items(state: State, held: Held) -> Iterator[Address]:
     """One for each node that has room for it, the innermost first, so that what has begun is finished soon."""
     record, asking = state.record, [item for item in held if item]
     for name in reversed(record.open):
-        if not ((inside := record.nodes[name].inside) and inside.pending) or inside.gathered:
+        if (
+            not ((inside := record.nodes[name].inside) and inside.items and (item := inside.next_item))
+            or inside.gathered
+        ):
             continue
         node = state.node(name)
         model = node.model
@@ -52,7 +60,7 @@ def _next_items(state: State, held: Held) -> Iterator[Address]:
         most = 1 if node.scope.graph.writes_in_place(node.id) else record.header.jobs
         active = sum(not any(is_at_or_inside(one, item) for one in asking) for item in inside.open)
         if active < most and len(inside.open) < (model.max_parallel or record.header.jobs + _MOST_WAITING):
-            yield inside.child(inside.pending[0])
+            yield item
 
 
 def writes(state: State, name: Address) -> bool:

@@ -35,8 +35,9 @@ class Container:
     granted: Usage = field(default_factory=Usage)  # when a person last let it pass the called workflow's budget
     children: dict[Address, None] = field(default_factory=dict)  # of items, only those that have begun
     open: set[Address] = field(default_factory=set)
-    closed: set[Address] = field(default_factory=set)  # failed or cancelled. Continue opens them again
+    closed: set[Address] = field(default_factory=set)  # failed or cancelled
     failures: dict[Address, ev.NodeFailed] = field(default_factory=dict)
+    again: dict[Address, ev.NodeFailed | None] = field(default_factory=dict)  # those of `closed` that are due
     fatal: ev.NodeFailed | None = None
     session: SessionId | None = None  # whose agent each item or resolving step gets
     gathered: ev.Gathered | None = None
@@ -58,6 +59,10 @@ class Container:
     def is_failing(self) -> bool:
         """Then no work in it goes on. An item's failure only keeps further items from beginning."""
         return bool(self.fatal or self.aborted or (self.failures and self.items is None))
+
+    @property
+    def next_item(self) -> Address | None:
+        return next(iter(self.again), self.child(self.pending[0]) if self.pending else None)
 
     def child(self, name: str | int) -> Address:
         return Address(within(self.id, name))

@@ -91,6 +91,8 @@ def _at_checkpoint(state: State, name: Address) -> Action:
 def _start(state: State, working: set[Address], held: set[Address | None]) -> ev.Event | None:
     if (name := next_to_start(state, working, held)) is None:
         return None
+    if name in state.record.failed:
+        return ev.Reopened(node=name)
     if not isinstance(state.node(name).model, Start | End):
         return started(state, name)
     try:

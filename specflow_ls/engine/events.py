@@ -201,6 +201,13 @@ class Gathered(_Event):
     is_verdict: bool | None = None  # it failed with nothing left to do, so Continue begins it anew
 
 
+class Reopened(_Event):
+    """After Continue, a node inside another that had failed or was cancelled. It has waited for its tree and a job."""
+
+    type: Literal["reopened"] = "reopened"
+    node: Address
+
+
 class Waiting(_Event):
     """Some items wait for a person, and nothing else can go on."""
 
@@ -757,6 +764,7 @@ Event = Annotated[
     | CallOpened
     | CallAborted
     | Gathered
+    | Reopened
     | Waiting
     | MergeListed
     | MergeTried

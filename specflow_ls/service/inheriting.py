@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.engine.addresses import Address, SessionId, holders
 from specflow_ls.engine.continuation import failures_beside
 from specflow_ls.engine.differences import changed_nodes, changed_shape
 from specflow_ls.engine.skills import keep_skills
@@ -86,7 +86,8 @@ class Inheritance:
         record = self.state.record
         for session, origin in [*record.origins.items()] if not run.header.rehearsal else ():
             chosen = self._agents.get(session) or self._agents.get(origin) or self._agents.get(ALL)
-            if chosen and chosen != record.sessions[session].agent and not self.state.is_done_with(session):
+            is_due = any(name in record.failed for name in holders(session)) or not self.state.is_done_with(session)
+            if chosen and chosen != record.sessions[session].agent and is_due:
                 self.add(ev.HandedOver(session=session, agent=chosen))
         if edited:
             taking = revised(self.state, graph, edited, ev.Proposal(text=edited.text, base=0, by="person"))

@@ -18,6 +18,7 @@ BENCHMARKS = [
     "expressions",
     "picture",
     "isolation",
+    "items",
     "going_back",
     "cases",
     "revising",

@@ -41,7 +41,7 @@ def advance_call(state: State, name: Address, call: Call, is_idle: bool) -> Acti
         return _gathered(inside, in_error(state, scope, error), is_verdict=False) if is_idle else None
     if skipped := scope.schedule.out_of_reach:
         return ev.NodesSkipped(nodes=[*map(scope.address, skipped)])
-    if inside.open or scope.schedule.ready:
+    if inside.open or inside.again or scope.schedule.ready:
         return None
     ended = ending(state, scope)
     return _gathered(inside, ended, is_verdict=ended.status == "error" and not ended.lacks_outputs)

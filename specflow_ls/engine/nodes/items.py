@@ -34,7 +34,7 @@ def advance_items(state: State, name: Address, node: Step | Call | Command, is_i
         session = state.node(name).scope.session(node.session) if isinstance(node, Step) else None
         return ev.ItemsListed(node=name, items=listed_items(state, name, node), session=session)
     if inside.gathered is None:
-        has_more = inside.pending and (node.continue_on_error or not inside.failures)
+        has_more = inside.next_item and (node.continue_on_error or not inside.failures)
         is_over = is_idle if inside.fatal else not (inside.open or has_more)
         return _gathered(state, inside, node) if is_over else None
     error = inside.gathered.error

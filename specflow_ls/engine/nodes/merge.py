@@ -29,8 +29,8 @@ def advance_merge(state: State, name: Address, node: Merge, is_idle: bool) -> Ac
         return to_check  # a rehearsal or a test
     if failure := next(iter(inside.failures.values()), None):
         return ev.NodeFailed(node=name, error=why_failed(state, failure)) if is_idle else None
-    if inside.open:
-        return None
+    if inside.open or inside.again:
+        return next((ev.Reopened(node=one) for one in inside.again), None)
     if progress.left:
         return started(state, inside.child(progress.left[0].index)) if progress.to_resolve else Work(name, "merge")
     if progress.listed.rest and not progress.has_discarded and all(tried.merged for _, tried in progress.done):

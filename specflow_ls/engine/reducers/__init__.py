@@ -46,11 +46,12 @@ _REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
     "interrupted": control.halted,
     "played": control.played,
     "continued": control.continued,
+    "reopened": control.reopened,
     "rewound": control.rewound,
     "revised": control.revised,
     "run-ended": control.ended,
 }
-_GOING_ON = ("node-started", "played", "continued", "revised")
+_GOING_ON = ("node-started", "reopened", "played", "continued", "revised")
 
 
 def apply_event(record: Record, event: ev.Event) -> list[Address]:

@@ -90,6 +90,7 @@ def gathered(record: Record, event: ev.Gathered) -> list[Address]:
 def cancel_inside(record: Record, inside: Container) -> list[Address]:
     """What is still open in a node that has failed. None of it is at work."""
     cancelled = []
+    _put_off(inside)
     for name in sorted(inside.open):
         record.cut_off(name)
         node, record.failed[name] = record.nodes[name], record.open.pop(name)
@@ -120,23 +121,26 @@ def close(record: Record, inside: Container, *, has_passed: bool) -> None:
         record.evidence.notices.append(f"{quoted(inside.node)} went on, although {of} failed: {listed(failed)}.")
 
 
-def reopen(record: Record) -> None:
-    """For Continue, once all that had failed is open again."""
-    for name in [*record.open]:
-        if (inside := record.nodes[name].inside) is None:
-            continue
-        inside.restarts |= bool(inside.gathered and inside.gathered.is_verdict)
-        if inside.aborted and inside.aborted.by_budget:
-            grant(record, inside)
-        if inside.merge is None and (inside.closed or inside.gathered):
-            record.open[name] = new_activation(record.header.nodes[name].kind)
-        elif inside.merge and not inside.merge.left and not record.open[name].has_result:
-            inside.merge = None  # so the worktrees that are left are tried again
-            inside.tries.clear()
-        inside.open |= inside.closed & record.open.keys()
-        inside.closed -= inside.open
-        inside.failures = {child: why for child, why in inside.failures.items() if child in inside.closed}
-        inside.fatal = inside.aborted = inside.gathered = None
+def renew(record: Record, inside: Container, left_failed: set[Address]) -> None:
+    """For Continue. What had failed in it is due again, and opens when it has its tree and a job."""
+    inside.restarts |= bool(inside.gathered and inside.gathered.is_verdict)
+    if inside.aborted and inside.aborted.by_budget:
+        grant(record, inside)
+    if inside.merge is None and (inside.closed or inside.gathered):
+        record.open[inside.node] = new_activation(record.header.nodes[inside.node].kind)
+    elif inside.merge and not inside.merge.left and not record.open[inside.node].has_result:
+        inside.merge = None  # so the worktrees that are left are tried again
+        inside.tries.clear()
+    _put_off(inside)
+    due = sorted(inside.closed - left_failed, key=lambda name: (index_of(name) or 0, name))
+    inside.again = {name: inside.failures.pop(name, None) for name in due}
+    inside.fatal = inside.aborted = inside.gathered = None
+
+
+def _put_off(inside: Container) -> None:
+    """What was due again stays as it had ended."""
+    inside.failures |= {name: failure for name, failure in inside.again.items() if failure}
+    inside.again = {}
 
 
 def grant(record: Record, inside: Container) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
-from specflow_ls.engine.addresses import Address, holders
+from specflow_ls.engine.addresses import Address, split
 from specflow_ls.engine.record import NodeRecord, Record, SessionRecord
 from specflow_ls.engine.reducers import containers
 from specflow_ls.text import quoted
@@ -38,35 +38,56 @@ def played(record: Record, _: ev.Played) -> list[Address]:
 
 
 def continued(record: Record, event: ev.Continued) -> list[Address]:
-    left = {*(event.left_failed or ())}
-    staying = {name: one for name, one in record.failed.items() if not left.isdisjoint((name, *holders(name)))}
-    for name, activation in ((name, one) for name, one in record.failed.items() if name not in staying):
-        # A check that failed is made again, since its cause may have been fixed, unless only its snapshot failed.
-        node, stands = record.nodes[name], activation.keeps_result or name in record.evidence.working
-        node.outcome = node.before_failure or node.outcome
-        if isinstance(activation, CheckActivation) and activation.checked and not stands:
-            activation = CheckActivation(changed=activation.changed, beside=activation.beside)
-        record.open[name] = activation
-    containers.reopen(record)
+    for name in [name for name in record.failed if "/" not in name]:
+        _open_again(record, name)
     # Other questions arise again by themselves. A supervisor's call for a person would be lost.
     calls = {key: question for key, question in record.questions.items() if question.kind == "checkpoint"}
-    record.failed, record.questions = staying, calls if ev.SUPERVISOR in record.sessions else {}
+    record.questions = calls if ev.SUPERVISOR in record.sessions else {}
     record.usage_at_grant = replace(record.usage) if record.spent else record.usage_at_grant
     record.failure = record.halt = record.spent = None
     for session in record.sessions.values():
         session.failed = ()
     record.pause_requested = False
-    for name, activation in record.open.items():
-        record.cut_off(name)
-        activation.failures, record.nodes[name].error = 0, None
-        activation.continued, activation.has_scratch = True, False
-        activation.answers.pop("own-changes", None)
-        activation.answers.pop("decision", None)
-        activation.caught = None
-        activation.lets = None  # its expressions may have been fixed
-        activation.reopen()
+    for name in [*record.open]:
+        _renew(record, name, {*(event.left_failed or ())})
     record.set_status(list(record.open), "running")
     return [name for name, node in record.nodes.items() if node.status != "pending"]
+
+
+def reopened(record: Record, event: ev.Reopened) -> list[Address]:
+    name, around = event.node, record.containers[split(event.node)[0]]
+    if name not in record.open:  # or a rewind has dropped the failure for which it was cancelled
+        _open_again(record, name)
+        _renew(record, name, set())
+        around.again.pop(name, None)
+        around.failures.pop(name, None)
+        around.closed.remove(name)
+        around.open.add(name)
+    return record.set_status([name], "running")
+
+
+def _open_again(record: Record, name: Address) -> None:
+    # A check that failed is made again, since its cause may have been fixed, unless only its snapshot failed.
+    activation, node = record.failed.pop(name), record.nodes[name]
+    stands = activation.keeps_result or name in record.evidence.working
+    node.outcome = node.before_failure or node.outcome
+    if isinstance(activation, CheckActivation) and activation.checked and not stands:
+        activation = CheckActivation(changed=activation.changed, beside=activation.beside)
+    record.open[name] = activation
+
+
+def _renew(record: Record, name: Address, left_failed: set[Address]) -> None:
+    if inside := record.nodes[name].inside:
+        containers.renew(record, inside, left_failed)
+    record.cut_off(name)
+    activation = record.open[name]
+    activation.failures, record.nodes[name].error = 0, None
+    activation.continued, activation.has_scratch = True, False
+    activation.answers.pop("own-changes", None)
+    activation.answers.pop("decision", None)
+    activation.caught = None
+    activation.lets = None  # its expressions may have been fixed
+    activation.reopen()
 
 
 def rewound(record: Record, event: ev.Rewound) -> None:

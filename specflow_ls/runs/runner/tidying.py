@@ -82,9 +82,9 @@ class Tidier:
     def _has_items_left(self) -> bool:
         """Also one that has begun, and is about to ask for its agent."""
         record = self._state.record
-        return any((inside := record.nodes[name].inside) and inside.pending for name in record.open) or any(
-            turn.session not in self._sessions.started for turn in record.turns if "/" in turn.session
-        )
+        return any(
+            (inside := record.nodes[name].inside) and inside.items and inside.next_item for name in record.open
+        ) or any(turn.session not in self._sessions.started for turn in record.turns if "/" in turn.session)
 
     async def _remove_trees(self, name: Address, after: list[anyio.Event]) -> None:
         state, node = self._state, self._state.node(name)
