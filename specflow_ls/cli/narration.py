@@ -320,7 +320,7 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
     if run.record.can_continue:
         ways.append(("Go on", f"continue {run.id}"))
     if run.finished:
-        ways += [("Again", f"continue {run.id} --from {one.address}") for one in failed_items(run.record)[:3]]
+        ways += [("Again", f"continue {run.id} --from {one.address}") for one in failed_items(run.record)[:1]]
     if run.status == "running":
         ways.append(("Follow", f"wait {run.id}"))
     if run.finished:

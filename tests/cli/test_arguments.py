@@ -74,7 +74,7 @@ def test_what_a_line_means(line, meaning):
         ("runs --discard x", '"specflow runs --help" lists them.'),
         ("--json runs", '"--json" is out of place'),
         ("validate --format jsno", 'Did you mean "json"?'),
-        ("status a b\x1b", "unrecognized arguments: b\\x1b"),
+        ("report a b\x1b", "unrecognized arguments: b\\x1b"),
         ("answer", "required: CHOICE"),
         ("save last", "required: ID"),
         ("agents add x --home --local", "not allowed with"),

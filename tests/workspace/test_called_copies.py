@@ -22,7 +22,8 @@ def calling(reference):
 
 
 def analysed(project, path):
-    assert not (analysis := analyse_file(path, project.root, KnownAgents())).errors
+    analysis = analyse_file(path, project.root, KnownAgents())
+    assert not analysis.errors
     return analysis
 
 
