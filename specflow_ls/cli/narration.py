@@ -57,7 +57,8 @@ def heading(run: Run) -> str:
     note = " (scripted replies, no model, no files changed)" if run.header.rehearsal else ""
     link = f", continuing {run.header.continued_from}" if run.header.continued_from else ""
     if rewind := run.header.rewind:
-        link += f" from {run.shown(run.header.again_from or '')}" + f", activation {rewind.activation}" * (
+        node = run.header.again_from or ""
+        link += f" from {run.shown(node) if run.events_read else node}" + f", activation {rewind.activation}" * (
             rewind.activation > 1
         )
     return f"{label(run)} of {one_line(run.header.name)}{link}{note}"

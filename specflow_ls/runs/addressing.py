@@ -4,7 +4,7 @@ from specflow_ls.engine.addresses import Address, SessionId, holders, index_of, 
 from specflow_ls.engine.naming import shown_address
 from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
-from specflow_ls.text import counted, listed, quoted, suggestion
+from specflow_ls.text import closest, counted, listed, quoted, suggestion
 
 
 def advice_on(record: Record, wrong: str, *, of_session: bool = False) -> str:
@@ -13,11 +13,13 @@ def advice_on(record: Record, wrong: str, *, of_session: bool = False) -> str:
     scope, around, holder = split(name)[0], record.around(name), next(holders(name), None)
     of_session &= name == wrong
     names: list[str] = [*record.sessions] if of_session else [*record.nodes]
-    beside = [one for one in names if split(one)[0] == scope] if not (around and around.items is not None) else []
-    if holder is None or beside:
-        shown = [shown_address(record, one) for one in beside]
-        own = suggestion(split(name)[1], [split(one)[1] for one in beside]).startswith("Did you mean")
-        return suggestion(shown_address(record, name), shown) if own or not holder else f"Use one of: {listed(shown)}."
+    beside = {split(one)[1]: one for one in names if split(one)[0] == scope}
+    if holder is None:
+        return suggestion(name, beside)
+    if beside and not (around and around.items is not None):
+        if near := closest(split(name)[1], beside):
+            return f"Did you mean {quoted(shown_address(record, beside[near]))}?"
+        return f"Use one of: {listed([shown_address(record, one) for one in beside.values()])}."
     called = quoted(shown_address(record, holder))
     if around is None and record.nodes[holder].inside:
         return f"{called} has had {counted(record.nodes[holder].activations, 'activation')}."
