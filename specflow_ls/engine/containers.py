@@ -43,9 +43,9 @@ class Container:
     gathered: ev.Gathered | None = None
 
     items: list[Any] | None = None
-    pending: deque[int] = field(default_factory=deque)  # the items that have yet to begin
+    pending: list[int] = field(default_factory=list)  # the items that have yet to begin, the next one last
 
-    opened: ev.CallOpened | None = None
+    opened: bool = False  # the called workflow has begun
     aborted: ev.CallAborted | None = None
     restarts: bool = False
     result: Result | None = None
@@ -62,7 +62,7 @@ class Container:
 
     @property
     def next_item(self) -> Address | None:
-        return next(iter(self.again), self.child(self.pending[0]) if self.pending else None)
+        return next(iter(self.again), self.child(self.pending[-1]) if self.pending else None)
 
     def child(self, name: str | int) -> Address:
         return Address(within(self.id, name))

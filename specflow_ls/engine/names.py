@@ -169,7 +169,9 @@ class Names:
             case "let":
                 return self.lets.get(name.root, Absent(f"{name.root} has not been computed"))
             case "run":
-                return {"id": self._state.record.header.id, "dir": self._state.run_dir}.get(name.field, unknown)
+                return {"id": self._state.record.header.id, "dir": self._state.run_dir_of(self._scope)}.get(
+                    name.field, unknown
+                )
             case "node":
                 return self._of_node(name.root, name.field) if name.field in NODE_FIELDS else unknown
 

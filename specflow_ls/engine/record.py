@@ -140,7 +140,7 @@ class Record:
         return (around := self.around(name)) is not None and around.items is not None
 
     def is_open_call(self, name: Address) -> bool:
-        return name in self.open and (inside := self.nodes[name].inside) is not None and inside.opened is not None
+        return name in self.open and (inside := self.nodes[name].inside) is not None and inside.opened
 
     def is_container(self, name: Address) -> bool:
         """Whether it is a call or has `forEach`."""

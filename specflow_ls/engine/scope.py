@@ -6,6 +6,7 @@ A `Graph` speaks of a file, by ids. This is the one place that turns its answers
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, ScopeId, SessionId, TreeId, within
@@ -13,7 +14,7 @@ from specflow_ls.engine.events import MergeSource, NodeInfo
 from specflow_ls.engine.revisions.replay_position import Finish, ReplayPosition
 from specflow_ls.engine.schedule import Schedule
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Edge
+from specflow_ls.workflow.model import Edge, Workflow
 from specflow_ls.workflow.nodes import ERROR, Call, Node, Step, is_for_each
 
 
@@ -33,6 +34,10 @@ class Scope:
         self.schedule = Schedule(graph)
         self.position = ReplayPosition()
         self.delivered: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by node id, then tag
+
+    def close(self) -> None:
+        """Once its call has finished, only its sessions and trees are asked for. A run may have 10,000 such scopes."""
+        self.schedule, self.position, self.delivered = _ended()
 
     def address(self, node: str) -> Address:
         return Address(within(self.id, node))
@@ -77,6 +82,11 @@ class Scope:
         scope, own = self.home_of(session or "")
         has_own = scope.graph.place_of(own) in ("worktree", "scratch") and not self.is_attempt
         return TreeId(within(scope.stem, own)) if has_own else self.tree
+
+
+@cache
+def _ended() -> tuple[Schedule, ReplayPosition, defaultdict[str, dict[str, str]]]:
+    return Schedule(Graph(Workflow(version=2))), ReplayPosition(), defaultdict(dict)
 
 
 class Item(NamedTuple):

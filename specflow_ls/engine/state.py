@@ -4,6 +4,7 @@ It is the fold of the journal and nothing else, so two processes that read the s
 changes it. An event that does not follow from those before it raises KeyError or ValueError.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
@@ -19,7 +20,7 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, Session
 from specflow_ls.workflow.names import sites
 from specflow_ls.workflow.nodes import Gate, Merge, Step, named_session
-from specflow_ls.workflow.settings import Settings
+from specflow_ls.workflow.settings import NO_SETTINGS, Settings
 from specflow_ls.workflow.tokens import TOKEN, token_name
 
 _MOST_TRAVERSALS = 100_000  # also of `unlimited`, since a pass that fails at once uses up no budget
@@ -36,9 +37,11 @@ class State:
         self.literal_tokens = {token_name(token) for text in texts for token in TOKEN.finditer(text)}
         self.scopes = {TOP: self.top}
         self._by_stem = {"": self.top}
-        self.settings: defaultdict[SessionId, Settings] = defaultdict(Settings)
+        self.settings: defaultdict[SessionId, Settings] = defaultdict(lambda: NO_SETTINGS)
         self.unsettled: dict[SessionId, Settings] = {}  # those of a step that has not replied
-        self.own_settings: defaultdict[SessionId, Settings] = defaultdict(Settings)  # what its agent chose since
+        self.own_settings: defaultdict[SessionId, Settings] = defaultdict(
+            lambda: NO_SETTINGS
+        )  # what its agent chose since
         self.workflows = [graph.workflow]  # each revision
         self.masked: set[str] = set()  # the names of the secrets whose masks are in the journal
         self.kept: dict[str, str] = {}  # delivered texts that are secrets, by the name in their mask
@@ -67,6 +70,15 @@ class State:
         if scope.call is None:
             return self.record.header.variables
         return {name: one.default_value for name, one in scope.graph.workflow.variables.items()} | scope.arguments
+
+    def own_folder(self, scope: Scope) -> str:
+        """Within the run's `run.dir`. Each item of a call has one, or the items would overwrite one another's files."""
+        while scope.call and not scope.call.item:
+            scope = scope.call.scope
+        return scope.id.replace("/", "-")
+
+    def run_dir_of(self, scope: Scope) -> str:
+        return os.path.join(self.run_dir, own) if (own := self.own_folder(scope)) else self.run_dir
 
     def session(self, name: SessionId) -> Session | None:
         """As it is written. The supervisor has none."""
@@ -152,10 +164,11 @@ class State:
                 for scope in (scope for scope in self.open_scopes() if scope.call):
                     follow_caller(scope, self.record)
                 self.workflows.append(self.graph.workflow)
-            case ev.NodeFinished() if self.node(event.node).is_part:
-                pass
             case ev.NodeFinished():
-                self._finish(event)
+                if not self.node(event.node).is_part:
+                    self._finish(event)
+                if (inside := self.record.nodes[event.node].inside) and inside.opened:
+                    self.scopes[inside.id].close()
             case ev.ScratchDeclined():
                 for scope in self.open_scopes():
                     scope.graph = scope.graph.with_scratch_trees(False)
@@ -167,7 +180,8 @@ class State:
                 self.node(event.nodes[0]).scope.schedule.out_of_reach.clear()
             case ev.TurnStarted(purpose="step"):
                 self.unsettled[event.session] = wanted = self.settings_for(event.node)
-                self.own_settings[event.session] = self.own_settings[event.session].without(wanted)
+                if event.session in self.own_settings:
+                    self.own_settings[event.session] = self.own_settings[event.session].without(wanted)
             case ev.HandedOver():
                 self.own_settings.pop(event.session, None)
             case ev.SettingsChanged():

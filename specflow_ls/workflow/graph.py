@@ -44,16 +44,16 @@ class Graph:
                 self.incoming[edge.to].append(index)
         self.has_scratch_trees = True
         self._sources: dict[str, str | None] = {}
-        self._callees: dict[int, Graph] = {}  # by the identity of the workflow
+        self._callees: dict[tuple[int, bool], Graph] = {}  # by the workflow's identity, and `has_scratch_trees`
 
     def callee(self, name: str) -> "Graph | None":
         """Of a call whose file was read."""
         if not (isinstance(call := self.nodes.get(name), Call) and call.callee):
             return None
-        if id(call.callee) not in self._callees:
-            (graph := Graph(call.callee))._callees = self._callees
-            self._callees[id(call.callee)] = graph
-        return self._callees[id(call.callee)].with_scratch_trees(self.has_scratch_trees)
+        if (key := (id(call.callee), self.has_scratch_trees)) not in self._callees:
+            graph = self._callees[key] = Graph(call.callee)
+            graph._callees, graph.has_scratch_trees = self._callees, self.has_scratch_trees
+        return self._callees[key]
 
     def with_callees(self) -> list["Graph"]:
         """It, and each graph that it can come to call, once."""

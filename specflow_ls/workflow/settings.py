@@ -10,6 +10,8 @@ class Settings:
     options: Mapping[str, str | bool] = field(default_factory=dict)
 
     def __or__(self, later: "Settings") -> "Settings":
+        if not (later.mode or later.options):
+            return self
         return Settings(later.mode or self.mode, {**self.options, **later.options})
 
     def described(self) -> list[str]:
@@ -20,3 +22,6 @@ class Settings:
         """All that `other` does not set."""
         options = {key: value for key, value in self.options.items() if key not in other.options}
         return Settings("" if other.mode else self.mode, options)
+
+
+NO_SETTINGS = Settings()

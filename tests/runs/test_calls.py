@@ -304,3 +304,28 @@ def test_a_step_inside_a_call_is_tried_with_the_called_files_new_prompt(project)
     assert "Better." in agent.prompts[-1] and "did: First." in agent.prompts[-1]
     project.specflow("continue", run, "--attempt", "1")
     assert sum(prompt.startswith("First.") for prompt in agent.prompts) == 1
+
+
+def test_each_item_of_a_call_has_a_folder_of_its_own_in_run_dir(project):
+    project.fake_agent()
+    read = command(["sh", "-c", 'cat "$0" "$SPECFLOW_RUN_DIR/plan.md"', "<specflow_run.dir>/plan.md"])
+    nodes = {"plan": step("Plan <specflow_name>", saveAs="plan.md"), "read": read}
+    project.workflow(chain(nodes, variables=variables(name=None), outputs={"read": "<specflow_read.output>"}), "inner")
+    project.workflow(
+        chain(
+            {
+                "one": call("inner", {"name": "z"}),
+                "fix": call("inner", {"name": "<specflow_item>"}, forEach=["a", "b"]),
+            },
+            {},
+        )
+    )
+    project.specflow("run", "flow")
+    output = json.loads(project.status()["nodes"]["fix"]["output"])
+    assert [one["output"]["read"] for one in output] == ["did: Plan a\n" * 2, "did: Plan b\n" * 2]
+    folder = project.folder().artifacts
+    assert sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.md")) == [
+        "fix-0/plan.md",
+        "fix-1/plan.md",
+        "plan.md",
+    ]

@@ -32,7 +32,7 @@ def advance_call(state: State, name: Address, call: Call, is_idle: bool) -> Acti
         return started(state, name)
     if inside.gathered:
         return fail_with(state, name, inside.gathered.error) if inside.gathered.error else leave(state, name, None)
-    if inside.opened is None:
+    if not inside.opened:
         return _opened(state, name, call)
     scope = state.scopes[inside.id]
     if inside.is_failing:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from functools import cache
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import (
@@ -31,7 +32,7 @@ def admit(record: Record, event: ev.NodeStarted) -> None:
             model = record.models.get(around.session)
             _add_session(record, session, record.sessions[around.session].agent, origin, model)
         if around.items is not None:
-            around.pending.remove(index)
+            around.pending.pop(-1 if around.pending[-1:] == [index] else around.pending.index(index))
     if record.is_container(name) or record.is_item(name):
         record.nodes[name].stem = stem = event.stem or record.usual_stem(name)
         record.stems[stem] = name
@@ -46,7 +47,14 @@ def open_container(record: Record, name: Address) -> Container:
 
 
 def _add_node(record: Record, around: Container, name: Address, info: ev.NodeInfo) -> None:
+    info = info if info.session else _shared(info)
     record.header.nodes[name], record.nodes[name], around.children[name] = info, NodeRecord(), None
+
+
+@cache
+def _shared(info: ev.NodeInfo) -> ev.NodeInfo:
+    """One object for the equal nodes of many calls."""
+    return info
 
 
 def _add_session(record: Record, name: SessionId, agent: str, origin: str, model: str | None) -> None:
@@ -57,7 +65,7 @@ def _add_session(record: Record, name: SessionId, agent: str, origin: str, model
 
 def items_listed(record: Record, event: ev.ItemsListed) -> None:
     inside = record.inside(event.node)
-    inside.items, inside.pending, inside.session = event.items, deque(range(len(event.items))), event.session
+    inside.items, inside.pending, inside.session = event.items, [*reversed(range(len(event.items)))], event.session
 
 
 def agent_chosen(record: Record, event: ev.AgentChosen) -> None:
@@ -68,7 +76,7 @@ def agent_chosen(record: Record, event: ev.AgentChosen) -> None:
 
 
 def call_opened(record: Record, event: ev.CallOpened) -> None:
-    (inside := record.inside(event.node)).opened = event
+    (inside := record.inside(event.node)).opened = True
     for name, info in event.nodes.items():
         _add_node(record, inside, name, info)
         if "~" in inside.stem:  # a rewind has left the one from its earlier tree

@@ -102,5 +102,6 @@ def save_output(folder: RunFolder, state: State, name: Address) -> ev.OutputSave
     step = state.node(name).model
     assert isinstance(step, Step)
     text = (state.record.nodes[name].output or "").removesuffix("\n") + "\n"
-    replace_file(folder.artifacts, folder.artifacts / step.save_as, text.encode(), mode=0o600)
+    path = folder.artifacts / state.own_folder(state.node(name).scope) / step.save_as
+    replace_file(folder.artifacts, path, text.encode(), mode=0o600)
     return ev.OutputSaved(node=name)

@@ -9,7 +9,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, within
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs import run_dir
 from specflow_ls.runs.runner.run_writer import RunWriter
@@ -29,8 +29,13 @@ class RunDirWatch:
         record, by = self._writer.record, tuple(sorted(working))
         with anyio.CancelScope(shield=True), suppress(Refusal, OSError):
             if record.header.git and (record.evidence.run_dir or os.listdir(self._writer.folder.artifacts)):
-                steps = ((name, self._writer.state.node(name).model) for name in by)
-                saved = {step.save_as: (name,) for name, step in steps if isinstance(step, Step) and step.save_as}
+                state = self._writer.state
+                steps = ((node, node.model) for node in map(state.node, by))
+                saved = {
+                    within(state.own_folder(node.scope), step.save_as): (node.address,)
+                    for node, step in steps
+                    if isinstance(step, Step) and step.save_as
+                }
                 async with self._looking:
                     for event in await run_sync(self._changes, by, saved):
                         self._writer.add(event)

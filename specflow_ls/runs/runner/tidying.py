@@ -1,6 +1,8 @@
 """Ends the agents that no node needs any more, and removes the scratch trees of calls and items that have finished."""
 
+import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -42,8 +44,10 @@ class Tidier:
         if sessions.has_spares and not self._has_items_left():
             self._later(sessions.end_spares)
         finished, self._finished = self._finished, []
-        for node in finished if self._state.record.header.git else ():
-            self._later(partial(self._remove_trees, node, [*self._under_way]))
+        for node in finished if not self._state.record.header.attempt else ():
+            self._remove_empty_folder(node)
+            if self._state.record.header.git:
+                self._later(partial(self._remove_trees, node, [*self._under_way]))
 
     async def wait(self, some: list[anyio.Event] | None = None) -> None:
         """For what is under way now. So an agent has ended before the next one starts."""
@@ -67,6 +71,8 @@ class Tidier:
                 keeps_process=self._is_needed(name),
                 may_pass_on=is_in_shared_tree and self._has_items_left(),
             )
+        if not self._sessions.locks[name].locked():
+            del self._sessions.locks[name]
 
     def _is_needed(self, ended: SessionId) -> bool:
         """Whether a session that is still to have a turn would start the same process again."""
@@ -85,6 +91,13 @@ class Tidier:
         return any(
             (inside := record.nodes[name].inside) and inside.items and inside.next_item for name in record.open
         ) or any(turn.session not in self._sessions.started for turn in record.turns if "/" in turn.session)
+
+    def _remove_empty_folder(self, name: Address) -> None:
+        """Every node's work is followed by a look at all of `run.dir`."""
+        state = self._state
+        if (inside := state.record.nodes[name].inside) and inside.opened and state.record.is_item(name):
+            with suppress(OSError):
+                os.rmdir(state.run_dir_of(state.scopes[inside.id]))
 
     async def _remove_trees(self, name: Address, after: list[anyio.Event]) -> None:
         state, node = self._state, self._state.node(name)

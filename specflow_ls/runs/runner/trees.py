@@ -102,6 +102,8 @@ class Trees:
         tree = (at := self._writer.state.node(node)).tree
         await self.provide(tree, node, secrets)
         self._writer.folder.artifacts.mkdir(PRIVATE_FOLDER, exist_ok=True)  # a run of format 1 has none
+        if own := self._writer.state.own_folder(at.scope):
+            (self._writer.folder.artifacts / own).mkdir(PRIVATE_FOLDER, exist_ok=True)
         if not at.holds_tree:
             return
         await self.hold(node)

@@ -12,6 +12,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Turn
 from specflow_ls.engine.activations import StepActivation
+from specflow_ls.engine.addresses import holders
 from specflow_ls.engine.evidence import changed_paths
 from specflow_ls.engine.names import Names
 from specflow_ls.engine.rehearsal import rehearsed_reply
@@ -53,7 +54,7 @@ class Turns:
                 await self._trees.enter(started.node, self._sessions.secrets)
             elif started.purpose == "gate":
                 await self._trees.note_for_gate(started.node)
-            began, is_alone = time.time_ns(), len(state.record.open) == 1
+            began, is_alone = time.time_ns(), state.record.open.keys() <= {started.node, *holders(started.node)}
             try:
                 text = await self._reply(turn, listener, timeout, idle_timeout, aside=aside)
             except EmptyTurn as empty:
