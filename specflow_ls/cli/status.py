@@ -37,8 +37,8 @@ def status(arguments: Namespace) -> int:
         for number, revised in enumerate(run.record.revisions, 2):
             print(tell_revision(number, revised))
         if undone := undone_nodes(run):
-            names = listed([*map(run.shown, undone)])
-            print(f'The changes of {names} were taken back. "specflow redo {run.id}" brings them back.')
+            taken = listed([*map(run.shown, undone)])
+            print(f'The changes of {taken} were taken back. "specflow redo {run.id}" brings them back.')
         print("\n".join(outcome_lines(run, output_lines(run))[: 1 if node else None]))
     return exits.FAILED if run.damage else exits.SUCCESS
 

@@ -228,7 +228,7 @@ def test_a_green_run_names_its_failed_items_and_one_can_be_run_again_alone(proje
     project.use_git({"code.txt": LINES})
     project.workflow(chain({"fix": each(items="abcd", workspace="worktree", continueOnError=True), "land": land()}))
     told = project.specflow("run", "flow").output
-    assert "2 handled failures" in told and "fix/1" in told and "fix/3" in told
+    assert "2 failed items" in told and "fix/1" in told and "fix/3" in told
     project.specflow("continue", "last", "--from", "fix/1")
     assert sorted(agent.prompts) == ["Fix a.", "Fix b.", "Fix b.", "Fix c.", "Fix d."]
     assert [one["status"] for one in output(project)] == ["success", "success", "success", "error"]
