@@ -1,7 +1,7 @@
 """`make soak`: the long form of the crash and file tests. Usage: python -m tests.soak [CASES [KILLS [SEED]]]
 
 First come the generated cases of tests/safety/rule.py, with git, a worktree, a merge and their own kills, and
-half as many of tests/safety/going_back.py. Then a review loop is killed at random moments, and
+half as many of going_back.py and a quarter as many of items.py. Then a review loop is killed at random moments, and
 Play must lose no finished turn, ask none again, and leave no agent.
 """
 
@@ -87,6 +87,7 @@ if __name__ == "__main__":
     cases, kills, seed = [*map(int, sys.argv[1:]), *(2000, 200, 1)[len(sys.argv) - 1 :]]
     generated_cases("rule", cases, seed)
     generated_cases("going_back", cases // 2, seed)
+    generated_cases("items", cases // 4, seed)
     with tempfile.TemporaryDirectory() as base:
         project = Project(Path(base).resolve())
         os.environ.clear()

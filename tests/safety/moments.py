@@ -37,6 +37,8 @@ PHASES = {
     "merge": ("/draft.json", 14),
     "planning": ("core.fileMode", 90),
     "clean-up": (".old'", 40),
+    "items": ("", 900),
+    "resolving": ("/resolving", 200),
     "command": ("", 70),
     "staging": ("/.specflow-", 30),
 }

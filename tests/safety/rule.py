@@ -43,8 +43,8 @@ def check_case(seed, base):
         assert not (base / "failed").exists(), (
             f"the agent's commands fail in the worktree: {(base / 'said').read_text()}"
         )
-        _check_nothing_is_lost(one, before, person.saves, said)
-        _check_the_work(one, run, before, person.saves, said)
+        check_nothing_is_lost(one, before, person.saves, said)
+        check_the_work(one, run, before, person.saves, said)
         assert users_git(one) == own_git, "the person's index or refs have changed"
         reached = one.git("log", "--all", "-p", "--text", "--no-textconv")
         assert not [line for line in one.uncommitted if line.encode() in reached], "a ref reaches uncommitted work"
@@ -61,7 +61,7 @@ def check_case(seed, base):
     )
 
 
-def _check_nothing_is_lost(one, before, saves, said):
+def check_nothing_is_lost(one, before, saves, said):
     versions = {*before.values()}
     for _, _, old, new in saves:
         versions = versions - {old} | {new}  # the person has replaced that one
@@ -73,7 +73,7 @@ def _check_nothing_is_lost(one, before, saves, said):
     }, "a file that nobody touched has changed"
 
 
-def _check_the_work(one, run, before, saves, said):
+def check_the_work(one, run, before, saves, said):
     now, saved = contents(one.root), {name for name, *_ in saves}
     elsewhere = b"".join(named_files(one, said))
     assert all(line.encode() in elsewhere for line in one.ignored.values()), "an ignored file of the agent's is lost"
