@@ -35,7 +35,7 @@ class LinkShape:
         if link.origin == link.target:
             self.box = self.box or Box(16, 1)  # something to turn round
 
-    def svg(self, route: Route, mark: EdgeMark | None) -> str:
+    def svg(self, route: Route, mark: EdgeMark | None, prefix: str = "") -> str:
         link, last = self._link, route.curves[-1]
         path = "M" + "L".join(f"{_pair(first)}C{' '.join(map(_pair, rest))}" for first, *rest in route.curves)
         (x, y), before = last[-1], next((point for point in last[::-1] if _distance(point, last[-1]) > 4), last[0])
@@ -51,7 +51,7 @@ class LinkShape:
             element("path", "head", d="M1 0-8-4.5v9Z", transform=f"translate({x} {y}) rotate({turn:.0f})"),
             self._label(route.label, mark),
             finding_badge(link.findings, badge_x - (self.box.width / 2 + 6 if self.box else 0), badge_y),
-            data_edge=link.key,
+            data_edge=prefix + link.key,
             data_taken=str(mark.taken) if mark and mark.taken else None,
             data_declined="true" if mark and mark.declined else None,
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Card, Link, Picture
-from specflow_ls.text import one_line
+from specflow_ls.text import counted, one_line
 
 _COLOURS = ("#0b63ce", "#b4500b", "#0a7b6c", "#8a3ffc", "#c2257f", "#5d7300", "#00749b", "#7d5a44")
 _RED = "#c4202c"
@@ -19,6 +19,7 @@ _MERMAID_SHAPES = {
     "command": ("[[", "]]"),
     "audit": ("[/", "/]"),
     "merge": ("[\\", "/]"),
+    "call": (">", "]"),
 }
 _DOT_SHAPES = {
     "start": "shape=oval",
@@ -29,7 +30,9 @@ _DOT_SHAPES = {
     "command": "shape=box style=solid",
     "audit": "shape=octagon",
     "merge": "shape=invtrapezium",
+    "call": "shape=tab style=solid",
 }
+_DOT_STACK = "shape=box3d style=solid"
 # Mermaid reads Markdown, HTML, icons and formulas in a label, so all that could start one becomes an entity.
 _MERMAID_MARKUP = re.compile(r"[!-+./:->@\[-`{-~]|(?<!\w)-|-(?!\w)")
 
@@ -52,6 +55,7 @@ def to_mermaid(picture: Picture, overlay: Overlay) -> str:
         lines.append(f"linkStyle {','.join(on_error)} stroke:{_RED}")
     used = sorted({card.colour for card in picture.cards if card.colour is not None})
     lines += [f"classDef session{colour} stroke:{_COLOURS[colour]},stroke-width:2px" for colour in used]
+    lines += [f"style {names[card.id]} stroke-width:5px" for card in picture.cards if card.is_for_each]
     return "\n  ".join(["flowchart TD", *lines])
 
 
@@ -63,7 +67,8 @@ def to_dot(picture: Picture, overlay: Overlay) -> str:
     lines = ['node [shape=box style=rounded fontname="Helvetica"]', 'edge [fontname="Helvetica" fontsize=11]']
     for card in picture.cards:
         colour = "" if card.colour is None else f'color="{_COLOURS[card.colour]}" penwidth=2'
-        looks = filter(None, [label(_card_lines(card, overlay)), _DOT_SHAPES.get(card.kind), colour])
+        shape = _DOT_STACK if card.is_for_each else _DOT_SHAPES.get(card.kind)
+        looks = filter(None, [label(_card_lines(card, overlay)), shape, colour])
         lines.append(f"{names[card.id]} [{' '.join(looks)}]")
     for link in picture.links:
         stroke = " style=dashed" * link.closing + " penwidth=2.5" * _is_taken(link, overlay)
@@ -82,7 +87,10 @@ def _names(picture: Picture) -> dict[str, str]:
 
 def _card_lines(card: Card, overlay: Overlay) -> list[str]:
     mark, codes = overlay.nodes.get(card.id), dict.fromkeys(f"{one.severity} {one.code}" for one in card.findings)
-    lines = [f"{card.alias} {card.title}".strip(), card.caption, *card.tabs, *codes]
+    notes = (one_line(note, _LONGEST_CONDITION) for note in card.notes)
+    lines = [f"{card.alias} {card.title}".strip(), card.caption, *notes, *card.tabs, *codes]
+    if mark and mark.tally:
+        lines.append(", ".join([counted(mark.tally.total, "item"), *mark.tally.words.values()]))
     return list(filter(None, [*lines, f"{mark.status} {mark.note}".strip() if mark else ""]))
 
 

@@ -20,16 +20,20 @@ from specflow_ls.workflow.nodes import (
     Call,
     Command,
     End,
+    Fallible,
     Gate,
     Merge,
+    Repeatable,
     Start,
     Step,
     Wait,
     bound_variable,
     branches_of,
+    is_for_each,
     main_text,
 )
 from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workflow.value_types import as_text
 
 MOST_NODES, MOST_EDGES = 1000, 3000
 COLOURS = 8  # graph.css has this many
@@ -49,6 +53,10 @@ class Card:
     tabs: tuple[str, ...] = ()  # "pauses", a workspace that is not the shared one, and "prompt file"
     findings: list[Finding] = field(default_factory=list)
     details: tuple[str, ...] = ()  # for which the card has no room
+    notes: tuple[str, ...] = ()  # further lines under the caption
+    is_for_each: bool = False
+    can_open: bool = False  # a call whose file was read
+    inside: "Picture | None" = None  # of a call that is drawn open
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,7 @@ class Picture:
     name: str
     cards: list[Card]
     links: list[Link]
+    prefix: str = ""  # of the ids of its parts, inside an open call: "fix/"
 
 
 def edge_key(edge: Edge) -> str:
@@ -131,10 +140,13 @@ def _card(graph: Graph, name: str, colours: dict[str, int], chosen: Mapping[str,
     node, session = graph.nodes[name], graph.session(name)
     kind, caption, colour = str(node.kind), "", colours.get(session or "")
     details: list[str] = []
+    notes, tabs = _repetition(graph, name)
     match node:
         case Step():
             defined = graph.workflow.sessions.get(node.session)
-            agents = [chosen.get(node.session, defined.agent_server_id), *defined.fallback] if defined else []
+            first = _short_tokens(node.agent) or (defined and chosen.get(node.session, defined.agent_server_id))
+            agents = [first, *defined.fallback] if defined and first else []
+            colour = colours.get(node.session)
             caption = " · ".join(filter(None, [node.session, " → ".join(dict.fromkeys(agents))]))
             details = [f"prompt from {file}" for file in node.prompt_file]
         case Command():
@@ -142,9 +154,12 @@ def _card(graph: Graph, name: str, colours: dict[str, int], chosen: Mapping[str,
         case Audit():
             caption = f"audits {graph.audited(name) or 'a step'}"
         case Call():
-            caption = f"calls {node.workflow}"
+            caption = " · ".join(filter(None, [f"calls {node.workflow}", _short_tokens(node.agent)]))
         case Merge():
-            caption, colour = f"merges {node.session}", colours.get(node.session)
+            caption = f"merges the items of {node.items}" if node.items else f"merges {node.session}"
+            colour = colours.get(node.session or node.resolve_with)
+            notes += [f"where {node.where}"] * bool(node.where) + ["discards the rest"] * node.discard_rest
+            notes += [f"{node.resolve_with} resolves conflicts"] * bool(node.resolve_with)
         case Gate(decider="conditions"):
             caption, colour = "conditions decide", None
         case Gate(decider="human"):
@@ -157,11 +172,13 @@ def _card(graph: Graph, name: str, colours: dict[str, int], chosen: Mapping[str,
         case Start() | End():
             pass
         case Wait():
-            caption = f"waits {node.duration.replace(f'<{PREFIX}', '<')}" if node.duration.strip() else ""
+            caption = f"waits {_short_tokens(node.duration)}" if node.duration.strip() else ""
         case _:
             assert_never(node)
-    tabs = ("pauses",) if isinstance(node, Step | Gate) and node.pause_after_run else ()
-    places = () if graph.place(name) == "shared" else (graph.place(name),)
+    pauses = ["pauses"] * (isinstance(node, Step | Gate) and node.pause_after_run)
+    place = graph.own_tree(name) or graph.place(name)
+    places = [place] * (place != "shared")
+    details += ["goes on after a failed item"] * (isinstance(node, Repeatable) and node.continue_on_error)
     return Card(
         name,
         kind,
@@ -169,10 +186,26 @@ def _card(graph: Graph, name: str, colours: dict[str, int], chosen: Mapping[str,
         one_line(node.alias, 12),
         one_line(caption),
         colour,
-        tabs + places + ("prompt file",) * bool(isinstance(node, Step) and node.prompt_file),
+        (*pauses, *places, *tabs, *["prompt file"] * bool(isinstance(node, Step) and node.prompt_file)),
         findings,
         tuple(one_line(detail, 400) for detail in details),
+        tuple(one_line(note, 400) for note in notes),
+        is_for_each(node),
+        graph.callee(name) is not None,
     )
+
+
+def _short_tokens(text: str) -> str:
+    return text.strip().replace(f"<{PREFIX}", "<")
+
+
+def _repetition(graph: Graph, name: str) -> tuple[list[str], list[str]]:
+    """The notes and the tabs of a for-each node."""
+    if not (isinstance(node := graph.nodes[name], Repeatable) and is_for_each(node)):
+        return [], []
+    over = node.for_each
+    words = f"of {', '.join(_short_tokens(as_text(one)) for one in over[:100])}" if isinstance(over, list) else over
+    return [f"for each {words if over else 'of no items'}"], [f"{node.max_parallel} at once"] * bool(node.max_parallel)
 
 
 def _link(graph: Graph, index: int, edge: Edge, findings: list[Finding]) -> Link:
@@ -195,7 +228,7 @@ def _link(graph: Graph, index: int, edge: Edge, findings: list[Finding]) -> Link
         index in graph.loops.closing,
         findings,
         tuple(conditions),
-        isinstance(origin, Step) and edge.branch == ERROR,
+        isinstance(origin, Fallible) and edge.branch == ERROR,
     )
 
 

@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 
 from specflow_ls.diagram.cards import CardShape
-from specflow_ls.diagram.layout import Arrow, lay_out
+from specflow_ls.diagram.layout import Arrow, Point, lay_out
 from specflow_ls.diagram.links import LinkShape
 from specflow_ls.diagram.markup import ICONS, element, group
 from specflow_ls.diagram.overlay import Overlay
@@ -16,36 +16,44 @@ _TWO_COLOURS = re.compile(r"light-dark\((#\w+), (#\w+)\)")
 
 def to_svg(picture: Picture, overlay: Overlay, *, styled: bool = True) -> str:
     """Without `styled`, it is for a page that has graph.css, and whose CSP forbids inline styles."""
-    cards, links = [CardShape(card) for card in picture.cards], [LinkShape(link) for link in picture.links]
-    places = {card.id: place for place, card in enumerate(picture.cards)}
-    arrows = (
-        Arrow(places[link.origin], places[link.target], shape.box, link.closing)
-        for link, shape in zip(picture.links, links, strict=True)
-    )
-    layout = lay_out(tuple(card.box for card in cards), tuple(arrows))
-    width, height = (round(side + 2 * _MARGIN) for side in layout.size)
-    edges = []
-    for link, shape, route in zip(picture.links, links, layout.routes, strict=True):
-        curves = [list(curve) for curve in route.curves]
-        for end, place in ((0, places[link.origin]), (-1, places[link.target])):
-            curves[end][end] = cards[place].touched(layout.centres[place], curves[end][end])
-        edges.append(shape.svg(route._replace(curves=curves), overlay.edges.get(link.key)))
-    nodes = (
-        shape.svg(centre, overlay.nodes.get(card.id))
-        for card, shape, centre in zip(picture.cards, cards, layout.centres, strict=True)
-    )
+    size, parts = _drawn(picture, overlay)
+    width, height = (round(side + 2 * _MARGIN) for side in size)
     return element(
         "svg",
         "specflow",
         _style() + element("rect", "paper", width="100%", height="100%") if styled else "",
         ICONS,
-        group("", _MARGIN, _MARGIN, *edges, *nodes),
+        group("", _MARGIN, _MARGIN, *parts),
         xmlns="http://www.w3.org/2000/svg",
         width=width,
         height=height,
         viewBox=f"0 0 {width} {height}",
         aria_label=picture.name or "Workflow",
     )
+
+
+def _drawn(picture: Picture, overlay: Overlay) -> tuple[Point, list[str]]:
+    """An open call is laid out first, and is one large box to the graph around it."""
+    inner = [_drawn(card.inside, Overlay()) if card.inside else None for card in picture.cards]
+    cards = [CardShape(card, one[0] if one else None) for card, one in zip(picture.cards, inner, strict=True)]
+    links = [LinkShape(link) for link in picture.links]
+    places = {card.id: place for place, card in enumerate(picture.cards)}
+    arrows = (
+        Arrow(places[link.origin], places[link.target], shape.box, link.closing)
+        for link, shape in zip(picture.links, links, strict=True)
+    )
+    layout = lay_out(tuple(card.box for card in cards), tuple(arrows))
+    parts = []
+    for link, line, route in zip(picture.links, links, layout.routes, strict=True):
+        curves = [list(curve) for curve in route.curves]
+        for end, place in ((0, places[link.origin]), (-1, places[link.target])):
+            curves[end][end] = cards[place].touched(layout.centres[place], curves[end][end])
+        parts.append(line.svg(route._replace(curves=curves), overlay.edges.get(link.key), picture.prefix))
+    for card, shape, centre, one in zip(picture.cards, cards, layout.centres, inner, strict=True):
+        parts.append(shape.svg(centre, overlay.nodes.get(card.id), picture.prefix))
+        if one:  # beside the call's own element, whose colours and status must not reach it
+            parts.append(group("", *shape.corner_inside(centre), *one[1]))
+    return layout.size, parts
 
 
 def _style() -> str:

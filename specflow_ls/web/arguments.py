@@ -37,6 +37,11 @@ class ChatAnswer(OfSession):
     values: dict[str, Any] = Field({})
 
 
+class CalledFile(Argument):
+    id: str
+    path: str
+
+
 class OfWorkflow(Argument):
     path: str
 
@@ -47,6 +52,17 @@ class View(Argument):
     path: str | None = None
     run: str = "latest"
     design: str | None = None  # for the Designer: a project's name, or "" for none. `path` is then a folder
+
+
+class OpenCalls(OfWorkflow):
+    """`calls` are ids in the picture. With `run_id`, it is drawn from that run's own copies of the files."""
+
+    run_id: str | None = None
+    calls: list[str]
+
+
+class OfCalled(OfWorkflow):
+    file: CalledFile
 
 
 class WithValues(OfWorkflow):

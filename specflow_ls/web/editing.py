@@ -14,7 +14,7 @@ from specflow_ls.service.documents import CHANGED_MEANWHILE, DocumentHost
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span
-from specflow_ls.web.descriptions import version_of
+from specflow_ls.web.pictures import version_of
 
 _MOST_STEPS = 50
 

@@ -16,14 +16,16 @@ from specflow_ls.service.replies import news
 from specflow_ls.syntax.tree import entries_around
 from specflow_ls.web.aftermath import Aftermath
 from specflow_ls.web.arguments import View
-from specflow_ls.web.descriptions import describe_picture, describe_problems, describe_run
+from specflow_ls.web.descriptions import describe_run
 from specflow_ls.web.messages import Cursor, GraphFeed
+from specflow_ls.web.pictures import describe_picture, describe_problems
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
 from specflow_ls.web.undone_runs import UndoneRuns
 from specflow_ls.workspace.layout import stamp
 
 _LIVE_SECONDS, _IDLE_SECONDS, _LIST_SECONDS = 0.05, 0.1, 0.5
+_MOST_FRAMES = 4000  # in one message, so that a long run holds up neither the server nor the page
 
 
 class Feed:
@@ -104,7 +106,7 @@ class Feed:
 
     def _catch_up(self, run: Run, timeline: Timeline, aftermath: Aftermath) -> GraphFeed:
         run.refresh(quietly=True)
-        frames = timeline.read()
+        frames = timeline.read(_MOST_FRAMES)
         state: GraphFeed = {
             "run": describe_run(run),
             "edited": self._is_edited(run),

@@ -24,6 +24,7 @@ from specflow_ls.service.documents import DocumentHost
 from specflow_ls.service.options import Continue
 from specflow_ls.service.trying import try_node
 from specflow_ls.web import arguments as a
+from specflow_ls.web.inner_graphs import node_at
 from specflow_ls.web.messages import Column, PagePreview
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import main_text
@@ -95,4 +96,4 @@ def _text_then(run: Run, node: str, activation: int) -> str:
 
 
 def _text_of(graph: Graph | None, node: str) -> str:
-    return secrets_of_workflow(graph.workflow).mask(main_text(graph.nodes.get(node))) if graph else ""
+    return secrets_of_workflow(graph.workflow).mask(main_text(node_at(graph, node))) if graph else ""

@@ -1,6 +1,6 @@
 """What the graph page is told. `make schemas` derives `page/server.d.ts` from these types."""
 
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from specflow_ls.diagram.overlay import EdgeMark
 from specflow_ls.engine.addresses import Address, SessionId
@@ -17,11 +17,23 @@ class Finding(TypedDict):
 
 
 class Problem(Finding):
+    call: str | None  # the node that it is in, if that is a call
     offset: int
     line: int
 
 
+class CalledFile(TypedDict):
+    """A `CalledName`."""
+
+    id: str
+    path: str
+
+
 class Part(TypedDict):
+    """Inside an open call, ids begin with the call's, as in `fix/review`, and places are those in its `file`."""
+
+    call: str
+    file: CalledFile | None
     findings: list[Finding]
     offset: int
     line: int
@@ -43,6 +55,11 @@ class GraphNode(Part):
     promptFiles: list[str]
     lets: list[NamedValue]
     branches: list[str]
+    arguments: list[NamedValue]
+    isForEach: bool
+    calls: CalledFile | None  # if that was found
+    canOpen: bool
+    isOpen: bool
 
 
 _From = TypedDict("_From", {"from": str})
@@ -66,11 +83,13 @@ class Picture(TypedDict):
     """`nodes` and `edges` are in the order of their elements in `svg`."""
 
     version: str
+    calledVersion: str  # changes with the called files
     name: str
     svg: str
     nodes: list[GraphNode]
     edges: list[GraphEdge]
     sessions: dict[str, str]
+    calledSessions: dict[str, str]
     variables: list[StartVariable]
 
 
@@ -79,6 +98,7 @@ class RunQuestion(NodeQuestion):
     session: str | None
     output: str | None
     canChat: bool
+    item: str | None  # the one that it holds
 
 
 class OpenNode(TypedDict):
@@ -86,7 +106,13 @@ class OpenNode(TypedDict):
     blocked: str | None
 
 
+class Handled(HandledFailure):
+    item: str | None  # if it is one, which has taken no error edge
+
+
 class RunState(TypedDict):
+    """It is sent after most events, so nothing in it grows with the number of items."""
+
     id: str
     status: RunStatus
     finished: bool
@@ -95,8 +121,10 @@ class RunState(TypedDict):
     exitCode: int | None
     outputs: list[NamedValue]
     dir: str
-    handled: list[HandledFailure]
-    agents: dict[SessionId, str]
+    handled: list[Handled]  # the first few
+    handledCount: int
+    agents: dict[SessionId, str]  # of the file that was started
+    hasSnapshots: bool
     notices: list[str]
     rehearsal: bool
     origin: str | None
@@ -106,9 +134,11 @@ class RunState(TypedDict):
     controls: list[Control]
     canEdit: bool
     revisions: list[str]
-    waiting: list[RunQuestion]
-    resumable: list[SessionId]
-    open: dict[Address, OpenNode]
+    waiting: list[RunQuestion]  # the first ones
+    waitingCount: int
+    resumable: list[SessionId]  # of the file that was started. Other sessions come with their nodes' marks
+    busy: list[SessionId]
+    open: dict[Address, OpenNode]  # those of which the journal's status does not say all
 
 
 class Evaluation(TypedDict):
@@ -119,6 +149,14 @@ class Evaluation(TypedDict):
     when: str
     holds: bool
     why: str
+
+
+class InnerSession(TypedDict):
+    """Of an item, or of a node in a call."""
+
+    id: SessionId
+    agent: str
+    used: bool
 
 
 class NodeMark(TypedDict):
@@ -138,14 +176,31 @@ class NodeMark(TypedDict):
     evaluations: list[Evaluation]
     lets: list[NamedValue]
     notes: list[str]
+    session: NotRequired[InnerSession]
+
+
+class ItemList(TypedDict):
+    """A merge has the items of another node, which are in the scope `of`."""
+
+    labels: list[str]
+    of: str | None
+
+
+class MergeResult(TypedDict):
+    status: Literal["to merge", "resolving", "merged", "conflict", "discarded"]
+    reason: str
 
 
 class Frame(TypedDict):
+    """Nodes are named by their stored addresses, and an edge's id has its scope before it."""
+
     at: float
     status: RunStatus
     text: str
     nodes: dict[Address, NodeMark]
     edges: dict[str, Annotated[dict[str, Any], EdgeMark]]
+    lists: NotRequired[dict[str, ItemList]]  # by scope
+    results: NotRequired[dict[str, MergeResult]]  # by the merge's scope and the item's number
 
 
 class OneActivation(TypedDict):

@@ -39,9 +39,12 @@ from specflow_ls.web.chats import Chats
 from specflow_ls.web.editing import Editing
 from specflow_ls.web.going_back import GoingBack
 from specflow_ls.web.list_rows import run_row, workflow_row
-from specflow_ls.web.messages import Diff, Lists
+from specflow_ls.web.messages import Diff, Lists, Picture
 from specflow_ls.web.patches import describe_patch
+from specflow_ls.web.pictures import describe_picture, describe_run_picture
+from specflow_ls.workflow.calls import CalledName
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.offered_models import offered_models
 from specflow_ls.workspace.starters import TEMPLATES, create_workflow
@@ -67,6 +70,8 @@ class Panel:
             "log": (LogPart, self._log),
             "compare": (OfActivation, back.compare),
             "reveal": (a.Reveal, self._reveal),
+            "openCalls": (a.OpenCalls, self._open_calls),
+            "findCalled": (a.OfCalled, self._find_called),
             "addStep": (a.AddStep, self._add_step),
             "connect": (a.Connect, self._edit),
             "deleteNode": (a.DeleteNode, self._edit),
@@ -148,6 +153,23 @@ class Panel:
                 return  # of an earlier run
             span = Span(key.start, key.end)
         await self.host.reveal(path, source, span, focus=what.focus)
+
+    async def _open_calls(self, of: a.OpenCalls) -> Picture:
+        if of.run_id is not None:
+            return await run_sync(describe_run_picture, await self.open(of.run_id), of.calls, abandon_on_cancel=True)
+        source = self.host.source(path_named(of.path))
+        return await run_sync(
+            lambda: describe_picture(source.analysis, None, of.calls, source.facts), abandon_on_cancel=True
+        )
+
+    async def _find_called(self, of: a.OfCalled) -> dict[Literal["path"], str]:
+        files = CalledFiles(path_named(of.path), self._workspace_of(of).root, {})
+        found = await run_sync(files.path_of, CalledName(of.file.id, of.file.path))
+        try:
+            self.host.source(found)
+        except Refusal as refusal:
+            raise Refusal(f"{refusal} Open {found} in your editor.", refusal.code) from refusal
+        return {"path": str(found)}
 
     async def _add_step(self, step: a.AddStep) -> dict[Literal["node"], str]:
         added: dict[Literal["node"], str] = {}

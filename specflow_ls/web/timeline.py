@@ -1,30 +1,37 @@
 """A journal as frames, each with the marks that changed. Following a run and replaying one both fold these."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from specflow_ls.diagram.overlay import TURNED_DOWN, EdgeMark, NodeMark, Overlay
+from specflow_ls.diagram.overlay import TURNED_DOWN, EdgeMark, NodeMark, Overlay, Tally
 from specflow_ls.diagram.picture import edge_key
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, split, within, without_numbers
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.runs.choices import session_agents
 from specflow_ls.runs.conditions import evaluated
 from specflow_ls.runs.observe import Run, tell_revision
 from specflow_ls.runs.secrets import secrets_of_workflow
-from specflow_ls.runs.status import describe_change
+from specflow_ls.runs.status import describe_change, item_counts
 from specflow_ls.runs.store.journal import JournalError, JournalReader
 from specflow_ls.runs.store.snapshot import analyse_snapshot, first_text
-from specflow_ls.text import listed, one_line, quoted
+from specflow_ls.text import counted, listed, one_line, quoted
 from specflow_ls.web import messages
+from specflow_ls.web.inner_graphs import graph_around, node_at
+from specflow_ls.web.item_lists import lists_and_results, tried_source
 from specflow_ls.web.named_values import named_values
 from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.nodes import End, branches_of
+from specflow_ls.workflow.tokens import PREFIX
 
 _MOST_CHANGES = 100
-_TOLD = ev.Revised | ev.Supervised | ev.Rewound  # though they move no node
+# These get a frame, though they move no node.
+_TOLD = ev.Revised | ev.Supervised | ev.Rewound | ev.ItemsListed | ev.MergeListed | ev.MergeTried | ev.TreesDiscarded
 
 
 @dataclass
@@ -46,6 +53,7 @@ class Timeline:
         self._taken = Counter[str]()
         self._began: dict[str, float] = {}
         self._details = defaultdict[tuple[Address, int], _Details](_Details)
+        self._mask: Callable[[str], str] | None = None
 
     @property
     def agents(self) -> dict[str, str]:
@@ -53,11 +61,13 @@ class Timeline:
         graph = self.snapshot.graph
         return session_agents(graph.workflow, self._run.header.agents) if graph else {}
 
-    def read(self) -> list[messages.Frame]:
+    def read(self, most: int | None = None) -> list[messages.Frame]:
         """The frames since the last call. They end where a journal is damaged, which the run itself reports."""
         frames = []
         with suppress(JournalError, KeyError, ValueError):
             for event in self._reader.read():
+                if len(frames) == most:
+                    break  # the reader gives this event again
                 before = self._record.status
                 moved = apply_event(self._record, event)
                 if isinstance(event, ev.NodeStarted):
@@ -72,6 +82,11 @@ class Timeline:
         self.read()
         marks = self._overlay.nodes
         nodes = marks | {name: replace(marks[name], status=self._run.node_status(name)) for name in self._record.open}
+        for name in (name for name, info in self._record.header.nodes.items() if info.each):
+            if found := item_counts(self._record, name):
+                counts = {key: found[key] for key in ("done", "failed", "running", "waiting")}
+                counts["running"] *= not (self._run.abandoned or self._run.finished)
+                nodes[name] = replace(nodes[name], tally=Tally(found["total"], counts))
         return Overlay(nodes, self._overlay.edges)
 
     def _take_details(self, event: ev.Event) -> list[Address]:
@@ -79,6 +94,13 @@ class Timeline:
         match event:
             case ev.Computed():
                 self._details_of(event.node).lets = named_values(event.values)
+                return [event.node]
+            case ev.CallOpened():
+                given = {name.removeprefix(PREFIX): value for name, value in event.arguments.items()}
+                details = self._details_of(event.node)
+                details.lets = details.lets + named_values(given)
+                return [event.node]
+            case ev.AgentChosen():
                 return [event.node]
             case ev.HandedOver() if event.node:
                 took = f"Agent {quoted(event.agent)} took over. {one_line(event.error or '', 600)}"
@@ -91,18 +113,21 @@ class Timeline:
                 return [event.node]
             case ev.AdoptionApplied():
                 return [event.node]
-            case ev.BranchPicked() | ev.NodeFinished() if event.conditions and (graph := self.snapshot.graph):
-                details, mask = self._details_of(event.node), secrets_of_workflow(graph.workflow).mask
+            case ev.BranchPicked() | ev.NodeFinished() if event.conditions and (top := self.snapshot.graph):
+                if (graph := graph_around(top, event.node)) is None:
+                    return []
+                mask = self._mask = self._mask or secrets_of_workflow(top.workflow).mask
+                details, (scope, own) = self._details_of(event.node), split(event.node)
                 earlier = details.evaluations if isinstance(event, ev.NodeFinished) else []
                 details.evaluations = earlier + [
                     {
                         "subject": one.subject,
-                        "edges": [edge_key(graph.edges[index]) for index in one.edges],
+                        "edges": [within(without_numbers(scope), edge_key(graph.edges[index])) for index in one.edges],
                         "when": mask(one.when),
                         "holds": one.holds,
                         "why": one.why,
                     }
-                    for one in evaluated(graph, event)
+                    for one in evaluated(graph, event.model_copy(update={"node": own}))
                 ]
         return []
 
@@ -113,17 +138,26 @@ class Timeline:
         edges = self._edges(event) if isinstance(event, ev.NodeFinished) else {}
         edges |= self._revise(event) if isinstance(event, ev.Revised) else {}
         self._overlay.edges |= edges
-        return {
+        if isinstance(event, ev.Continued):  # which names every node, and a run may have very many inside others
+            moved = [name for name in moved if "/" not in name or name in self._record.open]
+        frame: messages.Frame = {
             "at": event.at,
             "status": self._record.status,
             "text": self._telling(event, moved),
             "nodes": {name: self._node(name, event.at) for name in moved},
             "edges": {key: vars(mark) for key, mark in edges.items()},
         }
+        lists, results = lists_and_results(self._record, self.snapshot.graph, event)
+        if lists:
+            frame["lists"] = lists
+        if results:
+            frame["results"] = results
+        return frame
 
     def _revise(self, event: ev.Revised) -> dict[str, EdgeMark]:
         """An edge that is gone loses its mark, and one that a finished node now takes gets it."""
         old, self.snapshot = self.snapshot.graph, analyse_snapshot(event.text, event.files)
+        self._mask = None
         before, now = (
             {edge_key(edge): edge for edge in graph.edges} if graph else {} for graph in (old, self.snapshot.graph)
         )
@@ -141,13 +175,13 @@ class Timeline:
     def _node(self, name: Address, at: float) -> messages.NodeMark:
         node, is_open = self._record.nodes[name], name in self._record.open
         changes = self._record.evidence.changes_of(name, node.activations)
-        details, model = self._details_of(name), self.snapshot.graph and self.snapshot.graph.nodes.get(name)
+        details, model = self._details_of(name), node_at(self.snapshot.graph, name)
         has_failed = isinstance(model, End) and model.outcome == "failure" and node.status == "success"
         mark = self._overlay.nodes[name] = NodeMark(
             "error" if has_failed else TURNED_DOWN if self._record.turned_down(name) else node.status,
             f"\u00d7{node.activations}" * (node.activations > 1),
         )
-        return {
+        told: messages.NodeMark = {
             "status": mark.status,
             "note": mark.note,
             "activation": node.activations,
@@ -163,36 +197,61 @@ class Timeline:
             "lets": details.lets,
             "notes": [*details.notes],
         }
+        if "/" in name and (session := self._record.header.nodes[name].session):
+            known = self._record.sessions[session]
+            told["session"] = {"id": session, "agent": known.agent, "used": known.used}
+        return told
 
     def _edges(self, event: ev.NodeFinished) -> dict[str, EdgeMark]:
-        graph, marks = self.snapshot.graph, {}
-        if graph is None or event.node not in graph.nodes:
+        graph, (scope, own), marks = graph_around(self.snapshot.graph, event.node), split(event.node), {}
+        if graph is None or own not in graph.nodes:  # an item has no edges of its own
             return {}
+        around, drawn = self._record.around(event.node), without_numbers(scope)
+        values = around.opened.arguments if around and around.opened else self._record.header.variables
         declined = {key for one in self._details_of(event.node).evaluations if not one["holds"] for key in one["edges"]}
-        branches = branches_of(graph.nodes[event.node])
-        for index in graph.outgoing[event.node]:
-            key, condition = edge_key(edge := graph.edges[index]), (event.conditions or {}).get(index)
+        branches = branches_of(graph.nodes[own])
+        for index in graph.outgoing[own]:
+            edge = graph.edges[index]
+            key, condition = within(scope, edge_key(edge)), (event.conditions or {}).get(index)
             self._taken[key] += edge.branch == (event.branch or "") and (condition is None or condition.holds)
-            bound, count = graph.bound(event.node, edge.branch, self._record.header.variables), ""
+            bound, count = graph.bound(own, edge.branch, values), ""
             # A bound counts its branch, also where a condition has declined this edge of it.
             used = self._record.traversals[event.node, edge.branch] if edge.when else self._taken[key]
             if bound is not None:
                 count = f"{used}{' of' if used <= bound else ', bound'} {bound}"
             elif edge.branch in branches and branches[edge.branch].max_traversals == UNLIMITED:
                 count = f"{used}, {UNLIMITED}"
-            marks[key] = EdgeMark(self._taken[key], count, bound or 0, key in declined and not self._taken[key])
+            is_declined = within(drawn, edge_key(edge)) in declined and not self._taken[key]
+            marks[key] = EdgeMark(self._taken[key], count, bound or 0, is_declined)
         return marks
 
     def _telling(self, event: ev.Event, moved: list[Address]) -> str:
+        shown = partial(shown_address, self._record)
         match event:
+            case ev.ItemsListed():
+                return f"{shown(event.node)} has {counted(len(event.items), 'item')}"
+            case ev.CallOpened():
+                return f"{shown(event.node)} begins its workflow"
+            case ev.AgentChosen():
+                return f"{shown(event.node)} gets agent {one_line(event.agent, 60)}"
+            case ev.MergeListed():
+                return f"{shown(event.node)} has {counted(len(event.sources), 'worktree')} to merge"
+            case ev.MergeTried():
+                source = tried_source(self._record, event)
+                does = "merges" if event.merged else "has a conflict with"
+                return f"{shown(event.node)} {does} {shown(source.item or source.tree)}"
+            case ev.TreesDiscarded():
+                return f"{shown(event.node)} discards {counted(len(event.trees), 'worktree')}"
+            case ev.Waiting():
+                return "run: paused, since only items that wait for an answer are left"
             case ev.NodeFinished(branch=str(branch)):
-                return f"{event.node} takes {branch}"
+                return f"{shown(event.node)} takes {branch}"
             case ev.Computed():
-                return f"{event.node} computes {listed(event.values)}"
+                return f"{shown(event.node)} computes {listed(event.values)}"
             case ev.FailureCaught():
-                return f"{event.node} has failed"
+                return f"{shown(event.node)} has failed"
             case ev.HandedOver():
-                return f"{one_line(event.agent, 60)} takes session {event.session} over"
+                return f"{one_line(event.agent, 60)} takes session {shown(event.session)} over"
             case ev.Answered():
                 return f"answered {one_line(event.choice, 60)}"
             case ev.Revised():
@@ -200,15 +259,18 @@ class Timeline:
             case ev.Supervised():
                 return f"supervisor: {one_line(event.reason)}"
             case ev.Restored():
-                return f"{event.node}: a failed turn's changes are taken back"
+                return f"{shown(event.node)}: a failed turn's changes are taken back"
             case ev.Adopted():
-                return f"{event.node} adopts attempt {event.attempt}"
+                return f"{shown(event.node)} adopts attempt {event.attempt}"
             case ev.AdoptionApplied():
-                return f"{event.node} has the attempt's changes"
+                return f"{shown(event.node)} has the attempt's changes"
             case ev.Rewound():
                 return "rewound" + (f", with a new conversation for {listed(event.sessions)}" if event.sessions else "")
             case ev.Continued():
                 return "continued as a new run"
             case ev.RunEnded() | ev.Interrupted() | ev.Paused() | ev.Played():
                 return f"run: {self._record.status}"
-        return f"{listed(moved)}: {self._record.nodes[moved[0]].status}" if moved else f"run: {self._record.status}"
+        if not moved:
+            return f"run: {self._record.status}"
+        status = self._record.nodes[moved[-1] if isinstance(event, ev.NodeFailed) else moved[0]].status
+        return f"{listed([shown(name) for name in moved if self._record.nodes[name].status == status])}: {status}"

@@ -8,7 +8,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.masked_text import MaskedText
 from specflow_ls.runs.store.snapshot import analyse_snapshot
 from specflow_ls.syntax.lines import Lines
-from specflow_ls.web.descriptions import describe_picture
+from specflow_ls.web.pictures import describe_picture
 from tests.support.editing import SUPERVISE, ruling
 from tests.support.editor import start_editor
 from tests.support.flows import END, command, flow, gate, report, rule, sh, step, tagged, verdict

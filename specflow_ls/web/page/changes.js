@@ -3,7 +3,7 @@
 /** @import { FileDiff, NodeMark } from "./server" */
 import { attempt, button, counted, el } from "./dom.js";
 import { host } from "./hosts.js";
-import { state } from "./state.js";
+import { plainAddress, state } from "./state.js";
 
 const OPEN_LINES = 400; // of a diff's files, those are open that fit in so many
 
@@ -70,7 +70,9 @@ export function changeList(node, { changes, changed, activation }, isUndone) {
       });
     return view;
   });
-  const inEditor = host.inPanel && button("Open the diff", () => host.ask("showChanges", of), { className: "link" });
+  const inEditor =
+    host.inPanel &&
+    button("Open the diff", () => host.ask("showChanges", { ...of, node: plainAddress(node) }), { className: "link" });
   return [
     el("p", "", el("b", "", `${counted(changed, "file")} changed${isUndone ? ", and undone" : ""} `), inEditor),
     ...views,

@@ -3,7 +3,7 @@
 import { questionCard } from "./card.js";
 import { attempt, button, el, show } from "./dom.js";
 import { host } from "./hosts.js";
-import { canSteer, state } from "./state.js";
+import { canSteer, shownAddress, state } from "./state.js";
 import { Transcript } from "./transcript.js";
 
 export class Chat {
@@ -45,7 +45,7 @@ export class Chat {
         questionCard(request, (choice, values) =>
           host.ask("answerChat", { ...this.#of, id: request.id, choice, values }),
         ),
-      step && el("p", "quiet", `Step ${step} is paused: the last reply here becomes its output.`),
+      step && el("p", "quiet", `Step ${shownAddress(step)} is paused: the last reply here becomes its output.`),
     ]);
     show(this.#buttons, [busy, canSteer()], () => [
       busy

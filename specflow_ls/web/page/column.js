@@ -6,7 +6,7 @@ import { diffView } from "./changes.js";
 import { badge, button, el, show } from "./dom.js";
 import { host } from "./hosts.js";
 import { adopt } from "./rewinding.js";
-import { activationsOf, canGoBack, canSteer, nodeNamed, state } from "./state.js";
+import { activationsOf, canGoBack, canSteer, nodeAt, state } from "./state.js";
 import { Transcript } from "./transcript.js";
 
 export class Column {
@@ -43,7 +43,7 @@ export class Column {
     this.#showHead(summary, row);
     this.#showQuestions(row);
     show(this.#written, summary.text, () => [
-      el("b", "", nodeNamed(node)?.kind === "gate" ? "Criteria" : "Prompt"),
+      el("b", "", nodeAt(node)?.kind === "gate" ? "Criteria" : "Prompt"),
       el("pre", { className: "written", tabIndex: 0 }, summary.text),
     ]);
     const blocked = row?.blocked;
@@ -63,7 +63,7 @@ export class Column {
     // It shows the work while that goes on, and then makes room for the result.
     if (isAtWork !== this.#wasAtWork) this.#turns.open = this.#wasAtWork = isAtWork;
     this.#transcript.isGrowing = isAtWork;
-    const mark = row ? undefined : activationsOf(node, state.frames)[activation - 1];
+    const mark = row ? undefined : activationsOf(node, Infinity)[activation - 1];
     this.#pull = () => {
       const wanted = JSON.stringify([row ? row.logged : state.logged]);
       if (!this.#turns.open || wanted === this.#pulled) return;

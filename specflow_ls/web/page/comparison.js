@@ -1,11 +1,12 @@
 // An activation beside its attempts. It takes the graph's place.
 
 /** @import { Column as Summary, OneActivation } from "./server" */
+import { goTo } from "./calls.js";
 import { Column } from "./column.js";
 import { button, byId, complain, el, show } from "./dom.js";
 import { changeStep } from "./edits.js";
 import { host } from "./hosts.js";
-import { activationName, attemptsAt, canEdit, canGoBack, nodeNamed, state, update, watch } from "./state.js";
+import { activationName, attemptsAt, canChange, canGoBack, nodeAt, state, update, watch } from "./state.js";
 import { TRY, tryOnce, tryWithOthers } from "./trying.js";
 
 const section = byId("comparison");
@@ -64,11 +65,11 @@ function showColumns() {
 
 /** @param {OneActivation} of */
 function showActions(of) {
-  const can = { change: canEdit() && nodeNamed(of.node)?.kind === "step", tries: canGoBack() };
+  const can = { change: canChange(nodeAt(of.node)) && nodeAt(of.node)?.kind === "step", tries: canGoBack() };
   // While one is at work, a second click must not start another.
   const disabled = attemptsAt(of).some(({ finished }) => !finished);
   const change = () => {
-    update({ selected: { node: of.node } });
+    goTo(of.node);
     changeStep();
   };
   show(actions, [of, can, disabled], () => [

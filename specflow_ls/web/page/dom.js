@@ -116,10 +116,25 @@ export function field(label, input, help) {
 export const badge = (status, words = status) => el("span", `state ${status}`, `${SIGNS[status] ?? "○"} ${words}`);
 
 /** Goes after a run's status. @param {number} count */
-export const withHandled = (count) => (count ? `, with ${count} handled failure${count === 1 ? "" : "s"}` : "");
+export const withHandled = (count) => (count ? `, with ${counted(count, "handled failure")}` : "");
 
 /** @param {number} count @param {string} noun */
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} count */
+export const figure = (count) => count.toLocaleString("en");
+
+/** The first few. @param {string[]} names */
+export const some = (names) =>
+  names.slice(0, 8).join(", ") + (names.length > 8 ? ` and ${figure(names.length - 8)} more` : "");
+
+/** Moves no child that can stay, so that the focus and what is typed last. @param {Element} holder @param {Element[]} children */
+export function arrange(holder, children) {
+  for (const child of [...holder.children]) if (!children.includes(child)) child.remove();
+  for (const [place, child] of children.entries()) {
+    if (holder.children[place] !== child) holder.insertBefore(child, holder.children[place] ?? null);
+  }
+}
 
 /** @param {string} word */
 export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1);

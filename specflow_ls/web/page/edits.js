@@ -1,5 +1,6 @@
 // What a person does to the workflow from the graph. The server works out each edit, and may refuse it.
 
+import { openFile } from "./calls.js";
 import { dialog } from "./dialog.js";
 import { byId, el, field, select } from "./dom.js";
 import { host } from "./hosts.js";
@@ -24,6 +25,8 @@ function sessionChoice(chosen) {
 /** @param {boolean} focus whether the editor gets the keyboard */
 export async function reveal(focus) {
   const [node, edge] = [selectedNode(), selectedEdge()];
+  const inner = (node ?? edge)?.file;
+  if (inner) return focus ? openFile(inner, node ?? edge) : undefined;
   const where = node ? { node: node.id } : edge && showsPresentText() && !state.broken && { offset: edge.offset };
   if (where && state.host.hasEditor) await host.ask("reveal", { path: state.view.path, ...where, focus });
 }
@@ -39,10 +42,11 @@ export async function remove() {
 }
 
 export function addStep() {
-  const { nodes = [], edges = [], sessions = {} } = state.picture ?? {};
-  const [node, edge] = [selectedNode(), selectedEdge()];
+  const { nodes = [], edges = [], sessions = {} } = state.outline ?? {};
+  const node = nodes.find(({ id }) => id === selectedNode()?.id);
+  const edge = edges.find(({ id }) => id === selectedEdge()?.id);
   const leaving = (/** @type {string} */ id) => edges.filter((one) => one.from === id && !one.isOnError);
-  const loose = nodes.filter(({ id, kind }) => ["start", "step"].includes(kind) && leaving(id).length !== 1);
+  const loose = nodes.filter(({ id, kind }) => ["start", "step", "call"].includes(kind) && leaving(id).length !== 1);
   /** @type {[string, string][]} */
   const places = edges.map(({ id, from, to, label }) => [
     `edge ${id}`,
@@ -79,7 +83,7 @@ export function addStep() {
 export function connect(origin, target) {
   /** @param {string} but @param {string | undefined} chosen */
   function nodeChoice(but, chosen) {
-    const nodes = (state.picture?.nodes ?? []).filter(({ kind }) => kind !== but);
+    const nodes = (state.outline?.nodes ?? []).filter(({ kind }) => kind !== but);
     const named = nodes.map(
       ({ id, title }) => /** @type {[string, string]} */ ([id, id === title ? id : `${id} (${title})`]),
     );
@@ -97,10 +101,11 @@ export function connect(origin, target) {
   function adapt() {
     const [first, second] = [nodeNamed(from.value), nodeNamed(to.value)];
     branch.required = first?.kind === "gate";
-    const offered = first?.kind === "step" ? ["error"] : (first?.branches ?? []);
+    const canFail = first?.kind === "step" || first?.kind === "call";
+    const offered = canFail ? ["error"] : (first?.branches ?? []);
     branchField.hidden = !offered.length;
     branches.replaceChildren(...offered.map((value) => el("option", { value })));
-    branch.placeholder = first?.kind === "step" ? "None, or error for when it fails" : "";
+    branch.placeholder = canFail ? "None, or error for when it fails" : "";
     branch.value ||=
       first?.branches.find((name) => !state.picture?.edges.some(({ id }) => id.startsWith(`${first.id}>${name}>`))) ??
       "";
@@ -109,7 +114,7 @@ export function connect(origin, target) {
       first.kind === "start" ||
       second?.kind !== "step" ||
       second.promptFiles.length > 0 ||
-      (first.kind === "step" && first.session === second.session);
+      (first.kind === "step" && !first.isForEach && !second.isForEach && first.session === second.session);
   }
 
   adapt();

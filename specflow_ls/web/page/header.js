@@ -1,10 +1,11 @@
 // The workflow's name, the run's status and controls, and notices about either.
 
-import { badge, button, byId, capitalised, el, runName, show, withHandled } from "./dom.js";
+import { goTo } from "./calls.js";
+import { badge, button, byId, capitalised, el, figure, runName, show, some, withHandled } from "./dom.js";
 import { host } from "./hosts.js";
 import { runAgainFromEdit } from "./rewinding.js";
 import { continueWithOthers, goOn, start, steer } from "./running.js";
-import { canGoBack, canSteer, open, showsPresentText, state, update, watch } from "./state.js";
+import { canGoBack, canSteer, open, shownAddress, showsPresentText, state, update, watch } from "./state.js";
 import { undo } from "./undoing.js";
 
 /** @type {Record<string, string>} */
@@ -17,8 +18,8 @@ const ABOUT = {
 };
 
 /** @param {import("./server").RunState} run */
-const standing = ({ pausing, status, exitCode, handled }) =>
-  `${pausing ? "pausing" : status}${exitCode ? ` (exit code ${exitCode})` : ""}${withHandled(handled.length)}`;
+const standing = ({ pausing, status, exitCode, handledCount }) =>
+  `${pausing ? "pausing" : status}${exitCode ? ` (exit code ${exitCode})` : ""}${withHandled(handledCount)}`;
 
 function drawHeader() {
   const { picture, run, view, problems, edited } = state;
@@ -44,7 +45,7 @@ function drawHeader() {
     disabled,
     startable,
     edited,
-    run && [run.id, run.status, run.pausing, run.canEdit, run.exitCode, run.handled.length, controls],
+    run && [run.id, run.status, run.pausing, run.canEdit, run.exitCode, run.handledCount, controls],
   ];
   show(byId("header"), key, () => [
     el("h1", { title: view.path ?? "" }, name),
@@ -91,6 +92,17 @@ function drawHeader() {
   ]);
 }
 
+/** @param {import("./server").Handled} failure */
+const handledLine = ({ nodeId, item, error }) =>
+  el(
+    "div",
+    { className: item === null ? "" : "one-line", title: error },
+    button(shownAddress(nodeId), () => goTo(nodeId), { className: "link" }),
+    item === null
+      ? ` failed, and its error edge was taken: ${error}`
+      : ` (${item}) failed, and the run went on without it: ${error}`,
+  );
+
 function drawNotices() {
   const { broken, run, view, problems, picture, connected, edited, lists } = state;
   const line = problems.find(({ message }) => message === broken)?.line;
@@ -120,6 +132,8 @@ function drawNotices() {
     run?.error,
     run?.notices,
     run?.handled,
+    run?.handledCount,
+    run?.handled.map(({ nodeId }) => shownAddress(nodeId)),
     run?.revisions,
     state.host,
     hasWorkflow,
@@ -133,7 +147,7 @@ function drawNotices() {
       el(
         "p",
         "notice",
-        `Attempt ${number}, at ${node}, waits for your answer. `,
+        `Attempt ${number}, at ${shownAddress(node)}, waits for your answer. `,
         button("Show the question", () => update({ compared: { node, activation } }), { className: "link" }),
       ),
     ),
@@ -146,7 +160,7 @@ function drawNotices() {
       ),
     ),
     undone.length > 0 &&
-      el("p", "notice", `The changes of ${undone.join(", ")} were taken back, and are not in the files.`),
+      el("p", "notice", `The changes of ${some(undone.map(shownAddress))} were taken back, and are not in the files.`),
     run?.origin &&
       el(
         "p",
@@ -159,14 +173,13 @@ function drawNotices() {
       el(
         "div",
         "notice",
-        ...run.handled.map(({ nodeId, error }) =>
+        ...run.handled.map(handledLine),
+        run.handledCount > run.handled.length &&
           el(
             "div",
             "",
-            button(nodeId, () => update({ selected: { node: nodeId } }), { className: "link" }),
-            ` failed, and its error edge was taken: ${error}`,
+            `And ${figure(run.handledCount - run.handled.length)} more. Each node's card counts its failed items.`,
           ),
-        ),
       ),
     !!run?.notices.length && el("div", "notice", ...run.notices.map((told) => el("div", "", told))),
     !!run?.revisions.length &&

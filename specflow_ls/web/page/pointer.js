@@ -1,13 +1,14 @@
 // The mouse on the graph: select, pan, zoom, and draw an edge from a node's handle.
 
+import { toggle } from "./calls.js";
 import * as camera from "./camera.js";
 import { attempt, byId } from "./dom.js";
 import { changeStep, connect, reveal } from "./edits.js";
 import { edges, nodes, svgElement } from "./graph.js";
-import { canEdit, selectedNode, update, watch } from "./state.js";
+import { canChange, canEdit, selectedNode, update, watch } from "./state.js";
 
 const canvas = byId("canvas");
-let wasDragged = false;
+let [wasDragged, wasOnKnob] = [false, false];
 
 /** @param {EventTarget | null} target */
 const nodeAt = (target) => nodes.find(({ element }) => target instanceof Node && element.contains(target))?.node;
@@ -56,7 +57,7 @@ canvas.addEventListener("pointerdown", (down) => {
     line?.remove();
     const target = nodeAt(document.elementFromPoint(event.clientX, event.clientY));
     if (event.type === "pointercancel") return;
-    if (moved && origin && target && target !== origin) connect(origin.id, target.id);
+    if (moved && origin && target && !target.call && target !== origin) connect(origin.id, target.id);
   }
 
   addEventListener("pointermove", move, dragging);
@@ -66,8 +67,14 @@ canvas.addEventListener("pointerdown", (down) => {
 
 canvas.addEventListener("click", (event) => {
   // The first click of two opens the details, which may move the node from under the second.
-  if (event.detail < 2 && !wasDragged) choose(event.target);
-  else if (event.detail === 2 && canEdit() && selectedNode()?.kind === "step") changeStep();
+  if (event.detail < 2 && !wasDragged) {
+    wasOnKnob = event.target instanceof Element && !!event.target.closest(".knob");
+    if (wasOnKnob) toggle(nodeAt(event.target));
+    else choose(event.target);
+  } else if (event.detail === 2 && !wasOnKnob) {
+    if (canChange(selectedNode()) && selectedNode()?.kind === "step") changeStep();
+    else toggle(selectedNode());
+  }
 });
 
 canvas.addEventListener(

@@ -4,6 +4,7 @@ import { button, byId, clock, el, moment, runName, show } from "./dom.js";
 import { open, state, update, watch } from "./state.js";
 
 const FRAME_MILLISECONDS = 600;
+const MOST_STEPS = 200; // of a replay, which skips frames if there are more
 const MOST_RUNS = 200;
 
 const picker = el("select", { ariaLabel: "Run to show", onchange: () => open({ ...state.view, run: picker.value }) });
@@ -24,8 +25,9 @@ function halt() {
 }
 
 function play() {
+  const stride = Math.ceil(state.frames.length / MOST_STEPS);
   goTo(state.replayAt ?? 0);
-  timer = setInterval(() => (state.replayAt === null ? halt() : goTo(state.replayAt + 1)), FRAME_MILLISECONDS);
+  timer = setInterval(() => (state.replayAt === null ? halt() : goTo(state.replayAt + stride)), FRAME_MILLISECONDS);
   toggle.textContent = "Hold";
 }
 

@@ -2,11 +2,11 @@
 
 /** @import { OneActivation, PagePreview } from "./server" */
 import { dialog } from "./dialog.js";
-import { el, runName, show } from "./dom.js";
+import { el, runName, show, some } from "./dom.js";
 import { host } from "./hosts.js";
 import { checkNoConflict, forceField, previewing, reportView, touchesFiles } from "./preview.js";
 import { goOn, takeoverFields } from "./running.js";
-import { activationName, state } from "./state.js";
+import { activationName, shownAddress, state } from "./state.js";
 
 /** @param {PagePreview} preview */
 const stopNotice = ({ stopsRun }) =>
@@ -21,22 +21,29 @@ const stopNotice = ({ stopsRun }) =>
 /** @param {PagePreview} preview */
 const conversations = ({ newConversations: names }) =>
   names.length > 0 &&
-  el("p", "quiet", `A new conversation, which knows nothing of the later turns, for: ${names.join(", ")}.`);
+  el(
+    "p",
+    "quiet",
+    `A new conversation, which knows nothing of the later turns, for: ${some(names.map(shownAddress))}.`,
+  );
 
 /** @param {PagePreview} preview */
 const remarks = ({ notes }) => notes.map((note) => el("p", "notice", note));
 
 /** @param {PagePreview} preview @param {boolean} readsFile */
 function beginning({ nodeId, activation, activations, takesEdits, text }, readsFile) {
-  const which = (activations ?? 0) > 1 ? `${nodeId} (activation ${activation} of ${activations})` : nodeId;
+  const name = shownAddress(nodeId ?? "");
+  const which = (activations ?? 0) > 1 ? `${name} (activation ${activation} of ${activations})` : name;
   const where = nodeId
-    ? `A new run keeps all that came before ${which}, and does the rest again.`
+    ? /\/\d+(\/|@|$)/.test(nodeId)
+      ? `A new run keeps the other items as they are. It does ${which} again, and then what follows.`
+      : `A new run keeps all that came before ${which}, and does the rest again.`
     : "Nothing that has run was edited, so a new run goes on from where this one ended.";
   const isFile = takesEdits || (readsFile && !state.run?.revisions.length);
   const words = isFile ? "It takes the workflow as it is in the file now" : "It takes the workflow as this run had it";
   return [
     el("p", "", where),
-    el("p", "", `${words}${text ? `, where ${nodeId} has:` : "."}`),
+    el("p", "", `${words}${text ? `, where ${name} has:` : "."}`),
     text && el("pre", { className: "written", tabIndex: 0 }, text),
   ];
 }

@@ -12,19 +12,19 @@ import {
   typedValues,
   variableField,
 } from "./starting.js";
-import { open, showsPresentText, state, update } from "./state.js";
+import { open, plainAddress, showsPresentText, state, update } from "./state.js";
 
 /** @type {Map<string, string>} */
 const lastValues = new Map();
 
 /** @param {boolean} rehearse */
 export async function start(rehearse) {
-  const { variables = [], sessions = {} } = state.picture ?? {};
+  const { variables = [], sessions = {}, calledSessions } = state.picture ?? {};
   const { path } = state.view;
   const inputs = variables.map((one) => variableField(one, lastValues.get(`${path} ${one.name}`) ?? one.defaultValue));
   const permissions = await permissionsPicker();
   const more = moreOptions();
-  const choices = rehearse ? undefined : await choicesField(path, sessions);
+  const choices = rehearse ? undefined : await choicesField(path, { ...sessions, ...calledSessions });
   const programs = rehearse ? undefined : programsField(path, inputs, more.supervisor, choices);
   await programs?.ready;
 
@@ -64,7 +64,9 @@ export async function goOn(how) {
 /** The fields for agents that take a new run's sessions over. A rehearsal has none. @param {boolean} isOpen */
 export async function takeoverFields(isOpen) {
   const { path } = state.view;
-  const choices = state.run?.rehearsal ? undefined : await choicesField(path, state.run?.agents ?? {});
+  const choices = state.run?.rehearsal
+    ? undefined
+    : await choicesField(path, { ...state.run?.agents, ...state.picture?.calledSessions });
   const programs = agentProgramsField(path, () => Object.values(choices?.read().agents ?? {}));
   if (choices) choices.element.open = isOpen;
   choices?.element.addEventListener("change", programs.refresh);
@@ -84,5 +86,7 @@ export async function continueWithOthers() {
 
 /** @param {string} session */
 export function resume(session) {
-  return host.inPanel ? host.ask("resume", { runId: state.run?.id, session }) : update({ selected: { chat: session } });
+  return host.inPanel
+    ? host.ask("resume", { runId: state.run?.id, session: plainAddress(session) })
+    : update({ selected: { chat: session } });
 }

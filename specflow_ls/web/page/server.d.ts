@@ -15,6 +15,12 @@ export interface AttemptRow {
   logged: unknown;
 }
 
+/** A `CalledName`. */
+export interface CalledFile {
+  id: string;
+  path: string;
+}
+
 export interface ChangedFile {
   status: string;
   path: string;
@@ -111,16 +117,21 @@ export interface FormField {
   limits: Record<string, number>;
 }
 
+/** Nodes are named by their stored addresses, and an edge's id has its scope before it. */
 export interface Frame {
   at: number;
   status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
   text: string;
   nodes: Record<string, NodeMark>;
   edges: Record<string, EdgeMark>;
+  lists?: Record<string, ItemList>;
+  results?: Record<string, MergeResult>;
 }
 
 /** `entry` is where it is written, which the edges of a list share. `isBoundFixed`: the file has the number. */
 export interface GraphEdge {
+  call: string;
+  file: CalledFile | null;
   findings: Finding[];
   offset: number;
   line: number;
@@ -158,6 +169,8 @@ export interface GraphFeed {
 }
 
 export interface GraphNode {
+  call: string;
+  file: CalledFile | null;
   findings: Finding[];
   offset: number;
   line: number;
@@ -171,11 +184,17 @@ export interface GraphNode {
   promptFiles: string[];
   lets: NamedValue[];
   branches: string[];
+  arguments: NamedValue[];
+  isForEach: boolean;
+  calls: CalledFile | null;
+  canOpen: boolean;
+  isOpen: boolean;
 }
 
-export interface HandledFailure {
+export interface Handled {
   nodeId: string;
   error: string;
+  item: string | null;
 }
 
 export interface Hinted {
@@ -183,6 +202,19 @@ export interface Hinted {
 }
 
 export type HintedField = FormField & Hinted;
+
+/** Of an item, or of a node in a call. */
+export interface InnerSession {
+  id: string;
+  agent: string;
+  used: boolean;
+}
+
+/** A merge has the items of another node, which are in the scope `of`. */
+export interface ItemList {
+  labels: string[];
+  of: string | null;
+}
 
 export interface Lists {
   workflows: WorkflowRow[];
@@ -208,6 +240,11 @@ export interface LogPortion {
   more: boolean;
 }
 
+export interface MergeResult {
+  status: "to merge" | "resolving" | "merged" | "conflict" | "discarded";
+  reason: string;
+}
+
 export interface NamedValue {
   name: string;
   text: string;
@@ -229,6 +266,7 @@ export interface NodeMark {
   evaluations: Evaluation[];
   lets: NamedValue[];
   notes: string[];
+  session?: InnerSession;
 }
 
 export interface NodeQuestion {
@@ -282,17 +320,20 @@ export interface PageQuestion {
 /** `nodes` and `edges` are in the order of their elements in `svg`. */
 export interface Picture {
   version: string;
+  calledVersion: string;
   name: string;
   svg: string;
   nodes: GraphNode[];
   edges: GraphEdge[];
   sessions: Record<string, string>;
+  calledSessions: Record<string, string>;
   variables: StartVariable[];
 }
 
 export interface Problem {
   severity: string;
   message: string;
+  call: string | null;
   offset: number;
   line: number;
 }
@@ -306,6 +347,8 @@ export interface Replies {
   log: LogPortion;
   compare: Column[];
   reveal: null;
+  openCalls: Picture;
+  findCalled: Record<"path", string>;
   addStep: Record<"node", string>;
   connect: null;
   deleteNode: null;
@@ -358,6 +401,7 @@ export interface RunQuestion {
   session: string | null;
   output: string | null;
   canChat: boolean;
+  item: string | null;
 }
 
 /** `sessions` has the agent of each session that can be resumed. */
@@ -374,6 +418,7 @@ export interface RunRow {
   needsAnswer: boolean;
 }
 
+/** It is sent after most events, so nothing in it grows with the number of items. */
 export interface RunState {
   id: string;
   status: "running" | "paused" | "interrupted" | "success" | "error" | "stopped";
@@ -383,8 +428,10 @@ export interface RunState {
   exitCode: number | null;
   outputs: NamedValue[];
   dir: string;
-  handled: HandledFailure[];
+  handled: Handled[];
+  handledCount: number;
   agents: Record<string, string>;
+  hasSnapshots: boolean;
   notices: string[];
   rehearsal: boolean;
   origin: string | null;
@@ -395,7 +442,9 @@ export interface RunState {
   canEdit: boolean;
   revisions: string[];
   waiting: RunQuestion[];
+  waitingCount: number;
   resumable: string[];
+  busy: string[];
   open: Record<string, OpenNode>;
 }
 

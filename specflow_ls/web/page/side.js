@@ -3,13 +3,25 @@
 /** @import { Finding, GraphEdge, GraphNode } from "./server" */
 /** @import { Child } from "./dom.js" */
 import { Activations } from "./activations.js";
+import { openFile, showCall, toggle } from "./calls.js";
 import { diffView } from "./changes.js";
 import { Chat } from "./chat.js";
 import { button, byId, capitalised, el, show } from "./dom.js";
 import { changeStep, reveal } from "./edits.js";
 import { host } from "./hosts.js";
-import { resume } from "./running.js";
-import { activationsOf, canEdit, canSteer, selectedEdge, selectedNode, state, update, watch } from "./state.js";
+import { resumeButton, sessionOf } from "./sessions.js";
+import {
+  activationsOf,
+  addressOf,
+  canChange,
+  nodeNamed,
+  selectedEdge,
+  selectedNode,
+  shownAddress,
+  state,
+  update,
+  watch,
+} from "./state.js";
 import { KEY_LIST } from "./tools.js";
 import { evaluationLine, runFacts, valueList } from "./values.js";
 
@@ -27,9 +39,9 @@ const top = el("div", "top", heading, button("✕", close, { ariaLabel: "Close t
 /** They are kept, with what is typed in them. @type {Map<string, Chat>} */
 const chats = new Map();
 
-/** @param {Finding} finding @param {Child} [before] */
-const findingLine = ({ severity, message }, before) =>
-  el("p", severity === "error" ? "notice bad" : "notice", before, `${capitalised(severity)}: ${message}`);
+/** @param {Finding} finding @param {Child} [before] @param {Child} [after] */
+const findingLine = ({ severity, message }, before, after) =>
+  el("p", severity === "error" ? "notice bad" : "notice", before, `${capitalised(severity)}: ${message}`, after);
 
 /** @param {string} title @param {boolean} open @param {Child[]} children */
 const fold = (title, open, ...children) => el("details", { open }, el("summary", "", title), ...children);
@@ -38,7 +50,13 @@ const fold = (title, open, ...children) => el("details", { open }, el("summary",
 const yamlOf = (part, open) =>
   !state.host.hasEditor && fold(`YAML, from line ${part.line}`, open, el("pre", "", part.yaml));
 
-const inYaml = () => state.host.hasEditor && button("Go to YAML", () => reveal(true));
+/** @param {GraphNode | GraphEdge} part */
+const inYaml = ({ file, call }) =>
+  file
+    ? button("Open its file", () => reveal(true), {
+        title: `It is a part of the workflow that ${call} calls, and is edited there`,
+      })
+    : state.host.hasEditor && button("Go to YAML", () => reveal(true));
 
 /** @param {string} title @param {string} [about] */
 function head(title, about) {
@@ -49,34 +67,43 @@ function head(title, about) {
 const textTitle = ({ kind, promptFiles }) =>
   promptFiles.length
     ? `Prompt from ${promptFiles.join(", ")}`
-    : `${{ gate: "Criteria", command: "Command", end: "Message" }[kind] ?? "Prompt"} as written`;
+    : `${{ gate: "Criteria", command: "Command", end: "Message", call: "Workflow" }[kind] ?? "Prompt"} as written`;
 
 /** @param {GraphNode} node */
 function showNode(node) {
   const { run, picture } = state;
-  const { session } = node;
-  const hasRun = activationsOf(node.id).length > 0;
-  const works = hasRun && canSteer() && !["start", "end"].includes(node.kind);
-  const can = {
-    change: node.kind === "step" && canEdit(),
-    resume: works && !!session && run?.resumable.includes(session),
-  };
+  const address = addressOf(node);
+  const hasRun = activationsOf(address).length > 0;
+  const own = hasRun && !node.isForEach && !["start", "end"].includes(node.kind) ? sessionOf(address) : undefined;
+  const session = own ? shownAddress(own.id) : node.session;
+  const can = { change: node.kind === "step" && canChange(node), resume: own };
   const edges = (picture?.edges ?? []).filter(({ from }) => from === node.id);
-  const ranOn = hasRun && !run?.rehearsal && state.replayAt === null && session && run?.agents[session];
-  const agent = ranOn || (session && picture?.sessions[session]);
-  const ending = node.kind === "end" && hasRun && run;
-  head(node.title, [`${node.kind} ${node.id}`, session && `session ${session}`, agent].filter(Boolean).join(" · "));
-  show(actions, [node.id, session, can, state.host], () => [
-    can.resume && session && button("Resume", () => resume(session), { title: `Chat with session ${session}` }),
+  const ranOn = !run?.rehearsal && state.replayAt === null && own?.agent;
+  const agent = ranOn || (!node.call && !node.isForEach && session && picture?.sessions[session]);
+  const ending = node.kind === "end" && !node.call && hasRun && run;
+  head(
+    node.title,
+    [`${node.kind} ${run ? shownAddress(address) : node.id}`, session && `session ${session}`, agent]
+      .filter(Boolean)
+      .join(" · "),
+  );
+  show(actions, [node.id, node.isOpen, node.canOpen, node.calls, can, state.host], () => [
+    node.canOpen &&
+      button(node.isOpen ? "Collapse" : "Expand", () => toggle(node), {
+        title: "Show or hide the called workflow in the graph (X)",
+      }),
+    node.calls && button("Open the called file", () => node.calls && openFile(node.calls)),
+    resumeButton(own),
     can.change &&
       button("Change…", changeStep, {
         title: `Change the session${node.promptFiles.length ? "" : " or the prompt"} (E)`,
       }),
-    inYaml(),
+    inYaml(node),
   ]);
   show(facts, [node, edges, hasRun, ending && [ending.outputs, ending.exitCode, ending.finished]], () => [
     ...(ending ? runFacts(ending) : []),
     node.lets.length > 0 && fold("Values as written", !hasRun, valueList(node.lets)),
+    node.arguments.length > 0 && fold("Inputs as written", !hasRun, valueList(node.arguments)),
     node.text && fold(textTitle(node), !hasRun, el("pre", "", node.text)),
     edges.length > 0 && fold("Edges", !hasRun, ...edges.map(edgeLink)),
     yamlOf(node, !hasRun),
@@ -95,8 +122,8 @@ function edgeLink({ id, to, label }) {
 /** @param {GraphEdge} edge */
 function showEdge(edge) {
   head(`${edge.from} → ${edge.to}`, ["edge", edge.label].filter(Boolean).join(" · "));
-  show(actions, [state.host], () => [inYaml()]);
-  const passes = activationsOf(edge.from).flatMap(({ activation, evaluations }) =>
+  show(actions, [state.host, edge.call], () => [inYaml(edge)]);
+  const passes = activationsOf(addressOf({ id: edge.from, call: edge.call })).flatMap(({ activation, evaluations }) =>
     evaluations.filter(({ edges }) => edges.includes(edge.id)).map((one) => ({ activation, one })),
   );
   show(facts, [edge, passes], () => [
@@ -131,6 +158,13 @@ function showList(list) {
       return findingLine(
         problem,
         el("span", "line", state.host.hasEditor ? button(line, go, { className: "link" }) : line),
+        problem.call !== null &&
+          el(
+            "span",
+            "",
+            " ",
+            button("Show the call", () => showCall(nodeNamed(`${problem.call}`)), { className: "link" }),
+          ),
       );
     });
   show(facts, [list, state.problems], () =>
@@ -143,7 +177,7 @@ function showChat(runId, session) {
   const key = `${runId} ${session}`;
   const chat = chats.get(key) ?? new Chat(runId, session);
   chats.set(key, chat);
-  head(`Chat with ${session}`);
+  head(`Chat with ${shownAddress(session)}`);
   const isNew = !chat.composer.isConnected;
   show(side, key, () => [top, chat.history, chat.composer]);
   chat.update();
@@ -159,7 +193,7 @@ function draw() {
   show(side, "details", () => [top, body]);
   const found = (node ?? edge)?.findings ?? [];
   show(findings, found, () => found.map((finding) => findingLine(finding)));
-  activations.update(node?.id ?? "");
+  activations.update(node ? addressOf(node) : "");
   if (node) showNode(node);
   else if (edge) showEdge(edge);
   else if (list) showList(list);
@@ -180,6 +214,8 @@ watch(
     "host",
     "attempts",
     "undone",
+    "items",
+    "passes",
   ],
   draw,
 );

@@ -1,7 +1,9 @@
 // All that the page knows. Each part of the page watches the entries that it shows.
 
-/** @import { EdgeMark, NodeMark, OneActivation } from "./server" */
+/** @import { GraphNode, NodeMark, OneActivation } from "./server" */
 /** @import { State, View } from "./types" */
+import { drawnId, scopeOf, spelt } from "./addresses.js";
+import { History } from "./history.js";
 import { host } from "./hosts.js";
 import { store } from "./store.js";
 
@@ -15,6 +17,8 @@ const NO_RUN = {
   earlierAttempts: [],
   undone: [],
   compared: null,
+  items: new Map(),
+  passes: new Map(),
 };
 
 export const { state, watch, update } = store(
@@ -25,7 +29,9 @@ export const { state, watch, update } = store(
     host: { trusted: true, hasEditor: false },
     lists: null,
     undoneRuns: {},
+    outline: null,
     picture: null,
+    opened: [],
     broken: null,
     problems: [],
     steps: [],
@@ -37,17 +43,23 @@ export const { state, watch, update } = store(
 
 /** @param {View} view */
 export function open(view) {
-  const elsewhere = view.path !== state.view.path ? { picture: null, selected: null } : {};
+  const elsewhere = view.path !== state.view.path ? { outline: null, picture: null, opened: [], selected: null } : {};
   update({ ...NO_RUN, view, broken: null, problems: [], steps: [], cursor: null, ...elsewhere });
   let replacesFrames = false;
-  host.follow(view, (message) => {
+  host.follow(view, ({ picture, ...message }) => {
     // A feed begins with `host`, also when it is taken up again, and then tells the run from its start.
     replacesFrames ||= "host" in message;
     const other = "run" in message && message.run?.id !== state.run?.id;
     const known = "run" in message && (other || replacesFrames) ? [] : state.frames;
     replacesFrames &&= !("run" in message);
     const frames = message.frames || known !== state.frames ? { frames: known.concat(message.frames ?? []) } : {};
-    update({ ...(message.host && { connected: true }), ...(other && NO_RUN), ...message, ...frames });
+    update({
+      ...(message.host && { connected: true }),
+      ...(other && NO_RUN),
+      ...message,
+      ...frames,
+      ...(picture && { outline: picture }),
+    });
   });
 }
 
@@ -59,10 +71,15 @@ export const canSteer = () => state.host.trusted && state.connected;
 export const nodeNamed = (id) => state.picture?.nodes.find((node) => node.id === id);
 /** @param {string | undefined} id */
 export const edgeNamed = (id) => state.picture?.edges.find((edge) => edge.id === id);
+/** An item has its for-each node's card. @param {string} address */
+export const nodeAt = (address) => nodeNamed(drawnId(address));
 export const selectedNode = () =>
   state.selected && "node" in state.selected ? nodeNamed(state.selected.node) : undefined;
 export const selectedEdge = () =>
   state.selected && "edge" in state.selected ? edgeNamed(state.selected.edge) : undefined;
+
+/** What is inside a call belongs to another file. @param {{call: string} | undefined} part */
+export const canChange = (part) => canEdit() && !!part && !part.call;
 
 /** @param {OneActivation} one @param {OneActivation} other */
 const isSame = (one, other) => one.node === other.node && one.activation === other.activation;
@@ -72,7 +89,9 @@ export const attemptsAt = (of) => state.attempts.filter((one) => isSame(one, of)
 export const isUndone = (of) => state.replayAt === null && state.undone.some((one) => isSame(one, of));
 export const canGoBack = () => canSteer() && !!state.run && state.run.status !== "running";
 
-const shownFrames = () => state.frames.slice(0, (state.replayAt ?? state.frames.length) + 1);
+const history = new History();
+const past = () => history.of(state.frames);
+const now = () => state.replayAt ?? Infinity;
 
 /** The journal cannot say that its runner has died, but the run can. @param {string} id @param {NodeMark} mark */
 function asItStands(id, mark) {
@@ -80,34 +99,63 @@ function asItStands(id, mark) {
   return open && mark.endedAt === null ? { ...mark, status: open.status } : mark;
 }
 
-/** The run's marks, now or at the replay's frame. */
-export function marks() {
-  /** @type {{nodes: Map<string, NodeMark>, edges: Map<string, EdgeMark>}} */
-  const found = { nodes: new Map(), edges: new Map() };
-  for (const frame of shownFrames()) {
-    for (const [id, mark] of Object.entries(frame.nodes)) found.nodes.set(id, mark);
-    for (const [id, mark] of Object.entries(frame.edges)) found.edges.set(id, mark);
-  }
-  for (const [id, mark] of found.nodes) found.nodes.set(id, asItStands(id, mark));
-  return found;
+/** These four are as things stand now, or at the replay's frame. @param {string | undefined} address */
+export function markAt(address = "") {
+  const mark = past().nodes.last(address, now());
+  return mark && asItStands(address, mark);
 }
+/** @param {string} key */
+export const edgeMarkAt = (key) => past().edges.last(key, now());
+/** @param {string} scope */
+export const listAt = (scope) => past().lists.last(scope, now());
+/** @param {string} address */
+export const resultAt = (address) => past().results.last(address, now());
+
+/** Of the activation that the graph shows. @param {string} address */
+export function shownScope(address) {
+  const latest = markAt(address)?.activation || 1;
+  return scopeOf(address, Math.min(state.passes.get(address) ?? latest, latest));
+}
+
+/** The item that an open for-each call shows. @param {string} address */
+export function shownItem(address) {
+  const scope = shownScope(address);
+  const index = state.items.get(scope) ?? 0;
+  return { index, address: `${scope}/${index}`, label: listAt(scope)?.labels[index] };
+}
+
+/** What goes before an id to make it an address, in the open call with that id. @param {string} call @returns {string} */
+export function prefixIn(call) {
+  const node = call ? nodeNamed(call) : undefined;
+  if (!node) return "";
+  return `${shownScope(node.isForEach ? shownItem(addressOf(node)).address : addressOf(node))}/`;
+}
+
+/** In the run, of a node or an edge in the picture. @param {Pick<GraphNode, "id" | "call">} part */
+export const addressOf = ({ id, call }) => (call ? prefixIn(call) + id.slice(call.length + 1) : id);
+
+/** @param {string} address */
+const countOf = (address) => past().nodes.last(address, Infinity)?.activation ?? 1;
+/** As people and the command line write it. @param {string} address */
+export const shownAddress = (address) => spelt(address, countOf, true);
+/** For the editor's commands, to which `fix/2` means the latest activation. @param {string} address */
+export const plainAddress = (address) => spelt(address, countOf, false);
 
 /** A step that took its error edge has finished too. @param {NodeMark | undefined} mark */
 const hasFinished = (mark) =>
   !!mark && (["success", "turned-down"].includes(mark.status) || (mark.status === "error" && !!mark.branch));
 
-/** @param {string} id @param {State["frames"]} frames */
-export function activationsOf(id, frames = shownFrames()) {
+/** @param {string} id @param {number} until a frame */
+export function activationsOf(id, until = now()) {
   /** @type {NodeMark[]} */
   const found = [];
-  for (const { nodes } of frames) {
-    const mark = Object.hasOwn(nodes, id) ? nodes[id] : undefined;
+  for (const mark of past().nodes.all(id, until)) {
     // A continued run names all its nodes again, which does not end them a second time.
-    if (mark?.activation && !hasFinished(found[mark.activation - 1])) found[mark.activation - 1] = mark;
+    if (mark.activation && !hasFinished(found[mark.activation - 1])) found[mark.activation - 1] = mark;
   }
   return found.map((mark) => asItStands(id, mark));
 }
 
 /** With its number, if the node has had several. @param {OneActivation} of */
 export const activationName = ({ node, activation }) =>
-  activationsOf(node, state.frames).length > 1 ? `${node} (activation ${activation})` : node;
+  `${shownAddress(node)}${countOf(node) > 1 ? ` (activation ${activation})` : ""}`;

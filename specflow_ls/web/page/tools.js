@@ -1,10 +1,11 @@
 // The graph's toolbar, and the keys that do the same.
 
+import { toggle } from "./calls.js";
 import * as camera from "./camera.js";
 import { attempt, button, byId, el, show } from "./dom.js";
 import { addStep, changeStep, connect, go, remove, reveal } from "./edits.js";
 import { centreOf, nodes } from "./graph.js";
-import { canEdit, selectedEdge, selectedNode, showsPresentText, state, update, watch } from "./state.js";
+import { canChange, canEdit, selectedEdge, selectedNode, showsPresentText, state, update, watch } from "./state.js";
 
 const canvas = byId("canvas");
 /** @type {Record<string, [number, number]>} */
@@ -30,7 +31,7 @@ const EDITING = [
     about: "Delete the selection",
     keys: ["Delete", "Backspace"],
     act: remove,
-    applies: () => canEdit() && !!(selectedNode() ?? selectedEdge()),
+    applies: () => canChange(selectedNode() ?? selectedEdge()),
   },
   {
     label: "Undo",
@@ -56,8 +57,9 @@ const KEYS_ONLY = [
     about: "Change a step's session or prompt",
     keys: ["E"],
     act: changeStep,
-    applies: () => canEdit() && selectedNode()?.kind === "step",
+    applies: () => canChange(selectedNode()) && selectedNode()?.kind === "step",
   },
+  { label: "", about: "Expand or collapse a call", keys: ["X", " "], act: () => toggle(selectedNode()) },
   { label: "", about: "Select nothing", keys: ["Escape"], act: () => update({ selected: null }) },
 ];
 const TOOLS = [...KEYS_ONLY, ...EDITING, ...VIEWING];

@@ -18,7 +18,15 @@ export interface State extends Omit<Required<GraphFeed>, "lists" | "picture"> {
   view: View;
   connected: boolean;
   lists: Lists | null;
+  /** The picture as the feed has it, with every call closed. */
+  outline: Picture | null;
   picture: Picture | null;
+  /** The calls to draw open, by their ids in the picture. */
+  opened: string[];
+  /** The item that is looked at, by the scope of its list. */
+  items: Map<string, number>;
+  /** The activation that the graph shows of a call or an item, by its address. By default it is the latest. */
+  passes: Map<string, number>;
   /** The frame that a replay stands at. */
   replayAt: number | null;
   selected: Selection | null;
