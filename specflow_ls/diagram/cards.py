@@ -55,7 +55,7 @@ class CardShape:
         about = f"{card.kind if card.kind != 'failure' else 'end'} {card.id}"
         corner = {"gate": _POINT, "audit": 8}.get(card.kind, 4)
         return group(
-            f"node {card.kind}{' each' * card.is_for_each}{' open' * bool(self._inside)}"
+            f"node {card.kind}{' open' * bool(self._inside)}"
             + ("" if card.colour is None else f" session-{card.colour}"),
             centre[0] - w / 2,
             centre[1] - h / 2,
@@ -164,7 +164,7 @@ def _tally(tally: Tally | None, y: float) -> str:
     for key in TALLIED:
         size = _BAR * tally.counts[key] / tally.total if tally and tally.total else 0
         bars.append(element("rect", key, x=left, width=size, height=6))
-        spans.append(element("tspan", key, as_text(f"{words[key]}\u2002") if key in words else ""))
+        spans.append(element("tspan", key, " · " * bool(left) + words[key] if key in words else ""))
         left += size
     total = element("text", "total", counted(tally.total, "item") if tally else "no items yet", x=_BAR + 8, y=6.5)
     return group("tally", 18, y, *bars, total, element("text", "counts", *spans, y=23))

@@ -17,7 +17,7 @@ from specflow_ls.syntax.tree import entries_around
 from specflow_ls.web.aftermath import Aftermath
 from specflow_ls.web.arguments import View
 from specflow_ls.web.descriptions import describe_run
-from specflow_ls.web.messages import Cursor, GraphFeed
+from specflow_ls.web.messages import Cursor, GraphFeed, RunState
 from specflow_ls.web.pictures import describe_picture, describe_problems
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
@@ -43,6 +43,7 @@ class Feed:
         self._undone_runs = UndoneRuns()
         self._sent: dict[str, object] = {}
         self._compared: tuple[object, bool] = None, False
+        self._described: tuple[object, RunState] | None = None
 
     async def messages(self) -> AsyncIterator[GraphFeed]:
         """Without end. One may be empty, so that whoever carries them can stop in good time."""
@@ -108,7 +109,7 @@ class Feed:
         run.refresh(quietly=True)
         frames = timeline.read(_MOST_FRAMES)
         state: GraphFeed = {
-            "run": describe_run(run),
+            "run": self._state_of(run),
             "edited": self._is_edited(run),
             "attempts": aftermath.attempts(),
             "earlierAttempts": aftermath.earlier_attempts(),
@@ -117,6 +118,13 @@ class Feed:
             "chats": self._panel.chats.of(run.id),
         }
         return state | {"frames": frames} if frames else state
+
+    def _state_of(self, run: Run) -> RunState:
+        """The outputs of a run with many items take too long to be described at every look."""
+        key = run, run.events_read, run.abandoned, run.error
+        if self._described is None or self._described[0] != key:
+            self._described = key, describe_run(run)
+        return self._described[1]
 
     def _is_edited(self, run: Run) -> bool:
         if (source := self._source) is None:

@@ -27,7 +27,7 @@ from specflow_ls.web import arguments as a
 from specflow_ls.web.inner_graphs import node_at
 from specflow_ls.web.messages import Column, PagePreview
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import main_text
+from specflow_ls.workflow.nodes import Call, main_text
 from specflow_ls.workflow.reading import graph_in
 
 
@@ -96,4 +96,5 @@ def _text_then(run: Run, node: str, activation: int) -> str:
 
 
 def _text_of(graph: Graph | None, node: str) -> str:
-    return secrets_of_workflow(graph.workflow).mask(main_text(node_at(graph, node))) if graph else ""
+    model = node_at(graph, node)
+    return secrets_of_workflow(graph.workflow).mask(main_text(model)) if graph and not isinstance(model, Call) else ""

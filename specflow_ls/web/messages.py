@@ -177,6 +177,8 @@ class NodeMark(TypedDict):
     lets: list[NamedValue]
     notes: list[str]
     session: NotRequired[InnerSession]
+    inputs: NotRequired[list[NamedValue]]  # these two are a call's
+    outputs: NotRequired[list[NamedValue]]
 
 
 class ItemList(TypedDict):

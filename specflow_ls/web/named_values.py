@@ -14,6 +14,6 @@ def item_label(item: object) -> str:
     return one_line(as_text(item), _LONGEST_LABEL) or '""'
 
 
-def named_values(values: Mapping[str, object]) -> list[NamedValue]:
+def named_values(values: Mapping[str, object], longest: int = _LONGEST) -> list[NamedValue]:
     texts = ((name, output_text(value)) for name, value in values.items())
-    return [{"name": name, "text": text[:_LONGEST] + "…" * (len(text) > _LONGEST)} for name, text in texts]
+    return [{"name": name, "text": text[:longest] + "…" * (len(text) > longest)} for name, text in texts]

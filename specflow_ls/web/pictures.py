@@ -64,7 +64,8 @@ def describe_picture(
 ) -> m.Picture:
     """`opened` are the calls to draw open, whose files `facts` can read."""
     read = partial(_analyse_called, facts) if facts else None
-    return _describe(_File(analysis, agents, opened, read))
+    known = _agents(analysis, {}) | dict(agents or {})
+    return _describe(_File(analysis, known, opened, read))
 
 
 def describe_run_picture(run: Run, opened: Collection[str]) -> m.Picture:
@@ -73,8 +74,17 @@ def describe_run_picture(run: Run, opened: Collection[str]) -> m.Picture:
         analyse_snapshot(present_text(run.folder, run.record), files),
         Facts(read_called=partial(kept_file, files)),
     )
-    agents = session_agents(snapshot.graph.workflow, run.header.agents) if snapshot.graph else {}
+    agents = _agents(snapshot, run.header.agents)
     return _describe(_File(snapshot, agents, opened, lambda name: replace(_analyse_called(facts, name), findings=[])))
+
+
+def _agents(analysis: Analysis, chosen: Mapping[str, str]) -> dict[str, str]:
+    """By session, also for those of called files, such as `fix/worker`, as far as they are known before the run."""
+    if analysis.graph is None:
+        return {}
+    workflow = analysis.graph.workflow
+    found = speakers(workflow, chosen) if analysis.callees else ()
+    return {one.name: one.agent for one in found if one.agent} | session_agents(workflow, chosen)
 
 
 def _analyse_called(facts: Facts, name: CalledName) -> Analysis:
@@ -110,7 +120,7 @@ class _File:
     def __init__(
         self,
         analysis: Analysis,
-        agents: Mapping[str, str] | None,
+        agents: Mapping[str, str],
         opened: Collection[str],
         read: Callable[[CalledName], Analysis] | None,
         caller: "tuple[_File, str] | None" = None,
@@ -126,7 +136,9 @@ class _File:
         self._masked = MaskedText(analysis.text, self._secrets) if self._secrets else None
         self._mask: Callable[[str], str] = self._masked.secrets.mask if self._masked else str
         self._inner = {
-            card.id: _File(read(self._called_by(card.id)), None, opened, read, (self, card.id))
+            card.id: _File(
+                read(self._called_by(card.id)), self._agents_in(card.id, agents), opened, read, (self, card.id)
+            )
             for card in picture.cards
             if read and card.can_open and self._prefix + card.id in opened
         }
@@ -147,6 +159,12 @@ class _File:
 
     def _called_by(self, call: str) -> CalledName:
         return self._name.calling(main_text(self.graph.nodes[call]))
+
+    def _agents_in(self, name: str, agents: Mapping[str, str]) -> dict[str, str]:
+        call, prefix = self.graph.nodes[name], f"{name}/"
+        shared = call.sessions.items() if isinstance(call, Call) else ()
+        own = {session.removeprefix(prefix): agent for session, agent in agents.items() if session.startswith(prefix)}
+        return own | {inner: agents[outer] for inner, outer in shared if outer in agents}
 
     def _shown(self, card: Card) -> Card:
         mask, inner = self._mask, self._inner.get(card.id)

@@ -1,5 +1,6 @@
 """A journal as frames, each with the marks that changed. Following a run and replaying one both fold these."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,7 @@ from specflow_ls.workflow.nodes import End, branches_of
 from specflow_ls.workflow.tokens import PREFIX
 
 _MOST_CHANGES = 100
+_LONGEST_OF_CALL = 1000  # of an input or an output, since a run may make 10,000 calls
 # These get a frame, though they move no node.
 _TOLD = ev.Revised | ev.Supervised | ev.Rewound | ev.ItemsListed | ev.MergeListed | ev.MergeTried | ev.TreesDiscarded
 
@@ -95,12 +97,7 @@ class Timeline:
             case ev.Computed():
                 self._details_of(event.node).lets = named_values(event.values)
                 return [event.node]
-            case ev.CallOpened():
-                given = {name.removeprefix(PREFIX): value for name, value in event.arguments.items()}
-                details = self._details_of(event.node)
-                details.lets = details.lets + named_values(given)
-                return [event.node]
-            case ev.AgentChosen():
+            case ev.CallOpened() | ev.AgentChosen():
                 return [event.node]
             case ev.HandedOver() if event.node:
                 took = f"Agent {quoted(event.agent)} took over. {one_line(event.error or '', 600)}"
@@ -200,6 +197,12 @@ class Timeline:
         if "/" in name and (session := self._record.header.nodes[name].session):
             known = self._record.sessions[session]
             told["session"] = {"id": session, "agent": known.agent, "used": known.used}
+        if node.inside and (opened := node.inside.opened):
+            given = {key.removeprefix(PREFIX): value for key, value in opened.arguments.items()}
+            told["inputs"] = named_values(given, _LONGEST_OF_CALL)
+            if gathered := node.inside.gathered:
+                outputs = {key: value for key, value in json.loads(gathered.output).items() if value is not None}
+                told["outputs"] = named_values(outputs, _LONGEST_OF_CALL)
         return told
 
     def _edges(self, event: ev.NodeFinished) -> dict[str, EdgeMark]:

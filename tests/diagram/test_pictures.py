@@ -203,3 +203,19 @@ def test_a_mistake_in_a_list_marks_only_its_own_edge():
     text["edges"][-1]["from"] = ["second", "nobody"]
     found = parts(json.dumps(text))
     assert "error" in classes(found["done"]) and "finding" not in classes(found["second>>done"])
+
+
+def test_calls_for_each_nodes_and_merges_of_items_say_what_they_do():
+    nodes = {
+        "fix": flows.call("fix-one", forEach="names", workspace="worktree", maxParallel=3),
+        "ask": step("Go.", forEach=["x", "<specflow_who>"], agent="<specflow_item>"),
+        "land": {"kind": "merge", "items": "fix", "where": "index < 2", "resolveWith": "main"},
+    }
+    drawn = parts(text := flows.chain(nodes, more=["fix.error > done"]))
+    assert words(drawn["fix"])[:5] == ["fix", "calls fix-one", "for each names", "worktree", "3 at once"]
+    assert words(drawn["ask"])[1:3] == ["main · <item>", "for each of x, <who>"]
+    assert words(drawn["land"])[1:] == ["merges the items of fix", "where index < 2", "main resolves conflicts"]
+    assert [name for name in nodes if "sheet" in classes(drawn[name])] == ["fix", "ask"]
+    assert "on-error" in classes(drawn["fix>error>done"])
+    assert 'n2_fix>"fix<br/>calls fix-one<br/>for each names<br/>' in draw(text, "mermaid")
+    assert draw(text, "dot").count("shape=box3d") == 2

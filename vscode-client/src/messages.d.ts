@@ -16,6 +16,12 @@ export interface AttemptSummary {
   waiting: NodeQuestion[];
 }
 
+/** A `CalledName`. */
+export interface CalledFile {
+  id: string;
+  path: string;
+}
+
 export interface ChangedFile {
   status: string;
   path: string;
@@ -108,6 +114,11 @@ export interface FileDiff {
   isCut: boolean;
 }
 
+export interface Finding {
+  severity: string;
+  message: string;
+}
+
 export interface FormField {
   name: string;
   type: string;
@@ -119,6 +130,49 @@ export interface FormField {
   descriptions: Record<string, string>;
   default: unknown;
   limits: Record<string, number>;
+}
+
+/** `entry` is where it is written, which the edges of a list share. `isBoundFixed`: the file has the number. */
+export interface GraphEdge {
+  call: string;
+  file: CalledFile | null;
+  findings: Finding[];
+  offset: number;
+  line: number;
+  yaml: string;
+  from: string;
+  id: string;
+  index: number;
+  entry: number;
+  to: string;
+  label: string;
+  bound: string;
+  isBoundFixed: boolean;
+  isOnError: boolean;
+  conditions: string[];
+}
+
+export interface GraphNode {
+  call: string;
+  file: CalledFile | null;
+  findings: Finding[];
+  offset: number;
+  line: number;
+  yaml: string;
+  id: string;
+  kind: string;
+  title: string;
+  session: string | null;
+  hasAgent: boolean;
+  text: string;
+  promptFiles: string[];
+  lets: NamedValue[];
+  branches: string[];
+  arguments: NamedValue[];
+  isForEach: boolean;
+  calls: CalledFile | null;
+  canOpen: boolean;
+  isOpen: boolean;
 }
 
 export interface HandledFailure {
@@ -161,6 +215,11 @@ export interface LogPortion {
 
 export interface Named {
   name: string;
+}
+
+export interface NamedValue {
+  name: string;
+  text: string;
 }
 
 export type NamedVariable = Variable & Named;
@@ -219,6 +278,19 @@ export interface PagePreview {
   text: string;
 }
 
+/** `nodes` and `edges` are in the order of their elements in `svg`. */
+export interface Picture {
+  version: string;
+  calledVersion: string;
+  name: string;
+  svg: string;
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  sessions: Record<string, string>;
+  calledSessions: Record<string, string>;
+  variables: StartVariable[];
+}
+
 /** By request. */
 export interface Replies {
   lists: Lists;
@@ -228,6 +300,8 @@ export interface Replies {
   log: LogPortion;
   compare: Column[];
   reveal: null;
+  openCalls: Picture;
+  findCalled: Record<"path", string>;
   addStep: Record<"node", string>;
   connect: null;
   deleteNode: null;
@@ -291,6 +365,8 @@ export interface SessionSummary {
   acpSessionId: string | null;
 }
 
+export type StartVariable = Variable & Typed;
+
 export interface Status {
   id: string;
   workflowId: string;
@@ -336,6 +412,14 @@ export interface Terminal {
   args: string[];
   cwd: string;
   hold?: boolean;
+}
+
+/** How a form asks for the value. `hint` is its type in words. */
+export interface Typed {
+  name: string;
+  control: "text" | "choice" | "integer" | "number" | "json";
+  choices: string[];
+  hint: string;
 }
 
 export interface Used {

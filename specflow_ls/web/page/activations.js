@@ -30,6 +30,9 @@ import { evaluationLine, valueList } from "./values.js";
 /** @param {OneActivation} of */
 const isInGraph = ({ node, activation }) => prefixIn(drawnId(node)) === `${scopeOf(node, activation)}/`;
 
+/** @param {string} title @param {import("./server").NamedValue[]} [values] */
+const titled = (title, values = []) => (values.length ? [el("p", "quiet", title), valueList(values)] : []);
+
 /** It is read when it is opened. @param {OneActivation} of */
 function changesInside(of) {
   const view = el("details", "", el("summary", "", "What it changed"));
@@ -95,14 +98,7 @@ class Items {
     const [item, reason] = [list?.of && `${list.of}/${index}`, resultAt(address)?.reason];
     const name = shownAddress(item || address);
     show(this.#head, [row, name, session, reason, hasRun], () => [
-      el(
-        "div",
-        "buttons",
-        el("h3", "", name),
-        badge(row.status, row.words),
-        el("span", "spacer"),
-        resumeButton(session),
-      ),
+      el("div", "buttons", el("h3", "", name), badge(row.status, row.words)),
       el("pre", "", row.label),
       reason && el("p", "", reason),
       row.words === "left out" && el("p", "quiet", 'It did not succeed, or "where" did not pick it.'),
@@ -113,7 +109,13 @@ class Items {
           button("Show the item", () => goTo(item), { className: "link" }),
         ),
       this.#list.isMerge && hasRun && el("p", "", el("b", "", `Resolving its conflict, as ${shownAddress(address)}`)),
-      session && el("p", "quiet", `session ${shownAddress(session.id)} · ${session.agent}`),
+      session &&
+        el(
+          "div",
+          "buttons",
+          resumeButton(session),
+          el("span", "quiet", `session ${shownAddress(session.id)} · ${session.agent}`),
+        ),
     ]);
     this.#activations.update(address);
   }
@@ -159,14 +161,23 @@ class Activation {
       el("span", "quiet", facts),
     ]);
     const isByConditions = mark.evaluations.some(({ subject }) => subject.startsWith("branch ")); // which say it all
-    show(this.#outcome, [mark.reason, mark.error, blocked, mark.lets, mark.evaluations, mark.notes], () => [
-      mark.lets.length > 0 && valueList(mark.lets),
-      ...mark.notes.map((told) => el("p", "notice", told)),
-      ...mark.evaluations.map((one) => evaluationLine(one)),
-      mark.reason && !isByConditions && el("p", "reason", el("b", "", "Reason: "), mark.reason),
-      mark.error && el("p", "notice bad", mark.error),
-      blocked && el("p", "notice", `Waiting, because ${blocked}.`),
-    ]);
+    show(
+      this.#outcome,
+      [mark.reason, mark.error, blocked, mark.lets, mark.evaluations, mark.notes, mark.inputs, mark.outputs],
+      () => [
+        mark.lets.length > 0 && valueList(mark.lets),
+        ...titled("Inputs", mark.inputs),
+        ...titled("Outputs", mark.outputs),
+        ...mark.notes.map((told) => el("p", "notice", told)),
+        ...mark.evaluations.map((one) => evaluationLine(one)),
+        mark.reason &&
+          !isByConditions &&
+          !(mark.error && isPart(node)) &&
+          el("p", "reason", el("b", "", "Reason: "), mark.reason),
+        mark.error && el("p", "notice bad", mark.error),
+        blocked && el("p", "notice", `Waiting, because ${blocked}.`),
+      ],
+    );
     const isOver = nodeAt(node)?.kind === "call" && !hasList(node) && mark.endedAt !== null;
     const hasDiff = isOver && state.run?.hasSnapshots && state.host.trusted;
     show(this.#changes, [mark.changes, undone, hasDiff], () =>

@@ -123,7 +123,7 @@ function showTally(card, address) {
     const size = tally && count ? Math.max(2, (full * count) / tally.total) : 0;
     set(card.querySelector(`rect.${group}`), "x", `${Math.min(left, full - size)}`);
     set(card.querySelector(`rect.${group}`), "width", `${size}`);
-    write(card.querySelector(`tspan.${group}`), count ? `${figure(count)} ${word}\u2002` : "");
+    write(card.querySelector(`tspan.${group}`), count ? `${left ? " · " : ""}${figure(count)} ${word}` : "");
     if (count) said.push(`${figure(count)} ${word}`);
     left += size;
   }

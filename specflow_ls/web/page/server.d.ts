@@ -267,6 +267,8 @@ export interface NodeMark {
   lets: NamedValue[];
   notes: string[];
   session?: InnerSession;
+  inputs?: NamedValue[];
+  outputs?: NamedValue[];
 }
 
 export interface NodeQuestion {

@@ -67,7 +67,7 @@ function head(title, about) {
 const textTitle = ({ kind, promptFiles }) =>
   promptFiles.length
     ? `Prompt from ${promptFiles.join(", ")}`
-    : `${{ gate: "Criteria", command: "Command", end: "Message", call: "Workflow" }[kind] ?? "Prompt"} as written`;
+    : `${{ gate: "Criteria", command: "Command", end: "Message" }[kind] ?? "Prompt"} as written`;
 
 /** @param {GraphNode} node */
 function showNode(node) {
@@ -104,7 +104,7 @@ function showNode(node) {
     ...(ending ? runFacts(ending) : []),
     node.lets.length > 0 && fold("Values as written", !hasRun, valueList(node.lets)),
     node.arguments.length > 0 && fold("Inputs as written", !hasRun, valueList(node.arguments)),
-    node.text && fold(textTitle(node), !hasRun, el("pre", "", node.text)),
+    node.text && node.kind !== "call" && fold(textTitle(node), !hasRun, el("pre", "", node.text)),
     edges.length > 0 && fold("Edges", !hasRun, ...edges.map(edgeLink)),
     yamlOf(node, !hasRun),
   ]);

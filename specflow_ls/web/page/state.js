@@ -17,7 +17,6 @@ const NO_RUN = {
   earlierAttempts: [],
   undone: [],
   compared: null,
-  items: new Map(),
   passes: new Map(),
 };
 
@@ -32,6 +31,7 @@ export const { state, watch, update } = store(
     outline: null,
     picture: null,
     opened: [],
+    items: new Map(),
     broken: null,
     problems: [],
     steps: [],
@@ -43,7 +43,8 @@ export const { state, watch, update } = store(
 
 /** @param {View} view */
 export function open(view) {
-  const elsewhere = view.path !== state.view.path ? { outline: null, picture: null, opened: [], selected: null } : {};
+  const elsewhere =
+    view.path !== state.view.path ? { outline: null, picture: null, opened: [], items: new Map(), selected: null } : {};
   update({ ...NO_RUN, view, broken: null, problems: [], steps: [], cursor: null, ...elsewhere });
   let replacesFrames = false;
   host.follow(view, ({ picture, ...message }) => {
@@ -120,8 +121,9 @@ export function shownScope(address) {
 /** The item that an open for-each call shows. @param {string} address */
 export function shownItem(address) {
   const scope = shownScope(address);
-  const index = state.items.get(scope) ?? 0;
-  return { index, address: `${scope}/${index}`, label: listAt(scope)?.labels[index] };
+  const [picked, labels] = [state.items.get(scope) ?? 0, listAt(scope)?.labels ?? []];
+  const index = picked < labels.length ? picked : 0; // it may have been picked in another run
+  return { address: `${scope}/${index}`, label: labels[index] };
 }
 
 /** What goes before an id to make it an address, in the open call with that id. @param {string} call @returns {string} */
