@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from functools import cache
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import (
@@ -31,7 +32,7 @@ def admit(record: Record, event: ev.NodeStarted) -> None:
             model = record.models.get(around.session)
             _add_session(record, session, record.sessions[around.session].agent, origin, model)
         if around.items is not None:
-            around.pending.remove(index)
+            around.pending.pop(-1 if around.pending[-1:] == [index] else around.pending.index(index))
     if record.is_container(name) or record.is_item(name):
         record.nodes[name].stem = stem = event.stem or record.usual_stem(name)
         record.stems[stem] = name
@@ -46,7 +47,14 @@ def open_container(record: Record, name: Address) -> Container:
 
 
 def _add_node(record: Record, around: Container, name: Address, info: ev.NodeInfo) -> None:
+    info = info if info.session else _shared(info)
     record.header.nodes[name], record.nodes[name], around.children[name] = info, NodeRecord(), None
+
+
+@cache
+def _shared(info: ev.NodeInfo) -> ev.NodeInfo:
+    """One object for the equal nodes of many calls."""
+    return info
 
 
 def _add_session(record: Record, name: SessionId, agent: str, origin: str, model: str | None) -> None:
@@ -57,7 +65,7 @@ def _add_session(record: Record, name: SessionId, agent: str, origin: str, model
 
 def items_listed(record: Record, event: ev.ItemsListed) -> None:
     inside = record.inside(event.node)
-    inside.items, inside.pending, inside.session = event.items, deque(range(len(event.items))), event.session
+    inside.items, inside.pending, inside.session = event.items, [*reversed(range(len(event.items)))], event.session
 
 
 def agent_chosen(record: Record, event: ev.AgentChosen) -> None:
@@ -68,7 +76,7 @@ def agent_chosen(record: Record, event: ev.AgentChosen) -> None:
 
 
 def call_opened(record: Record, event: ev.CallOpened) -> None:
-    (inside := record.inside(event.node)).opened = event
+    (inside := record.inside(event.node)).opened = True
     for name, info in event.nodes.items():
         _add_node(record, inside, name, info)
         if "~" in inside.stem:  # a rewind has left the one from its earlier tree
@@ -90,6 +98,7 @@ def gathered(record: Record, event: ev.Gathered) -> list[Address]:
 def cancel_inside(record: Record, inside: Container) -> list[Address]:
     """What is still open in a node that has failed. None of it is at work."""
     cancelled = []
+    _put_off(inside)
     for name in sorted(inside.open):
         record.cut_off(name)
         node, record.failed[name] = record.nodes[name], record.open.pop(name)
@@ -120,23 +129,26 @@ def close(record: Record, inside: Container, *, has_passed: bool) -> None:
         record.evidence.notices.append(f"{quoted(inside.node)} went on, although {of} failed: {listed(failed)}.")
 
 
-def reopen(record: Record) -> None:
-    """For Continue, once all that had failed is open again."""
-    for name in [*record.open]:
-        if (inside := record.nodes[name].inside) is None:
-            continue
-        inside.restarts |= bool(inside.gathered and inside.gathered.is_verdict)
-        if inside.aborted and inside.aborted.by_budget:
-            grant(record, inside)
-        if inside.merge is None and (inside.closed or inside.gathered):
-            record.open[name] = new_activation(record.header.nodes[name].kind)
-        elif inside.merge and not inside.merge.left and not record.open[name].has_result:
-            inside.merge = None  # so the worktrees that are left are tried again
-            inside.tries.clear()
-        inside.open |= inside.closed & record.open.keys()
-        inside.closed -= inside.open
-        inside.failures = {child: why for child, why in inside.failures.items() if child in inside.closed}
-        inside.fatal = inside.aborted = inside.gathered = None
+def renew(record: Record, inside: Container, left_failed: set[Address]) -> None:
+    """For Continue. What had failed in it is due again, and opens when it has its tree and a job."""
+    inside.restarts |= bool(inside.gathered and inside.gathered.is_verdict)
+    if inside.aborted and inside.aborted.by_budget:
+        grant(record, inside)
+    if inside.merge is None and (inside.closed or inside.gathered):
+        record.open[inside.node] = new_activation(record.header.nodes[inside.node].kind)
+    elif inside.merge and not inside.merge.left and not record.open[inside.node].has_result:
+        inside.merge = None  # so the worktrees that are left are tried again
+        inside.tries.clear()
+    _put_off(inside)
+    due = sorted(inside.closed - left_failed, key=lambda name: (index_of(name) or 0, name))
+    inside.again = {name: inside.failures.pop(name, None) for name in due}
+    inside.fatal = inside.aborted = inside.gathered = None
+
+
+def _put_off(inside: Container) -> None:
+    """What was due again stays as it had ended."""
+    inside.failures |= {name: failure for name, failure in inside.again.items() if failure}
+    inside.again = {}
 
 
 def grant(record: Record, inside: Container) -> None:
