@@ -55,6 +55,7 @@ class Timeline:
         self._taken = Counter[str]()
         self._began: dict[str, float] = {}
         self._details = defaultdict[tuple[Address, int], _Details](_Details)
+        self._arguments: dict[str, dict[str, str]] = {}  # of each call, by its scope
         self._mask: Callable[[str], str] | None = None
 
     @property
@@ -97,7 +98,10 @@ class Timeline:
             case ev.Computed():
                 self._details_of(event.node).lets = named_values(event.values)
                 return [event.node]
-            case ev.CallOpened() | ev.AgentChosen():
+            case ev.CallOpened():
+                self._arguments[self._record.inside(event.node).id] = event.arguments
+                return [event.node]
+            case ev.AgentChosen():
                 return [event.node]
             case ev.HandedOver() if event.node:
                 took = f"Agent {quoted(event.agent)} took over. {one_line(event.error or '', 600)}"
@@ -197,8 +201,8 @@ class Timeline:
         if "/" in name and (session := self._record.header.nodes[name].session):
             known = self._record.sessions[session]
             told["session"] = {"id": session, "agent": known.agent, "used": known.used}
-        if node.inside and (opened := node.inside.opened):
-            given = {key.removeprefix(PREFIX): value for key, value in opened.arguments.items()}
+        if node.inside and node.inside.opened:
+            given = {key.removeprefix(PREFIX): value for key, value in self._arguments[node.inside.id].items()}
             told["inputs"] = named_values(given, _LONGEST_OF_CALL)
             if gathered := node.inside.gathered:
                 outputs = {key: value for key, value in json.loads(gathered.output).items() if value is not None}
@@ -209,8 +213,7 @@ class Timeline:
         graph, (scope, own), marks = graph_around(self.snapshot.graph, event.node), split(event.node), {}
         if graph is None or own not in graph.nodes:  # an item has no edges of its own
             return {}
-        around, drawn = self._record.around(event.node), without_numbers(scope)
-        values = around.opened.arguments if around and around.opened else self._record.header.variables
+        values, drawn = self._arguments.get(scope, self._record.header.variables), without_numbers(scope)
         declined = {key for one in self._details_of(event.node).evaluations if not one["holds"] for key in one["edges"]}
         branches = branches_of(graph.nodes[own])
         for index in graph.outgoing[own]:
@@ -245,6 +248,8 @@ class Timeline:
                 return f"{shown(event.node)} {does} {shown(source.item or source.tree)}"
             case ev.TreesDiscarded():
                 return f"{shown(event.node)} discards {counted(len(event.trees), 'worktree')}"
+            case ev.Reopened():
+                return f"{shown(event.node)} is taken up again"
             case ev.Waiting():
                 return "run: paused, since only items that wait for an answer are left"
             case ev.NodeFinished(branch=str(branch)):
