@@ -66,7 +66,7 @@ class Timeline:
 
     def read(self, most: int | None = None) -> list[messages.Frame]:
         """The frames since the last call. They end where a journal is damaged, which the run itself reports."""
-        frames = []
+        frames: list[messages.Frame] = []
         with suppress(JournalError, KeyError, ValueError):
             for event in self._reader.read():
                 if len(frames) == most:

@@ -36,7 +36,7 @@ function beginning({ nodeId, activation, activations, takesEdits, text }, readsF
   const which = (activations ?? 0) > 1 ? `${name} (activation ${activation} of ${activations})` : name;
   const where = nodeId
     ? /\/\d+(\/|@|$)/.test(nodeId)
-      ? `A new run keeps the other items as they are. It does ${which} again, and then what follows.`
+      ? `A new run keeps what the other items have finished. It does ${which} again, and then what follows.`
       : `A new run keeps all that came before ${which}, and does the rest again.`
     : "Nothing that has run was edited, so a new run goes on from where this one ended.";
   const isFile = takesEdits || (readsFile && !state.run?.revisions.length);
