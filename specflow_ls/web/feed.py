@@ -16,14 +16,16 @@ from specflow_ls.service.replies import news
 from specflow_ls.syntax.tree import entries_around
 from specflow_ls.web.aftermath import Aftermath
 from specflow_ls.web.arguments import View
-from specflow_ls.web.descriptions import describe_picture, describe_problems, describe_run
-from specflow_ls.web.messages import Cursor, GraphFeed
+from specflow_ls.web.descriptions import describe_run
+from specflow_ls.web.messages import Cursor, GraphFeed, RunState
+from specflow_ls.web.pictures import describe_picture, describe_problems
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
 from specflow_ls.web.undone_runs import UndoneRuns
 from specflow_ls.workspace.layout import stamp
 
 _LIVE_SECONDS, _IDLE_SECONDS, _LIST_SECONDS = 0.05, 0.1, 0.5
+_MOST_FRAMES = 4000  # in one message, so that a long run holds up neither the server nor the page
 
 
 class Feed:
@@ -41,6 +43,7 @@ class Feed:
         self._undone_runs = UndoneRuns()
         self._sent: dict[str, object] = {}
         self._compared: tuple[object, bool] = None, False
+        self._described: tuple[object, RunState] | None = None
 
     async def messages(self) -> AsyncIterator[GraphFeed]:
         """Without end. One may be empty, so that whoever carries them can stop in good time."""
@@ -104,9 +107,9 @@ class Feed:
 
     def _catch_up(self, run: Run, timeline: Timeline, aftermath: Aftermath) -> GraphFeed:
         run.refresh(quietly=True)
-        frames = timeline.read()
+        frames = timeline.read(_MOST_FRAMES)
         state: GraphFeed = {
-            "run": describe_run(run),
+            "run": self._state_of(run),
             "edited": self._is_edited(run),
             "attempts": aftermath.attempts(),
             "earlierAttempts": aftermath.earlier_attempts(),
@@ -115,6 +118,13 @@ class Feed:
             "chats": self._panel.chats.of(run.id),
         }
         return state | {"frames": frames} if frames else state
+
+    def _state_of(self, run: Run) -> RunState:
+        """The outputs of a run with many items take too long to be described at every look."""
+        key = run, run.events_read, run.abandoned, run.error
+        if self._described is None or self._described[0] != key:
+            self._described = key, describe_run(run)
+        return self._described[1]
 
     def _is_edited(self, run: Run) -> bool:
         if (source := self._source) is None:
