@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from specflow_ls.syntax.builder import MAX_DEPTH
@@ -116,6 +117,12 @@ def _unique(items: list[Any]) -> list[Any]:
     for item in items:
         first.setdefault(json.dumps(_folded(item), sort_keys=True), item)
     return [*first.values()]
+
+
+def _slices(items: list[Any], count: int) -> list[list[Any]]:
+    """Of nearly equal length, with the longer ones first."""
+    size, longer = divmod(len(items), count)
+    return [items[start:end] for start, end in pairwise(one * size + min(one, longer) for one in range(count + 1))]
 
 
 TEST_FUNCTIONS: dict[str, Callable[..., bool]] = {
@@ -273,6 +280,11 @@ class _Evaluation:
             case "replace", [old, new]:
                 self._spend(str.count(subject, old) * len(new))
                 return subject.replace(old, new)
+            case "slice", [count]:
+                if not isinstance(subject, list) or type(count) is not int or count < 1:
+                    raise ValueError
+                self._spend(_ITEM * count)
+                return _slices(subject, count)
             case "sum", [attribute]:
                 return sum(_number(self._needed(one)) for one in self._parts(subject, attribute))
             case "sort", [reverse, case_sensitive, attribute]:

@@ -25,6 +25,7 @@ ABOUT_FILTERS = {
     "round": "The number, rounded to so many digits.",
     "select": "The items that pass a test.",
     "selectattr": "The items whose field passes a test, as in selectattr('level', 'eq', 'major').",
+    "slice": "The list, cut into so many lists of nearly equal length.",
     "sort": "The items in order.",
     "split": "The parts of the text, as a list.",
     "string": "The value as text.",

@@ -28,6 +28,7 @@ FILTERS: dict[str, tuple[str, ...]] = {
     "round": ("precision?",),
     "select": ("*",),
     "selectattr": ("attribute", "*"),
+    "slice": ("slices",),
     "sort": ("reverse?", "case_sensitive?", "attribute?"),
     "split": ("sep?",),
     "sum": ("attribute?",),

@@ -33,6 +33,7 @@ _TAKES = {
         ("lower", "upper", "trim", "replace", "split", "from_json", "startingwith", "endingwith"), ("string",)
     ),
     **dict.fromkeys((*_KEEPS_ITEMS, "join", "map", "max", "min", "sum"), ("array", "object")),
+    "slice": ("array",),
 }
 _GIVES = {
     **dict.fromkeys(("length", "count", "int"), INTEGER),
@@ -208,8 +209,10 @@ class Inference:
                 return types[-2] | types[-1] if len(self.faults) == found else ANY
             case "list":
                 return list_of(reduce(ValueType.__or__, types) if types else ANY)
-            case "not" | "~" | "dict" | "get":
-                return {"not": BOOLEAN, "~": TEXT, "dict": ValueType.of({"type": "object"}), "get": ANY}[term.op]
+            case "get":
+                return types[0].item if types[0].kinds == {"array"} else ANY
+            case "not" | "~" | "dict":
+                return {"not": BOOLEAN, "~": TEXT, "dict": ValueType.of({"type": "object"})}[term.op]
         if len(types) < 2 or (
             term.op == "+" and any(all(one.may_be(kind) for one in types) for kind in ("string", "array"))
         ):
@@ -256,6 +259,10 @@ class Inference:
             part = self._applied(term.inner, part, [self._type(one) for one in term.inner.args[1:]])
         if name in (*_KEEPS_ITEMS, "list", "map"):
             return list_of(part if name == "map" else item)
+        if name == "slice":
+            if (count := term.args[1]) and not args[0].may_be("number"):
+                return self._fault("unlike-types", f'"slice" takes a whole number, not {args[0]}.', count.span)
+            return list_of(list_of(item))
         by_subject = {"reverse": subject, "default": subject | args[0] if args else ANY}
         return by_subject.get(name) or (item if name in ("first", "last", "max", "min") else _GIVES.get(name, ANY))
 

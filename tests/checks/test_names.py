@@ -101,6 +101,7 @@ def test_a_sound_condition_gets_no_finding(when):
         ("rounds == '2'", "unlike-types", "'2'", "rounds == 2"),
         ("OUT.ok == 'true'", "unlike-types", "'true'", "OUT.ok == true"),
         ("OUT.findings > 0", "unlike-types", "first_look.output.findings", "OUT.findings | length > 0"),
+        ("(OUT.findings | slice(2))[rounds] | selectattr('fil') | length > 0", "unknown-field", "'fil'", None),
         ("OUT.findings", "not-a-condition", "first_look.output.findings", "OUT.findings | length > 0"),
         ("OUT.ok && !OUT.ok||true", "bad-expression", "&&", "OUT.ok and not OUT.ok or true"),
         ("rounds = 2", "bad-expression", "=", "rounds == 2"),
@@ -119,6 +120,11 @@ def test_a_wrong_condition_is_marked_and_fixed(when, code, marked, fixed):
     assert fixed is None or after.graph.nodes["route"].branches["urgent"].when == fixed.replace(
         "OUT", "first_look.output"
     )
+
+
+@pytest.mark.parametrize(("sliced", "marked"), [("OUT.severity | slice(2)", "slice"), ("[1] | slice('2')", "'2'")])
+def test_slice_takes_a_list_and_a_number(sliced, marked):
+    assert found(written(f"{sliced} | length > 0")) == [("unlike-types", marked)]
 
 
 @pytest.mark.parametrize(
