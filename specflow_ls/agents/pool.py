@@ -1,6 +1,6 @@
 """The ACP agents that a runner has started: one process per agent, tree and owner, started when first needed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import anyio
@@ -10,7 +10,7 @@ from specflow_ls.agents.acp.agent import AcpAgent
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.processes.process import AgentProcess
 from specflow_ls.agents.program import Program
-from specflow_ls.agents.turn import Report
+from specflow_ls.agents.turn import Report, TurnFailed
 
 _Key = tuple[str, Path, str]
 
@@ -22,6 +22,7 @@ class AgentPool:
         self._agents: dict[_Key, AcpAgent] = {}
         self._spares: list[AcpAgent] = []  # with no session, for the next owner
         self._starting: defaultdict[_Key, anyio.Lock] = defaultdict(anyio.Lock)
+        self._starts_begun, self._starts_ended = Counter[str](), Counter[str]()  # by agent
 
     @property
     def has_spares(self) -> bool:
@@ -42,16 +43,33 @@ class AgentPool:
                 if agent.alive:
                     return agent
                 await agent.close(patience=0)
-            process = await AgentProcess.start(program, program.argv, secrets, self._report)
-            self._tasks.start_soon(process.watch)
-            try:
-                agent = AcpAgent(process, self._tasks)
-                await agent.initialize()
-            except BaseException:
-                await process.end()
-                raise
-            self._agents[key] = agent
+            self._agents[key] = agent = await self._start_among_others(program, secrets)
             return agent
+
+    async def _start_among_others(self, program: Program, secrets: Secrets) -> AcpAgent:
+        """Processes that start together in a new home folder may trip over the files that each sets up there."""
+        name = program.agent
+        ended = self._starts_ended[name]
+        self._starts_begun[name] += 1
+        try:
+            return await self._start(program, secrets)
+        except TurnFailed:
+            if self._starts_begun[name] == ended + 1:  # no other start was under way meanwhile
+                raise
+            return await self._start(program, secrets)
+        finally:
+            self._starts_ended[name] += 1
+
+    async def _start(self, program: Program, secrets: Secrets) -> AcpAgent:
+        process = await AgentProcess.start(program, program.argv, secrets, self._report)
+        self._tasks.start_soon(process.watch)
+        try:
+            agent = AcpAgent(process, self._tasks)
+            await agent.initialize()
+        except BaseException:
+            await process.end()
+            raise
+        return agent
 
     async def release(self, program: Program, *, may_pass_on: bool = False) -> None:
         """Only an agent that can close its sessions is passed on. Any other would grow with each owner."""

@@ -382,6 +382,20 @@ def test_a_bad_list_from_a_variable_is_refused_before_any_agent_starts(project, 
     assert agent.pids == []
 
 
+def test_an_agent_that_fails_to_start_beside_its_like_is_started_again_but_not_one_that_fails_alone(project):
+    loses = "test -e $HOME/lost || { : > $HOME/lost; exit 1; }"
+    race = f"if mkdir $HOME/won; then until test -e $HOME/lost; do sleep 0.05; done; else {loses}; fi"
+    project.fake_agent(startup=[sh(race)])
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree")}))
+    project.specflow("run", "flow")
+
+    (project.base / "home/lost").unlink()
+    project.workflow(chain({"fix": each(items="a", workspace="worktree")}))
+    project.specflow("run", "flow", expect=None)
+    assert project.status()["status"] == "error"
+
+
 def test_a_rehearsal_shows_two_items_and_their_merge(project):
     tests = {"type": "object", "properties": {"tests": {"type": "array", "items": {"type": "string"}}}}
     nodes = {
