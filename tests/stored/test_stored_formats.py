@@ -12,7 +12,7 @@ from specflow_ls.recipes.openspec.plan import ApplyPlan
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.workspace.agent_files import read_agents
 from tests.support.editing import ruling
-from tests.support.flows import rule
+from tests.support.flows import rule, sh
 from tests.support.going_back import state_of
 
 HERE = Path(__file__).parent
@@ -24,6 +24,12 @@ def restore_run(project, name):
     shutil.copytree(stored, folder.path)
     folder.log.parent.mkdir()
     (folder.path / "log.jsonl").rename(folder.log)
+
+
+def restore_project(project, name):
+    project.use_git()
+    with tarfile.open(HERE / f"{name}.tar.gz") as archive:
+        archive.extractall(project.root, filter="tar")
 
 
 def test_a_run_of_format_1_opens_and_goes_on(project):
@@ -72,9 +78,7 @@ def test_a_run_of_format_2_opens_with_its_conditions_takeover_and_prompt_file_an
 
 def test_a_run_that_was_tried_rewound_and_undone_opens_with_its_snapshots(project):
     """The archive is a whole small project. A second run had adopted the attempt, and was then removed."""
-    project.use_git()
-    with tarfile.open(HERE / "going-back.tar.gz") as archive:
-        archive.extractall(project.root, filter="tar")
+    restore_project(project, "going-back")
     project.fake_agent()
     original, attempt = (project.specflow("diff", *words, "--stat").stdout for words in (["build"], ["--attempt", "1"]))
     assert "mess.txt" in original and "better.txt" in attempt
@@ -82,6 +86,23 @@ def test_a_run_that_was_tried_rewound_and_undone_opens_with_its_snapshots(projec
     project.specflow("continue", "--from", "check", "--restore")
     assert (project.root / "mess.txt").exists() and not (project.root / "better.txt").exists()
     assert (project.folder().artifacts / "plan.md").read_text() == "Planned it.\n"
+
+
+def test_a_run_with_a_call_items_and_a_resolved_conflict_opens_and_its_failed_item_runs_again(project):
+    """The archive lacks the items' worktrees. The run failed at its last node, which needs the third item's file."""
+    restore_project(project, "items")
+    (project.workspace.workflow_folders[0] / "one.yaml").unlink()
+    agent = project.fake_agent(rule("Fix c", sh("echo c > c.txt"), "Fixed c."))
+    status = project.status()
+    first, fix, land = (status["nodes"][name] for name in ("first", "fix", "land"))
+    assert json.loads(first["output"]) == {"said": "did: Fix nothing."}
+    assert [fix["children"][f"fix/{index}"]["status"] for index in range(3)] == ["success", "success", "error"]
+    assert (land["branch"], land["children"]["land/1"]["output"]) == ("merged", "Kept both.")
+    assert "fix/2" in project.specflow("status").stdout
+    assert "-one\n+b\n" in project.specflow("diff", "last", "fix/1/edit").stdout
+
+    project.specflow("continue", "--from", "fix/2")
+    assert (agent.prompts, project.read("code.txt"), project.read("c.txt")) == (["Fix c."], "a\nb\n", "c\n")
 
 
 def test_a_workflow_of_version_2_and_its_agent_file_open(project):
