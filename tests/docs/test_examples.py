@@ -1,7 +1,7 @@
 """The manual's examples, through the real command line.
 
 A YAML block with `version:` at its top level is a whole workflow, and one with `cases:` is a test file. A comment on
-the first line gives the path that the reader is to save it at.
+the first line gives the path that the reader is to save it at, which is where other examples call it.
 """
 
 import json
@@ -30,13 +30,25 @@ def path_of(text):
     return named and named[1]
 
 
+def called_examples():
+    """By their ids."""
+    texts = [text for _, text in yaml_blocks("version:")]
+    called = {node.get("workflow") for text in texts for node in YAML(typ="safe").load(text)["nodes"].values()}
+    return {name: text for text in texts if (name := PurePosixPath(path_of(text) or "").stem) in called}
+
+
+def set_up_agents(project):
+    project.agents(**{name: {"command": name, "args": ["acp"]} for name in ("opencode", "claude-acp", "codex-acp")})
+
+
 @pytest.fixture
 def workflows(project):
-    """Saves each whole workflow under an id that names its page, with the agent and the skill that examples use."""
-    project.agents(**{name: {"command": name, "args": ["acp"]} for name in ("opencode", "claude-acp")})
+    """Saves each whole workflow under an id that names its page, with the agents and the skill that examples use."""
+    set_up_agents(project)
     skill = next(text for language, text in blocks(REPOSITORY / "docs/guides/skills.md") if language == "markdown")
     project.write({".agents/skills/add-column/SKILL.md": skill})
     saved = {f"{page.stem.lower()}-{index}": text for index, (page, text) in enumerate(yaml_blocks("version:"))}
+    saved |= called_examples()
     for name, text in saved.items():
         project.workflow(text, name)
     assert len(saved) >= 10
@@ -88,7 +100,9 @@ def rehearsals():
 def test_a_rehearsal_prints_what_the_page_shows(project, workflow, shown):
     """A page may cut the end of the output off, with a line of "…"."""
     command, _, expected = shown.removesuffix("…\n").partition("\n")
-    project.agents(opencode={"command": "opencode", "args": ["acp"]})
+    set_up_agents(project)
+    for name, text in called_examples().items():
+        project.workflow(text, name)
     project.write({path_of(workflow): workflow})
     printed = project.specflow(*shlex.split(command)[2:]).stdout
     run_id = re.compile(r"\b[0-9a-f]{10}\b")
