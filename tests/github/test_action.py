@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from tests.docs.pages import blocks
 from tests.support.flows import command, failure, flow, step
 from tests.support.project import REPOSITORY, SPECFLOW
 
@@ -96,9 +97,10 @@ def test_a_failure_end_gives_its_exit_code_and_the_outputs(project):
 
 
 @pytest.mark.skipif(not ACTIONLINT.exists(), reason="needs .ci/install-tools")
-def test_actionlint_passes_the_example(tmp_path):
+@pytest.mark.parametrize("guide", ["github.md", "matrix.md"])
+def test_actionlint_passes_the_example(tmp_path, guide):
     """As a local action, its inputs and outputs are held against action.yml."""
-    example = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[0]
+    [example] = [text for _, text in blocks(REPOSITORY / "docs/guides" / guide) if "\njobs:" in text]
     local = example.replace("OWNER/specflow-ls@main", "./")
     (tmp_path / ".git").mkdir()
     (folder := tmp_path / ".github/workflows").mkdir(parents=True)
@@ -111,7 +113,7 @@ def test_actionlint_passes_the_example(tmp_path):
         return done.returncode, done.stdout + done.stderr
 
     assert findings(example) == findings(local) == (0, "")
-    assert 'input "strikt" is not defined' in findings(local.replace("strict:", "strikt:"))[1]
+    assert 'input "flow" is not defined' in findings(local.replace(" workflow:", " flow:"))[1]
 
 
 def test_the_hook_takes_the_files_that_validate_knows():
