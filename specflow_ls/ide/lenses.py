@@ -6,6 +6,7 @@ from dataclasses import replace
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.record import FINISHED
 from specflow_ls.engine.turn_range import turn_range
+from specflow_ls.engine.turn_words import in_words
 from specflow_ls.engine.usage import Usage
 from specflow_ls.ide import going_back
 from specflow_ls.ide.going_back import Aftermath
@@ -23,7 +24,7 @@ from specflow_ls.ide.lens import (
 from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Span, keys_at, text_at
 from specflow_ls.text import counted, one_line
-from specflow_ls.workflow.nodes import ERROR, bound_variable, branches_of
+from specflow_ls.workflow.nodes import ERROR
 
 EDIT_RUN = "specflow.editRun"
 
@@ -79,20 +80,7 @@ def turn_lens(source: Source) -> list[Lens]:
     analysis = source.analysis
     if analysis.graph is None or any(error.code != "broken-agent-file" for error in analysis.errors):
         return []
-    turns = turn_range(analysis.graph)
-    most = counted(turns.most, "agent turn")
-    title = most if turns.fewest == turns.most else f"{turns.fewest} to {most}"
-    title = title if turns.exact else f"at least {turns.fewest}, at most {most}"
-    if turns.rests_on == "budget":
-        title = f"at least {counted(turns.fewest, 'agent turn')}, and as many as the budget allows"
-    elif turns.rests_on == "variables":
-        bounds = (bound_variable(one) for node in analysis.graph.nodes.values() for one in branches_of(node).values())
-        variables = analysis.graph.workflow.variables
-        if all(name in variables and variables[name].default_value.strip() for name in bounds if name):
-            title += ", with the default bounds"
-        else:
-            title = f"at least {counted(turns.fewest, 'agent turn')}, and as many as the variables allow"
-    return [Lens(span_of(keys_at(source.root)["nodes"]), title)]
+    return [Lens(span_of(keys_at(source.root)["nodes"]), in_words(turn_range(analysis.graph)))]
 
 
 def _worth_showing(usage: Usage) -> str:

@@ -18,6 +18,7 @@ from specflow_ls.lsp.continuing import AskedContinue, continue_
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.double_clicks import DoubleClicks
+from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.pages import Pages
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
@@ -27,6 +28,7 @@ from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.choices import session_agents
+from specflow_ls.runs.confirmation import unknown_items_notice
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import RestoreReport
@@ -165,6 +167,8 @@ class Commands:
     async def _start(self, plan: Plan, values: dict[str, str]) -> str:
         await self.watcher.tracker(plan.workspace)  # from now on, a new run is reported from its first event
         folder = await run_sync(start_run, plan, values)
+        if not plan.options.rehearse and (notice := await run_sync(unknown_items_notice, plan.graph, values)):
+            tell(self._server, notice)
         self.watcher.look()
         return folder.id
 

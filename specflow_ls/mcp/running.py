@@ -15,6 +15,7 @@ from specflow_ls.mcp.prompting import Prompts
 from specflow_ls.mcp.statuses import describe_status
 from specflow_ls.mcp.tools import POLL_SECONDS, OfRun, Paged, Replacement, Result, Tool, Waiting, page, rows
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.confirmation import unknown_items_notice
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.runs.outputs import final_outputs, output_text
@@ -138,7 +139,8 @@ class Running:
         check_unmasked(workspace, plan.graph.workflow, values)
         folder = start_run(plan, values, by_agent=True)
         self._note(folder.id)
-        return {"runId": folder.id, "rehearsal": options.rehearse}
+        notice = None if options.rehearse else unknown_items_notice(plan.graph, values)
+        return {"runId": folder.id, "rehearsal": options.rehearse} | ({"notice": notice} if notice else {})
 
     def _list(self, argument: ListRuns) -> Result:
         found, faults = statuses(self._workspace)

@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.context import KnownAgents
+from specflow_ls.engine.turn_range import turn_range
+from specflow_ls.engine.turn_words import as_notice
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.choices import ALL, session_agents, speakers
 from specflow_ls.runs.secrets import secrets_before_run
@@ -18,7 +20,7 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.mcp_servers import McpServer
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.names import Site, names_at
-from specflow_ls.workflow.nodes import Call, Command, is_for_each, lets_of
+from specflow_ls.workflow.nodes import Call, Command, is_container, is_for_each, lets_of
 from specflow_ls.workflow.secrets import (
     MASK,
     Secret,
@@ -92,10 +94,17 @@ def program_lines(
         listing.add("Setup for", [name], [listing.command_line(setup)])
     shown = shown_values(workflow, {**defaults, **given})
     in_full = {name: value for name, value in defaults.items() if any(one.value == value.strip() for one in as_code)}
-    _add_commands(listing, Graph(workflow), "", shown, shown | in_full)
+    _add_commands(listing, graph := Graph(workflow), "", shown, shown | in_full)
     if (notify := find_notify_command(workspace)[0]) and not notify.in_home:  # a download without `.git` can bring one
         listing.add("Notify command of", [workspace.local_settings.name], [listing.command_line(notify.line)])
-    return list(listing.lines())
+    is_larger_than_it_looks = any(map(is_container, workflow.nodes.values()))
+    return [*listing.lines(), *([_visible(as_notice(turn_range(graph, given)))] if is_larger_than_it_looks else [])]
+
+
+def unknown_items_notice(graph: Graph, given: Mapping[str, str]) -> str | None:
+    """For a start that shows no list of programs."""
+    turns = turn_range(graph, given) if any(map(is_container, graph.nodes.values())) else None
+    return as_notice(turns) if turns and turns.per_item else None
 
 
 def _add_commands(listing: "_Listing", graph: Graph, prefix: str, shown: dict[str, str], code: dict[str, str]) -> None:

@@ -1,8 +1,8 @@
 """What a person is shown before a run starts."""
 
-from specflow_ls.runs.confirmation import program_lines
+from specflow_ls.runs.confirmation import program_lines, unknown_items_notice
 from specflow_ls.workflow.reading import graph_in
-from tests.support.flows import END, command, flow, one_step, step
+from tests.support.flows import END, chain, command, flow, one_step, step
 from tests.support.terminal import terminal
 
 
@@ -86,3 +86,11 @@ def test_the_terminal_shows_it_and_says_when_it_does_not_fit(project):
         screen.prompted("Start? [Y/n]", "n\r")
         assert screen.exit_code() == 2
         assert b"Agent fake, for main, the supervisor" in screen.raw and "Scroll up" in screen.text
+
+
+def test_a_list_whose_length_is_not_known_is_named_last(project):
+    nodes = {"find": step("Find.", outputSchema={"type": "array"}), "fix": step("Fix.", forEach="find.output")}
+    graph = graph_in(chain(nodes), {}, 2)
+    notice = "The run takes 1 agent turn, and 1 for each item of fix, whose number is not known yet."
+    assert program_lines(project.workspace, graph.workflow, {})[-1] == unknown_items_notice(graph, {}) == notice
+    assert unknown_items_notice(graph_in(chain({"fix": step("Fix.", forEach=[1])}), {}, 2), {}) is None
