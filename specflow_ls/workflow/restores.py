@@ -21,7 +21,17 @@ def restores(graph: Graph) -> Iterator[tuple[KeyPath, str | None]]:
             yield ("edges", index), origin.session if isinstance(origin, Step) and edge.branch == ERROR else None
 
 
+def is_in_place(graph: Graph, holder: KeyPath, session: str) -> bool:
+    """Whether that `restore` acts on the workflow's own tree, and not only on those of items."""
+    if holder[0] == "sessions":
+        steps = [name for name, node in graph.nodes.items() if isinstance(node, Step) and node.session == session]
+        steps += [name for name, call in calls_of(graph.workflow).items() if session in call.sessions.values()]
+    else:
+        steps = [str(holder[1]) if holder[0] == "nodes" else graph.edges[int(holder[1])].from_]
+    return graph.place_of(session) in ("shared", "read-only") and not (steps and all(map(graph.own_tree, steps)))
+
+
 def restores_main_tree(graph: Graph) -> bool:
     callees = (graph.callee(name) for name in calls_of(graph.workflow) if not graph.own_tree(name))
-    in_place = (session and graph.place_of(session) in ("shared", "read-only") for _, session in restores(graph))
+    in_place = (session and is_in_place(graph, holder, session) for holder, session in restores(graph))
     return any(in_place) or any(callee and restores_main_tree(callee) for callee in callees)
