@@ -7,7 +7,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Change, Edit, Remove
 from specflow_ls.syntax.tree import KeyPath, Span, descend
 from specflow_ls.text import quoted
-from specflow_ls.workflow.nodes import Branching, Command, Step
+from specflow_ls.workflow.nodes import Branching, Call, Command, Step
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, texts_of, token_name
 
 
@@ -19,7 +19,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         forward = [index for index in incoming if index not in graph.loops.closing]
         for index in (index for index in carrying if index in forward and len(forward) > 1):
             yield from _bypass(context, index, forward) if name in context.precedence else ()
-        if type(node := graph.nodes[name]) is Command and name in context.precedence:
+        if isinstance(node := graph.nodes[name], Command | Call) and name in context.precedence:
             yield from _absent_tags(context, name, node, carrying)
 
 
@@ -67,8 +67,9 @@ def _by_name(context: CheckContext, index: int) -> list[Fix]:
     return [Fix(f"Read {edge.from_}.output by name", *changes, Remove(("edges", index)))]
 
 
-def _absent_tags(context: CheckContext, name: str, node: Command, carrying: list[int]) -> Iterator[Finding]:
+def _absent_tags(context: CheckContext, name: str, node: Command | Call, carrying: list[int]) -> Iterator[Finding]:
     edges, precedence = context.graph.edges, context.precedence
+    cure = 'Pass it through "stdin", or name the output.' if isinstance(node, Command) else "Name the output instead."
     forward = [index for index in context.graph.incoming[name] if index not in context.graph.loops.closing]
     for path, text in ((path, text) for path, text in texts_of(node).items() if path != ("stdin",)):
         for token in TOKEN.finditer(text):
@@ -80,7 +81,7 @@ def _absent_tags(context: CheckContext, name: str, node: Command, carrying: list
             ):
                 message = (
                     f"{quoted(name)} can run without the edge from {quoted(edges[bringing[0]].from_)}, and then "
-                    f'{token[0][:100]} is empty. Pass it through "stdin", or name the output.'
+                    f"{token[0][:100]} is empty. {cure}"
                 )
                 yield context.spot(("nodes", name, *path), text, Span(*token.span())).finding(
                     "may-be-absent", message, []

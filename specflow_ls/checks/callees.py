@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from specflow_ls.checks.context import Callee, Facts
+from specflow_ls.checks.context import Callee, Facts, UnknownWorkflow
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.calls import DEEPEST, CalledName, own_prompt_files
@@ -37,7 +37,7 @@ class Callees:
         try:
             file = read(name)
         except Refusal as refusal:
-            return Callee(fault=str(refusal), code="unknown-workflow")
+            return Callee(fault=str(refusal), choices=refusal.known if isinstance(refusal, UnknownWorkflow) else ())
         if file.is_first or file.path in self._chain:
             paths = [*self._chain] if file.is_first else [*self._chain][[*self._chain].index(file.path) + 1 :]
             circle = " → ".join(PurePath(path).name for path in (file.path, *paths, file.path))

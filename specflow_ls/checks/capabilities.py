@@ -7,7 +7,8 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
-from specflow_ls.workflow.nodes import Gate, Step
+from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.nodes import Gate, Step, is_for_each
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -19,10 +20,12 @@ def check(context: CheckContext) -> Iterator[Finding]:
         for name, node in graph.nodes.items()
         if (type(node) is Step and (node.mode_id or node.config_options or node.images))
         or (type(node) is Gate and node.config_options)
-        if (session := graph.session(name)) in graph.workflow.sessions
+        if (session := _session(graph, name)) in graph.workflow.sessions
     ]
     # Another model may bring other options.
-    changes_model = {session for _, node, session in nodes if "model" in node.config_options}
+    changes_model = {
+        session for _, node, session in nodes if "model" in node.config_options or getattr(node, "model", "")
+    }
     for name, node, session in nodes:
         agent = graph.workflow.sessions[session or ""].agent_server_id
         if (offer := known.offers.get(agent)) is None:
@@ -32,6 +35,13 @@ def check(context: CheckContext) -> Iterator[Finding]:
         for key, value in node.config_options.items():
             if key == "model" or session not in changes_model:
                 yield from _option(context, ("nodes", name, "configOptions", key), value, agent, offer)
+
+
+def _session(graph: Graph, name: str) -> str | None:
+    """Items have their session's agent, unless the node names another."""
+    if isinstance(node := graph.nodes[name], Step) and is_for_each(node):
+        return None if node.agent else node.session
+    return graph.session(name)
 
 
 def _mode_and_images(

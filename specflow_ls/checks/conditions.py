@@ -137,7 +137,14 @@ def _goes_round(graph: Graph, name: str, key: str, kinds: Collection[str]) -> bo
     """Whether a branch can lead back to its node through nodes of these kinds alone."""
     seen, todo = set[str](), [graph.edges[index].to for index in graph.taken(name, key)]
     while todo:
-        if (node := todo.pop()) not in seen and graph.nodes[node].kind in kinds:
+        if (node := todo.pop()) not in seen and _kinds_in(graph, node).issubset(kinds):
             seen.add(node)
             todo += [graph.edges[index].to for index in graph.outgoing[node]]
     return name in seen
+
+
+def _kinds_in(graph: Graph, name: str) -> set[str]:
+    """A call stands for the nodes that work in it."""
+    if (callee := graph.callee(name)) is None:
+        return {graph.nodes[name].kind}
+    return {node.kind for one in callee.with_callees() for node in one.nodes.values()} - {"start", "end", "call"}

@@ -53,6 +53,12 @@ class CalledFile(NamedTuple):
     is_first: bool = False  # it is the file whose check began all this
 
 
+class UnknownWorkflow(Refusal):
+    def __init__(self, message: str, known: Collection[str]) -> None:
+        super().__init__(message, "not-found")
+        self.known = known
+
+
 @dataclass(frozen=True)
 class Callee:
     """What a call finds in the file that it names."""
@@ -63,6 +69,7 @@ class Callee:
     code: str = "unknown-workflow"
     files: Mapping[str, str] = field(default_factory=dict)  # it and all that it reads, as a run stores them
     depth: int = 1  # of the calls in it, with this one
+    choices: Collection[str] = ()  # the ids that there are, if it has none of them
 
 
 @dataclass(frozen=True)
@@ -203,6 +210,13 @@ class CheckContext:
     def has_violation(self, *path: str | int) -> bool:
         """Whether anything at or under `path` was left out, be it only a misspelt key."""
         return self.as_written(path) in self._around_misfits
+
+    def may_have_lost_list(self, node: str) -> bool:
+        """Whether its `forEach` may be among what was left out, so that all which follows from that would be false."""
+        if not self.has_violation("nodes", node):
+            return False
+        unknown = [key for key in tree.keys_at(self.root, "nodes", node) if self.has_violation("nodes", node, key)]
+        return self.closest("forEach", unknown) is not None
 
     def is_faulty_transmission(self, index: int) -> bool:
         edge = self.graph.edges[index]

@@ -10,8 +10,17 @@ from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.syntax.json_text import measure
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.text import quoted
-from specflow_ls.workflow.model import Session, Workflow
-from specflow_ls.workflow.nodes import Audit, Check, Command, Merge, output_schema_of
+from specflow_ls.workflow.nodes import (
+    Audit,
+    Check,
+    Command,
+    Merge,
+    Repeatable,
+    is_container,
+    is_for_each,
+    named_session,
+    output_schema_of,
+)
 from specflow_ls.workflow.output_schema import SchemaFault, schema_fault
 from specflow_ls.workflow.tokens import TOKEN
 from specflow_ls.workflow.variables import why_unfit
@@ -26,20 +35,26 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for name, node in context.workflow.nodes.items():
         if isinstance(node, Check):
             yield from _check_node(context, name, node)
-    yield from _setup(context, (), context.workflow)
-    for name, session in context.workflow.sessions.items():
-        yield from _setup(context, ("sessions", name), session)
+    graph, workflow = context.graph, context.workflow
+    lack = '"workspace: worktree", unless a call gives this workflow a tree'
+    yield from _setup(context, (), workflow.setup, None if workflow.workspace == "worktree" else lack)
+    lack = '"workspace: worktree" or "workspace: scratch"'
+    with_trees = {named_session(node) for name, node in graph.nodes.items() if graph.own_tree(name)}
+    for name, session in workflow.sessions.items():
+        has_tree = session.workspace in ("worktree", "scratch") or name in with_trees
+        yield from _setup(context, ("sessions", name), session.setup, None if has_tree else lack)
+    for name, node in graph.nodes.items():
+        if isinstance(node, Repeatable) and node.setup:
+            needs = lack if is_container(node) else f'"forEach" and {lack}'
+            yield from _setup(context, ("nodes", name), node.setup, None if graph.own_tree(name) else needs)
 
 
-def _setup(context: CheckContext, holder: KeyPath, place: Workflow | Session) -> Iterator[Finding]:
+def _setup(context: CheckContext, holder: KeyPath, line: str | list[str], lack: str | None) -> Iterator[Finding]:
     path = (*holder, "setup")
-    has_own_tree = place.workspace in ("worktree", "scratch")
-    if place.setup and not has_own_tree and not context.has_violation(*holder or ("workspace",)):
-        message = '"setup" has no effect without "workspace: worktree"' + (
-            ' or "workspace: scratch".' if holder else "."
-        )
+    if line and lack and not context.has_violation(*holder or ("workspace",)):
+        message = f'"setup" has no effect without {lack}.'
         yield Finding("idle-setup", message, context.key(*path), [Fix("Remove setup", Remove(path))])
-    yield from _shell_tokens(context, path, place.setup)
+    yield from _shell_tokens(context, path, line)
 
 
 def _schemas(context: CheckContext) -> Iterator[Finding]:
@@ -92,6 +107,9 @@ def _check_node(context: CheckContext, name: str, node: Check) -> Iterator[Findi
                 yield Finding("wrong-type", message, context.key("nodes", name, "workspace"), fixes)
         case Audit() if context.edges_are_sound and context.graph.audited(name) is None:
             message = f"Audit {quoted(name)} checks the report of one step. Give it a single edge, from that step."
+            before = (context.graph.edges[index].from_ for index in context.graph.incoming[name])
+            if any(is_container(context.graph.nodes[one]) for one in before):
+                message += ' A call or a node with "forEach" has no one report, so audit inside a called workflow.'
             yield Finding("audit-without-step", message, context.key("nodes", name))
         case Audit() if (step := context.graph.audited(name)) and context.graph.place(step) == "scratch":
             message = (
@@ -125,6 +143,12 @@ def _baseline(context: CheckContext, name: str, node: Command) -> Iterator[Findi
         commands = [key for key, other in graph.nodes.items() if isinstance(other, Command) and key != name]
         advice, fixes = context.respell(path, node.baseline, commands, 'You can define it under "nodes".')
         yield Finding("unknown-node", f"{called} is not defined. {advice}", context.value(*path), fixes)
+    elif is_for_each(node) or is_for_each(earlier):
+        message = (
+            f'{quoted(name if is_for_each(node) else node.baseline)} has "forEach", and so no one result to compare. '
+            "Put both commands into a workflow, and call that for each item."
+        )
+        yield Finding("bad-baseline", message, context.value(*path), [Fix("Remove baseline", Remove(path))])
     elif not isinstance(earlier, Command) or earlier.run != node.run:
         message = f'{called} must be a command with the same "run", or its failures cannot be compared.'
         yield Finding("bad-baseline", message, context.value(*path))

@@ -26,6 +26,9 @@ WARNINGS = frozenset(
         "idle-when-spent",
         "idle-setup",
         "idle-restore",
+        "needs-for-each",
+        "shadowed-item",
+        "unmerged-worktree",
         "may-be-absent",
         "never-true",
         "edge-bypasses-branch",
@@ -39,7 +42,7 @@ WARNINGS = frozenset(
         "unsupported-image",
     ]
 )
-HINTS = frozenset(["pauses-when-spent", "placeholder-agent", "unknown-skill"])
+HINTS = frozenset(["pauses-when-spent", "placeholder-agent", "unknown-skill", "items-take-turns", "called-in-checkout"])
 UNNEEDED = frozenset(["unused-variable", "unused-session", "unreachable-node"])  # editors fade these
 MOST_FINDINGS = 5_000
 

@@ -12,7 +12,20 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.loops import Part
 from specflow_ls.workflow.model import Edge, free_name
 from specflow_ls.workflow.names import Site, names_at
-from specflow_ls.workflow.nodes import Branching, Check, Gate, Step, fallback, lets_of, main_text, named_session
+from specflow_ls.workflow.nodes import (
+    Branching,
+    Call,
+    Check,
+    Fallible,
+    Gate,
+    Step,
+    fallback,
+    is_for_each,
+    lets_of,
+    main_text,
+    named_session,
+    speaking_session,
+)
 from specflow_ls.workflow.tokens import PREFIX
 
 _MOST_OFFERED = 3
@@ -66,7 +79,7 @@ def _steps_before(graph: Graph, name: str) -> list[str]:
         if not (before := [index for index in graph.incoming[name] if index not in graph.loops.closing]):
             break
         name = graph.edges[before[0]].from_
-        steps += [name] * (graph.nodes[name].kind == "step")
+        steps += [name] * isinstance(graph.nodes[name], Fallible)
     return steps[:_MOST_OFFERED]
 
 
@@ -82,11 +95,13 @@ def _is_rework_by_a_detour(graph: Graph, gate: Branching, index: int) -> bool:
 
 def _unused_sessions(context: CheckContext) -> Iterator[Finding]:
     sessions = context.workflow.sessions
-    used = {*map(named_session, context.workflow.nodes.values())} - {""}
+    nodes = context.workflow.nodes.values()
+    shared = (outer for node in nodes if type(node) is Call for outer in node.sessions.values())
+    used = {*map(named_session, nodes), *map(speaking_session, nodes), *shared} - {""}
     if (
         used <= sessions.keys()
         and context.nodes_are_read
-        and not any(m.path[-1] == "session" for m in context.violations)
+        and not any(m.path[2:3] in (("session",), ("sessions",), ("resolveWith",)) for m in context.violations)
     ):
         for name in (name for name in sessions if name not in used):
             message = f"No step uses the session {quoted(name)}. Give it a step, or remove it."
@@ -135,9 +150,9 @@ def _dead_ends(context: CheckContext, targets: list[str], reachable: set[str]) -
     """Only the last step of a dead path is marked, or the entry of a loop with no way out."""
     graph = context.graph
     for name, node in graph.nodes.items():
-        if not isinstance(node, Step | Check) or name not in reachable:
+        if not isinstance(node, Fallible | Check) or name not in reachable:
             continue
-        if not graph.outgoing[name] or (type(node) is Step and not graph.taken(name, None)):
+        if not graph.outgoing[name] or (isinstance(node, Fallible) and not graph.taken(name, None)):
             fixes = [_new_edge(name, None, target) for target in targets]
             leaves = f"{node.kind} {quoted(name)}" + " when it succeeds" * bool(graph.outgoing[name])
             message = f"No edge leaves {leaves}. A run that stops here, and reaches no end, is an error."
@@ -160,7 +175,7 @@ def _branches_without_edge(context: CheckContext, name: str, gate: Gate, targets
     for key in (key for key in gate.branches if key not in used):
         loop = next(graph.loops.enclosing(name), None)
         exits = graph.loops.successors.get(Part(loop, True), []) if loop else []
-        if any(graph.nodes[graph.edges[index].from_].kind == "step" for index, _ in exits):
+        if any(isinstance(graph.nodes[graph.edges[index].from_], Fallible) for index, _ in exits):
             return  # the branch ends the loop, and a step's edge leads on from there
         back = _steps_before(graph, name) if gate.branches[key].max_traversals else []
         fixes = [_new_edge(name, key, target) for target in (*back, *targets)]
@@ -175,6 +190,8 @@ def _reads_findings(context: CheckContext, edge: Edge) -> bool:
     texts = [Site((), text, "let", edge.to) for text in lets_of(step).values()] + [
         Site((), main_text(step), "prose", edge.to)
     ]
+    if isinstance(source := getattr(step, "for_each", None), str):
+        texts.append(Site((), source, "list", edge.to))
     names = [name for site in texts for name in names_at(graph, site)]
     named = {graph.source(name.root) for name in names if name.kind == "node" and name.field in ("output", "error")}
     rests_on_any = isinstance(origin, Gate) and origin.decider == "conditions"
@@ -204,7 +221,7 @@ def _silent_rework(context: CheckContext, index: int) -> Iterator[Finding]:
         or target.session not in sessions
     ):
         return
-    if judge == target.session and not sessions[target.session].fresh:
+    if judge == target.session and not (sessions[target.session].fresh or is_for_each(target)):
         return
     if context.lacks_prompt(edge.to) or _reads_findings(context, edge):
         return

@@ -7,7 +7,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put, RenameKey
 from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import ERROR, Branching, Fallible, Gate, Step
+from specflow_ls.workflow.nodes import ERROR, Branching, Fallible, Gate, Step, is_container
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def _branches(context: CheckContext, name: str, gate: Branching | Fallible) -> I
     for branch_id, branch in gate.branches.items():
         path = ("nodes", name, "branches", branch_id)
         if isinstance(gate, Fallible) and branch_id != ERROR:
-            message = f'A step has only the branch "{ERROR}". Put a gate after it to choose between others.'
+            message = f'A {gate.kind} has only the branch "{ERROR}". Put a gate after it to choose between others.'
             yield Finding(
                 "unknown-branch", message, context.key(*path), [Fix(f"Change to {ERROR}", RenameKey(path, ERROR))]
             )
@@ -70,7 +70,14 @@ def _edges(context: CheckContext, name: str, gate: Gate) -> Iterator[Finding]:
             f"Gate {quoted(name)} judges one output, but {quoted(join)} joins several edges. Put a step between them."
         )
         yield Finding("source-not-step", message, context.key("nodes", name))
-    if gate.decider == "agent" and source is not None and not isinstance(graph.nodes[source], Step):
+    if gate.decider == "agent" and source is not None and is_container(graph.nodes[source]):
+        message = (
+            f"Gate {quoted(name)} is decided by the agent of the step before it, but {quoted(source)} has no one "
+            'conversation. Put a step between them, or give the branches "when".'
+        )
+        fix = Fix("Let a person decide", Put(("nodes", name, "decidedBy"), "human", after="kind"))
+        yield Finding("source-not-step", message, context.key("nodes", name), [fix])
+    elif gate.decider == "agent" and source is not None and not isinstance(graph.nodes[source], Step):
         message = (
             f"Gate {quoted(name)} is decided by the agent of the step before it, but it follows "
             f"the {graph.nodes[source].kind} {quoted(source)}. Put a step before it."

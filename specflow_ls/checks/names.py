@@ -13,8 +13,7 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.expressions import Key, Term, Unreadable, outside_texts, read_expression
 from specflow_ls.workflow.inference import Inference, TypeFault
 from specflow_ls.workflow.names import NODE_FIELDS, Name, Site, meaning, token_meaning
-from specflow_ls.workflow.nodes import ERROR, Check, Command, Step
-from specflow_ls.workflow.secrets import secret_tokens
+from specflow_ls.workflow.nodes import ERROR, Check, Merge, Step, is_container, is_for_each
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 
 
@@ -46,6 +45,8 @@ class _Names:
         for site in self._context.sites:
             if site.node is not None and site.node not in self._graph.nodes:
                 continue
+            if isinstance(node := self._graph.nodes.get(site.node or ""), Merge) and not (node.items or site.is_after):
+                continue  # its `where` is an error of its own
             if site.is_expression:
                 yield from self._expression(site, reads)
             elif PREFIX in site.text:
@@ -76,20 +77,20 @@ class _Names:
                 continue
             inference, keys = self._inference(site.node), token_keys(token)
             inference.faults = []
-            found = inference.of_name(keys, token[0])
+            inference.of_name(keys, token[0])
             yield from (self._finding(site, fault) for fault in inference.faults)
             if name.kind == "node" and name.field in NODE_FIELDS:
                 reads.append((site, name, keys[0].span, False))
-            is_kept = name.kind == "run" or (name.kind == "node" and (name.field != "output" or found.may_be("string")))
-            if not is_kept and site.path[2:3] == ("env",) and self._is_secret(site, token_name(token)):
-                message = (
-                    f"{quoted(str(site.path[3]))} is a secret, but what {token[0][:100]} is made of would be stored "
-                    "and shown. Give it a whole variable, or a text that is a node's output or a field of that."
-                )
-                yield self._finding(site, TypeFault("exposed-secret", message, Span(*token.span())))
+            yield from self._outside_item(site, name, Span(*token.span()))
 
-    def _is_secret(self, site: Site, token: str) -> bool:
-        return isinstance(node := self._graph.nodes.get(site.node or ""), Command) and token in secret_tokens(node)
+    def _outside_item(self, site: Site, name: Name | None, span: Span) -> Iterator[Finding]:
+        if site.has_item or name is None or site.node is None:
+            return
+        if name.kind == "item" or (name.kind == "let" and is_for_each(self._graph.nodes[site.node])):
+            what = "An edge is taken once for the whole node" if site.is_after else "The list is made before any item"
+            whole = f" Its results are in {site.node.replace('-', '_')[:80]}.output."
+            message = f"{what}, and {quoted(name.root)} has a value only inside an item.{whole * site.is_after}"
+            yield self._finding(site, TypeFault("outside-item", message, span))
 
     def _misspelt_node(self, site: Site, keys: list[Key]) -> Iterator[Finding]:
         word = str(keys[0].value) if keys else ""
@@ -116,7 +117,10 @@ class _Names:
         else:
             inference.faults = []
             inference.of_expression(site.text, is_condition=site.use == "condition")
-        if inference.faults and not any(self._is_unsure(name) for _, name in named):
+        for one, name in named:
+            yield from self._outside_item(site, name, one.keys[0].span)
+        lacks_item = self._context.may_have_lost_list(site.node or "")
+        if inference.faults and not lacks_item and not any(self._is_unsure(name) for _, name in named):
             yield from (self._finding(site, fault) for fault in inference.faults)
         nodes = [(one, name) for one, name in named if name and name.kind == "node" and name.field in NODE_FIELDS]
         yield from self._status_tests(site, terms)
@@ -187,10 +191,15 @@ class _Names:
 
     def _order(self, site: Site, reader: str, name: Name, span: Span, is_guarded: bool) -> Iterator[Finding]:
         context, named, precedence = self._context, name.root, self._context.precedence
+        holds_results = is_container(self._graph.nodes[named])  # also when it has failed
         if named == reader and (site.is_after or name.field in ("activations", "streak")):
             is_failed = site.is_after and self._graph.edges[int(site.path[1])].branch == ERROR
-            relation = "maybe" if is_failed and isinstance(self._graph.nodes[named], Step) else "sure"
-        elif (relation := precedence.relation(named, reader)) == "sure":
+            relation = (
+                "maybe" if is_failed and isinstance(self._graph.nodes[named], Step) and not holds_results else "sure"
+            )
+        elif (relation := precedence.relation(named, reader)) == "sure" or (
+            relation == "maybe" and holds_results and precedence.is_sure_with(named, reader)
+        ):
             return
         called, here = context.name(("nodes", named)), quoted(reader)
         if relation == "beside":

@@ -7,7 +7,7 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Edge, Workflow
-from specflow_ls.workflow.nodes import ERROR, Branching, Check, Fallible, Step, named_session
+from specflow_ls.workflow.nodes import ERROR, Branching, Check, Fallible, named_session
 from specflow_ls.workflow.placeholder import first_agent
 
 
@@ -60,8 +60,8 @@ def _undefined_branch(context: CheckContext, index: int, edge: Edge) -> Iterator
         return
     if isinstance(origin, Fallible) and edge.branch == ERROR:
         return
-    if isinstance(origin, Step):
-        advice = f'A step has only "{ERROR}", for when it has failed. Otherwise remove "branch".'
+    if isinstance(origin, Fallible):
+        advice = f'A {origin.kind} has only "{ERROR}", for when it has failed. Otherwise remove "branch".'
         fixes = [Fix("Remove branch", Remove(("edges", index, "branch")))]
         fixes.append(Fix(f"Change to {ERROR}", Put(("edges", index, "branch"), ERROR)))
     elif not isinstance(origin, Branching):

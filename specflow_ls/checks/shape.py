@@ -11,7 +11,7 @@ from specflow_ls.checks.versions import old_form
 from specflow_ls.syntax.changes import Put, Remove, RenameKey
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Span, descend, keys_at
 from specflow_ls.text import closest, listed, quoted
-from specflow_ls.workflow.model import model_at
+from specflow_ls.workflow.model import Session, model_at
 from specflow_ls.workflow.nodes import NODE_KINDS
 from specflow_ls.workflow.reading import SchemaViolation
 
@@ -28,6 +28,15 @@ _HOW_TO_ADD = {
     "agentServerId": "Add it, with the id of an agent from agent-servers.json.",
     "run": "Add it, with the program and its arguments.",
     "session": 'Add it, with the id of one of the "sessions".',
+    "workflow": "Add it, with the id or the path of the workflow to run.",
+}
+# What other tools call these keys.
+_OTHER_WORDS = {
+    "workflow": ("uses", "call", "flow", "file"),
+    "with": ("inputs", "input", "args", "arguments", "params", "variables"),
+    "variables": ("inputs",),
+    "forEach": ("each", "for", "items", "matrix", "loop", "over"),
+    "maxParallel": ("concurrency", "parallel", "maxConcurrent"),
 }
 
 
@@ -117,11 +126,14 @@ def _unknown_key(context: CheckContext, path: KeyPath) -> Finding | None:
     model = model_at(path[:-1], kind)
     if model and (lost := lost_guard(context, path, model)):
         return lost
-    keys = [known for known in (model.described_keys() if model else ()) if known != "agent"]
-    match = closest(key, keys)
+    keys = [known for known in (model.described_keys() if model else ()) if (model, known) != (Session, "agent")]
+    match = next((ours for ours, words in _OTHER_WORDS.items() if key in words and ours in keys), None)
+    match = match or closest(key, keys)
     if not match and len(path) == 1 and descend(context.root, path)[1].start in context.anchored:
         return None  # a place to keep anchors
     advice = f"Did you mean {quoted(match)}?" if match else f"The keys here are: {', '.join(keys)}."
+    if key in ("uses", "workflow", "with") and len(path) == 3 and path[0] == "nodes" and kind != "call":
+        match, advice = None, 'To run another workflow, use "kind: call" with "workflow" and "with".'
     message = f"{context.name(path)} has the unknown key {quoted(key)}, which is ignored. {advice}"
     fix = Fix(f"Change to {match}", RenameKey(path, match)) if match else Fix(f"Remove {key}", Remove(path))
     if len(path) == 1 and match in ("sessions", "nodes", "edges") and match not in context.root.keys:

@@ -7,13 +7,13 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Append, Put, Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import free_name
-from specflow_ls.workflow.nodes import End, Gate, Start, Step
+from specflow_ls.workflow.nodes import End, Fallible, Gate, Start, Step, is_for_each
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     graph = context.graph
-    firsts = [name for name, node in graph.nodes.items() if type(node) is Step and not graph.incoming[name]]
-    firsts = firsts[:3] or [name for name, node in graph.nodes.items() if type(node) is Step][:1]
+    firsts = [name for name, node in graph.nodes.items() if isinstance(node, Fallible) and not graph.incoming[name]]
+    firsts = firsts[:3] or [name for name, node in graph.nodes.items() if isinstance(node, Fallible)][:1]
     if not graph.starts and context.nodes_are_read:
         start = free_name("start", graph.nodes)
         add = Put(("nodes", start), {"kind": "start"}, before=next(iter(graph.nodes), None))
@@ -39,11 +39,12 @@ def check(context: CheckContext) -> Iterator[Finding]:
         elif not isinstance(origin, Start) or target is None:
             continue
         elif not target.TRAITS.may_be_first and not (isinstance(target, Gate) and target.decider == "conditions"):
-            message = f"A start must lead to a step or command, not to the {target.kind} {quoted(edge.to)}."
+            message = f"A start must lead to a step, call or command, not to the {target.kind} {quoted(edge.to)}."
             yield Finding("start-target", message, context.value("edges", index, "to"))
         elif (
             isinstance(target, Step)
             and target.session
+            and not is_for_each(target)
             and not edge.when
             and (other := first_steps.setdefault(target.session, edge.to)) != edge.to
         ):

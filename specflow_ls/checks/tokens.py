@@ -11,9 +11,9 @@ from specflow_ls.checks.spots import Spot
 from specflow_ls.syntax.changes import AddText, Edit, Put, Remove
 from specflow_ls.syntax.tree import KeyPath, Span
 from specflow_ls.text import listed, quoted
-from specflow_ls.workflow.names import NODE_FIELDS, lets_at, token_meaning
-from specflow_ls.workflow.nodes import Command, Gate, Step, bound_variable
-from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_of, token_name
+from specflow_ls.workflow.names import NODE_FIELDS, item_names_at, lets_at, token_meaning
+from specflow_ls.workflow.nodes import Call, Command, Gate, Step, bound_variable
+from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_in, texts_of, token_name
 
 _NEARLY_A_TOKEN = re.compile(r"(?:< ?|\$?\{\{? ?)(specflow_\w+(?:[.-]\w+)*)(?: ?(?:/?>|\}\}?))?")
 
@@ -40,7 +40,8 @@ class _Tokens:
         for name, node in graph.nodes.items():
             if node.TRAITS.texts:
                 delivered, read = delivered_tokens(graph, name), set[str]()
-                for path, text in texts_of(node).items():
+                items = source if isinstance(source := getattr(node, "for_each", None), list) else None
+                for path, text in (*texts_of(node).items(), *texts_in(items, ("forEach",))):
                     yield from self._scan(("nodes", name, *path), text, delivered, read)
                 if isinstance(node, Command) and isinstance(node.run, str):
                     read.update(map(token_name, TOKEN.finditer(node.run)))  # which is an error of its own
@@ -101,9 +102,16 @@ class _Tokens:
             ):
                 continue  # a misspelt node, which is an error of its own
             spot = context.spot(path, text, Span(*token.span()))
+            if first in ("item", "index") and name not in self._carriers and not item_names_at(self._graph, node):
+                yield from self._without_item(node, token[0], name, spot)
+                continue
             # Without the prefix, which would make every token look like every other.
             known = [other.removeprefix(PREFIX) for other in (*self._variables, *local) if other.startswith(PREFIX)]
-            known += [*lets_at(self._graph, node), *[f"{first}.output"] * (first in self._graph.nodes)]
+            known += [
+                *item_names_at(self._graph, node),
+                *lets_at(self._graph, node),
+                *[f"{first}.output"] * (first in self._graph.nodes),
+            ]
             meant = (
                 None if name in self._carriers or name == INPUT else context.closest(name.removeprefix(PREFIX), known)
             )
@@ -117,6 +125,15 @@ class _Tokens:
         if text.count(PREFIX) > whole:
             yield from self._malformed(path, text, node, local, read)
         self._read |= read
+
+    def _without_item(self, node: str | None, token: str, name: str, spot: Spot) -> Iterator[Finding]:
+        if not self._context.may_have_lost_list(node or ""):
+            message = (
+                f'Only a node with "forEach" has {token[:100]}, so here it is sent as typed. '
+                'A called workflow gets it as a variable, through "with".'
+            )
+            fix = Fix(f"Declare the variable {name}", Put(("variables", name), None, before="sessions"))
+            yield spot.finding("unknown-token", message, [fix])
 
     def _malformed(
         self, path: KeyPath, text: str, node: str | None, local: Collection[str], read: set[str]
@@ -209,6 +226,8 @@ class _Tokens:
         fixes: list[Fix]
         if token in self._variables:
             advice, fixes = f"There <{token[:100]}> is the variable of that name. Give the tag another name.", []
+        elif isinstance(self._graph.nodes[step], Call):
+            advice, fixes = f'Use <{token[:100]}> under its "with".', []
         elif not isinstance(self._graph.nodes[step], Step):
             advice, fixes = f'Use <{token[:100]}> in its "stdin", its "env" or an argument.', []
         else:

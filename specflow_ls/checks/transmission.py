@@ -8,7 +8,7 @@ from specflow_ls.checks.gates import joining_gate
 from specflow_ls.syntax.changes import AddText, Put, Remove
 from specflow_ls.text import quoted
 from specflow_ls.workflow.model import Edge
-from specflow_ls.workflow.nodes import Command, Gate, Step
+from specflow_ls.workflow.nodes import Call, Command, Gate, Step, is_container
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, token_name
 
 TRANSMISSION_KEYS = ("transmit", "outputTag", "handoffPrompt", "carry")
@@ -91,7 +91,13 @@ def _fields(context: CheckContext, index: int, edge: Edge) -> Iterator[Finding]:
         yield Finding("bad-transmit", message, context.key("edges", index, "carry"), fixes)
     if edge.handoff_prompt:
         source = graph.nodes.get(graph.source(edge.from_) or "")
-        if source is not None and not isinstance(source, Step):
+        if is_container(source):
+            message = (
+                f"A step's agent writes the handoff, but {quoted(graph.source(edge.from_) or '')} has no one "
+                'conversation. Remove "handoffPrompt", or put a step after it.'
+            )
+            yield Finding("source-not-step", message, context.key("edges", index, "handoffPrompt"))
+        elif source is not None and not isinstance(source, Step):
             message = "A step's agent writes the handoff, but this edge's source is no step. Remove \"handoffPrompt\"."
             yield Finding("source-not-step", message, context.key("edges", index, "handoffPrompt"))
 
@@ -107,7 +113,7 @@ def _tagging(context: CheckContext, index: int, wanted: str) -> Fix:
     tag = next((tag for tag in awaited if tag != "input" and graph.free_tag(target, tag) == tag), None)
     use = (
         []
-        if tag or isinstance(step, Command)
+        if tag or isinstance(step, Command | Call)
         else [AddText(("nodes", target, "prompt"), f"<{PREFIX}{graph.free_tag(target, wanted)}>")]
     )
     tag = tag or graph.free_tag(target, wanted)

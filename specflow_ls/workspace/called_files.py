@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from specflow_ls.checks.context import CalledFile
+from specflow_ls.checks.context import CalledFile, UnknownWorkflow
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.text import quoted, suggestion
@@ -87,7 +87,7 @@ class CalledFiles:
             if path is None:
                 is_file = "/" in name or "." in name
                 advice = 'A path starts with "./" or "../".' if is_file else suggestion(name, known)
-                raise Refusal(f"There is no workflow {quoted(name)}. {advice}".strip(), "not-found")
+                raise UnknownWorkflow(f"There is no workflow {quoted(name)}. {advice}".strip(), known)
         return path
 
     def _state(self, path: Path) -> object:

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
-from specflow_ls.checks.context import Facts
+from specflow_ls.checks.context import CalledFile, Facts, UnknownWorkflow
 from specflow_ls.refusal import Refusal
+from specflow_ls.text import suggestion
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities, OfferedOption
 from specflow_ls.workflow.skills import Skill, Skills
+from tests.support.flows import call, chain
 from tests.support.marked import AGENTS
 
 OFFER = AgentCapabilities(
@@ -21,12 +23,54 @@ def read_prompt(name):
     raise Refusal(f'The prompt file "{name}" does not exist. Its path starts at the workflow\'s folder.')
 
 
+FIX_ONE = """\
+version: 2
+variables:
+  specflow_test:
+  specflow_care: {schema: {enum: [quick, thorough]}, defaultValue: quick}
+  specflow_rounds: {schema: {type: integer}, defaultValue: 2}
+  specflow_key: {required: false}
+sessions:
+  fixer: {agentServerId: opencode, deny: [fetch]}
+nodes:
+  start: {kind: start}
+  fix: {kind: step, session: fixer, prompt: "Fix <specflow_test>: <specflow_care>, in <specflow_rounds> rounds."}
+  push: {kind: command, run: git push, env: {TOKEN: <specflow_key>}}
+edges:
+  - {from: start, to: fix}
+  - {from: fix, to: push}
+"""
+
+
+def calling(reference):
+    return chain({"next": call(reference)}, {})
+
+
+ON_A_BRANCH = FIX_ONE.replace("variables:", "workspace: worktree\nvariables:")
+CALLED = {
+    "fix-one": FIX_ONE,
+    "broken": FIX_ONE.replace("session: fixer", "session: fixr"),
+    "on-a-branch": ON_A_BRANCH,
+    "restoring": ON_A_BRANCH.replace("session: fixer", "session: fixer, retries: 1, restore: true"),
+    "ping": calling("pong"),
+    "pong": calling("ping"),
+    **{f"level-{level}": calling(f"level-{level + 1}") for level in range(1, 10)},
+}
+
+
+def read_called(name):
+    if name.id not in CALLED:
+        raise UnknownWorkflow(f'There is no workflow "{name.id}". {suggestion(name.id, CALLED)}', CALLED)
+    return CalledFile(f"{name.id}.yaml", CALLED[name.id], read_prompt)
+
+
 FACTS = Facts(
     replace(
         AGENTS, offers={"opencode": OFFER}, broken={"faulty": 'Agent "faulty" in agent-servers.json has no "command".'}
     ),
     file_exists=lambda name: name == "logo.png",
     read_prompt=read_prompt,
+    read_called=read_called,
     skills=Skills(
         lambda: {
             "test-first": Skill("test-first", "SKILL.md", "bundled", body="Test first."),

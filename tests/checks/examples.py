@@ -1,5 +1,7 @@
 """One example for each check. They are tests, and docs/checks.md is generated from them."""
 
+from itertools import pairwise
+
 from tests.checks.example import Example
 
 
@@ -44,6 +46,27 @@ SCORED = (
 def when(expression):
     """The gate decides by a condition on the review's JSON."""
     return (*SCORED, "      pass:\n", f"      pass:\n        when: {expression}\n")
+
+
+def in_a_row(**nodes):
+    """New nodes, between the verdict and the end."""
+    names = [*nodes, "done"]
+    edges = "".join(f"  - from: {one}\n    to: {other}\n" for one, other in pairwise(names))
+    written = "\n".join(f"  {name}: {{{fields}}}" for name, fields in nodes.items())
+    return *node(written), "    to: done\n", f"    to: {names[0]}\n{edges}"
+
+
+def fixing(given="test: a", more="", workflow="fix-one"):
+    return in_a_row(fix=f"kind: call, workflow: {workflow}, with: {{{given}}}{more and ', '}{more}")
+
+
+def each(more="", source="[a, b]", **after):
+    fields = f"kind: step, session: builder, prompt: Fix <specflow_item>., forEach: {source}{more and ', '}{more}"
+    return in_a_row(fix=fields, **after)
+
+
+def landing(fields, workspace="worktree"):
+    return each(f"workspace: {workspace}", land=f"kind: merge{fields and ', '}{fields}")
 
 
 def in_manifest(code, about, marked, frame):
@@ -548,4 +571,130 @@ EXAMPLES = [
     in_manifest(
         "missing-frame-file", "A frame names a file that its project lacks.", '"designPath"', '"designPath": "a.html"'
     ),
+]
+
+REVIEWER = "opencode # any agent will do\n"
+EXAMPLES += [  # calls
+    Example("unknown-workflow", "A call names a workflow that does not exist.", "fix-on", fixing(workflow="fix-on")),
+    Example("error-in-called", "The called file has an error.", "broken", fixing(workflow="broken"), False),
+    Example("recursive-call", "Workflows call one another in a circle.", "ping", fixing("", workflow="ping"), False),
+    Example("call-too-deep", "Calls lie more than 8 deep.", "level-1", fixing("", workflow="level-1"), False),
+    Example("missing-input", "A call leaves out a required variable.", "fix-one", fixing("care: quick")),
+    Example("unknown-input", "A key of `with` is no variable of the called file.", "tset", fixing("tset: a")),
+    Example("wrong-type", "A value of `with` does not fit its schema.", "many", fixing("test: a, rounds: many"), False),
+    Example(
+        "wrong-type",
+        "A name in `with` has another type than its variable.",
+        "<specflow_review.output.findings>",
+        (*SCORED, *fixing("test: a, rounds: <specflow_review.output.findings>")),
+        False,
+    ),
+    Example("not-in-enum", "A value of `with` is outside its `enum`.", "quik", fixing("test: a, care: quik")),
+    Example(
+        "unknown-session",
+        "A call shares a session that its file lacks.",
+        "fixr",
+        fixing(more="sessions: {fixr: builder}"),
+        False,
+    ),
+    Example(
+        "bad-shared-session",
+        "A shared session has another `workspace` than the called file's, or lacks its `deny` or `skills` rules.",
+        "builder",
+        fixing(more="sessions: {fixer: builder}"),
+    ),
+    Example(
+        "bad-shared-session",
+        "A call with `forEach` or a tree of its own shares a session.",
+        "sessions",
+        fixing(more="forEach: [a, b], sessions: {fixer: builder}"),
+    ),
+    Example(
+        "restore-in-checkout",
+        "The called file has `restore: true`, and the call works in your checkout.",
+        "restoring",
+        fixing(workflow="restoring"),
+    ),
+    Example(
+        "called-in-checkout",
+        "The called file has `workspace: worktree`, which a call ignores.",
+        "on-a-branch",
+        fixing(workflow="on-a-branch"),
+    ),
+    Example(
+        "exposed-secret",
+        "A call makes a secret of an item, a `let`, or the output of a call or for-each node.",
+        "<specflow_item>",
+        fixing("test: a, key: <specflow_item>", "forEach: [a, b]"),
+        False,
+    ),
+]
+EXAMPLES += [  # items, and their merges
+    Example("not-a-list", "`forEach` is sure to give no list.", "review.output", each(source="review.output")),
+    Example(
+        "bad-expression",
+        "`forEach` has a token in the place of an expression.",
+        "<specflow_review.output.findings>",
+        (*SCORED, *each(source="<specflow_review.output.findings>")),
+    ),
+    Example(
+        "outside-item",
+        "`item`, `index` or a key of `let` is read in `forEach` itself, or on an edge that leaves the node.",
+        "index",
+        (*each(), "  - from: fix\n", "  - from: fix\n    when: index > 0\n"),
+        False,
+    ),
+    Example(
+        "unknown-token", "A node without `forEach` reads an item.", "<specflow_item>", ("Do <", "Do <specflow_item> <")
+    ),
+    Example(
+        "needs-for-each", "A key for items is on a node without `forEach`.", "maxParallel", in_build("maxParallel: 3")
+    ),
+    Example("idle-setup", "A node has `setup`, but no tree of its own.", "setup", each("setup: npm ci")),
+    Example(
+        "shadowed-item", "A variable, tag or `let` hides `item` or `index`.", "index", each("let: {index: '1'}"), False
+    ),
+    Example(
+        "unknown-agent",
+        "An item names an agent that is not defined.",
+        "opencod",
+        each("agent: <specflow_item>", "[opencod]"),
+    ),
+    Example(
+        "lost-guard",
+        "The items of a read-only session get trees in which they could write.",
+        "workspace",
+        ("opencode\n", "opencode\n    workspace: read-only\n", *each("workspace: scratch")),
+    ),
+    Example(
+        "source-not-step",
+        "An agent's gate or a `handoffPrompt` follows a call or a for-each node, which has no one conversation.",
+        "verdict",
+        ("    session: reviewer\n", "    session: reviewer\n    forEach: [style, safety]\n"),
+    ),
+    Example(
+        "bad-baseline",
+        "A command or its baseline has `forEach`.",
+        "before",
+        in_a_row(before="kind: command, run: make, forEach: [a]", after="kind: command, run: make, baseline: before"),
+    ),
+    Example(
+        "items-take-turns",
+        "Items may write in one tree, so `maxParallel` is idle.",
+        "maxParallel",
+        each("maxParallel: 3"),
+    ),
+    Example("unmerged-worktree", "No merge takes a node's worktrees.", "worktree", each("workspace: worktree")),
+    Example("missing-key", "A merge does not say what it takes.", "land", landing("")),
+    Example(
+        "bad-merge",
+        "A merge has both `session` and `items`, or `where` or `discardRest` without `items`.",
+        "items",
+        (REVIEWER, f"{REVIEWER}    workspace: worktree\n", *landing("items: fix, session: reviewer")),
+    ),
+    Example("unknown-node", "`items` names no node.", "fixx", landing("items: fixx")),
+    Example(
+        "merge-without-worktree", "`items` names a node without worktrees.", "fix", landing("items: fix", "scratch")
+    ),
+    Example("unknown-session", "`resolveWith` names no session.", "bilder", landing("items: fix, resolveWith: bilder")),
 ]

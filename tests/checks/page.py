@@ -4,7 +4,7 @@ import difflib
 
 from specflow_ls.checks.finding import HINTS, WARNINGS
 from specflow_ls.syntax.lines import Lines
-from tests.checks.bases import BASE
+from tests.checks.bases import BASE, FIX_ONE
 from tests.checks.example import fixes_of
 from tests.checks.examples import EXAMPLES
 
@@ -29,12 +29,18 @@ Each example below is a change to this workflow, which has no findings, or to a 
 
 ```yaml
 {BASE}```
+
+The examples with a call use this workflow, `fix-one`, or a variant of it.
+
+```yaml
+{FIX_ONE}```
 """
 
 
 def page():
     sections, severity, code = [INTRO], None, None
-    for example in sorted(EXAMPLES, key=lambda example: (example.code in HINTS, example.code in WARNINGS)):
+    codes = [example.code for example in EXAMPLES]
+    for example in sorted(EXAMPLES, key=lambda one: (one.code in HINTS, one.code in WARNINGS, codes.index(one.code))):
         analysis = example.analysis()
         finding = next(finding for finding in analysis.findings if finding.code == example.code)
         if finding.severity != severity:

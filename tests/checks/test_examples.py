@@ -20,8 +20,10 @@ from tests.support.styles import STYLES, load
 ALSO = {
     "missing-image": ["unsupported-image"],
     "source-not-step": ["missing-transmit"],
+    ("source-not-step", "verdict"): [],
     "missing-tag": ["unknown-token"],
 }
+OF_CALLED_FILES = {"unknown-workflow", "error-in-called", "recursive-call", "call-too-deep"}
 
 
 def codes(text):
@@ -31,7 +33,7 @@ def codes(text):
 def test_every_code_has_an_example_and_the_base_is_clean():
     source = "".join(path.read_text() for path in (REPOSITORY / "specflow_ls").rglob("*.py"))
     in_source = set(re.findall(r'(?:[Ff]inding|Problem|Abandoned|TypeFault|_fault)\(\s*"([a-z0-9-]+)"', source))
-    assert in_source | WARNINGS | HINTS | {"unreadable", "not-utf8", "missing-frame-file"} == {
+    assert in_source | WARNINGS | HINTS | {"unreadable", "not-utf8", "missing-frame-file"} | OF_CALLED_FILES == {
         example.code for example in EXAMPLES
     }
     assert codes(BASE) == []
@@ -42,7 +44,7 @@ def test_an_example_gives_its_finding_and_no_other(example):
     analysis = example.analysis()
     found = {finding.code: analysis.text[slice(*finding.span)] for finding in analysis.findings}
     assert found.pop(example.code) == example.marked
-    assert list(found) == ALSO.get(example.code, [])
+    assert list(found) == ALSO.get((example.code, example.marked), ALSO.get(example.code, []))
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -177,4 +177,5 @@ def test_each_kind_is_checked_without_its_required_keys_and_with_wrong_ones(kind
     required = [key for key, field in NODE_KINDS[kind].model_fields.items() if field.is_required() and key != "kind"]
     for fields, code in (({}, "missing-key"), ({key: {"a": 1} for key in required}, "wrong-type")):
         text = json.dumps({"version": 2, "nodes": {"it": {"kind": kind, **fields}}})
-        assert [one.code for one in analyse(text, Facts()).findings].count(code) == len(required)
+        needs_one_of_two = (kind, code) == ("merge", "missing-key")
+        assert [one.code for one in analyse(text, Facts()).findings].count(code) == len(required) + needs_one_of_two
