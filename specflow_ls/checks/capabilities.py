@@ -24,7 +24,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
     ]
     # Another model may bring other options.
     changes_model = {
-        session for _, node, session in nodes if "model" in node.config_options or getattr(node, "model", "")
+        session
+        for _, node, session in nodes
+        if "model" in node.config_options or (isinstance(node, Step) and node.model)
     }
     for name, node, session in nodes:
         agent = graph.workflow.sessions[session or ""].agent_server_id

@@ -8,14 +8,18 @@ from pydantic import ValidationError
 
 from specflow_ls.checks.finding import MOST_FINDINGS, Finding, at_most, too_many
 from specflow_ls.checks.shape import EXPECTED
+from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Span, descend, keys_at, to_data
 from specflow_ls.text import listed, quoted, suggestion
+from specflow_ls.workflow.case_addresses import Target, find_target, pattern_of, target_of
 from specflow_ls.workflow.cases import FORMS, Case, Reply, case_model_at
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import Branching, Check, Gate, Step, answers_when_spent
+from specflow_ls.workflow.inference import outputs_type
+from specflow_ls.workflow.nodes import Branching, Call, Check, Gate, Merge, Step, answers_when_spent
 from specflow_ls.workflow.tokens import PREFIX
+from specflow_ls.workflow.value_types import kind_of
 from specflow_ls.workflow.variables import value_faults
 
 
@@ -96,22 +100,23 @@ class _Names:
         self._at = ("cases", name)
         self._case = case
         self._graph = graph
+        self._replied = {pattern_of(address): address for address, replies in case.replies.items() if replies}
 
     def check(self) -> Iterator[Finding]:
-        case, nodes = self._case, self._graph.nodes
+        case = self._case
         yield from self._variables()
-        by_node: dict[KeyPath, Collection[str]] = {
+        by_node: dict[tuple[str, ...], Collection[str]] = {
             ("replies",): case.replies,
             ("handoffs",): case.handoffs,
             ("answers",): case.answers,
             ("expect", "prompts"): case.expect.prompts,
             ("expect", "notInPrompts"): case.expect.not_in_prompts,
+            ("expect", "merged"): case.expect.merged,
         }
         for path, names in by_node.items():
             for name in names:
                 yield from self._node(name, span := self._suite.span(*self._at, *path, name))
-                if name in nodes and nodes[name].kind in ("start", "end"):
-                    message = f"The {nodes[name].kind} {quoted(name)} gets no prompt and gives no reply."
+                if (target := target_of(self._graph, name)) and (message := self._why_idle(path[-1], name, target)):
                     yield Finding("bad-case", message, span)
         for key, texts in (("prompts", case.expect.prompts), ("notInPrompts", case.expect.not_in_prompts)):
             for name in (name for name in texts if not (texts[name] and all(texts[name]))):
@@ -125,9 +130,41 @@ class _Names:
         for place, name in enumerate(case.expect.path or ()):
             yield from self._node(name, self._suite.span(*self._at, "expect", "path", place))
         for key, scripted in (("replies", case.replies), ("answers", case.answers)):
-            for name in (name for name in scripted if name in nodes):
+            for name, target in ((name, found) for name in scripted if (found := target_of(self._graph, name))):
                 for place, reply in enumerate(scripted[name]):
-                    yield from self._reply(name, reply, (*self._at, key, name, place))
+                    path_to = _as_written(self._suite, (*self._at, key, name, place))
+                    if callee := target.graph.callee(target.id):
+                        yield from self._stand_in(name, callee, reply, path_to) if key == "replies" else ()
+                    else:
+                        yield from self._reply(name, target, reply, path_to)
+
+    def _why_idle(self, key: str, name: str, target: Target) -> str | None:
+        node, pattern = target.node, pattern_of(name)
+        if key == "merged":
+            return None if isinstance(node, Merge) and node.items else f'{quoted(name)} is no merge with "items".'
+        if node.kind in ("start", "end"):
+            return f"The {node.kind} {quoted(name)} gets no prompt and gives no reply."
+        if key == "handoffs" and pattern.is_item:
+            return f"No edge leaves an item. Those of {quoted(target.id)} are taken once, for all of them."
+        if key == "answers" and isinstance(node, Call):
+            return f"Call {quoted(name)} asks nothing itself. Name the node inside it that does."
+        if whole := next((self._replied[call] for call in pattern.calls() if call in self._replied), None):
+            return f"The reply for {quoted(whole)} stands in for the whole called workflow, so this never runs."
+        return None
+
+    def _stand_in(self, name: str, callee: Graph, reply: str | Reply, path: KeyPath) -> Iterator[Finding]:
+        reply, outputs = Reply(text=reply) if isinstance(reply, str) else reply, outputs_type(callee).fields
+        if reply.branch or (reply.text and callee.workflow.outputs) or not isinstance(reply.value, dict | None):
+            message = f'Give call {quoted(name)} an "error", or under "json" a map of its outputs: {listed(outputs)}.'
+            yield Finding("bad-case", message, self._suite.span(*path, of_value=True))
+            return
+        for key, value in reply.value.items() if isinstance(reply.value, dict) else ():
+            if key not in outputs:
+                message = f"The workflow that {quoted(name)} calls has no output {quoted(key)}."
+                yield Finding("bad-case", f"{message} {suggestion(key, outputs)}", self._suite.span(*path, "json", key))
+            elif value is not None and not outputs[key].may_be(kind_of(value)):
+                span = self._suite.span(*path, "json", key, of_value=True)
+                yield Finding("bad-case", f"The output {quoted(key)} must be {outputs[key]}.", span)
 
     def _variables(self) -> Iterator[Finding]:
         declared = self._graph.workflow.variables
@@ -150,13 +187,13 @@ class _Names:
             yield Finding("bad-case", message, self._suite.span(*self._at))
 
     def _node(self, name: str, span: Span) -> Iterator[Finding]:
-        if name not in self._graph.nodes:
-            message = f"The workflow has no node {quoted(name)}. {suggestion(name, self._graph.nodes)}"
-            yield Finding("unknown-node", message, span)
+        try:
+            find_target(self._graph, name)
+        except Refusal as refusal:
+            yield Finding("unknown-node", str(refusal), span)
 
-    def _reply(self, name: str, reply: str | Reply, path: KeyPath) -> Iterator[Finding]:
-        node, path = self._graph.nodes[name], _as_written(self._suite, path)
-        branch = reply if isinstance(reply, str) else reply.branch
+    def _reply(self, name: str, target: Target, reply: str | Reply, path: KeyPath) -> Iterator[Finding]:
+        node, branch = target.node, reply if isinstance(reply, str) else reply.branch
         span = self._suite.span(*path, *["branch"] * isinstance(reply, Reply), of_value=True)
         # An agent's gate may also be given a raw reply, and a check takes its good branch by default.
         may_lack = isinstance(node, Check) or (isinstance(node, Gate) and node.decider == "agent")

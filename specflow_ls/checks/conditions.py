@@ -147,4 +147,4 @@ def _kinds_in(graph: Graph, name: str) -> set[str]:
     """A call stands for the nodes that work in it."""
     if (callee := graph.callee(name)) is None:
         return {graph.nodes[name].kind}
-    return {node.kind for one in callee.with_callees() for node in one.nodes.values()} - {"start", "end", "call"}
+    return {str(node.kind) for one in callee.with_callees() for node in one.nodes.values()} - {"start", "end", "call"}

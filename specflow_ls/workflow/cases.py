@@ -15,11 +15,14 @@ class Reply(Model):
 
     branch: Text = Field("", description="The branch that the node picks.")
     text: Text = Field("", description="What the agent says, the command prints, or the person writes.")
-    value: JsonValue = Field(None, alias="json", description="A value that the agent gives as JSON.")
-    exit_code: Whole | None = Field(
-        None, description="A command's exit code. By default 0 for `pass`, and 1 for `fail`."
+    value: JsonValue = Field(
+        None, alias="json", description="A value that the agent gives as JSON, or the outputs of a call."
     )
-    error: Text = Field("", description="Makes the turn or the command break down, with this message.")
+    exit_code: Whole | None = Field(
+        None,
+        description="A command's exit code, by default 0 for `pass` and 1 for `fail`, or a failed call's.",
+    )
+    error: Text = Field("", description="Makes the turn, command or call break down, with this message.")
 
 
 def _listed(value: object) -> object:
@@ -38,9 +41,14 @@ class Expectation(Model):
     """What must hold afterwards. Without `status`, `error`, `exitCode` or `path`, the run must be a success."""
 
     status: Literal["success", "error", "paused"] | None = Field(None, description="How the run ends.")
-    path: list[Text] | None = Field(None, description="The nodes that run, in order. Starts and ends may be left out.")
-    prompts: dict[str, Texts] = Field({}, description="By node: texts that some prompt of it contains.")
-    not_in_prompts: dict[str, Texts] = Field({}, description="By node: texts that no prompt of it contains.")
+    path: list[Text] | None = Field(
+        None, description="The nodes that run, in order. Starts, ends and what is inside a node may be left out."
+    )
+    prompts: dict[str, Texts] = Field({}, description="By address: texts that some prompt of it contains.")
+    not_in_prompts: dict[str, Texts] = Field({}, description="By address: texts that no prompt of it contains.")
+    merged: dict[str, list[Whole]] = Field(
+        {}, description="By address of a merge with `items`: the indexes of those that it last took, in order."
+    )
     error: Text = Field("", description="A text that the run's error contains.")
     outputs: dict[str, JsonValue] = Field({}, description="The values that the run's `outputs` have, by name.")
     exit_code: Whole | None = Field(None, description="The `exitCode` of the failure end that the run gets to.")
@@ -53,11 +61,11 @@ class Case(Model):
         {}, description="Values, by name. `task` stands for `specflow_task`."
     )
     replies: dict[str, Replies] = Field(
-        {}, description="By node, used in turn with the last repeating. For a node with branches, a branch id."
+        {}, description="By address, used in turn with the last repeating. For a node with branches, a branch id."
     )
-    handoffs: dict[str, Texts] = Field({}, description="By node: the handoffs and diffs on the edges that leave it.")
+    handoffs: dict[str, Texts] = Field({}, description="By address: the handoffs and diffs on the edges that leave it.")
     answers: dict[str, Replies] = Field(
-        {}, description="By node: a person's choices at a spent branch or a step's question, each used once."
+        {}, description="By address: a person's choices at a spent branch or a step's question, each used once."
     )
     never_ask: Flag = Field(False, description="As `--never-ask`.")
     expect: Expectation = Field(Expectation(), description="What must hold afterwards.")

@@ -1,6 +1,6 @@
 """What a name in a token or an expression means, and where a workflow can use one. `engine.names` has the values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from specflow_ls.syntax.tree import KeyPath
@@ -138,6 +138,16 @@ def names_at(graph: Graph, site: Site) -> list[Name]:
     else:
         found = []
     return [name for name in found if name]
+
+
+def nodes_read(graph: Graph, read_at: Iterable[Site]) -> Iterator[tuple[str | None, str]]:
+    """The source of each node that these sites name, with the field. In a `where`, `output` is that of the items."""
+    for site in read_at:
+        for name in names_at(graph, site):
+            if name.kind == "node":
+                yield graph.source(name.root), name.field
+            elif name[:2] == ("item", "output") and isinstance(merge := graph.nodes.get(site.node or ""), Merge):
+                yield merge.items, "output"
 
 
 def uses_run_dir(graph: Graph) -> bool:

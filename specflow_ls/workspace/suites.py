@@ -11,7 +11,7 @@ from specflow_ls.checks.context import KnownAgents
 from specflow_ls.checks.finding import Finding
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.testing.case_runner import CaseRunner
-from specflow_ls.engine.testing.expectations import branches_of, misses
+from specflow_ls.engine.testing.expectations import branches_of, misses, taken_branches
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted, suggestion
@@ -86,11 +86,12 @@ class OpenSuite:
                 results.append(CaseResult(name, "error", [Failure(one.message, one.span) for one in case]))
                 continue
             began, trial = time.perf_counter(), CaseRunner(graph, case, skills)
-            taken.update(+trial.record.traversals)
+            taken.update(taken_branches(trial))
             failures = [
                 Failure(miss.message, suite.span("cases", name, "expect", *miss.path), miss.expected, miss.actual)
                 for miss in misses(trial)
             ]
             results.append(CaseResult(name, "failed" if failures else "passed", failures, time.perf_counter() - began))
-        untaken = [branch for branch in branches_of(graph) if branch not in taken] if only is None else []
+        sound = (case for case in suite.cases.values() if not isinstance(case, list))
+        untaken = [branch for branch in branches_of(graph, sound) if branch not in taken] if only is None else []
         return SuiteResult(self.path, suite.text, [], results, untaken)

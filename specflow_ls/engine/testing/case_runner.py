@@ -1,9 +1,7 @@
 """Runs a test case on the real scheduler. No agent, command or file is involved."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from collections import defaultdict
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn, Work
@@ -14,14 +12,15 @@ from specflow_ls.engine.failures import after_failure
 from specflow_ls.engine.invocation import held_to_schema, invocation, wait_seconds
 from specflow_ls.engine.samples import sample
 from specflow_ls.engine.state import State, describe_nodes
+from specflow_ls.engine.testing.script import Patterns, Script, exactness
 from specflow_ls.text import duration
+from specflow_ls.workflow.case_addresses import pattern_of
 from specflow_ls.workflow.cases import Case, Reply
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import names_at, sites
-from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge, Step, Wait, output_schema_of
+from specflow_ls.workflow.names import nodes_read, sites
+from specflow_ls.workflow.nodes import Branching, Call, Check, Command, Gate, Merge, Node, Step, Wait, output_schema_of
 from specflow_ls.workflow.tokens import PREFIX
 
-_T = TypeVar("_T")
 RUN_DIR = "RUN_DIR"
 _MOST_ACTIVATIONS = 100_000
 
@@ -52,11 +51,19 @@ class CaseRunner:
         self.case = case
         self.path: list[str] = []
         self.prompts: defaultdict[str, list[str]] = defaultdict(list)
+        self.merged: dict[str, list[int]] = {}  # by merge, in the order of their last activations
         self._state = State(graph, header, RUN_DIR)
         self.record = self._state.record
-        names = (name for site in sites(graph) for name in names_at(graph, site))
-        self._named = {graph.source(name.root) for name in names if name[::2] == ("node", "output")}
-        self._used = Counter[tuple[str, str]]()
+        self._replies, self._answers, self._handoffs = Script(case.replies), Script(case.answers), Script(case.handoffs)
+        scripted = map(pattern_of, (*case.replies, *case.answers, *case.handoffs))
+        self._entered = Patterns(call for pattern in scripted for call in pattern.calls())
+        self._named = {
+            (id(one.workflow), source)
+            for one in graph.with_callees()
+            for source, field in nodes_read(one, sites(one))
+            if field == "output"
+        }
+        self._left_waiting: set[str] = set()
         while event := self._next():
             if isinstance(event, ev.NodeStarted) or (
                 isinstance(event, ev.NodeFinished) and event.node not in self.record.open
@@ -67,6 +74,11 @@ class CaseRunner:
     def _next(self) -> ev.Event | None:
         if len(self.path) > _MOST_ACTIVATIONS and not self.record.ending:
             return ev.RunEnded(status="error", error=f"The case passes the limit of {_MOST_ACTIVATIONS:,} activations.")
+        # At once, or later items would overtake the one that asks, and take its replies.
+        for question in (one for one in self.record.questions.values() if one.id not in self._left_waiting):
+            if answer := self._answer(question):
+                return answer
+            self._left_waiting.add(question.id)
         match decision := decide(self._state):
             case Turn():
                 self._state.apply(decision.started)
@@ -78,33 +90,50 @@ class CaseRunner:
                 return ev.OutputSaved(node=decision.node)
             case Work():
                 return self._check(decision.node)
-            case None:
-                return next(map(self._answer, self.record.questions.values()), None)
+            case ev.CallOpened():
+                self.prompts[decision.node].append("\n".join(decision.arguments.values()))
+                return self._stand_in(decision.node) or decision
+            case ev.MergeListed():
+                self.merged.pop(decision.node, None)
+                self.merged[decision.node] = [source.index for source in decision.sources]
         return decision
 
-    def _take(self, key: str, scripted: Mapping[str, Sequence[_T]], node: Address) -> _T | None:
-        if not (items := scripted.get(node)):
+    def _model(self, name: Address) -> Node:
+        return self._state.node(name).model
+
+    def _stand_in(self, name: Address) -> ev.Gathered | None:
+        """For the whole called workflow, unless a more exact address scripts something inside it."""
+        whole, inner = self._replies.patterns.best_for(name), self._entered.best_for(name)
+        if whole is None or (inner and exactness(inner) > exactness(whole)):
             return None
-        self._used[key, node] += 1
-        return items[min(self._used[key, node], len(items)) - 1]
+        call, reply = self._model(name), self._reply(name)
+        assert isinstance(call, Call) and call.callee and reply
+        outputs: dict[str, object] = dict.fromkeys(call.callee.outputs) or {"result": reply.text or None}
+        outputs |= reply.value if isinstance(reply.value, dict) else {}
+        return ev.Gathered(
+            node=name,
+            output=json.dumps(outputs, ensure_ascii=False),
+            error=reply.error or None,
+            exit_code=reply.exit_code if reply.error else None,
+        )
 
     def _reply(self, name: Address) -> Reply | None:
-        reply = self._take("replies", self.case.replies, name)
+        reply = self._replies.take(name)
         if isinstance(reply, str):
-            return Reply(branch=reply) if isinstance(self.graph.nodes[name], Branching) else Reply(text=reply)
+            return Reply(branch=reply) if isinstance(self._model(name), Branching) else Reply(text=reply)
         return reply
 
     def _unscripted(self, name: Address) -> str:
-        schema = output_schema_of(self.graph.nodes[name])
-        is_read = schema is not None and name in self._named
+        schema = output_schema_of((at := self._state.node(name)).model)
+        is_read = schema is not None and (id(at.scope.graph.workflow), at.id) in self._named
         return json.dumps(sample(schema or {}, name), ensure_ascii=False) if is_read else f"Output of {name}."
 
     def _handoff(self, name: Address) -> str:
-        text = self._take("handoffs", self.case.handoffs, name)
+        text = self._handoffs.take(name)
         return f"Handoff from {name}." if text is None else text
 
     def _turn(self, turn: ev.TurnStarted) -> ev.Event:
-        name, node = turn.node, self.graph.nodes[turn.node]
+        name, node = turn.node, self._model(turn.node)
         if turn.purpose == "handoff":
             return ev.TurnEnded(node=name, text=self._handoff(name))
         reply = self._reply(name)
@@ -118,7 +147,7 @@ class CaseRunner:
         return ev.TurnEnded(node=name, text=verdict if reply.branch else _text_of(reply))
 
     def _check(self, name: Address) -> ev.Event:
-        node = self.graph.nodes[name]
+        node = self._model(name)
         assert isinstance(node, Check), "without git, nothing is snapshotted"
         try:
             self.prompts[name].append(self._work_of(name, node))
@@ -155,20 +184,16 @@ class CaseRunner:
         answer: str | Reply | None
         if question.kind == "gate":
             self.prompts[name].append(question.detail)
-            is_repeat = self._used["replies", name] >= len(self.case.replies.get(name, ()))
+            is_repeat = not self._replies.has_unused(name)
             answer = self._reply(name) or Reply(branch=self._way_on(name))
             if is_repeat and self._state.is_spent(name, answer.branch) and not self._falls_back(name, answer.branch):
                 return None  # or it would grant one more round for ever
-        elif self._used["answers", name] < len(self.case.answers.get(name, ())):
-            answer = self._take("answers", self.case.answers, name)
+        elif self._answers.has_unused(name):
+            answer = self._answers.take(name)
         else:
             return None
         answer = answer if isinstance(answer, Reply) else Reply(branch=answer or "")
-        if (
-            isinstance(self.graph.nodes[name], Merge)
-            and answer.branch == Merge.GOOD
-            and Merge.RETRY in question.choices
-        ):
+        if isinstance(self._model(name), Merge) and answer.branch == Merge.GOOD and Merge.RETRY in question.choices:
             return None  # a real run would refuse that answer
         # What is no option of a step's question is the person's own words.
         if answer.branch not in question.choices:
@@ -176,13 +201,14 @@ class CaseRunner:
         return ev.Answered(id=question.id, choice=answer.branch, text=answer.text)
 
     def _falls_back(self, name: Address, branch: str) -> bool:
-        node = self.graph.nodes[name]
+        node = self._model(name)
         instead = node.branches[branch].when_spent if isinstance(node, Gate) else ""
         return bool(instead) and not self._state.is_spent(name, instead)
 
     def _way_on(self, name: Address) -> str:
-        ways = [way for way in self.graph.ways(name) if way]
-        return min(ways, key=lambda way: (not self.graph.taken(name, way), self.graph.leads_back(name, way)))
+        graph, own = (at := self._state.node(name)).scope.graph, at.id
+        ways = [way for way in graph.ways(own) if way]
+        return min(ways, key=lambda way: (not graph.taken(own, way), graph.leads_back(own, way)))
 
 
 def _text_of(reply: Reply) -> str:
