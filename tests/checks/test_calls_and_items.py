@@ -192,3 +192,26 @@ def test_an_items_agent_is_held_to_its_sessions_deny():
         {"fix": EACH | {"forEach": [{"by": "script"}], "agent": "<specflow_item.by>"}}, {"main": {"deny": "edit"}}
     )
     assert [error.code for error in analyse(text, FACTS).errors] == ["headless-deny"]
+
+
+def test_items_do_not_remember_what_their_session_found():
+    nodes = {
+        "fix": EACH,
+        "review": step("Review."),
+        "verdict": gate(ok={}, again={"maxTraversals": 1, "whenSpent": "ok"}),
+    }
+    edges = ["start > fix", "fix > review", "review > verdict", "verdict.again > fix"]
+    assert [finding.code for finding in findings(flow(nodes, edges))] == ["rework-without-findings"]
+
+
+def test_a_merge_beside_its_items_is_offered_an_edge():
+    (found,) = findings(
+        flow({"fix": IN_TREES, "a": command("ls"), "land": LAND}, ["start > fix", "start > a", "a > land"])
+    )
+    assert (found.code, [fix.title for fix in found.fixes]) == ("name-too-early", ["Add an edge from fix to land"])
+
+
+@pytest.mark.parametrize(("more", "found"), [({}, ["unsupported-mode"]), ({"agent": "script"}, [])])
+def test_an_items_mode_is_held_to_its_sessions_agent_unless_it_has_another(more, found):
+    text = chain({"fix": EACH | {"modeId": "fly"} | more}, {"main": {"agentServerId": "opencode"}})
+    assert [finding.code for finding in analyse(text, FACTS).findings] == found

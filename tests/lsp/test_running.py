@@ -190,3 +190,11 @@ async def test_an_agents_form_is_filled_in_the_editor(project):
         uri = editor.open(project.workflow(flows.one_step()))
         await editor.reaches((await editor.click(uri, "Run"))["runId"], "success")
     assert '"content": {"port": 80}' in project.status()["nodes"]["work"]["output"]
+
+
+async def test_a_start_says_when_the_number_of_items_is_not_known(project):
+    nodes = {"find": flows.command("echo a"), "each": flows.command("true", forEach="find.output | split(',')")}
+    path = project.workflow(flows.chain(nodes, {}))
+    async with start_editor(project) as editor:
+        await editor.command("run", uri=editor.open(path))
+        await eventually(lambda: any("items of each is not known yet" in said for said in editor.messages))

@@ -221,3 +221,10 @@ async def test_the_tools_show_no_secret_and_lose_none(project):
     project.specflow("play", "last")
     assert project.read("got") == "literal-12345 walrus\n"
     assert "literal-12345" not in shown + present and "walrus" not in shown + present
+
+
+async def test_a_start_says_when_the_number_of_items_is_not_known(project):
+    nodes = {"find": command("echo a"), "each": command("true", forEach="find.output | split(',')")}
+    project.workflow(flow(nodes, ["start > find", "find > each"], {}))
+    async with connected(project) as call:
+        assert (await call("start_run", id="flow"))["notice"].endswith("The number of items of each is not known yet.")
