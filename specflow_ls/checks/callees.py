@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePath
+from ntpath import basename  # which takes both separators
 from typing import TYPE_CHECKING
 
 from specflow_ls.checks.context import Callee, Facts, UnknownWorkflow
@@ -40,7 +40,7 @@ class Callees:
             return Callee(fault=str(refusal), choices=refusal.known if isinstance(refusal, UnknownWorkflow) else ())
         if file.is_first or file.path in self._chain:
             paths = [*self._chain] if file.is_first else [*self._chain][[*self._chain].index(file.path) + 1 :]
-            circle = " → ".join(PurePath(path).name for path in (file.path, *paths, file.path))
+            circle = " → ".join(basename(path) for path in (file.path, *paths, file.path))
             return Callee(file.path, fault=f"A workflow cannot call itself: {circle}.", code="recursive-call")
         if len(self._chain) >= DEEPEST:
             return Callee(file.path, fault=_TOO_DEEP, code="call-too-deep")
@@ -67,6 +67,6 @@ def _callee(name: CalledName, path: str, analysis: "Analysis") -> Callee:
     if errors:
         line = analysis.text.count("\n", 0, errors[0].span.start) + 1
         more = f" (and {len(errors) - 1} more)" * (len(errors) > 1)
-        said = f"{quoted(PurePath(path).name)} has an error in line {line}{more}: {one_line(errors[0].message, 600)}"
+        said = f"{quoted(basename(path))} has an error in line {line}{more}: {one_line(errors[0].message, 600)}"
         return replace(callee, fault=said, code="error-in-called")
     return callee
