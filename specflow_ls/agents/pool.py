@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import anyio
 from anyio.abc import TaskGroup
@@ -13,6 +14,7 @@ from specflow_ls.agents.program import Program
 from specflow_ls.agents.turn import Report, TurnFailed
 
 _Key = tuple[str, Path, str]
+_MOST_OWNERS = 50  # of one process. Codex and OpenCode keep about 3 MB of each session that they have closed
 
 
 class AgentPool:
@@ -21,6 +23,7 @@ class AgentPool:
         self._report = report
         self._agents: dict[_Key, AcpAgent] = {}
         self._spares: list[AcpAgent] = []  # with no session, for the next owner
+        self._owners = WeakKeyDictionary[AcpAgent, int]()  # that each has had
         self._starting: defaultdict[_Key, anyio.Lock] = defaultdict(anyio.Lock)
         self._starts_begun, self._starts_ended = Counter[str](), Counter[str]()  # by agent
 
@@ -76,7 +79,8 @@ class AgentPool:
         if (lock := self._starting.get(key := _key(program))) and not lock.locked():
             del self._starting[key]
         if agent := self._agents.pop(key, None):
-            if may_pass_on and agent.alive and agent.can("close") and not agent.sessions:
+            owners = self._owners[agent] = self._owners.get(agent, 0) + 1
+            if may_pass_on and owners < _MOST_OWNERS and agent.alive and agent.can("close") and not agent.sessions:
                 self._spares.append(agent)
             else:
                 await agent.close()

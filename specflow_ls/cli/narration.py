@@ -86,6 +86,8 @@ class Narrator:
         self._run = run
         self._with_usage = with_usage
         self._changed: dict[str, int] = {}
+        self._merged: dict[str, set[str]] = {}
+        self._refusals: dict[str, str | None] = {}
         self._restored: set[str] = set()  # whose next snapshot is of that
         self._has_continued = False
         self._usage: defaultdict[str | None, Usage] = defaultdict(lambda: Usage(turns=1))
@@ -114,6 +116,8 @@ class Narrator:
         match event := change.event:
             case ev.ItemsListed():
                 return "running", f"{name}: {counted(len(event.items), 'item')}"
+            case ev.MergeTried(to_resolve=ev.Snapshot()):
+                return "running", f"{name}: a conflict, which an agent is asked to resolve"
             case ev.MergeTried() if not event.merged:
                 return "interrupted", f"{name}: {one_line(event.reason, 600)}"
             case ev.NodeStarted():
@@ -123,11 +127,16 @@ class Narrator:
                 self._reasons[event.node] = event
             case ev.NodeFinished():
                 usage = self._usage.pop(event.node, None)
+                self._merged.pop(event.node, None)
                 inside = self._run.record.containers.get(scope_of(event.node, change.nodes[0].activation))
                 usage = inside.usage if inside and inside.usage.turns else usage
                 took = f" [{usage}]" if usage and self._with_usage else ""
                 counts = counts_in(self._run.record, inside)
                 files = f", {counted(changed, 'file')} changed" if (changed := self._changed.pop(event.node, 0)) else ""
+                if (around := self._run.record.around(event.node)) and around.merge:
+                    why = self._refusals.pop(event.node, None)
+                    said = f"not resolved ({one_line(why, 300)})" if why else "resolved"
+                    return "interrupted" if why else "success", f"{name}: {said}{took}"
                 if change.nodes[0].status == "error":
                     return "error", f"{name}: error, which its error edge handles{files}{took}"
                 if is_failure_end(self._run, event.node, change.revision):
@@ -142,6 +151,11 @@ class Narrator:
                 if counts:
                     return "interrupted" if counts["failed"] else "success", f"{name}: {tally(counts)}{took}"
                 return "success", f"{name}: success{self._decision(event)}{files}{took}"
+            case ev.ResolutionJudged():
+                self._refusals[event.node] = event.reason
+            case ev.TreeAfter() if self._kind(event) == "merge":  # it has one for each item
+                (paths := self._merged.setdefault(event.node, set())).update(one.path for one in event.changes)
+                self._changed[event.node] = len(paths)
             case ev.TreeAfter():
                 self._changed[event.node] = len(event.changes) or self._changed.get(event.node, 0)
                 if event.node in self._restored:

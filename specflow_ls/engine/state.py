@@ -4,7 +4,6 @@ It is the fold of the journal and nothing else, so two processes that read the s
 changes it. An event that does not follow from those before it raises KeyError or ValueError.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
@@ -78,7 +77,7 @@ class State:
         return scope.id.replace("/", "-")
 
     def run_dir_of(self, scope: Scope) -> str:
-        return os.path.join(self.run_dir, own) if (own := self.own_folder(scope)) else self.run_dir
+        return f"{self.run_dir}/{own}" if (own := self.own_folder(scope)) else self.run_dir
 
     def session(self, name: SessionId) -> Session | None:
         """As it is written. The supervisor has none."""

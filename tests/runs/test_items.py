@@ -104,7 +104,8 @@ def test_an_agent_resolves_a_conflict_in_the_items_own_tree(project):
             {"fix": each(items="acb", workspace="worktree"), "land": land(resolveWith="resolver")}, ["main", "resolver"]
         )
     )
-    project.specflow("run", "flow")
+    told = project.specflow("run", "flow").output
+    assert "land/2: resolved" in told and "Merged 3 items.), 2 files changed" in told
     assert project.read("code.txt") == LINES.replace("line 5\n", "by a\nby b\n")
     seen = (project.base / "home/seen").read_text()
     assert "by a\n=======\nby b\n" in seen and seen.endswith("c\n")
@@ -209,6 +210,23 @@ def test_the_best_of_three_agents_is_merged_and_the_rest_discarded(project):
     )
     assert not [*(project.base / "home").glob(".local/share/specflow-ls/worktrees/*/*-fix*")]
     assert "+z" in project.specflow("diff", "last", "fix/2").stdout
+
+
+def test_a_merge_that_picks_no_item_discards_none_and_fails(project):
+    project.fake_agent(*writing("a", "b"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(
+        chain({"fix": each(items="ab", workspace="worktree"), "land": land(where="index == 7", discardRest=True)})
+    )
+    assert "Nothing was merged, and no worktree was discarded." in project.specflow("run", "flow", expect=1).output
+    assert [(project.root / tree["path"]).exists() for tree in project.status()["worktrees"].values()] == [True, True]
+
+
+def test_an_agent_is_passed_on_to_fifty_items_at_most(project):
+    agent = project.fake_agent(capabilities=CLOSES)
+    project.workflow(chain({"fix": each(items=range(51))}))
+    project.specflow("run", "flow")
+    assert len(agent.pids) == 2
 
 
 def test_a_failed_item_stops_new_ones_and_continue_repeats_no_finished_one(project):

@@ -7,6 +7,7 @@ from specflow_ls.engine.activations import CheckActivation, ResolvingActivation
 from specflow_ls.engine.addresses import Address, TreeId
 from specflow_ls.engine.containers import Container, MergeProgress
 from specflow_ls.engine.ending import why_failed
+from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.names import Names
 from specflow_ls.engine.nodes.check import advance_check
 from specflow_ls.engine.nodes.common import started, turn
@@ -57,7 +58,7 @@ def _listed(state: State, name: Address, node: Merge) -> ev.MergeListed:
             node=name, sources=[ev.MergeSource(tree=scope.tree_of(node.session), index=0)], session=session
         )
     names, sources, rest, earlier = Names(state, name), list[ev.MergeSource](), list[TreeId](), 0
-    for index, item in _items_of(state, scope.address(node.items)):
+    for index, item in (candidates := _items_of(state, scope.address(node.items))):
         at, known = state.node(item), state.record.nodes[item]
         if (tree := at.own_tree) is None:
             continue
@@ -70,6 +71,9 @@ def _listed(state: State, name: Address, node: Merge) -> ev.MergeListed:
             earlier += 1
         else:
             sources.append(ev.MergeSource(tree=tree, index=index, item=item))
+    if node.discard_rest and candidates and not (sources or earlier):
+        why = f"No item of {quoted(node.items)} has succeeded" + ' and fits "where"' * bool(node.where)
+        raise EvaluationError(f"{why}. Nothing was merged, and no worktree was discarded.")
     return ev.MergeListed(node=name, sources=sources, earlier=earlier, rest=rest, session=session)
 
 
