@@ -221,7 +221,7 @@ class Narrator:
     def _listed(self, names: Sequence[str]) -> str:
         return listed([*map(self._run.shown, names)])
 
-    def _kind(self, event: ev.NodeStarted | ev.NodeFinished) -> str:
+    def _kind(self, event: ev.NodeStarted | ev.NodeFinished | ev.TreeAfter) -> str:
         info = self._run.header.nodes.get(event.node)  # a later edit may have removed it
         return info.kind if info else ""
 
