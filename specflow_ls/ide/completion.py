@@ -7,6 +7,7 @@ from typing import Literal, get_args, get_origin
 
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.checks.transmission import TRANSMISSION_KEYS
+from specflow_ls.ide.call_completion import Library, call_keys, input_values
 from specflow_ls.ide.cursor import MARKER, Place, locate, word_around
 from specflow_ls.ide.expression_completion import complete_expression
 from specflow_ls.ide.readings import Reading, readings_at, scalars_at
@@ -18,14 +19,15 @@ from specflow_ls.ide.token_completion import complete_token
 from specflow_ls.syntax.style import is_plain
 from specflow_ls.syntax.tree import Node, Span, items_at, keys_at, text_at
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
+from specflow_ls.workflow.calls import is_path
 from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.model import ToolKind, model_at
-from specflow_ls.workflow.nodes import ERROR, NODE_KINDS, Check, Step, Wait
+from specflow_ls.workflow.nodes import ERROR, NODE_KINDS, Call, Check, Step, Wait
 from specflow_ls.workflow.placeholder import PLACEHOLDER, first_agent
 from specflow_ls.workflow.skills import Skills
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
 
-_LISTS = ("from", "to", "fallback", "deny", "promptFile", "run", "show")
+_LISTS = ("from", "to", "fallback", "deny", "promptFile", "run", "show", "forEach")
 _IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 _PLAIN = re.compile(r"[\w][\w./@-]*")
 
@@ -40,12 +42,14 @@ def complete(
     listing: Listing,
     skills: Skills | None = None,
     beside: Listing | None = None,
+    library: Library | None = None,
 ) -> list[Completion]:
     """`listing` gives the names in a folder of the workspace, those of folders ending in "/".
 
     `beside` does the same from the workflow's own folder.
     """
-    if (place := locate(text, offset)) is None or place.path == ("edges",):
+    library = library or Library()
+    if (place := locate(text, offset, library.read)) is None or place.path == ("edges",):
         return next_edge(text, offset)
     if place.is_key and len(place.path) == 4 and place.path[2] in _LISTS and isinstance(place.path[3], int):
         place = replace(place, is_key=False)  # an item that is only begun looks like a key
@@ -59,8 +63,10 @@ def complete(
         return paths
     if place.path[:3:2] == ("nodes", "promptFile") and not place.is_key:
         return _files(text, offset, place, beside) if beside else []
+    if place.path[::2] == ("nodes", "workflow") and not place.is_key:
+        return _workflows(text, offset, place, library, beside)
     if not place.is_key and (readings := readings_at(place.root, place.path)):
-        return _names(text, offset, place, readings)
+        return [*_literals(place, agents), *_names(text, offset, place, readings)]
     if place.scalar.text != MARKER:
         return []
     if place.is_key:
@@ -93,10 +99,41 @@ def _names(text: str, offset: int, place: Place, readings: list[Reading]) -> lis
     return found
 
 
+def _workflows(text: str, offset: int, place: Place, library: Library, beside: Listing | None) -> list[Completion]:
+    if is_path(place.scalar.text):
+        found = _files(text, offset, place, beside) if beside else []
+        return [one for one in found if one.label.endswith(("/", ".yaml", ".yml"))]
+    if place.scalar.text != MARKER:
+        return []
+    ids = [
+        Completion(name, "reference", place.word, _as_value(name, place), *one) for name, one in library.by_id().items()
+    ]
+    return [*ids, Completion("./", "folder", place.word, "./", "a path from this file's folder")]
+
+
+def _literals(place: Place, agents: KnownAgents) -> Iterator[Completion]:
+    """For a value that takes tokens too."""
+    match place.path if place.scalar.text == MARKER else ():
+        case ("nodes", str(), "with", _, *_):
+            for value, is_text in input_values(place):
+                yield Completion(value, "value", place.word, _as_value(value, place) if is_text else value)
+        case ("nodes", str(), "agent"):
+            for name, entry in agents.entries.items():
+                yield Completion(name, "reference", place.word, _as_value(name, place), entry.type)
+        case ("nodes", str(node), "model") if option := _offer(place.root, node, agents).options.get("model"):
+            for name, about in option.values.items():
+                yield Completion(name, "value", place.word, _as_value(name, place), about)
+
+
 def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
     model = model_at(place.path, _kind(place.root, place.path))
     keys, present = model.described_keys() if model else {}, keys_at(place.root, *place.path)
+    details: dict[str, str] = {}
     match place.path:
+        case ("nodes", str(), "with" | "sessions", *_):
+            choices = call_keys(place)
+            keys = {key: one.about for key, one in choices.items()}
+            details = {key: one.detail for key, one in choices.items()}
         case ("nodes", str()) if model is None:  # the keys of each kind that the node may still become
             kinds = [kind.described_keys() for kind in NODE_KINDS.values()]
             fitting = [one for one in kinds if present.keys() - {MARKER, "kind"} <= one.keys()]
@@ -117,10 +154,10 @@ def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
             useless += TRANSMISSION_KEYS if origin == "start" or reads_no_text else ()
             keys = {key: about for key, about in keys.items() if key not in useless}
     has_colon = not place.scalar.plain or text[place.word.end : place.word.end + 20].lstrip(" ").startswith(":")
-    for key in sorted(keys, key=lambda key: (key != "kind", key in ("title", "alias"))):
-        if key not in present and (key != "agent" or model is None):
+    for key in keys if details else sorted(keys, key=lambda key: (key != "kind", key in ("title", "alias"))):
+        if key not in present and (key != "agent" or place.path[:1] == ("nodes",)):
             written = _as_value(key, place) + ("" if has_colon else ": ")
-            yield Completion(key, "key", place.word, written, documentation=keys[key])
+            yield Completion(key, "key", place.word, written, details.get(key, ""), keys[key])
 
 
 def _key_description(place: Place) -> str:
@@ -134,7 +171,7 @@ def _offer(root: Node, node: str, agents: KnownAgents) -> AgentCapabilities:
     while text_at(root, "nodes", node, "kind") == "gate" and node in origins:
         node = origins.pop(node)
     agent = text_at(root, "sessions", text_at(root, "nodes", node, "session") or "", "agentServerId")
-    return agents.offers.get(agent or "") or AgentCapabilities()
+    return agents.offers.get(text_at(root, "nodes", node, "agent") or agent or "") or AgentCapabilities()
 
 
 def _paths(text: str, offset: int, place: Place, listing: Callable[[str], list[str]]) -> list[Completion]:
@@ -173,7 +210,11 @@ def _values(place: Place, agents: KnownAgents) -> Iterator[tuple[str, Literal["v
             for name in keys_at(root, "nodes"):
                 if name != node and text_at(root, "nodes", name, "kind") == "command":
                     yield name, "reference", text_at(root, "nodes", name, "run") or ""
-        case ("nodes", str(), "session"):
+        case ("nodes", str(), "items"):
+            for name, other in place.graph.nodes.items():
+                if place.graph.own_tree(name) == "worktree":
+                    yield name, "reference", ": ".join(filter(None, [other.kind, other.title]))
+        case ("nodes", str(), "session" | "resolveWith") | ("nodes", str(), "sessions", str()):
             for name in keys_at(root, "sessions"):
                 yield name, "reference", text_at(root, "sessions", name, "agentServerId") or ""
         case ("sessions", str(), "agentServerId"):
@@ -230,7 +271,7 @@ def _fixed_branches(root: Node, node: str) -> list[str]:
     model = NODE_KINDS.get(text_at(root, "nodes", node, "kind") or "")
     if model and issubclass(model, Check):
         return [model.GOOD] if model is Wait else [model.GOOD, model.BAD]
-    return [ERROR] if model is Step else []
+    return [ERROR] if model in (Step, Call) else []
 
 
 def _fixed_values(place: Place, holder: tuple[str | int, ...], key: str) -> list[str]:

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from specflow_ls.ide.called import ReadCalled, linked_graph
 from specflow_ls.ide.error_recovery import mended_tree
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, Span
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.reading import read_workflow
 
 MARKER = "zzCursorzz"
 _WORD = re.compile(r"[\w.-]*")
@@ -29,11 +29,12 @@ class Place:
     is_key: bool
     scalar: Scalar  # holds the marker
     word: Span  # in the real text
+    read_called: ReadCalled | None = None
 
     @cached_property
     def graph(self) -> Graph:
         assert isinstance(self.root, Mapping), "the place is under a key"
-        return Graph(read_workflow(self.root).workflow)
+        return linked_graph(self.root, self.read_called)
 
 
 def word_around(text: str, offset: int) -> Span:
@@ -42,7 +43,7 @@ def word_around(text: str, offset: int) -> Span:
     return Span(offset - _word_length(text[start:offset][::-1]), offset + _word_length(text[offset:end]))
 
 
-def locate(text: str, offset: int) -> Place | None:
+def locate(text: str, offset: int, read_called: ReadCalled | None = None) -> Place | None:
     line_start, line_end = line_around(text, offset)
     word = word_around(text, offset)
     before, after = text[line_start : word.start], text[word.end : line_end]
@@ -52,7 +53,7 @@ def locate(text: str, offset: int) -> Place | None:
     for ending in _endings(before, after):
         tree = mended_tree(head + MARKER + ending + text[line_end:], keep=word.start)
         if tree.root and (found := _find_marker(tree.root, ())):
-            place = Place(tree.root, *found, word)
+            place = Place(tree.root, *found, word, read_called)
             if tree.complete:
                 return place
             best = best or place

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.addresses import MAIN_TREE, Address, outermost
 from specflow_ls.engine.events import Attempt
 from specflow_ls.engine.evidence import HEAD
+from specflow_ls.engine.naming import shown_address
+from specflow_ls.ide.insides import again_lenses, can_be_tried
 from specflow_ls.ide.lens import MARKS, SHOW_CHANGES, Lens, RunView, answers, is_at_rest, question_text, span_of
 from specflow_ls.syntax.tree import Node, Span, keys_at
 from specflow_ls.text import counted, one_line
@@ -45,11 +47,12 @@ def of_run(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
         yield _again(span, "Run from first edit", run, fromEdit=True)
 
 
-def of_node(span: Span, run: RunView, name: Address, after: Aftermath, *, has_worked: bool) -> Iterator[Lens]:
+def of_node(span: Span, run: RunView, name: Address, *, is_undone: bool, has_worked: bool) -> Iterator[Lens]:
     if not (is_at_rest(run) and run.record.nodes[name].activations) or run.header.nodes[name].kind in ("start", "end"):
         return
+    yield from again_lenses(span, run, name)
     yield _again(span, "Run again from here", run, **{"from": name, "withEdits": True})
-    if name in after.undone:
+    if is_undone:
         yield Lens(span, "Redo from here", "specflow.redo", {"runId": run.id, "to": name})
     elif has_worked:
         yield Lens(span, "Undo from here", "specflow.undo", {"runId": run.id, "to": name})
@@ -64,10 +67,13 @@ def prompt_span(root: Node | None, name: str) -> Span:
 def of_prompt(span: Span, run: RunView, name: Address, after: Aftermath, *, named: bool = False) -> Iterator[Lens]:
     """`named` is for a prompt file, where nothing else says which step is meant."""
     argument = {"runId": run.id, "node": name}
-    attempts = {one: _called(run, of) for one in after.attempts if (of := one.header.attempt) and of.node == name}
+    attempts = {
+        one: _called(run, of) for one in after.attempts if (of := one.header.attempt) and outermost(of.node) == name
+    }
     if _can_be_tried(run, name):
-        yield Lens(span, f"Try {name}" if named else "Try", "specflow.try", argument)
-        yield Lens(span, "Try with…", "specflow.try", argument | {"choose": True})
+        picks = {"pick": True} if run.record.is_container(name) else {}
+        yield Lens(span, (f"Try {name}" if named else "Try") + "…" * bool(picks), "specflow.try", {**argument, **picks})
+        yield Lens(span, "Try with…", "specflow.try", {**argument, **picks, "choose": True})
     if ended := [one for one in attempts if one.record.ending]:
         title = f"Compare {counted(len(ended), 'attempt')}" if len(ended) > 1 else "Compare"
         yield Lens(span, title, "specflow.compare", argument)
@@ -83,7 +89,8 @@ def of_prompt(span: Span, run: RunView, name: Address, after: Aftermath, *, name
 
 def _called(run: RunView, attempt: Attempt) -> str:
     """Each run numbers its attempts from 1."""
-    return f"attempt {attempt.number}" + f" of run {attempt.of[:6]}" * (attempt.of != run.id)
+    inside = f" at {shown_address(run.record, attempt.node)}" * ("/" in attempt.node)
+    return f"attempt {attempt.number}{inside}" + f" of run {attempt.of[:6]}" * (attempt.of != run.id)
 
 
 def has_adopted(run: RunView, attempt: RunView) -> bool:
@@ -92,10 +99,10 @@ def has_adopted(run: RunView, attempt: RunView) -> bool:
 
 
 def _can_be_tried(run: RunView, name: Address) -> bool:
-    if (info := run.header.nodes.get(name)) is None or not run.header.git or run.header.rehearsal:
+    if name not in run.header.nodes or not run.header.git or run.header.rehearsal:
         return False
     node = run.record.nodes[name]
-    has_agent = info.kind == "step" or (info.kind == "gate" and node.usage.turns > 0)
+    has_agent = node.usage.turns > 0 if run.record.is_container(name) else can_be_tried(run.record, name)
     return has_agent and node.activations > 0 and is_at_rest(run)
 
 

@@ -19,7 +19,7 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, free_name
-from specflow_ls.workflow.nodes import ERROR, Branching, Command, Gate, Step
+from specflow_ls.workflow.nodes import ERROR, Branching, Command, Fallible, Gate, Step
 from specflow_ls.workflow.tokens import PREFIX
 
 _NEW_BOUND = 2
@@ -34,8 +34,8 @@ def add_step(
     name = free_name(words or "new-step", keys_at(source.root, "nodes"))
     fields = {"title": title.strip()} if title.strip() else {}
     if after and on_edge is None:
-        is_step = isinstance(graph.nodes[after], Step)
-        ways_on = graph.taken(after, None) if is_step else graph.outgoing[after]
+        can_fail = isinstance(graph.nodes[after], Fallible)
+        ways_on = graph.taken(after, None) if can_fail else graph.outgoing[after]
         on_edge = ways_on[0] if len(ways_on) == 1 else None
     changes: list[Change]
     if on_edge is not None:
@@ -58,7 +58,7 @@ def connect(source: Source, origin: str, target: str, branch: str, *, transmit: 
     """A branch that the gate lacks is added. A new loop gets a bound, and a transmitted text its token."""
     graph = _graph(source, origin, target)
     gate, changes = graph.nodes[origin], list[Change]()
-    branch = branch if isinstance(gate, Branching) or (isinstance(gate, Step) and branch == ERROR) else ""
+    branch = branch if isinstance(gate, Branching) or (isinstance(gate, Fallible) and branch == ERROR) else ""
     edge = Edge.model_construct(from_=origin, to=target, branch=branch)
     if isinstance(gate, Gate) and branch not in gate.branches:
         if gate.decider == "conditions":

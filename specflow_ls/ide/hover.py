@@ -4,7 +4,10 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.engine.record import Record
+from specflow_ls.ide.call_hover import describe_callee
+from specflow_ls.ide.insides import failed_items
 from specflow_ls.ide.last_run import LastRun
 from specflow_ls.ide.markdown import block, code, plain
 from specflow_ls.ide.name_hover import ReadRun, describe_condition, describe_name, shown_value, word_of_expression
@@ -14,19 +17,23 @@ from specflow_ls.ide.symbols import Occurrence, Symbol
 from specflow_ls.syntax.tree import Scalar, Span, descend, entries_around, text_at
 from specflow_ls.text import counted
 from specflow_ls.workflow.agent_file import RegistryAgent
+from specflow_ls.workflow.calls import calls_of
 from specflow_ls.workflow.fields import UNLIMITED
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.inference import item_type
 from specflow_ls.workflow.model import Edge, model_at
 from specflow_ls.workflow.nodes import (
     ERROR,
     NODE_KINDS,
     Check,
+    Fallible,
     Gate,
-    Step,
     bound_variable,
     branches_of,
     fallback,
+    is_for_each,
     main_text,
+    speaking_session,
 )
 from specflow_ls.workflow.placeholder import NEXT_STEP, is_placeholder
 from specflow_ls.workflow.secrets import shown_values
@@ -74,8 +81,16 @@ def _describe(source: Source, graph: Graph, found: Occurrence, last_run: ReadRun
     symbol = found.symbol
     workflow, name = graph.workflow, symbol.name
     match symbol.kind:
-        case "let" | "field" | "part" | "fact" | "run":
+        case "let" | "field" | "part" | "fact" | "run" | "item":
             yield from describe_name(graph, found, last_run)
+        case "workflow" if callee := graph.callee(found.reader or ""):
+            yield f"**workflow** {code(main_text(graph.nodes[found.reader or '']))} {plain(callee.workflow.name)}"
+            yield from describe_callee(callee)
+        case "output" if symbol.home:
+            yield from describe_name(graph, found, last_run)
+        case _ if symbol.home:
+            if inner := (called := source.callee(symbol.home)).graph:
+                yield from _describe(called, inner, found._replace(symbol=symbol._replace(home="")), lambda: None)
         case "output" if name in workflow.outputs:
             yield f"**output** {code(name)}\n{block(workflow.outputs[name])}"
             if (run := last_run()) and run.record.ending and name in run.record.outputs:
@@ -102,9 +117,13 @@ def _describe(source: Source, graph: Graph, found: Occurrence, last_run: ReadRun
                 then = ", and took its error edge" * (ran.branch == ERROR)
                 yield f"It failed in {run.called}{then}:\n{block(ran.error)}"
             else:
+                if run and (failed := failed_items(run.record, Address(name))):
+                    items = _names([shown_address(run.record, one.node) for one in failed])
+                    yield f"In {run.called}, these items failed: {items}"
                 yield from _last(run, _output(run.record, name) if run else None)
         case "session" if session := workflow.sessions.get(name):
-            steps = [step for step, node in graph.nodes.items() if isinstance(node, Step) and node.session == name]
+            steps = [step for step, node in graph.nodes.items() if speaking_session(node) == name]
+            steps += [step for step, call in calls_of(workflow).items() if name in call.sessions.values()]
             yield f"**session** {code(name)}, with agent {code(session.agent_server_id)}"
             yield f"If that fails for good: {_names(session.fallback)}" if session.fallback else ""
             yield f"Refused tools: {_names([*session.deny])}" if session.deny else ""
@@ -140,7 +159,7 @@ def _tag(graph: Graph, symbol: Symbol) -> list[str]:
 
 def _carried(graph: Graph, edge: Edge) -> str:
     what = {"diff": "the diff of the tree of", "answer": "a person's words at"}.get(edge.carry, "the output of")
-    if edge.carry == "output" and edge.branch == ERROR and isinstance(graph.nodes[edge.from_], Step):
+    if edge.carry == "output" and edge.branch == ERROR and isinstance(graph.nodes[edge.from_], Fallible):
         what = "the error of"
     origin = edge.from_ if edge.carry == "answer" else graph.source(edge.from_) or edge.from_
     return f"{'a handoff from' if edge.handoff_prompt else what} {code(origin)}"
@@ -154,6 +173,10 @@ def _node(graph: Graph, name: str) -> Iterator[str]:
         yield "A person decides." if node.decider == "human" else "Its conditions decide, and no agent is asked."
     text = main_text(node)
     yield block(text) if text.strip() else ""
+    if is_for_each(node):
+        yield f"It works once for each item, which is {plain(str(item_type(graph, name)))}."
+    if callee := graph.callee(name):
+        yield from describe_callee(callee)
     before = [graph.edges[index].from_ for index in graph.incoming[name]]
     after = [graph.edges[index].to for index in graph.outgoing[name]]
     yield " · ".join(f"{word} {_names(names)}" for word, names in (("From", before), ("To", after)) if names)
@@ -164,8 +187,8 @@ def _branch(graph: Graph, name: str, key: str) -> Iterator[str]:
     branch = branches_of(node)[key]
     yield f"**branch** {code(key)} of {code(name)} {plain(branch.label)}"
     yield plain(branch.description)
-    if isinstance(node, Step):
-        yield "Taken when the step has failed for good, in place of its other edges."
+    if isinstance(node, Fallible):
+        yield f"Taken when the {node.kind} has failed for good, in place of its other edges."
     elif branch.when:
         yield f"Taken when:\n{block(branch.when)}"
     elif isinstance(node, Gate) and node.decider == "conditions" and key == node.default_branch:
@@ -173,7 +196,7 @@ def _branch(graph: Graph, name: str, key: str) -> Iterator[str]:
     yield f"Leads to {_names(targets)}." if (targets := [graph.edges[i].to for i in graph.taken(name, key)]) else ""
     instead = fallback(node, key) if isinstance(node, Gate | Check) else ""
     then = f"{code(instead)} is taken" if instead else "a person decides"
-    then = "the failure ends the run" if isinstance(node, Step) else then
+    then = "the failure ends the run" if isinstance(node, Fallible) else then
     if branch.max_traversals == UNLIMITED:
         yield "Taken any number of times, until the budget is spent."
     elif variable := bound_variable(branch):

@@ -26,7 +26,7 @@ class LastRun:
         """A name that the run does not have is `Absent` without a reason."""
         graph, names = self.state.graph, Names(self.state, self.state.top)
         known = graph.nodes.keys() if name.kind == "node" else graph.workflow.variables.keys()
-        if name.kind in ("node", "variable") and name.root not in known:
+        if name.kind == "item" or (name.kind in ("node", "variable") and name.root not in known):
             return Absent("")
         if name.kind == "let":
             names.lets = self._lets(reader) if reader else self._final_lets(name.root)

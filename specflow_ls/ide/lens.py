@@ -22,6 +22,7 @@ MARKS = {
     "cancelled": "■",
     "stopped": "■",
     "undone": "↶",
+    "flawed": "⚠",  # a success with failed items
 }
 
 
@@ -60,13 +61,13 @@ def is_at_rest(run: RunView) -> bool:
     return run.abandoned or not run.record.needs_runner
 
 
-def answers(span: Span, run: RunView, question: Asked) -> Iterator[Lens]:
+def answers(span: Span, run: RunView, question: Asked, ending: str = "") -> Iterator[Lens]:
     if question.ends_with_play:
         yield Lens(span, "Play", "specflow.play", {"runId": run.id})
         return
     for choice in question.choices:
         argument = {"runId": run.id, "id": question.id, "choice": choice}
-        yield Lens(span, f"Answer {one_line(question.name_of(choice), 100)}", "specflow.answer", argument)
+        yield Lens(span, f"Answer {one_line(question.name_of(choice), 100)}{ending}", "specflow.answer", argument)
 
 
 def question_text(span: Span, question: Asked, opening: str = "") -> Iterator[Lens]:

@@ -1,14 +1,15 @@
 """Code lenses: starting a run, its controls, each node's last status, and Resume."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from specflow_ls.engine.addresses import Address, SessionId
+from specflow_ls.engine.addresses import Address, SessionId, holder, outermost
 from specflow_ls.engine.record import FINISHED
 from specflow_ls.engine.turn_range import turn_range
 from specflow_ls.engine.usage import Usage
 from specflow_ls.ide import going_back
 from specflow_ls.ide.going_back import Aftermath
+from specflow_ls.ide.insides import failed_items, picking_lenses, question_lenses
 from specflow_ls.ide.lens import (
     MARKS,
     SHOW_CHANGES,
@@ -29,12 +30,17 @@ EDIT_RUN = "specflow.editRun"
 
 
 def lenses(
-    root: Node | None, uri: str, runs: Sequence[RunView], agents: Mapping[str, str], after: Aftermath
+    root: Node | None,
+    uri: str,
+    runs: Sequence[RunView],
+    agents: Mapping[str, str],
+    after: Aftermath,
+    progress: Callable[[Address], str],
 ) -> list[Lens]:
     """`runs` has the workflow's last run first, then any earlier ones that are unfinished.
 
     `agents` has the name of each agent's own program, where that is known to resume sessions.
-    `after` is about the last run.
+    `after` is about the last run, and so is `progress`, which says how far a call or a for-each node is.
     """
     top = next(map(span_of, keys_at(root).values()), Span(0, 0))
     found = [
@@ -57,11 +63,16 @@ def lenses(
         for name, key in keys_at(root, "sessions").items():
             found += _resume(span_of(key), runs[0], SessionId(name), agents)
         working = going_back.working_nodes(run := runs[0])
+        undone, standing = ({*map(outermost, names)} for names in (after.undone, working - {*after.undone}))
         for written, key in keys_at(root, "nodes").items():
             name = Address(written)
             if name in run.header.nodes and run.header.nodes[name].kind == text_at(root, "nodes", name, "kind"):
-                found += _node(span_of(key), run, name, is_undone=name in after.undone)
-                found += going_back.of_node(span_of(key), run, name, after, has_worked=name in working)
+                is_partly = name in standing and name not in after.undone
+                how_undone = "" if name not in undone else "partly undone" if is_partly else "undone"
+                found += _node(span_of(key), run, name, how_undone, progress(name))
+                found += going_back.of_node(
+                    span_of(key), run, name, is_undone=name in undone, has_worked=name in standing
+                )
                 found += going_back.of_prompt(going_back.prompt_span(root, name), run, name, after)
     return found
 
@@ -102,14 +113,19 @@ def _worth_showing(usage: Usage) -> str:
 def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
     what = "Rehearsal" if run.header.rehearsal else "Run"
     record, argument = run.record, {"runId": run.id}
+    handled = len(record.handled) - (failed := len(failed_items(record)))
     notes = [
         "pausing" if run.status == "running" and record.pause_requested else run.status,
         going_back.undo_note(run, after),
         "" if run.header.rehearsal else _worth_showing(record.usage),
-        f"{counted(len(record.handled), 'failure')} handled" if record.handled else "",
+        f"{counted(len(run.waiting), 'question')} waiting" if run.status == "running" and run.waiting else "",
+        f"{counted(failed, 'item')} failed" if failed else "",
+        f"{counted(handled, 'failure')} handled" if handled else "",
         one_line(run.error or "", 80),
     ]
-    mark = MARKS["undone" if after.undone and run.status == "success" else run.status]
+    mark = MARKS[
+        run.status if run.status != "success" else "undone" if after.undone else "flawed" if failed else "success"
+    ]
     yield Lens(span, f"{mark} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
     yield from (
         Lens(span, control.capitalize(), f"specflow.{control}", argument)
@@ -118,29 +134,33 @@ def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
     yield from (Lens(span, one_line(asked.text, 80)) for asked in run.waiting if asked.kind == "budget")
 
 
-def _node(span: Span, run: RunView, name: Address, *, is_undone: bool) -> Iterator[Lens]:
+def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: str) -> Iterator[Lens]:
     kind = (info := run.header.nodes[name]).kind
     node, status = run.record.nodes[name], run.node_status(name)
     activation, turned_down = run.record.open.get(name), run.record.turned_down(name)
-    is_handled = kind == "step" and status == "error" and node.branch == ERROR
+    is_undone, failed = bool(how_undone), failed_items(run.record, name)
+    deeper = sum(holder(one.node) != name for one in failed)  # its own items are in the counts
+    is_handled = kind in ("step", "call") and status == "error" and node.branch == ERROR
     result = node.branch if turned_down else f"{status} → {node.branch}" if node.branch else status
     notes = [
-        "undone" if is_undone else "",
+        how_undone,
         "" if is_undone and status == "success" else "failed, and took its error edge" if is_handled else result,
+        progress,
+        f"{counted(deeper, 'item')} failed inside" if deeper else "",
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
         one_line(node.error or "", 100),
         "rehearsal" if run.header.rehearsal else "",
     ]
-    yield Lens(
-        span,
-        f"{MARKS['undone' if is_undone else 'error' if turned_down else status]} {' · '.join(filter(None, notes))}",
-    )
+    mark = "undone" if is_undone else "error" if turned_down else "flawed" if failed and status == "success" else status
+    yield Lens(span, f"{MARKS[mark]} {' · '.join(filter(None, notes))}")
     questions = [question for question in run.waiting if question.node == name]
     for question in questions:
         yield from answers(span, run, question)
     for question in questions:
         yield from question_text(span, question)
+    yield from question_lenses(span, run, name)
+    yield from picking_lenses(span, run, name)
     if changes := run.record.evidence.changes_of(name, node.activations):
         yield Lens(
             span,
@@ -148,7 +168,7 @@ def _node(span: Span, run: RunView, name: Address, *, is_undone: bool) -> Iterat
             SHOW_CHANGES,
             {"runId": run.id, "node": name},
         )
-    if kind == "step" and info.session and node.activations:
+    if kind == "step" and not info.each and info.session and node.activations:
         yield from _resume(span, run, info.session, {})
 
 

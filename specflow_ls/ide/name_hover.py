@@ -16,7 +16,7 @@ from specflow_ls.ide.written import locator
 from specflow_ls.syntax.tree import KeyPath, Scalar, Span
 from specflow_ls.workflow.expressions import Term, read_expression
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, lets_at, meaning
+from specflow_ls.workflow.names import ITEM_NAMES, NODE_FIELDS, RUN_FIELDS, lets_at, meaning
 from specflow_ls.workflow.nodes import branches_of
 
 ReadRun = Callable[[], LastRun | None]
@@ -31,10 +31,12 @@ def describe_name(graph: Graph, found: Occurrence, last_run: ReadRun) -> Iterato
         yield f"**run**: this run, with {' and '.join(map(code, RUN_FIELDS))}"
         return
     kind = found.value_type or (Tracer(graph, reader).type_of(keys) if keys else None)
-    what = "let" if symbol.kind == "let" else "field"
+    what = {"let": "let", "output": "output", "item": "name"}.get(symbol.kind, "field")
     yield f"**{what}** {code('.'.join(map(str, keys)) or symbol.name)}{f': {plain(str(kind))}' if kind else ''}"
     if symbol.kind == "let":
         yield block(lets_at(graph, reader).get(symbol.name, ""))
+    elif symbol.kind == "item":
+        yield ITEM_NAMES[symbol.name]
     elif symbol.kind == "fact":
         yield (NODE_FIELDS if symbol.owner else RUN_FIELDS)[symbol.name]
     yield plain(kind.description) if kind else ""

@@ -12,11 +12,14 @@ from specflow_ls.ide.symbols import Kind, Occurrence, Symbol, file_key
 from specflow_ls.ide.tracing import Tracer
 from specflow_ls.ide.written import as_written, content, locator
 from specflow_ls.syntax.tree import Mapping, Node, Scalar, Span, child, items_at, keys_at
+from specflow_ls.workflow.calls import variable_of
 from specflow_ls.workflow.expressions import Key, Term, read_expression
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, Name, meaning, token_meaning
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, token_name
 from specflow_ls.workflow.variables import variable_type
+
+_REFERENCES: dict[str, Kind] = {"session": "session", "resolveWith": "session", "baseline": "node", "items": "node"}
 
 
 def _entries(node: Node | None) -> dict[str, Node]:
@@ -24,7 +27,11 @@ def _entries(node: Node | None) -> dict[str, Node]:
 
 
 class Finder:
-    def __init__(self, text: str, root: Node | None, graph: Graph, fields: SchemaFields) -> None:
+    def __init__(
+        self, text: str, root: Node | None, graph: Graph, fields: SchemaFields, homes: abc.Mapping[str, str]
+    ) -> None:
+        """`homes` has the path of the file that each call names."""
+        self._homes = homes
         self._text, self._root, self._graph, self._fields = text, root, graph, fields
         self._tracer: Callable[[str | None], Tracer] = cache(lambda node: Tracer(graph, node))
 
@@ -32,6 +39,8 @@ class Finder:
         """`files` are the prompt files, by `file_key`."""
         text, root = self._text, self._root
         yield from self._ids()
+        for call, home in self._homes.items():
+            yield from self._of_callee(call, home)
         yield from self._fields.in_schemas(text, root)
         for name, variable in self._graph.workflow.variables.items():
             if variable.schema_:
@@ -59,8 +68,12 @@ class Finder:
             yield from self._words([*scalars_at(session, "agentServerId"), *scalars_at(session, "fallback")], "agent")
         for name, node in _entries(child(root, "nodes")).items():
             for key, value in _entries(node).items():
-                if key in ("session", "baseline"):
-                    yield from self._words([value], "session" if key == "session" else "node")
+                if key in _REFERENCES:
+                    yield from self._words([value], _REFERENCES[key])
+                elif key == "sessions":
+                    yield from self._words([*_entries(value).values()], "session")
+                elif key == "agent" and isinstance(value, Scalar) and PREFIX not in value.text:
+                    yield from self._words([value], "agent")
                 elif key == "let":
                     yield from self._keys(node, key, "let", name)
                 elif key == "branches":
@@ -75,6 +88,21 @@ class Finder:
                 yield from self._words([edge["branch"]], "branch", origin.text)
             for target in targets if "outputTag" in edge else ():
                 yield from self._words([edge["outputTag"]], "tag", target.text, defines=True)
+
+    def _of_callee(self, name: str, home: str) -> Iterator[Occurrence]:
+        call, callee = child(self._root, "nodes", name), self._graph.callee(name)
+        for one in self._words([child(call, "workflow")], "workflow"):
+            yield one._replace(symbol=Symbol("workflow", "", home=home), reader=name)
+        for one in self._words([*keys_at(call, "sessions").values()], "session"):
+            yield one._replace(symbol=one.symbol._replace(home=home))
+        if callee is None:
+            return
+        for one in self._words([*keys_at(call, "with").values()], "variable"):
+            full = variable_of(one.symbol.name, callee.workflow)
+            yield one._replace(symbol=Symbol("variable", full, home=home))
+            if (variable := callee.workflow.variables.get(full)) and variable.schema_:
+                given = child(call, "with", one.symbol.name)
+                yield from self._fields.in_value(self._text, given, variable_type(variable))
 
     def _keys(self, holder: Node | None, key: str, kind: Kind, owner: str = "") -> Iterator[Occurrence]:
         return self._words([*keys_at(holder, key).values()], kind, owner, defines=True)
@@ -112,9 +140,7 @@ class Finder:
     def _name(self, name: Name, keys: Sequence[Key], node: str | None) -> Iterator[Occurrence]:
         """It has just been traced, if it has a path."""
         values = tuple(key.value for key in keys)
-        if name.kind == "item":
-            return
-        root = Symbol(name.kind, name.root, (node or "") if name.kind == "let" else "")
+        root = Symbol(name.kind, name.root, (node or "") if name.kind in ("let", "item") else "")
         yield Occurrence(keys[0].span, keys[0].span, root, reader=node, keys=values[:1])
         if name.field in (RUN_FIELDS if name.kind == "run" else NODE_FIELDS):
             fact = Symbol("fact", name.field, name.root if name.kind == "node" else "")

@@ -7,7 +7,7 @@ from specflow_ls.ide.readings import Reading
 from specflow_ls.ide.tracing import Tracer
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.inference import field_type
-from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, lets_at, meaning
+from specflow_ls.workflow.names import ITEM_NAMES, NODE_FIELDS, RUN_FIELDS, item_names_at, lets_at, meaning
 from specflow_ls.workflow.nodes import Command
 from specflow_ls.workflow.precedence import Precedence
 from specflow_ls.workflow.tokens import PREFIX
@@ -24,11 +24,13 @@ class Offer(NamedTuple):
     has_parts: bool = False
 
 
-def roots(graph: Graph, reading: Reading) -> Iterator[tuple[Literal["let", "variable", "node", "run"], Offer]]:
+def roots(graph: Graph, reading: Reading) -> Iterator[tuple[Literal["item", "let", "variable", "node", "run"], Offer]]:
     """The nearest nodes come first."""
     tracer = Tracer(graph, reading.node)
+    for word in () if reading.is_list or reading.is_after else item_names_at(graph, reading.node):
+        yield "item", _offer(word, tracer.type_of([word]), ITEM_NAMES[word])
     for key, expression in lets_at(graph, reading.node).items():
-        if key == reading.let:
+        if key == reading.let or reading.is_list:
             break  # it reads only those above it
         yield "let", Offer(key, f"{tracer.type_of([key])} · let", expression)
     for name, variable in graph.workflow.variables.items():
@@ -58,7 +60,7 @@ def _earlier(graph: Graph, reading: Reading) -> Iterator[tuple[str, str]]:
 def parts_of(graph: Graph, reading: Reading, keys: Sequence[str | int]) -> Iterator[Offer]:
     """What may follow a name and a dot."""
     name = meaning(graph, reading.node, keys)
-    if name and name.kind in ("variable", "let"):
+    if name and name.kind in ("variable", "let", "item"):
         yield from fields_of(Tracer(graph, reading.node).type_of(keys))
     if keys[1:]:
         yield from fields_of(Tracer(graph, reading.node).type_of(keys)) if name and name.kind == "node" else ()

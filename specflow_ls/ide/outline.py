@@ -1,6 +1,6 @@
 """A workflow's outline."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from specflow_ls.syntax.tree import Mapping, Node, Span, child, keys_at, text_at
 from specflow_ls.text import one_line
@@ -35,7 +35,11 @@ def outline(root: Node | None) -> list[Entry]:
 def _node(root: Node | None, name: str) -> Entry:
     path = ("nodes", name, "branches")
     branches = [_entry(root, (*path, key), "branch", "label") for key in keys_at(root, *path)]
-    return _entry(root, path[:2], text_at(root, "nodes", name, "kind") or "step", "title", branches)
+    entry = _entry(root, path[:2], text_at(root, "nodes", name, "kind") or "step", "title", branches)
+    called, merged = (text_at(root, "nodes", name, key) for key in ("workflow", "items"))
+    each = "for each" if child(root, "nodes", name, "forEach") else ""
+    notes = [entry.detail, called and f"calls {called}", merged and f"items of {merged}", each]
+    return replace(entry, detail=one_line(", ".join(filter(None, notes)), 120))
 
 
 def _entry(

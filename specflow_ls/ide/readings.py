@@ -10,7 +10,7 @@ from specflow_ls.workflow.nodes import NODE_KINDS
 _TEXT_KEYS = {key for kind in NODE_KINDS.values() for key in kind.TRAITS.texts}
 _PROGRAM_KEYS = {key for kind in NODE_KINDS.values() for key in kind.TRAITS.programs}
 _HOLDERS = {
-    "nodes": {*_TEXT_KEYS, "decisionCriteria", "show", "message", "let", "branches"},
+    "nodes": {*_TEXT_KEYS, "decisionCriteria", "show", "message", "let", "branches", "forEach", "where"},
     "edges": {"when", "handoffPrompt"},
 }
 
@@ -22,6 +22,7 @@ class Reading(NamedTuple):
     node: str | None  # None for the workflow's outputs
     is_after: bool = False  # it is read when the node has done its work
     let: str | None = None  # the key that it computes
+    is_list: bool = False  # it makes the node's list, so there is no item yet
 
 
 def readings_at(root: Node | None, path: KeyPath) -> list[Reading]:
@@ -33,6 +34,12 @@ def readings_at(root: Node | None, path: KeyPath) -> list[Reading]:
             return [Reading("expression" if key == "when" else "bound", node)]
         case ("nodes", str(node), "decisionCriteria") | ("nodes", str(node), "show", int()):
             return [Reading("judgement", node)]
+        case ("nodes", str(node), "forEach", *rest):
+            return [Reading("work" if rest else "expression", node, is_list=True)]
+        case ("nodes", str(node), "where"):
+            return [Reading("expression", node)]
+        case ("nodes", str(node), "with", _, *_):
+            return [Reading("work", node)]
         case ("nodes", str(node), "message"):
             return [Reading("result", node)]
         case ("nodes", str(node), key, *rest) if key in _TEXT_KEYS and (key in _PROGRAM_KEYS) <= len(rest) <= 1:

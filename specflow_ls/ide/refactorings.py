@@ -17,7 +17,7 @@ from specflow_ls.workflow.agent_file import HeadlessAgent
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, free_name
 from specflow_ls.workflow.names import names_at, sites
-from specflow_ls.workflow.nodes import ERROR, Audit, Branching, Gate, Step
+from specflow_ls.workflow.nodes import ERROR, Audit, Branching, Gate, Merge, Step, is_for_each
 from specflow_ls.workflow.tokens import PREFIX
 
 _MOST_OF_A_LIST = 6
@@ -113,7 +113,7 @@ def delete_node(graph: Graph, name: str) -> Fix:
 
 def _check_unnamed(graph: Graph, name: str, kept: list[int]) -> None:
     """A token that names no node is sent as typed, with only a warning. `kept` are the node's edges that stay."""
-    readers: dict[str, None] = {}
+    readers = {other: None for other, node in graph.nodes.items() if isinstance(node, Merge) and node.items == name}
     for site in sites(graph):
         stays = site.node != name or (site.path[0] == "edges" and site.path[1] in kept)
         for one in names_at(graph, site) if stays else ():
@@ -124,13 +124,18 @@ def _check_unnamed(graph: Graph, name: str, kept: list[int]) -> None:
 
 
 def wrap_in_review(graph: Graph, name: str, agents: KnownAgents | None) -> Iterator[Fix]:
-    """Not for a step that a gate already judges, nor for one whose prompt is in a file, which others may share.
+    """Not for a for-each step, one that a gate already judges, or one whose prompt is in a file that others may share.
 
     A gate passes on the review, not the work. So if the step transmits, its session is asked for the approved result.
     """
     step, onward = graph.nodes[name], [index for index in graph.outgoing[name] if graph.edges[index].branch != ERROR]
     leaving = [graph.edges[index] for index in onward]
-    if not isinstance(step, Step) or step.prompt_file or step.session not in graph.workflow.sessions:
+    if (
+        not isinstance(step, Step)
+        or step.prompt_file
+        or is_for_each(step)
+        or step.session not in graph.workflow.sessions
+    ):
         return
     if any(isinstance(graph.nodes[edge.to], Gate | Audit) for edge in leaving):
         return

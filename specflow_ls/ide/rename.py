@@ -1,12 +1,15 @@
-"""Renames a name wherever it is written: in the workflow, its prompt files and its tests."""
+"""Renames a name wherever it is written: in the workflow, its prompt files and its tests, and in its callers."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
 
 from specflow_ls.ide.rename_limits import check_renamable
 from specflow_ls.ide.source import Source
-from specflow_ls.ide.symbols import Occurrence, Symbol, Symbols
+from specflow_ls.ide.symbols import Occurrence, Symbol, Symbols, file_key
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.parse import parse
@@ -20,6 +23,8 @@ from specflow_ls.workflow.tokens import INPUT, PREFIX
 _ID = ID_PATTERN, 'Start with a letter, and use only a-z, 0-9 and "-".'
 _WORD = LET_PATTERN, 'Start with a letter or "_", and use letters, digits and "_".'
 _TAG = TAG_PATTERN, 'Start with a letter or "_", and use letters, digits, "_", "." and "-".'
+_FIX_FIRST = "Fix the file's first error before renaming, or some uses would be missed."
+_SHARED = "{} is written once for several workflows, such as under an anchor. Write it out for each first."
 _SPELLING = {
     "node": _ID,
     "session": _ID,
@@ -32,39 +37,98 @@ _SPELLING = {
 }
 
 
+Edits = dict[str, list[Edit]]  # by file, with "" for the workflow
+NO_NAME = "There is no name here that this workflow defines."
+
+
+class Party(NamedTuple):
+    """A workflow that a rename may change. `tests` has its test files' texts."""
+
+    path: str
+    source: Source
+    tests: Mapping[str, str]
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {"": self.source.text, **self.source.files, **self.tests}
+
+
 def renamable(symbols: Symbols, offset: int, file: str = "") -> Occurrence | None:
-    found = symbols.all_at(offset, file)
-    return next((one for one in found if one.symbol.kind in _SPELLING and symbols.definitions(one.symbol)), None)
+    found = (one for one in symbols.all_at(offset, file) if one.symbol.kind in _SPELLING)
+    return next((one for one in found if one.symbol.home or symbols.definitions(one.symbol)), None)
 
 
-def rename(
-    source: Source, offset: int, name: str, file: str = "", tests: Mapping[str, str] | None = None
-) -> dict[str, list[Edit]]:
-    """The edits by file, with "" for the workflow. `offset` is in `file`, and `tests` has the test files' texts."""
-    symbols = source.symbols_with(tests := tests or {})
-    if (found := renamable(symbols, offset, file)) is None:
-        raise Refusal("There is no name here that this workflow defines.")
+def rename(source: Source, offset: int, name: str, file: str = "", tests: Mapping[str, str] | None = None) -> Edits:
+    """In one workflow that nothing calls. `offset` is in `file`."""
+    if (found := renamable(source.symbols_with(tests or {}), offset, file)) is None or found.symbol.home:
+        raise Refusal(NO_NAME)
+    return rename_across(Party("", source, tests or {}), found.symbol, name, [])[""]
+
+
+def rename_across(owner: Party, symbol: Symbol, name: str, callers: Sequence[Party]) -> dict[str, Edits]:
+    """By the path of each workflow. `owner` defines the symbol, and `callers` call it, at any depth."""
+    source, symbols = owner.source, owner.source.symbols_with(owner.tests)
+    if not symbols.definitions(symbol):
+        raise Refusal(f"The called workflow does not define {quoted(symbol.name)}.")
     if source.analysis.graph is None:
-        raise Refusal("Fix the file's first error before renaming, or some uses would be missed.")
+        raise Refusal(_FIX_FIRST)
     word = name.strip().strip("<>{}")
-    word = word if found.symbol.kind in ("output", "field") else word.removeprefix(PREFIX)
-    if _new_name(found.symbol, word) == found.symbol.name:
-        return {}
-    group = {symbol: _new_name(symbol, word) for symbol in _tied_to(symbols, found.symbol)}
-    for symbol, new in group.items():
-        check_renamable(source, symbol)
-        pattern, advice = _SPELLING[symbol.kind]
+    word = word if symbol.kind in ("output", "field") else word.removeprefix(PREFIX)
+    if _new_name(symbol, word) == symbol.name:
+        return {owner.path: {}}
+    group = {one: _new_name(one, word) for one in _tied_to(symbols, symbol)}
+    for one, new in group.items():
+        if one.home:
+            raise Refusal(_SHARED.format(quoted(one.name)))
+        check_renamable(source, one)
+        pattern, advice = _SPELLING[one.kind]
         if not re.fullmatch(pattern, new):
-            raise Refusal(f"{quoted(new)} is not a valid name for this {symbol.kind}. {advice}")
-        if _is_taken(source, symbol._replace(name=new)):
+            raise Refusal(f"{quoted(new)} is not a valid name for this {one.kind}. {advice}")
+        if _is_taken(source, one._replace(name=new)):
             raise Refusal(f"The name {quoted(new)} is already in use.", "invalid-input")
-    _check_all_is_read(source, tests)
-    texts = {"": source.text, **source.files, **tests}
-    edits: defaultdict[str, dict[Edit, None]] = defaultdict(dict)
+    _check_all_is_read(source, owner.tests)
+    edits = {owner.path: _edits(owner, symbols, group)}
+    foreign = {one._replace(home=owner.path): new for one, new in group.items()}
+    for caller in callers:
+        with _naming(caller):
+            edits[caller.path] = _in_caller(caller, foreign)
+    changed = {
+        party.path: {key: apply_edits(text, edits[party.path].get(key, ())) for key, text in party.texts.items()}
+        for party in (owner, *callers)
+    }
+    for party in (owner, *callers):
+        with nullcontext() if party is owner else _naming(party):
+            texts = changed[party.path]
+            files = {key: texts[key] for key in party.source.files}
+            _check_same_meaning(party.source, party.source.edited(texts[""], files, changed))
+    return edits
+
+
+def _in_caller(caller: Party, group: Mapping[Symbol, str]) -> Edits:
+    if caller.source.analysis.graph is None:
+        raise Refusal(_FIX_FIRST)
+    _check_all_is_read(caller.source, caller.tests)
+    symbols = caller.source.symbols_with(caller.tests)
+    for symbol in group:
+        if any(one not in group for one in _tied_to(symbols, symbol)):
+            raise Refusal(_SHARED.format(quoted(symbol.name)))
+        if symbol.kind in ("field", "output"):
+            check_renamable(caller.source, symbol)
+    return _edits(caller, symbols, group)
+
+
+@contextmanager
+def _naming(caller: Party) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"In the caller {quoted(posixpath.basename(file_key(caller.path)))}: {refusal}") from refusal
+
+
+def _edits(party: Party, symbols: Symbols, group: Mapping[Symbol, str]) -> Edits:
+    edits, texts = defaultdict[str, dict[Edit, None]](dict), party.texts
     for use in (use for use in symbols.all if use.symbol in group):
         edits[use.file][Edit(use.span, _spelt(use, texts[use.file][slice(*use.span)], group[use.symbol]))] = None
-    changed = {key: apply_edits(texts[key], edits.get(key, ())) for key in texts}
-    _check_same_meaning(source, source.edited(changed[""], {key: changed[key] for key in source.files}))
     return {key: [*each] for key, each in edits.items()}
 
 
@@ -99,7 +163,7 @@ def _is_taken(source: Source, symbol: Symbol) -> bool:
         PREFIX + use.symbol.name.removeprefix(PREFIX) == token
         and (use.symbol.owner == symbol.owner or "variable" in (symbol.kind, use.symbol.kind))
         for use in source.symbols.all
-        if use.symbol.kind in ("variable", "tag", "let")
+        if use.symbol.kind in ("variable", "tag", "let") and not use.symbol.home
     )
 
 

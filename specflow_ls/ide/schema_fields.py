@@ -1,13 +1,14 @@
 """The fields that a workflow's schemas name. Parts of a schema that describe the same object share their fields."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from specflow_ls.ide.symbols import Occurrence, Symbol
 from specflow_ls.ide.written import unpacked
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, child, items_at, keys_at
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.inference import outputs_type
 from specflow_ls.workflow.nodes import output_schema_of
 from specflow_ls.workflow.value_types import ValueType
 
@@ -23,7 +24,12 @@ def owner_of(field: Symbol) -> tuple[str, str]:
 
 
 class SchemaFields:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, called: Sequence[tuple[str, Graph]] = ()) -> None:
+        """`called` has each graph that it calls, with its file's path. Their outputs count as fields too."""
+        self._called = [(home, SchemaFields(one)) for home, one in called]
+        self._outputs = {  # by the identity of `properties`
+            id(outputs_type(one).options[0][0]["properties"]): home for home, one in called if one.workflow.outputs
+        }
         self._schemas: dict[KeyPath, list[tuple[KeyPath, dict[str, Any]]]] = defaultdict(list)
         self._holders: dict[int, str] = {}  # by the identity of `properties`, of each one of them, and of `required`
         self._parts: defaultdict[str, dict[str | None, str]] = defaultdict(dict)  # None stands for the items
@@ -36,7 +42,16 @@ class SchemaFields:
         self._unify()
 
     def symbol(self, whole: ValueType, key: str | int) -> Symbol | None:
-        for option, _ in whole.options if key in whole.fields else ():
+        if key not in whole.fields:
+            return None
+        for option, _ in whole.options if self._outputs else ():
+            if (home := self._outputs.get(id(option.get("properties")))) and key in option["properties"]:
+                return Symbol("output", str(key), home=home)
+        foreign = (one._replace(home=home) for home, fields in self._called if (one := fields.symbol(whole, key)))
+        return self._own_symbol(whole, key) or next(foreign, None)
+
+    def _own_symbol(self, whole: ValueType, key: str | int) -> Symbol | None:
+        for option, _ in whole.options:
             named = properties.get(key) if isinstance(properties := option.get("properties"), dict) else None
             others = properties.values() if isinstance(properties, dict) else ()
             if key in ValueType(((option, {}),)).fields:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from specflow_ls.ide.call_completion import is_needed, open_inputs
 from specflow_ls.ide.cursor import Place, locate
 from specflow_ls.ide.review_loop import ReviewLoop
 from specflow_ls.ide.suggestion import Completion
@@ -18,12 +19,13 @@ from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.rewriting import rewrite
 from specflow_ls.syntax.style import Style, column
 from specflow_ls.syntax.tree import Mapping, Span, child, keys_at, text_at
+from specflow_ls.text import listed
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.tokens import PREFIX
 
 _LARGEST_TEXT = 200_000  # the review loop's edges cost a parse each
 _ABOUT_ERROR = "Taken when a step has failed for good"
-_BLANK = re.compile(r"__(\d)_(.*?)__")  # how a placeholder passes through the YAML writer unquoted
+_BLANK = re.compile(r"__(\d+)_(.*?)__(?!_)")  # how a placeholder passes through the YAML writer unquoted
 
 
 def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
@@ -58,6 +60,21 @@ def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
         yield snippet("wait", "Lets some time pass", {f"__1_{free_name('pause', nodes)}__": wait})
         command = {"kind": "command", "run": "__2_make test__"}
         yield snippet("command", "A program whose exit code decides", {f"__1_{free_name('tests', nodes)}__": command})
+        call = {"kind": "call", "workflow": "__2_workflow__"}
+        yield snippet("call", "Runs another workflow", {f"__1_{free_name('part', nodes)}__": call})
+        each = {
+            "kind": "step",
+            "session": f"__2_{session}__",
+            "forEach": "__3_list__",
+            "workspace": "worktree",
+            "prompt": f"__4_What to do with__ <{PREFIX}item>\n",
+        }
+        name = f"__1_{free_name('each', nodes)}__"
+        yield snippet("for-each step", "A prompt for each item of a list, in its own worktree", {name: each})
+        listing = next((one for one in reversed(nodes) if child(place.root, "nodes", one, "forEach")), "node")
+        merge = {"kind": "merge", "items": f"__2_{listing}__"}
+        name = f"__1_{free_name('land', nodes)}__"
+        yield snippet("merge of items", "Applies the items' worktrees, one by one", {name: merge})
         if len(text) < _LARGEST_TEXT:
             loop = ReviewLoop.around(free_name("implement", nodes), nodes, sessions, session, "findings")
             work = {"kind": "step", "session": session, "prompt": "__1_What to do.__\n<specflow_findings>\n"}
@@ -74,6 +91,12 @@ def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
                     text_at(place.root, "sessions", session, "agentServerId") or agent,
                     style,
                 )
+    elif place.path[:1] == ("nodes",) and place.path[2:] in ((), ("with",)) and "with" not in holder.keys:
+        is_call = text_at(place.root, *place.path[:2], "kind") == "call"
+        needed = [key for key, one in open_inputs(place).items() if is_needed(one)] if is_call else []
+        blanks: dict[str, object] = {key: f"__{number}_{key}__" for number, key in enumerate(needed, 1)}
+        if blanks:
+            yield snippet("with required inputs", listed(needed), blanks if place.path[2:] else {"with": blanks})
     elif place.path == ("sessions",):
         yield snippet(
             "session",

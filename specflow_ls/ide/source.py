@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from specflow_ls.checks.analysis import Analysis, analyse
-from specflow_ls.checks.context import Facts
+from specflow_ls.checks.context import CalledFile, Facts
+from specflow_ls.ide.called import Called, called_files, linked_graph, reading_from
 from specflow_ls.ide.case_occurrences import in_tests
 from specflow_ls.ide.error_recovery import mended_tree
 from specflow_ls.ide.occurrences import Finder
@@ -15,9 +16,15 @@ from specflow_ls.ide.schema_fields import SchemaFields
 from specflow_ls.ide.symbols import Symbols, file_key
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Mapping, Node
+from specflow_ls.workflow.calls import CalledName, calls_of, own_prompt_files
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Step
-from specflow_ls.workflow.reading import read_workflow
+
+Texts = abc.Mapping[str, str]
+
+
+def _overlaid(read: abc.Callable[[str], str], files: Texts) -> abc.Callable[[str], str]:
+    return lambda name: files[file_key(name)] if file_key(name) in files else read(name)
 
 
 class Source:
@@ -25,17 +32,25 @@ class Source:
         self.text = text
         self.facts = facts
         self._analysis: Analysis | None = None
+        self._callees: dict[str, Source] = {}
         self._analysing = threading.Lock()  # several requests may want it at once
 
-    def edited(self, text: str, files: abc.Mapping[str, str] | None = None) -> "Source":
-        """`files` has new texts for prompt files, by `file_key`."""
-        if not files or (read := self.facts.read_prompt) is None:
-            return Source(text, self.facts)
+    def edited(self, text: str, files: Texts | None = None, called: abc.Mapping[str, Texts] | None = None) -> "Source":
+        """`files` has new texts for prompt files, by `file_key`.
 
-        def read_edited(name: str) -> str:
-            return files[file_key(name)] if file_key(name) in files else read(name)
+        `called` has the same for called workflows, by their paths, with "" for a workflow's own text.
+        """
+        facts = self.facts
+        if files and facts.read_prompt:
+            facts = replace(facts, read_prompt=_overlaid(facts.read_prompt, files))
+        if called and (read := facts.read_called):
 
-        return Source(text, replace(self.facts, read_prompt=read_edited))
+            def read_edited(name: CalledName) -> CalledFile:
+                texts = called.get((file := read(name)).path, {})
+                return file._replace(text=texts.get("", file.text), read_prompt=_overlaid(file.read_prompt, texts))
+
+            facts = replace(facts, read_called=read_edited)
+        return Source(text, facts)
 
     @property
     def analysis(self) -> Analysis:
@@ -52,7 +67,7 @@ class Source:
     @cached_property
     def graph(self) -> Graph | None:
         if self.analysis.graph is None and isinstance(self.root, Mapping):
-            return Graph(read_workflow(self.root).workflow)
+            return linked_graph(self.root, self.facts.read_called)
         return self.analysis.graph
 
     @cached_property
@@ -67,7 +82,7 @@ class Source:
     @cached_property
     def files(self) -> dict[str, str]:
         """The prompt files that can be read, by `file_key`."""
-        found = {file_key(name): text for name, text in self.analysis.files.items()}
+        found = {file_key(name): text for name, text in own_prompt_files(self.analysis.files).items()}
         if self.analysis.graph is None and (read := self.facts.read_prompt):
             for file in self.readers:
                 with suppress(Refusal):
@@ -75,14 +90,38 @@ class Source:
         return found
 
     @cached_property
+    def called(self) -> list[Called]:
+        """The files that it calls, at any depth."""
+        return [*called_files(self.graph, self.facts.read_called)] if self.graph and self.facts.read_called else []
+
+    @cached_property
+    def homes(self) -> dict[str, str]:
+        """The path of the file that each call names, if there is one."""
+        paths = {one.name: one.file.path for one in self.called}
+        calls = calls_of(self.graph.workflow).items() if self.graph else ()
+        return {node: path for node, call in calls if (path := paths.get(CalledName().calling(call.workflow)))}
+
+    def callee(self, home: str) -> "Source":
+        """Of one of the paths in `called`."""
+        if home not in self._callees:
+            name, file, _ = next(one for one in self.called if one.file.path == home)
+            assert self.facts.read_called, "it has read that file"
+            read = reading_from(name, self.facts.read_called)
+            facts = replace(self.facts, workflow_id=None, read_prompt=file.read_prompt, read_called=read)
+            self._callees[home] = Source(file.text, facts)
+        return self._callees[home]
+
+    @cached_property
     def fields(self) -> SchemaFields:
         assert self.graph, "only a text with a graph has names"
-        return SchemaFields(self.graph)
+        return SchemaFields(self.graph, [(one.file.path, one.graph) for one in self.called if one.graph])
 
     @cached_property
     def symbols(self) -> Symbols:
         """In the workflow and its prompt files."""
-        return Symbols(Finder(self.text, self.root, self.graph, self.fields).find(self.files) if self.graph else ())
+        if self.graph is None:
+            return Symbols(())
+        return Symbols(Finder(self.text, self.root, self.graph, self.fields, self.homes).find(self.files))
 
     def symbols_with(self, tests: abc.Mapping[str, str]) -> Symbols:
         """Also those in test files, whose texts are given by any names that no prompt file has."""

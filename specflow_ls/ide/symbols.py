@@ -12,8 +12,9 @@ from specflow_ls.workflow.value_types import ValueType
 # A `field` is one that a schema names, and a `part` is any other piece of a value. A `fact` is what every node, or
 # the run, has to tell, such as `status`.
 Kind = Literal[
-    "node", "session", "branch", "variable", "tag", "agent", "input", "let", "output", "field", "part", "fact", "run"
-]
+    "node", "session", "branch", "variable", "tag", "agent", "input", "let", "output", "field", "part", "fact", "run",
+    "item", "workflow",
+]  # fmt: skip
 
 
 class Symbol(NamedTuple):
@@ -21,6 +22,7 @@ class Symbol(NamedTuple):
     name: str
     # The node of a branch, `let` or fact, the target of a tag, the node whose source an input is, a field's object.
     owner: str = ""
+    home: str = ""  # the path of the called file that defines it, unless this workflow does
 
 
 class Occurrence(NamedTuple):
@@ -66,7 +68,7 @@ class Symbols:
         return [occurrence for occurrence in self.of(symbol) if occurrence.defines]
 
     def is_known(self, symbol: Symbol) -> bool:
-        return symbol.kind in ("input", "fact", "run") or symbol in self._defined
+        return symbol.kind in ("input", "fact", "run", "item") or bool(symbol.home) or symbol in self._defined
 
 
 def _place(occurrence: Occurrence) -> tuple[str, int]:

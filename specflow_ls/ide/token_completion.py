@@ -63,7 +63,10 @@ def _tokens(graph: Graph, reading: Reading) -> Iterator[tuple[str, str, str]]:
             yield from ((f"run.{one.name}", one.detail, one.about) for one in parts_of(graph, reading, ["run"]))
         elif kind != "node":
             yield root.name, root.detail, root.about
-        elif graph.nodes[root.name].TRAITS.tree:
+            for one in parts_of(graph, reading, [root.name]) if kind == "item" else ():
+                if _IN_A_TOKEN.fullmatch(one.name):
+                    yield f"{root.name}.{one.name}", one.detail, one.about
+        elif graph.nodes[root.name].TRAITS.tree or graph.nodes[root.name].kind == "call":
             output, nodes = field_type(graph, root.name, "output"), nodes + 1
             yield f"{root.name}.output", f"{output} · {root.detail}", root.about
             for one in fields_of(output) if nodes <= _NODES_WITH_FIELDS and output.fields else ():

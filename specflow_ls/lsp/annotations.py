@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from anyio.to_thread import run_sync
 from lsprotocol import types
 
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, outermost
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
@@ -40,6 +40,7 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
         from specflow_ls.ide.cases import case_lenses
         from specflow_ls.ide.lens import SHOW_GRAPH
         from specflow_ls.ide.lenses import lenses, turn_lens
+        from specflow_ls.lsp.inner_progress import progress_of
         from specflow_ls.workspace.known_agents import native_names
 
         if (tasks := server.documents.get(params.text_document.uri)) and is_tasks_file(tasks.path) and server.trusted:
@@ -54,7 +55,7 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
         root, turns = await run_sync(lambda: (source.root, turn_lens(source)))
         after = await _aftermath(await watcher(), runs, source)
         agents = native_names(server.agents_of(server.workspace_of(document.path)).entries)
-        found = [*lenses(root, document.uri, runs, agents, after), *turns]
+        found = [*lenses(root, document.uri, runs, agents, after, lambda node: progress_of(runs[0], node)), *turns]
         if is_run_draft(document.path):
             found = _of_draft(server, document, runs[0], found) if runs else []
         return [_lens(document, lens) for lens in found if server.trusted or lens.command in ("", SHOW_GRAPH)]
@@ -62,17 +63,22 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
     @server.feature("specflow/marks")
     async def marks(params: Any) -> list[dict[str, Any]]:
         """For a gutter: the line and status of each node that the last run has come to."""
+        from specflow_ls.ide.insides import failed_items
+
+        def is_flawed(run: "Run", node: Address, status: str) -> bool:
+            return run.record.turned_down(node) or (status == "success" and bool(failed_items(run.record, node)))
+
         uri = params.get("uri") if isinstance(params, dict) else None
         if not isinstance(uri, str) or (document := server.workflow(types.TextDocumentIdentifier(uri))) is None:
             return []
         source, runs = server.source_of(document), await runs_of(document.path)
         keys = keys_at(await run_sync(lambda: source.root), "nodes")
-        undone = (await watcher()).undos.of(runs[0]) if runs else []
+        undone = {*map(outermost, (await watcher()).undos.of(runs[0]))} if runs else set()
         return [
             {
                 "line": document.position(key.start).line,
                 "nodeId": name,
-                "status": "undone" if name in undone else "error" if run.record.turned_down(Address(name)) else status,
+                "status": "undone" if name in undone else "error" if is_flawed(run, Address(name), status) else status,
             }
             for run in runs[:1]
             for name, key in keys.items()

@@ -3,9 +3,10 @@
 from typing import Any
 
 from anyio.to_thread import run_sync
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.changes import all_changes, changes_of, patch_of, text_of
@@ -22,6 +23,7 @@ class ShowChanges(OfRun):
 
     node: Address | None = None
     activation: int | None = None
+    pick: StrictBool = False
 
 
 class FileVersion(OfRun):
@@ -39,8 +41,9 @@ async def show_changes(server: Server, run: Run, argument: ShowChanges) -> dict[
         raise Refusal("An activation needs its node. Name that too.", "invalid-input")
     if not server.client_can("experimental", "specflow", "diff"):
         patch = await run_sync(patch_of, run, node, activation)
-        show_text(server, run, f"{node}.{activation}.diff" if node else "run.diff", patch.text)
-    return {"runId": run.id, "activation": activation, "changes": list(map(describe_change, changes))}
+        show_text(server, run, f"{node.replace('/', '.')}.{activation}.diff" if node else "run.diff", patch.text)
+    shown = node and shown_address(run.record, node)
+    return {"runId": run.id, "nodeId": shown, "activation": activation, "changes": list(map(describe_change, changes))}
 
 
 async def file_version(run: Run, argument: FileVersion) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.dialogs import pick, pick_activation, pick_several
 from specflow_ls.lsp.questions import ask_variables
 from specflow_ls.lsp.server import Server
@@ -65,15 +66,16 @@ async def choose_attempts(server: Server, run: Run, options: TryOptions) -> dict
     """Gives the options of Try that the person has chosen, or None if they cancel."""
     node, offered = Address(options.node), offered_models(server.agents_of(run.folder.workspace))
     count, activation = run.node_called(node).activations, options.activation
+    shown = shown_address(run.record, node)
     if not offered:
         raise Refusal("There is no agent to choose. Set one up first.", "not-found")
-    if count > 1 and activation is None and (activation := await pick_activation(server, node, count)) is None:
+    if count > 1 and activation is None and (activation := await pick_activation(server, shown, count)) is None:
         return None
     own = [run.record.sessions[session].agent] if (session := run.header.nodes[node].session) else []
     agents: list[str] | None = [*offered]
     if len(offered) > 1:
         rows = {name: "the session's own" * (name in own) for name in offered}
-        agents = await pick_several(server, f"Try {node} with which agents?", rows, own)
+        agents = await pick_several(server, f"Try {shown} with which agents?", rows, own)
     if agents is None:
         return None
     if (
@@ -85,7 +87,7 @@ async def choose_attempts(server: Server, run: Run, options: TryOptions) -> dict
         "Once" if number == 1 else f"{number} times": number for number in _TIMES if number * each <= MOST_ATTEMPTS
     }
     totals = {label: f"{counted(number * each, 'attempt')} in all" for label, number in times.items()}
-    if (often := await pick(server, f"Try {node} how often?", totals) if times else "") is None:
+    if (often := await pick(server, f"Try {shown} how often?", totals) if times else "") is None:
         return None
     return {"activation": activation, "agents": agents, "models": models, "times": times.get(often, 1)}
 

@@ -10,6 +10,7 @@ from pydantic import StrictBool
 from pygls.exceptions import JsonRpcInvalidParams
 
 from specflow_ls.agents.program import Terminal, own_terminal
+from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.lsp import authoring, drafts, setup, testing
 from specflow_ls.lsp.authoring import OfUri
 from specflow_ls.lsp.changes import FileVersion, ShowChanges, file_version, show_changes
@@ -19,6 +20,7 @@ from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.double_clicks import DoubleClicks
 from specflow_ls.lsp.pages import Pages
+from specflow_ls.lsp.picking import PURPOSES, pick_inside, show_question
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.trying import OfAttempt, OfNode, Try, Trying
@@ -26,7 +28,7 @@ from specflow_ls.lsp.undoing import Undo, undo
 from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.chat import resume_command
-from specflow_ls.runs.choices import session_agents
+from specflow_ls.runs.choices import session_agents, speakers
 from specflow_ls.runs.index import statuses
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import RestoreReport
@@ -39,7 +41,6 @@ from specflow_ls.service.arguments import (
     InvalidArgument,
     OfActivation,
     OfRun,
-    OfSession,
     read_argument,
 )
 from specflow_ls.service.documents import check_trust
@@ -52,7 +53,8 @@ from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, workflow_id
 
 _HARMLESS = ("runs", "graph", "showGraph", "tests", "test", "agents")
-_ASKING = ("continue", "undo", "redo", "try", "compare", "adopt")
+_ASKING = ("continue", "undo", "redo", "try", "compare", "adopt", "showQuestion")
+_CANCELLED: dict[str, object] = {"continue": {"runId": None}, "try": {"runIds": []}}
 
 
 class _Start(RunOptions):
@@ -61,7 +63,12 @@ class _Start(RunOptions):
     choose: StrictBool = False
 
 
-class _Resume(OfSession):
+class _Resume(OfRun):
+    """A node stands for its session."""
+
+    session: SessionId | None = None
+    node: Address | None = None
+    pick: StrictBool = False
     native: StrictBool | None = None
 
 
@@ -102,6 +109,7 @@ class Commands:
             "adopt": (OfAttempt, trying.adopt),
             "stopAttempts": (OfNode, trying.stop),
             "answer": (Answer, self._answer),
+            "showQuestion": (OfNode, self._show_question),
             "runs": (_Runs, self._runs),
             "resumeSession": (_Resume, self._resume),
             "graph": (_Graph, self._graph),
@@ -132,16 +140,35 @@ class Commands:
             argument = read_argument(model, given, f"specflow.{name}")
         except InvalidArgument as invalid:
             raise JsonRpcInvalidParams(str(invalid)) from invalid
+
+        async def handle() -> Any:
+            addressed = await self._addressed(name, argument) if isinstance(argument, OfRun) else argument
+            return await handler(addressed) if addressed else _CANCELLED.get(name)
+
         if name in _ASKING:
-            return await self._clicks.once(f"{name} {argument.model_dump_json()}", partial(handler, argument))
-        return await handler(argument)
+            return await self._clicks.once(f"{name} {argument.model_dump_json()}", handle)
+        return await handle()
+
+    async def _addressed(self, command: str, argument: OfRun) -> OfRun | None:
+        """With the stored address of what it names, or of what the person picks in that. None if they cancel."""
+        written = {key: value for key in ("node", "session") if (value := getattr(argument, key, None))}
+        if (picks := getattr(argument, "pick", False)) and "node" not in written:
+            raise Refusal('"pick" needs the node to pick in.', "invalid-input")
+        if not picks and not any("/" in value for value in written.values()):
+            return argument
+        run = await self._open(argument)
+        stored: dict[str, Address | None] = {key: run.address(value) for key, value in written.items()}
+        if picks:
+            stored["node"] = await pick_inside(self._server, run, run.address(written["node"]), PURPOSES[command])
+        return argument.model_copy(update=stored) if all(stored.values()) else None
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:
         path = file_of(argument.uri)
         workspace = self._server.workspace_of(path)
         analysis = await self._server.analysis_of(workspace, path)
         if argument.choose:
-            present = session_agents(runnable(analysis).workflow, argument.agents)
+            present = session_agents(workflow := runnable(analysis).workflow, argument.agents)
+            present |= {one.name: one.agent or "" for one in speakers(workflow, argument.agents) if "/" in one.name}
             if (
                 chosen := await choose_agents(self._server, argument.uri, present, self._server.agents_of(workspace))
             ) is None:
@@ -183,6 +210,9 @@ class Commands:
         await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
         return self._status(run)
 
+    async def _show_question(self, argument: OfNode) -> None:
+        await show_question(self._server, await self._open(argument), argument.node)
+
     async def _continue(self, argument: AskedContinue) -> dict[str, str | None]:
         async with self.watcher.following(run := await self._open(argument)):
             return {"runId": await continue_(self._server, run, argument)}
@@ -199,7 +229,13 @@ class Commands:
         return [status for status in found if path in (None, Path(status["path"]))]
 
     async def _resume(self, argument: _Resume) -> Terminal:
-        terminal = resume_command(await self._open(argument), argument.session, native=bool(argument.native))
+        run, session = await self._open(argument), argument.session
+        if argument.node and not session:
+            run.node_called(argument.node)
+            session = run.header.nodes[argument.node].session
+        if session is None or (argument.node and argument.session):
+            raise Refusal('Give either "session", or a "node" that has one.', "invalid-input")
+        terminal = resume_command(run, session, native=bool(argument.native))
         self._server.spawn(open_terminal(self._server, terminal))
         return terminal
 

@@ -2,6 +2,8 @@
 
 from typing import TypedDict
 
+from specflow_ls.engine.events import Attempt
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.engine.rewinding import find_moment
 from specflow_ls.engine.state import fold
 from specflow_ls.runs.attempts import AttemptSummary, comparison
@@ -43,7 +45,7 @@ def compare(attempt: Run) -> Comparison:
     tried = next(one for one in others if one["attempt"] == of.number)
     sides = {
         "Summary": (_summary(original), _summary(tried)),
-        "Prompt": (_prompt(run, original), _prompt(attempt, tried)),
+        "Prompt": (_prompt(run, of), _prompt(attempt, of)),
         "Reply": (original["output"] or "", tried["output"] or ""),
     }
     texts = [ComparedText(name=name, original=inert(old), attempt=inert(new)) for name, (old, new) in sides.items()]
@@ -58,18 +60,18 @@ def as_text(attempt: Run) -> str:
     """With the other attempts at that activation. What agents wrote is indented, so it cannot pass for a heading."""
     of = attempt.header.attempt
     assert of
-    rows = comparison(open_run(owner := attempt.folder.owner), of.node, of.activation)
+    rows = comparison(whole := open_run(owner := attempt.folder.owner), of.node, of.activation)
     table = [["", *_facts(rows[0])], *([_name(one), *_facts(one).values()] for one in rows)]
     columns = [column for column in zip(*table, strict=True) if any(column[1:])]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    lines = [f"{of.node}, activation {of.activation}, in run {owner.id}", ""]
+    lines = [f"{shown_address(whole.record, of.node)}, activation {of.activation}, in run {owner.id}", ""]
     lines += ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
     pair = [
         (open_run(RunFolder(owner.workspace, one["runId"])), one) for one in rows if one["attempt"] in (0, of.number)
     ]
     for title, texts in {
         "Error": [one["error"] or "" for _, one in pair],
-        "Prompt": [_prompt(run, one) for run, one in pair],
+        "Prompt": [_prompt(run, of) for run, _ in pair],
         "Reply": [one["output"] or "" for _, one in pair],
     }.items():
         for (_, one), text in zip(pair, texts, strict=True):
@@ -107,12 +109,12 @@ def _summary(one: AttemptSummary) -> str:
     return "\n".join([_name(one).capitalize(), *(f"{name + ':':9}{fact}" for name, fact in facts.items() if fact)])
 
 
-def _prompt(run: Run, one: AttemptSummary) -> str:
+def _prompt(run: Run, of: Attempt) -> str:
     """As it was written when that activation began."""
     events = run.events()
-    place = find_moment(run.header, events, one["nodeId"], one["activation"]).place
+    place = find_moment(run.header, events, of.node, of.activation).place
     state = fold(read_snapshot(run.folder, run.first_header), run.first_header, events[:place])
-    node = state.graph.nodes.get(one["nodeId"])
+    node = state.node(of.node).model
     return node.prompt if isinstance(node, Step) else node.decision_criteria if isinstance(node, Gate) else ""
 
 

@@ -3,21 +3,29 @@
 import os
 import re
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from anyio.to_thread import run_sync
 from lsprotocol import types
 
+from specflow_ls.ide.call_completion import Choice, Library
 from specflow_ls.ide.completion import complete, complete_in_prompt
 from specflow_ls.ide.cursor import word_around
 from specflow_ls.ide.suggestion import Completion, merged
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.views import View, views_of
+from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.tree import text_at
+from specflow_ls.text import one_line
 from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workspace.layout import is_test_file, workflow_id
+from specflow_ls.workspace.called_files import BUNDLED, callable_workflows
+from specflow_ls.workspace.layout import Workspace, is_test_file, workflow_id
 from specflow_ls.workspace.skills import known_skills
+from specflow_ls.workspace.workflow_files import read_workflow_text
 
 _KINDS = {
     "key": types.CompletionItemKind.Property,
@@ -36,7 +44,7 @@ _KINDS = {
 _MOST_FILES = 1000
 TRIGGERS = ["<", "{", " ", "/", ".", "'", '"', "[", "|"]
 _OF_NAMES = (".", "'", '"', "[", "|")
-_AN_EXPRESSION = re.compile(r"""\b(?:when|let)["']? *:""")
+_AN_EXPRESSION = re.compile(r"""\b(?:when|let|forEach|where)["']? *:""")
 _BEFORE_A_CHOICE = re.compile(r"(?:[=!]=|\||\bis|\bis not) $")
 
 
@@ -59,7 +67,7 @@ def register(server: Server) -> None:
         items = [_item(document, offset, one, place, snippets) for place, one in enumerate(found)]
         if server.client_can("text_document", "completion", "completion_item", "label_details_support"):
             for item, one in zip(items, found, strict=True):
-                if one.kind in ("field", "name", "token") and one.detail:  # so that each row shows its type
+                if one.kind in ("field", "name", "token", "key") and one.detail:  # so that each row shows its type
                     item.label_details = types.CompletionItemLabelDetails(description=one.detail)
         return types.CompletionList(False, items)
 
@@ -80,10 +88,29 @@ def _in_workflow(server: Server, document: Document, offset: int, trigger: str) 
         lambda name: _listing(workspace.root / name),
         known_skills(workspace),
         lambda name: _listing(document.path.parent / name),
+        Library(server.source_of(document).facts.read_called, lambda: _callable(server, workspace, document.path)),
     )
     if is_for_names:
         return [one for one in found if one.kind in ("field", "filter", "value")]
     return [one for one in found if not (begins_value and one.kind == "token")]
+
+
+def _callable(server: Server, workspace: Workspace, caller: Path) -> dict[str, Choice]:
+    found, buffers = {}, server.buffers
+    for name, path in callable_workflows(workspace).items():
+        with suppress(Refusal):
+            about = _description(buffers[path] if path in buffers else read_workflow_text(path))
+            where = (
+                "bundled" if path.parent == BUNDLED else "" if path.is_relative_to(workspace.root) else "home folder"
+            )
+            if path != caller:
+                found[name] = Choice(" · ".join(filter(None, [one_line(about, 80), where])), about)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _description(text: str) -> str:
+    return text_at(parse(text).root, "description") or ""
 
 
 def _in_prompt_file(views: list[View], offset: int) -> list[Completion]:
@@ -118,7 +145,7 @@ def _item(document: Document, offset: int, found: Completion, place: int, snippe
         if snippets:
             item.insert_text_format = types.InsertTextFormat.Snippet
         else:
-            text = re.sub(r"\\(.)|\$\{\d:(.*?)\}", lambda part: part[1] or part[2], text)
+            text = re.sub(r"\\(.)|\$\{\d+:(.*?)\}", lambda part: part[1] or part[2], text)
     item.text_edit = types.TextEdit(document.range(found.span), text)
     return item
 

@@ -8,6 +8,7 @@ from pydantic import StrictBool
 
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine.events import SUPERVISOR
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.choosing import choose_agents
 from specflow_ls.lsp.dialogs import confirm, pick_activation
 from specflow_ls.lsp.messages import tell
@@ -26,12 +27,15 @@ from specflow_ls.text import listed
 class AskedContinue(Continue):
     choose: StrictBool = False
     confirm: StrictBool = False
+    pick: StrictBool = False
 
 
 async def continue_(server: Server, run: Run, options: AskedContinue) -> str | None:
     """Gives the new run's id, or None if the person cancels."""
     if options.choose:
-        sessions = {str(name): one.agent for name, one in run.record.sessions.items() if name != SUPERVISOR}
+        sessions: dict[str, str] = {}
+        for name in (name for name in run.record.sessions if name != SUPERVISOR):
+            sessions.setdefault(run.record.origins.get(name, name), run.record.sessions[name].agent)
         known = server.agents_of(run.folder.workspace)
         if (chosen := await choose_agents(server, server.uri_of(run.path), sessions, known)) is None:
             return None
@@ -68,7 +72,7 @@ async def _agree(server: Server, run: Run, options: AskedContinue, present: Anal
         if choice is None or choice == NO_FORCE:
             return None
         if choice == OTHER_ACTIVATION:
-            if (number := await pick_activation(server, str(options.node), count)) is None:
+            if (number := await pick_activation(server, shown_address(run.record, str(options.node)), count)) is None:
                 return None
             options = options.model_copy(update={"activation": number})
         elif not (report and ways[choice].get("restore")):
@@ -96,9 +100,13 @@ def _ways(options: AskedContinue, preview: ContinuePreview) -> dict[str, dict[st
 def _question(run: Run, options: AskedContinue, preview: ContinuePreview) -> str:
     if preview["nodeId"] is None:
         return "Continue the run?"
-    node = which_activation(preview["nodeId"], preview["activation"], preview["activations"] or 0)
+    node = which_activation(
+        shown_address(run.record, preview["nodeId"]), preview["activation"], preview["activations"] or 0
+    )
     if options.attempt:
         return f"Adopt attempt {options.attempt} of run {run.id[:6]} as the result of {node}?"
+    if run.record.is_item(preview["nodeId"]):
+        return f"Run the item {node} again, and then what follows its list?"
     return f"Run again from {node}{', the first node that you edited' if options.from_edit else ''}?"
 
 
@@ -117,6 +125,6 @@ def _lines(run: Run, options: AskedContinue, preview: ContinuePreview) -> list[s
         lines.append(f"The files stay as they are. {preview['whyNoRestore']}")
     if (report := preview["restore"]) and has_files(report) and options.restore is not False:
         lines += ["", "Adopting it will:" if options.attempt else "Restoring the files will:", *file_lines(report)]
-        if sessions := preview["newConversations"]:
+        if sessions := [shown_address(run.record, one) for one in preview["newConversations"]]:
             lines.append(f"These sessions then forget their later turns: {listed(sessions)}.")
     return lines

@@ -31,7 +31,11 @@ class Diagnostics:
 
     def refresh(self, path: Path) -> None:
         workflows = self._server.prompts.workflows_of(path)
-        affected = [one for changed in (path, *workflows) for one in self._affected_by(changed)]
+        affected = [
+            one
+            for changed in (path, *workflows, *self._server.calls.callers_of(path))
+            for one in self._affected_by(changed)
+        ]
         self._schedule([*affected, *[path] * bool(workflows)])
 
     def _schedule(self, paths: Sequence[Path]) -> None:
@@ -92,16 +96,17 @@ class Diagnostics:
                 from specflow_ls.lsp.drafts import draft_findings
 
                 findings = await run_sync(draft_findings, server, document, source.analysis)
-            self._note_prompts(path, source.facts, source.analysis)
+            self._note_files(path, source.facts, source.analysis)
             return document, findings
         if not path.exists() or is_run_draft(path):
-            self._note_prompts(path, Facts(), None)
+            self._note_files(path, Facts(), None)
             return self._closed(path, ""), []
         analysis = await run_sync(analyse_saved, path, facts := server.facts_of(path))
-        self._note_prompts(path, facts, analysis)
+        self._note_files(path, facts, analysis)
         return self._closed(path, analysis.text), analysis.findings
 
-    def _note_prompts(self, workflow: Path, facts: Facts, analysis: Analysis | None) -> None:
+    def _note_files(self, workflow: Path, facts: Facts, analysis: Analysis | None) -> None:
+        self._sync.ask_for(self._server.calls.note(workflow, facts.read_called))
         if changed := self._server.prompts.note(workflow, facts.read_prompt, analysis):
             self._schedule([path for path in changed if not is_workflow(path)])
             self._sync.ask_for(self._server.prompts.readable(workflow))

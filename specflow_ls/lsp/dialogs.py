@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from specflow_ls.lsp.messages import as_plain_text, offer
 from specflow_ls.lsp.server import Server
 
+_MOST_BUTTONS, _MORE = 20, "More…"
+
 
 async def confirm(server: Server, message: str, lines: Iterable[str], choices: list[str]) -> str | None:
     """None if the person cancels."""
@@ -36,7 +38,10 @@ async def pick_activation(server: Server, node: str, count: int) -> int | None:
 async def _pick(server: Server, title: str, rows: Mapping[str, str], picked: list[str] | None) -> list[str] | None:
     if not server.client_can("experimental", "specflow", "dialogs"):
         buttons = {as_plain_text(f"{label}: {about}" if about else label): label for label, about in rows.items()}
-        chosen = await offer(server, title, [*buttons])
+        left, chosen = [*buttons], _MORE
+        while chosen == _MORE:
+            page, left = (left[:_MOST_BUTTONS], left[_MOST_BUTTONS:])
+            chosen = await offer(server, title, [*page, *[_MORE] * bool(left)]) or ""
         return [buttons[chosen]] if chosen in buttons else None
     items = [
         {"label": as_plain_text(label), "description": as_plain_text(about), "picked": label in (picked or ())}

@@ -70,7 +70,7 @@ class Disk:
     async def _check_if_changed(self, path: Path) -> None:
         workspace: Workspace = self._server.workspace_of(path)
         document, agents = self._server.document_at(path), self._server.agents_of(workspace)
-        if not self._server.prompts.is_current(path):
+        if not (self._server.prompts.is_current(path) and self._server.calls.is_current(path)):
             self._diagnostics.refresh(path)  # and so its tests
         elif (
             document

@@ -40,6 +40,7 @@ COMMANDS = (
     "adopt",
     "stopAttempts",
     "answer",
+    "showQuestion",
     "runs",
     "resumeSession",
     "graph",
@@ -111,7 +112,7 @@ def serve() -> None:
     editing.register(server, diagnostics, disk)
     completing.register(server)
     navigation.register(server, disk)
-    rewriting.register(server)
+    rewriting.register(server, disk)
     annotations.register(server, runs.watcher)
     for name in COMMANDS:
         server.command(f"specflow.{name}")(runs.handler(name))

@@ -11,17 +11,19 @@ from specflow_ls.ide.outline import Entry, outline
 from specflow_ls.ide.skills import call_at, call_in_prompt
 from specflow_ls.ide.source import Source
 from specflow_ls.ide.symbols import Occurrence, Symbol
+from specflow_ls.lsp.callers import uses_of
 from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.views import View, answering
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.tree import Span, entries_around, keys_at
 from specflow_ls.workflow.agent_file import USER_FILE
 from specflow_ls.workflow.agent_reading import Fault, parse_agent_file, written_agents
-from specflow_ls.workflow.nodes import branches_of
+from specflow_ls.workflow.nodes import Merge, branches_of
 from specflow_ls.workspace.agent_files import agent_file_text, user_agent_file
-from specflow_ls.workspace.layout import is_workflow, workflow_id
+from specflow_ls.workspace.layout import is_run_draft, is_workflow, workflow_id
 from specflow_ls.workspace.reading import read_source
 
 _SYMBOL_KINDS = {
@@ -29,6 +31,7 @@ _SYMBOL_KINDS = {
     "variable": types.SymbolKind.Variable,
     "session": types.SymbolKind.Class,
     "step": types.SymbolKind.Function,
+    "call": types.SymbolKind.Module,
     "gate": types.SymbolKind.Enum,
     "branch": types.SymbolKind.EnumMember,
     "output": types.SymbolKind.Field,
@@ -43,6 +46,7 @@ _TOKEN_TYPES = {
     "let": "variable",
     "output": "variable",
     "run": "keyword",
+    "item": "parameter",
     "field": "property",
     "fact": "property",
 }
@@ -58,9 +62,12 @@ def register(server: Server, disk: Disk) -> None:
     def references(views: list[View], params: types.ReferenceParams) -> list[types.Location]:
         found = []
         for view in views:
-            named = (one.symbol for one in view.at(params.position) if one.symbol.kind != "part")
-            uses = (use for symbol in named for use in view.all_symbols.of(symbol))
-            found += view.locations(use for use in uses if params.context.include_declaration or not use.defines)
+            named = [one.symbol for one in view.at(params.position) if one.symbol.kind != "part"]
+            for symbol in named or [Symbol("workflow", "")] * _is_at_top(view, params.position):
+                for user, uses in uses_of(server, disk, view, symbol):
+                    found += user.locations(
+                        use for use in uses if params.context.include_declaration or not use.defines
+                    )
         return _each_once(found)
 
     @answering(server, types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
@@ -110,6 +117,9 @@ def register(server: Server, disk: Disk) -> None:
         for span, name in dict.fromkeys(prompt_links(source.root)):
             if file := view.document_of(name):
                 found.append(types.DocumentLink(document.range(span), file.uri))
+        for use in source.symbols.all if source.homes and not is_run_draft(document.path) else ():
+            if use.symbol.kind == "workflow":
+                found.append(types.DocumentLink(document.range(use.span), server.uri_of(Path(use.symbol.home))))
         return found
 
     @server.feature(types.WORKSPACE_SYMBOL)
@@ -131,7 +141,7 @@ def _definitions(server: Server, view: View, position: types.Position) -> list[t
     if found := view.at(position):
         if found[0].symbol.kind == "agent":
             return _agent_entries(server, view.workflow, found[0].symbol.name)
-        return view.locations(use for one in found for use in _defining(source, one.symbol))
+        return [place for one in found for place in _places_of(view, one.symbol, top)]
     for span, name in () if view.file else prompt_links(source.root):
         if span.start <= offset <= span.end and (file := view.document_of(name)):
             return [types.Location(file.uri, top)]
@@ -140,9 +150,29 @@ def _definitions(server: Server, view: View, position: types.Position) -> list[t
     return [types.Location(server.uri_of(Path(skill.path)), top)] if skill else []
 
 
+def _places_of(view: View, symbol: Symbol, top: types.Range) -> list[types.Location]:
+    if (owner := view.callee(symbol.home) if symbol.home else view) is None:
+        return []
+    if symbol.kind == "workflow":
+        return [types.Location(owner.workflow.uri, top)]
+    return owner.locations(_defining(owner.source, symbol._replace(home="")))
+
+
+def _is_at_top(view: View, position: types.Position) -> bool:
+    """On the first key or on `name`, which stand for the whole workflow."""
+    around = (
+        entries_around(view.source.root, view.document.offset(position)) if view.source.root and not view.file else ()
+    )
+    return any(path in ((next(iter(keys_at(view.source.root)), ""),), ("name",)) for path, _, _ in [*around][-1:])
+
+
 def _defining(source: Source, symbol: Symbol) -> list[Occurrence]:
     """What a node has by its kind, such as `status` or the branch `fail`, is written nowhere. It leads to the node."""
     node = source.graph.nodes.get(symbol.owner) if source.graph else None
+    if symbol.kind == "item":
+        listing = node.items if isinstance(node, Merge) else symbol.owner
+        if key := keys_at(source.root, "nodes", listing).get("forEach"):
+            return [Occurrence(span := Span(key.start, key.end), span, symbol)]
     is_given = symbol.kind == "fact" or (symbol.kind == "branch" and node and symbol.name in branches_of(node))
     return source.symbols.definitions(symbol) or source.symbols.definitions(Symbol("node", symbol.owner)) * bool(
         is_given

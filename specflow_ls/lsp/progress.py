@@ -6,6 +6,7 @@ from contextlib import suppress
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.runs.observe import Run
@@ -14,7 +15,7 @@ from specflow_ls.text import quoted
 
 def title_of(run: Run) -> str:
     if attempt := run.header.attempt:
-        return f"Attempt {attempt.number} at {quoted(attempt.node)}"
+        return f"Attempt {attempt.number} at {quoted(shown_address(run.record, attempt.node))}"
     return f"{'Rehearsal' if run.header.rehearsal else 'Run'} of {run.header.name}"
 
 

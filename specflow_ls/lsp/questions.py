@@ -11,6 +11,7 @@ from pygls.exceptions import JsonRpcException
 
 from specflow_ls.agents.program import Terminal
 from specflow_ls.engine.events import Asked
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.messages import offer, tell
 from specflow_ls.lsp.progress import title_of
 from specflow_ls.lsp.server import Server
@@ -37,9 +38,12 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
     """A dismissed message leaves the question open, and its lenses remain."""
     session = run.header.paused_session(question)
     detail = question.detail if len(question.detail) <= _LONGEST_DETAIL else question.detail[:_LONGEST_DETAIL] + "…"
+    who = title_of(run) if run.header.attempt else run.header.name
+    item = run.record.held_by(question)
+    opening = f"In {who}, item {shown_address(run.record, item)} waits." if item else f"{who} is paused."
     text = "\n".join(
         [
-            f"{title_of(run) if run.header.attempt else run.header.name} is paused. {question.text}",
+            f"{opening} {question.text}",
             *(f"● {line}" for line in question.option_lines),
             f"● {detail}" if question.option_lines and detail else detail,
         ]

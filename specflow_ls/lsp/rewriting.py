@@ -1,14 +1,18 @@
 """Requests that change a workflow: rename and code actions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from anyio.to_thread import run_sync
 from lsprotocol import types
 
 from specflow_ls.ide.source import Source
-from specflow_ls.lsp.documents import Document
+from specflow_ls.lsp.callers import SEEN_BY_CALLERS, callers_of, following_moves
+from specflow_ls.lsp.disk import Disk
+from specflow_ls.lsp.documents import Document, path_of
 from specflow_ls.lsp.findings import to_diagnostic
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.views import View, answering
@@ -26,7 +30,7 @@ _KINDS = {"quickfix": types.CodeActionKind.QuickFix, "refactor": types.CodeActio
 _LARGEST_UNASKED = 50_000
 
 
-def register(server: Server) -> None:
+def register(server: Server, disk: Disk) -> None:
     """The features are imported when first used, which keeps them out of the server's start."""
 
     @answering(server, types.TEXT_DOCUMENT_PREPARE_RENAME)
@@ -40,19 +44,48 @@ def register(server: Server) -> None:
 
     @answering(server, types.TEXT_DOCUMENT_RENAME)
     def rename_symbol(views: list[View], params: types.RenameParams) -> types.WorkspaceEdit:
-        from specflow_ls.ide.rename import rename
+        from specflow_ls.ide.rename import NO_NAME, Party, renamable, rename_across
 
         view = views[0]
-        edits = rename(view.source, view.document.offset(params.position), params.new_name, view.file, view.tests)
-        for path in filter(None, (view.path_of(file) for file in edits if file in view.source.files)):
-            for other in (one for one in server.prompts.sharing(path) if one != view.workflow.path):
-                raise Refusal(f"This would change the prompt file {quoted(path.name)}, which {other.name} uses too.")
-        return _edit(server, view, edits, {})
+        if (found := renamable(view.all_symbols, view.document.offset(params.position), view.file)) is None:
+            raise Refusal(NO_NAME)
+        owner = view.callee(found.symbol.home) if found.symbol.home else view
+        if owner is None or owner.is_outside:
+            where = Path(found.symbol.home).name
+            raise Refusal(f"{quoted(found.symbol.name)} is defined in {where}, which is no file of this workspace.")
+        callers = callers_of(server, disk, owner.workflow.path) if found.symbol.kind in SEEN_BY_CALLERS else []
+        each = {str(one.workflow.path): one for one in (owner, *callers)}
+        first, *others = (Party(path, one.source, one.tests) for path, one in each.items())
+        changes: dict[str, Sequence[types.TextEdit]] = {}
+        for path, edits in rename_across(first, found.symbol._replace(home=""), params.new_name, others).items():
+            _check_may_change(server, each[path], edits, owner.workflow.path)
+            changes |= _edit(server, each[path], edits, {}).changes or {}
+        return types.WorkspaceEdit(changes=changes)
+
+    yaml_files = [types.FileOperationFilter(types.FileOperationPattern("**/*.{yaml,yml}"), "file")]
+
+    @server.feature(types.WORKSPACE_WILL_RENAME_FILES, types.FileOperationRegistrationOptions(yaml_files))
+    async def will_rename_files(params: types.RenameFilesParams) -> types.WorkspaceEdit | None:
+        moves = {old: new for one in params.files if (old := path_of(one.old_uri)) and (new := path_of(one.new_uri))}
+        changes = await run_sync(following_moves, server, disk, moves)
+        return types.WorkspaceEdit(changes=changes) if changes else None
 
     @answering(server, types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[*_KINDS.values()]))
     def code_actions(views: list[View], params: types.CodeActionParams) -> list[types.CodeAction]:
         offered = (action for view in views for action in _actions(server, view, params))
         return [*{action.title: action for action in offered}.values()] if views[0].file else [*offered]
+
+
+def _check_may_change(server: Server, view: View, edits: Mapping[str, list[Edit]], renamed: Path) -> None:
+    own = view.workflow.path
+    if edits and view.is_outside:
+        raise Refusal(f"This would change {own.name}, which is no file of this workspace.")
+    for link in (Path(one.file.path) for one in view.source.called):
+        if link != renamed and link.resolve() == renamed.resolve():
+            raise Refusal(f"{own.name} calls this workflow through a link, so its uses would be missed.")
+    for path in filter(None, (view.path_of(file) for file in edits if file in view.source.files)):
+        for other in (one for one in server.prompts.sharing(path) if one != own):
+            raise Refusal(f"This would change the prompt file {quoted(path.name)}, which {other.name} uses too.")
 
 
 def _actions(server: Server, view: View, params: types.CodeActionParams) -> list[types.CodeAction]:

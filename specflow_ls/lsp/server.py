@@ -17,6 +17,7 @@ from specflow_ls import __version__
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.context import Facts, KnownAgents
 from specflow_ls.ide.source import Source
+from specflow_ls.lsp.call_index import CallIndex
 from specflow_ls.lsp.documents import Document, path_of
 from specflow_ls.lsp.messages import as_plain_text, tell
 from specflow_ls.lsp.prompt_index import PromptIndex
@@ -49,6 +50,7 @@ class Server(LanguageServer):
         self.tells_endings = True
         self.cursor: tuple[str, types.Position] | None = None
         self.prompts = PromptIndex()
+        self.calls = CallIndex()
         self._texts: dict[Path, str] = {}  # one object, so that facts see an edit to a prompt file
         self.saved = SavedSources(self._texts)
         self._changed = asyncio.Event()

@@ -8,8 +8,9 @@ from anyio.to_thread import run_sync
 from lsprotocol import types
 from pydantic import Field, StrictBool
 
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, is_at_or_inside
 from specflow_ls.engine.events import Permissions
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.ide.going_back import has_adopted
 from specflow_ls.lsp.changes import show_text
 from specflow_ls.lsp.choosing import choose_attempts
@@ -38,6 +39,7 @@ _DOUBLE_CLICK_SECONDS = 1.0
 class Try(OfRun, TryOptions):
     permissions: Permissions | None = None
     choose: StrictBool = False
+    pick: StrictBool = False
 
 
 class OfAttempt(OfRun):
@@ -70,7 +72,10 @@ class Trying:
         request = (run.id, argument.model_dump_json(exclude={"run_id"}), present.text, *sorted(present.files.items()))
         async with self._starting:
             if request in self._under_way:
-                tell(server, f"{quoted(argument.node)} is already being tried with this prompt.")
+                tell(
+                    server,
+                    f"{quoted(shown_address(run.record, argument.node))} is already being tried with this prompt.",
+                )
             else:
                 async with self._watcher.following(run):
                     self._under_way[request] = await run_sync(try_node, run, argument, present, argument.permissions)
@@ -117,6 +122,7 @@ class Trying:
         for attempt, one in zip(attempts, summaries, strict=True):
             earlier = "" if attempt.folder.owner == present else f" of run {attempt.folder.owner.id[:6]}"
             which = f"activation {one['activation']}, " * (len({other["activation"] for other in summaries}) > 1)
+            which = f"{one['nodeId']}, " * ("/" in one["nodeId"]) + which
             said = one_line(one["error"] or one["output"] or "", 80)
             rows[f"Attempt {one['attempt']}{earlier}"] = f"{which}{in_brief(one)}{said and f' · {said}'}"
         chosen = await pick(self._server, f"Choose the attempt to {purpose}", rows)
@@ -172,10 +178,12 @@ def _is_under_way(attempt: Run) -> bool:
 
 
 def _attempts_at(run: Run, node: Address) -> list[Run]:
-    """Oldest first, with those of the runs that it continues."""
+    """Oldest first, with those inside it and those of the runs that it continues."""
     run.node_called(node)
     found = list[Run]()
     for folder in lineage(run.folder):
         with suppress(JournalError):
-            found += (one for one in attempts_of(Run(folder)) if (of := one.header.attempt) and of.node == node)
+            found += (
+                one for one in attempts_of(Run(folder)) if (of := one.header.attempt) and is_at_or_inside(of.node, node)
+            )
     return found

@@ -6,6 +6,7 @@ from anyio.to_thread import run_sync
 from pydantic import StrictBool
 
 from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.dialogs import confirm, pick_activation
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server
@@ -47,12 +48,13 @@ async def undo(server: Server, run: Run, argument: Undo, direction: undoing.Dire
             raise Clash(conflicts, forced=True)
         else:
             choices[:0] = [NO_FORCE, f"Force {direction}"]
-        start = f", from {which_activation(argument.node, argument.activation, count)} on" if argument.node else ""
+        node = shown_address(run.record, argument.node or "")
+        start = f", from {which_activation(node, argument.activation, count)} on" if node else ""
         message = f"{verb} the changes of run {run.id[:6]}{start}?"
         if (choice := await confirm(server, message, file_lines(shown), choices)) in (None, NO_FORCE):
             return None
         if choice == OTHER_ACTIVATION:
-            if (number := await pick_activation(server, str(argument.node), count)) is None:
+            if (number := await pick_activation(server, node, count)) is None:
                 return None
             argument = _with(argument, activation=number)
         elif not await save_first(server, run, shown):

@@ -14,14 +14,21 @@ from specflow_ls.ide.symbols import Occurrence, Symbols
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server, refusals_as_errors
 from specflow_ls.refusal import Refusal
+from specflow_ls.workspace.called_files import BUNDLED
 from specflow_ls.workspace.layout import is_run_draft, is_test_file, is_workflow, workflow_id
 from specflow_ls.workspace.prompt_files import PromptFiles
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
 
 class View:
-    def __init__(self, server: Server, workflow: Document, source: Source, file: str = "") -> None:
-        """`file` is "" for the workflow, a prompt file's `file_key`, or a test file's URI."""
+    def __init__(
+        self, server: Server, workflow: Document, source: Source, file: str = "", *, is_outside: bool = False
+    ) -> None:
+        """`file` is "" for the workflow, a prompt file's `file_key`, or a test file's URI.
+
+        `is_outside`: it is a called workflow of the home folder or the package.
+        """
+        self.is_outside = is_outside
         self._server = server
         self.workflow = workflow
         self.source = source
@@ -37,6 +44,8 @@ class View:
     @cached_property
     def tests(self) -> dict[str, str]:
         """Their texts, by URI. Another workflow may have the same id, and then they are that one's."""
+        if self.is_outside:
+            return {}
         server, path = self._server, self.workflow.path
         found, workspace = dict[str, str](), server.workspace_of(path)
         for test in () if is_run_draft(path) else workspace.tests_of(workflow_id(path)):
@@ -73,6 +82,17 @@ class View:
             path, text = self.path_of(file), self.source.files[file]
             self._documents[file] = self._server.closed_document(path, text) if path else None
         return self._documents.get(file)
+
+    def callee(self, home: str) -> "View | None":
+        """None in a run's draft, which calls the run's own copies."""
+        if is_run_draft(self.workflow.path):
+            return None
+        server, path = self._server, Path(home)
+        is_near = not self.is_outside and path.is_relative_to(server.workspace_of(self.workflow.path).root)
+        if not path.is_relative_to(BUNDLED) and (is_near or any(map(path.is_relative_to, server.folders))):
+            return View(server, *server.workflow_at(path))
+        source = self.source.callee(home)
+        return View(server, server.closed_document(path, source.text), source, is_outside=True)
 
     def locations(self, uses: Iterable[Occurrence]) -> list[types.Location]:
         return [document.location(use.span) for use in uses if (document := self.document_of(use.file))]

@@ -73,6 +73,11 @@ class CalledFiles:
         """The workflows that have been asked for."""
         return [*self._seen]
 
+    @property
+    def prompt_paths(self) -> list[Path]:
+        """The prompt files of those workflows."""
+        return [path for prompts in self._prompts.copy().values() for path in prompts.paths]
+
     def are_current(self) -> bool:
         known = callable_workflows(Workspace(self._root)) if self._found else {}
         return (

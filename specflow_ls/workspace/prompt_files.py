@@ -37,6 +37,11 @@ class PromptFiles:
             return absolute(path)
         return path
 
+    @property
+    def paths(self) -> list[Path]:
+        """Those that have been asked for."""
+        return [*self._seen.copy()]
+
     def are_current(self) -> bool:
         return all(self._state(path) == seen for path, seen in self._seen.copy().items())
 

@@ -1,4 +1,4 @@
-"""Fields in real VS Code: in a condition, in a prompt file, and in the form before a run."""
+"""Fields in real VS Code: in a condition, in a prompt file, in the form before a run, and across a call."""
 
 import json
 
@@ -35,6 +35,77 @@ edges:
     to: fix
     when: triage.output
 """
+CALLED = """\
+version: 2
+description: Fixes one test.
+variables:
+  specflow_tone: {schema: {enum: [calm, blunt]}, defaultValue: calm}
+  specflow_test: {description: The name of the test.}
+sessions:
+  worker: {agentServerId: fake, workspace: read-only}
+nodes:
+  start: {kind: start}
+  work: {kind: step, session: worker, prompt: Repair <specflow_test> in a <specflow_tone> way.}
+  finish: {kind: end}
+edges: [{from: start, to: work}, {from: work, to: finish}]
+outputs:
+  report: <specflow_work.output>
+"""
+CALLER = """\
+version: 2
+nodes:
+  start: {kind: start}
+  each:
+    kind: call
+    workflow: one
+    forEach: [a, b, c]
+    continueOnError: true
+    with:
+  finish: {kind: end}
+edges: [{from: start, to: each}, {from: each, to: finish}]
+outputs:
+  first: <specflow_each.output.0.output.report>
+"""
+
+
+def write_and_run_a_call(code, project, agent):
+    called, caller = project.workflow(CALLED, "one"), project.workflow(CALLER, "many")
+    agent.script(rules=[rule("Repair b", {"stop": "refusal"}), rule("Repair c", "on it", {"wait": "c"})])
+    code.open(caller)
+    code.go_to_end_of("with:")
+    code.press("Enter", "Control+Space")
+    expect(code.suggestions).to_contain_text(["text, required", "optional", "with required inputs"])
+    code.screenshot("call-completion")
+    code.press("Enter")
+    code.type("<specflow_it")
+    expect(code.suggestions).to_contain_text(["<specflow_item>"])
+    code.press("Enter")
+    expect(code.errors).to_have_count(0)
+
+    code.open(called)
+    code.go_to_end_of("report: <specflow_work.output>")
+    code.press("Home", "x")
+    code.open(caller)
+    expect(code.errors).to_have_count(1)  # though that edit is not saved
+    code.screenshot("call-error")
+    code.open(called)
+    code.press("Backspace")
+    code.open(caller)
+    expect(code.errors).to_have_count(0)
+
+    code.click_lens("version: 2", "Run")
+    until(lambda: code.lenses("each:")[:1] == ["● running · 1 of 3 done, 1 failed, 1 at work"], "the counts")
+    expect(code.status).to_contain_text("running (each: 1 of 3, 1 failed)")
+    code.screenshot("items-running")
+    agent.release("c")
+    expect(code.status).to_contain_text("success, 1 item failed")
+    code.click_lens("each:", "Run an item again…")
+    expect(code.question.locator(".monaco-list-row")).to_contain_text(["each/1", "each/0", "each/2"])
+    code.screenshot("items-pick")
+    code.press("Escape")
+    code.command("Specflow: Show Output")
+    code.wait_for_output("each/2/work")
+    code.screenshot("items-output")
 
 
 def fix_the_typo(code):
@@ -91,3 +162,5 @@ def test_a_field_is_completed_underlined_and_fixed_in_the_workflow_and_in_a_prom
         code.command("Show or Focus Hover")  # the cursor is still on the field
         expect(code.hover).to_contain_text("In the last run:high")
         code.screenshot("names-hover")
+        code.press("Escape")
+        write_and_run_a_call(code, project, agent)

@@ -16,6 +16,7 @@ from tests.support.waiting import eventually
 NOTIFICATIONS = [
     "specflow/runStatus",
     "specflow/nodeStatus",
+    "specflow/items",
     "specflow/output",
     "specflow/undone",
     "specflow/feed",

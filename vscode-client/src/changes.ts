@@ -8,6 +8,7 @@ const SCHEME = "specflow-change";
 
 interface Changes {
   runId: string;
+  nodeId: string | null;
   activation: number | null;
   changes: ChangedFile[];
 }
@@ -22,11 +23,11 @@ export function versionOf(runId: string, path: string, blob: string | null): Uri
   return blob ? Uri.from({ scheme: SCHEME, path: `/${path}`, query: JSON.stringify({ runId, blob }) }) : undefined;
 }
 
-export async function showChanges(server: Server, argument: object & { node?: string }, whose?: string): Promise<void> {
+export async function showChanges(server: Server, argument: object, whose?: string): Promise<void> {
   const found = await server.execute<Changes>("specflow.showChanges", argument);
   if (!found) return;
-  const { runId, activation, changes } = found;
-  const of = whose ?? (argument.node ? `${argument.node}, activation ${activation}` : `run ${runId.slice(0, 6)}`);
+  const { runId, nodeId, activation, changes } = found;
+  const of = whose ?? (nodeId ? `${nodeId}, activation ${activation}` : `run ${runId.slice(0, 6)}`);
   if (!changes.length) return void window.showInformationMessage(`There are no changes of ${of}.`);
   const files = changes.map(({ path, oldPath, before, after }) => [
     versionOf(runId, path, after ?? before),

@@ -9,7 +9,12 @@ export async function confirm({ message, detail, choices }: Confirm): Promise<st
 
 export async function pick({ title, items, many }: Pick): Promise<number[] | null> {
   const rows = items.map((item, place) => ({ ...item, place }));
-  const chosen = await window.showQuickPick(rows, { title, canPickMany: many, ignoreFocusOut: true });
+  const chosen = await window.showQuickPick(rows, {
+    title,
+    canPickMany: many,
+    ignoreFocusOut: true,
+    matchOnDescription: true,
+  });
   return chosen ? [chosen].flat().map(({ place }) => place) : null;
 }
 

@@ -32,6 +32,7 @@ export function activate(context: ExtensionContext): void {
     server.runStatus.event((run) => display.runStatus(run));
     server.nodeStatus.event((node) => display.nodeStatus(node));
   }
+  server.items.event((items) => statusBar.items(items));
   server.undone.event((run) => statusBar.undone(run));
   server.output.event((output) => transcript.output(output));
   server.state.event((runs) => runs || statusBar.clear());

@@ -10,6 +10,8 @@ export interface RunStatus {
   rehearsal: boolean;
   status: Status["status"];
   error?: string;
+  /** Those after which the run went on. */
+  failedItems?: number;
   attempt?: { of: string; number: number; nodeId: string };
 }
 
@@ -19,6 +21,16 @@ export interface NodeStatus {
   status: string;
   activation: number;
   branch?: string;
+}
+
+/** How far a for-each node is. */
+export interface Items {
+  runId: string;
+  nodeId: string;
+  total: number;
+  done: number;
+  failed: number;
+  waiting: number;
 }
 
 export interface Undone {
@@ -73,6 +85,7 @@ export const FEED = new NotificationType<FeedMessage>("specflow/feed");
 export const MARKS = new RequestType<{ uri: string }, Mark[], void>("specflow/marks");
 export const CURSOR = new NotificationType<{ uri: string; position: object }>("specflow/cursor");
 export const RUN_STATUS = new NotificationType<RunStatus>("specflow/runStatus");
+export const ITEMS = new NotificationType<Items>("specflow/items");
 export const NODE_STATUS = new NotificationType<NodeStatus>("specflow/nodeStatus");
 export const UNDONE = new NotificationType<Undone>("specflow/undone");
 export const OUTPUT = new NotificationType<Output>("specflow/output");

@@ -17,6 +17,7 @@ export class Server {
   readonly undone = new EventEmitter<protocol.Undone>();
   readonly runStatus = new EventEmitter<protocol.RunStatus>();
   readonly nodeStatus = new EventEmitter<protocol.NodeStatus>();
+  readonly items = new EventEmitter<protocol.Items>();
   readonly output = new EventEmitter<protocol.Output>();
   readonly feed = new EventEmitter<protocol.FeedMessage>();
   readonly comparison = new EventEmitter<Comparison>();
@@ -122,6 +123,7 @@ export class Server {
     client.onNotification(protocol.UNDONE, (run) => this.undone.fire(run));
     client.onNotification(protocol.RUN_STATUS, (run) => this.runStatus.fire(run));
     client.onNotification(protocol.NODE_STATUS, (node) => this.nodeStatus.fire(node));
+    client.onNotification(protocol.ITEMS, (items) => this.items.fire(items));
     client.onNotification(protocol.OUTPUT, (output) => this.output.fire(output));
     client.onNotification(protocol.FEED, (message) => this.feed.fire(message));
     client.onDidChangeState(

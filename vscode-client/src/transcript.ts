@@ -2,7 +2,7 @@
 
 import { window } from "vscode";
 import type { NodeStatus, Output, RunStatus } from "./protocol";
-import { title } from "./wording";
+import { title, withFailedItems } from "./wording";
 
 export class Transcript {
   // Plain text, or an agent's words are coloured as if they were a log.
@@ -12,21 +12,39 @@ export class Transcript {
   /** The heading that the text at the end stands under. */
   private heading: string | undefined;
   private last = "";
+  /** By key, what is running inside a call or for-each node, with the text that it has yet to show. */
+  private readonly inside = new Map<string, Output>();
+  /** Of those, the one whose text is shown as it comes. Sixteen items at once would be a heading for each word. */
+  private speaker: string | undefined;
 
   runStatus(run: RunStatus): void {
     this.titles.set(run.runId, title(run));
-    this.paragraph(`══ ${title(run)}: ${run.status}${run.error ? `. ${run.error}` : ""}`);
+    for (const [key, { runId }] of this.inside) if (runId === run.runId && run.status !== "running") this.release(key);
+    this.paragraph(
+      `══ ${title(run)}: ${withFailedItems(run.status, run.failedItems)}${run.error ? `. ${run.error}` : ""}`,
+    );
   }
 
   nodeStatus({ runId, nodeId, status, activation, branch }: NodeStatus): void {
-    this.activations.set(`${runId} ${nodeId}`, activation);
+    const [key, isInside] = [`${runId} ${nodeId}`, nodeId.includes("/")];
+    if (status !== "running") this.release(key);
+    else if (isInside && !this.inside.has(key)) this.inside.set(key, { runId, nodeId, text: "" });
+    if (activation > 1) this.activations.set(key, activation);
+    else this.activations.delete(key);
+    if (isInside && status !== "error" && status !== "paused" && branch !== "fail") return;
     if (branch && status === "success") this.note(runId, nodeId, `→ ${branch}`);
     else if (!["pending", "running", "success", "skipped"].includes(status)) this.note(runId, nodeId, `[${status}]`);
   }
 
-  output({ runId, nodeId, text }: Output): void {
-    this.head(runId, nodeId);
-    this.write(text);
+  output(output: Output): void {
+    const key = `${output.runId} ${output.nodeId}`;
+    const held = this.inside.get(key);
+    if (!held) return void this.say(output);
+    held.text += output.text;
+    this.speaker ??= key;
+    if (this.speaker !== key) return;
+    this.say(held);
+    held.text = "";
   }
 
   show(): void {
@@ -35,6 +53,18 @@ export class Transcript {
 
   dispose(): void {
     this.channel.dispose();
+  }
+
+  private release(key: string): void {
+    const held = this.inside.get(key);
+    if (held?.text) this.say(held);
+    this.inside.delete(key);
+    if (this.speaker === key) this.speaker = undefined;
+  }
+
+  private say({ runId, nodeId, text }: Output): void {
+    this.head(runId, nodeId);
+    this.write(text);
   }
 
   /** Nodes and runs go on side by side, so a heading is repeated whenever the speaker changes. */

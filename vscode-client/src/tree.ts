@@ -58,10 +58,15 @@ export function controlsOf({ status, needsAnswer }: RunRow): string[] {
   return status === "success" ? [] : ["continue"];
 }
 
+/** A failed item counts as a failure, so that no success hides one. */
+function statusOf({ status, handled }: RunRow): string {
+  return handled ? `${status}, after ${counted(handled, "failure")}` : status;
+}
+
 export function describeRun(run: Row): { label: string; description: string } {
   const began = new Date(run.createdAt * 1000).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
   const label = `${run.rehearsal ? "Rehearsal" : "Run"} ${run.id.slice(0, 6)}`;
-  const status = withUndone(run.needsAnswer ? "waits for an answer" : run.status, run.undone);
+  const status = withUndone(run.needsAnswer ? "waits for an answer" : statusOf(run), run.undone);
   return { label, description: `${status} · ${began}` };
 }
 
@@ -134,7 +139,8 @@ function workflowItem({ id, path }: WorkflowRow, allRuns: Row[]): Item {
   const looks = {
     id: path,
     tooltip: path,
-    description: runs[0] && `${withUndone(runs[0].status, runs[0].undone)}${runs[0].rehearsal ? " (rehearsal)" : ""}`,
+    description:
+      runs[0] && `${withUndone(statusOf(runs[0]), runs[0].undone)}${runs[0].rehearsal ? " (rehearsal)" : ""}`,
     iconPath: new ThemeIcon("type-hierarchy-sub"),
     contextValue: "workflow",
     command: { command: "vscode.open", title: "Open", arguments: [file] },
@@ -144,9 +150,12 @@ function workflowItem({ id, path }: WorkflowRow, allRuns: Row[]): Item {
 }
 
 function runItem(file: Uri, run: Row): Item {
-  const [{ label, description }, colour] = [describeRun(run), COLOURS[run.status]];
+  const [{ label, description }, colour] = [
+    describeRun(run),
+    COLOURS[run.status === "success" && run.handled ? "paused" : run.status],
+  ];
   const iconPath = new ThemeIcon(
-    iconOf(run.status, run.undone),
+    iconOf(run.status, run.undone, run.handled),
     colour && !run.undone ? new ThemeColor(colour) : undefined,
   );
   const contextValue = ["run", ...controlsOf(run), run.status].join(" ");

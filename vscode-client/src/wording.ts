@@ -16,6 +16,15 @@ export function title(run: RunStatus): string {
   return `${run.rehearsal ? "Rehearsal" : "Run"} ${run.runId.slice(0, 6)} of ${run.workflowId}`;
 }
 
+/** The node of the started file that an address is, or is inside. */
+export function outermost(address: string): string {
+  return address.replace(/[/@].*/, "");
+}
+
+export function withFailedItems(status: string, failedItems?: number): string {
+  return failedItems ? `${status}, ${counted(failedItems, "item")} failed` : status;
+}
+
 export function counted(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
