@@ -86,7 +86,8 @@ def rename_across(owner: Party, symbol: Symbol, name: str, callers: Sequence[Par
             raise Refusal(f"{quoted(new)} is not a valid name for this {one.kind}. {advice}")
         if _is_taken(source, one._replace(name=new)):
             raise Refusal(f"The name {quoted(new)} is already in use.", "invalid-input")
-    _check_all_is_read(source, owner.tests)
+    _check_all_is_read(source)
+    _check_tests_are_read(owner.tests)
     edits = {owner.path: _edits(owner, symbols, group)}
     foreign = {one._replace(home=owner.path): new for one, new in group.items()}
     for caller in callers:
@@ -105,12 +106,14 @@ def rename_across(owner: Party, symbol: Symbol, name: str, callers: Sequence[Par
 
 
 def _in_caller(caller: Party, group: Mapping[Symbol, str]) -> Edits:
-    if caller.source.analysis.graph is None:
-        raise Refusal(_FIX_FIRST)
-    _check_all_is_read(caller.source, caller.tests)
+    if any(symbol.kind not in ("node", "branch") for symbol in group):  # which only its tests can name
+        if caller.source.analysis.graph is None:
+            raise Refusal(_FIX_FIRST)
+        _check_all_is_read(caller.source)
+    _check_tests_are_read(caller.tests)
     symbols = caller.source.symbols_with(caller.tests)
     for symbol in group:
-        if any(one not in group for one in _tied_to(symbols, symbol)):
+        if any(one not in group and symbols.is_known(one) for one in _tied_to(symbols, symbol)):
             raise Refusal(_SHARED.format(quoted(symbol.name)))
         if symbol.kind in ("field", "output"):
             check_renamable(caller.source, symbol)
@@ -167,9 +170,13 @@ def _is_taken(source: Source, symbol: Symbol) -> bool:
     )
 
 
-def _check_all_is_read(source: Source, tests: Mapping[str, str]) -> None:
+def _check_tests_are_read(tests: Mapping[str, str]) -> None:
+    if not all(parse(text).complete for text in tests.values()):
+        raise Refusal("Fix the syntax of the workflow's tests before renaming, or some uses would be missed.")
+
+
+def _check_all_is_read(source: Source) -> None:
     unread = [f"the prompt file {quoted(file)}" for file in source.readers if file not in source.files]
-    unread += ["the syntax of the workflow's tests" for text in tests.values() if not parse(text).complete]
     unread += ["the expression that cannot be read" for one in source.analysis.errors if one.code == "bad-expression"]
     for what in unread:
         raise Refusal(f"Fix {what} before renaming, or some uses would be missed.")

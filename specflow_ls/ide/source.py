@@ -8,6 +8,7 @@ from functools import cached_property
 
 from specflow_ls.checks.analysis import Analysis, analyse
 from specflow_ls.checks.context import CalledFile, Facts
+from specflow_ls.ide.address_occurrences import in_addresses
 from specflow_ls.ide.called import Called, called_files, linked_graph, reading_from
 from specflow_ls.ide.case_occurrences import in_tests
 from specflow_ls.ide.error_recovery import mended_tree
@@ -127,5 +128,9 @@ class Source:
         """Also those in test files, whose texts are given by any names that no prompt file has."""
         if not tests or (graph := self.graph) is None:
             return self.symbols
-        more = (one._replace(file=name) for name, text in tests.items() for one in in_tests(text, graph, self.fields))
+        more = (
+            one._replace(file=name)
+            for name, text in tests.items()
+            for one in (*in_tests(text, graph, self.fields), *in_addresses(text, graph, self.fields, self.called))
+        )
         return Symbols([*self.symbols.all, *more])

@@ -94,7 +94,15 @@ outputs:
   said: <specflow_look.output>
 """
 TELL = "Tell <specflow_item.file> <specflow_again.output.verdict.score>."
-TESTS = "cases:\n  good:\n    expect:\n      outputs: {best: {score: 2}}\n"
+TESTS = """\
+cases:
+  good:
+    replies:
+      fix@1/0/judge/look: {json: {score: 2}}
+    expect:
+      path: [again/work]
+      outputs: {best: {score: 2}}
+"""
 FILES = {"top": TOP, "one": ONE, "judge.yaml": JUDGE, "tell.md": TELL, "tests": TESTS}
 
 
@@ -204,16 +212,22 @@ def renamed(file, at, name, files=FILES):
         ("top", "worker:", {"one": 2, "top": 1}),
         ("one", "verdict", {"one": 1, "top": 2, "tell.md": 1}),
         ("top", "email", {"one": 2, "top": 1}),
-        ("top", "score", {"judge.yaml": 1, "top": 1, "tell.md": 1, "tests": 1}),
+        ("top", "score", {"judge.yaml": 1, "top": 1, "tell.md": 1, "tests": 2}),
+        ("judge.yaml", "look:", {"judge.yaml": 3, "tests": 1}),
+        ("one", "work:", {"one": 2, "tests": 1}),
         ("judge.yaml", "said", {"judge.yaml": 1, "one": 1}),
         ("top", "file: {", {"top": 3, "tell.md": 1}),
-        ("top", "fix:", {"top": 5}),
+        ("top", "find:", {"top": 5}),
         ("top", "helper:", {"top": 2}),
         ("top", "main:", {"top": 4}),
     ],
 )
 def test_a_rename_follows_into_callers_and_items(file, at, lines):
     assert renamed(file, at, "zebra") == lines
+
+
+def test_a_renamed_node_stays_the_one_whose_items_are_merged():
+    assert renamed("top", "fix:", "zebra")["top"] == 5
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def edited(old, new):
         ("session: builder", "session: bu$0ilder # why", "builder reviewer"),
         ("session: builder", 'session: "r$0', "builder reviewer"),
         ("agentServerId: opencode", "agentServerId: $0", "opencode script"),
-        ("kind: end", "kind: $0", "start step gate command audit merge wait end"),
+        ("kind: end", "kind: $0", "start step call gate command audit merge wait end"),
         ("kind: end", "kind: end\n    outcome: $0", "success failure"),
         ("kind: end", "kind: end\n    $0", "outcome message exitCode title alias"),
         ("transmit: true", "transmit: $0", "true false"),
@@ -77,7 +77,7 @@ def edited(old, new):
         (
             "outputTag: findings\n",
             "outputTag: findings\n  - {from: a, to: b, branch: c, $0}",
-            "when transmit outputTag carry handoffPrompt",
+            "when restore transmit outputTag carry handoffPrompt",
         ),
         ("branch: rework", "branch: $0", "pass rework"),
         ("maxTraversals: 2", "whenSpent: $0", "pass"),
@@ -85,7 +85,7 @@ def edited(old, new):
         (
             "    agentServerId: opencode",
             "    $0",
-            "agentServerId fallback deny mcpServers fresh workspace setup skills",
+            "agentServerId fallback restore deny mcpServers fresh workspace setup skills",
         ),
         ("version: 2\n", "version: 2\nna$0\n", "name description budget workspace setup let outputs"),
         ("Build it.", "Build <$0", "<specflow_findings> <specflow_task>"),
