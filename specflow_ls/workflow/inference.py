@@ -120,7 +120,7 @@ class Inference:
         if not (only := TOKEN.fullmatch(text.strip())):
             return TEXT
         keys = [Key(part, Span(0, 0)) for part in token_name(only).removeprefix(PREFIX).split(".")]
-        return self.of_name(keys) if token_meaning(self._graph, self._node, token_name(only)) else TEXT
+        return self.of_name(keys, only[0]) if token_meaning(self._graph, self._node, token_name(only)) else TEXT
 
     def of_written(self, value: object) -> ValueType:
         """Of a value in `with` or in a `forEach` list, whose texts take tokens."""

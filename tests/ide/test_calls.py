@@ -264,3 +264,8 @@ def test_edits_to_the_graph_know_calls_and_items():
         remove_node(source, "fix")
     details = {one.name: one.detail for one in outline(source.root)[1].children}
     assert (details["fix"], details["land"]) == ("calls one, for each", "items of fix")
+
+
+def test_an_output_that_reads_an_unknown_field_is_an_error_on_the_call():
+    source = source_of(files=FILES | {"judge.yaml": changed("look.output>", "look.output.scor>", JUDGE)})
+    assert {one.code for one in source.analysis.errors} == {"error-in-called"}
