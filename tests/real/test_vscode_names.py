@@ -61,6 +61,7 @@ nodes:
     forEach: [a, b, c]
     continueOnError: true
     with:
+      # the inputs
   finish: {kind: end}
 edges: [{from: start, to: each}, {from: each, to: finish}]
 outputs:
@@ -72,7 +73,7 @@ def write_and_run_a_call(code, project, agent):
     called, caller = project.workflow(CALLED, "one"), project.workflow(CALLER, "many")
     agent.script(rules=[rule("Repair b", {"stop": "refusal"}), rule("Repair c", "on it", {"wait": "c"})])
     code.open(caller)
-    code.go_to_end_of("with:")
+    code.go_to_end_of("# the inputs")
     code.press("Enter", "Control+Space")
     expect(code.suggestions).to_contain_text(["text, required", "optional", "with required inputs"])
     code.screenshot("call-completion")
