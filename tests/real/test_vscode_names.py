@@ -69,8 +69,7 @@ outputs:
 """
 
 
-def write_and_run_a_call(code, project, agent):
-    called, caller = project.workflow(CALLED, "one"), project.workflow(CALLER, "many")
+def write_and_run_a_call(code, agent, caller, called):
     agent.script(rules=[rule("Repair b", {"stop": "refusal"}), rule("Repair c", "on it", {"wait": "c"})])
     code.open(caller)
     code.go_to_end_of("# the inputs")
@@ -90,8 +89,10 @@ def write_and_run_a_call(code, project, agent):
     expect(code.errors).to_have_count(1)  # though that edit is not saved
     code.screenshot("call-error")
     code.open(called)
-    code.press("Backspace")
+    code.go_to_end_of("xreport:")
+    code.press("Home", "Delete")
     code.open(caller)
+    expect(code.editor).to_contain_text("kind: call")
     expect(code.errors).to_have_count(0)
 
     code.click_lens("version: 2", "Run")
@@ -121,6 +122,7 @@ def test_a_field_is_completed_underlined_and_fixed_in_the_workflow_and_in_a_prom
     agent = project.fake_agent(rule("Judge", json.dumps({"severity": "high", "tests": []})))
     path = project.workflow(FLOW)
     (prompt := path.with_name("fix.txt")).write_text("Fix it. Its severity is \n")
+    caller, called = project.workflow(CALLER, "many"), project.workflow(CALLED, "one")
     with start_vscode(project, path, settings=SETTINGS, size=(1280, 800)) as code:
         expect(code.errors).to_have_count(1)  # an object is no condition
         code.go_to_end_of("when: triage.output")
@@ -164,4 +166,4 @@ def test_a_field_is_completed_underlined_and_fixed_in_the_workflow_and_in_a_prom
         expect(code.hover).to_contain_text("In the last run:high")
         code.screenshot("names-hover")
         code.press("Escape")
-        write_and_run_a_call(code, project, agent)
+        write_and_run_a_call(code, agent, caller, called)
