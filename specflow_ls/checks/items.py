@@ -8,6 +8,7 @@ from specflow_ls.syntax.changes import Put, Remove
 from specflow_ls.syntax.tree import KeyPath, keys_at
 from specflow_ls.text import quoted
 from specflow_ls.workflow.expressions import Term, read_expression
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.inference import Inference
 from specflow_ls.workflow.item_lists import why_no_list
 from specflow_ls.workflow.names import item_names_at
@@ -88,6 +89,13 @@ def _trees(context: CheckContext, name: str, node: Step | Call | Command) -> Ite
             'Remove "workspace": read-only items work side by side without it.'
         )
         yield Finding("lost-guard", message, context.key(*at, "workspace"), [_removal(*at, "workspace")])
+    session = named_session(node)
+    if graph.own_tree(name) and graph.place(name) == "worktree" and _works_there(graph, session):
+        message = (
+            f"An item's tree is a copy of the main tree, and would lack the work in the worktree of {quoted(session)}. "
+            'Remove "workspace" to work there, or merge that session first and leave it out here.'
+        )
+        yield Finding("lost-guard", message, context.key(*at, "workspace"), [_removal(*at, "workspace")])
     shares_worktree = graph.holds_tree(name) and graph.place(name) == "worktree" and not graph.own_tree(name)
     is_sure = not context.has_violation(*at) and not context.has_violation("sessions", named_session(node))
     if is_sure and (node.max_parallel or 1) > 1 and (shares_worktree or graph.writes_in_place(name)):
@@ -98,6 +106,16 @@ def _trees(context: CheckContext, name: str, node: Step | Call | Command) -> Ite
         )
         fix = Fix("Give each item a worktree", Put((*at, "workspace"), "worktree"))
         yield Finding("items-take-turns", message, context.key(*at, "maxParallel"), [fix])
+
+
+def _works_there(graph: Graph, session: str) -> bool:
+    """Whether any node works in the session's own tree."""
+    return any(
+        session in node.sessions.values()
+        if isinstance(node, Call)
+        else graph.tree_owner(name) == session and not graph.own_tree(graph.source(name) or name)
+        for name, node in graph.nodes.items()
+    )
 
 
 def _shadows(context: CheckContext, name: str) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 f'"restore" on an edge takes back one step, and not all of {quoted(edge.from_)}. '
                 'Give that "workspace: worktree", and merge it only when it has succeeded.'
             )
-            yield Finding("idle-restore", message, span, [removal])
+            yield Finding("lost-guard", message, span, [removal])
             continue
         if name is None:
             message = (

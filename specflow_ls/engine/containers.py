@@ -31,7 +31,7 @@ class Container:
     node: Address
     stem: str  # of the ids of the trees in it
     usage: Usage
-    began: float  # how long the run had worked by then
+    began: float  # how long the run has worked without it
     granted: Usage = field(default_factory=Usage)  # when a person last let it pass the called workflow's budget
     children: dict[Address, None] = field(default_factory=dict)  # of items, only those that have begun
     open: set[Address] = field(default_factory=set)

@@ -14,12 +14,11 @@ from specflow_ls.engine.addresses import (
     split,
     within,
 )
-from specflow_ls.engine.rewinding import Moment
+from specflow_ls.engine.rewinding import OF_TREES, Moment
 from specflow_ls.engine.state import State
 
 # What was spent stays spent, and no file is put back.
-_DONE = ev.Used | ev.HandedOver | ev.TreeBefore | ev.TreeAfter | ev.Merged | ev.TreesDiscarded
-_IN_FILES = _DONE | ev.ConflictsMarked | ev.ResolutionJudged
+_IN_FILES = ev.Used | ev.HandedOver | OF_TREES
 
 
 class Redone:

@@ -13,7 +13,7 @@ from specflow_ls.engine.actions import Action, Turn, Work
 from specflow_ls.engine.addresses import Address, holders, is_inside
 from specflow_ls.engine.budget import over_budget
 from specflow_ls.engine.claims import may_go_on, next_to_start
-from specflow_ls.engine.ending import ending, in_error, why_failed
+from specflow_ls.engine.ending import ending, exit_code_of, in_error, why_failed
 from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.nodes import advance
 from specflow_ls.engine.nodes.common import started
@@ -31,8 +31,14 @@ def decide(state: State, busy: Collection[Address] = ()) -> Action | None:
     record = state.record
     if record.ending or record.halt:
         return None
-    working = {*busy, *(turn.node for turn in record.turns)}
-    attempt, held = record.header.attempt, record.held
+    working, held = {*busy, *(turn.node for turn in record.turns)}, record.held
+    if (action := _next(state, working, held)) or not held or None in held or record.is_waiting:
+        return action
+    return ev.Waiting() if working <= {question.node for question in record.questions.values()} else None
+
+
+def _next(state: State, working: set[Address], held: set[Address | None]) -> Action | None:
+    record, attempt = state.record, state.record.header.attempt
     due = [name for name in record.open if name not in working and (attempt is None or name == attempt.node)]
     for name in (name for name in due if name in record.evidence.working):
         return Work(name, "snapshot")  # at once, since the node holds its tree until then
@@ -46,8 +52,7 @@ def decide(state: State, busy: Collection[Address] = ()) -> Action | None:
         if action and (attempt or may_go_on(state, name, held)):
             wanted[name] = action
     if failure := record.failure:
-        code = record.nodes[failure.node].exit_code if record.header.nodes[failure.node].kind == "call" else None
-        return None if working else in_error(state, state.top, why_failed(state, failure), code)
+        return None if working else in_error(state, state.top, why_failed(state, failure), exit_code_of(state, failure))
     if attempt and not wanted:
         return None if working else ev.RunEnded(status="success")
     if record.spent:
@@ -71,11 +76,8 @@ def _following(state: State, wanted: list[Action], working: set[Address], held: 
         return of_item
     has_room = len(working) < record.header.jobs  # an item that has had its answer may find none
     following = next(iter(asked or (wanted if has_room else ())), None) or _start(state, working, held)
-    if following is None and held:
-        is_all = working <= {question.node for question in record.questions.values()}
-        return ev.Waiting() if is_all and not record.is_waiting else None
     if following is None:
-        return None if working else ending(state, state.top)
+        return None if working or held else ending(state, state.top)
     halt = _halt_before(state, following)
     is_local = isinstance(halt, ev.CallAborted) or (isinstance(halt, ev.Asked) and record.held_by(halt))
     return following if halt is None else halt if is_local or not working else None

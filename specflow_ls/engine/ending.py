@@ -37,6 +37,13 @@ def why_failed(state: State, failure: ev.NodeFailed) -> str:
     return failure.error if failure.blameless else f"{state.called(failure.node)} failed: {failure.error}"
 
 
+def exit_code_of(state: State, failure: ev.NodeFailed) -> int | None:
+    """That of a called workflow's failure end, which no error edge has taken."""
+    return (
+        state.record.nodes[failure.node].exit_code if state.record.header.nodes[failure.node].kind == "call" else None
+    )
+
+
 def _outputs(state: State, scope: Scope, *, strictly: bool) -> dict[str, Any] | None:
     """What rests on an absent value is null. In a run that has failed already, so is all that cannot be computed."""
     workflow, names = scope.graph.workflow, Names(state, scope)

@@ -244,6 +244,7 @@ class NodeFailed(_Event):
     login_needed: bool = False
     blameless: bool | None = None  # another node may have caused it
     in_expression: bool | None = None  # so any work that it has done stands
+    by_budget: bool | None = None  # a called workflow's. No error edge takes that, but `continueOnError` does
     fatal: bool | None = None  # no error edge and no `continueOnError` around it takes this
 
 
@@ -591,6 +592,7 @@ class ResolutionJudged(_Event):
     node: Address
     tree: TreeId
     reason: str | None = None
+    is_late: bool | None = None  # a rewind had dropped its step, so it counts as no try
 
 
 class TreesDiscarded(_Event):

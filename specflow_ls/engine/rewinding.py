@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address, SessionId, holder, holders, index_of, split
+from specflow_ls.engine.addresses import Address, SessionId, holder, holders, index_of, is_at_or_inside, split
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import counted, quoted, suggestion
 
@@ -28,6 +28,9 @@ _LASTING = (
     | ev.Played
     | ev.Continued
 )
+
+# What a node has done to a tree. A resolution moves a worktree's base, so it stands or falls with its files.
+OF_TREES = ev.TreeBefore | ev.TreeAfter | ev.Merged | ev.ConflictsMarked | ev.ResolutionJudged | ev.TreesDiscarded
 
 Turn = tuple[SessionId, float]  # the same in every run that inherits it
 
@@ -176,12 +179,12 @@ def _without_earlier_attempts(events: list[ev.Event], node: Address) -> tuple[li
     start = max((place + 1 for place, event in enumerate(events) if isinstance(event, ev.NodeStarted)), default=0)
     working, kept, dropped = _open_after(events[:start]), events[:start], list[ev.Event]()
     for event in events[start:]:
-        is_left_over = isinstance(event, ev.TreeBefore | ev.TreeAfter | ev.Merged) and event.node not in working
+        is_left_over = isinstance(event, OF_TREES) and event.node not in working
         if isinstance(event, ev.NodeFinished):
             working.discard(event.node)
         if dropped and isinstance(event, ev.RunDirChanged):
             is_left_over = working.isdisjoint(event.by)
-        if is_left_over and (dropped or (isinstance(event, ev.TreeBefore) and event.node == node)):
+        if is_left_over and (dropped or (isinstance(event, ev.TreeBefore) and is_at_or_inside(event.node, node))):
             dropped.append(event)
         elif dropped and isinstance(event, ev.Rewound):
             kept.append(event.model_copy(update={"repeating": []}))

@@ -10,6 +10,7 @@ from typing import Literal
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, TOP, Address, SessionId, TreeId, holders, index_of, split
+from specflow_ls.engine.containers import Container
 from specflow_ls.engine.record import NodeRecord, Outcome, Record
 from specflow_ls.engine.reducers import apply_event
 from specflow_ls.engine.revisions.applying import follow_caller, revise
@@ -137,6 +138,14 @@ class State:
             calls = (self.record.nodes[name].inside for name in self.record.open)
             yield from (self.scopes[one.id] for one in calls if one and one.opened and not one.gathered)
 
+    def unfinished(self) -> Iterator[Container]:
+        """Also what has failed, and will go on after Continue. The outermost come first."""
+        insides = (self.record.nodes[name].inside for name in sorted({*self.record.open, *self.record.failed}, key=len))
+        return (one for one in insides if one and not (one.restarts or (one.gathered and one.gathered.is_verdict)))
+
+    def unfinished_calls(self) -> Iterator[Scope]:
+        return (self.scopes[inside.id] for inside in self.unfinished() if inside.opened)
+
     def ready(self) -> Iterator[Address]:
         """Of the files' nodes. `engine.items` says which item is next."""
         return (scope.address(name) for scope in self.open_scopes() for name in scope.schedule.ready)
@@ -160,7 +169,7 @@ class State:
                 scope.arguments, self.scopes[scope.id], self._by_stem[scope.stem] = event.arguments, scope, scope
             case ev.Revised():
                 revise(self.top, self.record, event)
-                for scope in (scope for scope in self.open_scopes() if scope.call):
+                for scope in self.unfinished_calls():
                     follow_caller(scope, self.record)
                 self.workflows.append(self.graph.workflow)
             case ev.NodeFinished():

@@ -51,11 +51,10 @@ def sole_copy(trees: RunTrees, sessions: Iterable[TreeId], *, is_last: bool) -> 
     """What would be lost with the run's store, once these worktrees are gone. `is_last`: no run continues it."""
     for session in sessions:
         kept = (worktree := trees.worktree(session)).kept
-        if (tree := trees.record.evidence.trees[session]).is_settled and not tree.is_merged:
-            continue
-        if not tree.is_merged:
+        if not (tree := trees.record.evidence.trees[session]).is_settled:
             return f"its snapshots hold the only copy of the work of {tree_owner(session)}, which Continue brings back"
-        if refs := work_beside_head(trees.store, worktree.name):
+        is_wanted = not (tree.is_discarded or (tree.made and tree.made.is_copy))
+        if is_wanted and (refs := work_beside_head(trees.store, worktree.name)):
             return f"{tree_owner(session)} made commits that are not merged, in {listed(refs)}"
         written = (path for path in kept_files(trees, session) if not looks_generated(path))
         if unique := [path for path in written if not _is_same(kept / path, trees.main.top / path)]:

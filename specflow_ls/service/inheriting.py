@@ -10,6 +10,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId, holders
 from specflow_ls.engine.continuation import failures_beside
 from specflow_ls.engine.differences import changed_nodes, changed_shape
+from specflow_ls.engine.revisions.constraints import outdated_inputs
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import fold
 from specflow_ls.refusal import Refusal
@@ -22,6 +23,7 @@ from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import journal_bytes
 from specflow_ls.runs.store.snapshot import first_text, read_snapshot
 from specflow_ls.runs.trees import share_snapshots
+from specflow_ls.text import quoted
 
 
 class Inheritance:
@@ -54,6 +56,12 @@ class Inheritance:
                 raise Refusal(
                     f"The workflow's {' and '.join(shape)} are no longer those of the run. Without going back to a "
                     "node, a run can go on with other prompts, settings and bounds only. --from-edit goes back.",
+                    "invalid-workflow",
+                )
+            for node, key in outdated_inputs(self.state, graph) if not keeps_text else ():
+                raise Refusal(
+                    f"{quoted(node)} began with another {quoted(key)}, and cannot go on with this one. "
+                    f'"--from {node} --with-edits" begins it anew.',
                     "invalid-workflow",
                 )
             if may_reshape:

@@ -151,6 +151,11 @@ def test_restoring_an_items_own_tree_leaves_the_main_one_alone():
     assert not restores_main_tree(analyse(text, FACTS).graph)
 
 
+def test_items_with_trees_of_their_own_cannot_see_a_sessions_worktree():
+    nodes = {"work": step("Work."), "test": command("true", session="main", forEach=[1], workspace="scratch")}
+    assert codes(nodes, {"main": {"workspace": "worktree"}}) == ["lost-guard"]
+
+
 def test_what_only_items_use_is_used():
     nodes = {"fix": IN_TREES | {"forEach": ["<specflow_first>"]}, "land": LAND}
     assert codes(nodes, {"main": {"setup": "make"}}, variables=variables(first=None)) == []
@@ -167,7 +172,7 @@ def test_for_each_steps_may_start_in_one_session_and_their_results_outlast_a_fai
         ({"done": END}, ["on.error > done"], "leads-to-no-end", 'call "on" when it succeeds'),
         ({"done": END}, ["on > done", "on.fail > done"], "unknown-branch", 'A call has only "error"'),
         ({}, ["on.error > on"], "unbounded-loop", 'to branch "error"'),
-        ({}, [("on.error > use", {"restore": True})], "idle-restore", "not all of"),
+        ({}, [("on.error > use", {"restore": True})], "lost-guard", "not all of"),
         ({}, [tagged("on > use", "got", handoffPrompt="Sum up.")], "source-not-step", "no one conversation"),
         ({"judge": gate(ok={})}, ["on > judge"], "source-not-step", "no one conversation"),
         ({"next": call("talk")}, [tagged("on > next", "got")], "unused-tag", 'under its "with"'),

@@ -329,3 +329,32 @@ def test_each_item_of_a_call_has_a_folder_of_its_own_in_run_dir(project):
         "fix-1/plan.md",
         "plan.md",
     ]
+
+
+def test_a_failed_item_goes_on_with_the_edited_called_file_but_not_with_another_input(project):
+    agent = project.fake_agent(rule("Greet b", BROKEN))
+    project.workflow(greeting(), "greet")
+
+    def write(who):
+        project.workflow(
+            chain({"first": step("First.", pauseAfterRun=True), "fix": call("greet", {"who": who}, forEach=["a", "b"])})
+        )
+
+    write("<specflow_item>")
+    project.start()
+    project.wait_for("paused")
+    edited = project.base / "edited.yaml"
+    edited.write_text(
+        (project.workspace.workflow_folders[0] / "flow.yaml")
+        .read_text()
+        .replace('"version": 2', '"version": 2, "name": "Edited"')
+    )
+    project.specflow("edit", "last", edited)
+    project.specflow("play", "last")
+    project.wait_for("error")
+    write("<specflow_item>!")
+    assert '"fix/1" began with another "with"' in project.specflow("continue", "last", "--with-edits", expect=2).output
+    write("<specflow_item>")
+    project.workflow(greeting("Welcome <specflow_who>."), "greet")
+    project.specflow("continue", "last", "--with-edits")
+    assert "Welcome b." in agent.prompts[-1]

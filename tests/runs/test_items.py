@@ -158,6 +158,63 @@ def test_a_merge_that_is_run_again_never_takes_the_markers_of_a_stopped_resoluti
     assert project.read("code.txt") == LINES.replace("line 5\n", "by b\n")
 
 
+def stopped_in_a_resolution(project, *rules):
+    agent = project.fake_agent(rule("Each conflict is marked", {"wait": "resolving"}, times=1), *rules)
+    project.use_git({"code.txt": LINES})
+    land = {"kind": "merge", "session": "main", "resolveWith": "main"}
+    nodes = {"fix": step("Fix a"), "edit": command("sed -i 's/^line 5$/by me/' code.txt"), "land": land}
+    project.workflow(chain(nodes, {"main": {"workspace": "worktree"}}))
+    project.start()
+    agent.wait_until_at("resolving")
+    project.specflow("stop", "last")
+    return project.root / project.status()["worktrees"]["main"]["path"]
+
+
+def test_a_step_that_runs_again_after_a_stopped_resolution_sees_no_markers_and_its_work_is_merged(project):
+    again = rule("tried before", sh("cat code.txt > $HOME/seen; echo new > new.txt"), "ok")
+    stopped_in_a_resolution(project, rule("Each conflict is marked", sh(RESOLVE), "ok"), again, *clashing("a"))
+    project.specflow("continue", "last", "--from", "fix")
+    assert (project.base / "home/seen").read_text() == LINES.replace("line 5\n", "by a\n")
+    assert project.read("new.txt") == "new\n"
+
+
+def test_a_person_may_finish_a_stopped_resolution(project):
+    tree = stopped_in_a_resolution(project, *clashing("a"))
+    (tree / "code.txt").write_text(mine := LINES.replace("line 5\n", "by both\n"))
+    project.specflow("continue", "last", "--from", "land")
+    assert project.read("code.txt") == mine
+
+
+def test_going_back_twice_over_a_resolved_conflict_keeps_the_work_of_both_items(project):
+    first = rule("Fix a", sh("sed -i 's/^line 5$/by a/' code.txt; echo a > a.txt"), "ok")
+    project.fake_agent(rule("Each conflict is marked", sh(RESOLVE), "ok"), first, *clashing("b"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree"), "land": land(resolveWith="main")}))
+    project.specflow("run", "flow")
+    project.specflow("continue", "last", "--from", "land")
+    project.specflow("continue", "last", "--from", "land", "--restore")
+    assert (project.read("code.txt"), project.read("a.txt")) == (LINES.replace("line 5\n", "by a\nby b\n"), "a\n")
+
+
+def test_a_discarded_item_that_is_picked_later_is_kept_and_so_is_a_persons_file_in_one(project):
+    project.fake_agent(*clashing("a", "b", "c"))
+    project.use_git({"code.txt": LINES, "pick": "0"})
+    nodes = {
+        "fix": each(workspace="worktree", pauseAfterRun=True),
+        "pick": command("cat pick", outputSchema={"type": "integer"}),
+        "land": land(where="index == pick.output", discardRest=True),
+    }
+    project.workflow(chain(nodes, more=["land.conflict > done"]))
+    project.start()
+    (project.root / project.wait_for("paused")["worktrees"]["fix/2"]["path"] / "notes.txt").write_text("Mine.")
+    project.specflow("play", "last")
+    project.wait_for("success")
+    assert "only copy of notes.txt" in project.specflow("rm", "last", expect=None).output
+    project.write({"pick": "1"})
+    project.specflow("continue", "last", "--from", "pick")
+    assert "by b" in (project.root / project.status()["worktrees"]["fix/1"]["path"] / "code.txt").read_text()
+
+
 def test_a_resolution_goes_on_after_a_kill(project):
     agent = project.fake_agent(
         rule("Each conflict is marked", {"wait": "resolving"}, sh(RESOLVE), "ok"), *clashing("a", "b")

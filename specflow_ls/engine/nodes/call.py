@@ -7,7 +7,7 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Action
 from specflow_ls.engine.addresses import Address, SessionId, within, without_numbers
 from specflow_ls.engine.containers import Container
-from specflow_ls.engine.ending import ending, in_error, why_failed
+from specflow_ls.engine.ending import ending, exit_code_of, in_error, why_failed
 from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.names import Names
 from specflow_ls.engine.nodes.common import agent_and_model, fail_with, started
@@ -38,7 +38,8 @@ def advance_call(state: State, name: Address, call: Call, is_idle: bool) -> Acti
     if inside.is_failing:
         failure = inside.fatal or next(iter(inside.failures.values()), None)
         error = why_failed(state, failure) if failure else inside.aborted.error if inside.aborted else ""
-        return _gathered(inside, in_error(state, scope, error), is_verdict=False) if is_idle else None
+        ended = in_error(state, scope, error, exit_code_of(state, failure) if failure else None)
+        return _gathered(inside, ended, is_verdict=False) if is_idle else None
     if skipped := scope.schedule.out_of_reach:
         return ev.NodesSkipped(nodes=[*map(scope.address, skipped)])
     if inside.open or inside.again or scope.schedule.ready:

@@ -68,4 +68,6 @@ def fail_with(state: State, name: Address, error: str) -> ev.Event:
     login_needed = any(failure.login_needed for failure in inside.failures.values())
     if inside.fatal:
         return ev.NodeFailed(node=name, error=error, fatal=state.record.around(name) is not None or None)
+    if (inside.aborted and inside.aborted.by_budget) or any(failure.by_budget for failure in inside.failures.values()):
+        return ev.NodeFailed(node=name, error=error, by_budget=True)
     return failing(state, name, error, login_needed=login_needed)

@@ -174,6 +174,8 @@ def follow_questions(record: Record) -> list[Address]:
 def merge_listed(record: Record, event: ev.MergeListed) -> None:
     inside = record.nodes[event.node].inside or open_container(record, event.node)
     inside.merge, inside.session = MergeProgress(event, deque(event.sources)), event.session
+    for tree in filter(None, (record.evidence.trees.get(source.tree) for source in event.sources)):
+        tree.is_discarded = False
     inside.sources |= {source.index: source for source in event.sources}
     record.activation(event.node, CheckActivation).checked = None
 
@@ -203,7 +205,7 @@ def markers_written(record: Record, event: ev.MarkersWritten) -> None:
 
 def resolution_judged(record: Record, event: ev.ResolutionJudged) -> None:
     record.evidence.judged(event)
-    if isinstance(activation := record.open.get(event.node), ResolvingActivation):
+    if not event.is_late and isinstance(activation := record.open.get(event.node), ResolvingActivation):
         around = record.containers[split(event.node)[0]]
         activation.is_judged, merge_of(record, around.node).to_resolve = True, None
         activation.caught = record.nodes[event.node].error = event.reason

@@ -13,7 +13,12 @@ from specflow_ls.text import quoted
 def count_time(record: Record, event: ev.Event) -> None:
     """An interruption may be recorded long after a runner died, so the time before one does not count."""
     if record.seen_at and record.status == "running" and event.type not in ("interrupted", "continued"):
-        record.usage.worked += max(0, event.at - record.seen_at)
+        record.usage.worked += (passed := max(0, event.at - record.seen_at))
+        held = record.held if record.questions else set()
+        for name in (
+            (name for name in record.open if record.is_open_call(name) and record.is_held(name, held)) if held else ()
+        ):
+            record.inside(name).began += passed  # its item waits for a person, while others work
     record.seen_at = event.at
 
 

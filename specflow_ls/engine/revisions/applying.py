@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import Activation
-from specflow_ls.engine.addresses import split
 from specflow_ls.engine.record import Record
 from specflow_ls.engine.revisions.replay_position import Resumption, in_order
 from specflow_ls.engine.scope import Scope
@@ -19,8 +18,14 @@ def resumption_on(scope: Scope, record: Record, graph: Graph) -> Resumption:
 
 
 def open_in(scope: Scope, record: Record) -> dict[str, Activation]:
-    """By id."""
-    return {split(name)[1]: one for name, one in record.open.items() if split(name)[0] == scope.id}
+    """By id. In a call, also what has failed and has yet to open again."""
+    if scope.call is None:
+        return {name: one for name, one in record.open.items() if "/" not in name}
+    activations = (
+        (name, record.open.get(scope.address(name)) or record.failed.get(scope.address(name)))
+        for name in scope.graph.nodes
+    )
+    return {name: one for name, one in activations if one}
 
 
 def new_deliveries(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from specflow_ls.engine.addresses import Address, is_inside
+from specflow_ls.engine.addresses import Address, is_at_or_inside, without_numbers
 from specflow_ls.engine.differences import frame_of
 from specflow_ls.engine.revisions.applying import new_deliveries, open_in, resumption_on
 from specflow_ls.engine.revisions.replay_position import Resumption
@@ -192,6 +192,19 @@ def _bearings(graph: Graph, name: str) -> object:
     return graph.session(name), graph.tree_owner(name), judged, node.session if isinstance(node, Merge) else None
 
 
+def outdated_inputs(state: State, new: Graph) -> Iterator[tuple[Address, str]]:
+    """The calls and for-each nodes that have begun with another `with` or `forEach` than `new` gives them."""
+    for inside in state.unfinished():
+        was, graph = state.node(inside.node).model, new
+        *around, own = without_numbers(inside.node).split("/")
+        for call in around:
+            graph = graph.callee(call) or graph
+        key, attribute = ("with", "with_") if inside.opened else ("forEach", "for_each")
+        has_begun = inside.opened or inside.items is not None
+        if has_begun and own in graph.nodes and getattr(was, attribute) != getattr(graph.nodes[own], attribute, None):
+            yield inside.node, key
+
+
 def _why_not_inside(state: State, name: str, new: Graph) -> str | None:
     """What is open inside a node has to find its nodes, sessions and trees again."""
     was, now = state.graph.nodes[name], new.nodes[name]
@@ -199,7 +212,9 @@ def _why_not_inside(state: State, name: str, new: Graph) -> str | None:
         return None
     if frame_of(was) != frame_of(now):
         return "it keeps its sessions, its workspace, and what it calls or merges"
-    is_begun = any(is_inside(scope.id, name) or scope.id == name for scope in state.open_scopes())
+    if outdated := next((one for one in outdated_inputs(state, new) if is_at_or_inside(one[0], name)), None):
+        return f"{quoted(outdated[0])} keeps the {quoted(outdated[1])} that it began with"
+    is_begun = any(is_at_or_inside(scope.id, name) for scope in state.unfinished_calls())
     return (
         "the workflow that it calls keeps its nodes, edges and sessions"
         if is_begun and _inner(was) != _inner(now)

@@ -26,6 +26,7 @@ from specflow_ls.runs.runner.executor import Executor, RehearsalExecutor
 from specflow_ls.runs.runner.full_disk import NO_ROOM, is_out_of_room
 from specflow_ls.runs.runner.merges import settle_merges
 from specflow_ls.runs.runner.notifier import Notifier
+from specflow_ls.runs.runner.resolutions import settle_stale_marks
 from specflow_ls.runs.runner.run_dir_watch import RunDirWatch
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
@@ -172,6 +173,8 @@ class Driver:
 
     async def _attempt(self, node: Address, job: Turn | Work) -> ev.Event:
         try:
+            if node in self.writer.record.open and node not in self.writer.record.evidence.working:
+                await settle_stale_marks(self.writer, self._trees, self.writer.state.node(node).tree, node)
             return await (self.turns.take(job) if isinstance(job, Turn) else self._executor.do(job))
         except Exception as error:
             if is_out_of_room(error, self.writer.folder.workspace.root):

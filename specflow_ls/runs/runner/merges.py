@@ -12,7 +12,7 @@ from specflow_ls.engine.addresses import Address, TreeId, split
 from specflow_ls.engine.nodes.merge import TRIES
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runner.full_disk import is_out_of_room
-from specflow_ls.runs.runner.resolutions import take_marks_back
+from specflow_ls.runs.runner.resolutions import settle_stale_marks
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.trees import RunTrees
@@ -73,9 +73,7 @@ async def _merge(
         return ev.MergeTried(node=name, merged=True, reason=nothing, output=nothing)
     await trees.provide(tree, name, writer.secrets)
     await trees.hold(name)
-    if marks := writer.record.evidence.trees[tree].marks:  # of a resolution that a rewind has dropped
-        await take_marks_back(trees, marks)
-        writer.add(ev.ResolutionJudged(node=marks.node, tree=tree, reason="It was cut off."))
+    await settle_stale_marks(writer, trees, tree, name)
     unsettled = list[str]()
     for _ in range(_TRIES):
         try:

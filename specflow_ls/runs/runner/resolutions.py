@@ -6,8 +6,8 @@ and Undo and rewinds take it for a step's work.
 
 import os
 from collections import Counter
+from pathlib import Path
 
-from anyio import CancelScope
 from anyio.to_thread import run_sync
 
 from specflow_ls.engine import events as ev
@@ -45,7 +45,7 @@ async def mark(writer: RunWriter, trees: Trees, name: Address) -> ev.Event:
         )
         writer.add(marks)
         writer.commit_or_refuse()
-    await _set(trees, marks, marks.marked)
+    await run_sync(_write, git, marks, marks.marked)
     return ev.MarkersWritten(node=name)
 
 
@@ -59,13 +59,27 @@ async def judge(writer: RunWriter, trees: Trees, name: Address) -> ev.Resolution
         if reason := reason or await run_sync(_fault, trees.git, marks, now):
             writer.add(ev.FailureCaught(node=name, error=reason))  # or, after a kill, the old files would be judged
             writer.commit_or_refuse()
-            await take_marks_back(trees, marks)
+            await _take_back(trees, marks)
     return ev.ResolutionJudged(node=name, tree=tree, reason=reason)
 
 
-async def take_marks_back(trees: Trees, marks: ev.ConflictsMarked) -> None:
-    await _settle(trees, marks.tree)
-    await _set(trees, marks, marks.before)
+async def settle_stale_marks(writer: RunWriter, trees: Trees, tree: TreeId, name: Address) -> None:
+    """Before `name` uses a tree whose resolution a rewind has dropped. A person may have finished that meanwhile."""
+    known = writer.record.evidence.trees.get(tree)
+    if not (known and (marks := known.marks)) or getattr(writer.record.open.get(name), "marks", None):
+        return
+    await trees.provide(tree, name, writer.secrets)
+    await _settle(trees, tree)
+    if reason := await run_sync(_fault, trees.git, marks, await trees.snapshot(tree)):
+        await _take_back(trees, marks)
+    writer.record_now(ev.ResolutionJudged(node=marks.node, tree=tree, reason=reason, is_late=True))
+
+
+async def _take_back(trees: Trees, marks: ev.ConflictsMarked) -> None:
+    now = (await trees.snapshot(marks.tree)).exact
+    kept = await run_sync(_write, trees.git, marks, marks.before)
+    if now not in (marks.marked, marks.before) and kept.exists():
+        trees.notice(f"The refused resolution of {marks.node} is kept in {trees.git.shown(kept)}.")
 
 
 def _fault(git: RunTrees, marks: ev.ConflictsMarked, now: ev.Snapshot) -> str | None:
@@ -96,13 +110,8 @@ def _fault(git: RunTrees, marks: ev.ConflictsMarked, now: ev.Snapshot) -> str | 
     return f"Conflict markers are left in {listed(git.named(left))}." if left else None
 
 
-async def _set(trees: Trees, marks: ev.ConflictsMarked, exact: str) -> None:
-    with CancelScope(shield=True):
-        await run_sync(_write, trees.git, marks, exact)
-
-
-def _write(git: RunTrees, marks: ev.ConflictsMarked, exact: str) -> None:
-    """What it replaces is kept with the run, so nothing that a person has saved meanwhile is lost."""
+def _write(git: RunTrees, marks: ev.ConflictsMarked, exact: str) -> Path:
+    """Gives the folder that keeps what it replaces, so nothing that a person has saved meanwhile is lost."""
     store, top = git.store, git.top_of(marks.tree)
     now, wanted = store.files(git.look(marks.tree)[0].exact or ""), store.files(exact)
     unseen = (one for one in store.files(marks.marked).items() if one[0] not in now)
@@ -114,7 +123,8 @@ def _write(git: RunTrees, marks: ev.ConflictsMarked, exact: str) -> None:
     }
     store.write(store.note("resolving", git.name_of(marks.tree)), (name := f"resolve-{os.urandom(6).hex()}").encode())
     edits = [Edit(path, now.get(path), wanted.get(path), models[path]) for path in paths]
-    Change(git.repository(marks.tree), store, name).apply(edits)
+    (change := Change(git.repository(marks.tree), store, name)).apply(edits)
+    return change.kept
 
 
 async def _settle(trees: Trees, tree: TreeId) -> None:
