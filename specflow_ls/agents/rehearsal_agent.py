@@ -44,7 +44,7 @@ class RehearsalAgent:
             case "session/load":
                 return self._load(params["sessionId"])
             case "session/close":
-                return {}
+                return {"result": {}}
             case "session/set_mode":
                 return {"result": {}}
             case "session/set_config_option":
