@@ -60,7 +60,7 @@ def _rows(run: Run, name: Address, indent: str, *, is_whole: bool = False) -> It
     if value and not is_whole:
         begun = (one for one in children if record.nodes[one].activations)
         shown = children = [one for one in begun if run.header.nodes[one].kind != "start"]
-    if len(children) > SHORT_LIST and node.inside.opened is None and not is_whole:
+    if len(children) > SHORT_LIST and not node.inside.opened and not is_whole:
         shown = [one for one in children if record.nodes[one].status != "success"][:SHORT_LIST]
     for child in shown:
         yield from _rows(run, child, f"{indent}  ")

@@ -364,7 +364,8 @@ def play_with_edits(seed):
 @given(SEEDS)
 def test_under_random_edits_history_stays_and_the_run_ends(seed):
     run = play_with_edits(seed)
-    assert {node.status for node in run.record.nodes.values()} <= {"success", "skipped", "error"}
+    never_ran = {"pending"} if run.record.failure else set()  # an edit may have taken an error edge away
+    assert {node.status for node in run.record.nodes.values()} <= {"success", "skipped", "error", *never_ran}
     # Work is done again only in a further pass, which takes a bounded branch. One may close three loops.
     rounds = sum(count for (_, branch), count in run.record.traversals.items() if branch != "a")
     for name, count in Counter(name for name, _ in finishes(run)).items():

@@ -350,8 +350,7 @@ def test_a_failed_item_goes_on_with_the_edited_called_file_but_not_with_another_
         .replace('"version": 2', '"version": 2, "name": "Edited"')
     )
     project.specflow("edit", "last", edited)
-    project.specflow("play", "last")
-    project.wait_for("error")
+    project.specflow("play", "last", expect=1)
     write("<specflow_item>!")
     assert '"fix/1" began with another "with"' in project.specflow("continue", "last", "--with-edits", expect=2).output
     write("<specflow_item>")
