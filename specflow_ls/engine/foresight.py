@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.nodes.call import checked_arguments
 from specflow_ls.engine.nodes.items import listed_items
-from specflow_ls.engine.state import State, describe_nodes
+from specflow_ls.engine.state import State, header_without_run
 from specflow_ls.text import quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.names import names_at, sites
@@ -19,7 +18,7 @@ def foreseen_faults(graph: Graph, values: Mapping[str, str], prefix: str = "") -
     """Only of nodes that no gate or condition keeps from running, since those may be there to guard them."""
     if not (due := [name for name in _unguarded(graph) if is_container(graph.nodes[name])]):
         return
-    state, unknown = _at_start(graph, values), set[tuple[object, ...]]()
+    state, unknown = State(graph, header_without_run(graph, values)), set[tuple[object, ...]]()
     for site in (site for site in sites(graph) if site.node in due):
         named, tokens = names_at(graph, site), [] if site.is_expression else TOKEN.findall(site.text)
         if len(named) < len(tokens) or any(name.kind != "variable" for name in named):
@@ -45,19 +44,3 @@ def _unguarded(graph: Graph) -> list[str]:
             found.add(target)
             todo.append(target)
     return todo
-
-
-def _at_start(graph: Graph, values: Mapping[str, str]) -> State:
-    header = ev.Header(
-        id="",
-        workflow_id="",
-        name="",
-        path="",
-        created_at=0,
-        rehearsal=False,
-        permissions="deny",
-        variables={name: values.get(name, one.default_value) for name, one in graph.workflow.variables.items()},
-        sessions={},
-        nodes=describe_nodes(graph),
-    )
-    return State(graph, header)

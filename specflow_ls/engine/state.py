@@ -5,7 +5,7 @@ changes it. An event that does not follow from those before it raises KeyError o
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal
 
 from specflow_ls.engine import events as ev
@@ -255,3 +255,21 @@ def fold(graph: Graph, header: ev.Header, events: Iterable[ev.Event]) -> State:
 
 def describe_nodes(graph: Graph) -> dict[Address, ev.NodeInfo]:
     return describe_nodes_of(Scope(TOP, graph))
+
+
+def header_without_run(graph: Graph, values: Mapping[str, str]) -> ev.Header:
+    """For a state that no runner has, as in a workflow test."""
+    workflow = graph.workflow
+    return ev.Header(
+        id="test",
+        workflow_id="",
+        name="",
+        path="",
+        created_at=0,
+        rehearsal=False,
+        permissions="deny",
+        variables={name: values.get(name, one.default_value) for name, one in workflow.variables.items()},
+        sessions={name: session.agent_server_id for name, session in workflow.sessions.items()},
+        nodes=describe_nodes(graph),
+        outputs=[*workflow.outputs],
+    )

@@ -17,7 +17,7 @@ def progress_of(run: Run, node: Address) -> str:
         }
         said = [f"{number:,} {word}" for word, number in others.items() if number]
         return ", ".join([f"{counts['done']:,} of {counts['total']:,} done", *said]) if counts["total"] else "no items"
-    if (inside := run.record.nodes[node].inside) is None or inside.opened is None:
+    if (inside := run.record.nodes[node].inside) is None or not inside.opened:
         return ""
     places = sorted(inside.open or inside.failures)
     said = [

@@ -11,7 +11,7 @@ from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.failures import after_failure
 from specflow_ls.engine.invocation import held_to_schema, invocation, wait_seconds
 from specflow_ls.engine.samples import sample
-from specflow_ls.engine.state import State, describe_nodes
+from specflow_ls.engine.state import State, header_without_run
 from specflow_ls.engine.testing.script import Patterns, Script, exactness
 from specflow_ls.text import duration
 from specflow_ls.workflow.case_addresses import pattern_of
@@ -32,21 +32,7 @@ class CaseRunner:
         given = {
             name if name in graph.workflow.variables else PREFIX + name: text for name, text in case.variables.items()
         }
-        header = ev.Header(
-            id="test",
-            workflow_id="",
-            name="",
-            path="",
-            created_at=0,
-            rehearsal=False,
-            permissions="deny",
-            variables={name: given.get(name, one.default_value) for name, one in graph.workflow.variables.items()},
-            sessions={name: session.agent_server_id for name, session in graph.workflow.sessions.items()},
-            nodes=describe_nodes(graph),
-            skills=skills,
-            outputs=[*graph.workflow.outputs],
-            never_ask=case.never_ask,
-        )
+        header = header_without_run(graph, given).model_copy(update={"skills": skills, "never_ask": case.never_ask})
         self.graph = graph
         self.case = case
         self.path: list[str] = []

@@ -1,0 +1,84 @@
+"""Questions to a person, and their answers."""
+
+from typing import Literal
+
+from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.events.base import ACCEPT, Author, BaseEvent, QuestionKind, Stored
+from specflow_ls.workflow.forms import FormField
+
+
+class Proposal(Stored):
+    """A new text for the workflow, made on revision `base`."""
+
+    text: str
+    base: int
+    by: Author
+    reason: str = ""
+    files_digest: str | None = None  # of the files that it newly names, as they were when the person was asked
+
+
+class Asked(BaseEvent):
+    type: Literal["asked"] = "asked"
+    id: str
+    kind: QuestionKind
+    node: Address
+    text: str
+    choices: list[str]
+    labels: dict[str, str] = {}
+    detail: str = ""
+    fields: list[FormField] = []
+    form_choices: list[str] = [ACCEPT]  # those that come with the values of `fields`
+    paths: list[str] = []  # that `accept` takes for a person's own changes
+    proposal: Proposal | None = None  # that waits for consent
+    show: list[str] = []  # files to read first, from the workspace in the run's main tree
+
+    @property
+    def in_turn(self) -> bool:
+        """An agent is waiting for the answer, so the question ends with its turn."""
+        return self.kind in ("permission", "elicitation")
+
+    @property
+    def option_lines(self) -> list[str]:
+        """What the choices mean, wherever only their names are shown."""
+        if self.kind == "elicitation":
+            return [line for field in self.fields for line in field.option_lines]
+        labels = self.labels if self.kind in ("decision", "permission") else {}
+        return [f"{key}: {label}" for key, label in labels.items() if label]
+
+    def name_of(self, choice: str) -> str:
+        """For a button. The value of a form's option may mean nothing to a person."""
+        name = self.fields[0].name_of(choice) if self.kind == "elicitation" and self.fields else choice
+        return choice if name in self.choices else name
+
+    @property
+    def ends_with_play(self) -> bool:
+        return self.kind in ("pause", "budget", "checkpoint")
+
+
+class Answered(BaseEvent):
+    type: Literal["answered"] = "answered"
+    id: str
+    choice: str
+    text: str | None = None  # the person's own words
+
+
+class Decided(BaseEvent):
+    """What a step asked, and the answer that its next turn gets."""
+
+    type: Literal["decided"] = "decided"
+    node: Address
+    question: str
+    answer: str
+    why: str | None = None  # of a decision that no person made
+
+    def __str__(self) -> str:
+        return f"{self.question} → {self.answer}" + (f" ({self.why})" if self.why else "")
+
+
+class Supervised(BaseEvent):
+    """The supervisor has seen a node's output, and the workflow stays as it is."""
+
+    type: Literal["supervised"] = "supervised"
+    node: Address
+    reason: str
+    refused: str | None = None  # why the edit that it wanted was not made
