@@ -78,5 +78,5 @@ def without_numbers(name: str) -> str:
 
 def tree_owner(tree: TreeId) -> str:
     """In words. A call's tree ends in a slash, and an item's in its number."""
-    own, name = split(tree)[1], re.sub("~[0-9]+", "", tree).rstrip("/")
+    own, name = split(tree)[1], re.sub("~[0-9]+|@[0-9]+(?=(~[0-9]+)?/?$)", "", tree).rstrip("/")
     return f"{'call' if not own else 'item' if own[0].isdigit() else 'session'} {name}"

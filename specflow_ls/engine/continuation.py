@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.activations import CheckActivation
 from specflow_ls.engine.addresses import (
     MAIN_TREE,
     TOP,
@@ -95,9 +96,21 @@ def failures_beside(state: State, node: Address) -> list[Address]:
         name
         for one in lenient
         if one.items
-        for name, why in one.failures.items()
-        if not why.fatal and not is_at_or_inside(node, name)
+        for name, why in (one.failures | one.again).items()
+        if why and not why.fatal and not is_at_or_inside(node, name)
     ]
+
+
+def verdicts_that_stand(state: State) -> list[Address]:
+    """Items that came to their own failure end or `fail` in a lenient node that was only cut off, as by Stop."""
+    record, found = state.record, list[Address]()
+    for inside in state.unfinished():
+        if inside.items and getattr(state.node(inside.node).model, "continue_on_error", False):
+            for name in inside.failures if not (inside.gathered and inside.gathered.error) else ():
+                own, activation = record.nodes[name].inside, record.failed[name]
+                has_failed_check = isinstance(activation, CheckActivation) and activation.has_result
+                found += [name] * bool(has_failed_check or (own and own.gathered and own.gathered.is_verdict))
+    return found
 
 
 def _still_in_files(events: list[ev.Event], redone: Redone, undone: Container[str]) -> Iterator[ev.Event]:

@@ -22,6 +22,12 @@ class WorkInterval(NamedTuple):
     activation: int | None  # None if a rewind has dropped it, and left its files
 
 
+class PastMerge(NamedTuple):
+    began: ev.TreeBefore
+    base: str  # of the worktree, before it
+    exact_base: str | None
+
+
 @dataclass
 class Tree:
     origin: str  # as it was made, or as the run first saw it
@@ -35,7 +41,7 @@ class Tree:
     first_seen_at: float = 0
     seen_at: float = 0
     scratch: str | None = None  # its path, if it is a scratch tree. Then `last` is what it was last set to
-    was_merged: bool = False
+    merges: list[PastMerge] = field(default_factory=list)  # of its work
     is_discarded: bool = False  # its work is not wanted
     marks: ev.ConflictsMarked | None = None  # that it may hold
     brought: list[str] = field(default_factory=list)  # ignored files that merges have put into a worktree
@@ -130,10 +136,23 @@ class Evidence:
 
     def merged(self, event: ev.Merged) -> None:
         tree = self.trees[event.tree]
+        ended = (one.began for one in reversed(self.intervals) if one.node == event.node)  # after a kill
+        if began := self.working.get(event.node) or next(ended, None):
+            tree.merges.append(PastMerge(began, tree.base, tree.exact_base))
         tree.base = tree.last = event.base
         tree.exact_base = tree.exact_last = event.exact
-        tree.was_merged = True
         (self.trees[event.into].brought if event.into else self.brought).extend(event.brought)
+
+    def unmerged(self, event: ev.Unmerged) -> None:
+        """A rewind may have dropped the merge itself."""
+        merges = tree.merges if (tree := self.trees.get(event.tree)) else []
+        if (
+            tree
+            and (place := next((place for place, one in enumerate(merges) if one.began.key == event.work), None))
+            is not None
+        ):
+            tree.base, tree.exact_base = merges[place].base, merges[place].exact_base
+            del merges[place:]
 
     def changes_of(self, node: Address, activation: int) -> list[ev.FileChange]:
         return list(self.changes.get(node, {}).get(activation, {}).values())

@@ -70,4 +70,6 @@ def unmerged_trees(record: Record) -> list[TreeId]:
 def owner(record: Record, tree: TreeId) -> str:
     """Such as "item fix/2", with an address that can be typed."""
     kind, _, name = tree_owner(tree).partition(" ")
-    return f"{kind} {shown_address(record, name)}"
+    known = record.nodes.get(Address(name)) if kind != "session" else None
+    earlier = "an earlier try of " if known and known.stem != tree.rstrip("/") else ""
+    return f"{earlier}{kind} {shown_address(record, name)}"

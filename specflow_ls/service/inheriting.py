@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId, holders
-from specflow_ls.engine.continuation import failures_beside
+from specflow_ls.engine.continuation import failures_beside, verdicts_that_stand
 from specflow_ls.engine.differences import changed_nodes, changed_shape
 from specflow_ls.engine.revisions.constraints import outdated_inputs
 from specflow_ls.engine.skills import keep_skills
@@ -82,7 +82,7 @@ class Inheritance:
         check_choices(
             graph.workflow, *({key: one for key, one in some.items() if key not in known} for some in self._choices)
         )
-        self.left_failed = failures_beside(self.state, alone) if alone else []
+        self.left_failed = failures_beside(self.state, alone) if alone else verdicts_that_stand(self.state)
         self.add(ev.Continued(left_failed=self.left_failed or None))
         if edited and may_reshape and (faults := history_findings(self.state, edited, in_new_run=True)):
             opening = f"The workflow no longer fits what run {run.id} did before that node."

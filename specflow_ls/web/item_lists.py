@@ -49,7 +49,7 @@ def _merge_listed(record: Record, graph: Graph | None, event: ev.MergeListed) ->
     }
     if of is None or of.items is None:
         return {inside.id: {"labels": [tree_owner(source.tree) for source in event.sources], "of": None}}, results
-    merged = {tree for tree, known in record.evidence.trees.items() if known.was_merged}
+    merged = {tree for tree, known in record.evidence.trees.items() if known.merges}
     for item in (item for item in of.children if record.nodes[item].stem in merged):
         results.setdefault(inside.child(index_of(item) or 0), {"status": "merged", "reason": "In an earlier try."})
     return {inside.id: {"labels": [*map(item_label, of.items)], "of": of.id}}, results

@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from tests.support.flows import END, call, chain, command, flow, gate, rule, sh, step, variables
+from tests.support.flows import END, call, chain, command, failure, flow, gate, rule, sh, step, variables
 from tests.support.waiting import until
 
 NAMES = variables(names={"type": "array", "items": {"type": "string"}})
@@ -89,6 +89,45 @@ def test_a_conflict_leaves_out_only_its_item_and_another_try_takes_only_that(pro
     assert project.status()["nodes"]["land"]["reason"] == "Merged 1 item, after 2 in an earlier try."
 
 
+def test_a_merge_that_goes_on_after_an_undo_merges_what_that_took_back(project):
+    project.fake_agent(*clashing("a", "b"), *writing("c"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="cab", workspace="worktree"), "land": land()}))
+    project.specflow("run", "flow", expect=1)
+    project.specflow("undo", "last", "-y")
+    assert "1 item in conflict: fix/2. Merged 2 items." in project.specflow("continue", "last", expect=1).output
+    assert (project.read("c.txt"), project.read("code.txt")) == ("c\n", LINES.replace("line 5\n", "by a\n"))
+
+
+def test_an_item_that_runs_again_after_an_undo_is_merged_with_all_the_others(project):
+    project.fake_agent(rule("Fix b", {"error": {"code": -32603, "message": "Broken."}}, times=1), *writing("a", "b"))
+    project.use_git({"code.txt": LINES})
+    project.workflow(chain({"fix": each(items="ab", workspace="worktree", continueOnError=True), "land": land()}))
+    project.specflow("run", "flow")
+    told = project.specflow("continue", "last", "--from", "fix/1").output
+    assert "Merged 1 item, after 1" in told
+    project.specflow("undo", "last", "-y")
+    project.specflow("continue", "last", "--from", "fix/1")
+    assert (project.read("a.txt"), project.read("b.txt")) == ("a\n", "b\n")
+
+
+def test_a_second_winner_is_not_merged_beside_the_first(project):
+    project.fake_agent(*writing("a", "b"))
+    project.use_git({"pick": "0"})
+    nodes = {
+        "fix": each(items="ab", workspace="worktree"),
+        "pick": command("cat pick", outputSchema={"type": "integer"}),
+        "land": land(where="index == pick.output", discardRest=True),
+    }
+    project.workflow(chain(nodes))
+    project.specflow("run", "flow")
+    project.write({"pick": "1"})
+    assert "an earlier try has merged it" in project.specflow("continue", "last", "--from", "pick", expect=1).output
+    project.specflow("undo", "last", "-y")
+    project.specflow("continue", "last")
+    assert [path.name for path in project.root.glob("*.txt")] == ["b.txt"]
+
+
 RESOLVE = "sed -i '/^[<=>]\\{7\\}/d' code.txt"
 
 
@@ -136,6 +175,36 @@ def test_after_two_bad_resolutions_it_is_a_conflict_with_the_worktree_as_it_was(
     tree = project.root / status["worktrees"]["fix/1"]["path"]
     assert sorted(path.name for path in tree.iterdir() if path.is_file()) == [".git", "code.txt"]
     assert (tree / "code.txt").read_text() == LINES.replace("line 5\n", "by b\n")
+
+
+def test_the_agent_that_continue_names_gets_the_next_try_at_a_conflict(project):
+    other = project.fake_agent(rule("Each conflict is marked", sh(RESOLVE), "ok"), name="other")
+    project.agents(fake=project.fake_agent(*clashing("a", "b")).entry, other=other.entry)
+    project.use_git({"code.txt": LINES})
+    project.workflow(
+        chain(
+            {"fix": each(items="ab", workspace="worktree"), "land": land(resolveWith="resolver")}, ["main", "resolver"]
+        )
+    )
+    project.specflow("run", "flow", expect=1)
+    project.specflow("continue", "last", "--agent", "resolver=other")
+    assert len(other.prompts) == 1
+
+
+def test_continue_after_a_stop_leaves_an_item_that_came_to_its_own_failure(project):
+    agent = project.fake_agent(rule("Fix b", {"wait": "b"}))
+    nodes = {"work": step("Fix <specflow_name>."), "test": command(["sh", "-c", "test $0 = b", "<specflow_name>"])}
+    edges = ["start > work", "work > test", "test > done", "test.fail > no"]
+    project.workflow(flow({**nodes, "done": END, "no": failure()}, edges, variables=variables(name=None)), "one")
+    project.workflow(
+        chain({"fix": call("one", {"name": "<specflow_item>"}, forEach=["a", "b"], continueOnError=True)}, {})
+    )
+    project.start()
+    agent.wait_until_at("b")
+    project.specflow("stop", "last")
+    agent.release("b")
+    project.specflow("continue", "last")
+    assert agent.prompts.count("Fix a.") == 1 and [one["status"] for one in output(project)] == ["error", "success"]
 
 
 def test_a_conflict_without_markers_is_not_given_to_an_agent(project):
@@ -210,7 +279,8 @@ def test_a_discarded_item_that_is_picked_later_is_kept_and_so_is_a_persons_file_
     project.specflow("play", "last")
     project.wait_for("success")
     assert "only copy of notes.txt" in project.specflow("rm", "last", expect=None).output
-    project.write({"pick": "1"})
+    project.specflow("undo", "last", "-y")
+    project.write({"pick": "1", "code.txt": LINES.replace("line 5\n", "by me\n")})
     project.specflow("continue", "last", "--from", "pick")
     assert "by b" in (project.root / project.status()["worktrees"]["fix/1"]["path"] / "code.txt").read_text()
 

@@ -51,6 +51,7 @@ from specflow_ls.engine.events.merges import (
     MergeTried,
     ResolutionJudged,
     TreesDiscarded,
+    Unmerged,
 )
 from specflow_ls.engine.events.nodes import (
     Adopted,
@@ -179,6 +180,7 @@ __all__ = [
     "TreesDiscarded",
     "TurnEnded",
     "TurnStarted",
+    "Unmerged",
     "Used",
     "Waiting",
     "WorktreeMade",
@@ -229,6 +231,7 @@ Event = Annotated[
     | ScratchDeclined
     | MergePlanned
     | Merged
+    | Unmerged
     | Postponed
     | Noticed
     | Checked

@@ -31,6 +31,14 @@ class Merged(BaseEvent):
     into: TreeId | None = None  # in the place of the main tree
 
 
+class Unmerged(BaseEvent):
+    """Undo has taken a merge back, so its worktree has that work to merge again."""
+
+    type: Literal["unmerged"] = "unmerged"
+    tree: TreeId
+    work: str  # the key of the merge's TreeBefore
+
+
 class MergeSource(Stored):
     tree: TreeId
     index: int

@@ -1,5 +1,7 @@
 """A merge of several worktrees, one by one, or one whose conflicts an agent resolves in a step of their own."""
 
+import re
+
 from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.actions import Action, Work
@@ -57,6 +59,7 @@ def _listed(state: State, name: Address, node: Merge) -> ev.MergeListed:
         return ev.MergeListed(
             node=name, sources=[ev.MergeSource(tree=scope.tree_of(node.session), index=0)], session=session
         )
+    in_files = {_first_try(name) for name, tree in trees.items() if tree.merges}
     names, sources, rest, earlier = Names(state, name), list[ev.MergeSource](), list[TreeId](), 0
     for index, item in (candidates := _items_of(state, scope.address(node.items))):
         at, known = state.node(item), state.record.nodes[item]
@@ -66,8 +69,13 @@ def _listed(state: State, name: Address, node: Merge) -> ev.MergeListed:
         names.item = {"item": at.item.value if at.item else None, "index": index, "output": output}
         is_open = not node.where or state.record.header.rehearsal
         if known.status != "success" or not (is_open or names.evaluate(node.where, is_condition=True)[0]):
+            if node.discard_rest and node.where and _first_try(tree) in in_files:
+                raise EvaluationError(
+                    f'{quoted(item)} is not picked now, but an earlier try has merged it. Take that back with "undo", '
+                    'or go back with "--restore". Nothing more was merged.'
+                )
             rest += [tree] * (node.discard_rest and tree in trees and not trees[tree].is_discarded)
-        elif tree in trees and trees[tree].was_merged and trees[tree].is_merged:
+        elif tree in trees and trees[tree].merges and trees[tree].is_merged:
             earlier += 1
         else:
             sources.append(ev.MergeSource(tree=tree, index=index, item=item))
@@ -75,6 +83,11 @@ def _listed(state: State, name: Address, node: Merge) -> ev.MergeListed:
         why = f"No item of {quoted(node.items)} has succeeded" + ' and fits "where"' * bool(node.where)
         raise EvaluationError(f"{why}. Nothing was merged, and no worktree was discarded.")
     return ev.MergeListed(node=name, sources=sources, earlier=earlier, rest=rest, session=session)
+
+
+def _first_try(tree: TreeId) -> str:
+    """An item that runs again alone has another tree."""
+    return re.sub("(@[0-9]+)?(~[0-9]+)?$", "", tree)
 
 
 def _items_of(state: State, name: Address) -> list[tuple[int, Address]]:

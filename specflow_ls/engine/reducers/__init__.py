@@ -25,6 +25,7 @@ _REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
     "gathered": containers.gathered,
     "waiting": containers.waiting,
     "merge-listed": containers.merge_listed,
+    "unmerged": containers.unmerged,
     "merge-tried": containers.merge_tried,
     "conflicts-marked": containers.conflicts_marked,
     "markers-written": containers.markers_written,

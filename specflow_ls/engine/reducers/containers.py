@@ -23,16 +23,17 @@ def admit(record: Record, event: ev.NodeStarted) -> None:
     name, around = event.node, record.around(event.node)
     if around:
         around.open.add(name)
-    if around and (index := index_of(name)) is not None and name not in around.children:
+    if around and (index := index_of(name)) is not None:
         session = SessionId(within(name, split(around.session)[1])) if around.session else None
-        kind = "step" if around.merge else record.header.nodes[around.node].kind
-        _add_node(record, around, name, ev.NodeInfo(kind=kind, session=session))
-        if session and around.session:
+        if name not in around.children:
+            kind = "step" if around.merge else record.header.nodes[around.node].kind
+            _add_node(record, around, name, ev.NodeInfo(kind=kind, session=session))
+            if around.items is not None:
+                around.pending.pop(-1 if around.pending[-1:] == [index] else around.pending.index(index))
+        if session and around.session:  # each try at a conflict gets the agent that the session has by then
             origin = record.origins.get(around.session, around.session)
             model = record.models.get(around.session)
             _add_session(record, session, record.sessions[around.session].agent, origin, model)
-        if around.items is not None:
-            around.pending.pop(-1 if around.pending[-1:] == [index] else around.pending.index(index))
     if record.is_container(name) or record.is_item(name):
         record.nodes[name].stem = stem = event.stem or record.usual_stem(name)
         record.stems[stem] = name
@@ -185,6 +186,13 @@ def merge_tried(record: Record, event: ev.MergeTried) -> None:
     record.activation(event.node, CheckActivation).merging, progress.to_resolve = None, event.to_resolve
     if event.to_resolve is None:
         progress.done.append((progress.left.popleft(), event))
+
+
+def unmerged(record: Record, event: ev.Unmerged) -> None:
+    record.evidence.unmerged(event)
+    for inside in filter(None, (record.nodes[name].inside for name in record.open)):
+        if inside.merge and not (inside.open or inside.again or record.open[inside.node].has_result):
+            inside.merge = None  # it lists its worktrees anew
 
 
 def merge_of(record: Record, name: Address) -> MergeProgress:

@@ -2,7 +2,7 @@
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation, ResolvingActivation, StepActivation, new_activation
-from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.addresses import Address, holders
 from specflow_ls.engine.containers import Result
 from specflow_ls.engine.record import Outcome, Record, SessionRecord
 from specflow_ls.engine.reducers import containers
@@ -69,7 +69,8 @@ def _checked(record: Record, event: ev.Checked) -> None:
     activation.answers.pop("spent-branch", None)  # which was about an earlier result
     node.output = node.output if node.inside and node.inside.gathered else event.output
     node.reason, node.exit_code = event.reason, event.exit_code
-    for usage in (node.usage, node.last_usage):
+    timed = (node, *(record.nodes[name] for name in holders(event.node)))
+    for usage in (usage for one in timed for usage in (one.usage, one.last_usage)):
         usage.seconds = round(usage.seconds + event.seconds, 3)
 
 

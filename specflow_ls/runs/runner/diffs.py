@@ -7,6 +7,7 @@ from anyio.to_thread import run_sync
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId, index_of
+from specflow_ls.engine.record import Record
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.sessions import Sessions
 from specflow_ls.runs.runner.trees import Trees
@@ -32,7 +33,10 @@ async def carried_diff(writer: RunWriter, sessions: Sessions, trees: Trees, name
         diffs = [
             (item, await _diff(writer, sessions, trees, tree)) for item, tree in own if tree in record.evidence.trees
         ]
-        patch = "".join(f"The changes of item {index_of(item)}:\n{diff or 'None.'}\n" for item, diff in diffs)
+        patch = "".join(
+            f"The changes of item {index_of(item)}{_if_failed(record, item)}:\n{diff or 'None.'}\n"
+            for item, diff in diffs
+        )
     elif at.tree in record.evidence.trees:
         patch = await _diff(writer, sessions, trees, at.tree)
     elif at.is_container:
@@ -63,3 +67,7 @@ async def _diff(writer: RunWriter, sessions: Sessions, trees: Trees, where: Tree
         await run_sync(work_inside, trees.top(where), trees.root(where), touched) if trees.top(where).exists() else ""
     )
     return sessions.secrets.mask(patch + inside)
+
+
+def _if_failed(record: Record, item: Address) -> str:
+    return "" if record.nodes[item].status == "success" else ", which has failed and cannot be merged"

@@ -8,7 +8,7 @@ has a job, a visitor, or a reply that the journal lacks.
 
 import logging
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import anyio
@@ -16,7 +16,7 @@ from anyio.abc import TaskGroup
 
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.actions import Turn, Work
+from specflow_ls.engine.actions import Action, Turn, Work
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.evaluation import EvaluationError
@@ -24,7 +24,7 @@ from specflow_ls.engine.failures import after_failure
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.runner.executor import Executor, RehearsalExecutor
 from specflow_ls.runs.runner.full_disk import NO_ROOM, is_out_of_room
-from specflow_ls.runs.runner.merges import settle_merges
+from specflow_ls.runs.runner.merges import settle_merges, undone_merges
 from specflow_ls.runs.runner.notifier import Notifier
 from specflow_ls.runs.runner.resolutions import settle_stale_marks
 from specflow_ls.runs.runner.run_dir_watch import RunDirWatch
@@ -116,6 +116,10 @@ class Driver:
         writer, jobs = self.writer, dict[Address, Turn | Work]()
         while decision := decide(writer.state, {*self._busy, *jobs}):
             _log.debug("next: %s %s", type(decision).__name__, getattr(decision, "node", ""))
+            if undone := self._undone_before(decision):
+                for event in undone:
+                    writer.add(event)
+                continue
             if isinstance(decision, ev.RunEnded):
                 await self.release_agents()
                 header = writer.record.header
@@ -141,6 +145,20 @@ class Driver:
                 self._tasks.start_soon(self._take, node, job, scope)
         elif writer.record.needs_runner and not self._running:
             writer.add(ev.Interrupted(reason=writer.trouble))
+
+    def _undone_before(self, decision: Action) -> Sequence[ev.Event]:
+        """A merge goes by what the journal says is merged, and so has to hear of an undo first."""
+        match decision:
+            case Work(kind="check" | "merge") | ev.MergeListed() | ev.NodeFailed() if (
+                self.writer.record.header.nodes[decision.node].kind == "merge"
+            ):
+                pass
+            case _:
+                return []
+        try:
+            return undone_merges(self._trees.git)
+        except (Refusal, OSError) as error:
+            return [ev.NodeFailed(node=decision.node, error=f"It is not known what was undone. {error}")]
 
     async def _take(self, node: Address, job: Turn | Work, scope: anyio.CancelScope) -> None:
         outcome, is_result = None, False

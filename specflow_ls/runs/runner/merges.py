@@ -16,6 +16,7 @@ from specflow_ls.runs.runner.resolutions import settle_stale_marks
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.trees import Trees
 from specflow_ls.runs.trees import RunTrees
+from specflow_ls.runs.undone import has_undo_log, settled_log
 from specflow_ls.text import counted, listed
 from specflow_ls.workflow.nodes import Merge
 from specflow_ls.workspace.git.attachments import Attachments
@@ -50,6 +51,17 @@ async def discard_rest(writer: RunWriter, trees: Trees, name: Address) -> ev.Tre
         last = await run_sync(trees.git.last_of, writer.record.evidence.trees[tree])
         await run_sync(trees.git.worktree(tree).remove, last.exact)
     return ev.TreesDiscarded(node=name, trees=progress.listed.rest)
+
+
+def undone_merges(git: RunTrees) -> list[ev.Unmerged]:
+    merged = [(name, tree.merges) for name, tree in git.record.evidence.trees.items() if tree.merges]
+    if not merged or not has_undo_log(git):
+        return []
+    log = settled_log(git)
+    undone = (
+        (name, [one for one in merges if log.undoer(one.began, git.name_of(one.began.tree))]) for name, merges in merged
+    )
+    return [ev.Unmerged(tree=name, work=merges[0].began.key) for name, merges in undone if merges]
 
 
 async def settle_merges(writer: RunWriter, trees: Trees) -> str | None:
@@ -181,7 +193,8 @@ def _describe(
 
 def _conflict(git: RunTrees, name: Address, tree: TreeId, causes: dict[str, str]) -> ev.MergeTried:
     paths = [git.home.relative(path) + f" ({cause})" * bool(cause) for path, cause in causes.items()]
-    kept = f"The main tree is as it was, and the work is kept in {git.shown(git.worktree(tree).path)}"
+    state = "Nothing of it was merged" if "/" in tree else "The main tree is as it was"
+    kept = f"{state}, and the work is kept in {git.shown(git.worktree(tree).path)}"
     output = "\n".join(["These conflict with the main tree:", *paths, kept])
     cure = " Move what was done in that repository over by hand, take it back there, and Continue."
     reason = f"Conflict in {listed(paths)}. {kept}.{cure * (NESTED in causes.values())}"
