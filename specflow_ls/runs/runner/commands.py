@@ -41,10 +41,11 @@ async def run_command(writer: RunWriter, sessions: Sessions, trees: Trees, name:
         if kind != "prompt" and not is_awaited:
             log(kind, **fields)
 
+    own = {"SPECFLOW_RUN_DIR": state.run_dir_of(at.scope), "SPECFLOW_NODE": name}
     outcome = await run_program(
         call.run,
         trees.root(at.tree),
-        trees.env | {"SPECFLOW_RUN_DIR": state.run_dir_of(at.scope)} | trees.variables(at.tree, node.run) | call.env,
+        trees.env | own | trees.variables(at.tree, node.run) | call.env,
         Secrets() if is_awaited else secrets,  # an output that is a secret has to arrive whole
         report,
         stdin=call.stdin,
