@@ -122,7 +122,8 @@ def act(session, actions):
                         return {"result": {"stopReason": "cancelled"}}
                     time.sleep(0.005)
             case {"sh": line}:
-                subprocess.run(["sh", "-ec", line], check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+                if subprocess.run(["sh", "-ec", line], stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+                    return {"error": {"code": -32603, "message": f"The test's line has failed: {line}"}}
             case {"sleep": seconds}:
                 time.sleep(seconds)
             case {"orphan": True} if sys.platform == "win32":
