@@ -139,7 +139,8 @@ class RunTrees:
         begun = [before.at for before in [*self.record.evidence.working.values()] if before.tree == tree]
         if known is None or not known.seen_at or any(tree != MAIN_TREE or at >= self.opened_at for at in begun):
             return None
-        return (known.first_seen_at, known.seen_at) if time.time() - known.seen_at > _PAUSE_SECONDS else None
+        has_rested = known.seen_at < self.opened_at or time.time() - known.seen_at > _PAUSE_SECONDS
+        return (known.first_seen_at, known.seen_at) if has_rested else None
 
     def base_of(self, tree: Tree) -> Side:
         return Side(tree.base, tree.exact_base or exact_from_view(self.home, self.store, tree.base))

@@ -6,7 +6,6 @@ against other runs too: by one writer or many readers, and for reading while it 
 worktree or brings it back.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
@@ -34,8 +33,6 @@ from specflow_ls.workspace.git.branches import commit_of
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.repository import Repository
 from specflow_ls.workspace.local_files import PRIVATE_FOLDER
-
-_IDLE_SECONDS = 0.25
 
 
 class Trees:
@@ -113,9 +110,10 @@ class Trees:
     async def note_for_gate(self, node: Address) -> None:
         """So that Try can give the gate the same files."""
         seen = self._evidence.trees.get(tree := self._writer.state.node(node).tree)
-        if seen and not seen.scratch and time.time() - seen.seen_at > _IDLE_SECONDS and self.top(tree).exists():
+        if seen and not seen.scratch and self.top(tree).exists():
             with suppress(GitError, OSError):  # the gate needs no snapshot
-                self._writer.add(ev.TreeSeen(node=node, tree=tree, snapshot=(await run_sync(self.git.look, tree))[0]))
+                if (now := (await run_sync(self.git.look, tree))[0]) != seen.seen:
+                    self._writer.add(ev.TreeSeen(node=node, tree=tree, snapshot=now))
 
     async def leave(self, node: Address) -> ev.TreeAfter:
         before = self._evidence.working[node]
