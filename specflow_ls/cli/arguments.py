@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 
 from specflow_ls import __version__
+from specflow_ls.cli.bundled_step_flags import add_steps
 from specflow_ls.cli.choice_flags import add_choice_flags
 from specflow_ls.cli.following_flags import add_following_flags
 from specflow_ls.cli.parser import Parser
@@ -17,7 +18,7 @@ GROUPS = {
     "Look at runs": ("runs", "status", "wait", "output", "diff", "logs", "report", "rm"),
     "Chat, browse and design": ("chat", "mcp", "serve", "design"),
 }
-INTERNAL = ("apply-step", "compose-step", "worktree-setup")  # the recipes' workflows call these
+INTERNAL = ("apply-step", "bundled-step", "compose-step", "worktree-setup")  # the recipes' workflows call these
 
 _RUN = "a run id, a unique prefix of one, or 'last'"
 _NODE = "a node's id, or an address such as fix/2/review"
@@ -141,6 +142,8 @@ def build_parser() -> Parser:
             "finalize",
         ],
     )
+
+    add_steps(command("bundled-step", "bundled_step:bundled_step", "one mechanical step of a bundled workflow"))
 
     step = command("worktree-setup", "recipe:worktree_setup", "the setup that 'compose' and 'apply' detect")
     step.add_argument("installs", nargs="*", metavar="COMMAND")

@@ -19,11 +19,10 @@ def list_workflows(arguments: Namespace) -> int:
     found = [describe_workflow(workspace, path, agents) for path in runnable_workflows(workspace)]
     if arguments.json:
         print(json.dumps(found, indent=2))
-    elif found:
-        rows = [["WORKFLOW", "NAME", "NEEDS", "DESCRIPTION", "PATH"], *map(_row, found)]
-        print_table(rows if any(one["description"] for one in found) else [row[:3] + row[4:] for row in rows])
     else:
-        print('There are no workflows here. "specflow init" creates one.')
+        print_table([["WORKFLOW", "NAME", "NEEDS", "DESCRIPTION", "PATH"], *map(_row, found)])
+        if all(one["bundled"] for one in found):
+            print('This project has no workflow of its own. "specflow init" creates one.')
     return exits.SUCCESS
 
 
@@ -35,5 +34,5 @@ def _row(workflow: dict[str, Any]) -> list[str]:
         one_line(workflow["name"], 40),
         one_line(needs),
         one_line(workflow["description"], 60),
-        one_line(workflow["path"]),
+        "(bundled)" if workflow["bundled"] else one_line(workflow["path"]),
     ]

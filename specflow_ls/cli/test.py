@@ -8,10 +8,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from specflow_ls.cli import exits
-from specflow_ls.cli.workspace import current_workspace, shown, workspace_of
+from specflow_ls.cli.workspace import current_workspace, named_workflow, shown, workspace_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.lines import Lines
 from specflow_ls.text import counted, inert, one_line, quoted
+from specflow_ls.workspace.bundled import tests_of
 from specflow_ls.workspace.layout import absolute, is_test_file, workflow_id
 from specflow_ls.workspace.suites import CaseResult, Failure, OpenSuite, SuiteResult
 from specflow_ls.workspace.writing import check_writable
@@ -52,8 +53,8 @@ def _suites(flows: list[str]) -> list[OpenSuite]:
         if is_test_file(path := absolute(Path(flow))):
             found[path] = None
             continue
-        workspace = workspace_of(workflow := here.find_workflow(flow))
-        own = workspace.tests_of(workflow_id(workflow))
+        workspace = workspace_of(workflow := named_workflow(flow))
+        own = tests_of(workspace, workflow)
         if not own:
             place = shown(workspace.test_folders[0] / f"{workflow_id(workflow)}.yaml")
             raise Refusal(f'{quoted(flow)} has no tests. Write them in {place}, or use "specflow save-test".')

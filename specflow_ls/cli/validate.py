@@ -21,6 +21,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Tree
 from specflow_ls.text import counted, inert, quoted
 from specflow_ls.workspace.agent_files import agent_file_findings, read_agents, user_agent_file
+from specflow_ls.workspace.bundled import BUNDLED
 from specflow_ls.workspace.finding_places import Encoding, Placed, placed_findings
 from specflow_ls.workspace.layout import Workspace, find_workspace, is_test_file, is_workflow, workflows_under
 from specflow_ls.workspace.prompt_files import prompt_path
@@ -88,7 +89,7 @@ def _check(path: Path, agents: Callable[[Workspace], KnownAgents]) -> tuple[Anal
         return analysis, False
     if path.match("agent-servers*.json*"):
         return _as_analysis(*agent_file_findings(path, {})), False
-    if not is_workflow(path):
+    if not is_workflow(path) and not path.is_relative_to(BUNDLED):
         try:
             text = read_workflow_text(path, named=True)  # only once, since it may be a pipe
         except Unreadable as fault:

@@ -12,9 +12,9 @@ def current_workspace() -> Workspace:
 
 def workspace_of(file: Path) -> Workspace:
     """The home folder's workflows and the bundled ones serve whichever workspace the person is in."""
-    from specflow_ls.workspace.called_files import BUNDLED
+    from specflow_ls.workspace.bundled import BUNDLED
 
-    if file.parent in (BUNDLED, *home_workspace().workflow_folders):
+    if file.is_relative_to(BUNDLED) or file.parent in home_workspace().workflow_folders:
         return current_workspace()
     return find_workspace(file.parent, current_workspace().root)
 

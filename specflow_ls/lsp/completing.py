@@ -22,7 +22,8 @@ from specflow_ls.syntax.parse import parse
 from specflow_ls.syntax.tree import text_at
 from specflow_ls.text import one_line
 from specflow_ls.workflow.tokens import PREFIX
-from specflow_ls.workspace.called_files import BUNDLED, callable_workflows
+from specflow_ls.workspace.bundled import BUNDLED
+from specflow_ls.workspace.called_files import callable_workflows
 from specflow_ls.workspace.layout import Workspace, is_test_file, workflow_id
 from specflow_ls.workspace.skills import known_skills
 from specflow_ls.workspace.workflow_files import read_workflow_text

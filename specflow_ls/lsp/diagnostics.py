@@ -101,7 +101,7 @@ class Diagnostics:
         if not path.exists() or is_run_draft(path):
             self._note_files(path, Facts(), None)
             return self._closed(path, ""), []
-        analysis = await run_sync(analyse_saved, path, facts := server.facts_of(path))
+        analysis = await run_sync(analyse_saved, path, server.workspace_of(path).root, facts := server.facts_of(path))
         self._note_files(path, facts, analysis)
         return self._closed(path, analysis.text), analysis.findings
 

@@ -17,7 +17,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.changes import changes_of
 from specflow_ls.runs.observe import Run
 from specflow_ls.text import one_line, quoted
-from specflow_ls.workflow.value_types import as_text
+from specflow_ls.workflow.value_types import item_name
 
 
 class Purpose(NamedTuple):
@@ -101,5 +101,5 @@ def _item(run: Run, node: Address) -> str:
     """The value of the item that it is, or is inside."""
     for name in (node, *holders(node)):
         if (around := run.record.around(name)) and around.items:
-            return one_line(as_text(around.items[index_of(name) or 0]), 80)
+            return one_line(item_name(around.items[index_of(name) or 0]), 80)
     return ""

@@ -14,7 +14,7 @@ from specflow_ls.ide.symbols import Occurrence, Symbols
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server, refusals_as_errors
 from specflow_ls.refusal import Refusal
-from specflow_ls.workspace.called_files import BUNDLED
+from specflow_ls.workspace.bundled import BUNDLED
 from specflow_ls.workspace.layout import is_run_draft, is_test_file, is_workflow, workflow_id
 from specflow_ls.workspace.prompt_files import PromptFiles
 from specflow_ls.workspace.workflow_files import read_workflow_text

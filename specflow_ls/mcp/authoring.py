@@ -19,6 +19,7 @@ from specflow_ls.text import listed, one_line, quoted, suggestion
 from specflow_ls.workflow.secrets import inherited_secrets
 from specflow_ls.workspace import library
 from specflow_ls.workspace.agent_files import read_agents, readable
+from specflow_ls.workspace.bundled import bundled_workflows, fitted, tests_of
 from specflow_ls.workspace.called_files import workflows_from_elsewhere
 from specflow_ls.workspace.finding_places import Placed, placed_findings
 from specflow_ls.workspace.layout import Workspace, absolute, is_workflow, workflow_id
@@ -90,9 +91,10 @@ def guide() -> str:
 
 
 def workflow_in(workspace: Workspace, name: str) -> Path:
-    """Never a file outside the workspace, or one that is no workflow."""
+    """Never a file that is no workflow, or one outside the workspace unless it is bundled."""
     if not {*name} & {*"/\\.\0"}:
-        return workspace.workflow_called(name)
+        is_bundled = name in bundled_workflows() and name not in map(workflow_id, workspace.workflows())
+        return bundled_workflows()[name] if is_bundled else workspace.workflow_called(name)
     path = absolute(workspace.root / name.replace("\0", ""))
     if not (path.is_relative_to(workspace.root) and is_workflow(path) and path.is_file()):
         raise Refusal(f"{quoted(name)} is neither the id nor the path of a workflow in this workspace.")
@@ -139,7 +141,7 @@ class Authoring:
         return (
             self._about(path)
             | {"testFiles": files, "promptFiles": prompts}
-            | page(_masked(self._seen[path]).shown, argument.offset)
+            | page(_masked(fitted(path, self._seen[path], self._workspace.root)).shown, argument.offset)
         )
 
     def _read_prompt(self, workflow: Path, name: str, offset: int) -> Result:
@@ -237,7 +239,7 @@ class Authoring:
     def _test(self, argument: TestWorkflow) -> Result:
         workspace, path = self._workspace, workflow_in(self._workspace, argument.id)
         given = {} if argument.tests is None else {workspace.test_folders[1] / path.name: argument.tests}
-        if not (files := [*given] or workspace.tests_of(workflow_id(path))):
+        if not (files := [*given] or tests_of(workspace, path)):
             raise Refusal(f'{quoted(argument.id)} has no tests. Give some as "tests".')
         results = [OpenSuite(workspace, file, given, path).run() for file in files]
         mask = _masked(read_workflow_text(path)).secrets.mask

@@ -61,4 +61,4 @@ class Environments:
 
 def _is_ours(line: Line) -> bool:
     """A recipe's own step is no program of the project, and must not load the code that it judges."""
-    return line[:2] in [["specflow", step] for step in ("compose-step", "apply-step", "worktree-setup")]
+    return line[:2] in [["specflow", step] for step in ("compose-step", "apply-step", "bundled-step", "worktree-setup")]

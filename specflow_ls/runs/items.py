@@ -9,7 +9,7 @@ from specflow_ls.engine.naming import shown_address
 from specflow_ls.engine.record import Record
 from specflow_ls.runs.status import ItemCounts
 from specflow_ls.text import one_line, quoted
-from specflow_ls.workflow.value_types import as_text
+from specflow_ls.workflow.value_types import item_name
 
 SHORT_LIST = 12  # items, of which each is worth its own lines
 _WORDS = {"failed": "failed", "running": "at work", "waiting": "waiting"}
@@ -33,7 +33,7 @@ def is_in_long_list(record: Record, name: Address) -> bool:
 
 def item_value(record: Record, item: Address, width: int = 60) -> str:
     around = record.around(item)
-    return one_line(as_text(around.items[index_of(item) or 0]), width) if around and around.items else ""
+    return one_line(item_name(around.items[index_of(item) or 0]), width) if around and around.items else ""
 
 
 def with_item(record: Record, name: Address) -> str:

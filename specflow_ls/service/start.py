@@ -80,11 +80,17 @@ class Plan:
         return values
 
     def missing(self, values: Mapping[str, str]) -> dict[str, Variable]:
-        return {
-            name: variable
-            for name, variable in self.graph.workflow.variables.items()
-            if variable.required and not values.get(name, variable.default_value).strip()
-        }
+        whole, declared = self.completed(values), self.graph.workflow.variables
+        return {name: variable for name, variable in declared.items() if variable.required and not whole[name].strip()}
+
+    def completed(self, values: Mapping[str, str]) -> dict[str, str]:
+        """With the defaults. In a rehearsal, a schema's first example stands in for a value that is needed."""
+        whole = {}
+        for name, variable in self.graph.workflow.variables.items():
+            whole[name], examples = values.get(name, variable.default_value), (variable.schema_ or {}).get("examples")
+            if self.options.rehearse and variable.required and not whole[name].strip() and examples:
+                whole[name] = as_text(examples[0])
+        return whole
 
 
 def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: Analysis | None = None) -> Plan:
@@ -153,7 +159,7 @@ def start_run(plan: Plan, values: Mapping[str, str], *, paths: Iterable[str] = (
             created_at=time.time(),
             rehearsal=options.rehearse,
             permissions=options.permissions,
-            variables={name: values.get(name, variable.default_value) for name, variable in workflow.variables.items()},
+            variables=plan.completed(values),
             sessions={
                 SessionId(name): REHEARSAL_AGENT if options.rehearse else agent for name, agent in plan.agents.items()
             }

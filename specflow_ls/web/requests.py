@@ -47,7 +47,7 @@ from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.offered_models import offered_models
-from specflow_ls.workspace.starters import TEMPLATES, create_workflow
+from specflow_ls.workspace.starters import create_workflow, templates
 
 _Handlers = dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]]
 
@@ -118,7 +118,7 @@ class Panel:
         return await run_sync(open_run, await run_sync(find_among, self.host.workspaces, run_id))
 
     async def _templates(self, _: Argument) -> dict[str, str]:
-        return TEMPLATES
+        return await run_sync(templates)
 
     async def _agents(self, of: a.OfWorkflow) -> dict[str, list[str]]:
         """Each with the models that it is known to offer."""

@@ -162,3 +162,9 @@ def _referred(reference: object, root: _Schema) -> object:
 ANY, TEXT, BOOLEAN, INTEGER, NUMBER, NULL = (
     ValueType.of({"type": kind} if kind else {}) for kind in ("", "string", "boolean", "integer", "number", "null")
 )
+
+
+def item_name(item: object) -> str:
+    """For lists and messages. An object goes by its `name`, if it has one."""
+    name = item.get("name") if isinstance(item, dict) else None
+    return name if isinstance(name, str) and name.strip() else as_text(item)

@@ -10,17 +10,16 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.text import quoted, suggestion
 from specflow_ls.workflow.calls import CalledName
+from specflow_ls.workspace.bundled import bundled_workflows, fitted
 from specflow_ls.workspace.layout import Workspace, absolute, home_workspace, stamp, workflow_id
 from specflow_ls.workspace.prompt_files import PromptFiles, prompt_path
 from specflow_ls.workspace.reading import read_source
-
-BUNDLED = Path(__file__).with_name("bundled_workflows")
 
 
 def callable_workflows(workspace: Workspace) -> dict[str, Path]:
     """By id. The workspace's go before those of the home folder, and these before the bundled ones."""
     found: dict[str, Path] = {}
-    for path in (*workspace.named_workflows(), *home_workspace().named_workflows(), *sorted(BUNDLED.glob("*.yaml"))):
+    for path in (*workspace.named_workflows(), *home_workspace().named_workflows(), *bundled_workflows().values()):
         found.setdefault(workflow_id(path), path)
     return found
 
@@ -46,7 +45,7 @@ class CalledFiles:
         called = f"The workflow {quoted(name.path or name.id)}"
         self._seen.setdefault(path, self._state(path))
         try:
-            text = self._buffers[path] if path in self._buffers else read_source(path)
+            text = self._buffers[path] if path in self._buffers else fitted(path, read_source(path), self._root)
         except FileNotFoundError as error:
             raise Refusal(f"{called} does not exist. Its path starts at this file's folder.", "not-found") from error
         except OSError as error:

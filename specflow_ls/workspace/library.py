@@ -11,6 +11,7 @@ from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
+from specflow_ls.workspace.bundled import fitted, tests_of
 from specflow_ls.workspace.called_copies import with_called_files, with_calls_moved
 from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.layout import Workspace, workflow_id
@@ -66,9 +67,9 @@ def add_local(workspace: Workspace, name: str, text: str, source: Path, kept: Ma
 
 def fork(workspace: Workspace, source: Path, name: str) -> Path:
     """With its prompt files. With its tests too, unless the new name has some."""
-    tests = workspace.tests_of(workflow_id(source))[:1]
+    tests = tests_of(workspace, source)[:1]
     texts = [read_workflow_text(path) for path in (source, *tests)]
-    path = add_local(workspace, name, texts[0], source)
+    path = add_local(workspace, name, fitted(source, texts[0], workspace.root), source)
     if tests and not workspace.tests_of(name):
         store_new(workspace, workspace.test_folders[1] / path.name, texts[1])
     return path
@@ -86,7 +87,7 @@ def promote(workspace: Workspace, name: str) -> list[Path]:
         )
     called = CalledFiles(found[0], workspace.root, {})
     facts = replace(facts_for(found[0], workspace.root, KnownAgents()), read_called=called)
-    if errors := analyse_saved(found[0], facts).errors:
+    if errors := analyse_saved(found[0], workspace.root, facts).errors:
         raise Refusal(f"{quoted(name)} has errors, so it is not shared: {errors[0].message}")
     for draft in (path for path in called.paths if path.parent == local.resolve()):  # which a clone would lack
         first = f"specflow promote {workflow_id(draft)}"

@@ -11,6 +11,7 @@ from specflow_ls.checks.finding import Finding
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.syntax.tree import Span, Tree
+from specflow_ls.workspace.bundled import fitted
 from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.layout import Workspace, in_workflow_folder, is_workflow, workflow_id
 from specflow_ls.workspace.prompt_files import PromptFiles
@@ -64,13 +65,13 @@ def read_workflow_text(path: Path, *, named: bool = False) -> str:
 
 
 def analyse_file(path: Path, root: Path, agents: KnownAgents) -> Analysis:
-    return analyse_saved(path, facts_for(path, root, agents))
+    return analyse_saved(path, root, facts_for(path, root, agents))
 
 
-def analyse_saved(path: Path, facts: Facts) -> Analysis:
+def analyse_saved(path: Path, root: Path, facts: Facts) -> Analysis:
     try:
         # A file that no search would find is one that the user has named, such as /dev/stdin.
-        return analyse(read_workflow_text(path, named=not is_workflow(path)), facts)
+        return analyse(fitted(path, read_workflow_text(path, named=not is_workflow(path)), root), facts)
     except Unreadable as fault:
         return fault.analysis
 
@@ -80,4 +81,4 @@ def analyse_text(
 ) -> Analysis:
     """An editor's text, or else the file's. `buffers` has the editor's texts of prompt files and called workflows."""
     facts = facts_for(path, root, agents, buffers)
-    return analyse_saved(path, facts) if buffer is None else analyse(buffer, facts)
+    return analyse_saved(path, root, facts) if buffer is None else analyse(buffer, facts)

@@ -6,6 +6,7 @@ from typing import Any
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.text import one_line
 from specflow_ls.workflow.variables import variable_type
+from specflow_ls.workspace.bundled import BUNDLED
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.workflow_files import analyse_file
 
@@ -18,6 +19,7 @@ def describe_workflow(workspace: Workspace, path: Path, agents: KnownAgents) -> 
         "id": workflow_id(path),
         "path": workspace.relative(path),
         "local": path.parent == workspace.workflow_folders[1],
+        "bundled": path.parent == BUNDLED,
         "name": one_line(workflow.name) if workflow else "",
         "description": one_line(workflow.description, 1000) if workflow else "",
         "errors": len(analysis.errors),

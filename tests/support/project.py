@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,7 @@ REPOSITORY = Path(__file__).parents[2]
 SAMPLES = REPOSITORY / "samples"
 SPECFLOW = str(Path(sys.executable).with_name("specflow"))
 SPECFLOW_LS = str(Path(sys.executable).with_name("specflow-ls"))
+_OUR_TRACEBACK = re.compile(r"(?s)Traceback.*File \"[^\"]*specflow_ls")  # a project's own tests print others
 
 
 def plain_environment(base):
@@ -149,7 +151,7 @@ class Project:
             encoding="utf-8",
         )
         result.output = result.stdout + result.stderr
-        assert "Traceback" not in result.output, result.output
+        assert not _OUR_TRACEBACK.search(result.output), result.output
         assert expect in (None, result.returncode), f"exit {result.returncode}:\n{result.output}"
         return result
 

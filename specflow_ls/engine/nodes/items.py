@@ -21,7 +21,7 @@ from specflow_ls.text import counted, one_line
 from specflow_ls.workflow.inference import item_type
 from specflow_ls.workflow.item_lists import why_no_list
 from specflow_ls.workflow.nodes import ERROR, Call, Command, Step
-from specflow_ls.workflow.value_types import as_text
+from specflow_ls.workflow.value_types import item_name
 
 _MOST_TOLD = 5
 
@@ -81,7 +81,7 @@ def _account(inside: Container) -> Iterator[str]:
     left_out = f", and {len(inside.pending):,} did not begin" if inside.pending else ""
     yield f"{len(failed):,} of {counted(len(items), 'item')} failed{left_out}."
     for failure in failed[:_MOST_TOLD]:
-        item = one_line(as_text(items[index_of(failure.node) or 0]), 80)
+        item = one_line(item_name(items[index_of(failure.node) or 0]), 80)
         yield f"{failure.node} ({item}): {one_line(failure.error, 600)}"
 
 

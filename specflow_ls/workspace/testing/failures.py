@@ -44,12 +44,14 @@ _NOT_REACHED = re.compile(
     ),
     re.MULTILINE,
 )
+_NOT_BUILT = re.compile(r"\[(build|setup) failed\]|(?m:^error: could not compile |^\[ERROR\] COMPILATION ERROR)")
 # Summaries that count the tests that passed, or leave that out if none did.
 _SUMMARY = re.compile(
-    r"(?m)^[= ]*[0-9]+ (?:failed|passed|errors?)\b.*\bin\b.*|^\s*Tests:? +[0-9]+ (?:failed|passed).*"
+    r"(?m)^[= ]*[0-9]+ (?:failed|passed|errors?|skipped|deselected|xfailed)\b.*\bin\b.*"
+    r"|^\s*Tests:? +[0-9]+ (?:failed|passed|skipped).*"
     r"|^(?:#|\u2139) pass +[0-9]+|^\s*[0-9]+ passing|^test result: .*"
 )
-_SOME_PASSED = re.compile(r"\b[1-9][0-9]* pass(ed|ing)|pass +[1-9]")
+_PASSED = re.compile(r"\b([0-9]+) pass(?:ed|ing)|pass +([0-9]+)")
 # Those that count all tests, and then each kind that did not pass.
 _TOTALS = re.compile(
     r"(?m)^[0-9]+ (?:examples?|tests? completed), [0-9]+ fail.*|(?<=^\[ERROR\] )Tests run: .*Skipped: [0-9]+$"
@@ -74,7 +76,8 @@ class Result:
             return False
         if not self.ran_to_its_end or not failures_in(self.output) or gave_up(self.output):
             return True
-        return bool(_NOT_REACHED.search(text := plain(self.output))) or _none_passed(text)
+        # If none passed, the cause is more likely in the surroundings than in each test.
+        return did_not_load(self.output) or passed_count(self.output) == 0
 
 
 @dataclass(frozen=True)
@@ -102,24 +105,31 @@ def gave_up(output: str) -> bool:
     return bool(_GAVE_UP.search(output))
 
 
-def _none_passed(text: str) -> bool:
-    """Then the cause is more likely in the surroundings than in each test."""
-    some = [bool(_SOME_PASSED.search(summary)) for summary in _SUMMARY.findall(text)]
+def did_not_load(output: str) -> bool:
+    """Whether some tests could not even begin, as after a wrong import or an error of the compiler."""
+    return bool(_NOT_REACHED.search(text := plain(output)) or _NOT_BUILT.search(text))
+
+
+def passed_count(output: str) -> int | None:
+    """How many tests passed, if the output has a summary that tells."""
+    text = plain(output)
+    counts = [sum(int(one or other) for one, other in _PASSED.findall(summary)) for summary in _SUMMARY.findall(text)]
     for summary in _TOTALS.findall(text):
         total, *others = map(int, re.findall(r"[0-9]+", summary))
-        some.append(total > sum(others))
+        counts.append(total - sum(others))
     if ran := re.findall(r"(?m)^Ran ([0-9]+) tests? in", text):  # unittest's count of failures includes subtests
         failed = set(re.findall(r"(?m)^(?:FAIL|ERROR): (\S+ \(\S+\))", text))
-        skipped = re.findall(r"(?m)^(?:OK|FAILED) \(.*skipped=([0-9]+)", text)
-        some.append(sum(map(int, ran)) > len(failed) + sum(map(int, skipped)))
-    return bool(some) and not any(some)
+        endings = " ".join(re.findall(r"(?m)^(?:OK|FAILED) \(.*", text))
+        skipped = re.findall(r"(?:skipped|expected failures)=([0-9]+)", endings)
+        counts.append(max(0, sum(map(int, ran)) - len(failed) - sum(map(int, skipped))))
+    return sum(counts) if counts else None
 
 
 def judge_command(line: str, now: Result, base: Result | None) -> Verdict:
     """A failure that cannot be shown to be old is new."""
 
     def verdict(state: str, summary: str) -> Verdict:
-        return Verdict(line, state, summary, _ESCAPES.sub("", now.output))
+        return Verdict(line, state, summary, uncoloured(now.output))
 
     if now.passed:
         return verdict("passed", "passed.")
@@ -141,5 +151,10 @@ def judge_command(line: str, now: Result, base: Result | None) -> Verdict:
     return verdict("new", f"{now.ending}. It failed on the base commit too, but in another way.")
 
 
+def uncoloured(output: str) -> str:
+    return _ESCAPES.sub("", output)
+
+
 def plain(output: str) -> str:
-    return "\n".join(line.rstrip() for line in _DURATION.sub("", _ESCAPES.sub("", output)).splitlines())
+    """Without what differs from run to run."""
+    return "\n".join(line.rstrip() for line in _DURATION.sub("", uncoloured(output)).splitlines())

@@ -1,0 +1,1 @@
+"""The mechanical steps of the bundled workflows. Each is safe to repeat."""
