@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId, holders, is_at_or_inside
+from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId, TreeId, holders, index_of, is_at_or_inside
 from specflow_ls.engine.scope import RunNode
 from specflow_ls.engine.state import State
 from specflow_ls.workflow.nodes import Gate, Merge, Repeatable, Step
@@ -34,7 +34,18 @@ def next_to_start(state: State, working: set[Address], held: Held) -> Address | 
 
 def may_go_on(state: State, name: Address, held: Held) -> bool:
     record = state.record
-    return not record.is_held(name, held) and not any(record.inside(one).is_failing for one in holders(name))
+    if record.is_held(name, held) or any(record.inside(one).is_failing for one in holders(name)):
+        return False
+    return not any(_is_one_too_many(state, one) for one in (name, *holders(name)))
+
+
+def _is_one_too_many(state: State, item: Address) -> bool:
+    """Going back into a finished item opens it again, beside those that were under way."""
+    around = state.record.around(item)
+    if not (around and around.items and len(around.open) > 1 and item in around.open):
+        return False
+    most = getattr(state.node(around.node).model, "max_parallel", None) or len(around.open)
+    return len(around.open) > most and item not in sorted(around.open, key=lambda one: index_of(one) or 0)[:most]
 
 
 def _due_again(state: State) -> Iterator[Address]:

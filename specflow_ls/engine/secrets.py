@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.scope import RunNode
 from specflow_ls.engine.state import State
 from specflow_ls.workflow.calls import with_callees
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import Edge, Workflow
-from specflow_ls.workflow.names import Name, Site, names_at, token_meaning
+from specflow_ls.workflow.names import Name, Site, names_at, sites, token_meaning
 from specflow_ls.workflow.nodes import Audit, Branching, Command, Step, lets_of, output_schema_of, speaking_session
 from specflow_ls.workflow.secrets import (
     MASK,
@@ -48,8 +49,13 @@ def given_secrets(state: State) -> Iterator[Secret]:
         yield Secret(name, text, is_common=True)  # so that its numbered mask is known
     for name, command in commands_of(state.graph.workflow):
         for token in _private_tokens(command) - state.record.header.variables.keys():
-            for named in (one for one in _made_of(state.graph, name, token) if one.kind == "variable"):
-                yield from secrets_in([("URL", state.record.header.variables.get(named.root, ""))])
+            lists = _lists_behind(state.graph, name, token)
+            made_of = [
+                *_made_of(state.graph, name, token),
+                *(one for site in lists for one in names_at(state.graph, site)),
+            ]
+            variables = (state.record.header.variables.get(one.root, "") for one in made_of if one.kind == "variable")
+            yield from secrets_in(("URL", text) for text in (*variables, *(site.text for site in lists)))
     for workflow in state.workflows:
         for name, command in commands_of(workflow):
             yield from command_secrets(command, state.record.header.variables)
@@ -92,6 +98,7 @@ class SecretUse(NamedTuple):
     command: Command
     token: str
     path: tuple[str | int, ...] = ()
+    is_stored_first: bool = False  # as an item or a call's output. So it can only be masked, and never arrives
 
 
 def edge_uses(graph: Graph, edges: Iterable[Edge]) -> list[SecretUse]:
@@ -104,8 +111,26 @@ def edge_uses(graph: Graph, edges: Iterable[Edge]) -> list[SecretUse]:
     ]
 
 
-def output_uses(graph: Graph, name: str, branch: str | None = None) -> list[SecretUse]:
-    """By edges, also past gates, and by name. With `branch`, when the node has taken that."""
+def output_uses(at: RunNode, branch: str | None = None) -> list[SecretUse]:
+    """With `branch`, when the node has taken that."""
+    graph, passed_on = at.scope.graph, output_uses(at.scope.call) if at.scope.call else []
+    for reader, command in commands_of(graph.workflow):
+        for token in sorted(_private_tokens(command)):
+            listed = (one for site in _lists_behind(graph, reader, token) for one in names_at(graph, site))
+            if any(one.kind == "node" and graph.source(one.root) == at.id for one in listed):
+                passed_on.append(SecretUse(command, token))
+    return [*_direct_uses(graph, at.id, branch), *(use._replace(is_stored_first=True) for use in passed_on)]
+
+
+def _lists_behind(graph: Graph, command: str, token: str) -> list[Site]:
+    """The texts of the node's `forEach`, if the token is made of an item."""
+    if not any(one.kind == "item" for one in _made_of(graph, command, token)):
+        return []
+    return [site for site in sites(graph) if site.path[:3] == ("nodes", command, "forEach")]
+
+
+def _direct_uses(graph: Graph, name: str, branch: str | None) -> list[SecretUse]:
+    """By edges, also past gates, and by name."""
     edges = [graph.edges[index] for index in (graph.taken(name, branch) if branch else graph.outgoing[name])]
     for edge in edges:  # which grows
         if edge.to != name and graph.source(edge.to) == name:

@@ -357,3 +357,20 @@ def test_a_failed_item_goes_on_with_the_edited_called_file_but_not_with_another_
     project.workflow(greeting("Welcome <specflow_who>."), "greet")
     project.specflow("continue", "last", "--with-edits")
     assert "Welcome b." in agent.prompts[-1]
+
+
+@pytest.mark.parametrize("source", ["variable", "list", "call"])
+def test_a_password_in_a_url_is_never_shown_on_its_way_through_an_item_or_a_call(project, source):
+    url = f"postgres://app:{SECRET}@db/app"
+    project.write({"url": url})
+    project.workflow(chain({"up": command("cat url")}, {}, outputs={"url": "<specflow_up.output>"}), "database")
+    use = command('echo "$DB_URL" >> got', env={"DB_URL": "<specflow_item>"})
+    nodes = {
+        "variable": {"use": use | {"forEach": "urls"}},
+        "list": {"find": command("cat url"), "use": use | {"forEach": "find.output | split(' ')"}},
+        "call": {"db": call("database"), "use": use | {"env": {"DB_URL": "<specflow_db.output.url>"}}},
+    }
+    project.workflow(chain(nodes[source], {}, variables=variables(urls={"type": "array"})))
+    told = project.specflow("run", "flow", f"-Durls={json.dumps([url] * (source == 'variable'))}", expect=1).output
+    assert "would get a mask" in told and not (project.root / "got").exists()
+    assert SECRET not in told + stored(project)

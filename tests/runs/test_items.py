@@ -551,3 +551,17 @@ def test_a_rehearsal_shows_two_items_and_their_merge(project):
     project.workflow(chain(nodes))
     project.specflow("run", "flow", "--rehearse")
     assert [*project.status()["nodes"]["fix"]["children"]] == ["fix/0", "fix/1"]
+
+
+def test_going_back_into_a_finished_item_keeps_to_max_parallel(project):
+    project.use_git({"code.txt": LINES})
+    agent = project.fake_agent(rule("Fix b", {"wait": "b"}, times=1))
+    project.workflow(chain({"work": step("Fix <specflow_name>.")}, variables=variables(name=None)), "one")
+    fix = call("one", {"name": "<specflow_item>"}, forEach=["a", "b"], maxParallel=1, workspace="scratch")
+    project.workflow(chain({"fix": fix}, {}))
+    project.start()
+    agent.wait_until_at("b")
+    project.specflow("stop")
+    project.specflow("continue", "--from", "fix/0/work")
+    last = {(one["type"], one.get("node")): place for place, one in enumerate(project.events())}
+    assert last["node-finished", "fix/0"] < last["turn-started", "fix/1/work"]

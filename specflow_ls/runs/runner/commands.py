@@ -29,7 +29,7 @@ async def run_command(writer: RunWriter, sessions: Sessions, trees: Trees, name:
     await take_attachments_back(state, trees, name)
     writer.commit_or_refuse()
     secrets.add(fitted(state.graph.workflow, command_secrets(node, call.values)))
-    is_awaited = secrets.is_awaited(output_uses(at.scope.graph, at.id))
+    is_awaited = secrets.is_awaited(output_uses(at))
     log = partial(writer.log.write, node=name, session=None, purpose="command")
     log("prompt", text=shown_line(secrets.mask_all(invocation(state, name, node, is_shown=True).run)))
     for absent in Names(state, name).absent([node.stdin]):
@@ -53,7 +53,7 @@ async def run_command(writer: RunWriter, sessions: Sessions, trees: Trees, name:
         keeps_stderr_apart=node.output_schema is not None,
     )
     branch, output = node.BAD if outcome.fault else node.GOOD, outcome.output
-    if is_awaited and (output := secrets.keep(output, output_uses(at.scope.graph, at.id, branch))):
+    if is_awaited and (output := secrets.keep(output, output_uses(at, branch))):
         log("text", text=output)
     printed = "\n".join(filter(None, [output.rstrip("\n"), secrets.mask(outcome.stderr)])) if outcome.stderr else output
     summary = last_line(printed.removesuffix(outcome.fault or ""))

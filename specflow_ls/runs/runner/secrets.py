@@ -15,7 +15,7 @@ from specflow_ls.engine.replies import ARRAY, OBJECT, pieces_of
 from specflow_ls.engine.secrets import SecretUse, fitted
 from specflow_ls.engine.state import State
 from specflow_ls.runs.secrets import of_processes
-from specflow_ls.workflow.secrets import MASK, Secret, command_secrets, mask_for
+from specflow_ls.workflow.secrets import MASK, Secret, command_secrets, mask_for, secrets_in
 from specflow_ls.workflow.value_types import as_text
 
 # The fields of any event that hold free text. The others are ids and paths, which the run works with.
@@ -41,6 +41,9 @@ class RunSecrets(Secrets):
 
     def keep(self, text: str, uses: list[SecretUse]) -> str:
         """Masks a text that has yet to be delivered. What a command makes a secret of is kept for that."""
+        if any(use.is_stored_first for use in uses):
+            self.add(secrets_in([("URL", text)]))
+        uses = [use for use in uses if not use.is_stored_first]
         if name := self._kept(text, [use for use in uses if not use.path]):
             return text.replace(text.strip(), mask_for(name))
         return self._keep_fields(text, fields) if (fields := [use for use in uses if use.path]) else self.mask(text)
@@ -69,7 +72,7 @@ class RunSecrets(Secrets):
     def _kept(self, text: str, uses: list[SecretUse]) -> str | None:
         """Gives the name of its mask, if it is a secret."""
         variables, value, found = self._state.record.header.variables, text.strip(), list[Secret]()
-        for command, token, _ in uses:
+        for command, token, *_ in uses:
             without = set(command_secrets(command, variables))
             found += [one for one in command_secrets(command, variables | {token: text}) if one not in without]
         if not (found and value) or self.names_in(text):  # an agent may repeat a mask that it was shown

@@ -159,9 +159,9 @@ class Sessions:
         """For a turn whose reply is a node's output, or the handoff for `edge`. A command may make a secret of it."""
         at = self._writer.state.node(node)
         graph, step = at.scope.graph, at.model
-        uses = output_uses(graph, at.id) if edge is None else edge_uses(graph, [graph.edges[edge]])
-        if edge is None and not (isinstance(step, Step) and step.output_schema is None):
-            uses = [use for use in uses if use.path and isinstance(step, Step)]  # a verdict or JSON has to be read
+        uses = output_uses(at) if edge is None else edge_uses(graph, [graph.edges[edge]])
+        if edge is None and not (isinstance(step, Step) and step.output_schema is None):  # its JSON has to be read
+            uses = [use for use in uses if use.is_stored_first or (use.path and isinstance(step, Step))]
         if not self.secrets.is_awaited(uses):
             return prompt
 
