@@ -44,7 +44,7 @@ def _carry_out(given: Namespace) -> object:
         case "list-files":
             return files.list_files(place, given.glob, given.line, given.most)
         case "check-files":
-            return files.check_files(place, given.line, _input(list[str]))
+            return files.check_files(place, given.line, _input(list[str]), given.since, given.passing)
         case "branch-diff":
             return reviewing.branch_diff(place, given.branch, given.base)
         case "check-out":

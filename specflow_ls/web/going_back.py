@@ -29,6 +29,9 @@ from specflow_ls.web.messages import Column, PagePreview
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.nodes import Call, main_text
 from specflow_ls.workflow.reading import graph_in
+from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.called_files import workflows_from_elsewhere
+from specflow_ls.workspace.workflow_files import analyse_file
 
 
 class GoingBack:
@@ -72,6 +75,8 @@ class GoingBack:
     async def _present(self, run: Run) -> Analysis:
         """In an editor, with what is not saved yet."""
         await run_sync(claim, run.folder)  # before the file that its journal names is read
+        if run.path in workflows_from_elsewhere(workspace := run.folder.workspace):
+            return await run_sync(analyse_file, run.path, workspace.root, read_agents(workspace))
         source = self._host.source(run.path)
         return await run_sync(lambda: source.analysis)
 

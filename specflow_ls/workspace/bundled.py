@@ -47,8 +47,8 @@ def _fitted(text: str, agents: tuple[str, ...], tests: str, *, is_part: bool) ->
 
 
 def tests_of(workspace: Workspace, workflow: Path) -> list[Path]:
-    """A bundled workflow, and one of the home folder, has them where it is kept."""
-    if workflow.parent == BUNDLED:
-        return [BUNDLED / "tests" / workflow.name]
-    owner = home_workspace() if workflow.parent in home_workspace().workflow_folders else workspace
-    return owner.tests_of(workflow_id(workflow))
+    """A bundled workflow, and one of the home folder, has some where it is kept. The project's own come after those."""
+    at_home = workflow.parent in home_workspace().workflow_folders
+    kept = home_workspace().tests_of(workflow_id(workflow)) if at_home else []
+    kept += [BUNDLED / "tests" / workflow.name] * (workflow.parent == BUNDLED)
+    return [*dict.fromkeys([*kept, *workspace.tests_of(workflow_id(workflow))])]

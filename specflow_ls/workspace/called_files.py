@@ -29,6 +29,13 @@ def workflows_from_elsewhere(workspace: Workspace) -> list[Path]:
     return [path for path in callable_workflows(workspace).values() if path not in own]
 
 
+def workflow_with_id(workspace: Workspace, name: str) -> Path:
+    """The workspace's own, or else one of the home folder or the package."""
+    others = {workflow_id(path): path for path in workflows_from_elsewhere(workspace)}
+    is_other = name in others and name not in map(workflow_id, workspace.workflows())
+    return others[name] if is_other else workspace.workflow_called(name)
+
+
 class CalledFiles:
     """Reads them for one workflow, and can tell whether any has changed since. `buffers` may change meanwhile."""
 

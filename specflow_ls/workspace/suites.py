@@ -15,6 +15,7 @@ from specflow_ls.engine.testing.expectations import branches_of, misses, taken_b
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted, suggestion
+from specflow_ls.workspace.called_files import workflow_with_id
 from specflow_ls.workspace.layout import Workspace, workflow_id
 from specflow_ls.workspace.workflow_files import Unreadable, analyse_text, read_workflow_text
 
@@ -54,7 +55,9 @@ class OpenSuite:
         self.workflow: Analysis | None = None
         self._obstacle = ""
         try:
-            self.workflow = self._analyse(workspace, workflow or workspace.workflow_called(workflow_id(path)), buffers)
+            self.workflow = self._analyse(
+                workspace, workflow or workflow_with_id(workspace, workflow_id(path)), buffers
+            )
             missing = []
         except Refusal as refusal:
             missing = [Finding("missing-workflow", f"A test file has the id of its workflow. {refusal}", Span(0, 0))]

@@ -9,8 +9,10 @@ from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.bundled import BUNDLED, bundled_workflows
 from specflow_ls.workspace.starters import create_workflow
 from specflow_ls.workspace.suites import OpenSuite
+from specflow_ls.workspace.testing.failures import failing_tests, passed_count
+from specflow_ls.workspace.testing.paths import is_test_file
 from specflow_ls.workspace.workflow_files import analyse_file
-from tests.support.flows import call, chain, rule, sh
+from tests.support.flows import call, chain, command, rule, sh
 
 pytestmark = pytest.mark.usefixtures("forked_nodes")
 
@@ -112,14 +114,15 @@ def test_fix_bug_when_called_accepts_only_a_test_that_fails_on_the_old_code(proj
         rule("^This bug", sh(f"{write}; sed -i 's,//,/,' half.py"), shown),
         rule("Only tests may change", sh("git checkout -q half.py; sed -i s/1.5/1/ test_odd.py"), shown),
         rule("No new test fails", sh("echo 'import nothing' >> test_odd.py"), shown),
-        rule("does not load", sh(write), shown),
+        rule("does not load", sh(f"{write}; rm test_add.py"), shown),
+        rule("No test may be deleted", sh("git checkout -q test_add.py"), shown),
         rule("^Your test fails", sh("sed -i 's,//,/,' half.py"), "It rounded."),
         rule("^Review", APPROVED),
     )
-    fixing = call("fix-bug", {"bug": "Odd numbers are rounded.", "tests": TESTS, "rounds": 3})
+    fixing = call("fix-bug", {"bug": "Odd numbers are rounded.", "tests": TESTS, "rounds": 4})
     project.workflow(chain({"fix": fixing}, {}, outputs={"tests": "<specflow_fix.output.tests>"}))
     project.specflow("run", "flow")
-    assert len(prompts(agent, "Your test was not")) == 3
+    assert len(prompts(agent, "Your test was not")) == 4
     assert outputs(project) == {"tests": ["test_odd (test_odd.Test.test_odd)"]}
     (review,) = prompts(agent, "Review")
     assert "AssertionError" in review and "+++ b/test_odd.py" in review and "notes.txt" not in review
@@ -184,3 +187,74 @@ def test_review_branch_reads_a_branch_that_is_not_checked_out_and_writes_nothing
     )
     assert "only in a call" in project.specflow("run", "flow", expect=1).output
     assert project.read("add.py") == "mine"
+
+
+def test_for_each_file_keeps_an_edit_to_a_generated_file_and_lets_no_test_go(project):
+    library(project)
+    done = says(done=True, summary="Done.")
+    project.fake_agent(
+        rule("file add.py", sh("rm test_half.py"), done),
+        rule("file half.py", sh("sed -i 's/def test_half/def off/' test_half.py"), done),
+        rule("file made.py", sh("echo '# mine' >> made.py"), done),
+        rule("^Carry out", done),
+    )
+    given = {"files": "[ahm]*.py", "instruction": "Tidy.", "check": TESTS, "rounds": 0}
+    project.workflow(chain({"make": command("echo 'X = 1' > made.py"), "each": call("for-each-file", given)}, {}))
+    told = project.specflow("run", "flow", expect=10).output
+    assert "No test may be deleted. Put back: test_half.py" in told and "2 tests passed, against 3" in told
+    assert (project.read("made.py"), changed(project)) == ("X = 1\n# mine\n", ["?? made.py"])
+
+
+def test_a_case_that_is_saved_from_a_bundled_run_is_run_with_the_projects_tests(project):
+    library(project)
+    project.fake_agent()
+    project.specflow("run", "fix-tests", f"-Dtests={TESTS}")
+    project.specflow("save-test", "last", "green")
+    assert "fix-tests: 1 case\n  ✓ green" in project.specflow("test").stdout
+    assert "✓ green" in project.specflow("test", "fix-tests").stdout
+
+
+NODE_TAP = """\
+    not ok 1 - adds
+      ---
+      failureType: 'testCodeFailure'
+      ...
+not ok 1 - math
+  ---
+  type: 'suite'
+  failureType: 'subtestsFailed'
+not ok 2 - adds
+"""
+
+
+@pytest.mark.parametrize(
+    ("output", "test"),
+    [
+        (NODE_TAP, "adds"),
+        ("▶ math\n  ✖ adds (1ms)\n✖ math (2ms)\n", "adds"),
+        ("FAIL src/a.test.js\n  ● math > adds\n", "math > adds"),
+        ("--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/one (0.00s)\nFAIL\nFAIL\tx/a\t0.1s\n", "TestA/one"),
+        ("FAIL: test_a (m.T.test_a) (i=0)\nFAIL: test_a (m.T.test_a) (i=1)\n", "test_a (m.T.test_a)"),
+        ("test src/lib.rs - b (line 3) ... FAILED\n", "src/lib.rs - b"),
+        ("FAIL src/a.test.js\n", "src/a.test.js"),
+    ],
+)
+def test_a_suite_or_a_case_of_a_test_is_no_failure_of_its_own(output, test):
+    assert failing_tests(output) == [test]
+
+
+def test_a_test_whose_clean_up_fails_has_not_passed():
+    assert passed_count("___ ERROR at teardown of test_a ___\n=== 2 passed, 1 error in 0.1s ===") == 1
+
+
+def test_source_is_not_taken_for_a_test():
+    assert not any(map(is_test_file, ["src/openapi_spec.py", "src/spec/parser.js", "latest.py", "contest/a.py"]))
+    assert all(map(is_test_file, ["a_test.go", "src/a.spec.ts", "spec/a_spec.rb", "lib/conftest.py", "FooTest.java"]))
+
+
+def test_a_new_failure_is_seen_although_an_old_one_has_its_name(project):
+    project.use_git({"result": "not ok 1 - empty\nok 2 - empty\n# pass 1\n# fail 1\n", "node": "cat result; exit 1"})
+    agent = project.fake_agent(rule("^Carry out", sh("sed -i 's/^ok/not ok/' result"), "Done."))
+    given = ["-Dtask=Go.", "-Dtests=sh node", "-Drounds=0", '-Dentrants=["fake", "fake"]']
+    assert "These fail, and have to pass: empty." in project.specflow("run", "best-of", *given, expect=1).output
+    assert len(agent.prompts) == 2 and changed(project) == []

@@ -3,15 +3,17 @@
 import re
 
 from specflow_ls.recipes.bundled.place import Place, failure
+from specflow_ls.recipes.bundled.testing import check_no_test_is_deleted
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import counted, listed, quoted, tail
 from specflow_ls.workspace.git.command import fields, git
 from specflow_ls.workspace.layout import FOLDER
+from specflow_ls.workspace.testing.failures import passed_count
 
 _NAMES_A_FILE = re.compile(r"\$\{?FILE\b|%FILE%")
 
 
-def list_files(place: Place, glob: str, line: str, most: int) -> list[str]:
+def list_files(place: Place, glob: str, line: str, most: int) -> dict[str, object]:
     """From the workspace. Only those that git tracks or does not ignore, since a worktree has no others."""
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", f":(glob){glob.strip()}")
     names = (name for name in fields(git(place.root, *listing)) if not name.startswith(f"{FOLDER.as_posix()}/"))
@@ -22,18 +24,26 @@ def list_files(place: Place, glob: str, line: str, most: int) -> list[str]:
         raise Refusal(
             f"{len(found):,} files fit {quoted(glob)}, and each costs a turn. -Dmost={len(found)} allows that."
         )
-    if not _NAMES_A_FILE.search(line) and not (result := place.execute(line)).passed:
+    if _NAMES_A_FILE.search(line):
+        return {"files": found, "passing": 0}
+    if not (result := place.execute(line)).passed:
         raise Refusal(
             f"{tail(result.output)}\nThe check fails already, and is the same for every file. "
             "Make it pass, or give one for a single file, such as -Dcheck='mypy \"$FILE\"'."
         )
-    return found
+    return {"files": found, "passing": passed_count(result.output) or 0}
 
 
-def check_files(place: Place, line: str, files: list[str]) -> str:
+def check_files(place: Place, line: str, files: list[str], since: str, passing: int) -> str:
+    """`passing` is how many tests passed at the start, if the check is the project's tests."""
+    check_no_test_is_deleted(place, since, but={place.trees.home.prefix + name for name in files})
     if not _NAMES_A_FILE.search(line):
         if not (result := place.execute(line)).passed:
             raise failure(f"The check fails ({result.ending}).", result.output)
+        if (now := passed_count(result.output) or 0) < passing:
+            raise Refusal(
+                f"{counted(now, 'test')} passed, against {passing} at the start. None may be removed or skipped."
+            )
         return "The check passes."
     results = {name: place.execute(line, {"FILE": f"./{name}" if name[0] == "-" else name}) for name in files}
     if failed := {name: result for name, result in results.items() if not result.passed}:

@@ -26,6 +26,7 @@ from specflow_ls.workspace.git.repository import Difference
 from specflow_ls.workspace.testing.completeness import result_of
 from specflow_ls.workspace.testing.detection import text_of
 from specflow_ls.workspace.testing.failures import Result, uncoloured
+from specflow_ls.workspace.testing.paths import is_test_file
 
 _LONGEST_DIFF = 150_000
 # With CI set, test runners do not wait for changes.
@@ -59,6 +60,9 @@ class Place:
     def is_scratch(self) -> bool:
         made = self.run.record.evidence.trees[self._began.tree].made
         return bool(made and made.is_copy)
+
+    def is_test(self, path: str) -> bool:
+        return is_test_file(path.removeprefix(self.trees.home.prefix))
 
     def execute(self, line: str, variables: dict[str, str] | None = None) -> Result:
         """A line for the shell. What it leaves in a worktree is removed, or it would be merged as work."""
@@ -103,8 +107,6 @@ class Place:
         work = (one for one in intervals[first:] if not self._is_command(one.node))
         touched = {from_top(self.trees, path) for one in work for path in one.paths}
         before = intervals[first].began.snapshot.tree
-        if not self.is_main:
-            touched -= self._by_products()
         return before, {
             one.path
             for one in self.trees.history.differences(before, self._began.snapshot.tree, renames=False)
@@ -129,12 +131,15 @@ class Place:
         return result_of(line, code, output, lambda name: text_of(Path(self.root, name)))
 
     def _by_products(self) -> set[str]:
-        """The untracked files that commands, and nothing else, have written in the main tree. A worktree has copies."""
-        written = {True: set[str](), False: set[str]()}
-        for one in (one for one in self.run.record.evidence.intervals if one.tree == MAIN_TREE):
-            written[self._is_command(one.node)].update(from_top(self.trees, path) for path in one.paths)
-        paths = written[True] - written[False]
-        return paths and paths.difference(fields(self.trees.main.git("ls-files", "-z")))
+        """Untracked files that commands have written in the main tree, and no agent anywhere. A worktree has copies."""
+        made, worked_on = set[str](), set[str]()
+        for one in (one for one in self.run.record.evidence.intervals if one.tree in (MAIN_TREE, self._began.tree)):
+            paths = {from_top(self.trees, path) for path in one.paths}
+            if not self._is_command(one.node):
+                worked_on |= paths
+            elif one.tree == MAIN_TREE:
+                made |= paths
+        return (made := made - worked_on) and made.difference(fields(self.trees.main.git("ls-files", "-z")))
 
     def _is_command(self, node: Address) -> bool:
         return self.run.header.nodes[node].kind == "command"

@@ -18,6 +18,7 @@ class TestRun(Input):
     complete: bool  # it visibly got through all its tests
     passing: int | None
     failures: list[str]
+    counts: dict[str, int]  # of each failure, since tests in two files may have one name
     new_failures: list[str] = []
     numbered: str
     output: str

@@ -1,22 +1,14 @@
 """Runs a project's tests, and holds the result against an earlier one."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from specflow_ls.recipes.bundled.place import Place, failure
 from specflow_ls.recipes.bundled.shapes import Comparison, TestRun, Triage
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import counted, last_line, listed, one_line, tail
-from specflow_ls.workspace.testing.failures import Result, did_not_load, failures_in, passed_count
+from specflow_ls.workspace.testing.failures import Result, did_not_load, failing_tests, failures_in, passed_count
+from specflow_ls.workspace.testing.paths import steers_tests
 
-_TEST_FILE = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|e2e|testdata)/|(^|/)tests?([_-][^/]*)?\.\w+$"
-    r"|[._-](tests?|spec)\.\w+$|[a-z0-9]Tests?\.(java|kt|cs|php|swift|scala)$"
-)
-# Even a new one of these can turn tests off.
-_TEST_SETTINGS = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|(jest|vitest)\.config\.\w+|\.mocharc\.\w+|\.rspec)$"
-)
 _IN_A_WORKTREE = "A worktree lacks the files that git ignores. If the tests need some, let their command make them."
 
 
@@ -31,20 +23,37 @@ def run_tests(place: Place, line: str, *, may_be_broken: bool) -> TestRun:
 
 
 def expect_failure(place: Place, line: str, before: TestRun, since: str) -> TestRun:
-    """A new test has to fail, on code that is as it was."""
-    if not (changed := [one.path for one in place.changes_since(since)]):
+    """A new test has to fail, on code that is as it was. Gives what the fix will be held to."""
+    if not (changed := place.changes_since(since)):
         raise Refusal("No file has changed, so there is no new test.")
     # Rust keeps a test beside the code that it tests.
-    if others := [path for path in changed if not (is_test(path) or path.endswith(".rs"))]:
+    if others := [one.path for one in changed if not (place.is_test(one.path) or one.path.endswith(".rs"))]:
         raise Refusal(f"Only tests may change until one is seen to fail. Take back the changes to: {listed(others)}")
+    check_no_test_is_deleted(place, since)
     now = _described(result := place.execute(line))
-    now.new_failures = [name for name in now.failures if name not in before.failures]
-    if result.passed or not (now.new_failures or before.passed):
+    shown = _new_failures(before, now)
+    if result.passed or not (shown or before.passed):
         raise failure("No new test fails, so the bug has not been shown.", tail(result.output, 15))
     if did_not_load(result.output):
         raise failure("The new test fails before it reaches the bug: it does not load.", result.output)
-    # The new test may have cut the run short, and the fix is still held to all that ran before.
-    return now.model_copy(update={"complete": before.complete, "failures": before.failures + now.new_failures})
+    if (
+        now.complete
+        and before.passing
+        and (now.passing or 0) + sum(now.counts[name] for name in shown) < before.passing
+    ):
+        raise failure(
+            "Fewer tests run than before. Put back those that you removed or skipped.", tail(result.output, 15)
+        )
+    passing = None if before.passing is None else max(before.passing, (now.passing or 0) + 1)
+    return before.model_copy(
+        update={"passing": passing, "new_failures": shown, "output": now.output, "summary": now.summary}
+    )
+
+
+def check_no_test_is_deleted(place: Place, since: str, but: Container[str] = ()) -> None:
+    gone = (one.path for one in place.changes_since(since) if not one.after and place.is_test(one.path))
+    if deleted := [path for path in gone if path not in but]:
+        raise Refusal(f"No test may be deleted. Put back: {listed(deleted)}")
 
 
 def verify(place: Place, line: str, given: Comparison, since: str, frozen_since: str | None, *, brief: bool) -> str:
@@ -71,13 +80,14 @@ def group_failures(triage: Triage, most: int) -> list[dict[str, object]]:
     return found[:most]
 
 
-def is_test(path: str) -> bool:
-    return bool(_TEST_FILE.search(path) or _TEST_SETTINGS.search(path))
-
-
 def _changed_tests(place: Place, since: str) -> list[str]:
     changes = place.changes_since(since)
-    return [one.path for one in changes if (one.before and is_test(one.path)) or _TEST_SETTINGS.search(one.path)]
+    return [one.path for one in changes if (one.before and place.is_test(one.path)) or steers_tests(one.path)]
+
+
+def _new_failures(before: TestRun, now: TestRun) -> list[str]:
+    new = [name for name, count in now.counts.items() if count > before.counts.get(name, 0)]
+    return [name for name in new if name in now.failures] or new
 
 
 def _problems(given: Comparison, now: TestRun, result: Result, *, counts: bool) -> Iterator[str]:
@@ -85,8 +95,8 @@ def _problems(given: Comparison, now: TestRun, result: Result, *, counts: bool) 
     if left := [name for name in given.must_pass if name in now.failures]:
         yield f"These still fail: {listed(left)}."
     # A file that loads again may bring failures to light that nothing had reached.
-    elif before.complete and (new := [name for name in now.failures if name not in before.failures]):
-        yield f"These fail, and did not before: {listed(new)}."
+    elif before.complete and (new := _new_failures(before, now)):
+        yield f"These fail, and have to pass: {listed(new)}."
     elif not now.passed and (not now.failures or {*before.failures} <= {*given.must_pass}):
         yield f"The test command fails ({result.ending}). {now.summary}"
     elif before.complete and not now.complete:
@@ -94,14 +104,15 @@ def _problems(given: Comparison, now: TestRun, result: Result, *, counts: bool) 
     elif now.passed and now.passing == 0:
         yield "No test has passed, so there is no evidence that it works."
     elif counts and before.passing is not None and (now.passing or 0) < before.passing + bool(given.must_pass):
+        least = before.passing + bool(given.must_pass)
         yield (
-            f"{counted(now.passing or 0, 'test')} passed, against {before.passing} before. "
+            f"{counted(now.passing or 0, 'test')} passed, and at least {least} have to. "
             "A test that is skipped, left out or expected to fail is not fixed."
         )
 
 
 def _described(result: Result) -> TestRun:
-    failures, passing = [] if result.passed else [*failures_in(result.output)], passed_count(result.output)
+    failures, passing = [] if result.passed else failing_tests(result.output), passed_count(result.output)
     if result.passed:
         summary = "The tests pass." if passing is None else f"The tests pass ({passing})."
     else:
@@ -111,6 +122,7 @@ def _described(result: Result) -> TestRun:
         complete=not result.is_blind,
         passing=passing,
         failures=failures,
+        counts={} if result.passed else failures_in(result.output),
         numbered="\n".join(f"{number}. {name}" for number, name in enumerate(failures, 1)),
         output="" if result.passed else tail(result.output, 150),
         summary=summary,

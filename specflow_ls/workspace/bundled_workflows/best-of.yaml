@@ -64,6 +64,7 @@ nodes:
     kind: step
     session: reviewer
     let:
+      numbers: "attempt.output | selectattr('status', 'eq', 'success') | map(attribute='output.number') | join(', ')"
       entries: "attempt.output | selectattr('status', 'eq', 'success') | map(attribute='output.entry') | join('\n\n')"
     promptFile: best-of/judge.md
     outputSchema:
@@ -75,9 +76,11 @@ nodes:
 
   verdict:
     kind: gate
+    let: {passed: "attempt.output | selectattr('status', 'eq', 'success') | map(attribute='output.number') | list"}
     branches:
-      picked: {when: judge.output.winner is not none}
-      none: {}
+      picked: {when: judge.output.winner in passed}
+      none: {when: judge.output.winner is none}
+      again: {maxTraversals: 1, whenSpent: none}
 
   land: {kind: merge, items: attempt, where: index == judge.output.winner, discardRest: true}
 
@@ -90,7 +93,7 @@ nodes:
     timeout: 30m
 
   done: {kind: end}
-  no-winner: {kind: end, outcome: failure, exitCode: 10, message: "No attempt is good enough: <specflow_judge.output.reason>"}
+  no-winner: {kind: end, outcome: failure, exitCode: 10, message: "The judge has picked no attempt that passed: <specflow_judge.output.reason>"}
   broken: {kind: end, outcome: failure, exitCode: 10, message: "The winner is merged, but: <specflow_after.output>"}
 
 edges:
@@ -99,6 +102,7 @@ edges:
   - {from: attempt, to: judge}
   - {from: judge, to: verdict}
   - {from: verdict, branch: picked, to: land}
+  - {from: verdict, branch: again, to: judge}
   - {from: verdict, branch: none, to: no-winner}
   - {from: land, to: after}
   - {from: after, branch: pass, to: done}

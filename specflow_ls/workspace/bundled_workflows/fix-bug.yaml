@@ -88,7 +88,7 @@ nodes:
   green:
     kind: command
     title: Does it pass now?
-    let: {given: "{'before': red.output, 'mustPass': red.output.newFailures}"}
+    let: {given: "{'before': red.output}"}
     run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=reproduce, --same-tests-since=fix]
     stdin: <specflow_given>
     timeout: 30m

@@ -44,16 +44,22 @@ nodes:
     title: List the files
     run: [specflow, bundled-step, list-files, --glob=<specflow_files>, --run=<specflow_check>, --most=<specflow_most>]
     timeout: 30m
-    outputSchema: {type: array, items: {type: string}}
+    outputSchema:
+      type: object
+      required: [files, passing]
+      properties:
+        files: {type: array, items: {type: string}}
+        passing: {type: integer}
 
   edit:
     kind: call
     workflow: ./for-each-file/file.yaml
-    forEach: list.output
+    forEach: list.output.files
     with:
       file: <specflow_item>
       instruction: <specflow_instruction>
       check: <specflow_check>
+      passing: <specflow_list.output.passing>
       rounds: <specflow_rounds>
     workspace: worktree
     setup: [specflow, worktree-setup] # lends it the packages that you have installed
@@ -65,7 +71,7 @@ nodes:
     kind: command
     title: Do they pass together?
     let: {merged: "edit.output | selectattr('status', 'eq', 'success') | map(attribute='item') | list"}
-    run: [specflow, bundled-step, check-files, --run=<specflow_check>]
+    run: [specflow, bundled-step, check-files, --run=<specflow_check>, --since=list, --passing=<specflow_list.output.passing>]
     stdin: <specflow_merged>
     timeout: 2h
 

@@ -14,10 +14,10 @@ _NAMED_FAILURE = re.compile(
             r"^(?:FAILED|ERROR) ([^\s(].*?)(?: - .*)?$",  # pytest
             r"^(?:FAIL|ERROR): (.+)$",  # unittest, Automake
             r"^\s*--- FAIL: (\S+)",  # Go
-            r"^test (.+) \.\.\. FAILED$",  # Cargo
+            r"^test (.+?)(?: \(line [0-9]+\))? \.\.\. FAILED$",  # Cargo
             r"^\s*not ok [0-9]*(?: -)? ?(.*)$",  # TAP, Node
             r"^\s*[✖✕●] (?!failing tests:|Console$)(.+)$",  # Node, Jest
-            r"^\s*FAIL\s+(\S.*)$",  # Vitest, Jest, Go
+            r"^\s*FAIL[ \t]+(\S.*)$",  # Vitest, Jest, Go
             r"^\s+[0-9]+\) (.+)$",  # Mocha, RSpec
             r"^\[ERROR\]   (\S+?)(?::[0-9]+)? ",  # Maven
             r"^(\S.* > .+) FAILED$",  # Gradle
@@ -35,7 +35,6 @@ _NOT_REACHED = re.compile(
         [
             r"unittest\.loader\._FailedTest|^ERROR: setUp(Class|Module) |, in (asyncS|s)etUp$",  # unittest
             r"^_+ ERROR (collecting|at setup of) |^ERROR \S+\.py\b",  # pytest
-            r"^(E +)?(ModuleNotFound|Import)Error: ",  # Python
             r"Error: Cannot find module |MODULE_NOT_FOUND|failureType: 'hookFailed'",  # Node
             r"^\s*(not ok [0-9]+ -|✖) \S+\.[cm]?[jt]sx?$",  # Node, of a whole file
             r'● Test suite failed to run|Failed Suites [0-9]|"before (all|each)" hook',  # Jest, Vitest, Mocha
@@ -44,6 +43,7 @@ _NOT_REACHED = re.compile(
     ),
     re.MULTILINE,
 )
+_NOT_IMPORTED = re.compile(r"(?m)^(E +)?(ModuleNotFound|Import)Error: ")  # also inside a test
 _NOT_BUILT = re.compile(r"\[(build|setup) failed\]|(?m:^error: could not compile |^\[ERROR\] COMPILATION ERROR)")
 # Summaries that count the tests that passed, or leave that out if none did.
 _SUMMARY = re.compile(
@@ -56,6 +56,12 @@ _PASSED = re.compile(r"\b([0-9]+) pass(?:ed|ing)|pass +([0-9]+)")
 _TOTALS = re.compile(
     r"(?m)^[0-9]+ (?:examples?|tests? completed), [0-9]+ fail.*|(?<=^\[ERROR\] )Tests run: .*Skipped: [0-9]+$"
 )
+# What Node, Jest and Go name around the tests that have failed.
+_SUITE = re.compile(
+    r"(?m)^\s*(?:▶ |FAIL[ \t]+(?=\S+$))(.+)$"
+    r"|^\s*not ok [0-9]+ - (.*)\n(?:(?!\s*(?:not )?ok ).*\n){1,8}?\s*failureType: 'subtestsFailed'"
+)
+_SUBTEST = re.compile(r"(\w+ \([\w.]+\)) [(\[]")  # of unittest
 # Of a compiler or a linter. Its line number moves with every edit above it.
 _DIAGNOSTIC = re.compile(r"^(\S+?)[:(][0-9]+(?:[:,][0-9]+)?\)?:? +(?:- )?(error\b.*|[A-Z]+[0-9]{3,} .*)$", re.MULTILINE)
 
@@ -77,7 +83,11 @@ class Result:
         if not self.ran_to_its_end or not failures_in(self.output) or gave_up(self.output):
             return True
         # If none passed, the cause is more likely in the surroundings than in each test.
-        return did_not_load(self.output) or passed_count(self.output) == 0
+        return (
+            did_not_load(self.output)
+            or bool(_NOT_IMPORTED.search(plain(self.output)))
+            or passed_count(self.output) == 0
+        )
 
 
 @dataclass(frozen=True)
@@ -101,6 +111,15 @@ def failures_in(output: str) -> Counter[str]:
     return Counter([*named, *(f"{found[1]}: {found[2]}" for found in _DIAGNOSTIC.finditer(text))])
 
 
+def failing_tests(output: str) -> list[str]:
+    """Of `failures_in`, those that can be fixed one by one: no suite or file around others, and no case of a test."""
+    found = failures_in(output)
+    suites = {one or other for one, other in _SUITE.findall(plain(output))} | {
+        name.rpartition("/")[0] for name in found
+    }
+    return sorted({case[1] if (case := _SUBTEST.match(name)) else name for name in found.keys() - suites or found})
+
+
 def gave_up(output: str) -> bool:
     return bool(_GAVE_UP.search(output))
 
@@ -121,8 +140,9 @@ def passed_count(output: str) -> int | None:
         failed = set(re.findall(r"(?m)^(?:FAIL|ERROR): (\S+ \(\S+\))", text))
         endings = " ".join(re.findall(r"(?m)^(?:OK|FAILED) \(.*", text))
         skipped = re.findall(r"(?:skipped|expected failures)=([0-9]+)", endings)
-        counts.append(max(0, sum(map(int, ran)) - len(failed) - sum(map(int, skipped))))
-    return sum(counts) if counts else None
+        counts.append(sum(map(int, ran)) - len(failed) - sum(map(int, skipped)))
+    # pytest counts a test whose clean-up fails as passed too.
+    return max(0, sum(counts) - len(re.findall(r"(?m)^_+ ERROR at teardown of ", text))) if counts else None
 
 
 def judge_command(line: str, now: Result, base: Result | None) -> Verdict:

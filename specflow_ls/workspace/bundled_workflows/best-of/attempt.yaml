@@ -8,6 +8,7 @@ variables:
   specflow_rounds: {schema: {type: integer}}
 
 outputs:
+  number: <specflow_number>
   # The judge hears no word of the agent's, and is not told which one it was.
   entry: |
     <attempt number="<specflow_number>">

@@ -5,6 +5,7 @@ variables:
   specflow_file: {}
   specflow_instruction: {}
   specflow_check: {}
+  specflow_passing: {schema: {type: integer}}
   specflow_rounds: {schema: {type: integer}}
 
 sessions:
@@ -34,7 +35,7 @@ nodes:
   verify:
     kind: command
     let: {files: "[file]"}
-    run: [specflow, bundled-step, check-files, --run=<specflow_check>]
+    run: [specflow, bundled-step, check-files, --run=<specflow_check>, --since=edit, --passing=<specflow_passing>]
     stdin: <specflow_files>
     timeout: 30m
     branches:

@@ -20,7 +20,7 @@ cases:
   one-that-failed-cannot-win:
     variables: *variables
     replies: {<<: *diffs, judge: {json: {winner: 2, reason: I like it.}}}
-    expect: {status: error, path: [before, attempt, judge, verdict, land]}
+    expect: {exitCode: 10, path: [before, attempt, judge, verdict, judge, verdict]}
 
   the-judge-may-take-none:
     variables: *variables

@@ -1,6 +1,6 @@
 x-variables: &variables {files: "*.py", instruction: Add types., check: mypy "$FILE", rounds: 1}
 x-two-files: &two-files
-  list: {json: [a.py, b.py]}
+  list: {json: {files: [a.py, b.py], passing: 0}}
   edit/edit: &done {json: {done: true, summary: Typed.}}
   edit/rework: *done
 
