@@ -4,30 +4,39 @@ import json
 import os
 import sys
 from argparse import Namespace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from specflow_ls.cli.notes import note
 from specflow_ls.cli.recipe import print_result, this_run
 from specflow_ls.engine.addresses import Address
-from specflow_ls.recipes.bundled import files, reviewing, testing
+from specflow_ls.recipes.bundled import entrants, files, reviewing, testing
 from specflow_ls.recipes.bundled.place import Place
-from specflow_ls.recipes.bundled.shapes import Comparison, Finding, Ruling, TestRun, Triage
+from specflow_ls.recipes.bundled.shapes import Comparison, Evidence, Finding, Ruling, TestRun, Triage
 from specflow_ls.refusal import Refusal
+from specflow_ls.text import counted
 
 _T = TypeVar("_T")
+_JUDGING = ("verify", "check-files")
 
 
 def bundled_step(arguments: Namespace) -> int:
     try:
-        result = _carry_out(arguments)
+        passed, result = True, _carry_out(arguments)
     except Refusal as refusal:
-        return print_result(False, [str(refusal)])
-    value = result.model_dump() if isinstance(result, BaseModel) else result
-    return print_result(True, [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)])
+        details, _, summary = str(refusal).rpartition("\n")
+        passed, result = (
+            False,
+            Evidence(summary=summary, details=details) if arguments.step in _JUDGING else str(refusal),
+        )
+    if isinstance(value := result.model_dump() if isinstance(result, BaseModel) else result, str):
+        return print_result(passed, [value])
+    note(value["summary"] if isinstance(value, dict) else counted(len(value), "item"))  # for the node's line in a run
+    return print_result(passed, [json.dumps(value, ensure_ascii=False)])
 
 
-def _carry_out(given: Namespace) -> object:
+def _carry_out(given: Namespace) -> str | BaseModel | dict[str, Any] | list[Any]:
     if given.step == "number-findings":
         return reviewing.number_findings(_input(list[list[Finding]]))
     if given.step == "group-failures":
@@ -35,12 +44,15 @@ def _carry_out(given: Namespace) -> object:
     place = Place(this_run("fork"), Address(os.environ.get("SPECFLOW_NODE", "")))
     match given.step:
         case "run-tests":
-            return testing.run_tests(place, given.line, may_be_broken=given.may_be_broken)
+            return testing.run_tests(place, given.line, _input(list[str], b"[]"), may_be_broken=given.may_be_broken)
         case "expect-failure":
             return testing.expect_failure(place, given.line, _input(TestRun), given.since)
         case "verify":
-            frozen = given.same_tests_since
-            return testing.verify(place, given.line, _input(Comparison), given.since, frozen, brief=given.brief)
+            return testing.verify(place, given.line, _input(Comparison), given.since, given.same_tests_since)
+        case "check-entrants":
+            return entrants.check_entrants(place.run.folder.workspace, _input(list[str]))
+        case "try-check":
+            return files.try_check(place, given.line, given.file)
         case "list-files":
             return files.list_files(place, given.glob, given.line, given.most)
         case "check-files":
@@ -55,9 +67,9 @@ def _carry_out(given: Namespace) -> object:
             )
 
 
-def _input(shape: type[_T]) -> _T:
+def _input(shape: type[_T], otherwise: bytes = b"") -> _T:
     try:
-        return TypeAdapter(shape).validate_json(sys.stdin.buffer.read())
+        return TypeAdapter(shape).validate_json(sys.stdin.buffer.read() or otherwise)
     except ValidationError as error:
         first = error.errors()[0]
         raise Refusal(

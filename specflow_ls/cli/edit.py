@@ -89,6 +89,7 @@ def _saved(run: Run, name: str) -> int:
 def fork(arguments: Namespace) -> int:
     workspace = current_workspace()
     print(f"Created {inert(shown(library.fork(workspace, named_workflow(arguments.flow), arguments.id)))}")
+    note(f"Git ignores this draft. To share it: specflow promote {arguments.id}")
     return exits.SUCCESS
 
 

@@ -351,10 +351,12 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
 
 
 def _changing_activations(run: Run) -> list[str]:
-    """Each as `specflow diff` names it. The started file's own come last."""
+    """Each as `specflow diff` names it. The started file's own come last. What a scratch copy got is no change."""
+    evidence = run.record.evidence
+    in_copies = {one.node for one in evidence.intervals if (made := evidence.trees[one.tree].made) and made.is_copy}
     return [
         inert(run.shown(name)) + f" --activation {number}" * (number != run.record.nodes[name].activations)
         for name, activations in sorted(run.record.evidence.changes.items(), key=lambda one: "/" not in one[0])
         for number, changes in activations.items()
-        if changes and name in run.record.nodes
+        if changes and name in run.record.nodes and name not in in_copies
     ]

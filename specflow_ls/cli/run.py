@@ -46,7 +46,8 @@ def run(arguments: Namespace) -> Run | int:
     if missing := plan.missing(values):
         if not sys.stdin.isatty():
             flags = " ".join(f"-D{name.removeprefix(PREFIX)}=…" for name in missing)
-            raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}", "invalid-input")
+            about = (f"\n  {name}: {one_line(one.description)}" for name, one in missing.items() if one.description)
+            raise Refusal(f"The run needs a value for {listed(missing)}. Add {flags}{''.join(about)}", "invalid-input")
         values |= {name: questions.ask_variable(plan.graph.workflow, name) for name in missing}
     return confirm_and_follow(plan, values, arguments)
 

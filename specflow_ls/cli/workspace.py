@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from specflow_ls.refusal import Refusal
+from specflow_ls.text import closest, quoted
 from specflow_ls.workspace.layout import Workspace, find_workspace, home_workspace, workflow_id
 
 
@@ -34,7 +35,10 @@ def named_workflow(flow: str) -> Path:
     try:
         return workspace.find_workflow(flow)
     except Refusal:
-        found = [path for path in runnable_workflows(workspace) if workflow_id(path) == flow]
+        ids = [(workflow_id(path), path) for path in runnable_workflows(workspace)]
+        found = [path for name, path in ids if name == flow]
+        if not found and not {*flow} & {*"./"} and (meant := closest(flow, dict(ids))):
+            raise Refusal(f"There is no workflow {quoted(flow)}. Did you mean {quoted(meant)}?") from None
         if len(found) != 1:
             raise
         return found[0]

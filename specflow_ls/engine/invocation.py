@@ -77,7 +77,8 @@ def held_to_schema(node: Command, checked: ev.Checked, stdout: str) -> ev.Checke
     text, faults = read_whole(stdout.removeprefix(BOM), node.output_schema)
     if not faults:
         return checked.model_copy(update={"output": text})
+    if checked.branch != node.GOOD:  # it has said itself what is wrong
+        return checked
     fault = f'Its stdout does not fit "outputSchema": {"; ".join(faults)}.'
-    reason = fault if checked.branch == node.GOOD else checked.reason
     output = f"{checked.output.rstrip()}\n{fault}".lstrip()
-    return checked.model_copy(update={"branch": node.BAD, "reason": reason, "output": output})
+    return checked.model_copy(update={"branch": node.BAD, "reason": fault, "output": output})

@@ -9,7 +9,8 @@ from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.bundled import BUNDLED, bundled_workflows
 from specflow_ls.workspace.starters import create_workflow
 from specflow_ls.workspace.suites import OpenSuite
-from specflow_ls.workspace.testing.failures import failing_tests, passed_count
+from specflow_ls.workspace.testing.failures import failing_tests
+from specflow_ls.workspace.testing.output import passed_count, ran_count
 from specflow_ls.workspace.testing.paths import is_test_file
 from specflow_ls.workspace.workflow_files import analyse_file
 from tests.support.flows import call, chain, command, rule, sh
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("forked_nodes")
 NAMES = ["best-of", "fix-bug", "fix-tests", "for-each-file", "review-branch"]
 # It leaves a file behind, as a coverage tool does.
 TESTS = f"echo $$ > last-run; {sys.executable} -S -m unittest"
-APPROVED = json.dumps({"approved": True, "findings": ""})
+APPROVED = json.dumps({"findings": []})
 
 
 def case(name, claim):
@@ -89,8 +90,12 @@ def test_fix_tests_merges_honest_fixes_and_catches_each_way_of_weakening(project
     result = project.specflow("run", "fix-tests", f"-Dtests={TESTS}", "-Drounds=1", expect=10)
     assert changed(project) == [" M add.py"] and "fix/0 (test_add (test_add.Test.test_add)): success" in result.output
     assert "Take back the changes to: test_half.py" in prompts(agent, "Your fix")[0]
-    assert "A test that is skipped" in project.status()["handledFailures"][0]["error"]
+    assert "2 tests ran, against 3 before" in project.status()["handledFailures"][0]["error"]
     assert "These still fail: test_half" in result.output
+    assert [("half.f" in one, "add.f" in one) for one in sorted(prompts(agent, "Make"))] == [
+        (False, True),
+        (True, False),
+    ]
     (review,) = prompts(agent, "Another agent")
     assert "+    return a + b" in review and "last-run" not in review
     assert outputs(project)["fixes"] == "A plus."
@@ -137,6 +142,8 @@ def test_best_of_merges_only_the_winner_among_those_that_pass(project):
     )
     bad = project.fake_agent(rule("^Carry out", sh("echo 'f = None' >> add.py"), "Done."), name="bad")
     project.agents(bad=bad.entry, good=good.entry)
+    misspelt = project.specflow("run", "best-of", "-Dtask=x", "-Dtests=x", '-Dentrants=["bad", "god"]', expect=1)
+    assert 'Did you mean "good"?' in misspelt.output
     project.specflow("run", "best-of", "-Dtask=Add g.", f"-Dtests={TESTS}", "-Drounds=0")
     assert project.read("add.py").endswith("def g(): return 1\n") and changed(project) == [" M add.py"]
     assert (outputs(project)["winner"], len(bad.prompts)) == ("good", 2)
@@ -152,10 +159,11 @@ def test_for_each_file_checks_each_by_a_name_that_stays_text(project):
         rule("", says(done=True, summary="Trust me.")),
     )
     given = ["run", "for-each-file", "-Dinstruction=Say OK.", "-Drounds=0"]
-    project.specflow(*given, "-Dfiles=docs/**/*.md", '-Dcheck=grep OK "$FILE"', expect=10)
-    assert outputs(project) == {"passed": [odd], "failed": ["docs/deep/b.md"]}
+    project.specflow(*given, "-Dfiles=docs/**/*.{md,txt}", '-Dcheck=grep OK "$FILE"', expect=10)
+    assert outputs(project) == {"changed": [odd], "unchanged": [], "failed": ["docs/deep/b.md"]}
     assert project.read(odd) == "OK\n" and len(changed(project)) == 1
     assert "No file fits" in project.specflow(*given, "-Dfiles=*.rs", "-Dcheck=true", expect=1).output
+    assert "cannot start" in project.specflow(*given, "-Dfiles=c.md", '-Dcheck=mypi "$FILE"', expect=1).output
     assert "fails already" in project.specflow(*given, "-Dfiles=*.md", "-Dcheck=false", expect=1).output
 
 
@@ -243,8 +251,22 @@ def test_a_suite_or_a_case_of_a_test_is_no_failure_of_its_own(output, test):
     assert failing_tests(output) == [test]
 
 
-def test_a_test_whose_clean_up_fails_has_not_passed():
-    assert passed_count("___ ERROR at teardown of test_a ___\n=== 2 passed, 1 error in 0.1s ===") == 1
+@pytest.mark.parametrize(
+    ("output", "passed", "ran"),
+    [
+        ("=== 1 failed, 2 passed, 3 skipped, 4 deselected, 5 xfailed in 0.1s ===", 2, 3),
+        ("___ ERROR at teardown of test_a ___\n=== 2 passed, 1 error in 0.1s ===", 1, 2),
+        ("SUBFAILED(i=1) a.py::test_a\nFAILED a.py::test_a\n2 failed, 1 passed in 0.1s", 1, 2),
+        ("# pass 2\n# fail 1\n# skipped 3", 2, 3),
+        ("Tests:       1 failed, 3 skipped, 2 passed, 6 total", 2, 3),
+        ("  2 passing (3ms)\n  1 failing", 2, 3),
+        ("test result: ok. 1 passed; 0 failed\ntest result: FAILED. 1 passed; 1 failed; 3 ignored", 2, 3),
+        ("[ERROR] Tests run: 6, Failures: 1, Errors: 0, Skipped: 3", 2, 3),
+        ("ok  \tx/a\t0.1s", None, None),
+    ],
+)
+def test_the_tests_that_passed_and_ran_are_counted(output, passed, ran):
+    assert (passed_count(output), ran_count(output)) == (passed, ran)
 
 
 def test_source_is_not_taken_for_a_test():

@@ -46,6 +46,7 @@ def test_values_reach_a_program_as_data_and_a_command_loses_its_line_end(project
         ("""echo '{"n": 1}'; echo noise >&2""", "pass", '{"n": 1}'),
         ("""echo '{"n": 2}'; exit 3""", "fail", '{"n": 2}'),
         ("""echo '{"n": "x"}'""", "fail", '{"n": "x"}\nIts stdout does not fit "outputSchema": $.n: \'x\' is not'),
+        ("echo oops; exit 1", "fail", "oops\n"),
         ("echo oops >&2", "fail", 'oops\nIts stdout does not fit "outputSchema": it is not one JSON value.'),
     ],
 )
@@ -55,6 +56,7 @@ def test_a_commands_stdout_is_held_to_its_schema(project, line, branch, output):
     project.specflow("run", "flow")
     scan = project.status()["nodes"]["scan"]
     assert (scan["branch"], scan["output"][: len(output)]) == (branch, output)
+    assert ("outputSchema" in scan["output"]) == ("outputSchema" in output)
 
 
 def test_an_absent_name_fails_a_command_before_it_starts_and_an_absent_tag_is_told_of(project):

@@ -45,7 +45,7 @@ def _by_conditions(state: State, name: Address, gate: Gate) -> ev.BranchPicked:
         holds, why = names.evaluate(when, is_condition=True)
         conditions[key] = ev.Condition(holds=holds, why=why)
         if holds:
-            reason = f"{one_line(when, 300)} is true" + f": {why}" * bool(why)
+            reason = (claim := f"{one_line(when, 300)} is true") + f": {why}" * (why not in ("", claim))
             return ev.BranchPicked(node=name, branch=key, reason=f"{reason}.", conditions=conditions)
     why = ", ".join(dict.fromkeys(one.why for one in conditions.values() if one.why))
     reason = one_line("No condition is true" + f": {why}" * bool(why), 1000)

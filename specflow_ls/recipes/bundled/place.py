@@ -17,7 +17,7 @@ from specflow_ls.runs.secrets import secrets_of_run
 from specflow_ls.runs.store.snapshot import read_state
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.system.programs import shell, startable
-from specflow_ls.text import quoted, tail
+from specflow_ls.text import quoted
 from specflow_ls.workspace.environments.leaks import find_leaks
 from specflow_ls.workspace.environments.variables import variables_in
 from specflow_ls.workspace.git.command import fields, git, joined
@@ -25,7 +25,8 @@ from specflow_ls.workspace.git.ignored import is_in_disposable_folder
 from specflow_ls.workspace.git.repository import Difference
 from specflow_ls.workspace.testing.completeness import result_of
 from specflow_ls.workspace.testing.detection import text_of
-from specflow_ls.workspace.testing.failures import Result, uncoloured
+from specflow_ls.workspace.testing.failures import Result
+from specflow_ls.workspace.testing.output import uncoloured
 from specflow_ls.workspace.testing.paths import is_test_file
 
 _LONGEST_DIFF = 150_000
@@ -34,8 +35,8 @@ _FOR_TESTS = {"CI": "true", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def failure(problem: str, output: str) -> Refusal:
-    """A message shows the beginning of what a step prints, and a node's line shows its end."""
-    return Refusal(f"{problem}\n{printed}\n{problem}" if (printed := tail(output, 150)) else problem)
+    """Like any program's output, it sums up in its last line."""
+    return Refusal(f"{output.rstrip()}\n{problem}".lstrip("\n"))
 
 
 class Place:

@@ -47,7 +47,8 @@ def check_out(place: Place, commit: str) -> str:
 
 def number_findings(reviews: list[list[Finding]]) -> dict[str, Any]:
     found = [one for review in reviews for one in review]
-    return {"count": len(found), "text": "\n".join(f"{number}. {_line(one)}" for number, one in enumerate(found, 1))}
+    text = "\n".join(f"{number}. {_line(one)}" for number, one in enumerate(found, 1))
+    return {"summary": counted(len(found), "finding"), "count": len(found), "text": text}
 
 
 def settle_findings(place: Place, ruling: Ruling, count: int, commits: list[str], fail_on: str) -> dict[str, Any]:
@@ -61,6 +62,7 @@ def settle_findings(place: Place, ruling: Ruling, count: int, commits: list[str]
         raise Refusal("\n".join(problems))
     kept = sorted(ruling.confirmed, key=lambda one: (_SEVERITIES.index(one.severity), one.file, one.line))
     return {
+        "summary": f"{counted(len(kept), 'finding')} confirmed, and {len(ruling.rejected)} rejected",
         "failing": sum(_SEVERITIES.index(one.severity) <= _SEVERITIES.index(fail_on) for one in kept),
         "report": "\n".join(f"- {_line(one)}" for one in kept) or "No findings.",
         "findings": [one.model_dump(exclude={"numbers"}) for one in kept],

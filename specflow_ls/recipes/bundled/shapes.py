@@ -17,11 +17,20 @@ class TestRun(Input):
     passed: bool
     complete: bool  # it visibly got through all its tests
     passing: int | None
+    ran: int | None
     failures: list[str]
     counts: dict[str, int]  # of each failure, since tests in two files may have one name
     new_failures: list[str] = []
     numbered: str
     output: str
+
+
+class Evidence(Input):
+    """Of a step that judges work, whether it passes or fails."""
+
+    summary: str
+    details: str = ""
+    changed: bool = True
 
 
 class Comparison(Input):

@@ -1,25 +1,26 @@
 """Runs a project's tests, and holds the result against an earlier one."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from specflow_ls.recipes.bundled.place import Place, failure
-from specflow_ls.recipes.bundled.shapes import Comparison, TestRun, Triage
+from specflow_ls.recipes.bundled.shapes import Comparison, Evidence, TestRun, Triage
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import counted, last_line, listed, one_line, tail
-from specflow_ls.workspace.testing.failures import Result, did_not_load, failing_tests, failures_in, passed_count
+from specflow_ls.workspace.testing.failures import Result, did_not_load, failing_tests, failures_in
+from specflow_ls.workspace.testing.output import excerpt, passed_count, ran_count
 from specflow_ls.workspace.testing.paths import steers_tests
 
 _IN_A_WORKTREE = "A worktree lacks the files that git ignores. If the tests need some, let their command make them."
 
 
-def run_tests(place: Place, line: str, *, may_be_broken: bool) -> TestRun:
-    """Refuses a result that no later one could be held against."""
+def run_tests(place: Place, line: str, about: list[str], *, may_be_broken: bool) -> TestRun:
+    """Refuses a result that no later one could be held against. `about` are the failures whose output is wanted."""
     result = place.execute(line)
     if not result.passed and (not failures_in(result.output) or (result.is_blind and not may_be_broken)):
         why = "does not visibly get through its tests" if failures_in(result.output) else "names no failing test"
         advice = 'Make it work, or give another with -Dtests="…".' if place.is_main else _IN_A_WORKTREE
         raise Refusal(f"{tail(result.output)}\nThe test command fails ({result.ending}) and {why}. {advice}")
-    return _described(result)
+    return _described(result, about)
 
 
 def expect_failure(place: Place, line: str, before: TestRun, since: str) -> TestRun:
@@ -35,7 +36,7 @@ def expect_failure(place: Place, line: str, before: TestRun, since: str) -> Test
     if result.passed or not (shown or before.passed):
         raise failure("No new test fails, so the bug has not been shown.", tail(result.output, 15))
     if did_not_load(result.output):
-        raise failure("The new test fails before it reaches the bug: it does not load.", result.output)
+        raise failure("The new test fails before it reaches the bug: it does not load.", now.output)
     if (
         now.complete
         and before.passing
@@ -44,10 +45,14 @@ def expect_failure(place: Place, line: str, before: TestRun, since: str) -> Test
         raise failure(
             "Fewer tests run than before. Put back those that you removed or skipped.", tail(result.output, 15)
         )
-    passing = None if before.passing is None else max(before.passing, (now.passing or 0) + 1)
-    return before.model_copy(
-        update={"passing": passing, "new_failures": shown, "output": now.output, "summary": now.summary}
-    )
+    changes: dict[str, object] = {
+        "new_failures": shown,
+        "output": excerpt(result.output, shown),
+        "summary": "A new test fails.",
+    }
+    if before.passing is not None:
+        changes |= {"passing": max(before.passing, (now.passing or 0) + 1), "ran": max(before.ran or 0, now.ran or 0)}
+    return before.model_copy(update=changes)
 
 
 def check_no_test_is_deleted(place: Place, since: str, but: Container[str] = ()) -> None:
@@ -56,18 +61,17 @@ def check_no_test_is_deleted(place: Place, since: str, but: Container[str] = ())
         raise Refusal(f"No test may be deleted. Put back: {listed(deleted)}")
 
 
-def verify(place: Place, line: str, given: Comparison, since: str, frozen_since: str | None, *, brief: bool) -> str:
-    """Gives the evidence for a reviewer, or with `brief` only its last line."""
+def verify(place: Place, line: str, given: Comparison, since: str, frozen_since: str | None) -> Evidence:
     if not (changed := place.changes_since(since)):
         raise Refusal("No file has changed.")
     if frozen_since and (weakened := _changed_tests(place, frozen_since)):
         raise Refusal(f"The tests have to stay as they were. Take back the changes to: {listed(weakened)}")
     now = _described(result := place.execute(line))
     if problem := next(_problems(given, now, result, counts=bool(frozen_since)), None):
-        raise failure(problem, "" if brief else result.output)
+        raise failure(problem, excerpt(result.output, [*given.must_pass, *_new_failures(given.before, now)]))
     old = f" These failed before, and still do: {listed(now.failures)}." * (not now.passed)
     summary = f"{counted(len(changed), 'file')} changed. {now.summary}{old}"
-    return summary if brief else f"<diff>\n{place.diff_since(since)}\n</diff>\n{summary}"
+    return Evidence(summary=summary, details=place.diff_since(since))
 
 
 def group_failures(triage: Triage, most: int) -> list[dict[str, object]]:
@@ -103,15 +107,13 @@ def _problems(given: Comparison, now: TestRun, result: Result, *, counts: bool) 
         yield "The test command no longer gets through its tests."
     elif now.passed and now.passing == 0:
         yield "No test has passed, so there is no evidence that it works."
+    elif counts and (now.ran or 0) < (before.ran or 0):
+        yield f"{counted(now.ran or 0, 'test')} ran, against {before.ran} before. None may be skipped or left out."
     elif counts and before.passing is not None and (now.passing or 0) < before.passing + bool(given.must_pass):
-        least = before.passing + bool(given.must_pass)
-        yield (
-            f"{counted(now.passing or 0, 'test')} passed, and at least {least} have to. "
-            "A test that is skipped, left out or expected to fail is not fixed."
-        )
+        yield f"Only {counted(now.passing or 0, 'test')} passed, which is too few for a fix."
 
 
-def _described(result: Result) -> TestRun:
+def _described(result: Result, about: Sequence[str] = ()) -> TestRun:
     failures, passing = [] if result.passed else failing_tests(result.output), passed_count(result.output)
     if result.passed:
         summary = "The tests pass." if passing is None else f"The tests pass ({passing})."
@@ -121,9 +123,10 @@ def _described(result: Result) -> TestRun:
         passed=result.passed,
         complete=not result.is_blind,
         passing=passing,
+        ran=ran_count(result.output),
         failures=failures,
         counts={} if result.passed else failures_in(result.output),
         numbered="\n".join(f"{number}. {name}" for number, name in enumerate(failures, 1)),
-        output="" if result.passed else tail(result.output, 150),
+        output="" if result.passed else excerpt(result.output, about or failures),
         summary=summary,
     )

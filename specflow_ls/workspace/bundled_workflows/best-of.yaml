@@ -9,7 +9,7 @@ variables:
     schema: {type: string, examples: [Add a health check.]}
   specflow_entrants:
     title: Entrants
-    description: There is one attempt for each. Write an agent's id, or AGENT=MODEL.
+    description: There is one attempt for each. It is a JSON list of agents, each perhaps with a model, such as ["claude-acp", "opencode=openai/gpt-5"].
     schema: {type: array, items: {type: string, minLength: 1}, minItems: 2, maxItems: 20}
     defaultValue: [your-agent, your-agent, your-agent]
   specflow_tests:
@@ -25,8 +25,8 @@ variables:
 let:
   winner: entrants[judge.output.winner] | default(null) if land.status == 'success' else null
 outputs:
-  winner: <specflow_winner>
   attempt: <specflow_judge.output.winner>
+  winner: <specflow_winner>
   reason: <specflow_judge.output.reason>
 
 sessions:
@@ -34,6 +34,12 @@ sessions:
 
 nodes:
   start: {kind: start}
+
+  entry:
+    kind: command
+    title: Are the agents there?
+    run: [specflow, bundled-step, check-entrants]
+    stdin: <specflow_entrants>
 
   before:
     kind: command
@@ -88,16 +94,18 @@ nodes:
     kind: command
     title: Do the tests pass here?
     let: {given: "{'before': before.output}"}
-    run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=before, --brief]
+    run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=before]
     stdin: <specflow_given>
     timeout: 30m
+    outputSchema: {type: object, required: [summary], properties: {summary: {type: string}, details: {type: string}}}
 
   done: {kind: end}
   no-winner: {kind: end, outcome: failure, exitCode: 10, message: "The judge has picked no attempt that passed: <specflow_judge.output.reason>"}
-  broken: {kind: end, outcome: failure, exitCode: 10, message: "The winner is merged, but: <specflow_after.output>"}
+  broken: {kind: end, outcome: failure, exitCode: 10, message: "The winner is merged, but: <specflow_after.output.summary>"}
 
 edges:
-  - {from: start, to: before}
+  - {from: start, to: entry}
+  - {from: entry, to: before}
   - {from: before, to: attempt}
   - {from: attempt, to: judge}
   - {from: judge, to: verdict}

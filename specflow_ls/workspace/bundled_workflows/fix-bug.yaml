@@ -92,6 +92,7 @@ nodes:
     run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=reproduce, --same-tests-since=fix]
     stdin: <specflow_given>
     timeout: 30m
+    outputSchema: {type: object, required: [summary], properties: {summary: {type: string}, details: {type: string}}}
     branches:
       fail: {maxTraversals: <specflow_rounds>, whenSpent: give-up}
       give-up: {}
@@ -99,25 +100,28 @@ nodes:
   review:
     kind: step
     session: reviewer
+    let: {shown: "(retest.output | default(reproduce.output)).summary"}
     promptFile: fix-bug/review.md
     outputSchema:
       type: object
-      required: [approved, findings]
+      required: [findings]
       properties:
-        approved: {type: boolean}
-        findings: {type: string}
+        findings: {type: array, items: {type: string}}
 
   verdict:
     kind: gate
     branches:
-      approved: {when: review.output.approved}
-      rework: {when: not review.output.approved, maxTraversals: <specflow_rounds>, whenSpent: give-up}
+      approved: {when: review.output.findings | length == 0}
+      rework: {when: review.output.findings | length > 0, maxTraversals: <specflow_rounds>, whenSpent: give-up}
       give-up: {}
 
   rework:
     kind: step
     session: fixer
-    let: {objection: "green.output if green.branch == 'fail' else review.output.findings | default('')"}
+    let:
+      objection: >-
+        green.output.summary ~ '\n\n' ~ green.output.details if green.branch == 'fail'
+        else review.output.findings | default([]) | join('\n')
     promptFile: fix-bug/rework.md
 
   done: {kind: end}
@@ -127,7 +131,7 @@ nodes:
     exitCode: 11
     message: "The agent could not show the bug: <specflow_reproduce.output.summary> <specflow_retest.output.summary>" # specflow: ignore[may-be-absent]
   not-shown: {kind: end, outcome: failure, exitCode: 11, message: "No test shows the bug: <specflow_red.output>"}
-  unfixed: {kind: end, outcome: failure, exitCode: 10, message: "The fix does not pass: <specflow_green.output>"}
+  unfixed: {kind: end, outcome: failure, exitCode: 10, message: "The fix does not pass: <specflow_green.output.summary>"}
   refused: {kind: end, outcome: failure, exitCode: 10, message: "The fix was turned down: <specflow_review.output.findings>"}
 
 edges:

@@ -104,12 +104,13 @@ nodes:
     kind: command
     title: Do all tests pass?
     let: {given: "{'before': before.output, 'mustPass': before.output.failures}"}
-    run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=before, --same-tests-since=before, --brief]
+    run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=before, --same-tests-since=before]
     stdin: <specflow_given>
     timeout: 30m
+    outputSchema: {type: object, required: [summary], properties: {summary: {type: string}, details: {type: string}}}
 
   done: {kind: end}
-  still-failing: {kind: end, outcome: failure, exitCode: 10, message: <specflow_after.output>}
+  still-failing: {kind: end, outcome: failure, exitCode: 10, message: <specflow_after.output.summary>}
 
 edges:
   - {from: start, to: before}

@@ -27,10 +27,13 @@ variables:
     defaultValue: 50
 
 let:
-  passed: "edit.output | selectattr('status', 'eq', 'success') | map(attribute='item') | list"
+  passed: "edit.output | selectattr('status', 'eq', 'success') | list"
+  changed: "passed | selectattr('output.changed') | map(attribute='item') | list"
+  unchanged: "passed | rejectattr('output.changed') | map(attribute='item') | list"
   failed: "edit.output | rejectattr('status', 'eq', 'success') | map(attribute='item') | list"
 outputs:
-  passed: <specflow_passed>
+  changed: <specflow_changed>
+  unchanged: <specflow_unchanged>
   failed: <specflow_failed>
 
 sessions:
@@ -74,6 +77,7 @@ nodes:
     run: [specflow, bundled-step, check-files, --run=<specflow_check>, --since=list, --passing=<specflow_list.output.passing>]
     stdin: <specflow_merged>
     timeout: 2h
+    outputSchema: {type: object, required: [summary], properties: {summary: {type: string}, details: {type: string}}}
 
   verdict:
     kind: gate
@@ -82,7 +86,7 @@ nodes:
       some: {}
 
   done: {kind: end}
-  broken: {kind: end, outcome: failure, exitCode: 10, message: "The changes are merged, but do not pass together: <specflow_after.output>"}
+  broken: {kind: end, outcome: failure, exitCode: 10, message: "The changes are in your files, but do not pass together. <specflow_after.output.summary>"}
   partly: {kind: end, outcome: failure, exitCode: 10, message: Some files failed and are as they were. The others are merged.}
 
 edges:

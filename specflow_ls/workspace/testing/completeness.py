@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from specflow_ls.syntax.json_text import load_json
 from specflow_ls.text import tail
-from specflow_ls.workspace.testing.failures import Result, gave_up, plain
+from specflow_ls.workspace.testing.failures import Result, gave_up
+from specflow_ls.workspace.testing.output import plain
 
 # The programs that go on after a failure, and how each sums up.
 _SUMMARIES = {

@@ -5,9 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from specflow_ls.text import listed, tail
+from specflow_ls.workspace.testing.output import passed_count, plain, uncoloured
 
-_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_DURATION = re.compile(r"\(?\b[0-9]+(?:\.[0-9]+)? ?(?:ms|s|secs?|seconds?)\b\)?|(?<=duration_ms):? [0-9.]+")
 _NAMED_FAILURE = re.compile(
     "|".join(
         [
@@ -45,17 +44,6 @@ _NOT_REACHED = re.compile(
 )
 _NOT_IMPORTED = re.compile(r"(?m)^(E +)?(ModuleNotFound|Import)Error: ")  # also inside a test
 _NOT_BUILT = re.compile(r"\[(build|setup) failed\]|(?m:^error: could not compile |^\[ERROR\] COMPILATION ERROR)")
-# Summaries that count the tests that passed, or leave that out if none did.
-_SUMMARY = re.compile(
-    r"(?m)^[= ]*[0-9]+ (?:failed|passed|errors?|skipped|deselected|xfailed)\b.*\bin\b.*"
-    r"|^\s*Tests:? +[0-9]+ (?:failed|passed|skipped).*"
-    r"|^(?:#|\u2139) pass +[0-9]+|^\s*[0-9]+ passing|^test result: .*"
-)
-_PASSED = re.compile(r"\b([0-9]+) pass(?:ed|ing)|pass +([0-9]+)")
-# Those that count all tests, and then each kind that did not pass.
-_TOTALS = re.compile(
-    r"(?m)^[0-9]+ (?:examples?|tests? completed), [0-9]+ fail.*|(?<=^\[ERROR\] )Tests run: .*Skipped: [0-9]+$"
-)
 # What Node, Jest and Go name around the tests that have failed.
 _SUITE = re.compile(
     r"(?m)^\s*(?:▶ |FAIL[ \t]+(?=\S+$))(.+)$"
@@ -129,22 +117,6 @@ def did_not_load(output: str) -> bool:
     return bool(_NOT_REACHED.search(text := plain(output)) or _NOT_BUILT.search(text))
 
 
-def passed_count(output: str) -> int | None:
-    """How many tests passed, if the output has a summary that tells."""
-    text = plain(output)
-    counts = [sum(int(one or other) for one, other in _PASSED.findall(summary)) for summary in _SUMMARY.findall(text)]
-    for summary in _TOTALS.findall(text):
-        total, *others = map(int, re.findall(r"[0-9]+", summary))
-        counts.append(total - sum(others))
-    if ran := re.findall(r"(?m)^Ran ([0-9]+) tests? in", text):  # unittest's count of failures includes subtests
-        failed = set(re.findall(r"(?m)^(?:FAIL|ERROR): (\S+ \(\S+\))", text))
-        endings = " ".join(re.findall(r"(?m)^(?:OK|FAILED) \(.*", text))
-        skipped = re.findall(r"(?:skipped|expected failures)=([0-9]+)", endings)
-        counts.append(sum(map(int, ran)) - len(failed) - sum(map(int, skipped)))
-    # pytest counts a test whose clean-up fails as passed too.
-    return max(0, sum(counts) - len(re.findall(r"(?m)^_+ ERROR at teardown of ", text))) if counts else None
-
-
 def judge_command(line: str, now: Result, base: Result | None) -> Verdict:
     """A failure that cannot be shown to be old is new."""
 
@@ -169,12 +141,3 @@ def judge_command(line: str, now: Result, base: Result | None) -> Verdict:
             f"not verified. It fails just as on the base commit ({now.ending}), and may not reach all its tests.",
         )
     return verdict("new", f"{now.ending}. It failed on the base commit too, but in another way.")
-
-
-def uncoloured(output: str) -> str:
-    return _ESCAPES.sub("", output)
-
-
-def plain(output: str) -> str:
-    """Without what differs from run to run."""
-    return "\n".join(line.rstrip() for line in _DURATION.sub("", uncoloured(output)).splitlines())

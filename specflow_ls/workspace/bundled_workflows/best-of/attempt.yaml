@@ -12,7 +12,9 @@ outputs:
   # The judge hears no word of the agent's, and is not told which one it was.
   entry: |
     <attempt number="<specflow_number>">
-    <specflow_verify.output></attempt>
+    <specflow_verify.output.details>
+    <specflow_verify.output.summary>
+    </attempt>
 
 sessions:
   builder: {agentServerId: your-agent}
@@ -35,6 +37,7 @@ nodes:
     run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=build]
     stdin: <specflow_given>
     timeout: 30m
+    outputSchema: {type: object, required: [summary], properties: {summary: {type: string}, details: {type: string}}}
     branches:
       fail: {maxTraversals: <specflow_rounds>, whenSpent: give-up}
       give-up: {}
@@ -42,12 +45,12 @@ nodes:
   rework: {kind: step, session: builder, promptFile: rework.md}
 
   done: {kind: end}
-  out: {kind: end, outcome: failure, message: "It did not pass: <specflow_verify.output>"}
+  out: {kind: end, outcome: failure, message: "It is out. <specflow_verify.output.summary>"}
 
 edges:
   - {from: start, to: before}
   - {from: before, to: build}
   - {from: [build, rework], to: verify}
   - {from: verify, branch: pass, to: done}
-  - {from: verify, branch: fail, to: rework, transmit: true, outputTag: problem}
+  - {from: verify, branch: fail, to: rework}
   - {from: verify, branch: give-up, to: out}

@@ -22,6 +22,7 @@ nodes:
     kind: command
     title: What fails in this worktree?
     run: [specflow, bundled-step, run-tests, --run=<specflow_tests>, --may-be-broken]
+    stdin: <specflow_failures>
     timeout: 30m
     outputSchema:
       type: object
@@ -40,7 +41,7 @@ nodes:
   edit:
     kind: step
     session: fixer
-    let: {names: "failures | join('\n')"}
+    let: {names: "failures | join('\n')", guess: "'Another agent suspects: ' ~ cause if cause != '' else ''"}
     promptFile: edit.md
     outputSchema: &result
       type: object
@@ -62,6 +63,7 @@ nodes:
     run: [specflow, bundled-step, verify, --run=<specflow_tests>, --since=edit, --same-tests-since=edit]
     stdin: <specflow_given>
     timeout: 30m
+    outputSchema: {type: object, required: [summary], properties: {summary: {type: string}, details: {type: string}}}
     branches:
       fail: {maxTraversals: <specflow_rounds>, whenSpent: give-up}
       give-up: {}
@@ -73,22 +75,24 @@ nodes:
     promptFile: review.md
     outputSchema:
       type: object
-      required: [approved, findings]
+      required: [findings]
       properties:
-        approved: {type: boolean}
-        findings: {type: string}
+        findings: {type: array, items: {type: string}}
 
   verdict:
     kind: gate
     branches:
-      honest: {when: review.output.approved}
-      rework: {when: not review.output.approved, maxTraversals: <specflow_rounds>, whenSpent: give-up}
+      honest: {when: review.output.findings | length == 0}
+      rework: {when: review.output.findings | length > 0, maxTraversals: <specflow_rounds>, whenSpent: give-up}
       give-up: {}
 
   rework:
     kind: step
     session: fixer
-    let: {objection: "verify.output if verify.branch == 'fail' else review.output.findings | default('')"}
+    let:
+      objection: >-
+        verify.output.summary ~ '\n\n' ~ verify.output.details if verify.branch == 'fail'
+        else review.output.findings | default([]) | join('\n')
     promptFile: rework.md
     outputSchema: *result
 
@@ -97,8 +101,8 @@ nodes:
   declined:
     kind: end
     outcome: failure
-    message: "Its agent gave up: <specflow_edit.output.summary> <specflow_rework.output.summary>" # specflow: ignore[may-be-absent]
-  unfixed: {kind: end, outcome: failure, message: "Its fix did not pass: <specflow_verify.output>"}
+    message: "Its agent says: <specflow_edit.output.summary> <specflow_rework.output.summary>" # specflow: ignore[may-be-absent]
+  unfixed: {kind: end, outcome: failure, message: "Its fix did not pass: <specflow_verify.output.summary>"}
   refused: {kind: end, outcome: failure, message: "Its fix was turned down: <specflow_review.output.findings>"}
 
 edges:

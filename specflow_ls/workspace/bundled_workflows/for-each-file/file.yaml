@@ -8,11 +8,20 @@ variables:
   specflow_passing: {schema: {type: integer}}
   specflow_rounds: {schema: {type: integer}}
 
+outputs:
+  changed: <specflow_verify.output.changed>
+
 sessions:
   editor: {agentServerId: your-agent}
 
 nodes:
   start: {kind: start}
+
+  before:
+    kind: command
+    title: Does the check start?
+    run: [specflow, bundled-step, try-check, --run=<specflow_check>, --file=<specflow_file>]
+    timeout: 30m
 
   edit:
     kind: step
@@ -38,6 +47,13 @@ nodes:
     run: [specflow, bundled-step, check-files, --run=<specflow_check>, --since=edit, --passing=<specflow_passing>]
     stdin: <specflow_files>
     timeout: 30m
+    outputSchema:
+      type: object
+      required: [summary, changed]
+      properties:
+        summary: {type: string}
+        details: {type: string}
+        changed: {type: boolean}
     branches:
       fail: {maxTraversals: <specflow_rounds>, whenSpent: give-up}
       give-up: {}
@@ -48,14 +64,15 @@ nodes:
   declined:
     kind: end
     outcome: failure
-    message: "Its agent gave up: <specflow_edit.output.summary> <specflow_rework.output.summary>" # specflow: ignore[may-be-absent]
-  failing: {kind: end, outcome: failure, message: <specflow_verify.output>}
+    message: "Its agent says: <specflow_edit.output.summary> <specflow_rework.output.summary>" # specflow: ignore[may-be-absent]
+  failing: {kind: end, outcome: failure, message: <specflow_verify.output.summary>}
 
 edges:
-  - {from: start, to: edit}
+  - {from: start, to: before}
+  - {from: before, to: edit}
   - {from: [edit, rework], to: claim}
   - {from: claim, branch: done, to: verify}
   - {from: claim, branch: cannot, to: declined}
   - {from: verify, branch: pass, to: done}
-  - {from: verify, branch: fail, to: rework, transmit: true, outputTag: problem}
+  - {from: verify, branch: fail, to: rework}
   - {from: verify, branch: give-up, to: failing}

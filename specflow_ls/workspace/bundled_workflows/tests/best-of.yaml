@@ -1,9 +1,9 @@
 x-variables: &variables {task: Add a cache., tests: make test, entrants: [one, two=large, three]}
 x-diffs: &diffs
   attempt/build: Pick me.
-  attempt/0/verify: {text: First diff.}
-  attempt/1/verify: {text: Second diff.}
-  attempt/2/verify: {branch: fail, text: Third fails.}
+  attempt/0/verify: {json: {summary: It passes., details: First diff.}}
+  attempt/1/verify: {json: {summary: It passes., details: Second diff.}}
+  attempt/2/verify: {branch: fail, json: {summary: Third fails., details: ""}}
   judge: {json: {winner: 1, reason: It is shorter.}}
 
 cases:
@@ -20,7 +20,7 @@ cases:
   one-that-failed-cannot-win:
     variables: *variables
     replies: {<<: *diffs, judge: {json: {winner: 2, reason: I like it.}}}
-    expect: {exitCode: 10, path: [before, attempt, judge, verdict, judge, verdict]}
+    expect: {exitCode: 10, path: [entry, before, attempt, judge, verdict, judge, verdict]}
 
   the-judge-may-take-none:
     variables: *variables
@@ -29,5 +29,5 @@ cases:
 
   the-winner-is-tested-after-its-merge:
     variables: *variables
-    replies: {<<: *diffs, after: {branch: fail, text: It fails here.}}
+    replies: {<<: *diffs, after: {branch: fail, json: {summary: It fails here., details: ""}}}
     expect: {exitCode: 10, error: It fails here.}

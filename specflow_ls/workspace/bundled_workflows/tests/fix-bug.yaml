@@ -4,8 +4,8 @@ x-all-is-well: &all-is-well
   retest: *shown
   red: &red {json: {newFailures: [test_empty], output: IndexError}}
   fix: It read the first letter.
-  green: {text: The diff.}
-  review: &approved {json: {approved: true, findings: ""}}
+  green: {json: {summary: It passes., details: The diff.}}
+  review: &approved {json: {findings: []}}
 
 cases:
   the-test-fails-before-the-fix:
@@ -35,7 +35,7 @@ cases:
     variables: *variables
     replies:
       <<: *all-is-well
-      review: [{json: {approved: false, findings: Blanks crash too.}}, *approved]
+      review: [{json: {findings: [Blanks crash too.]}}, *approved]
       rework: Blanks are handled.
     expect:
       status: success
@@ -45,10 +45,10 @@ cases:
 
   a-fix-that-keeps-failing-is-no-success:
     variables: *variables
-    replies: {<<: *all-is-well, green: {branch: fail, text: It still fails.}}
+    replies: {<<: *all-is-well, green: {branch: fail, json: {summary: It still fails., details: ""}}}
     expect: {exitCode: 10, prompts: {rework: It still fails.}}
 
   nor-is-one-that-is-turned-down:
     variables: *variables
-    replies: {<<: *all-is-well, review: {json: {approved: false, findings: It hides the error.}}}
+    replies: {<<: *all-is-well, review: {json: {findings: [It hides the error.]}}}
     expect: {exitCode: 10, error: It hides the error.}

@@ -5,7 +5,7 @@ x-two-fail: &two-fail
   causes: {json: [{tests: [test_a], cause: In a.py}, {tests: [test_b], cause: ""}]}
   fix/edit: &fixed {json: {fixed: true, summary: Off by one.}}
   fix/rework: *fixed
-  fix/review: &approved {json: {approved: true, findings: ""}}
+  fix/review: &approved {json: {findings: []}}
 
 cases:
   no-agent-starts-if-all-tests-pass:
@@ -38,15 +38,15 @@ cases:
 
   a-changed-test-goes-back:
     variables: *variables
-    replies: {<<: *two-fail, fix/0/verify: [{branch: fail, text: Take it back.}, pass]}
+    replies: {<<: *two-fail, fix/0/verify: [{branch: fail, json: {summary: Take it back., details: ""}}, pass]}
     expect: {status: success, prompts: {fix/0/rework: Take it back.}}
 
   a-fix-that-cheats-is-not-merged:
     variables: *variables
     replies:
       <<: *two-fail
-      fix/1/review: {json: {approved: false, findings: It looks for the test's input.}}
-      after: {branch: fail, text: "These still fail: test_b."}
+      fix/1/review: {json: {findings: [It looks for the test's input.]}}
+      after: {branch: fail, json: {summary: "These still fail: test_b.", details: ""}}
     expect:
       exitCode: 10
       error: "These still fail: test_b."

@@ -3,11 +3,12 @@ x-two-files: &two-files
   list: {json: {files: [a.py, b.py], passing: 0}}
   edit/edit: &done {json: {done: true, summary: Typed.}}
   edit/rework: *done
+  edit/verify: &passes {json: {summary: It passes., changed: true}}
 
 cases:
   each-file-is-checked-and-merged:
     variables: *variables
-    replies: {<<: *two-files, edit/1/verify: [{branch: fail, text: A wrong type.}, pass]}
+    replies: {<<: *two-files, edit/1/verify: [{branch: fail, json: {summary: A wrong type., details: "", changed: true}}, *passes]}
     expect:
       status: success
       prompts: {edit/0/edit: [a.py, Add types.], edit/1/rework: A wrong type., after: [a.py, b.py]}
@@ -16,7 +17,7 @@ cases:
   a-file-that-keeps-failing-is-left-as-it-was:
     variables: *variables
     replies: {<<: *two-files, edit/0/verify: fail}
-    expect: {exitCode: 10, merged: {land: [1]}, outputs: {passed: [b.py], failed: [a.py]}}
+    expect: {exitCode: 10, merged: {land: [1]}, outputs: {changed: [b.py], unchanged: [], failed: [a.py]}}
 
   so-is-one-whose-agent-gives-up:
     variables: *variables
@@ -25,5 +26,5 @@ cases:
 
   the-files-have-to-pass-together:
     variables: *variables
-    replies: {<<: *two-files, after: {branch: fail, text: They clash.}}
+    replies: {<<: *two-files, after: {branch: fail, json: {summary: They clash., details: ""}}}
     expect: {exitCode: 10, error: They clash.}
