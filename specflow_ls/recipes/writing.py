@@ -1,9 +1,12 @@
 """Writes a recipe's workflow where its user can read, change and run it."""
 
 import io
+import os
 import re
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -32,35 +35,80 @@ def edge(origin: str, target: str, tag: str = "") -> dict[str, Any]:
 
 
 def store_workflow(
-    workspace: Workspace, name: str, workflow: dict[str, Any], cases: dict[str, Any] | None = None
+    workspace: Workspace,
+    name: str,
+    workflow: dict[str, Any],
+    cases: dict[str, Any] | None = None,
+    files: Mapping[str, str] = MappingProxyType({}),
 ) -> Path:
-    """Among the local workflows, with its tests. One of that name with another text stays, and this gets a number."""
-    data, wanted = _as_yaml(workflow), re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:80]
+    """Among the local workflows, with its tests. One of that name with another text stays, and this gets a number.
+
+    `files` has the texts of its prompt files and called workflows, by names such as `fix.md` and `group.yaml`. They go
+    into a folder that is named after the workflow's id. `workflow` names them as if they lay beside it, as
+    `promptFile: fix.md` and `workflow: ./group.yaml`, and is stored with that folder put in. Among themselves they do
+    lie side by side, so their texts are stored as they are. `as_yaml` gives the text of a called workflow.
+    """
+    wanted, local = re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:80], workspace.workflow_folders[1]
+
+    def contents(path: Path) -> dict[Path, bytes]:
+        """The workflow comes last, since one that is there counts as stored with all that belongs to it."""
+        folder = workflow_id(path)
+        texts = {path.parent / folder / file: text for file, text in files.items()}
+        texts[path] = as_yaml(_with_folder(workflow, folder, files))
+        return {place: text.encode() for place, text in texts.items()}
+
     present = workspace.named_workflows(f"{wanted}*")
-    if same := next((path for path in present if _holds(path, data)), None):
-        return same
-    tests = _as_yaml({"cases": cases})
+    for path in present:
+        if all(_holds(place, data) for place, data in contents(path).items()):
+            return path
+    tests = as_yaml({"cases": cases}).encode()
     present += [path for path in workspace.test_files() if not _holds(path, tests)]
-    path = workspace.workflow_folders[1] / f"{free_name(wanted, set(map(workflow_id, present)))}.yaml"
-    make_local_folder(workspace, path.parent)
-    if cases:  # first, since a workflow that is there counts as stored with its tests
+    taken = set(map(workflow_id, present))
+    while not _has_room(contents(path := local / f"{free_name(wanted, taken)}.yaml")):
+        taken.add(workflow_id(path))
+    make_local_folder(workspace, local)
+    if cases:
         replace_file(workspace.root, workspace.test_folders[1] / path.name, tests)
-    create_file(workspace.root, path, data)
+    for place, data in contents(path).items():
+        if not _holds(place, data):
+            create_file(workspace.root, place, data)
     return path
+
+
+def as_yaml(value: dict[str, Any]) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(_readable(value), text)
+    return text.getvalue()
+
+
+def _with_folder(workflow: dict[str, Any], folder: str, files: Container[str]) -> dict[str, Any]:
+    def placed(name: str | list[str]) -> Any:
+        if isinstance(name, list):
+            return [placed(one) for one in name]
+        bare = name.removeprefix("./")
+        return f"{name.removesuffix(bare)}{folder}/{bare}" if bare in files else name
+
+    nodes = {
+        name: node | {key: placed(node[key]) for key in ("promptFile", "workflow") if key in node}
+        for name, node in workflow["nodes"].items()
+    }
+    return workflow | {"nodes": nodes}
+
+
+def _has_room(contents: Mapping[Path, bytes]) -> bool:
+    """A deleted workflow may have left its folder behind, with files that a person has edited."""
+    *files, _ = contents
+    return all(os.path.isdir(path.parent) or not os.path.lexists(path.parent) for path in files) and all(
+        _holds(path, data) or not os.path.lexists(path) for path, data in contents.items()
+    )
 
 
 def _holds(path: Path, data: bytes) -> bool:
     with suppress(OSError):
         return read_bytes(path) == data
     return False
-
-
-def _as_yaml(value: dict[str, Any]) -> bytes:
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(_readable(value), text)
-    return text.getvalue().encode()
 
 
 def _readable(value: Any) -> Any:
