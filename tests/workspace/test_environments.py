@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from specflow_ls.workspace.environments import node
 from specflow_ls.workspace.environments.copies import redirect_copies
 from specflow_ls.workspace.environments.leaks import find_leaks
 from specflow_ls.workspace.environments.places import places_of
+from specflow_ls.workspace.environments.scripts import reached
 from specflow_ls.workspace.environments.variables import lend_active_python, variables_in
 from specflow_ls.workspace.git.repository import find_repository
 
@@ -78,6 +80,55 @@ def test_python_loads_the_worktrees_code_however_it_was_installed_and_still_find
     project.write({places.worktree / "Makefile": makefile.replace("$(MORE)", ":$$PYTHONPATH")})
     assert find_leaks(places, env, ["make test"]) == []
     assert "as a relative path" in find_leaks(places, env, [f"cd '{project.root}' && make"])[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "sound", "leaking"),
+    [
+        (
+            {"justfile": 'top := "@"\n\nall: unit\n\nunit *more:\n    @run {{top / "lib"}}\n\nother:\n    run lib\n'},
+            "just other",
+            ["just", "just unit -x"],
+        ),
+        (
+            {"tox.ini": "[testenv]\ncommands = run {toxinidir}/lib\n[testenv:far]\nchangedir = @/lib\n"},
+            "tox -e py311",
+            ["tox", "python3 -m tox -e py311,far"],
+        ),
+        (
+            {
+                "pyproject.toml": '[tool.tox.env_run_base]\ncommands = [["run", "@/lib"]]\n'
+                "[tool.tox.env.a]\ncommands = []\n"
+            },
+            "tox run -e a",
+            ["uvx tox"],
+        ),
+        (
+            {
+                "package.json": '{"workspaces": ["p/*"], "scripts": {"test": "npm run test --workspaces"}}',
+                "p/a/package.json": '{"name": "a", "scripts": {"test": "run lib"}}',
+                "p/b/package.json": '{"name": "b", "scripts": {"test": "run @/lib"}}',
+            },
+            "npm test -w a",
+            ["npm test", "npm --workspace=p/b test", "yarn workspace b test", "npm --prefix p/b test"],
+        ),
+    ],
+)
+def test_the_tasks_of_other_tools_are_read(tmp_path, files, sound, leaking):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(re.sub('@(?=[/"])', "/checkout", text), newline="\r\n")
+
+    def gets_there(line):
+        return any("/checkout/lib" in (*words, folder.as_posix()) for words, _, folder in reached(tmp_path, {}, line))
+
+    assert [line for line in (sound, *leaking) if gets_there(line)] == leaking
+
+
+def test_a_justfile_that_only_the_checkout_has_is_a_leak(project):
+    places = worktree_of(project, {"a.txt": ""})
+    project.write({"justfile": "test:\n    cat a.txt\n"})
+    assert f"goes on in {project.root}." in find_leaks(places, project.env, ["just test"])[0]
 
 
 def test_a_copy_that_the_setup_installed_gives_way_to_its_source_or_is_named(project):

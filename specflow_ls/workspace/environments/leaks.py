@@ -39,6 +39,11 @@ def find_leaks(places: Places, env: Mapping[str, str], lines: Sequence[str]) -> 
                 if entry not in env.get(name, "").split(os.pathsep)
             ]
             found += _in_line(places, line, [*words, *given])
+            if words and places.is_source(folder):
+                found.append(
+                    f"The command {quoted(line)} goes on in {folder}. Keep it in its own tree, "
+                    "and commit any justfile or tox.ini that it needs."
+                )
             calls |= dict.fromkeys(_python_calls(places, words, own, folder) if places.is_python else ())
     return list(dict.fromkeys([*found, *_in_python(places, env, calls)]))
 

@@ -1,14 +1,12 @@
-"""The lines that a command reaches: in Makefile recipes, package.json scripts and the project's shell scripts."""
+"""The lines that a command reaches: in Makefile recipes, other tools' tasks and the project's shell scripts."""
 
 import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
-from specflow_ls.workspace.environments import node
-from specflow_ls.workspace.reading import read_text
+from specflow_ls.workspace.environments.task_runners import just_recipes, package_scripts, text_of, tox_commands
 
 _SEPARATORS = {"&&", "||", ";", "|", "&", "(", ")"}
 _SHELLS = ("sh", "bash", "zsh", "dash")
@@ -93,13 +91,15 @@ def _called(folder: Path, env: Mapping[str, str], words: list[str]) -> Iterator[
     if program in ("make", "gmake"):
         yield from _recipes(folder, env, words[1:])
     elif program in ("npm", "pnpm", "yarn", "bun"):
-        scripts = node.scripts(folder)
-        for name in [word for word in operands if word not in ("run", "run-script")][:1]:
-            yield from ((folder, scripts[one]) for one in (f"pre{name}", name, f"post{name}") if one in scripts)
+        yield from package_scripts(folder, words[1:])
+    elif program == "just":
+        yield from just_recipes(folder, env, words[1:])
+    elif "tox" in (names := [os.path.basename(word) for word in words]) and "install" not in names:  # or `uvx tox`
+        yield from tox_commands(folder, words[names.index("tox") + 1 :])
     elif program in _SHELLS and operands:
         is_inline = any(re.fullmatch("-[a-z]*c", word) for word in words)
         yield folder, operands[0] if is_inline else _shell_text(folder / operands[0])
-    elif os.sep in words[0] and not os.path.isabs(words[0]) and re.match(r"#!.*sh\b", _text(folder / words[0])):
+    elif os.sep in words[0] and not os.path.isabs(words[0]) and re.match(r"#!.*sh\b", text_of(folder / words[0])):
         yield folder, _shell_text(folder / words[0])
 
 
@@ -115,9 +115,9 @@ def _recipes(folder: Path, env: Mapping[str, str], arguments: list[str]) -> Iter
             given[word.partition("=")[0]] = word.partition("=")[2]
         elif not word.startswith("-"):
             goals.append(word)
-    text = next(filter(None, (_text(folder / name) for name in names)), "")
+    text = next(filter(None, (text_of(folder / name) for name in names)), "")
     included = (name for line in re.findall(r"(?m)^-?include +(.*)", text) for name in line.split())
-    text = "\n".join([text, *(_text(folder / name) for name in included)]).replace("\\\n", " ")
+    text = "\n".join([text, *(text_of(folder / name) for name in included)]).replace("\\\n", " ")
     values = {**env, "CURDIR": str(folder), "shell pwd": str(folder), "MAKE": "make"}
 
     def filled(part: str, depth: int = 0) -> str:
@@ -147,10 +147,4 @@ def _recipes(folder: Path, env: Mapping[str, str], arguments: list[str]) -> Iter
 
 
 def _shell_text(file: Path) -> str:
-    return re.sub(r"(?m)(^|\s)#.*", "", _text(file)).replace("\\\n", " ")
-
-
-def _text(file: Path) -> str:
-    with suppress(OSError, ValueError):
-        return read_text(file, errors="replace")
-    return ""
+    return re.sub(r"(?m)(^|\s)#.*", "", text_of(file)).replace("\\\n", " ")
