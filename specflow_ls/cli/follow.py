@@ -130,7 +130,9 @@ def ask_person(run: Run, question: ev.Asked, in_chat: bool, elsewhere: Run | Non
         choice = _at_pause(run, question, still_open, in_chat)
     else:
         labels = {key: question.labels.get(key, "") for key in question.choices}
-        choice, values = questions.respond(labels, question.fields, still_open, question.form_choices)
+        choice, values = questions.respond(
+            labels, question.fields, still_open, question.form_choices, question.trade_offs, question.default
+        )
     if not still_open():
         return True
     if choice is None:

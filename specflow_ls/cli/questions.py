@@ -1,6 +1,8 @@
 """Asks the person at the terminal. Questions go to stderr, so that stdout can be piped."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
@@ -66,13 +68,24 @@ def ask_variable(workflow: Workflow, name: str) -> str:
     raise Refusal(f"The run needs a value for {name}.", "invalid-input")
 
 
-def choose(labels: Mapping[str, str], still_open: Callable[[], bool] | None = None) -> str | None:
-    """By number, name or label. There is no default: a stray Enter must not decide."""
+def choose(
+    labels: Mapping[str, str],
+    still_open: Callable[[], bool] | None = None,
+    trade_offs: Mapping[str, str] = {},
+    default: str | None = None,
+) -> str | None:
+    """By number, name or label. Without a `default`, a stray Enter decides nothing."""
     numbered = {str(number): choice for number, choice in enumerate(labels, 1)}
+    width = max(shutil.get_terminal_size().columns - 1, 30)
     for number, choice in numbered.items():
         label = f" ({one_line(labels[choice], 700)})" if labels[choice] else ""
         print(f"  {number}. {one_line(choice)}{label}", file=sys.stderr)
-    while (typed := ask_line("Your choice: ", still_open)) is not None:
+        for line in textwrap.wrap(one_line(trade_offs.get(choice, ""), 700), width - 5):
+            print(f"     {line}", file=sys.stderr)
+    prompt = f"Your choice (Enter takes {one_line(default)}): " if default else "Your choice: "
+    while (typed := ask_line(prompt, still_open)) is not None:
+        if default and not typed.strip():
+            return default
         if (choice := meant_choice(numbered.get(typed.strip(), typed.strip()), labels)) in labels:
             return choice
         labelled = [key for key, label in labels.items() if label and label.casefold() == typed.strip().casefold()]
@@ -87,13 +100,15 @@ def respond(
     fields: list[FormField],
     still_open: Callable[[], bool] | None = None,
     form_choices: Container[str] = (ACCEPT,),
+    trade_offs: Mapping[str, str] = {},
+    default: str | None = None,
 ) -> tuple[str | None, dict[str, Any]]:
     """A choice, and the form's values if it is one of `form_choices`."""
     if options := shortcuts(fields):
         for option in options:
             if description := fields[0].descriptions.get(option):
                 print(f"  {one_line(fields[0].name_of(option))}: {one_line(description, 700)}", file=sys.stderr)
-    choice = choose(labels, still_open)
+    choice = choose(labels, still_open, trade_offs, default)
     if choice is None or not fields or choice not in form_choices:
         return choice, {}
     values: dict[str, Any] = {}

@@ -18,6 +18,7 @@ _OPTION = {
     "properties": {
         "id": {"type": "string", "pattern": r"^[A-Za-z][\w-]{0,39}\Z"},
         "label": _TEXT,
+        "tradeOff": {"type": "string"},
         "destructive": {"type": "boolean"},
     },
 }
@@ -48,6 +49,10 @@ class Asking:
     destructive: frozenset[str]
     recommended: str
     why: str
+    trade_offs: dict[str, str]
+
+    def is_safe(self, option: str) -> bool:
+        return option not in self.destructive and not _SOUNDS_DESTRUCTIVE.search(self.options[option])
 
 
 def read_asking(reply: str) -> Asking | list[str] | None:
@@ -72,9 +77,9 @@ def read_asking(reply: str) -> Asking | list[str] | None:
     if asked["recommended"] not in options:
         return ['"recommended" is not the id of an option']
     destructive = frozenset(option["id"] for option in asked["options"] if option["destructive"])
-    return Asking(
-        one_line(asked["question"], 2000), options, destructive, asked["recommended"], one_line(asked["why"], 1000)
-    )
+    trade_offs = {one["id"]: text for one in asked["options"] if (text := one_line(one.get("tradeOff", ""), 600))}
+    question, why = one_line(asked["question"], 2000), one_line(asked["why"], 1000)
+    return Asking(question, options, destructive, asked["recommended"], why, trade_offs)
 
 
 def as_question(question_id: str, node: Address, asking: Asking) -> ev.Asked:
@@ -89,6 +94,8 @@ def as_question(question_id: str, node: Address, asking: Asking) -> ev.Asked:
         text=asking.question,
         choices=[*labels, OTHER],
         labels=labels | {OTHER: "in my own words"},
+        trade_offs=asking.trade_offs,
+        default=asking.recommended if asking.is_safe(asking.recommended) else None,
         detail=f"It recommends {asking.recommended}: {asking.why}",
         fields=[words_field("Or your own words")],
         form_choices=[OTHER],
@@ -106,7 +113,7 @@ def by_person(node: Address, asking: Asking, choice: str, words: str) -> ev.Deci
 def without_a_person(node: Address, asking: Asking) -> ev.Decided | None:
     """None if no option is sure to be safe."""
     safe = [key for key in (asking.recommended, *asking.options) if key not in asking.destructive]
-    if not safe or _SOUNDS_DESTRUCTIVE.search(asking.options[safe[0]]):
+    if not safe or not asking.is_safe(safe[0]):
         return None
     why = (
         f"Nobody was asked. It is the recommended option: {asking.why}"

@@ -19,9 +19,9 @@ async def confirm(server: Server, message: str, lines: Iterable[str], choices: l
     return chosen if chosen in choices else None
 
 
-async def pick(server: Server, title: str, rows: Mapping[str, str]) -> str | None:
-    """`rows` has each label's description."""
-    return next(iter(await _pick(server, title, rows, None) or ()), None)
+async def pick(server: Server, title: str, rows: Mapping[str, str], details: Mapping[str, str] = {}) -> str | None:
+    """`rows` has each label's description, and `details` a line to go under it."""
+    return next(iter(await _pick(server, title, rows, None, details) or ()), None)
 
 
 async def pick_several(server: Server, title: str, rows: Mapping[str, str], picked: list[str]) -> list[str] | None:
@@ -35,7 +35,9 @@ async def pick_activation(server: Server, node: str, count: int) -> int | None:
     return None if chosen is None else count - [*rows].index(chosen)
 
 
-async def _pick(server: Server, title: str, rows: Mapping[str, str], picked: list[str] | None) -> list[str] | None:
+async def _pick(
+    server: Server, title: str, rows: Mapping[str, str], picked: list[str] | None, details: Mapping[str, str] = {}
+) -> list[str] | None:
     if not server.client_can("experimental", "specflow", "dialogs"):
         buttons = {as_plain_text(f"{label}: {about}" if about else label): label for label, about in rows.items()}
         left, chosen = [*buttons], _MORE
@@ -45,6 +47,7 @@ async def _pick(server: Server, title: str, rows: Mapping[str, str], picked: lis
         return [buttons[chosen]] if chosen in buttons else None
     items = [
         {"label": as_plain_text(label), "description": as_plain_text(about), "picked": label in (picked or ())}
+        | ({"detail": as_plain_text(details[label])} if label in details else {})
         for label, about in rows.items()
     ]
     params = {"title": as_plain_text(title), "items": items, "many": picked is not None}

@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcException
 from specflow_ls.agents.program import Terminal
 from specflow_ls.engine.events import Asked
 from specflow_ls.engine.naming import shown_address
+from specflow_ls.lsp.dialogs import pick
 from specflow_ls.lsp.messages import offer, tell
 from specflow_ls.lsp.progress import title_of
 from specflow_ls.lsp.server import Server
@@ -30,7 +31,7 @@ from specflow_ls.workflow.variables import why_unfit
 from specflow_ls.workspace.local_files import PRIVATE_FILE
 from specflow_ls.workspace.writing import replace_file
 
-_CHAT, _EDIT = "chat", "edit"
+_CHAT, _EDIT, _COMPARE = "chat", "edit", "Compare…"
 _LONGEST_DETAIL = 1500
 
 
@@ -55,8 +56,15 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
         with suppress(OSError, Refusal):
             replace_file(run.folder.workspace.root, path, inert(question.detail).encode(), mode=PRIVATE_FILE)
             await server.show_file(path)
-    buttons = {question.name_of(choice): choice for choice in question.choices}
-    choice = await offer(server, text, [*buttons, *[_CHAT] * bool(session), *[_EDIT] * (question.kind == "checkpoint")])
+    # An editor's first button or row is its default. A list opens only when asked for, since it takes the keyboard.
+    choices = sorted(question.choices, key=lambda choice: choice != question.default)
+    buttons = {question.name_of(choice): choice for choice in choices}
+    has_list = bool(question.trade_offs) and server.client_can("experimental", "specflow", "dialogs")
+    more = {_COMPARE: has_list, _CHAT: session, _EDIT: question.kind == "checkpoint"}
+    choice = await offer(server, text, [*buttons, *(name for name, applies in more.items() if applies)])
+    if has_list and choice == _COMPARE:
+        rows = {key: question.labels.get(key, "") for key in choices}
+        choice = await pick(server, question.text, rows, question.trade_offs)
     try:
         if session and choice == _CHAT:
             await open_terminal(server, resume_command(run, session))

@@ -117,6 +117,8 @@ class Question(TypedDict):
 
 class NodeQuestion(Question):
     nodeId: Address
+    tradeOffs: dict[str, str]
+    default: str | None
     formChoices: list[str]
     paths: list[str]
     show: list[str]

@@ -1,4 +1,5 @@
 from tests.support import flows
+from tests.support.composing import asking
 from tests.support.flows import rule
 from tests.support.terminal import terminal
 
@@ -86,3 +87,14 @@ def test_the_chat(project):
         screen.prompted("you>", "\x04")
         assert screen.exit_code() == 0
     assert len(agent.calls("session/cancel")) == 1
+
+
+def test_a_decision_shows_its_trade_offs_and_enter_takes_the_recommended_option(project):
+    agent = project.fake_agent(rule("Plan.", asking(recommended="own")))
+    project.workflow(flows.one_step("Plan.", maxQuestions=1))
+    with terminal(project, "run", "flow", "--yes") as screen:
+        screen.prompted("Your choice (Enter takes own):", "\r")
+        screen.sees(": success")
+        assert "1. same (In greeting.py)\n     The price of same.\n" in screen.text
+    project.wait_for("success")
+    assert "→ In a module of its own" in agent.prompts[-1]

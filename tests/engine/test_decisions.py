@@ -18,12 +18,19 @@ def test_one_decision_at_a_time_until_the_bound():
         "own": "In a module of its own",
         "other": "in my own words",
     }
+    assert (question.default, question.option_lines[1]) == ("same", "own: In a module of its own — The price of own.")
     run.answer("own")
     run.add(ev.Answered(id="q2", choice="other", text="A whisper"))
     assert (run.run().status(), run.record.nodes["work"].output) == ("success", "The plan.")
     first, second, third, repair = run.prompts("work")
     assert "up to 2 decisions" in first and "Where does it go? → In a module of its own" in second
     assert "How loud? → A whisper" in third and "ask no more" in third and repair == third
+
+
+@pytest.mark.parametrize("reply", [asking(destructive=["same"]), asking(same="Drop the table", own="Keep it")])
+def test_enter_takes_no_destructive_option_and_a_trade_off_may_be_missing(reply):
+    [question] = asked(reply.replace("tradeOff", "note")).record.questions.values()
+    assert (question.default, question.trade_offs) == (None, {})
 
 
 @pytest.mark.parametrize(

@@ -49,11 +49,16 @@ FINDING = "greeting.py:6 leaves out the name."
 GRILL, DECIDED, WRITE_SPEC = "Settle what the goal leaves open", "These decisions are made", "Write the spec for"
 IMPLEMENT, DEBUG, REVIEW = "Read what is on disk first", "fails its verification", "Review another agent's work"
 REWORK, REPORT = "A reviewer turned down", "has been verified and reviewed"
+MEND, REVISE = "has found problems", "wants this changed"
+MESSAGE, REWORD = "Write the commit message", "Your commit message cannot be used"
 
 
 def asking(question="Where does it go?", recommended="same", destructive=(), **labels):
     labels = labels or {"same": "In greeting.py", "own": "In a module of its own"}
-    options = [{"id": key, "label": label, "destructive": key in destructive} for key, label in labels.items()]
+    options = [
+        {"id": key, "label": label, "tradeOff": f"The price of {key}.", "destructive": key in destructive}
+        for key, label in labels.items()
+    ]
     return json.dumps(
         {"ask": {"question": question, "options": options, "recommended": recommended, "why": "It is small."}}
     )
@@ -64,6 +69,10 @@ def review(*findings):
     return json.dumps(
         {"specCompliance": {"pass": not findings, "findings": findings}, "correctness": fine, "consistency": fine}
     )
+
+
+def message(subject="See people off", body="", spec="Record how people are seen off"):
+    return json.dumps({"subject": subject, "body": body, "specSubject": spec})
 
 
 def writes(path, text):
@@ -79,4 +88,5 @@ def smooth(spec_path=SPEC_PATH):
         rule(IMPLEMENT, writes("greeting.py", RIGHT), "Trust me."),
         rule(REVIEW, review()),
         rule(REPORT, "People are seen off now."),
+        rule(MESSAGE, message()),
     ]

@@ -242,6 +242,8 @@ export interface NodeQuestion {
   detail: string;
   fields: FormField[];
   nodeId: string;
+  tradeOffs: Record<string, string>;
+  default: string | null;
   formChoices: string[];
   paths: string[];
   show: string[];

@@ -58,7 +58,7 @@ export interface Confirm {
 
 export interface Pick {
   title: string;
-  items: { label: string; description: string; picked: boolean }[];
+  items: { label: string; description: string; detail?: string; picked: boolean }[];
   many: boolean;
 }
 

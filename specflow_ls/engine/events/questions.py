@@ -25,6 +25,8 @@ class Asked(BaseEvent):
     text: str
     choices: list[str]
     labels: dict[str, str] = {}
+    trade_offs: dict[str, str] = {}  # what each option of a decision gains and costs
+    default: str | None = None  # the choice that Enter takes
     detail: str = ""
     fields: list[FormField] = []
     form_choices: list[str] = [ACCEPT]  # those that come with the values of `fields`
@@ -43,7 +45,8 @@ class Asked(BaseEvent):
         if self.kind == "elicitation":
             return [line for field in self.fields for line in field.option_lines]
         labels = self.labels if self.kind in ("decision", "permission") else {}
-        return [f"{key}: {label}" for key, label in labels.items() if label]
+        costs = {key: f" — {text}" for key, text in self.trade_offs.items()}
+        return [f"{key}: {label}{costs.get(key, '')}" for key, label in labels.items() if label]
 
     def name_of(self, choice: str) -> str:
         """For a button. The value of a form's option may mean nothing to a person."""

@@ -42,7 +42,7 @@ function valueIn(input) {
 }
 
 /**
- * @param {PageQuestion & {formChoices?: string[]}} question
+ * @param {PageQuestion & {formChoices?: string[], tradeOffs?: Record<string, string>, default?: string | null}} question
  * @param {(choice: string, values?: object) => unknown} answer
  * @param {Child[]} more further buttons
  */
@@ -50,10 +50,14 @@ export function questionCard(question, answer, ...more) {
   const inputs = question.fields.map((about) => ({ about, input: inputFor(about) }));
   const values = () => Object.fromEntries(inputs.map(({ about, input }) => [about.name, valueIn(input)]));
   const choices = inputs.length && question.kind === "elicitation" ? ["accept", "decline", "cancel"] : question.choices;
+  const tradeOffs = Object.entries(question.tradeOffs ?? {}).map(([choice, text]) =>
+    el("li", "", el("b", "", `${question.labels[choice]}: `), text),
+  );
   return el(
     "fieldset",
     "question",
     el("p", "", question.text),
+    tradeOffs.length > 0 && el("ul", "", ...tradeOffs),
     question.detail && el("pre", { tabIndex: 0 }, question.detail),
     ...inputs.map(({ about, input }) =>
       field(
@@ -75,7 +79,8 @@ export function questionCard(question, answer, ...more) {
         const words = isPlay ? "Play" : [name, choice].includes(label.toLowerCase()) ? label : `${name}: ${label}`;
         const takesForm = inputs.length && (question.formChoices ?? ["accept"]).includes(choice);
         const act = () => answer(choice, takesForm ? values() : undefined);
-        return button(words, act, { title: words });
+        const isDefault = choice === question.default;
+        return button(words, act, isDefault ? { title: `${words} (Enter)`, className: "primary" } : { title: words });
       }),
       ...more,
     ),

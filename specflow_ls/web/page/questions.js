@@ -20,6 +20,13 @@ const whose = (address, item) =>
     item !== null && el("b", "", ` ${item}`),
   );
 
+// No button is given the focus, since a question may come while a person types somewhere else.
+document.addEventListener("keydown", ({ key, repeat, target }) => {
+  if (key !== "Enter" || repeat || target !== document.body || document.querySelector("dialog")) return;
+  const [only, ...others] = byId("questions").querySelectorAll("fieldset");
+  if (only && !others.length && only.checkVisibility()) only.querySelector("button.primary")?.closest("button")?.click();
+});
+
 watch(["run", "host", "connected"], () => {
   const { run } = state;
   const waiting = (run?.waiting ?? []).map(({ session, output, item, ...question }) => {

@@ -280,6 +280,8 @@ export interface NodeQuestion {
   detail: string;
   fields: FormField[];
   nodeId: string;
+  tradeOffs: Record<string, string>;
+  default: string | null;
   formChoices: string[];
   paths: string[];
   show: string[];
@@ -397,6 +399,8 @@ export interface RunQuestion {
   detail: string;
   fields: HintedField[];
   nodeId: string;
+  tradeOffs: Record<string, string>;
+  default: string | null;
   formChoices: string[];
   paths: string[];
   show: string[];
