@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from specflow_ls.cli.workspace import current_workspace, shown
@@ -45,6 +46,7 @@ MARKS: dict[NodeStatus, tuple[str, str]] = {
 
 
 _MOST_TOLD = 5  # of a summary's failed items, questions and worktrees
+_MOST_POINTS = 30
 # All that is told of a long list's items. Its counts stand for the rest.
 _TROUBLES = ev.AttemptFailed | ev.FailureCaught | ev.HandedOver | ev.Asked
 
@@ -96,11 +98,23 @@ class Narrator:
     def lines(self, change: Change) -> Iterator[tuple[NodeStatus, str]]:
         if self._is_routine(event := change.event):
             return
+        points = self._points(event)
         if line := self._line(change):
-            yield line
+            yield line[0], _without_repeats(line[1], points)
+        yield from (("pending", point) for point in points)
         if isinstance(event, ev.NodeFinished) and event.conditions:
             for one in evaluated_anywhere(graph_at(self._run, change.revision), event):
                 yield "pending" if one.holds else "skipped", f"{self._name(event.node)}: {one}"
+
+    def _points(self, event: ev.Event) -> list[str]:
+        """The list that a failed command has printed just before its last line, such as a review's findings."""
+        checked = self._reasons.get(event.node) if isinstance(event, ev.NodeFinished) else None
+        if not isinstance(checked, ev.Checked) or checked.branch != Check.BAD or not checked.exit_code:
+            return []
+        earlier = reversed(checked.output.rstrip().splitlines()[:-1])
+        points = [*takewhile(lambda line: line.lstrip().startswith("- "), earlier)][::-1]
+        more = [f"- and {len(points) - _MOST_POINTS:,} more"] * (len(points) > _MOST_POINTS)
+        return [f"  {inert(point[:2100])}" for point in (*points[:_MOST_POINTS], *more)]
 
     def _is_routine(self, event: ev.Event) -> bool:
         node = event.nodes[0] if isinstance(event, ev.NodesSkipped) else getattr(event, "node", None)
@@ -243,6 +257,13 @@ class Narrator:
             if picked and picked.reason
             else ""
         )
+
+
+def _without_repeats(line: str, points: list[str]) -> str:
+    """A command's last line may go on with the points that are shown under it."""
+    texts = (point.strip().removeprefix("- ")[:40] for point in points)
+    starts = [start for text in texts if (start := line.find(f". {text}")) > 0]
+    return f"{line[: min(starts)]}.)" if starts else line
 
 
 def question_lines(run: Run, question: ev.Asked) -> list[str]:
