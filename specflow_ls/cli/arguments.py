@@ -98,10 +98,11 @@ def build_parser() -> Parser:
     apply.add_argument("--personas", metavar="DIR", help="a catalog of roles (default: ~/.agency-agents, if it exists)")
     apply.add_argument("--plan-with-agent", action="store_true", help="have the agent group the tasks")
     compose = command("compose", "compose:compose", "take a goal through a spec and a review to a branch of its own")
-    compose.add_argument("goal", metavar="GOAL", help="what is to be built, in a line or more")
+    compose.add_argument("goal", nargs="?", metavar="GOAL", help="what is to be built, or - to read that from stdin")
+    compose.add_argument("--goal-file", metavar="FILE", help="read the goal from this file")
     add_choice_flags(compose, is_recipe=True)
     compose.add_argument("--reviewer", metavar="ID", help="another agent for the reviews")
-    compose.add_argument("--name", help="of the branch and the spec (default: from the goal)")
+    compose.add_argument("--name", help="of the branch and the spec, or of a delivered branch to go on from")
     compose.add_argument("--never-ask", action="store_true", help=_NEVER_ASK)
     compose.add_argument("--no-spec", action="store_true", help="write no spec, and so ask for no approval")
     compose.add_argument("--no-worktree", action="store_true", help="work and commit in this checkout, even on main")
@@ -138,6 +139,7 @@ def build_parser() -> Parser:
             "judge",
             "findings",
             "impasse",
+            "check-message",
             "finalize",
         ],
     )

@@ -1,5 +1,7 @@
 """`specflow compose`, and the steps that its workflow calls."""
 
+import re
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -22,11 +24,11 @@ def compose(arguments: Namespace) -> Run | int:
     from specflow_ls.cli.run import confirm_and_follow
 
     workspace = current_workspace()
-    planning.check_wish(workspace, arguments.goal)
+    planning.check_wish(workspace, goal := _goal(arguments))
     if arguments.workflow and (given := next((flag for flag in _SHAPING if getattr(arguments, flag)), None)):
         raise Refusal(f"--{given.replace('_', '-')} shapes a new workflow. With --workflow, edit that file instead.")
     wish = planning.Wish(
-        arguments.goal,
+        goal,
         "" if arguments.workflow else choose_agent(workspace, arguments),
         verify=[] if arguments.workflow else verifying_commands(planning.detected_commands(workspace), arguments),
         **{key: getattr(arguments, key) for key in ("reviewer", "name", "setup", "no_spec", "no_worktree", "workflow")},
@@ -42,6 +44,21 @@ def compose(arguments: Namespace) -> Run | int:
         if arguments.plan_only
         else confirm_and_follow(prepared.plan, prepared.values, arguments)
     )
+
+
+def _goal(arguments: Namespace) -> str:
+    from specflow_ls.cli.run import named_text
+
+    if (arguments.goal is None) == (arguments.goal_file is None):
+        raise Refusal("Give the goal in one way: as words, as - for stdin, or with --goal-file.", "invalid-input")
+    if "-" not in (arguments.goal, arguments.goal_file):
+        return named_text(arguments.goal_file) if arguments.goal is None else str(arguments.goal)
+    if sys.stdin.isatty():
+        print("Type the goal, and then Ctrl-D on a line of its own.", file=sys.stderr)
+    try:
+        return re.sub("\r\n?", "\n", sys.stdin.buffer.read().decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Refusal("The goal on stdin is not UTF-8.", "invalid-input") from error
 
 
 def compose_step(arguments: Namespace) -> int:

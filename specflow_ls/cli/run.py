@@ -74,13 +74,17 @@ def follow_or_detach(begin: Callable[[], RunFolder], arguments: Namespace) -> Ru
 def _given(arguments: Namespace) -> dict[str, str]:
     given = dict(split_pair("-D", pair) for pair in arguments.values)
     for name, file in (split_pair("-F", pair) for pair in arguments.files):
-        try:
-            given[name] = read_text(Path(file).expanduser(), 64 * MB, named=True)
-        except OSError as error:
-            raise Refusal(f"The file {quoted(file)} cannot be read: {error.strerror}.", "storage") from error
-        except UnicodeDecodeError as error:
-            raise Refusal(f"The file {quoted(file)} is not UTF-8. Save it as UTF-8.", "invalid-input") from error
+        given[name] = named_text(file)
     return given
+
+
+def named_text(file: str) -> str:
+    try:
+        return read_text(Path(file).expanduser(), 64 * MB, named=True)
+    except OSError as error:
+        raise Refusal(f"The file {quoted(file)} cannot be read: {error.strerror}.", "storage") from error
+    except UnicodeDecodeError as error:
+        raise Refusal(f"The file {quoted(file)} is not UTF-8. Save it as UTF-8.", "invalid-input") from error
 
 
 def split_pair(flag: str, pair: str) -> tuple[str, str]:

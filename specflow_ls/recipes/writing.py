@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import LiteralScalarString
 
 from specflow_ls.templates import template
@@ -27,9 +27,9 @@ def prompt(package: str, name: str, **values: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", inert(text)).lstrip()
 
 
-def edge(origin: str, target: str, tag: str = "") -> dict[str, Any]:
-    """`origin` may be `node.branch`."""
-    name, _, branch = origin.partition(".")
+def edge(origin: str | list[str], target: str, tag: str = "") -> dict[str, Any]:
+    """`origin` may be `node.branch`, or a list of nodes."""
+    name, _, branch = origin.partition(".") if isinstance(origin, str) else (origin, "", "")
     carried = {"transmit": True, "outputTag": tag} if tag else {}
     return {"from": name, **({"branch": branch} if branch else {}), "to": target, **carried}
 
@@ -111,9 +111,17 @@ def _holds(path: Path, data: bytes) -> bool:
     return False
 
 
+def _is_short(entries: dict[str, Any]) -> bool:
+    is_flat = all(isinstance(item, int | str) and "\n" not in str(item) for item in entries.values())
+    return is_flat and len(str(entries)) <= 80
+
+
 def _readable(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _readable(item) for key, item in value.items()}
+        entries = CommentedMap({key: _readable(item) for key, item in value.items()})
+        if "from" in value or _is_short(value):
+            entries.fa.set_flow_style()
+        return entries
     if isinstance(value, list):
         items = CommentedSeq(map(_readable, value))
         if all(isinstance(item, str) for item in value):

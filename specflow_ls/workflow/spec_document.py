@@ -17,10 +17,15 @@ _FENCED = re.compile(
 )
 _CODE = re.compile(r"`[^`\n]+`")
 _HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]++((?:.*[^ \t\r#\n])?)[ \t\r#]*$", re.MULTILINE)
-# An item goes on in the indented lines after it.
-_ITEM = re.compile(r"^[ \t]*(?:[-*+]|[0-9]+[.)]) +\[([ xX])\] *(.*(?:\n[ \t]+(?![-*+] +\[[ xX]\])\S.*)*)", re.MULTILINE)
+_BOX = r"(?:[-*+]|[0-9]+[.)]) +\[([ xX])\]"
+# An item goes on in the indented lines after it, and in those that only wrap its paragraph.
+_INDENTED = r"(?:[ \t\r]*+\n)*+[ \t]++(?!(?:[-*+]|[0-9]+[.)]) +\[[ xX]\]|#+ )"
+_WRAPPED = r"(?![-*+] |[0-9]+[.)] |#+ |[>|]|[-*_=]{3})"
+_ITEM = re.compile(rf"^[ \t]*{_BOX} *(.*(?:\n(?:{_INDENTED}|{_WRAPPED})\S.*)*)", re.MULTILINE)
 _TASK_ID = re.compile(r"[*_]*(T[0-9]+)[*_]*\s*[:\uff1a]")
-_LINKS = re.compile(r"(covers|depends)(?: on)?[*_]*\s*[:\uff1a]([^;\uff1b()\uff08\uff09]*)", re.IGNORECASE)
+_LINK = r"(?: on)?[*_]*\s*[:\uff1a]"
+_AFTER_LINK = rf"(?:covers|depends){_LINK}|\n[ \t\r]*+(?:\n|[-*+] )"
+_LINKS = re.compile(rf"(covers|depends){_LINK}((?:(?!{_AFTER_LINK})[^;\uff1b()\uff08\uff09])*)", re.IGNORECASE)
 _ACCEPTANCE = re.compile(r"acceptance[*_]*\s*[:\uff1a][*_]*", re.IGNORECASE)
 _NAME = re.compile(r"[^\s,\uff0c\u3001\[\]*_`]+")
 _NO_NAME = ("none", "-", "\u2014", "and", "n/a")
@@ -44,6 +49,7 @@ class Section:
 class Task:
     id: Name | None
     span: Span  # of its first line
+    text: str  # all of its lines, as one
     mark: int  # where its checkbox has the tick
     work: str
     acceptance: str
@@ -123,6 +129,7 @@ class SpecDocument:
         return Task(
             Name(named[1], Span(*named.span(1))) if named else None,
             Span(start, start + len(item[2].partition("\n")[0].rstrip())),
+            " ".join(self.text[start:end].split()),
             item.start(1),
             self.prose[named.end() if named else start : work_end],
             result,

@@ -20,6 +20,9 @@ def found(text):
         .replace("acceptance:", "**Acceptance:**")
         .replace("(covers: S2)", "（covers：[S2]）"),
         SPEC.replace(" — acceptance", "\n  - acceptance").replace("(covers: S2)", "(covers: S2; depends: none)"),
+        SPEC.replace(" — acceptance", "\nacceptance").replace("\n", "\r\n"),
+        SPEC.replace(" — acceptance", "\n\n\tacceptance"),
+        SPEC.replace("(covers: S2)", "\n  - covers: S2\n  - depends: none\n  - A note."),
         SPEC.replace("[S2] Storage", "Storage [S2]"),
         SPEC.replace(
             "A table.", "`TBD` is a value, as in [S1].\n\n```\n## [S9] TBD\n- [ ] T1: x\n```\n<!-- TBD -->\n- [ ] a box"

@@ -53,6 +53,7 @@ def test_a_goal_is_delivered_through_a_failure_a_review_round_and_a_kill_in_each
         model.on(c.REVIEW, held[c.REVIEW], c.review(c.FINDING), c.review())
         model.on(c.REWORK, Write(source, c.RIGHT), "Trust me, it has the name.")
         model.on(c.REPORT, "People are seen off by name.")
+        model.on(c.MESSAGE, c.message())
         project.agents(codex=CODEX.entry(project, model))
         complete_shared_gitignore(project.workspace)
         project.git("add", ".")

@@ -15,7 +15,8 @@ CASES = "cases:\n  straight: {}\n  wrong:\n    expect: {path: [build, verdict]}\
 
 def test_cases_run_in_the_explorer_and_a_goal_is_composed_from_the_palette(project):
     project.use_git(c.FILES)
-    agent = project.fake_agent(rule(c.GRILL, c.asking()), *c.smooth())
+    later = [rule(c.DECIDED, c.asking(question, "own"), times=1) for question in ("And its test?", "And its docs?")]
+    agent = project.fake_agent(rule(c.GRILL, c.asking()), *later, *c.smooth())
     project.write({project.workspace.test_folders[0] / "flow.yaml": CASES})
     with start_vscode(project, project.workflow(review_loop()), size=(1600, 1100)) as code:
         code.command("Testing: Focus on Test Explorer View")
@@ -37,10 +38,21 @@ def test_cases_run_in_the_explorer_and_a_goal_is_composed_from_the_palette(proje
         page.questions.get_by_label("Or your own words").fill("Beside greet")
         page.click("other: in my own words")
 
+        expect(page.questions).to_contain_text("And its test?")
+        code.messages.get_by_role("button", name="Compare…").click()
+        expect(code.page.locator(".quick-input-list")).to_contain_text("The price of own.")
+        code.screenshot("compose-options")
+        code.page.keyboard.press("Enter")
+        expect(page.questions).to_contain_text("And its docs?")
+        code.command("Notifications: Clear All Notifications")
+        page.questions.get_by_text("The price of own.").click()
+        code.page.keyboard.press("Enter")
+
         expect(code.editor).to_contain_text("status: designed")
         code.screenshot("compose-approval")
         code.messages.get_by_role("button", name="approve").click()
         expect(code.status).to_have_text(re.compile(r": success$"))
         code.screenshot("compose-delivered")
+    assert any("test? → In a module of its own\n- And its docs? → In a module" in prompt for prompt in agent.prompts)
     assert any("Where does it go? → Beside greet" in prompt for prompt in agent.prompts)
     assert project.git("show", "add-a-farewell:greeting.py") == c.RIGHT

@@ -1,20 +1,22 @@
 """Compose with real git and a fake agent."""
 
+import shutil
+
 import pytest
 
 from specflow_ls.recipes.compose.planning import slug
+from specflow_ls.recipes.compose.spec_file import rewrite
+from specflow_ls.runs.observe import open_run
+from specflow_ls.workspace.git.repository import find_repository
+from specflow_ls.workspace.git.store import open_store
 from tests.support import composing as c
 from tests.support.flows import rule, sh
 
 pytestmark = pytest.mark.usefixtures("forked_nodes")
 
 
-def composed(project, *flags, goal=c.GOAL, expect=0, cwd=None):
-    return project.specflow("compose", goal, "--verify", c.VERIFY, *flags, expect=expect, cwd=cwd)
-
-
 def planned(project, *flags, goal=c.GOAL, expect=0):
-    return composed(project, "--plan-only", *flags, goal=goal, expect=expect).output
+    return project.specflow("compose", goal, "--verify", c.VERIFY, "--plan-only", *flags, expect=expect).output
 
 
 def prompts(agent, cue):
@@ -24,37 +26,47 @@ def prompts(agent, cue):
 def test_the_spec_is_checked_revised_and_kept_as_a_person_approved_it(project):
     project.use_git(c.FILES)
     spec = project.root / ".worktrees/add-a-farewell" / c.SPEC_PATH
+    wrapped = c.SPEC.replace(" — acceptance", " with care," + " and more care," * 12 + "\n  to the end — acceptance")
     agent = project.fake_agent(
-        rule(c.WRITE_SPEC, c.writes(c.SPEC_PATH, c.SPEC.replace("Nobody", "TBD")), c.writes("early.py", ""), times=1),
-        rule(c.WRITE_SPEC, c.writes(c.SPEC_PATH, c.SPEC), sh("rm -f early.py")),
+        rule(c.GRILL, c.asking()),
+        rule(c.WRITE_SPEC, c.writes(c.SPEC_PATH, wrapped.replace("Nobody", "TBD")), c.writes("early.py", "")),
+        rule(c.MEND, c.writes(c.SPEC_PATH, wrapped), sh("rm early.py")),
+        rule(c.REVISE, sh(f"sed -i 's/is seen off/waves/' {c.SPEC_PATH}")),
         rule(c.IMPLEMENT, c.writes("greeting.py", c.RIGHT), sh(f"sed -i s/Ada/Bob/ {c.SPEC_PATH}")),
         rule(c.DEBUG, sh(f"sed -i s/Bob/Ada/ {c.SPEC_PATH}")),
-        rule(c.REVIEW, {"exit": 1}, times=1),
         rule(c.REPORT, "# Done\n```\nIt works."),
+        rule(c.MESSAGE, c.message(body="It is polite.\x1b[2J\n\nRefs: 7")),
         *c.smooth(),
     )
-    output = composed(project, "--verify", "echo junk > made.log", expect=3).output
+    # An edit outside an agent's step is the person's. This one comes once the agent's own is taken back.
+    edit = f"grep -qs farewell..Ada {c.SPEC_PATH} && sed -i s/twice/thrice/ {c.SPEC_PATH}"
+    check = f"echo junk > made.log; {edit}; {c.VERIFY}"
+    output = project.specflow("compose", c.GOAL, "--verify", check, "--never-ask", expect=3).output
     assert f"Read .worktrees/add-a-farewell/{c.SPEC_PATH}" in output and "already fails (exit code 1)" in output
+    assert 'care, to the end — acceptance: farewell("Ada") is "Goodbye, Ada!" (covers: S2)' in output
     assert (
         '"TBD" leaves a point open' in agent.prompts[-1] and "Take back the changes to: early.py" in agent.prompts[-1]
     )
 
+    spec.write_text(spec.read_text().replace("in greeting.py.", "in greeting.py, said the person."))
     assert "needs your own words" in project.specflow("answer", "last", "revise", expect=2).output
     project.specflow("answer", "last", "revise", "-Dtext=Keep it short.", expect=3)
-    assert "<wishes>Keep it short.</wishes>" in agent.prompts[-1]
-    spec.write_text(spec.read_text().replace("in greeting.py.", "in greeting.py, said the person."))
-    project.specflow("answer", "last", "approve", expect=1)
+    assert "<wishes>Keep it short.</wishes>" in agent.prompts[-1] and "TBD" not in agent.prompts[-1]
+    changes = "Changed since you read it:\n  ## [S1] Problem\n- Nobody is seen off.\n+ Nobody waves.\ndocs/"
+    assert project.status()["waiting"][0]["detail"].startswith(changes)
     spec.write_text(spec.read_text().replace("said the person", "said the person, twice"))
-    output = project.specflow("continue", "last", "--from", "verify-1").output
-    assert len(prompts(agent, c.DEBUG)) == 1 and "said the person, twice" in prompts(agent, c.REVIEW)[-1]
+    output = project.specflow("answer", "last", "approve").output
 
-    assert "is not as it was approved" in prompts(agent, c.DEBUG)[0]
-    assert (
-        "said the person" in prompts(agent, c.REVIEW)[0]
-        and "made.log\n" not in prompts(agent, c.REVIEW)[0].partition("<results>")[0]
-    )
+    [debug], [review] = prompts(agent, c.DEBUG), prompts(agent, c.REVIEW)
+    assert "is not as it was approved" in debug
+    assert "said the person, thrice" in review and "made.log\n" not in review.partition("<results>")[0]
+    assert f"<goal>\n{c.GOAL}\n</goal>\n<decisions>\n- Where does it go? → In greeting.py" in review
+    assert len(prompts(agent, c.GOAL)) == 3  # one for each session
     assert "Failures that the base commit had remain." in output and "Branch: add-a-farewell, in .worktrees/" in output
     assert project.git("diff", "--name-only", "main", "add-a-farewell").split() == [c.SPEC_PATH, "greeting.py"]
+    assert project.git("log", "--format=%B", "main..add-a-farewell") == (
+        f"Record how people are seen off\n\nSee people off\n\nIt is polite.\\x1b[2J\n\nRefs: 7\nSpec: {c.SPEC_PATH}\n\n"
+    )
     assert "\\# Done\n\\```\nIt works." in spec.read_text() and "made them:\n\n- made.log" in spec.read_text()
     project.specflow("validate", spec)
 
@@ -67,111 +79,143 @@ def test_the_spec_is_checked_revised_and_kept_as_a_person_approved_it(project):
     assert 'so this is "add-a-farewell-2"' in planned(project)
 
 
-def test_two_rounds_end_in_an_impasse_that_commits_nothing_and_can_be_taken_up(project):
+def test_an_impasse_commits_nothing_and_can_be_taken_up(project):
+    """In an edited copy with one round, with no command, and in the person's own worktree."""
     project.use_git(c.FILES)
-    agent = project.fake_agent(rule(c.REVIEW, c.review(c.FINDING), times=3), *c.smooth())
-    output = composed(project, "--no-spec", goal="添加告别功能", expect=1).output
-    assert "Impasse: the work still fails its review, after 2 rounds" in output and c.FINDING in output
-    assert (len(prompts(agent, c.REWORK)), project.status()["nodes"]["verify-1"]["activations"]) == (2, 3)
-    assert project.git("rev-list", "main..添加告别功能") == ""
-
-    assert "Impasse:" in project.specflow("continue", "last", expect=1).output
-    project.write({".worktrees/添加告别功能/greeting.py": c.RIGHT + "# Mended.\n"})
-    project.specflow("continue", "last")
-    assert "+# Mended." in prompts(agent, c.REVIEW)[3] and project.status()["nodes"]["verify-1"]["activations"] == 4
-    assert project.git("log", "--format=%B", "main..添加告别功能").startswith(
-        "添加告别功能\n\nPeople are seen off now."
+    agent = project.fake_agent(rule(c.REVIEW, c.review(c.FINDING), times=2), *c.smooth())
+    project.specflow("compose", c.GOAL, "--no-spec", "--plan-only")
+    copy = project.workspace.workflow_folders[1] / "compose.yaml"
+    copy.write_text(copy.read_text().replace("maxTraversals: 2, whenSpent", "maxTraversals: 1, whenSpent"))
+    (copy.with_suffix("") / "rework.md").write_text("My own words. <specflow_another-round.output>")
+    project.git("worktree", "add", "-b", "mine", tree := project.root / "trees/mine")
+    project.write({"goal.md": "\ufeff# 添加告别功能\r\n\r\nSoon.\r\n"})
+    output = project.specflow(
+        "compose", "--goal-file", "../../goal.md", "--workflow", "compose", cwd=tree, expect=1
+    ).output
+    assert "Impasse: the work still fails its review, after 1 round" in output
+    told = f"fails on spec compliance.)\n  - Spec compliance: fail\n    - {c.FINDING}\n"
+    assert told in output.partition("rework: running")[0]
+    assert c.FINDING in project.status()["nodes"]["judge"]["reason"] and c.FINDING in prompts(agent, "My own words.")[0]
+    assert (
+        "<goal>\n# 添加告别功能\n\nSoon.\n</goal>" in agent.prompts[0] and project.git("rev-list", "main..mine") == ""
     )
 
+    assert "Impasse:" in project.specflow("continue", "last", expect=1).output
+    project.write({"trees/mine/greeting.py": c.RIGHT + "# Mended.\n"})
+    output = project.specflow("continue", "last").output
+    assert "Delivered on mine:" in output and "There is no evidence that it works." in output
+    assert project.status()["outputs"] == {"result": "People are seen off now."}
+    assert "+# Mended." in prompts(agent, c.REVIEW)[2] and not (project.root / ".worktrees").exists()
+    assert project.git("log", "--format=%B", "main..mine").startswith("See people off\n\nPeople are seen off now.")
 
-def test_what_is_delivered_is_what_was_verified_and_reviewed(project):
+
+def test_what_is_delivered_is_what_was_verified_and_reviewed_with_a_message_that_the_hooks_take(project):
     project.use_git(c.FILES | {"lock": "", ".gitignore": "hooks/\n"})
     project.git("commit", "--allow-empty", "-m", "chore: begin")
     project.git("config", "core.hooksPath", "hooks")
-    project.write(
-        {
-            "hooks/commit-msg": "#!/bin/sh\ngrep -q '^feat: add' \"$1\" && "
-            "test -e ../../ok || { echo Not yet; exit 1; }\n"
-        }
-    )
-    (project.root / "hooks/commit-msg").chmod(0o755)
+    hooks = {
+        "commit-msg": "grep -q '^feat: ' \"$1\" || { echo Name a type; exit 1; }",
+        "pre-commit": "test -e ../../ok || { echo Not yet; exit 1; }",
+    }
+    for name, line in hooks.items():
+        project.write({f"hooks/{name}": f"#!/bin/sh\n{line}\n"})
+        (project.root / "hooks" / name).chmod(0o755)
     agent = project.fake_agent(
-        rule(c.IMPLEMENT, "There is nothing to do."),
-        rule(c.DEBUG, c.writes("made.py", "mine"), sh("git add -A; git commit -qnm wip"), times=1),
-        rule(c.DEBUG, sh("git reset -q HEAD~")),
+        rule(c.IMPLEMENT, sh("git add .env; git commit -qnm wip"), "There is nothing to do."),
+        rule(c.DEBUG, c.writes("made.py", "mine"), sh("git reset -q HEAD~")),
+        rule(c.REPORT, c.writes("made.py", "late"), "Done."),
+        rule(c.MESSAGE, c.message("Two\nlines")),
+        rule("must be one line", c.message()),
+        rule("Name a type", c.message("feat: use in-line-12345").replace("-1", "-\\u0031")),
         *c.smooth(),
     )
-    check = "echo $$ > lock; test -e made.py || echo made > made.py; exit 127 # in-line-12345"
+    check = f"echo $$ > lock; test -e made.py || echo made > made.py; {c.VERIFY} && later # in-line-12345"
     project.env["CI_TOKEN"] = "in-line-12345"
     flags = ["--no-spec", "--setup", "echo secret > .env", "--verify", check]
     assert "does not visibly get through its tests" in project.specflow("compose", c.GOAL, *flags, expect=3).output
-    assert "Not yet\nGit or a hook refused" in project.specflow("answer", "last", "go-on", expect=1).output
-    idle, stray = prompts(agent, c.DEBUG)
-    assert "nothing is built yet" in idle and "were committed: .env." in stray
+    output = project.specflow("answer", "last", "go-on", expect=1).output
+    assert "These changed after the work was verified: made.py." in output
+    [debug] = prompts(agent, c.DEBUG)
+    assert "nothing is built yet" in debug and "were committed: .env." in debug
     assert "must not need them: .env" in prompts(agent, c.REVIEW)[0]
+    assert "First\nchore: begin\n" in prompts(agent, c.MESSAGE)[0]
 
+    project.write({".worktrees/add-a-farewell/made.py": "mine"})
+    assert "Not yet\nGit or a hook refused" in project.specflow("continue", "last", expect=1).output
+    assert project.git("rev-list", "main..add-a-farewell") == ""
     project.write({"ok": ""})
     output = project.specflow("continue", "last").output
-    assert "There is no evidence that it works." in output and "Not committed: .env." in output
-    assert "exit 127 # [masked:CI_TOKEN]" in project.git("log", "--branches", "--format=%B")
+    assert "There is no evidence that it works. Not verified, since it stops early" in output
+    assert "Not committed: .env." in output
+    message = project.git("log", "-1", "add-a-farewell", "--format=%B")
+    assert message.startswith("feat: use [masked:CI_TOKEN]\n") and "later # [masked:CI_TOKEN]: not verified." in message
     assert project.git("diff", "--name-only", "main", "add-a-farewell").split() == ["lock", "made.py"]
-    assert 'so this is "add-a-farewell-2"' in planned(project, "--no-spec")
 
 
-def test_work_that_needs_an_ignored_file_stops_until_that_is_staged(project):
-    project.use_git(c.FILES | {".gitignore": "build/\n*.log\n", "lock": ""})
+def test_needed_ignored_files_stop_the_work_and_changes_in_the_persons_checkout_are_named(project):
+    project.use_git(c.FILES | {".gitignore": "build/\n*.log\n", "lock": "", "old/notes.txt": ""})
+    project.write({"mine.txt": "from before"})
     line = "mkdir -p words/build build; echo 'HELLO = 1' > words/build/text.py; echo x > notes.log; echo x > build/a"
+    stray = sh("echo x > '../../a b.py'; rm ../../old/notes.txt; echo x > ../../.aflow/.specflow/ours")
     needy = c.writes("greeting.py", "from words.build.text import HELLO\n" + c.RIGHT)
-    project.fake_agent(rule(c.IMPLEMENT, sh(line), needy), *c.smooth())
+    project.fake_agent(rule(c.IMPLEMENT, sh(line), needy, stray), *c.smooth())
     tree = project.root / ".worktrees/add-a-farewell"
-    output = composed(project, "--no-spec", "--verify", "echo $$ > lock; echo x > made.txt", expect=1).output
+    check = f"echo $$ > lock; echo x > made.txt; echo x > ../../old/by-no-agent.txt; {c.VERIFY}"
+    output = project.specflow("compose", "-", "--no-spec", "--verify", check, input=f"{c.GOAL}\nSoon.", expect=1).output
     assert "files that git ignores, which would not be committed: notes.log, words/build/text.py." in output
     assert (tree / "words/build/text.py").exists() and project.git("rev-list", "main..add-a-farewell") == ""
+    assert 'so this is "add-a-farewell-2"' in planned(project, "--no-spec")
 
     project.git("-C", tree, "add", "-f", "words", "made.txt")
-    project.specflow("continue", "last", "--from", "verify-1")
+    output = project.specflow("continue", "last", "--from", "verify-1").output
     delivered = project.git("diff", "--name-only", "main", "add-a-farewell").split()
     assert delivered == ["greeting.py", "lock", "made.txt", "words/build/text.py"]
     assert "since git ignores them:\n\n- notes.log" in project.git("log", "-1", "add-a-farewell", "--format=%B")
-
-
-def test_an_old_failure_that_stops_later_tests_is_asked_about_and_reported_as_not_verified(project):
-    project.use_git(c.FILES)
-    project.fake_agent(*c.smooth())
-    project.specflow("compose", c.GOAL, "--no-spec", "--verify", f"{c.VERIFY} && {c.VERIFY} later", expect=3)
-    assert project.status()["waiting"][0]["nodeId"] == "blind"
-    assert "Not verified, since it stops early" in project.specflow("answer", "last", "go-on").output
-    assert "later: not verified." in project.git("log", "-1", "add-a-farewell", "--format=%B")
-
-
-def test_what_changes_after_the_review_is_not_committed(project):
-    project.use_git(c.FILES)
-    project.fake_agent(rule(c.REPORT, c.writes("greeting.py", c.BROKEN), "Done."), *c.smooth())
-    output = composed(project, "--no-spec", expect=1).output
-    assert "These changed after the work was verified: greeting.py." in output
-    assert project.git("rev-list", "main..add-a-farewell") == ""
-
-
-def test_what_an_agent_changes_in_the_persons_checkout_is_named(project):
-    project.use_git(c.FILES | {"old/notes.txt": ""})
-    project.write({"mine.txt": "from before"})
-    stray = sh("echo x > '../../a b.py'; rm ../../old/notes.txt; echo x > ../../.aflow/.specflow/ours")
-    project.fake_agent(rule(c.IMPLEMENT, c.writes("greeting.py", c.RIGHT), stray), *c.smooth())
-    output = composed(project, "--no-spec", "--verify", "echo x > ../../old/by-no-agent.txt").output
-    assert "finalize: pass (Delivered on add-a-farewell: " in output and "the base commit had remain." in output
     assert "2 files changed in your own checkout while an agent worked: old/notes.txt, a b.py. Nothing was" in output
+    assert 'It goes on from the branch "add-a-farewell"' in planned(project, "--name", "add-a-farewell")
 
     project.write({".git/index": "damaged"})
     assert "Git cannot tell whether your own" in project.specflow("continue", "last", "--from", "finalize").output
 
 
-def test_a_linked_worktree_is_reused_and_without_a_command_there_is_no_evidence(project):
+def test_a_follow_up_goes_on_from_its_delivered_branch_and_from_no_other(project):
     project.use_git(c.FILES)
-    project.fake_agent(*c.smooth())
-    project.git("worktree", "add", "-b", "mine", "trees/mine")
-    output = project.specflow("compose", c.GOAL, "--no-spec", cwd=project.root / "trees/mine").output
-    assert "Delivered on mine:" in output and "There is no evidence that it works." in output
-    assert project.read("trees/mine/greeting.py") == c.RIGHT and not (project.root / ".worktrees").exists()
+    project.fake_agent(rule(c.GRILL, c.asking()))
+    project.git("branch", "theirs")
+    project.git("worktree", "add", "-b", "bye", tree := project.root / ".worktrees/bye")
+    project.write({".worktrees/bye/docs/compose/spec/bye.md": "---\r\nstatus: delivered\r\n---\r\n"})
+    project.git("-C", tree, "add", ".")
+    project.git("-C", tree, "commit", "-m", "Delivered")
+    assert 'so this is "theirs-2"' in planned(project, "--name", "theirs")
+    assert f"It works in the worktree that is there: {tree}" in planned(project, "--name", "bye")
+    assert 'lacks the work on "bye"' in planned(project, "--name", "bye", "--no-worktree", expect=2)
+
+    shutil.rmtree(tree)
+    project.git("switch", "--ignore-other-worktrees", "bye")
+    assert "Add --no-worktree" in planned(project, "--name", "bye", expect=2)
+    project.git("switch", "main")
+    project.specflow("compose", "Wave too", "--name", "bye", expect=3)
+    status = project.status()
+    assert (status["checkout"]["branch"], status["checkout"]["base"]) == (
+        "bye",
+        project.git("rev-parse", "bye").strip(),
+    )
+    assert open_run(project.folder()).header.variables["specflow_spec"] == "docs/compose/spec/bye-2.md"
+    assert (tree / "docs/compose/spec/bye.md").exists()
+
+
+def test_a_save_while_the_spec_is_stamped_is_kept(project):
+    project.use_git({"spec.md": "Old.\r\n"})
+    repository, seen = find_repository(project.root), []
+
+    def stamp(text):
+        if not seen:
+            project.write({"spec.md": "\ufeffSaved.\r\n"})
+        seen.append(text)
+        return f"Stamp. {text}"
+
+    rewrite(repository, open_store(repository, "one"), "spec.md", stamp)
+    assert (seen, project.read("spec.md")) == (["Old.\r\n", "Saved.\r\n"], "\ufeffStamp. Saved.\r\n")
 
 
 def test_only_when_asked_does_it_commit_on_main_and_then_only_the_work(project):
@@ -207,6 +251,8 @@ def test_bad_input_is_named_and_nothing_is_overwritten(project):
     project.git("commit", "-m", "A spec")
     project.git("branch", "add-a-farewell-2/old")
     assert "The goal is empty" in planned(project, goal=" \n", expect=2)
+    assert "Give the goal in one way" in planned(project, "--goal-file", "x", expect=2)
+    assert 'The file "x" cannot be read' in project.specflow("compose", "--goal-file", "x", expect=2).output
     assert 'No agent file defines the agent "nobody"' in planned(project, "--reviewer", "nobody", expect=2)
     assert list(project.workspace.workflow_folders[1].glob("*")) == []
     assert 'so this is "add-a-farewell-3"' in planned(project)
@@ -215,7 +261,7 @@ def test_bad_input_is_named_and_nothing_is_overwritten(project):
     assert "must be a folder inside the workspace" in planned(project, expect=2)
     project.workspace.settings.write_text('{"specFolder": "specs", "bundledSkills": false}')
     assert "so this is" not in (output := planned(project)) and "compose-2.yaml" in output
-    assert "/test-first" not in (project.workspace.workflow_folders[1] / "compose-2.yaml").read_text()
+    assert "/test-first" not in (project.workspace.workflow_folders[1] / "compose-2/implement.md").read_text()
     assert project.read(c.SPEC_PATH) == "Mine." and not (project.root / ".worktrees").exists()
 
 

@@ -1,25 +1,30 @@
 """A recipe's workflow is stored with its files, and never over what a person has edited."""
 
 import shutil
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from specflow_ls.checks.context import KnownAgents
-from specflow_ls.recipes.writing import as_yaml, store_workflow
+from specflow_ls.recipes.writing import as_yaml, edge, store_workflow
 from specflow_ls.workspace import library
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.workflow_files import analyse_file
 
+
+def _chain(**nodes: dict[str, Any]) -> dict[str, Any]:
+    edges = [edge(*pair) for pair in pairwise(["start", *nodes])]
+    sessions = {"one": {"agentServerId": "any"}}
+    return {"version": 2, "sessions": sessions, "nodes": {"start": {"kind": "start"}, **nodes}, "edges": edges}
+
+
 _STEP = {"kind": "step", "session": "one"}
-_HEAD = {"version": 2, "name": "Made", "sessions": {"one": {}}}
 _FILES = {
     "first.md": "First.\n",
     "inner.md": "Inner.\n",
-    "inner.yaml": as_yaml(_HEAD | {"nodes": {"inner": _STEP | {"promptFile": "inner.md"}}}),
+    "inner.yaml": as_yaml(_chain(inner=_STEP | {"promptFile": "inner.md"})),
 }
-_FLOW = _HEAD | {
-    "nodes": {"first": _STEP | {"promptFile": ["first.md"]}, "then": {"kind": "call", "workflow": "./inner.yaml"}},
-    "edges": [{"from": "first", "to": "then"}],
-}
+_FLOW = _chain(first=_STEP | {"promptFile": ["first.md"]}, then={"kind": "call", "workflow": "./inner.yaml"})
 
 
 def _store(workspace: Workspace) -> Path:

@@ -11,6 +11,7 @@ from specflow_ls.cli.arguments import build_parser, parse_arguments
 from specflow_ls.recipes.openspec.plan import ApplyPlan
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.workspace.agent_files import read_agents
+from tests.support import composing as c
 from tests.support.editing import ruling
 from tests.support.flows import rule, sh
 from tests.support.going_back import state_of
@@ -214,6 +215,20 @@ def test_a_compose_run_its_workflow_its_tests_and_its_spec_open(project):
     project.workspace.settings.write_text('{"bundledSkills": true, "specFolder": "specs"}')
     project.specflow("test")
     project.specflow("validate", HERE / "spec.md")
+
+
+def test_a_compose_run_that_the_first_release_paused_plays_to_its_end(project, forked_nodes):
+    """It waits for the approval of its spec, and its workflow has no step for a commit message."""
+    restore_project(project, "compose-paused")
+    project.git("worktree", "repair", ".worktrees/add-a-farewell")
+    agent = project.fake_agent(*c.smooth())
+    assert "Delivered on add-a-farewell" in project.specflow("answer", "last", "approve").output
+    assert project.git("log", "--format=%s", "main..add-a-farewell").splitlines() == [
+        "docs: record the spec of add-a-farewell",
+        "feat: add a farewell",
+    ]
+    assert project.git("show", "add-a-farewell:greeting.py") == c.RIGHT
+    assert any(c.REVIEW in prompt and "Where does it go? → In greeting.py" in prompt for prompt in agent.prompts)
 
 
 def test_an_edited_run_that_waits_for_consent_opens_and_goes_on(project):

@@ -12,7 +12,7 @@ def cases_for(shape: Shape) -> dict[str, Any]:
     built = [*briefed, *[*writing, "approval", "open"] * shape.has_spec, "implement"]
     reviewed, reworked = [*verify, "compare", "evidence", "review", "judge"], ["another-round", "rework"]
     stuck = [*built, *[*reviewed, *reworked] * 2, *reviewed, "another-round", "impasse"]
-    delivered = ["unchanged", "report", "finalize", "delivered"]
+    delivered = ["unchanged", "subjects", "message", "check-message", "report", "finalize", "delivered"]
 
     def case(replies: dict[str, Any], status: str, path: list[str], **expect: Any) -> dict[str, Any]:
         return {"variables": variables, "replies": replies, "expect": {"status": status, "path": path, **expect}}
@@ -43,6 +43,15 @@ def cases_for(shape: Shape) -> dict[str, Any]:
         "what-is-saved-during-a-review-is-verified-and-reviewed": case(
             {"unchanged": ["fail", "pass"]}, "success", [*built, *reviewed, "unchanged", *reviewed, *delivered]
         ),
+        "an-unusable-commit-message-is-repaired": case(
+            {
+                "subjects": {"text": "fix: an earlier one"},
+                "check-message": [{"branch": "fail", "text": "Too long."}, "pass"],
+            },
+            "success",
+            [*built, *reviewed, *delivered[:-3], "reword", *delivered[-4:]],
+            prompts={"message": "fix: an earlier one", "reword": "Too long."},
+        ),
         "two-rounds-then-the-impasse": case({"judge": "fail", "impasse": "fail"}, "error", stuck),
         "what-a-person-fixes-is-verified-and-reviewed": case(
             {"judge": [*["fail"] * 4, "pass"]},
@@ -59,11 +68,12 @@ def cases_for(shape: Shape) -> dict[str, Any]:
             [*before, *built[len(before) - 1 :], *reviewed, *delivered],
         )
     if shape.has_spec:
-        revise = {"branch": "revise", "text": "Make it smaller."}
+        revise, shown = {"branch": "revise", "text": "Make it smaller."}, ["check-spec", "approval"]
         cases["nothing-is-built-without-approval"] = case(
             {"check-spec": ["fail", "pass"], "approval": [revise, "approve", "abandon"], "open": "fail"},
             "error",
-            [*briefed, *writing * 2, "approval", *writing, "approval", "open", "check-spec", "approval"],
-            prompts={"spec": revise["text"]},
+            [*briefed, *writing, "mend-spec", *shown, "revise", *shown, "open", *shown],
+            prompts={"revise": revise["text"]},
+            notInPrompts=dict.fromkeys(["mend-spec", "revise"], variables["goal"]),
         )
     return cases

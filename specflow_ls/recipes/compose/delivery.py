@@ -1,33 +1,21 @@
 """How a Compose run ends: with its commits, or with an impasse. It never merges, pushes or deletes."""
 
-import datetime
-import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from specflow_ls.engine.addresses import Address
 from specflow_ls.recipes.compose.ignored_files import IgnoredFiles
+from specflow_ls.recipes.compose.messages import commit_messages
 from specflow_ls.recipes.compose.outside import changed_outside
 from specflow_ls.recipes.compose.progress import Progress
-from specflow_ls.recipes.compose.spec_editing import as_paragraphs, stamped, with_report
+from specflow_ls.recipes.compose.spec_editing import as_paragraphs
+from specflow_ls.recipes.compose.spec_file import write_spec
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import counted, inert, listed, one_line
 from specflow_ls.workspace.git.branches import commit_of
-from specflow_ls.workspace.git.command import GitError, git, said
+from specflow_ls.workspace.git.command import GitError, git
 from specflow_ls.workspace.git.committing import commit_paths, last_commit_beside
-from specflow_ls.workspace.workflow_files import read_workflow_text
-from specflow_ls.workspace.writing import replace_file
 
 NO_COMMAND = "There is no build or test command, so there is no evidence that it works."
-_CONVENTIONAL = re.compile(r"(feat|fix|docs|chore|refactor|test|build|ci|perf|style)(\(.+\))?!?: ")
-
-
-def write_spec(progress: Progress, text: str, status: str, commits: str = "") -> str:
-    values = {"feature": PurePosixPath(progress.spec_name).stem, "status": status}
-    values |= {"updated": datetime.date.today().isoformat(), "branch": progress.branch, "commits": commits}
-    if (text := stamped(text, values)) != read_workflow_text(progress.spec_file):
-        replace_file(progress.repository.top, progress.spec_file, text.encode(errors="replace"))
-    return text
 
 
 def review_lines(progress: Progress) -> Iterator[str]:
@@ -54,9 +42,9 @@ def impasse(progress: Progress) -> list[str]:
 def finalize(progress: Progress) -> list[str]:
     repository, work = progress.repository, progress.present_work
     _check_it_is_what_was_reviewed(progress)
-    (subject, spec_subject), report = _subjects(progress), _report(progress)
+    message, spec_message = commit_messages(progress, report := _report(progress))
     if paths := progress.changed(progress.work("HEAD"), work):
-        commit_paths(repository, paths, f"{subject}\n\n{f'Spec: {progress.spec_name}' if progress.spec else report}\n")
+        commit_paths(repository, paths, message)
     if altered := [path for path in progress.differs_in_commit(work) if path != progress.spec]:
         raise Refusal(
             f"The commit differs from what was reviewed, as if a hook changed: {listed(altered)}. {again(progress)}"
@@ -66,25 +54,13 @@ def finalize(progress: Progress) -> list[str]:
         raise Refusal("No file has changed, so there is nothing to deliver.")
     commits = f"{progress.base[:10]}..{last[:10]}"
     if progress.spec:
-        write_spec(progress, with_report(read_workflow_text(progress.spec_file), report), "delivered", commits)
+        write_spec(progress, "delivered", commits, report)
         if git(repository.top, "--literal-pathspecs", "status", "--porcelain", "-uall", "--", progress.spec).stdout:
-            commit_paths(repository, [progress.spec], f"{spec_subject}\n")
+            commit_paths(repository, [progress.spec], spec_message)
     tip = commit_of(repository, "HEAD") or last
     where = f"Delivered on {progress.branch}: {commits}" + f", and the spec in {tip[:10]}" * (tip != last)
     summary = f"{where}. {_caveat(progress)}{_spill(progress)}Nothing was merged or pushed."
     return [report, "", f"Worktree: {repository.top}", summary]
-
-
-def _subjects(progress: Progress) -> tuple[str, str]:
-    """Of the work and of the spec. A project that uses conventional commits may have a hook that insists."""
-    goal, recording = progress.goal.partition("\n")[0], f"ecord the spec of {PurePosixPath(progress.spec_name).stem}"
-    if not _CONVENTIONAL.match(goal):
-        if not _CONVENTIONAL.match(
-            said(git(progress.repository.top, "log", "-1", "--no-merges", "--format=%s", progress.base))
-        ):
-            return one_line(goal, 72), f"R{recording}"
-        goal = f"feat: {goal[:1].lower()}{goal[1:]}"
-    return one_line(goal, 72), f"docs: r{recording}"
 
 
 def _check_it_is_what_was_reviewed(progress: Progress) -> None:

@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from specflow_ls.agents.program import find_program
 from specflow_ls.recipes.compose.cases import cases_for
-from specflow_ls.recipes.compose.workflow import GOAL, SPEC, Shape, workflow_for
+from specflow_ls.recipes.compose.follow_up import is_delivered, is_in_head, next_spec
+from specflow_ls.recipes.compose.workflow import GOAL, SPEC, Shape, prompts_for, workflow_for
 from specflow_ls.recipes.rebuilding import after_rebuilding
 from specflow_ls.recipes.setup import find_setup
 from specflow_ls.recipes.writing import store_workflow
@@ -75,13 +76,17 @@ def prepare(workspace: Workspace, here: Path, wish: Wish, options: RunOptions) -
     """`here` is the folder that the person is in, which may be a worktree below the workspace."""
     repository, agents = check_wish(workspace, wish.goal), read_agents(workspace)
     folder = read_preferences(workspace).spec_folder
-    around = branches.worktree_around(repository, here)
+    stem = slug(wish.name or next((line for line in wish.goal.splitlines() if re.search(r"[^\W_]", line)), ""))
+    goes_on = bool(wish.name) and is_delivered(workspace, repository, stem, folder)
+    around = _holder(repository, stem, wish) if goes_on else branches.worktree_around(repository, here)
     in_place = around if around and around.may_be_reused and not wish.no_worktree else None
-    stem = slug(wish.name or wish.goal)
     given = repository.top if wish.no_worktree else in_place.path if in_place else None
     if given and wish.setup:
         raise Refusal(f"A setup is for a new worktree, and this run would work in {given}.")
-    name, top = _place(repository, stem, folder, given, wish)
+    if goes_on:
+        name, top = next_spec(repository, stem, folder, given), given
+    else:
+        name, top = _place(repository, stem, folder, given, wish)
     dirty = uncommitted(replace(repository, top=top or repository.top))
     if top:
         check_committed(replace(repository, top=top), dirty)
@@ -93,16 +98,18 @@ def prepare(workspace: Workspace, here: Path, wish: Wish, options: RunOptions) -
         raise Refusal(
             f'{path.name} {has} "workspace: worktree". --no-worktree goes with one that lacks it, and no other.'
         )
-    branch = None if wish.no_worktree else in_place.branch if in_place else name
+    branch = None if wish.no_worktree else in_place.branch if in_place else stem if goes_on else name
     plan = plan_run(workspace, path, options.model_copy(update={"branch": branch}), analysis)
     values = {GOAL: wish.goal.strip()}
     if SPEC in plan.graph.workflow.variables:
         values[SPEC] = str(PurePosixPath(Path(folder).as_posix(), f"{name}.md"))
-    notes = [f"The name {quoted(stem)} is taken, so this is {quoted(name)}."] * (name != stem)
+    notes = [f"The name {quoted(stem)} is taken, so this is {quoted(name)}."] * (name != stem and not goes_on)
+    if goes_on and not wish.no_worktree:
+        notes.append(f"It goes on from the branch {quoted(stem)}, which was delivered earlier.")
     if top and not wish.no_worktree:
         notes.append(f"It works in the worktree that is there: {top}")
     if not top and (lacking := _beside_ours(repository, dirty)):
-        notes.append(f"The branch begins at the last commit, without your changes to {listed(lacking)}.")
+        notes.append(f"The work begins at the last commit, without your changes to {listed(lacking)}.")
     if "verify-1" not in plan.graph.nodes:
         notes.append(
             "There is no build or test command, so there will be no evidence that it works. --verify adds one."
@@ -129,6 +136,18 @@ def check_committed(repository: Repository, dirty: list[str]) -> None:
 
 def _beside_ours(repository: Repository, paths: list[str]) -> list[str]:
     return [path for path in paths if not path.startswith(f"{repository.prefix}{FOLDER.as_posix()}/")]
+
+
+def _holder(repository: Repository, branch: str, wish: Wish) -> branches.Worktree | None:
+    """The worktree that a delivered branch still has."""
+    holder = next(
+        (one for one in branches.worktrees_of(repository) if one.branch == branch and one.path.exists()), None
+    )
+    if wish.no_worktree and not is_in_head(repository, branch):
+        raise Refusal(f"This checkout lacks the work on {quoted(branch)}. To go on from it, leave out --no-worktree.")
+    if holder and not holder.is_linked and not wish.no_worktree:
+        raise Refusal(f"The branch {quoted(branch)} is in your main checkout. Add --no-worktree, or switch to another.")
+    return holder
 
 
 def _place(repository: Repository, stem: str, folder: str, given: Path | None, wish: Wish) -> tuple[str, Path | None]:
@@ -162,5 +181,5 @@ def _write(workspace: Workspace, wish: Wish, setup: str | list[str], rehearse: b
     verify = [line if wish.setup is None else line.replace(_VENV, borrowed) for line in wish.verify]
     verify = after_rebuilding(workspace.root, verify)
     shape = Shape(wish.agent, reviewer, verify, setup, not wish.no_spec, not wish.no_worktree)
-    workflow = workflow_for(shape, known_skills(workspace).by_name)
-    return store_workflow(workspace, "compose", workflow, cases_for(shape))
+    prompts = prompts_for(shape, known_skills(workspace).by_name)
+    return store_workflow(workspace, "compose", workflow_for(shape), cases_for(shape), prompts)

@@ -13,7 +13,7 @@ from specflow_ls.agents.masking import Secrets
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, Address
 from specflow_ls.engine.state import State
-from specflow_ls.recipes.compose.workflow import GOAL, SPEC, VERDICTS
+from specflow_ls.recipes.compose.workflow import APPROVAL, GOAL, SPEC, VERDICTS
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.environments import places_in
 from specflow_ls.runs.observe import Run
@@ -50,7 +50,12 @@ class Progress:
         self._designs: dict[str, list[str]] = {}
         events = list(JournalReader(run.folder.journal).read())
         self.looks = [event for event in events if isinstance(event, ev.TreeBefore | ev.TreeAfter)]
+        self.last_read: str | None = None  # the tree just after a person last decided on the spec
+        has_decided = False
         for event in events:
+            has_decided |= isinstance(event, ev.NodeFinished) and event.node == APPROVAL
+            if has_decided and isinstance(event, ev.TreeBefore) and event.tree == MAIN_TREE:
+                self.last_read, has_decided = event.snapshot.tree, False
             if isinstance(event, ev.ScratchSet) or (isinstance(event, ev.TreeBefore) and event.tree == MAIN_TREE):
                 self._seen.setdefault("", event.snapshot)
                 self._seen[event.node] = event.snapshot

@@ -1,5 +1,6 @@
 """What the product itself writes into a spec. The rest of the text stays as it is."""
 
+import difflib
 import re
 
 from specflow_ls.syntax.changes import Put
@@ -41,6 +42,18 @@ def with_report(text: str, report: str) -> str:
     body = f"\n\n{report}\n" + "\n" * (spec.report.end < len(text))
     letters[spec.report.heading.end : spec.report.end] = body.replace("\n", newline)
     return "".join(letters)
+
+
+def design_changes(before: list[str], after: list[str]) -> list[str]:
+    """The lines that went and came, under the headings of their sections."""
+    lines, told = list[str](), ""
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after, False).get_opcodes():
+        if kind != "equal":
+            heading = next((line for line in reversed(after[:new_start]) if re.match("#+ ", line)), "")
+            lines += [f"  {heading}"] * (heading != told)
+            lines += [*(f"- {line}" for line in before[start:end]), *(f"+ {line}" for line in after[new_start:new_end])]
+            told = heading
+    return lines
 
 
 def as_paragraphs(text: str) -> str:

@@ -1,14 +1,16 @@
-"""The mechanical steps of a Compose run, up to its review. Each is safe to repeat."""
+"""The mechanical steps of a Compose run, up to its commits. Each is safe to repeat."""
 
 import difflib
 import os
 from collections.abc import Callable, Iterator
 
 from specflow_ls.checks.specs import check_spec
-from specflow_ls.recipes.compose import delivery
+from specflow_ls.recipes.compose import delivery, spec_file
 from specflow_ls.recipes.compose.ignored_files import IgnoredFiles
+from specflow_ls.recipes.compose.messages import commit_messages, message_problems
 from specflow_ls.recipes.compose.planning import check_committed
 from specflow_ls.recipes.compose.progress import Progress
+from specflow_ls.recipes.compose.spec_editing import design_changes
 from specflow_ls.recipes.compose.workflow import UNCHANGED
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
@@ -20,7 +22,7 @@ from specflow_ls.workspace.environments.leaks import find_leaks
 from specflow_ls.workspace.environments.python import mirror_environments
 from specflow_ls.workspace.git.committing import check_identity
 from specflow_ls.workspace.testing.failures import failures_in
-from specflow_ls.workspace.workflow_files import Unreadable, read_workflow_text
+from specflow_ls.workspace.workflow_files import Unreadable
 
 Result = tuple[bool, list[str]]  # whether it passed, and what it prints. The last line sums it up
 _LONGEST_DIFF = 400_000
@@ -31,16 +33,18 @@ def carry_out(step: str, run: Run) -> Result:
         "begin": _begin,
         "baseline": _check_baseline,
         "brief": _brief,
-        "check-spec": lambda progress: _check_spec(progress, "designed"),
-        "open": lambda progress: _check_spec(progress, "in-progress"),
+        "check-spec": lambda progress: _check_spec(progress, "designed", progress.last_read),
+        "open": lambda progress: _check_spec(progress, "in-progress", None),
         "compare": _compare,
         "evidence": _evidence,
         "judge": _unchanged if UNCHANGED in run.record.open else _judge,
-        "findings": lambda progress: (True, _judge(progress)[1]),
+        "findings": _findings,
         "impasse": _impasse,
+        "check-message": _check_message,
         "finalize": lambda progress: (True, delivery.finalize(progress)),
     }
     IgnoredFiles(progress := Progress(run)).put_back()
+    spec_file.next_change(progress.repository, progress.store)
     return steps[step](progress)
 
 
@@ -101,9 +105,9 @@ def _brief(progress: Progress) -> Result:
     return True, [*_decisions(progress), *_baseline(progress), f"{summary}."]
 
 
-def _check_spec(progress: Progress, status: str) -> Result:
+def _check_spec(progress: Progress, status: str, last_read: str | None) -> Result:
     try:
-        text = delivery.write_spec(progress, read_workflow_text(progress.spec_file), status)
+        text = spec_file.write_spec(progress, status)
     except Unreadable as fault:
         return False, [f"{progress.spec_name}: {fault}"]
     lines = Lines(text)
@@ -114,12 +118,16 @@ def _check_spec(progress: Progress, status: str) -> Result:
         )
     if problems:
         return False, [*problems, f"{progress.spec_name} has {counted(len(problems), 'problem')}."]
-    tasks = SpecDocument(text).tasks
-    listing = [
-        f"- {task.id.text if task.id else ''}: {one_line(text[task.span.start : task.span.end].partition(':')[2], 160)}"
-        for task in tasks
+    spec = SpecDocument(text)
+    summary = f"{progress.spec_name} is sound, with {counted(len(spec.tasks), 'task')}."
+    if last_read is None:
+        return True, [*(f"- {task.text}" for task in spec.tasks), *_baseline(progress), summary]
+    changes = design_changes(progress.design_in(last_read), spec.design)
+    return True, [
+        "Changed since you read it:" if changes else "Nothing has changed since you read it.",
+        *changes,
+        summary,
     ]
-    return True, [*listing, *_baseline(progress), f"{progress.spec_name} is sound, with {counted(len(tasks), 'task')}."]
 
 
 def _compare(progress: Progress) -> Result:
@@ -151,7 +159,8 @@ def _evidence(progress: Progress) -> Result:
     """All that the reviewer gets. No word of the builder's is in it."""
     _check_nothing_leaks(progress)  # again, since the work may have added or removed a package
     ignored = _verified_without_ignored(progress)
-    spec = progress.approved_design if progress.spec else [progress.goal, "", *_decisions(progress)]
+    spec = {"spec": progress.approved_design} if progress.spec else {"brief": [progress.output("grill").strip()]}
+    decisions = [f"- {decision}" for decision in progress.decisions] or ["None."]
     work = progress.present_work
     patch, files = progress.repository.patch(progress.base, work), progress.changed(progress.base, work)
     if len(patch := progress.secrets.mask(patch)) > _LONGEST_DIFF:  # first, since half a secret is not found
@@ -165,7 +174,7 @@ def _evidence(progress: Progress) -> Result:
         results.append(
             f"Git ignores these, so they will not be committed. The work must not need them: {listed(ignored)}"
         )
-    parts = {"spec": spec, "diff": [patch.rstrip()], "results": results}
+    parts = {"goal": [progress.goal], "decisions": decisions, **spec, "diff": [patch.rstrip()], "results": results}
     lines = [line for tag, body in parts.items() for line in (f"<{tag}>", *body, f"</{tag}>")]
     return True, [*lines, f"{counted(len(files), 'changed file')} to review."]
 
@@ -185,9 +194,22 @@ def _verified_without_ignored(progress: Progress) -> list[str]:
 
 
 def _judge(progress: Progress) -> Result:
-    failed = [name for name, (passed, _) in progress.review.items() if not passed]
-    summary = f"The review fails on {listed(failed)}." if failed else "All three verdicts pass."
-    return not failed, [*delivery.review_lines(progress), summary]
+    """An editor and the page show the last line alone, so that has the findings too."""
+    failed = {name: findings for name, (passed, findings) in progress.review.items() if not passed}
+    found = " ".join(finding for findings in failed.values() for finding in findings)
+    summary = f"The review fails on {listed(failed)}. {one_line(found, 500)}" if failed else "All three verdicts pass."
+    return not failed, [*delivery.review_lines(progress), summary.strip()]
+
+
+def _findings(progress: Progress) -> Result:
+    count = sum(len(findings) for passed, findings in progress.review.values() if not passed)
+    return True, [*delivery.review_lines(progress), f"{counted(count, 'finding')} to deal with."]
+
+
+def _check_message(progress: Progress) -> Result:
+    if problems := message_problems(progress):
+        return False, [*problems, f"The commit message has {counted(len(problems), 'problem')}."]
+    return True, [commit_messages(progress, "")[0].partition("\n")[0]]
 
 
 def _unchanged(progress: Progress) -> Result:

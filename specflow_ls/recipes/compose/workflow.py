@@ -10,6 +10,7 @@ from specflow_ls.recipes.writing import edge, prompt
 
 GOAL, SPEC = "specflow_goal", "specflow_spec"
 UNCHANGED = "unchanged"  # the node that sends a file which was saved during the review to be verified
+APPROVAL = "approval"
 VERDICTS = {"specCompliance": "spec compliance", "correctness": "correctness", "consistency": "consistency"}
 _VERDICT = {
     "type": "object",
@@ -18,6 +19,15 @@ _VERDICT = {
 }
 _REVIEW = {"type": "object", "required": [*VERDICTS], "properties": dict.fromkeys(VERDICTS, _VERDICT)}
 _AGAIN = {"maxTraversals": 10}  # a person may always grant one more
+_RECENT_SUBJECTS = ["git", "log", "-12", "--reverse", "--no-merges", "--no-show-signature", "--format=%s"]
+_SKILLS = {
+    "grill": ["ask-decisions"],
+    "spec": ["write-spec", "plan-tasks"],
+    "implement": ["test-first", "verify-work", "list-skills"],
+    "debug": ["debug-cause"],
+    "review": ["review-change"],
+    "report": ["report-work"],
+}
 
 
 @dataclass(frozen=True)
@@ -30,13 +40,21 @@ class Shape:
     has_worktree: bool
 
 
-def workflow_for(shape: Shape, skills: Container[str]) -> dict[str, Any]:
-    def step(title: str, session: str, name: str, *wanted: str, **fields: Any) -> dict[str, Any]:
-        task = "the approved spec in <specflow_spec>" if shape.has_spec else "the goal"
-        calls = [f"/{skill}\n" for skill in wanted if skill in skills or skill == "list-skills"]
-        text = "\n".join([prompt(__package__, name, task=task), *calls])
-        return {"kind": "step", "title": title, "session": session, "prompt": text, **fields}
+def prompts_for(shape: Shape, skills: Container[str]) -> dict[str, str]:
+    """The texts of the prompt files, by their names."""
+    kind = "with-spec" if shape.has_spec else "without-spec"
+    task = "the approved spec in <specflow_spec>" if shape.has_spec else "the goal"
 
+    def text(name: str) -> str:
+        calls = [f"/{skill}\n" for skill in _SKILLS.get(name, ()) if skill in skills or skill == "list-skills"]
+        own = f"{name}-{kind}" if name in ("implement", "message") else name
+        return "\n".join([prompt(__package__, own, task=task), *calls])
+
+    steps = (name for name, node in workflow_for(shape)["nodes"].items() if node["kind"] == "step")
+    return {f"{name}.md": text(name) for name in steps}
+
+
+def workflow_for(shape: Shape) -> dict[str, Any]:
     def commands(prefix: str, title: str) -> dict[str, Any]:
         # With CI set, test runners do not wait for changes.
         about = {"kind": "command", "title": title, "env": {"CI": "true"}, "timeout": "30m"}
@@ -44,60 +62,54 @@ def workflow_for(shape: Shape, skills: Container[str]) -> dict[str, Any]:
 
     base, verify = commands("base", "On the base commit"), commands("verify", "Verify")
     first_check = next(iter(verify), "compare")
+    worded = {"outputSchema": json.dumps(_message_schema(shape.has_spec))}
     nodes = {
         "start": {"kind": "start"},
         "begin": _mechanical("Check the workspace", "begin"),
-        "grill": step("Grill", "analyst", "grill", "ask-decisions", maxQuestions=8),
+        "grill": _step("Grill", "grill", "analyst", maxQuestions=8),
         **base,
         **(_baseline_nodes() if base else {}),
         "brief": _mechanical("Gather the decisions", "brief"),
-        **(
-            _spec_nodes(step("Write the spec", "builder", "spec", "write-spec", "plan-tasks")) if shape.has_spec else {}
-        ),
-        "implement": step("Implement", "builder", "implement", "test-first", "verify-work", "list-skills"),
+        **(_spec_nodes() if shape.has_spec else {}),
+        "implement": _step("Implement", "implement"),
         **verify,
         "compare": _mechanical("Any new failure?", "compare", branches={"fail": {"maxTraversals": 3}}),
-        "debug": step("Fix the failures", "builder", "debug", "debug-cause"),
-        "evidence": _mechanical("Spec, diff and results", "evidence"),
-        "review": step("Review", "reviewer", "review", "review-change", outputSchema=json.dumps(_REVIEW)),
+        "debug": _step("Fix the failures", "debug"),
+        "evidence": _mechanical("Goal, spec, diff and results", "evidence"),
+        "review": _step("Review", "review", "reviewer", outputSchema=json.dumps(_REVIEW)),
         "judge": _mechanical("Do all verdicts pass?", "judge"),
         "another-round": _mechanical(
             "At most two rounds", "findings", branches={"pass": {"maxTraversals": 2, "whenSpent": "fail"}}
         ),
-        "rework": step("Rework", "builder", "rework"),
+        "rework": _step("Rework", "rework"),
         "impasse": _mechanical("Impasse, until a person fixes it", "impasse", branches={"pass": dict(_AGAIN)}),
         UNCHANGED: _mechanical("Still what was reviewed?", "judge", branches={"fail": {"maxTraversals": 3}}),
-        "report": step("Report", "builder", "report", "report-work"),
+        "subjects": {"kind": "command", "title": "Recent commits", "run": _RECENT_SUBJECTS},
+        "message": _step("Write the commit message", "message", **worded),
+        "check-message": _mechanical("Check the message", "check-message", branches={"fail": {"maxTraversals": 2}}),
+        "reword": _step("Repair the message", "reword", **worded),
+        "report": _step("Report", "report"),  # the last step, so that it is the run's result
         "finalize": _mechanical("Commit", "finalize"),
         "delivered": {"kind": "end"},
         **({"undelivered": {"kind": "end", "outcome": "failure"}} if base or shape.has_spec else {}),
     }
-    edges = [
-        edge("start", "begin"),
-        edge("begin", "grill"),
-        *_whatever_comes(["grill", *base, "baseline" if base else "brief"]),
-    ]
+    edges = [*_chain("start", "begin", "grill"), *_whatever_comes(["grill", *base, "baseline" if base else "brief"])]
     if base:
         edges += [edge("baseline", "brief"), edge("baseline.fail", "blind")]
         edges += [edge("blind.go-on", "brief"), edge("blind.abandon", "undelivered")]
-    edges += _spec_edges() if shape.has_spec else [edge("brief", "implement", "brief")]
+    edges += _spec_edges() if shape.has_spec else [edge("brief", "implement")]
     edges += [
-        *_whatever_comes(["implement", *verify, "compare"]),
-        edge("compare.fail", "debug", "failures"),
-        edge("debug", first_check),
-        edge("compare", "evidence"),
-        edge("evidence", "review", "evidence"),
-        edge("review", "judge"),
-        edge("judge.fail", "another-round"),
-        edge("another-round", "rework", "findings"),
-        edge("rework", first_check),
+        edge(["implement", "debug", "rework", "impasse"], first_check),
+        *_whatever_comes(["implement", *verify, "compare"])[1:],
+        edge("compare.fail", "debug"),
+        *_chain("compare", "evidence", "review", "judge", UNCHANGED),
+        *_chain("judge.fail", "another-round", "rework"),
         edge("another-round.fail", "impasse"),
-        edge("impasse", first_check),
-        edge("judge", UNCHANGED),
         edge(f"{UNCHANGED}.fail", first_check),
-        edge(UNCHANGED, "report"),
-        edge("report", "finalize"),
-        edge("finalize", "delivered"),
+        *_chain(UNCHANGED, "subjects", "message"),
+        edge(["message", "reword"], "check-message"),
+        edge("check-message.fail", "reword"),
+        *_chain("check-message", "report", "finalize", "delivered"),
     ]
     variables = {GOAL: {"title": "Goal", "description": "What is to be built."}}
     if shape.has_spec:
@@ -118,6 +130,19 @@ def workflow_for(shape: Shape, skills: Container[str]) -> dict[str, Any]:
         "nodes": nodes,
         "edges": edges,
     }
+
+
+def _step(title: str, name: str, session: str = "builder", **fields: Any) -> dict[str, Any]:
+    return {"kind": "step", "title": title, "session": session, "promptFile": f"{name}.md", **fields}
+
+
+def _message_schema(has_spec: bool) -> dict[str, Any]:
+    keys = ["subject", "body", *["specSubject"] * has_spec]
+    return {"type": "object", "required": keys, "properties": {key: {"type": "string"} for key in keys}}
+
+
+def _chain(*names: str) -> list[dict[str, Any]]:
+    return [edge(name, following) for name, following in pairwise(names)]
 
 
 def _mechanical(title: str, step: str, **fields: Any) -> dict[str, Any]:
@@ -149,11 +174,12 @@ def _baseline_nodes() -> dict[str, Any]:
     }
 
 
-def _spec_nodes(writing: dict[str, Any]) -> dict[str, Any]:
+def _spec_nodes() -> dict[str, Any]:
     return {
-        "spec": writing,
+        "spec": _step("Write the spec", "spec"),
         "check-spec": _mechanical("Check the spec", "check-spec", branches={"fail": {"maxTraversals": 3}}),
-        "approval": {
+        "mend-spec": _step("Mend the spec", "mend-spec"),
+        APPROVAL: {
             "kind": "gate",
             "title": "Approve the spec",
             "decidedBy": "human",
@@ -165,19 +191,19 @@ def _spec_nodes(writing: dict[str, Any]) -> dict[str, Any]:
                 "abandon": {"label": "end the run"},
             },
         },
+        "revise": _step("Revise the spec", "revise"),
         "open": _mechanical("Mark it in progress", "open", branches={"fail": dict(_AGAIN)}),
     }
 
 
 def _spec_edges() -> list[dict[str, Any]]:
     return [
-        edge("brief", "spec", "brief"),
-        edge("spec", "check-spec"),
-        edge("check-spec.fail", "spec", "problems"),
-        edge("check-spec", "approval"),
-        edge("approval.revise", "spec", "wishes") | {"carry": "answer"},
-        edge("approval.abandon", "undelivered"),
-        edge("approval.approve", "open"),
+        edge("brief", "spec"),
+        edge(["spec", "mend-spec", "revise"], "check-spec"),
+        edge("check-spec.fail", "mend-spec"),
+        edge("check-spec", APPROVAL),
+        edge(f"{APPROVAL}.revise", "revise", "wishes") | {"carry": "answer"},
+        edge(f"{APPROVAL}.abandon", "undelivered"),
+        *_chain(f"{APPROVAL}.approve", "open", "implement"),
         edge("open.fail", "check-spec"),
-        edge("open", "implement", "brief"),
     ]

@@ -1,11 +1,12 @@
 """Commits on the branch that is checked out, as its user would."""
 
 from collections.abc import Collection
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from specflow_ls.text import tail
 from specflow_ls.workspace.git.branches import worktrees_of
-from specflow_ls.workspace.git.command import GitError, git, joined, said
+from specflow_ls.workspace.git.command import GitError, git, joined, said, version
 from specflow_ls.workspace.git.repository import Repository
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -40,6 +41,20 @@ def commit_paths(repository: Repository, paths: Collection[str], message: str) -
     if result.returncode:
         printed = tail((result.stdout + result.stderr).decode(errors="replace"), 200)
         raise GitError(f"{printed}\nGit or a hook refused the commit. Fix that or commit by hand, and then Continue.")
+
+
+def objection_to(repository: Repository, message: str) -> str | None:
+    """What the user's hooks say against it. An older git cannot ask them before the commit."""
+    hooks = _hooks(repository)
+    with TemporaryDirectory() as scratch:
+        (file := Path(scratch, "COMMIT_EDITMSG")).write_text(message, "utf-8")
+        calls = {"prepare-commit-msg": [str(file), "message"], "commit-msg": [str(file)]}
+        for name, given in calls.items() if version(repository.top) >= (2, 36) else ():
+            arguments = (*hooks, "hook", "run", "--ignore-missing", name, "--", *given)
+            result = git(repository.top, *arguments, env={"GIT_EDITOR": ":"}, codes=range(256), as_user=True)
+            if result.returncode:
+                return tail((result.stdout + result.stderr).decode(errors="replace")) or "It gives no reason."
+    return None
 
 
 def _hooks(repository: Repository) -> tuple[str, ...]:
