@@ -94,7 +94,6 @@ def test_a_decision_shows_its_trade_offs_and_enter_takes_the_recommended_option(
     project.workflow(flows.one_step("Plan.", maxQuestions=1))
     with terminal(project, "run", "flow", "--yes") as screen:
         screen.prompted("Your choice (Enter takes own):", "\r")
-        screen.sees(": success")
+        assert screen.exit_code() == 0
         assert "1. same (In greeting.py)\n     The price of same.\n" in screen.text
-    project.wait_for("success")
     assert "→ In a module of its own" in agent.prompts[-1]
