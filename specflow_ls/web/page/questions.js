@@ -24,7 +24,8 @@ const whose = (address, item) =>
 document.addEventListener("keydown", ({ key, repeat, target }) => {
   if (key !== "Enter" || repeat || target !== document.body || document.querySelector("dialog")) return;
   const [only, ...others] = byId("questions").querySelectorAll("fieldset");
-  if (only && !others.length && only.checkVisibility()) only.querySelector("button.primary")?.closest("button")?.click();
+  if (only && !others.length && only.checkVisibility())
+    only.querySelector("button.primary")?.closest("button")?.click();
 });
 
 watch(["run", "host", "connected"], () => {
