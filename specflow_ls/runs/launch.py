@@ -17,8 +17,11 @@ from specflow_ls.workspace.reading import read_text
 READY, BUSY = "ready", "busy"
 
 # This go-between exits at once. The runner is then in no editor's process tree, group or terminal.
-_DETACHED = f"start_new_session=True, creationflags={HIDDEN_CONSOLE}"
-_GO_BETWEEN = f"import subprocess, sys; subprocess.Popen(sys.argv[1:], stdin=0, stdout=1, stderr=2, {_DETACHED})"
+if sys.platform == "win32":
+    _DETACHED = f"stdin=0, stdout=1, stderr=2, creationflags={HIDDEN_CONSOLE}"
+    _GO_BETWEEN = f"import subprocess, sys; subprocess.Popen(sys.argv[1:], {_DETACHED})"
+else:  # importing `subprocess` would take twice as long as all the rest
+    _GO_BETWEEN = "import posix, sys\nif not posix.fork(): posix.setsid(); posix.execv(sys.argv[1], sys.argv[1:])"
 _PATIENCE_SECONDS = 60
 
 
