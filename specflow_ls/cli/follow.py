@@ -20,8 +20,8 @@ from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.service import control
 from specflow_ls.text import inert, listed
 
-POLL_SECONDS = 0.02
-_RUNNER_EXIT_SECONDS = 1.0
+POLL_SECONDS = 0.05
+_RUNNER_EXIT_SECONDS, _EXIT_POLL_SECONDS = 1.0, 0.02
 
 
 def follow(
@@ -54,7 +54,7 @@ def follow(
         PlainProgress(run, time.time()).catch_up()
     deadline = time.monotonic() + _RUNNER_EXIT_SECONDS
     while run.finished and run.pid and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
+        time.sleep(_EXIT_POLL_SECONDS)
         run.refresh()
     print("\n".join(outcome_lines(run, work_lines(run))))
     if run.finished and sys.stdin.isatty():
