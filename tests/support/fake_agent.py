@@ -6,20 +6,19 @@ The script has `capabilities`, `offer` (added to each opened session), `errors` 
 `commands` (names to announce) and `rules`. The first rule whose `match` is found in a prompt, and whose `times` are
 not used up, has its actions carried out. Those under a stop's `then` follow the end of the turn.
 With no rule, a gate gets its first branch, and any other prompt "did: " and its first line.
+
+It starts some thousand times in a test run, so it imports little.
 """
 
 import json
 import os
-import queue
 import re
-import subprocess
 import sys
 import threading
 import time
-import uuid
-from pathlib import Path
+from _queue import SimpleQueue
 
-FOLDER = Path(sys.argv[1])
+FOLDER = sys.argv[1]
 OPTIONS = [
     {"optionId": "x1", "kind": "reject_once", "name": "No"},
     {"optionId": "x2", "kind": "allow_always", "name": "Always"},
@@ -30,8 +29,28 @@ replies = {}
 cancelled = set()
 
 
+def exists(name):
+    return os.path.exists(f"{FOLDER}/{name}")
+
+
+def read(name):
+    with open(f"{FOLDER}/{name}") as file:
+        return file.read()
+
+
+def append(name, text=""):
+    with open(f"{FOLDER}/{name}", "a") as file:
+        file.write(text)
+
+
+def run(*command, **options):
+    import subprocess
+
+    return subprocess.run(command, stdin=subprocess.DEVNULL, **options)
+
+
 def script():
-    return json.loads((FOLDER / "script.json").read_text())
+    return json.loads(read("script.json"))
 
 
 def write(line):
@@ -45,8 +64,7 @@ def send(**message):
 
 
 def note(name, entry):
-    with (FOLDER / name).open("a") as file:
-        file.write(json.dumps(entry) + "\n")
+    append(name, json.dumps(entry) + "\n")
 
 
 def update(session, **fields):
@@ -59,14 +77,14 @@ def say(session, text, kind="agent_message_chunk", **more):
 
 
 def request(session, method, params):
-    key = uuid.uuid4().hex
-    replies[key] = queue.Queue()
+    key = os.urandom(16).hex()
+    replies[key] = SimpleQueue()
     send(id=key, method=method, params={"sessionId": session, **params})
     return replies[key].get()
 
 
 def pick_actions(text):
-    used = (FOLDER / "used.jsonl").read_text().split() if (FOLDER / "used.jsonl").exists() else []
+    used = read("used.jsonl").split() if exists("used.jsonl") else []
     for index, rule in enumerate(script().get("rules", [])):
         if re.search(rule["match"], text, re.DOTALL) and used.count(str(index)) < rule.get("times", 10**9):
             if "times" in rule:
@@ -113,28 +131,27 @@ def act(session, actions):
                 if not action.get("quiet"):
                     say(session, json.dumps(answer.get("result", answer.get("error"))) + "\n")
             case {"wait": name}:
-                (FOLDER / f"{name}.waiting").touch()
-                while not (FOLDER / name).exists():
+                append(f"{name}.waiting")
+                while not exists(name):
                     if session in cancelled and not action.get("deaf"):
                         say(session, action.get("after_cancel", ""))
                         if "trailing" in action:
                             threading.Timer(0.05, say, [session, action["trailing"]]).start()
                         return {"result": {"stopReason": "cancelled"}}
-                    time.sleep(0.005)
+                    time.sleep(0.02)
             case {"sh": line}:
-                if subprocess.run(["sh", "-ec", line], stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+                if run("sh", "-ec", line, stdout=sys.stderr).returncode:
                     return {"error": {"code": -32603, "message": f"The test's line has failed: {line}"}}
             case {"sleep": seconds}:
                 time.sleep(seconds)
             case {"orphan": True} if sys.platform == "win32":
                 daemon = "import subprocess as s, sys; print(s.Popen(sys.argv[1:], creationflags=0x208).pid)"
-                with (FOLDER / "pids.jsonl").open("a") as pids:
-                    sleeper = [sys._base_executable, "-c", "import time; time.sleep(600)"]
-                    pids.write(subprocess.check_output([sys.executable, "-c", daemon, *sleeper], text=True, input=""))
+                sleeper = [sys._base_executable, "-c", "import time; time.sleep(600)"]
+                append("pids.jsonl", run(sys.executable, "-c", daemon, *sleeper, text=True, capture_output=True).stdout)
             case {"orphan": True}:
                 # A daemon in a session of its own that ignores SIGTERM, and keeps our stdout open.
                 daemon = f"trap '' TERM; sleep 600 & echo $! >> '{FOLDER}/pids.jsonl'"
-                subprocess.run(["sh", "-c", daemon], start_new_session=True, stdin=subprocess.DEVNULL)
+                run("sh", "-c", daemon, start_new_session=True)
             case {"exit": code}:
                 os._exit(code)
             case {"stop": reason}:
@@ -145,16 +162,16 @@ def act(session, actions):
 
 
 def respond(method, params):
-    if (error := script().get("errors", {}).get(method)) and not (FOLDER / "logged-in").exists():
+    if (error := script().get("errors", {}).get(method)) and not exists("logged-in"):
         return {"error": error}
     match method:
         case "initialize":
             capabilities = script().get("capabilities", {"loadSession": True})
             return {"result": {"protocolVersion": 1, "agentCapabilities": capabilities, **script().get("hello", {})}}
         case "authenticate":
-            (FOLDER / "logged-in").touch()
+            append("logged-in")
         case "session/new" | "session/fork":
-            return {"result": {"sessionId": f"{method[8:]}-{uuid.uuid4().hex[:8]}", **script().get("offer", {})}}
+            return {"result": {"sessionId": f"{method[8:]}-{os.urandom(4).hex()}", **script().get("offer", {})}}
         case "session/load" | "session/resume":
             if method == "session/load":
                 say(params["sessionId"], "replayed history")
@@ -178,10 +195,11 @@ def serve(message):
 
 if "--login" in sys.argv:
     if input(os.environ["ASKS"]) == "right":
-        (FOLDER / "logged-in").touch()
+        append("logged-in")
     sys.exit()
 note("pids.jsonl", os.getpid())
-act(None, script().get("startup", []))
+if failure := act(None, script().get("startup", [])).get("error"):
+    sys.exit(failure["message"])
 for line in sys.stdin.buffer:
     message = json.loads(line)
     note("calls.jsonl", message)
