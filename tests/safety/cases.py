@@ -1,5 +1,6 @@
 """What the generated cases of rule.py and going_back.py share."""
 
+import gc
 import json
 import os
 import pickle
@@ -21,6 +22,7 @@ from specflow_ls.service.start import plan_run, start_run
 from tests.safety.moments import RUNNER_PHASES, fork_runner, pick_moment
 from tests.safety.scenario import Scenario, build_repository, save
 from tests.support.flows import rule, sh
+from tests.support.preloading import preload
 from tests.support.project import Project
 from tests.support.waiting import is_running, until
 
@@ -134,6 +136,8 @@ def named_files(one, said):
 
 def main(check_case):
     """Of the seeds that the arguments name. A case that fails leaves its folder."""
+    preload()
+    gc.freeze()
     total = Counter()
     for seed in range(*map(int, sys.argv[1:])):
         base = Path(tempfile.mkdtemp(prefix=f"seed-{seed}-")).resolve()

@@ -17,29 +17,18 @@ import sys
 import threading
 from contextlib import suppress
 
-from pydantic import BaseModel
-
 import specflow_ls
 
-# Libraries that Specflow, or one of them, imports only when it needs them.
-LATE_IMPORTS = ["anyio._backends._asyncio", "anyio.from_thread", "concurrent.futures.thread", "jsonschema", "regex"]
 # The modules that start a runner, and the `specflow` in a command node.
 STARTERS = ["specflow_ls.runs.launch", "specflow_ls.runs.runner.programs"]
 
 
 def preload(client):
     gc.disable()
-    for name in [
-        *(module.name for module in pkgutil.walk_packages(specflow_ls.__path__, "specflow_ls.")),
-        *LATE_IMPORTS,
-    ]:
-        if "windows" not in name and name != "specflow_ls.__main__":
-            importlib.import_module(name)
-    for name, module in list(sys.modules.items()):
-        for value in list(vars(module).values()) if name.startswith("specflow_ls.") else []:
-            if isinstance(value, type) and issubclass(value, BaseModel) and value.__module__ == name:
-                value.model_rebuild(raise_errors=False)
-    sys.modules["specflow_ls.runs.store.journal"]._event_reader()
+    for module in pkgutil.walk_packages(specflow_ls.__path__, "specflow_ls."):
+        if "windows" not in module.name and module.name != "specflow_ls.__main__":
+            importlib.import_module(module.name)
+    runpy.run_path(os.path.join(os.path.dirname(__file__), "preloading.py"))["preload"]()  # `tests` is not on the path
     for name in STARTERS:
         module = sys.modules[name]
         module.own_module = lambda name, plain=module.own_module: (*client, *plain(name))

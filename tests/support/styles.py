@@ -2,12 +2,19 @@
 
 import json
 import re
+from copy import deepcopy
+from functools import lru_cache
 
 from ruamel.yaml import YAML
 
 
 def load(text):
     """By a parser other than ours."""
+    return deepcopy(_load(text))
+
+
+@lru_cache(64)
+def _load(text):
     return YAML(typ="safe", pure=True).load(text)
 
 

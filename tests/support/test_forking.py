@@ -18,13 +18,15 @@ needs_forks = pytest.mark.skipif(
     sys.platform != "linux" or bool(os.environ.get("SPECFLOW_TEST_NO_FORK")), reason="no forks"
 )
 IMPORT_EACH = """
-import importlib, pkgutil, sys
+import gc, importlib, os, pkgutil, sys
 from specflow_ls import cli
 
+gc.disable()
 for name in [module.name for module in pkgutil.iter_modules(cli.__path__, "specflow_ls.cli.")]:
     for loaded in [one for one in sys.modules if one.startswith("specflow_ls")]:
         del sys.modules[loaded]
     importlib.import_module(name)
+os._exit(0)
 """
 
 
