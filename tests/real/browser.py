@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.real.shared import until_the_end
 from tests.support.waiting import PATIENCE
 
-CHROMIUM = "/usr/bin/chromium"
+CHROMIUM = "/usr/bin/chromium-headless-shell"  # it draws no tabs and toolbars
 # A test is over before optimised code has paid for its compiling.
 _FLAGS = ["--disable-gpu", "--js-flags=--no-maglev --no-turbofan"]
 needs_chromium = pytest.mark.needs(CHROMIUM)
@@ -53,6 +53,7 @@ def _profile():
 def _page_in(context, width, height):
     with context.new_page() as page:
         page.set_viewport_size({"width": width, "height": height})
+        page.emulate_media(reduced_motion="reduce")  # drawing is done by the CPU
         page.set_default_timeout(PATIENCE * 1000)
         try:
             yield page

@@ -17,6 +17,8 @@ from tests.support.waiting import until
 
 EDITORS = REPOSITORY / ".tools" / "editors" / "bin"
 VSIX = REPOSITORY / "vscode-client" / "specflow-ls.vsix"
+# Of the ninety that come with the editor, which each window would scan and partly start.
+BUILT_IN = ["json", "json-language-features", "markdown-basics", "theme-defaults", "theme-seti", "yaml"]
 
 
 @dataclass
@@ -62,7 +64,11 @@ def _started(data, base, env, trusted):
     # Without VSCODE_CLI it takes its environment from a login shell, and so gets the machine's PATH.
     env = env | {"EXTENSIONS_GALLERY": "{}", "SHELL": str(base / "bin" / "sh"), "VSCODE_CLI": "1"}
     data.mkdir()
-    if trusted:  # unpacking is seconds quicker. The test of restricted mode has the editor install it
+    if trusted:  # this is seconds quicker. The test of restricted mode has the whole editor, which installs it
+        (data / "built-in").mkdir()
+        for name in BUILT_IN:
+            (data / "built-in" / name).symlink_to(EDITORS.parent / "share/code-server/lib/vscode/extensions" / name)
+        command += ["--builtin-extensions-dir", data / "built-in"]
         shutil.unpack_archive(VSIX, data / "unpacked", "zip")
         shutil.move(data / "unpacked" / "extension", data / "extensions" / "specflow-ls")
     else:

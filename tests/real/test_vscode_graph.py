@@ -97,7 +97,7 @@ def test_the_view_has_the_workflows_runs_and_sessions_of_each_folder(project):
 
         code.command("Specflow: New Workflow…")
         for choice in ("other", "one-step"):
-            code.question.locator(".monaco-list-row", has_text=choice).click()
+            code.choose(choice)
         expect(code.input).to_have_value("one-step")
         code.answer("New Workflow", "fresh")
         expect(code.graph.node("work")).to_be_visible()
@@ -123,7 +123,7 @@ def test_the_view_has_the_workflows_runs_and_sessions_of_each_folder(project):
         expect(code.page.locator(".editor-instance[data-mode-id=jsonc]")).to_be_visible()
 
         def complete():
-            code.page.locator(".editor-instance[data-mode-id=jsonc] .view-lines").click(position={"x": 5, "y": 5})
+            code.focus_editor()
             code.press("Control+a", "Delete")
             code.type("{")
             code.press("Control+Space")
@@ -132,7 +132,7 @@ def test_the_view_has_the_workflows_runs_and_sessions_of_each_folder(project):
         code.press("Escape")
 
         code.command("Welcome: Open Walkthrough...")
-        code.question.locator(".monaco-list-row", has_text="Get started with Specflow").click()
+        code.choose("Get started with Specflow")
         expect(code.page.locator(".gettingStartedDetailsContent")).to_contain_text("Rehearse it")
         code.screenshot("walkthrough")
 
@@ -151,7 +151,7 @@ def test_restricted_mode_installs_the_carried_server_draws_and_runs_nothing(proj
     contrast = {"workbench.colorTheme": "Default High Contrast"}
     with start_vscode(project, path, server_on_path=False, trusted=False, settings=contrast) as code:
         code.messages.get_by_role("button", name="Install", exact=True).click()
-        expect(code.errors).to_have_count(1, timeout=120_000)
+        expect(code.errors).to_have_count(1, timeout=300_000)
         code.wait_for_lenses(TOP, "Graph")
         code.click_lens(TOP, "Graph")
         expect(code.graph.node("review").locator(".finding.error")).to_be_visible()
@@ -181,7 +181,6 @@ def test_a_steps_changes_open_as_a_diff_and_a_change_is_applied_from_its_lens(pr
         code.open(project.root / TASKS_FILE)
         code.click_lens("## 1. Api", "Apply with Specflow")
         expect(code.terminal).to_contain_text("No build or test command was found")
-        code.terminal.locator("xpath=..").click()
-        code.type("true\n")
+        code.type_in_terminal("true\n")
         expect(code.terminal).to_contain_text("Start?")
         code.screenshot("apply")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from contextlib import contextmanager, suppress
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -13,6 +14,8 @@ from playwright.sync_api import expect
 from tests.real.browser import CHROMIUM, page_with_cache, screenshot
 from tests.real.code_server import code_server
 from tests.real.graph_page import GraphPage
+from tests.support.forking import forked
+from tests.support.node_tools import put_on_path
 from tests.support.project import SPECFLOW_LS
 from tests.support.waiting import until
 
@@ -34,7 +37,19 @@ SETTINGS = {
     # The pointer rests where it last clicked, and a tooltip there would cover the next target.
     "editor.hover.enabled": "off",
     "workbench.hover.delay": 1_000_000,
+    "editor.lightbulb.enabled": "off",  # it would cover a line's start, or the lens above it
 }
+# A toast comes when it will, so a click goes through it, unless it is for one of its buttons. And no spinner turns.
+_STYLE = """if (window === top) {
+    document.adoptedStyleSheets.push(new CSSStyleSheet());
+    document.adoptedStyleSheets.at(-1).replaceSync(`
+        .notifications-toasts, .notifications-toasts * { pointer-events: none !important }
+        .notifications-toasts .monaco-button { pointer-events: auto !important }
+        .progress-bit, .codicon, .codicon::before { animation: none !important }
+    `);
+}"""
+_LINE_NUMBER = """line => [...line.closest(".monaco-editor")?.querySelectorAll(".line-numbers") ?? []]
+    .find(number => number.parentElement.style.top === line.style.top)?.textContent"""
 # A lens is placed by its offset, and belongs to the first line below it.
 _LENSES = """editor => {
     const top = element => element.getBoundingClientRect().top;
@@ -78,6 +93,15 @@ class VSCode:
 
     def open(self, file):
         self._pick(str(file), has_text=file.name)
+        expect(self.page.locator(f'.editor-instance .monaco-editor.focused[data-uri$="/{file.name}"]')).to_be_visible()
+
+    def choose(self, text):
+        self._choose(has_text=text)
+
+    def _choose(self, timeout=None, **row):
+        """One event, since a list that is redrawn between a press and a release drops the click."""
+        rows = self.question.locator(".monaco-list-row:visible")
+        rows.filter(**row).first.dispatch_event("click", timeout=timeout)
 
     def insist(self, action, effect):
         """VS Code drops a click on a row that it is redrawing."""
@@ -98,9 +122,7 @@ class VSCode:
             with suppress(PlaywrightTimeout):
                 self.press("F1")
                 self.input.fill(typed, timeout=4000)
-                found = self.question.locator(".monaco-list-row").filter(**row).first
-                found.wait_for(timeout=4000)
-                found.click(timeout=4000)
+                self._choose(timeout=4000, **row)
                 return True
             self.press("Escape")
             return False
@@ -119,9 +141,27 @@ class VSCode:
         expect(self.page.locator(".editor-instance[data-mode-id=yaml]")).to_be_visible()
 
     def go_to_end_of(self, text):
-        """Puts the cursor at the end of the line that holds the text."""
-        self.editor.locator(".view-line", has_text=text).click(position={"x": 1, "y": 5})
+        """Puts the cursor at the end of the line that holds the text. By keys, which no widget can be in the way of."""
+        line = self.editor.locator(".view-line", has_text=text)
+
+        def arrived():
+            if number := line.evaluate(_LINE_NUMBER):
+                with suppress(PlaywrightTimeout):
+                    self.focus_editor()
+                    self.press("Control+g")
+                    self.input.fill(f":{number}", timeout=4000)
+                    self._choose(timeout=4000, has_text=re.compile(rf"line {number}\b"))
+                    focused = self.editor.and_(self.page.locator(".focused"))
+                    focused.locator(".active-line-number").get_by_text(number, exact=True).wait_for(timeout=4000)
+                    return True
+                self.press("Escape")
+            return False
+
+        until(arrived, f"the cursor to reach {text!r}")
         self.press("End")
+
+    def focus_editor(self):
+        self.editor.locator(".native-edit-context, textarea.inputarea").focus()
 
     def type(self, text):
         self.page.keyboard.type(text)
@@ -170,8 +210,10 @@ class VSCode:
 
     def chat(self, prompt):
         expect(self.terminal).to_contain_text(re.compile(r"you>\s*$"))
-        self.terminal.locator("xpath=..").click()
-        self.type(f"{prompt}\n")
+        self.type_in_terminal(f"{prompt}\n")
+
+    def type_in_terminal(self, text):
+        self.page.locator(".terminal-wrapper.active .xterm-helper-textarea").press_sequentially(text)
 
     def programs(self, word):
         """The ids of VS Code's processes that have this argument."""
@@ -194,7 +236,7 @@ class VSCode:
 def start_vscode(project, file, *, folder=None, server_on_path=True, settings=None, trusted=True, size=(1280, 1100)):
     """Opens the YAML `file` in a window on `folder`, by default the project's root. That may be a .code-workspace."""
     if server_on_path:
-        (project.base / "bin" / "specflow-ls").symlink_to(SPECFLOW_LS)
+        put_on_path(project, "specflow-ls", f'exec {shlex.join(forked(SPECFLOW_LS))} "$@"')
     folder = folder or project.root
     with code_server(project, trusted=trusted) as server, page_with_cache(server.url, *size) as page:
         # The remote settings, because those of machine scope are read only from there.
@@ -205,6 +247,7 @@ def start_vscode(project, file, *, folder=None, server_on_path=True, settings=No
         code = VSCode(page, server.process, settings_file)
         payload = json.dumps([["openFile", f"vscode-remote://{urlsplit(server.url).netloc}{quote(str(file))}"]])
         query = {"folder" if folder.is_dir() else "workspace": folder, "payload": payload}
+        page.add_init_script(_STYLE)
         page.goto(f"{server.url}/?{urlencode(query, quote_via=quote)}")
         code.wait_until_ready()
         yield code
