@@ -47,6 +47,7 @@ bench: install
 	"$(BIN)/python" -m tests.benchmarks
 
 soak: install
+	SPECFLOW_TEST_SOAK=1 "$(BIN)/pytest" -n 2 --timeout 0 tests/engine tests/lsp/test_any_text.py
 	"$(BIN)/python" -m tests.soak
 
 schemas: install

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.support.project import REPOSITORY
 
 
@@ -14,10 +16,11 @@ def run(*command, **options):
     return result.stdout
 
 
+@pytest.mark.long
 def test_a_copy_from_a_wheel_or_from_git_rehearses_in_an_empty_folder(tmp_path):
     source, venv = tmp_path / "source", tmp_path / "venv"
     for name in ("specflow_ls", "docs"):
-        shutil.copytree(REPOSITORY / name, source / name)
+        shutil.copytree(REPOSITORY / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(REPOSITORY / name, source)
     for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-m."]):

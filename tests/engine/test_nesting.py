@@ -17,11 +17,12 @@ from specflow_ls.engine.naming import lasting_address, shown_address, stored_add
 from specflow_ls.engine.rewinding import divide, moments
 from specflow_ls.engine.state import fold
 from tests.support.flows import END, call, flow, gate, route, step, variables
+from tests.support.seeds import cases
 from tests.support.simulation import Simulation
 
 EVENTS = TypeAdapter(list[ev.Event])
-SEEDS = range(60)
-QUICK_SEEDS = range(14)
+SEEDS = range(cases(30))
+QUICK_SEEDS = range(cases(6))
 
 
 class Broken(Exception):

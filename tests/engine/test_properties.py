@@ -13,6 +13,7 @@ from specflow_ls.engine.actions import Turn
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.state import fold
 from tests.support.flows import END, flow, gate, step
+from tests.support.seeds import cases
 from tests.support.simulation import Simulation
 
 EVENTS = TypeAdapter(ev.Event)
@@ -113,7 +114,7 @@ def finishes(run):
 SEEDS = st.integers(0, 2**32)
 
 
-@settings(max_examples=400)
+@settings(max_examples=cases(200))
 @given(SEEDS)
 def test_a_run_ends_in_order_and_within_its_bounds(seed):
     workflow, run = play(seed)
@@ -153,7 +154,7 @@ def test_a_run_ends_in_order_and_within_its_bounds(seed):
     assert not asked_again
 
 
-@settings(max_examples=60)
+@settings(max_examples=cases(30))
 @given(SEEDS)
 def test_folding_any_prefix_of_the_journal_gives_the_same_next_decision(seed):
     _, run = play(seed)
@@ -167,7 +168,7 @@ def test_folding_any_prefix_of_the_journal_gives_the_same_next_decision(seed):
             assert decision == (next(turns) if isinstance(decision, Turn) else following)
 
 
-@settings(max_examples=25)
+@settings(max_examples=cases(15))
 @given(SEEDS)
 def test_a_kill_after_any_event_changes_nothing_of_the_path(seed):
     _, whole = play(seed)
@@ -204,7 +205,7 @@ def test_the_random_graphs_have_the_shapes_that_matter():
     assert min(seen.values()) >= 15, seen
 
 
-@settings(max_examples=150)
+@settings(max_examples=cases(75))
 @given(SEEDS)
 def test_side_by_side_each_node_runs_as_often_and_no_session_or_tree_is_shared(seed):
     rng = random.Random(seed)

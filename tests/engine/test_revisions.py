@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 from hypothesis import example, given, settings
@@ -18,6 +19,7 @@ from specflow_ls.engine.state import fold
 from specflow_ls.runs.revising import holding_still, revised
 from tests.engine.test_properties import EVENTS, SEEDS, RandomWorkflow, finishes
 from tests.support.flows import END, command, flow, gate, review_loop, step
+from tests.support.seeds import cases
 from tests.support.simulation import Simulation
 
 
@@ -360,7 +362,7 @@ def play_with_edits(seed):
     return run
 
 
-@settings(max_examples=40)
+@settings(max_examples=cases(15))
 @given(SEEDS)
 def test_under_random_edits_history_stays_and_the_run_ends(seed):
     run = play_with_edits(seed)
@@ -373,10 +375,10 @@ def test_under_random_edits_history_stays_and_the_run_ends(seed):
 
 
 def test_the_random_edits_are_often_legal():
-    assert sum(len(play_with_edits(seed).record.revisions) for seed in range(12)) > 30
+    assert any(total > 30 for total in accumulate(len(play_with_edits(seed).record.revisions) for seed in range(12)))
 
 
-@settings(max_examples=40)
+@settings(max_examples=cases(15))
 @example(38)  # a loop that was ruled out lies before the current node
 @example(20505195)  # an inner loop's earlier pass has asked for another outer one
 @given(SEEDS)

@@ -8,6 +8,7 @@ from specflow_ls.engine.rewinding import find_moment
 from specflow_ls.refusal import Refusal
 from tests.engine.test_properties import SEEDS, play
 from tests.support.flows import END, flow, gate, one_step, review_loop, step
+from tests.support.seeds import cases
 from tests.support.simulation import Simulation
 
 HUMAN = {"decidedBy": "human"}
@@ -77,7 +78,7 @@ def test_what_cannot_be_continued_is_refused(node, words):
         continued(Simulation(SIDE_BY_SIDE, {"g": ["x"]}).run(), SIDE_BY_SIDE, node)
 
 
-@settings(max_examples=150)
+@settings(max_examples=cases(75))
 @given(SEEDS, st.integers(0, 99))
 def test_any_node_that_ran_can_be_run_again_and_only_what_follows_it_runs(seed, choice):
     workflow, run = play(seed)

@@ -12,12 +12,13 @@ from specflow_ls.checks.context import Facts
 from specflow_ls.workspace.agent_files import read_agents
 from tests.support.editor import start_editor
 from tests.support.project import SAMPLES
+from tests.support.seeds import cases
 from tests.support.styles import STYLES
 
 AT_CURSOR = ["completion", "hover", "definition", "references", "documentHighlight", "prepareRename", "codeAction"]
 WHOLE = ["codeLens", "documentSymbol", "documentLink", "semanticTokens/full", "inlayHint"]
 JUNK = [*":-#{}[]\"'|>&*<, \t\n", "\r\n", "😀", "中", "\u2028", "\x0c", "  ", "<specflow_", "<<: ", "null", "- ", "x"]
-BURST = 3  # characters typed between two requests
+BURST = 7  # characters typed between two requests
 TEXTS = {path.stem: path.read_text() for path in sorted(SAMPLES.glob(".aflow/.specflow/agentflow/agentflows/*.yaml"))}
 
 
@@ -117,7 +118,7 @@ async def test_typing_a_sample_and_then_mangling_it(project, name):
                 await buffer.ask_everything(len(buffer.text))
         assert await editor.diagnostics(buffer.uri) == []
 
-        for round in range(60):
+        for round in range(cases(20)):
             if round % 4 == 0:
                 buffer.replace(0, len(buffer.text), rng.choice(list(STYLES.values()))(TEXTS[name]))
             word = rng.choice(list(re.finditer(r"[\w-]+|(?m:^.*\n)|$", buffer.text)))

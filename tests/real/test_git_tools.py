@@ -98,7 +98,7 @@ def test_outputs_that_nbstripout_hides_from_git_survive_a_merge(project):
 
 
 @pytest.mark.needs("old-git/bin/git")
-def test_git_2_34_runs_compose_and_worktrees_and_a_merge_is_refused_at_the_start(project):
+def test_git_2_34_runs_compose_and_worktrees_and_a_merge_is_refused_at_the_start(project, forked_nodes):
     project.use_git(c.FILES | {".gitignore": ".env\n"})
     use_old_git(project)
     project.fake_agent(*c.smooth())

@@ -69,7 +69,7 @@ def check_broken_is_refused_and_sound_delivered(project, source, *flags):
 
 
 @needs_wheels
-def test_compose_tests_the_worktree_of_a_project_with_an_editable_install(project):
+def test_compose_tests_the_worktree_of_a_project_with_an_editable_install(project, forked_nodes):
     project.use_git(PYTHON | {"src/calc/__init__.py": ADD})
     install_editable(project, environment := project.root / "env3")
     before = state_of(environment)
@@ -83,7 +83,7 @@ def test_compose_tests_the_worktree_of_a_project_with_an_editable_install(projec
     assert state_of(environment) == before
 
 
-def test_compose_tests_the_worktree_of_an_npm_workspace(project):
+def test_compose_tests_the_worktree_of_an_npm_workspace(project, forked_nodes):
     project.use_git(NODE)
     install_npm(project)
     project.git("add", "package-lock.json")
@@ -96,7 +96,7 @@ def test_compose_tests_the_worktree_of_an_npm_workspace(project):
 
 @needs_wheels
 @needs_openspec
-def test_the_workers_of_apply_test_their_own_code_where_nothing_can_be_installed(project):
+def test_the_workers_of_apply_test_their_own_code_where_nothing_can_be_installed(project, forked_nodes):
     with_change(project, TASKS.partition("## 2.")[0])
     project.write(PYTHON | NODE | {"calc/__init__.py": ADD, ".gitignore": PYTHON[".gitignore"] + "node_modules\n"})
     project.write({"pyproject.toml": PYTHON["pyproject.toml"] + '[tool.setuptools]\npackages = ["calc"]\n'})

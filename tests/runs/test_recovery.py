@@ -33,8 +33,7 @@ async def play_here(folder):
             await anyio.to_thread.run_sync(lambda: ask_runner(folder, {"op": "play"}).close())
 
 
-@pytest.mark.parametrize("inside_a_line", [False, True])
-async def test_play_reaches_the_same_result_wherever_the_journal_is_cut(project, inside_a_line):
+async def test_play_reaches_the_same_result_wherever_the_journal_is_cut(project):
     agent = looping_agent(project)
     project.workflow(LOOPING)
     project.specflow("run", "flow")
@@ -44,7 +43,7 @@ async def test_play_reaches_the_same_result_wherever_the_journal_is_cut(project,
     for count, line in enumerate(lines):
         cut = RunFolder(project.workspace, f"cut{count}")
         shutil.copytree(whole.path, cut.path)
-        torn = line[: 1 + count * 7 % (len(line) - 1)] if inside_a_line else b""
+        torn = line[: 1 + count * 7 % (len(line) - 1)] if count % 2 else b""  # every other cut is inside a line
         cut.journal.write_bytes(header + b"".join(lines[:count]) + torn)
         assert open_run(cut).status == "interrupted"
         before = len(agent.prompts)

@@ -221,18 +221,18 @@ def test_the_work_of_a_runner_that_died_is_undone_and_its_step_goes_on(project):
     project.specflow("play")
 
 
-@pytest.mark.parametrize(
-    "words", [("undo",), ("redo",), ("diff",), ("try", "build"), ("continue", "--from", "build", "--restore")]
-)
-def test_without_snapshots_each_command_says_why(project, words):
+def test_without_snapshots_each_command_says_why(project):
+    commands = [("undo",), ("redo",), ("diff",), ("try", "build"), ("continue", "--from", "build", "--restore")]
     agent = set_up_three_steps(project)
     project.specflow("run", "flow", "--rehearse")
-    assert "it was a rehearsal" in project.specflow(*words, expect=2).stderr
+    for words in commands:
+        assert "it was a rehearsal" in project.specflow(*words, expect=2).stderr, words
     (project.root / ".git").rename(project.base / "git")
     project.specflow("run", "flow")
     files, prompts = state_of(project.root), agent.prompts
-    assert "not in a git repository" in project.specflow(*words, expect=2).stderr
-    assert (state_of(project.root), agent.prompts) == (files, prompts)
+    for words in commands:
+        assert "not in a git repository" in project.specflow(*words, expect=2).stderr, words
+        assert (state_of(project.root), agent.prompts) == (files, prompts), words
 
 
 def test_bad_names_are_refused(project):

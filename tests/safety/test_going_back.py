@@ -1,9 +1,6 @@
 """The quick form of the rule in going_back.py, and the faults that its long form has found."""
 
-import json
 import os
-import subprocess
-import sys
 
 import pytest
 
@@ -16,16 +13,13 @@ from specflow_ls.workspace.git.repository import find_repository
 from specflow_ls.workspace.git.snapshots import take_view
 from specflow_ls.workspace.git.store import open_store
 from tests.safety.cases import contents
+from tests.safety.quick import check_seeds
 from tests.support.flows import merged, one_step, rule, sh, two_steps
 from tests.support.going_back import LINES, run_shell, set_up_three_steps, state_of
-from tests.support.project import REPOSITORY
 
 
 def test_nothing_is_lost_by_going_back():
-    command = [sys.executable, "-m", "tests.safety.going_back", "4", "9"]
-    result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert all(json.loads(result.stdout)[what] for what in ("undo", "redo", "continue", "kills", "saves"))
+    check_seeds("going_back", 4, 9, "undo", "redo", "continue", "kills", "saves")
 
 
 def test_the_next_call_names_what_an_undo_has_replaced_since_that_may_have_been_killed(project):
