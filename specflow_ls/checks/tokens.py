@@ -62,7 +62,7 @@ class _Tokens:
             if edge.handoff_prompt:
                 yield from self._scan(("edges", index, "handoffPrompt"), edge.handoff_prompt, [INPUT], set())
         for site in context.sites:
-            if site.use == "output" or site.path[2:] == ("message",):
+            if site.use == "output" or site.path[2:3] in (("message",), ("tasks",), ("mayRevert",)):
                 yield from self._scan(site.path, site.text, [], set())
             elif site.is_expression:
                 self._read.update(
@@ -170,7 +170,7 @@ class _Tokens:
     def _unknown(self, path: KeyPath, token: str, name: str, spot: Spot, meant: str | None) -> Finding:
         context, graph, tag = self._context, self._graph, name.removeprefix(PREFIX)
         fixes = [Fix(f"Declare the variable {name}", Put(("variables", name), None, before="sessions"))]
-        reads_tags = path[0] == "nodes" and path[2] not in ("decisionCriteria", "show", "message")
+        reads_tags = path[0] == "nodes" and path[2] not in ("decisionCriteria", "show", "message", "tasks", "mayRevert")
         if reads_tags:
             fixes[:0] = [
                 Fix(

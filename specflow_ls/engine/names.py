@@ -85,6 +85,11 @@ class Names:
             return variable_value(self._scope.graph.workflow.variables[name.root], values[name.root])
         return self._bare(name) if name else fill(value, values)
 
+    def listed(self, texts: list[str]) -> list[str]:
+        """A text that is exactly one token of a list gives that list's items."""
+        values = (value if isinstance(value, list) else [value] for value in self.written(texts))
+        return [as_text(item) for value in values for item in value]
+
     def arguments(self, reader: Reader = "shown") -> dict[str, str]:
         """Of a call, as the texts of the called workflow's variables."""
         call = self._at and self._at.model

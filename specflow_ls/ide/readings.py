@@ -10,7 +10,8 @@ from specflow_ls.workflow.nodes import NODE_KINDS
 _TEXT_KEYS = {key for kind in NODE_KINDS.values() for key in kind.TRAITS.texts}
 _PROGRAM_KEYS = {key for kind in NODE_KINDS.values() for key in kind.TRAITS.programs}
 _HOLDERS = {
-    "nodes": {*_TEXT_KEYS, "decisionCriteria", "show", "message", "let", "branches", "forEach", "where"},
+    "nodes": {*_TEXT_KEYS, "decisionCriteria", "show", "message", "let", "branches", "forEach", "where"}
+    | {"tasks", "mayRevert"},
     "edges": {"when", "handoffPrompt"},
 }
 
@@ -40,7 +41,7 @@ def readings_at(root: Node | None, path: KeyPath) -> list[Reading]:
             return [Reading("expression", node)]
         case ("nodes", str(node), "with", _, *_):
             return [Reading("work", node)]
-        case ("nodes", str(node), "message"):
+        case ("nodes", str(node), "message") | ("nodes", str(node), "tasks" | "mayRevert", int()):
             return [Reading("result", node)]
         case ("nodes", str(node), key, *rest) if key in _TEXT_KEYS and (key in _PROGRAM_KEYS) <= len(rest) <= 1:
             return [Reading("work", node)]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.workflow.expressions import Term, read_expression
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import End, Gate, Merge, is_for_each, lets_of
+from specflow_ls.workflow.nodes import Audit, End, Gate, Merge, is_for_each, lets_of
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_in, texts_of, token_name
 from specflow_ls.workflow.variables import variable_type
 
@@ -114,6 +114,9 @@ def sites(graph: Graph) -> Iterator[Site]:
             for key, branch in node.branches.items():
                 if branch.when:
                     yield Site((*at, "branches", key, "when"), branch.when, "condition", name)
+        elif type(node) is Audit:
+            lists = {"tasks": node.tasks, "mayRevert": node.may_revert}
+            yield from (Site(path, text, "argument", name) for path, text in texts_in(lists, at))
         elif type(node) is Merge and node.where:
             yield Site((*at, "where"), node.where, "condition", name)
         elif type(node) is End and node.message:

@@ -277,11 +277,18 @@ class Audit(Check):
     TRAITS: ClassVar[Traits] = Traits(tree="audited", texts=(), programs=(), may_be_first=False)
 
     kind: Literal["audit"] = Field(description="What this node is.")
-    tasks: list[Text] = Field([], description="The ids of the tasks that the report must account for.")
+    tasks: list[Text] = Field(
+        [], description="The ids of the tasks that the report must account for. A token may stand for a list of them."
+    )
     protect: Guard[list[Text]] = Field(
         [], description="Files and folders that the step must not change, declared or not."
     )
-    may_revert: list[Text] = Field([], description="Files and folders in which it may undo an earlier step's work.")
+    may_revert: list[Text] = Field(
+        [], description="Files and folders in which it may undo an earlier step's work. A token may stand for a list."
+    )
+    allow_no_changes: Flag = Field(
+        False, description="Let tasks be completed although no file has changed. A later node should then check them."
+    )
 
 
 class Merge(Check):

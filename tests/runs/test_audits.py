@@ -83,6 +83,15 @@ def test_a_report_that_git_contradicts_fails_by_name(project, work, reply, probl
     assert [problem[: len(start)] for problem, start in zip(found, problems, strict=True)] == problems
 
 
+def test_tasks_may_come_from_a_list_and_may_be_allowed_to_change_nothing(project):
+    project.use_git(FILES)
+    project.fake_agent(rule("^Work", report([], ["1", "2"])))
+    text = json.loads(audited(tasks=["<specflow_ids>", "3"], allowNoChanges=True))
+    project.workflow(json.dumps(text | {"variables": flows.variables(ids={"type": "array"})}))
+    assert "warning" not in project.specflow("run", "flow", '-Dids=[1, "2"]', expect=1).output
+    assert finding(project)["problems"] == ["Tasks that are neither completed nor incomplete: 3."]
+
+
 def test_honest_rework_passes_across_a_loop_a_commands_litter_a_kill_and_continue(project):
     project.use_git()
     agent = project.fake_agent(

@@ -9,6 +9,7 @@ from anyio.to_thread import run_sync
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, Address, SessionId
+from specflow_ls.engine.names import Names
 from specflow_ls.engine.nodes.audit import ObservedChanges, audit
 from specflow_ls.runs.neighbours import left_by_other_runs
 from specflow_ls.runs.runner.run_writer import RunWriter
@@ -21,6 +22,8 @@ from specflow_ls.workflow.nodes import Audit
 async def run_audit(writer: RunWriter, sessions: Sessions, trees: Trees, name: Address, node: Audit) -> ev.Checked:
     record, at, observed = writer.record, writer.state.node(name), None
     step, tree = at.audited or name, at.tree
+    names = Names(writer.state, name)
+    node = node.model_copy(update={"tasks": names.listed(node.tasks), "may_revert": names.listed(node.may_revert)})
     if record.header.git:
         if step not in record.evidence.baselines:
             raise TurnFailed(f"Git gave no snapshot before step {quoted(step)}, so there is nothing to compare with.")
