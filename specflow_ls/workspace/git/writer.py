@@ -24,6 +24,8 @@ from specflow_ls.workspace.git.ignored import is_disposable_folder
 from specflow_ls.workspace.git.repository import Repository
 from specflow_ls.workspace.git.store import Entry, Store
 
+_ASIDE, _STAGED = ".specflow-old", ".specflow-new"
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -226,6 +228,47 @@ class Change:
             with suppress(OSError):
                 if disk.status(folder):
                     (self._top / folder).rmdir()
+
+
+def rewrite(file: Path, old: bytes, new: bytes, kept: Path) -> bool:
+    """For one file, which need not be in a repository. False if it does not hold `old`, and then it stays.
+
+    The old file goes into the folder `kept`. After a kill, `settle_rewrites` brings back one that was moved aside.
+    """
+    aside, staged = (file.with_name(f".{file.name}{ending}") for ending in (_ASIDE, _STAGED))
+    try:
+        status = file.stat()
+        staged.unlink(missing_ok=True)  # it may be a link
+        staged.touch(0o600)
+        _write_synced(staged, new)
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.chown(staged, status.st_uid, status.st_gid)
+        with suppress(PermissionError):
+            staged.chmod(stat.S_IMODE(status.st_mode))
+        _settle_rewrite(aside, kept)
+        file.rename(aside)
+        return aside.read_bytes() == old and _place(staged, file)
+    except FileNotFoundError:
+        return False
+    finally:
+        _settle_rewrite(aside, kept)
+        if os.path.lexists(staged):
+            remove_file(staged)
+
+
+def settle_rewrites(folder: Path) -> bool:
+    """Brings back the files under `folder` that a killed `rewrite` had moved aside. Gives whether there were any."""
+    return any([_bring_back(aside) for aside in folder.rglob(f".*{_ASIDE}")])  # noqa: C419
+
+
+def _settle_rewrite(aside: Path, kept: Path) -> None:
+    if os.path.lexists(aside) and not _bring_back(aside):
+        _move(aside, _free(kept / aside.name[1 : -len(_ASIDE)]))
+
+
+def _bring_back(aside: Path) -> bool:
+    return _place(aside, aside.with_name(aside.name[1 : -len(_ASIDE)]))
 
 
 def remove_tree(top: Path, may_go: Callable[[str], bool], kept: Path) -> None:
