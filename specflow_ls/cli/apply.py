@@ -20,6 +20,7 @@ from specflow_ls.recipes.openspec import grouping, planning, steps
 from specflow_ls.recipes.openspec.cases import cases_for
 from specflow_ls.recipes.openspec.personas import catalog_at
 from specflow_ls.recipes.openspec.plan import ApplyPlan
+from specflow_ls.recipes.openspec.tasks_file import TaskFiles, task_files
 from specflow_ls.recipes.openspec.tool import Change, OpenSpec
 from specflow_ls.recipes.openspec.workflow import Cast, workflow_for
 from specflow_ls.recipes.rebuilding import after_rebuilding
@@ -48,6 +49,7 @@ def apply(arguments: Namespace) -> Run | int:
         _confirm_early(f"Planning runs this repository's {tool.program}.", arguments)
     change = tool.ready_change(arguments.change or choose_one("change", tool.active_changes(), "Name one."))
     planning.check_not_under_way(workspace, change.name)
+    files = task_files(change)
     agents = read_agents(workspace)
     agent = choose_agent(workspace, arguments)
     for name in () if arguments.rehearse else {agent, arguments.reviewer or agent}:
@@ -55,22 +57,21 @@ def apply(arguments: Namespace) -> Run | int:
     catalog = catalog_at(arguments.personas)
     commands = after_rebuilding(workspace.root, verifying_commands(find_commands(workspace.root), arguments))
     proposal = None
-    if arguments.plan_with_agent and change.open:
-        planner = _ask_for_groups(workspace, change, agent, arguments)
+    if arguments.plan_with_agent and files.open_tasks:
+        planner = _ask_for_groups(workspace, change, files, agent, arguments)
         if arguments.ci and exit_code(planner, in_job=True) == exits.WAITING:
             return planner
         if planner.status != "success" or planner.header.rehearsal:
             raise Refusal("The agent gave no plan. Without --plan-with-agent, the tasks are grouped by rule.")
         proposal = planning.read_proposal(planner)
     has_git = (repository := find_repository(workspace.root)) is not None
-    groups = grouping.group_tasks(change, workspace.root, proposal, parallel=has_git)
-    plan = planning.make_plan(tool, change, groups, commands, catalog, has_git=has_git)
+    groups = grouping.group_tasks(files, workspace.root, proposal, parallel=has_git)
+    plan = planning.make_plan(tool, change, files, groups, commands, catalog, has_git=has_git)
     setup = find_setup(repository) if repository and arguments.setup is None else arguments.setup or ""
     cast = Cast(agent, arguments.reviewer or agent, setup)
-    path = store_workflow(
-        workspace, f"apply-{change.name}", workflow_for(plan, change, cast, workspace), cases_for(plan)
-    )
-    lines = [*planning.plan_lines(plan, catalog), *setup_lines(setup if plan.git and groups else "")]
+    workflow, beside = workflow_for(plan, change, cast, workspace)
+    path = store_workflow(workspace, f"apply-{change.name}", workflow, cases_for(plan), beside)
+    lines = [*planning.plan_lines(plan, files, catalog), *setup_lines(setup if plan.git and groups else "")]
     print(inert("\n".join([*lines, f"Workflow: {shown(path)}"])))
     if not tool.is_valid(change.name):
         note(f"Warning: the gate will pause until this passes: {shlex.join(tool.validation(change.name))}")
@@ -98,8 +99,9 @@ def _confirm_early(what: str, arguments: Namespace) -> None:
         raise Refusal(f"{what} Add --yes to allow that.")
 
 
-def _ask_for_groups(workspace: Workspace, change: Change, agent: str, arguments: Namespace) -> Run:
-    path = store_workflow(workspace, f"plan-{change.name}", planning.planner_workflow(change, agent, workspace))
+def _ask_for_groups(workspace: Workspace, change: Change, files: TaskFiles, agent: str, arguments: Namespace) -> Run:
+    workflow = planning.planner_workflow(change, files, agent, workspace)
+    path = store_workflow(workspace, f"plan-{change.name}", workflow)
     runnable = plan_run(workspace, path, _options(arguments, lambda session: session in (ALL, _PLANNER)))
     if sys.stdin.isatty() and not arguments.yes:
         show_programs(runnable, {})

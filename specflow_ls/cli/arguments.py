@@ -121,7 +121,7 @@ def build_parser() -> Parser:
     for starter in (run, apply, compose):
         starter.add_argument("--jobs", type=_positive, metavar="N", help="how many nodes may work at once (default: 4)")
     step = command("apply-step", "apply:apply_step", "one mechanical step of a workflow that 'apply' wrote")
-    step.add_argument("step", choices=["begin", "hunks", "check", "tick", "take-back", "finish"])
+    step.add_argument("step", choices=["begin", "own-code", "hunks", "check", "tick", "take-back", "finish"])
     step.add_argument("group", nargs="?", type=_positive)
 
     step = command("compose-step", "compose:compose_step", "one mechanical step of the workflow that 'compose' wrote")

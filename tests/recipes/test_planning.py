@@ -5,9 +5,9 @@ import pytest
 from specflow_ls.recipes.openspec.grouping import Proposed, group_tasks
 from specflow_ls.recipes.openspec.paths import named_paths
 from specflow_ls.recipes.openspec.personas import persona_for
-from specflow_ls.recipes.openspec.plan import Group
+from specflow_ls.recipes.openspec.plan import Details, Group
 from specflow_ls.recipes.openspec.review import hunks_in, review_problems
-from specflow_ls.recipes.openspec.tool import Change, Task
+from specflow_ls.recipes.openspec.tasks_file import TaskFiles
 from specflow_ls.recipes.rebuilding import after_rebuilding
 from specflow_ls.refusal import Refusal
 from specflow_ls.workspace.testing.detection import find_commands
@@ -17,8 +17,7 @@ def grouped(root, text, proposal=None, parallel=True):
     """`text` has a heading or a task on each line."""
     lines = [line.strip() for line in text.strip().splitlines()]
     (file := root / "tasks.md").write_text("\n".join(line if line[0] == "#" else f"- [ ] {line}" for line in lines))
-    tasks = [Task(str(n), line, False) for n, line in enumerate((line for line in lines if line[0] != "#"), 1)]
-    groups = group_tasks(Change("c", "ready", tasks, [file], "", root), root, proposal, parallel=parallel)
+    groups = group_tasks(TaskFiles([file]), root, proposal, parallel=parallel)
     return [(" ".join(group.tasks), group.after) for group in groups]
 
 
@@ -62,6 +61,18 @@ def test_a_large_scope_is_split_evenly_and_without_headings_folders_are_the_scop
         ("3 4 5 6", []),
         ("7 8 9 10 11", [2]),
     ]
+
+
+def test_no_task_gets_ahead_of_an_earlier_phase_and_no_check_ahead_of_the_work(tmp_path):
+    assert grouped(tmp_path, "## 1\n### Code\nAdd it\n### Rollout\nUse it\n## 2\n### Code\nDelete it") == [
+        ("1", []),
+        ("2", [1]),
+        ("3", [2]),
+    ]
+    text = "## A\n1.1 Confirm `a/x.py` is new\n## B\nAdd b/y.py\n## C\nAdd c/y.py\n## D\n**4.1** Run `d/z.sh`"
+    assert grouped(tmp_path, text) == [("1", []), ("2", [1]), ("3", [1]), ("4", [2, 3])]
+    text = "Write web/a.ts\nWrite api/a.py\nWrite web/b.ts\nRun the tests\nWrite api/b.py"
+    assert grouped(tmp_path, text) == [("1 3", []), ("2", []), ("4", [1, 2]), ("5", [3])]
 
 
 def test_an_agents_plan_is_checked_and_cannot_make_a_collision_parallel(tmp_path):
@@ -108,6 +119,47 @@ def test_a_review_must_point_to_real_hunks_and_own_them_all():
     assert "Binary files" in problems[-1]
 
 
+@pytest.mark.parametrize(
+    ("verdicts", "problem"),
+    [
+        ([{"done": True, "evidence": "It printed ok."}], ""),
+        ([{"done": True, "evidence": " "}], "The reviewer points to no hunk for task 1, and to no other evidence."),
+        (
+            [{"done": False, "evidence": "It failed."}, {"done": True, "evidence": "Or not."}],
+            "The reviewer finds task 1 not done: It failed.",
+        ),
+    ],
+)
+def test_a_task_with_no_change_rests_on_what_the_reviewer_saw(verdicts, problem):
+    details = {"1": Details(text="Run it\n  twice")}
+    group = Group(number=1, scope="", tasks={"1": "Run it"}, details=details, write_set=[])
+    finding = {"completed": [{"taskId": "1", "task": "Run it twice"}], "incomplete": []}
+    review = json.dumps({"tasks": [{"taskId": 1, "hunks": [], **one} for one in verdicts]})
+    assert "".join(review_problems(group, finding, review, {})) == problem
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ("go.mod", "go test ./..."),
+        ("go.work a/go.mod b/go.mod unused/go.mod", "go test ./a/... ./b/..."),
+        ("setup.py tests/unit/test_a.py", "python3 -m pytest"),
+        ("setup.cfg src/pkg/tests/a_test.py", "python3 -m pytest"),
+        ("tox.ini test_a.py", "python3 -m pytest"),
+        ("pytest.ini", "python3 -m pytest"),
+        ("setup.py tests.py", "python3 -m pytest tests.py"),
+        ("setup.py .venv/test_a.py", ""),
+        ("setup.cfg test/a.js", ""),
+    ],
+)
+def test_go_modules_and_older_python_projects_have_their_tests_found(tmp_path, files, command):
+    texts = {"go.work": "use ./a // ./unused\r\nuse (\r\n\t./b\r\n)\r\n", "pytest.ini": "\ufeff[pytest]"}
+    for name in files.split():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(texts.get(name, "").encode())
+    assert "".join(find_commands(tmp_path)) == command
+
+
 def test_each_kind_of_project_has_its_commands_found(tmp_path):
     assert find_commands(tmp_path) == []
     files = {
@@ -139,8 +191,7 @@ def test_fences_continuation_lines_and_a_need_for_a_later_task_are_understood(tm
         texts[3],
     ]
     (file := tmp_path / "tasks.md").write_text("\n".join(f"- [ ] {line}" if line in texts else line for line in lines))
-    change = Change("c", "ready", [Task(str(n), text, False) for n, text in enumerate(texts, 1)], [file], "", tmp_path)
-    groups = group_tasks(change, tmp_path, None, parallel=True)
+    groups = group_tasks(TaskFiles([file]), tmp_path, None, parallel=True)
     assert [(group.scope, group.after) for group in groups] == [("B", []), ("C", [1]), ("A", [2])]
 
 

@@ -130,7 +130,9 @@ class _Files:
         renamed = {change.old_path for change in observed.changes if change.path in declared}
         self.undeclared = blamed - declared - renamed
         self._unchanged = declared - self.changed
-        self._idle = [] if blamed - {HEAD} or node.allow_no_changes else [task["taskId"] for task in report["completed"]]
+        self._idle = (
+            [] if blamed - {HEAD} or node.allow_no_changes else [task["taskId"] for task in report["completed"]]
+        )
         self._trespass = under(node.protect, blamed)
         unknown = {*(observed.now.unreadable or ())}
         needed = [*declared, *(observed.locate(path)[0] for path in node.protect)]

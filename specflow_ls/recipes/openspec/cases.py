@@ -10,7 +10,7 @@ def cases_for(plan: ApplyPlan) -> dict[str, Any]:
         return {"replies": replies, "expect": {"status": status, **({"prompts": prompts} if prompts else {})}}
 
     def each(what: str, reply: object) -> dict[str, Any]:
-        return {group.node(what): reply for group in plan.groups}
+        return {f"{group.node}/{what}": reply for group in plan.groups}
 
     finding = {"branch": "fail", "text": "A finding."}
     cases = {
@@ -19,9 +19,11 @@ def cases_for(plan: ApplyPlan) -> dict[str, Any]:
     }
     if plan.groups:
         cases["a-failed-audit-goes-back-to-its-worker"] = case(
-            each("audit", ["fail", "pass"]) | each("check", [finding, "pass"]), "success", **each("work", "A finding.")
+            each("build/audit", ["fail", "pass"]) | each("build/check", [finding, "pass"]),
+            "success",
+            **each("build/work", "A finding."),
         )
-        cases["findings-that-stay-wait-for-a-person"] = case(each("check", "fail"), "paused")
+        cases["findings-that-stay-wait-for-a-person"] = case(each("build/check", "fail"), "paused")
         cases["unfinished-tasks-are-taken-up-again"] = case(
             each("tick", ["fail", "fail", "pass"]) | each("unfinished", ["work-on", "tick-again"]), "success"
         )

@@ -1,4 +1,4 @@
-"""The files and folders that a task's text names."""
+"""The files, folders and commands that a task's text names."""
 
 import os
 import posixpath
@@ -11,6 +11,9 @@ _FILE_ENDING = re.compile(
     r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|s?css|html?|json|ya?ml|toml|xml|mdx?|rst|txt|csv|sql|prisma|proto|graphql|sh|rs|go|"
     r"java|kts?|gradle|rb|php|swift|dart|cs|c|cc|cpp|h|hpp|lua|exs?|tf|ini|cfg|env|svg|png|bin)$"
 )
+_CHECKING = r"(?:(?:(?:re-?)?run|execute|verify|confirm|check|validate|ensure|make sure)\b|运行|执行|验证|确认|检查)"
+_RUNS = re.compile(_CHECKING, re.IGNORECASE)
+_CHECK = re.compile(rf"[\W\d_]*(?:manually )?{_CHECKING}", re.IGNORECASE)
 _BARE_NAMES = ("Makefile", "Dockerfile")
 _NOT_FILES = re.compile(r"(node|next|vue|react|nuxt|express|three|chart|d3)\.js", re.IGNORECASE)
 
@@ -27,6 +30,16 @@ def named_paths(text: str, root: Path) -> list[str]:
         names = [name] if is_whole else _ASCII_PATH.findall(name)
         found += [posixpath.normpath(one) for one in names if _is_path(one, root)]
     return [path for path in dict.fromkeys(found) if path.partition("/")[0] not in ("openspec", ".", "..")]
+
+
+def named_commands(text: str) -> list[str]:
+    """What stands between backticks, if the task asks to run or check something. Some of it may be no command."""
+    return [" ".join(code.split()) for code in re.findall(r"(?<!`)`([^`]+)`(?!`)", text)] if _RUNS.search(text) else []
+
+
+def is_check(text: str) -> bool:
+    """By its first word. It only orders groups: no tick depends on it."""
+    return bool(_CHECK.match(text))
 
 
 def _is_path(name: str, root: Path) -> bool:

@@ -8,16 +8,28 @@ class _Stored(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
 
 
+class Details(_Stored):
+    text: str = ""  # all of a task's lines
+    under: list[str] = []  # its headings, and the boxes that it is nested in
+    parts: list[str] = []  # the descriptions of its open nested boxes
+
+
 class Group(_Stored):
     number: int
     scope: str
     tasks: dict[str, str]  # the description of each id
+    details: dict[str, Details] = {}
     write_set: list[str]
     after: list[int] = []
     persona: str | None = None  # a file
 
-    def node(self, what: str) -> str:
-        return f"{what}-{self.number}"
+    @property
+    def node(self) -> str:
+        return f"group-{self.number}"
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {key: self.details.get(key, Details()).text or first for key, first in self.tasks.items()}
 
 
 class ApplyPlan(_Stored):
@@ -26,8 +38,12 @@ class ApplyPlan(_Stored):
     store: str | None = None
     git: bool
     verify: list[str]
+    files: list[str] = []  # that have the tasks: absolute, or from the workspace
     groups: list[Group]
 
     @property
     def tasks(self) -> dict[str, str]:
         return {task_id: text for group in self.groups for task_id, text in group.tasks.items()}
+
+    def details(self, task_id: str) -> Details:
+        return next((group.details[task_id] for group in self.groups if task_id in group.details), Details())

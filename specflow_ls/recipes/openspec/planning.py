@@ -11,12 +11,13 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.recipes.openspec.grouping import LARGEST, Proposed
 from specflow_ls.recipes.openspec.personas import persona_for
 from specflow_ls.recipes.openspec.plan import ApplyPlan, Group
+from specflow_ls.recipes.openspec.tasks_file import TaskFiles
 from specflow_ls.recipes.openspec.tool import Change, OpenSpec
-from specflow_ls.recipes.openspec.workflow import PLAN, bullets, task_lines
+from specflow_ls.recipes.openspec.variables import PLAN, bullets, guidance_of, task_lines
 from specflow_ls.recipes.writing import edge, prompt
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, list_runs
-from specflow_ls.text import counted, one_line, quoted
+from specflow_ls.text import counted, listed, one_line, quoted
 from specflow_ls.workspace.layout import Workspace
 
 _PROPOSAL = {
@@ -49,23 +50,39 @@ def check_not_under_way(workspace: Workspace, change: str) -> None:
 
 
 def make_plan(
-    tool: OpenSpec, change: Change, groups: list[Group], verify: list[str], catalog: Path | None, *, has_git: bool
+    tool: OpenSpec,
+    change: Change,
+    files: TaskFiles,
+    groups: list[Group],
+    verify: list[str],
+    catalog: Path | None,
+    *,
+    has_git: bool,
 ) -> ApplyPlan:
     for group in groups:
         group.persona = str(persona_for(group, catalog)) if catalog else None
+    paths = [Workspace(tool.root).relative(path) for path in files.paths]
     return ApplyPlan(
-        change=change.name, program=tool.program, store=tool.store, git=has_git, verify=verify, groups=groups
+        change=change.name,
+        program=tool.program,
+        store=tool.store,
+        git=has_git,
+        verify=verify,
+        files=paths,
+        groups=groups,
     )
 
 
-def plan_lines(plan: ApplyPlan, catalog: Path | None) -> list[str]:
+def plan_lines(plan: ApplyPlan, files: TaskFiles, catalog: Path | None) -> list[str]:
     lines = [f"Change {plan.change}: {counted(len(plan.tasks), 'open task')} in {counted(len(plan.groups), 'group')}."]
     for group in plan.groups:
         order = f"after {', '.join(map(str, group.after))}" if group.after else "starts at once"
         lines += [f"Group {group.number}{group.scope and f': {one_line(group.scope, 80)}'} ({order})"]
-        lines += [f"  [{task_id}] {one_line(text, 110)}" for task_id, text in group.tasks.items()]
+        lines += [f"  [{task_id}] {one_line(text, 110)}" for task_id, text in group.texts.items()]
         lines += [f"  Writes: {', '.join(group.write_set) or 'its tasks name no path'}"]
         lines += [f"  Role: {group.persona}"] if group.persona else []
+    if examples := [one.box.description for one in files.open_examples]:
+        lines += [f"In a code fence or a comment, and so no task: {listed(examples)}."]
     lines += [] if catalog or not plan.groups else ["There is no persona catalog, so the workers get no role."]
     lines += (
         []
@@ -78,22 +95,25 @@ def plan_lines(plan: ApplyPlan, catalog: Path | None) -> list[str]:
     )
 
 
-def planner_workflow(change: Change, agent: str, workspace: Workspace) -> dict[str, Any]:
+def planner_workflow(change: Change, files: TaskFiles, agent: str, workspace: Workspace) -> dict[str, Any]:
     values = {
         "change": change.name,
         "context": bullets(map(workspace.relative, change.context_files)),
-        "tasks": task_lines({task.id: task.description for task in change.open}),
+        "tasks": task_lines({task.id: files.details(task) for task in files.open_tasks}),
+        "guidance": guidance_of(change),
         "largest": str(LARGEST),
     }
     step = {
         "kind": "step",
         "session": "planner",
-        "prompt": prompt(__package__, "plan", **values),
+        "prompt": "<specflow_request>",
         "outputSchema": _PROPOSAL,
     }
     return {
         "version": 2,
         "name": f"Plan {change.name}",
+        # A variable's text is never searched for tokens.
+        "variables": {"specflow_request": {"defaultValue": prompt(__package__, "plan", **values)}},
         "sessions": {"planner": {"agentServerId": agent, "workspace": "read-only"}},
         "nodes": {"start": {"kind": "start"}, "plan": step},
         "edges": [edge("start", "plan")],

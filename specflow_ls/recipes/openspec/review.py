@@ -17,11 +17,12 @@ REVIEW_SCHEMA: dict[str, Any] = {
             "type": "array",
             "items": {
                 "type": "object",
-                "required": ["taskId", "done", "hunks"],
+                "required": ["taskId", "hunks", "evidence", "done"],
                 "properties": {
                     "taskId": {"type": ["string", "integer"]},
-                    "done": {"type": "boolean"},
                     "hunks": {"type": "array", "items": {"type": "string"}},
+                    "evidence": {"type": "string", "pattern": r"\S"},
+                    "done": {"type": "boolean"},
                     "comment": {"type": "string"},
                 },
             },
@@ -40,20 +41,33 @@ def hunks_in(patch: str) -> dict[str, str]:
     return {f"H{number}": text for number, text in enumerate(found, 1)}
 
 
+def verdicts_in(review: str) -> dict[str, dict[str, Any]]:
+    """Of two verdicts on one task, one that finds it not done counts."""
+    verdicts = sorted(json.loads(review or "{}").get("tasks", ()), key=lambda verdict: not verdict["done"])
+    return {str(verdict["taskId"]).strip(): verdict for verdict in verdicts}
+
+
+def _is_about(said: str, first_line: str, text: str) -> bool:
+    said, first_line, text = (" ".join(one.split()) for one in (said, first_line, text))
+    # A report has its secrets masked.
+    return could_be(said, first_line) or could_be(said, text) or (text != first_line and said.startswith(first_line))
+
+
 def review_problems(group: Group, finding: dict[str, Any], review: str, hunks: dict[str, str] | None) -> Iterator[str]:
     """`finding` is the audit's. Without git there are no hunks to ask for."""
-    verdicts = {str(verdict["taskId"]): verdict for verdict in json.loads(review)["tasks"]}
+    verdicts = verdicts_in(review)
     for task in (*finding["completed"], *finding["incomplete"]):
         said, listed = str(task.get("task", "")), group.tasks[task["taskId"]]
-        if not could_be(" ".join(said.split()), " ".join(listed.split())):  # a report has its secrets masked
-            yield f"Task {task['taskId']} is reported as {quoted(said)}, but its text is: {listed}"
+        if not _is_about(said, listed, group.texts[task["taskId"]]):
+            yield f"Task {task['taskId']} is reported as {quoted(said)}, but its first line is: {listed}"
     for task_id in (task["taskId"] for task in finding["completed"]):
         if (verdict := verdicts.get(task_id)) is None:
             yield f"The review says nothing about task {task_id}."
         elif not verdict["done"]:
-            yield f"The reviewer finds task {task_id} not done: {one_line(verdict.get('comment', ''), 4000)}"
-        elif hunks is not None and not verdict["hunks"]:
-            yield f"The reviewer points to no hunk for task {task_id}."
+            why = " ".join(verdict.get(key, "") for key in ("comment", "evidence"))
+            yield f"The reviewer finds task {task_id} not done: {one_line(why, 4000)}"
+        elif hunks is not None and not verdict["hunks"] and not verdict.get("evidence", "").strip():
+            yield f"The reviewer points to no hunk for task {task_id}, and to no other evidence."
     if hunks is not None:
         owned = {name.strip().upper() for task_id in group.tasks for name in verdicts.get(task_id, {}).get("hunks", ())}
         yield from (
@@ -61,7 +75,7 @@ def review_problems(group: Group, finding: dict[str, Any], review: str, hunks: d
             for name in sorted(owned - hunks.keys())
         )
         yield from (
-            f"No task owns this change. Take it back, or say why it is needed: {one_line(hunks[name], 300)}"
-            for name in hunks
+            f'No task owns this change. Take it back, or say under "issues" which task needs it: {one_line(text, 300)}'
+            for name, text in hunks.items()
             if name not in owned
         )

@@ -1,32 +1,38 @@
 """The mechanical steps of an `apply`. Each reads the run's own journal, and is safe to repeat."""
 
-import json
-from typing import Any
+import os
+from functools import cached_property
 
-from specflow_ls.engine.addresses import TreeId
+from filelock import FileLock
+
 from specflow_ls.engine.nodes.audit import NO_EVIDENCE
-from specflow_ls.recipes.openspec.plan import ApplyPlan, Group
-from specflow_ls.recipes.openspec.review import hunks_in, review_problems
-from specflow_ls.recipes.openspec.tasks_file import TasksFile
-from specflow_ls.recipes.openspec.tool import Change, OpenSpec
+from specflow_ls.recipes.openspec.paths import named_commands
+from specflow_ls.recipes.openspec.plan import ApplyPlan
+from specflow_ls.recipes.openspec.progress import TICKED, GroupProgress
+from specflow_ls.recipes.openspec.review import review_problems
+from specflow_ls.recipes.openspec.tasks_file import TaskFiles, task_files
+from specflow_ls.recipes.openspec.ticks import Ticks
+from specflow_ls.recipes.openspec.tool import OpenSpec
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.observe import Run
+from specflow_ls.runs.environments import places_in
+from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.text import counted, listed, one_line, tail
 from specflow_ls.workflow.nodes import Check
+from specflow_ls.workspace.environments.leaks import find_leaks
+from specflow_ls.workspace.environments.variables import variables_in
 
 Result = tuple[bool, list[str]]  # whether it passed, and what it prints. The last line sums it up
-_TICKED = "Ticked: "  # begins the output of `tick`, where the later steps look it up
 
 
 def carry_out(step: str, plan: ApplyPlan, run: Run, number: int | None) -> Result:
     steps = _Steps(plan, run)
     if whole := {"begin": steps.begin, "take-back": steps.take_back, "finish": steps.finish}.get(step):
         return whole()
-    group = next((group for group in plan.groups if group.number == number), None)
-    if group is None or any(group.node(what) not in run.record.nodes for what in ("audit", "review", "tick")):
-        raise Refusal(f"The plan or the workflow has no group {number}.")
-    return {"hunks": steps.hunks, "check": steps.check, "tick": steps.tick}[step](group)
+    if (group := next((group for group in plan.groups if group.number == number), None)) is None:
+        raise Refusal(f"The plan has no group {number}.")
+    of_group = {"own-code": steps.own_code, "hunks": steps.hunks, "check": steps.check, "tick": steps.tick}
+    return of_group[step](GroupProgress(run, group))
 
 
 class _Steps:
@@ -36,66 +42,71 @@ class _Steps:
         self._nodes = {str(name): node for name, node in run.record.nodes.items()}
         self._tool = OpenSpec(run.folder.workspace.root, plan.program, plan.store)
         self._caveat = [] if run.header.git else [NO_EVIDENCE]
+        self._lock = FileLock(run.folder.path / "ticks.lock")  # a check holds only its worktree
 
     def begin(self) -> Result:
-        if {task.id: task.description for task in self._change().open} != self._plan.tasks:
+        plan, files = self._plan, self._listed()
+        tasks = [one for one in files.entries if not one.box.done and plan.tasks.get(one.id) == one.box.description]
+        are_same = all(plan.details(one.id).text in ("", one.box.text) for one in tasks)
+        if len(tasks) < len(plan.tasks) or not are_same or any(one not in tasks for one in files.open_tasks):
             return False, ['The open tasks are no longer those of this plan. "specflow apply" writes a new one.']
-        return True, [f"{counted(len(self._plan.tasks), 'task')} to do."]
+        return True, [f"{counted(len(plan.tasks), 'task')} to do."]
 
-    def hunks(self, group: Group) -> Result:
-        completed = [task["taskId"] for task in self._finding(group)["completed"]]
-        lines = [f"The worker says that these tasks are completed: {', '.join(completed) or 'none'}."]
-        if (hunks := self._hunks(group)) is None:
+    def own_code(self, progress: GroupProgress) -> Result:
+        """The reviewer's evidence is worth nothing if a task's command tests other code than the work."""
+        lines = [line for text in progress.group.texts.values() for line in named_commands(text)]
+        if lines and progress.tree:
+            trees = trees_of(self._run)
+            places = places_in(trees, trees.top_of(progress.tree))
+            if leaks := find_leaks(places, os.environ | variables_in(places, os.environ), lines):
+                fault = "The tasks' commands would test the code in your checkout, not the worktree's."
+                raise Refusal("\n".join([fault, *leaks]))
+        return True, ["No command is seen to load the code of another tree."]
+
+    def hunks(self, progress: GroupProgress) -> Result:
+        completed = [task["taskId"] for task in progress.finding["completed"]]
+        lines = [f"The worker says that the tasks with these taskIds are completed: {', '.join(completed) or 'none'}."]
+        lines += [f"The worker notes, which is no evidence: {issue}" for issue in progress.issues]
+        if (hunks := progress.hunks) is None:
             return True, [*lines, "There is no diff, and so no hunk to name. Read the files themselves.", NO_EVIDENCE]
-        lines += ["The files in your folder are as they were before this work."]
+        if progress.is_tree_shared:
+            self.own_code(progress)  # again, since the work may have added or removed a package
+        else:
+            lines += ["The files in your folder are as they were before this work."]
         numbered = (f"\n=== {name}\n{text.rstrip()}" for name, text in hunks.items())
         return True, [*lines, *numbered, f"\n{counted(len(hunks), 'hunk')}."]
 
-    def check(self, group: Group) -> Result:
-        finding, review = self._finding(group), self._nodes[group.node("review")].output
-        problems = list(finding["problems"])
+    def check(self, progress: GroupProgress) -> Result:
+        problems = list((finding := progress.finding)["problems"])
         if finding["passed"]:
-            problems += review_problems(group, finding, review or '{"tasks": []}', self._hunks(group))
-            problems += self._changes_since_audit(group)
-        foreign = [key for other in self._plan.groups for key in other.tasks if key not in self._may_be_ticked(other)]
-        if stray := self._mark(foreign, done=False):
+            problems += review_problems(progress.group, finding, progress.review, progress.hunks)
+            if changed := progress.changed_since_audit:  # what is merged must be what was audited and reviewed
+                problems.append(f"These changed after the audit: {listed(changed)}.")
+        if stray := self._take_back_stray_ticks():
             problems.append(f"Only Specflow ticks tasks, so these ticks were taken back: {listed(stray)}.")
         if problems:
-            return False, [
-                *problems,
-                *self._caveat,
-                f"{counted(len(problems), 'problem')}. {one_line(problems[0], 300)}",
-            ]
+            summary = f"{counted(len(problems), 'problem')}. {one_line(problems[0], 300)}"
+            return False, [*problems, *self._caveat, summary]
         return True, [" ".join(["The audit and the review agree with the report.", *self._caveat])]
 
-    def tick(self, group: Group) -> Result:
+    def tick(self, progress: GroupProgress) -> Result:
         """The check has passed, or a person has overruled it. That can stand in for a review, but not for an audit."""
-        file, finding, may_be_ticked = TasksFile(self._change()), self._finding(group), self._may_be_ticked(group)
-        accepted = {task["taskId"] for task in finding["completed"] if finding["passed"]}
-        reasons = {task["taskId"]: one_line(str(task.get("reason", "")), 1000) for task in finding["incomplete"]}
-        left = {}
-        for key, text in group.tasks.items():
-            if (task := file.find(key, text)) is None:
-                left[key] = f"is no longer in {file.path.name}. Put this text back: {text}"
-            elif key not in accepted and not (task.done and key in may_be_ticked):
-                why = reasons.get(key) or "its report did not pass the audit."
-                left[key] = f"is not done: {why}\n  If it is, tick it yourself: {text}"
-            elif not task.done and file.has_open_twin(task):
-                left[key] = f"has several unticked lines. Tick the right one yourself: {text}"
-        ticked = [key for key in group.tasks if key not in left]
-        self._mark(ticked, done=True)
-        self._mark(list(left), done=False)
-        lines = [_TICKED + " ".join(ticked)] if ticked else []
+        tasks = progress.group.tasks
+        with self._lock:
+            left = self._left(progress)
+            self._ticks.mark(ticked := [key for key in tasks if key not in left], done=True)
+            self._ticks.mark(left, done=False)
+        lines = [TICKED + " ".join(ticked)] if ticked else []
+        seen = progress.evidence if progress.finding["passed"] else {}
+        lines += [f"The reviewer saw, for task {key}: {seen[key]}" for key in ticked if key in seen]
         lines += [f"Task {key} {why}" for key, why in left.items()]
-        lines += [f"The worker notes: {issue}" for issue in self._issues(group)]
-        return not left, [
-            *lines,
-            " ".join([f"{len(ticked)} of {counted(len(group.tasks), 'task')} ticked.", *self._caveat]),
-        ]
+        lines += [f"The worker notes: {issue}" for issue in progress.issues]
+        summary = f"{len(ticked)} of {counted(len(tasks), 'task')} ticked."
+        return not left, [*lines, " ".join([summary, *self._caveat])]
 
     def take_back(self) -> Result:
         """It always fails, since it stands for the gate that has."""
-        back, lines = self._mark(list(self._plan.tasks), done=False), []
+        back, lines = self._ticks.mark(self._plan.tasks, done=False), []
         if "audit-fix" in self._nodes and self._nodes["audit-fix"].branch == Check.BAD:
             lines += ["The audit of the last fix failed:", self._nodes["audit-fix"].reason or ""]
         checks = {"validate": "validate", **{f"verify-{n}": line for n, line in enumerate(self._plan.verify, 1)}}
@@ -105,60 +116,55 @@ class _Steps:
         return False, [*lines, "The integration gate failed." + f" Ticks taken back: {listed(back)}." * bool(back)]
 
     def finish(self) -> Result:
-        plan = self._plan
-        self._mark(list(plan.tasks), done=True)
-        if left := self._change().open:
-            return False, [
-                f"The gate passed, but OpenSpec still lists open tasks: {listed([task.id for task in left])}."
-            ]
-        issues = [issue for group in plan.groups for issue in self._issues(group)]
+        plan, groups = self._plan, [GroupProgress(self._run, group) for group in self._plan.groups]
+        self._ticks.mark(plan.tasks, done=True)
+        files = self._listed()
+        if left := [task.id for task in files.open_boxes]:
+            return False, [f"The gate passed, but OpenSpec still lists open tasks: {listed(left)}."]
+        issues = [issue for progress in groups for issue in progress.issues]
         lacks = [*self._caveat, *([] if plan.verify else ["No build or test command was run."])]
         said = [
             f"{plan.change} is " + ("done, without evidence." if lacks else f"done. Passed: {'; '.join(plan.verify)}."),
             *lacks,
         ]
-        if overruled := [str(group.number) for group in plan.groups if self._nodes[group.node("check")].exit_code]:
+        if overruled := [str(progress.group.number) for progress in groups if progress.node("check").exit_code]:
             said.append(f"A person overruled the check of group {listed(overruled)}.")
         said += [f"The workers noted {counted(len(issues), 'issue')}: see the logs."] if issues else []
+        if examples := files.open_examples:
+            said.append(f"OpenSpec will count {counted(len(examples), 'example')} in code fences or comments as open.")
         said.append(f"You can archive it: {' '.join(self._tool.line('archive', plan.change))}")
         return True, [*(f"A worker notes: {issue}" for issue in issues), " ".join(said)]
 
-    def _change(self) -> Change:
-        return self._tool.ready_change(self._plan.change)
+    def _listed(self) -> TaskFiles:
+        """By OpenSpec, which is slow to ask."""
+        return task_files(self._tool.ready_change(self._plan.change))
 
-    def _mark(self, keys: list[str], *, done: bool) -> list[str]:
-        """Takes and gives ids as the plan has them. Those that it gives were not marked so before."""
-        if not keys:
-            return []
-        file = TasksFile(self._change())
-        found = {task.id: key for key in keys if (task := file.find(key, self._plan.tasks[key]))}
-        return [found[task_id] for task_id in file.mark(found, done=done)]
+    @cached_property
+    def _ticks(self) -> Ticks:
+        root = self._run.folder.workspace.root
+        paths = [root / name for name in self._plan.files] or self._listed().paths
+        return Ticks(self._plan, paths, root, self._run.folder.path / "kept")
 
-    def _may_be_ticked(self, group: Group) -> set[str]:
-        """What we have ticked. Right after a person has been asked to see to it, any task of the group."""
-        tick, asked = self._nodes[group.node("tick")], self._nodes[group.node("unfinished")]
-        finished_ticks = tick.activations - (group.node("tick") in self._run.record.open)
-        if asked.branch == "tick-again" and finished_ticks <= asked.activations:
-            return set(group.tasks)
-        first_line = (tick.output or "").partition("\n")[0]
-        return set(first_line.removeprefix(_TICKED).split()) if first_line.startswith(_TICKED) else set()
+    def _left(self, progress: GroupProgress) -> dict[str, str]:
+        """Why each task that may not be ticked may not."""
+        files, finding, left = self._ticks.read(), progress.finding, {}
+        accepted = {task["taskId"] for task in finding["completed"] if finding["passed"]}
+        reasons = {task["taskId"]: one_line(str(task.get("reason", "")), 1000) for task in finding["incomplete"]}
+        for key, text in progress.group.tasks.items():
+            if (task := self._ticks.find(files, key)) is None:
+                left[key] = f"is no longer in {listed([path.name for path in files.paths])}. Put this text back: {text}"
+            elif key not in accepted and not (task.box.done and key in progress.may_be_ticked):
+                why = reasons.get(key) or "its report did not pass the audit."
+                left[key] = f"is not done: {why}\n  If it is, a person may tick it: {text}"
+            elif not task.box.done and files.has_open_twin(task, self._plan.details(key)):
+                left[key] = f"has several unticked lines. A person must tick the right one: {text}"
+        return left
 
-    def _finding(self, group: Group) -> dict[str, Any]:
-        return dict(json.loads(self._nodes[group.node("audit")].output or ""))
-
-    def _issues(self, group: Group) -> list[str]:
-        return [one_line(str(issue.get("detail", "")), 1000) for issue in self._finding(group)["issues"]]
-
-    def _hunks(self, group: Group) -> dict[str, str] | None:
-        if (tree := self._run.record.evidence.trees.get(TreeId(group.node("worker")))) is None:
-            return None
-        return hunks_in(trees_of(self._run).history.patch(tree.origin, self._finding(group)["tree"]))
-
-    def _changes_since_audit(self, group: Group) -> list[str]:
-        """What is merged must be what was audited and reviewed."""
-        session, trees = TreeId(group.node("worker")), trees_of(self._run)
-        if session not in self._run.record.evidence.trees or not trees.worktree(session).path.exists():
-            return []
-        differences = trees.history.differences(self._finding(group)["tree"], trees.look(session)[0].tree)
-        changed = trees.named([one.path for one in differences])
-        return [f"These changed after the audit: {listed(changed)}."] if changed else []
+    def _take_back_stray_ticks(self) -> list[str]:
+        with self._lock:
+            run = open_run(self._run.folder)  # anew, since another group may have been ticked meanwhile
+            groups = (GroupProgress(run, group) for group in self._plan.groups)
+            stray = [
+                key for one in groups if not one.is_ticking for key in one.group.tasks if key not in one.may_be_ticked
+            ]
+            return self._ticks.mark(stray, done=False)

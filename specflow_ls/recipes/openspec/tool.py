@@ -9,6 +9,7 @@ from typing import Any
 from specflow_ls.refusal import Refusal
 from specflow_ls.system.programs import startable, which
 from specflow_ls.text import inert, listed, one_line, quoted
+from specflow_ls.workspace.git.writer import settle_rewrites
 from specflow_ls.workspace.writing import check_writable
 
 _PROGRAMS = ("openspec", "openspec-cn")
@@ -27,13 +28,15 @@ class Change:
     name: str
     state: str
     tasks: list[Task]
-    context_files: list[Path]
-    lacking: str  # why it is blocked
-    root: Path  # the folder that holds its `openspec`
+    artifacts: dict[str, list[Path]]
+    folder: Path
+    lacking: str = ""  # why it is blocked
+    context: str = ""  # this and the guidance are the project's, from its config.yaml
+    guidance: tuple[str, ...] = ()
 
     @property
-    def open(self) -> list[Task]:
-        return [task for task in self.tasks if not task.done]
+    def context_files(self) -> list[Path]:
+        return [path for paths in self.artifacts.values() for path in paths]
 
 
 @dataclass(frozen=True)
@@ -66,17 +69,20 @@ class OpenSpec:
             missing, root = answer.get("missingArtifacts"), Path(answer.get("root", {}).get("path", self.root))
             if not self.store:  # OpenSpec follows links, and names only where they lead
                 check_writable(root, root / "openspec" / "changes" / answer["changeName"])
+            if unread := answer.get("unavailableTrackingFiles"):
+                raise Refusal(f"{self.program} cannot read these tasks: {listed([one['path'] for one in unread])}.")
             return Change(
-                answer["changeName"],
-                answer["state"],
-                [Task(str(task["id"]), task["description"], task["done"]) for task in answer["tasks"]],
-                [
-                    Path(path)
-                    for paths in answer["contextFiles"].values()
-                    for path in ([paths] if isinstance(paths, str) else paths)
-                ],
-                f"It lacks: {listed(missing)}." if missing else one_line(answer.get("instruction", ""), 400),
-                root,
+                name=answer["changeName"],
+                state=answer["state"],
+                tasks=[Task(str(task["id"]), task["description"], task["done"]) for task in answer["tasks"]],
+                artifacts={
+                    key: [Path(path) for path in ([paths] if isinstance(paths, str) else paths)]
+                    for key, paths in answer["contextFiles"].items()
+                },
+                folder=Path(answer.get("changeDir") or root / "openspec" / "changes" / answer["changeName"]),
+                lacking=f"It lacks: {listed(missing)}." if missing else one_line(answer.get("instruction", ""), 400),
+                context=answer.get("context", "").strip(),
+                guidance=tuple(map(str, answer.get("operationGuidance", ()))),
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise Refusal(
@@ -90,7 +96,9 @@ class OpenSpec:
         return self._run(self.validation(name)).returncode == 0
 
     def ready_change(self, name: str) -> Change:
-        if (change := self.change(name)).state == "blocked":
+        if settle_rewrites((change := self.change(name)).folder):
+            change = self.change(name)
+        if change.state == "blocked":
             raise Refusal(f"The change {quoted(name)} is blocked. {change.lacking}")
         return change
 
