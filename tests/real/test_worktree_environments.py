@@ -96,7 +96,7 @@ def test_compose_tests_the_worktree_of_an_npm_workspace(project):
 
 @needs_wheels
 @needs_openspec
-def test_the_workers_of_apply_test_their_own_code_where_nothing_can_be_installed(project):
+def test_the_worker_and_the_reviewer_of_apply_test_their_own_code_where_nothing_can_be_installed(project):
     with_change(project, TASKS.partition("## 2.")[0])
     project.write(PYTHON | NODE | {"calc/__init__.py": ADD, ".gitignore": PYTHON[".gitignore"] + "node_modules\n"})
     project.write({"pyproject.toml": PYTHON["pyproject.toml"] + '[tool.setuptools]\npackages = ["calc"]\n'})
@@ -109,7 +109,8 @@ def test_the_workers_of_apply_test_their_own_code_where_nothing_can_be_installed
     tests = f"pytest -p no:cacheprovider >&2; echo $? >> {seen}; node test.js; echo $? >> {seen}"
     # The second edit changes the size, or within one second Python would keep its compiled copy.
     line = f"set +e; sed -i 's/a + b/a - b/' {sources}; {tests}; sed -i 's/a - b/(b + a)/' {sources}; {tests}"
-    project.fake_agent(works(API, line, sources.split(), "12"), reviews(1, t1="H1", t2="H2"))
+    reviewing = f"set +e; sed -i 's/(b + a)/b - a - 1/' {sources}; {tests}"  # which breaks only a copy with the work
+    project.fake_agent(works(API, line, sources.split(), "12"), reviews(1, reviewing, t1="H1", t2="H2"))
     project.specflow("apply", "--no-detect", "--verify", "node test.js")
-    assert seen.read_text().split() == ["1", "1", "0", "0"]
-    assert project.specflow("logs", "last").stdout.count("that you have already installed") == 2
+    assert seen.read_text().split() == ["1", "1", "0", "0", "1", "1"]
+    assert project.specflow("logs", "last").stdout.count("that you have already installed") == 4
