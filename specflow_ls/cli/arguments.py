@@ -12,7 +12,7 @@ from specflow_ls.cli.parser import Parser
 GROUPS = {
     "Set up": ("init", "doctor", "agents", "skills", "completion", "version"),
     "Write workflows": ("list", "validate", "test", "save-test", "graph", "fork", "promote", "migrate"),
-    "Start a run": ("run", "compose", "apply"),
+    "Start a run": ("run", "compose", "apply", "dap"),
     "Steer a run": ("answer", "play", "pause", "interrupt", "stop", "continue", "resume", "edit", "save"),
     "Go back": ("undo", "redo", "try"),
     "Look at runs": ("runs", "status", "wait", "output", "diff", "logs", "report", "rm"),
@@ -172,7 +172,7 @@ def build_parser() -> Parser:
     command("output", "output:output", "print a node's output", of_run=True).add_after_run(
         "node", metavar="NODE", help=_NODE
     )
-    command("play", "steer:play", "go on with a paused or interrupted run, and follow it", of_run=True)
+    play = command("play", "steer:play", "go on with a paused or interrupted run, and follow it", of_run=True)
     command("wait", "wait:wait", "follow a run until it ends or needs a person", of_run=True)
     command("report", "report:report", "describe a run in Markdown, for a pull request", of_run=True)
     command("pause", "steer:pause", "let the running turn finish, and start nothing new", of_run=True)
@@ -196,6 +196,7 @@ def build_parser() -> Parser:
     again.add_argument("--with-edits", action="store_true", help="take the workflow's present prompts and settings")
     add_choice_flags(again)
     _start_flags(again, permissions=None)
+    _breakpoint_flags(run, play, again)
     _going_back_commands(command)
     answer = command("answer", "steer:answer", "answer what a run waits for, and follow it", of_run=True)
     answer.add_after_run("choice", metavar="CHOICE", help="one of the question's choices")
@@ -230,6 +231,8 @@ def build_parser() -> Parser:
             default="ask",
             help="how to answer agents' permission requests (default: ask)",
         )
+
+    command("dap", "dap:dap", "serve an editor's debugger, over the Debug Adapter Protocol on stdio")
 
     resume = command("resume", "resume:resume", "chat with one of a run's sessions", of_run=True)
     resume.add_after_run("session", metavar="SESSION", help="a session, or a node or item that has one")
@@ -308,6 +311,17 @@ def _going_back_commands(command: Callable[..., Parser]) -> None:
     again.add_argument("--jobs", type=_positive, metavar="N", help="how many attempts may work at once (default: 4)")
     again.add_argument("--list", action="store_true", help="only show the attempts that were made before")
     _permissions_flag(again, None)
+
+
+def _breakpoint_flags(run: Parser, *going_on: Parser) -> None:
+    about = f"pause before this node; repeatable. It is {_NODE}"
+    run.add_argument("--break", dest="breakpoints", action="append", metavar="NODE", help=about)
+    for flags in (parser.add_mutually_exclusive_group() for parser in going_on):
+        about = "pause before this node, in place of the run's breakpoints; repeatable"
+        flags.add_argument("--break", dest="breakpoints", action="append", metavar="NODE", help=about)
+        flags.add_argument(
+            "--no-break", dest="breakpoints", action="store_const", const=[], help="drop the breakpoints"
+        )
 
 
 def _permissions_flag(parser: argparse.ArgumentParser, permissions: str | None) -> None:

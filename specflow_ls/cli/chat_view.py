@@ -7,7 +7,8 @@ from rich.markdown import Markdown
 from rich.segment import Segment
 from rich.text import Text
 
-from specflow_ls.cli.transcript import PlainTranscript, side_lines
+from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.runs.log_lines import side_lines
 from specflow_ls.runs.store.log import Entry
 from specflow_ls.text import inert
 

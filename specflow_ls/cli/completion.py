@@ -12,7 +12,7 @@ from argcomplete.completers import DirectoriesCompleter, FilesCompleter
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.parser import LAST, Parser
-from specflow_ls.cli.workspace import current_workspace, named_workflow, runnable_workflows
+from specflow_ls.cli.workspace import current_workspace, named_workflow
 from specflow_ls.refusal import Refusal
 from specflow_ls.workspace.layout import workflow_id
 
@@ -64,6 +64,7 @@ def _sources(command: Parser, action: Action) -> list[Source]:
         "model": [_models],
         "output_files": [_outputs],
         "node": [_nodes],
+        "breakpoints": [_nodes_of_flow if name == "run" else _nodes],
         "session": [_sessions],
         "choice": [_choices],
         "to": [_questions],
@@ -97,6 +98,8 @@ def _folders(_: Namespace, prefix: str) -> Iterable[str]:
 def _workflows(arguments: Namespace, prefix: str) -> Iterable[str]:
     if {*prefix} & {".", "/", os.sep}:  # as for `find_workflow`, that makes it a path
         return _files(arguments, prefix)
+    from specflow_ls.workspace.finding import runnable_workflows
+
     return map(workflow_id, runnable_workflows(current_workspace()))
 
 
@@ -126,6 +129,10 @@ def _variables(arguments: Namespace, prefix: str) -> Iterable[str]:
 
         return (f"{name}={choice}" for choice in variable_choices(variable))
     return (f"{name.removeprefix(PREFIX)}=" for name in variables)
+
+
+def _nodes_of_flow(arguments: Namespace, _: str) -> Iterable[str]:
+    return workflow.nodes if (workflow := _workflow(arguments)) else ()
 
 
 def _outputs(arguments: Namespace, prefix: str) -> Iterable[str]:

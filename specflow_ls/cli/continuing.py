@@ -10,7 +10,6 @@ from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.notes import note
 from specflow_ls.cli.output_files import check_output_files
 from specflow_ls.cli.run import follow_or_detach
-from specflow_ls.engine.naming import lasting_address
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.restore_report import report_lines
@@ -18,9 +17,10 @@ from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.store.snapshot import note_on_edits
 from specflow_ls.runs.texts import is_edited
+from specflow_ls.service.continuation_notes import continuation_notes
 from specflow_ls.service.continuing import continue_run, preview_continue
 from specflow_ls.service.options import ContinueOptions, options_among
-from specflow_ls.text import counted, quoted
+from specflow_ls.text import quoted
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.workflow_files import analyse_file
 
@@ -41,19 +41,9 @@ def continue_(arguments: Namespace) -> Run:
         options = options.model_copy(update={"restore": _ask_about_files(run, options, present)})
 
     def begin() -> RunFolder:
-        folder, restored, notes = continue_run(run, options, present)
-        if restored and (lines := report_lines(restored, _MOST_LISTED)):
-            note(
-                "\n".join(
-                    [f"Restored {counted(len(restored['files']), 'file')}{':' if restored['files'] else '.'}", *lines]
-                )
-            )
-        if restored and restored["files"] and (rewind := (header := open_run(folder).header).rewind):
-            node = lasting_address(header.again_from or "")
-            back = f"undo {folder.id} --to {node} --activation {rewind.activation}"
-            note(f"For the files of run {run.id} again:\n  specflow {back}\n  specflow redo {run.id}")
-        for line in notes:
-            note(line)
+        folder = (continuation := continue_run(run, options, present)).folder
+        for text in continuation_notes(run, continuation):
+            note(text)
         if not takes_edits and present.text and is_edited(open_run(folder), present.text, present.files):
             note(note_on_edits(folder) + ("" if run.was_edited else " --with-edits would take the edits."))
         return folder

@@ -6,10 +6,11 @@ from typing import Any
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.table import print_table
-from specflow_ls.cli.workspace import current_workspace, runnable_workflows
+from specflow_ls.cli.workspace import current_workspace
 from specflow_ls.text import counted, one_line
 from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.finding import runnable_workflows
 from specflow_ls.workspace.workflow_listing import describe_workflow
 
 

@@ -347,7 +347,7 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
             ways.append(("Chat", f"resume {run.id} {run.shown(session)}"))
     if run.status != "running" and (run.abandoned or run.record.can_play) and not run.damage:
         ways.append(("Go on", f"play {run.id}"))
-    if any(question.kind == "checkpoint" for question in run.waiting):
+    if any(one.kind in ("checkpoint", "breakpoint") for one in run.waiting) and not run.record.failure:
         ways.append(("Edit", f"edit {run.id}"))
     if attempt := run.header.attempt:
         return ways + [("Adopt", f"continue {attempt.of} --attempt {attempt.number}")] * (run.status == "success")

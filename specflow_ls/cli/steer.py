@@ -13,11 +13,12 @@ from specflow_ls.cli.run import split_pair
 from specflow_ls.engine.addresses import is_at_or_inside
 from specflow_ls.runs.observe import Run
 from specflow_ls.service import control
+from specflow_ls.service.breakpoints import play_to
 
 
 @follows_a_run
 def play(arguments: Namespace) -> Run:
-    return _go_on(arguments, control.play)
+    return _go_on(arguments, lambda run: play_to(run, arguments.breakpoints))
 
 
 @follows_a_run

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from specflow_ls.refusal import Refusal
-from specflow_ls.text import closest, quoted
-from specflow_ls.workspace.layout import Workspace, find_workspace, home_workspace, workflow_id
+from specflow_ls.workspace.layout import Workspace, find_workspace
 
 
 def current_workspace() -> Workspace:
@@ -12,36 +10,16 @@ def current_workspace() -> Workspace:
 
 
 def workspace_of(file: Path) -> Workspace:
-    """The home folder's workflows and the bundled ones serve whichever workspace the person is in."""
-    from specflow_ls.workspace.bundled import BUNDLED
+    from specflow_ls.workspace.finding import workspace_for
 
-    if file.is_relative_to(BUNDLED) or file.parent in home_workspace().workflow_folders:
-        return current_workspace()
-    return find_workspace(file.parent, current_workspace().root)
-
-
-def runnable_workflows(workspace: Workspace) -> list[Path]:
-    """Its own, and then those of the home folder and the package that have other ids."""
-    from specflow_ls.workspace.called_files import workflows_from_elsewhere
-
-    own = workspace.workflows()
-    ids = {*map(workflow_id, own)}
-    return [*own, *(path for path in workflows_from_elsewhere(workspace) if workflow_id(path) not in ids)]
+    return workspace_for(file, current_workspace())
 
 
 def named_workflow(flow: str) -> Path:
     """By its path or its id."""
-    workspace = current_workspace()
-    try:
-        return workspace.find_workflow(flow)
-    except Refusal:
-        ids = [(workflow_id(path), path) for path in runnable_workflows(workspace)]
-        found = [path for name, path in ids if name == flow]
-        if not found and not {*flow} & {*"./"} and (meant := closest(flow, dict(ids))):
-            raise Refusal(f"There is no workflow {quoted(flow)}. Did you mean {quoted(meant)}?") from None
-        if len(found) != 1:
-            raise
-        return found[0]
+    from specflow_ls.workspace.finding import find_workflow
+
+    return find_workflow(current_workspace(), flow)
 
 
 def shown(path: Path) -> str:

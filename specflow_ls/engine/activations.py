@@ -11,6 +11,7 @@ from specflow_ls.workflow.nodes import NODE_KINDS, Check
 @dataclass(slots=True)
 class Activation:
     turn: ev.TurnStarted | None = None
+    has_begun: bool = False  # it is past the point where a breakpoint holds it
     cut_off: bool = False  # a turn began and gave no reply
     prompted: bool = False  # the agent has had a prompt, which is known once that turn's use is recorded
     failures: int = 0

@@ -11,6 +11,7 @@ from collections.abc import Collection
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Action, Turn, Work
 from specflow_ls.engine.addresses import Address, holders, is_inside
+from specflow_ls.engine.breakpoints import pause_at_failure, pause_before
 from specflow_ls.engine.budget import over_budget
 from specflow_ls.engine.claims import may_go_on, next_to_start
 from specflow_ls.engine.ending import ending, exit_code_of, in_error, why_failed
@@ -52,7 +53,7 @@ def _next(state: State, working: set[Address], held: set[Address | None]) -> Act
         if action and (attempt or may_go_on(state, name, held)):
             wanted[name] = action
     if failure := record.failure:
-        return None if working else in_error(state, state.top, why_failed(state, failure), exit_code_of(state, failure))
+        return None if working else pause_at_failure(state, failure) or _failed(state, failure)
     if attempt and not wanted:
         return None if working else ev.RunEnded(status="success")
     if record.spent:
@@ -62,6 +63,10 @@ def _next(state: State, working: set[Address], held: set[Address | None]) -> Act
     if record.at_checkpoint and record.last_finished:
         return None if working else _at_checkpoint(state, record.last_finished)
     return _following(state, [*wanted.values()], working, held)
+
+
+def _failed(state: State, failure: ev.NodeFailed) -> ev.RunEnded:
+    return in_error(state, state.top, why_failed(state, failure), exit_code_of(state, failure))
 
 
 def _rank(state: State, name: Address) -> int:
@@ -97,6 +102,8 @@ def _start(state: State, working: set[Address], held: set[Address | None]) -> ev
         return ev.Reopened(node=name)
     if not isinstance(state.node(name).model, Start | End):
         return started(state, name)
+    if pause := pause_before(state, name):
+        return pause
     try:
         return ev.NodeFinished(node=name, conditions=edge_conditions(state, name, None) or None)
     except EvaluationError as error:

@@ -98,6 +98,8 @@ class Record:
         self.seen_at = 0.0  # the time of the last event
         self.halt: ev.Interrupted | ev.Paused | None = None
         self.pause_requested = False
+        self.breaks = ev.BreakpointsSet()
+        self.let_pass: set[Address] = set()  # from their breakpoints: a start or an end that is due, or a failed node
         self.usage = Usage()
         self.usage_at_grant = Usage()  # when a person last let the run pass its budget
         self.counting_models: defaultdict[str, set[str | None]] = defaultdict(set)  # by agent: it has counted tokens
@@ -129,7 +131,7 @@ class Record:
 
     def held_by(self, question: ev.Asked) -> Address | None:
         is_for_run = question.kind == "budget" and not self.is_open_call(question.node)
-        if is_for_run or question.kind in ("checkpoint", "consent") or self.header.attempt:
+        if is_for_run or question.kind in ("checkpoint", "consent", "breakpoint") or self.header.attempt:
             return None
         return next(filter(self.is_item, (question.node, *holders(question.node))), None)
 

@@ -26,6 +26,7 @@ _LASTING = (
     | ev.PauseRequested
     | ev.Paused
     | ev.Played
+    | ev.BreakpointsSet
     | ev.Continued
 )
 

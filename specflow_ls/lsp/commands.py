@@ -11,7 +11,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from specflow_ls.agents.program import Terminal, own_terminal
 from specflow_ls.engine.addresses import Address, SessionId
-from specflow_ls.lsp import authoring, drafts, setup, testing
+from specflow_ls.lsp import authoring, debugging, drafts, setup, testing
 from specflow_ls.lsp.authoring import OfUri
 from specflow_ls.lsp.changes import FileVersion, ShowChanges, file_version, show_changes
 from specflow_ls.lsp.choosing import choose_agents
@@ -122,6 +122,8 @@ class Commands:
             "agents": (OfUri, partial(authoring.list_agents, server)),
             "chat": (authoring.OpenChat, partial(authoring.open_chat, server)),
             "mcpServer": (OfUri, partial(authoring.mcp_server, server)),
+            "debugAdapter": (Argument, debugging.debug_adapter),
+            "prepareLaunch": (debugging.PrepareLaunch, partial(debugging.prepare_launch, server)),
             "showDesigner": (Argument, self._show_designer),
             "editRun": (OfRun, self._edit_run),
             "applyEdit": (OfUri, self._apply_edit),

@@ -58,6 +58,8 @@ COMMANDS = (
     "saveRun",
     "chat",
     "mcpServer",
+    "debugAdapter",
+    "prepareLaunch",
     "showDesigner",
 )
 _RUNS_AFTER_SECONDS = 0.3

@@ -17,6 +17,7 @@ from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.progress import Progress, title_of
 from specflow_ls.lsp.questions import put_to_person
 from specflow_ls.lsp.server import Server
+from specflow_ls.runs.notifying import is_in_debugger
 from specflow_ls.runs.observe import NodeChange, Run, lost_session, tell_revision
 from specflow_ls.runs.status import ItemCounts, item_counts
 from specflow_ls.runs.store.log import Entry, LogReader
@@ -81,7 +82,7 @@ class Reporter:
             self._present_nodes(list(run.record.open))
         self._run_status(run.status)
         for question in run.waiting:
-            if question.id not in self._asked and self._server.trusted:
+            if question.id not in self._asked and self._server.trusted and not is_in_debugger(run.record, question):
                 self._asked.add(question.id)
                 self._server.spawn(put_to_person(self._server, run, question))
         return bool(changes) or self._status != before

@@ -9,16 +9,13 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from specflow_ls.engine.addresses import TreeId
 from specflow_ls.lsp.dialogs import confirm
 from specflow_ls.lsp.documents import path_of
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.runs.restore_report import RestoreReport
-from specflow_ls.runs.trees import trees_of
+from specflow_ls.runs.restore_report import RestoreReport, changing_paths
 from specflow_ls.text import BOM, listed
-from specflow_ls.workspace.layout import absolute
 from specflow_ls.workspace.reading import read_text
 
 _SAVE = "Save and go on"
@@ -53,7 +50,7 @@ async def _unsaved(server: Server, run: Run, report: RestoreReport) -> dict[str,
     else:
         documents = [*server.documents.values()]
         edited = await run_sync(lambda: {one.uri: one.path for one in documents if not _is_on_disk(one.path, one.text)})
-    changing = await run_sync(_paths, run, report) if edited else {}
+    changing = await run_sync(changing_paths, run, report) if edited else {}
     return {uri: changing[path] for uri, path in edited.items() if path in changing}
 
 
@@ -61,10 +58,3 @@ def _is_on_disk(path: Path, text: str) -> bool:
     with suppress(OSError, Refusal):
         return read_text(path, errors="replace").lstrip(BOM).splitlines() == text.lstrip(BOM).splitlines()
     return not path.exists()  # a buffer outlasts the file that an undo has removed
-
-
-def _paths(run: Run, report: RestoreReport) -> dict[Path, str]:
-    trees = trees_of(run)
-    files = [(one["tree"], one["path"]) for one in report["files"]]
-    files += [(one["tree"], one["path"]) for one in report["conflicts"]]
-    return {absolute(trees.top_of(TreeId(tree)) / trees.home.prefix / path): path for tree, path in files}

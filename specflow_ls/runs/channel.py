@@ -44,6 +44,12 @@ class Edit(TypedDict):
     proposal: dict[str, Any]  # the dump of an `events.Proposal`
 
 
+class SetBreakpoints(TypedDict):
+    op: Literal["set-breakpoints"]
+    event: dict[str, Any]  # the dump of an `events.BreakpointsSet`
+    seen: NotRequired[list[str]]  # with this it is a Play too, which spares a second runner
+
+
 class Dismiss(TypedDict):
     op: Literal["dismiss"]
     reason: str
@@ -68,7 +74,7 @@ class ChatInput(TypedDict, total=False):
     values: Mapping[str, Any]
 
 
-ControlRequest = Halt | Play | Answer | Edit | Dismiss
+ControlRequest = Halt | Play | Answer | Edit | SetBreakpoints | Dismiss
 Request = ControlRequest | Tie | UseSession
 
 

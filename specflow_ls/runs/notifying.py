@@ -23,11 +23,17 @@ def needs_person(header: ev.Header, question: ev.Asked) -> bool:
     return not (question.kind == "checkpoint" and header.steered_by_agent)
 
 
+def is_in_debugger(record: Record, question: ev.Asked) -> bool:
+    """Then the person is looking at it already."""
+    return question.kind == "breakpoint" and record.breaks.has_debugger
+
+
 def occasions(record: Record) -> set[int]:
     """The numbers of the events for which the run has ended, or now waits for a person."""
     if record.ending:
         return {record.ending.n}
-    asked = {question.n for question in record.questions.values() if needs_person(record.header, question)}
+    unseen = (question for question in record.questions.values() if not is_in_debugger(record, question))
+    asked = {question.n for question in unseen if needs_person(record.header, question)}
     is_fault = isinstance(record.halt, ev.Interrupted) and record.halt.reason
     return asked | ({record.halt.n} if record.halt and (is_fault or not record.questions) else set())
 

@@ -4,19 +4,21 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal, TypedDict
 
 from specflow_ls.engine.addresses import MAIN_TREE, TreeId, tree_owner
 from specflow_ls.engine.evidence import HEAD
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restoring import IGNORED, TreePlan
-from specflow_ls.runs.trees import RunTrees
+from specflow_ls.runs.trees import RunTrees, trees_of
 from specflow_ls.runs.undo_log import UndoLog
 from specflow_ls.text import counted, inert, listed
 from specflow_ls.workspace.git.branches import FOLDER as BRANCH_FOLDERS
 from specflow_ls.workspace.git.command import fields, git
 from specflow_ls.workspace.git.ignored import ignored_now, is_in_disposable_folder
-from specflow_ls.workspace.layout import FOLDER
+from specflow_ls.workspace.layout import FOLDER, absolute
 
 _MOST_NAMED = 100  # on one command line
 _TICK = 0.005  # a file's time comes from a coarser clock
@@ -163,3 +165,11 @@ def _ignored_work(plan: TreePlan) -> Iterator[str]:
             )
             if not is_own and any(work.began.at - _TICK <= at <= work.ended_at for work in plan.undone):
                 yield path
+
+
+def changing_paths(run: Run, report: RestoreReport) -> dict[Path, str]:
+    """As an editor names its files, each with its name in the report."""
+    trees = trees_of(run)
+    files = [(one["tree"], one["path"]) for one in report["files"]]
+    files += [(one["tree"], one["path"]) for one in report["conflicts"]]
+    return {absolute(trees.top_of(TreeId(tree)) / trees.home.prefix / path): path for tree, path in files}

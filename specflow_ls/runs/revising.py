@@ -43,6 +43,8 @@ def why_not_editable(record: Record, *, abandoned: bool = False) -> str | None:
         return f"{record.header.id} is an attempt, so it cannot be edited. Edit the workflow, and try again."
     if record.ending:
         return f"Run {record.header.id} has ended ({record.status}), so it cannot be edited."
+    if record.failure and any(asked.kind == "breakpoint" for asked in record.questions.values()):
+        return f"Run {record.header.id} has failed. Stop it, and continue it with your edits."
     if record.needs_runner and not abandoned:
         doing = "is running" if record.status == "running" else "has an agent in the middle of a turn"
         return f"Run {record.header.id} {doing}. Pause or interrupt it, and then edit it."
@@ -167,6 +169,8 @@ def _is_outdated(asked: ev.Asked, old: Graph, new: Graph) -> bool:
         return asked.node not in new.nodes or old.workflow.budget != new.workflow.budget
     if asked.kind == "checkpoint":
         return False
+    if asked.kind == "breakpoint":
+        return "/" not in asked.node and asked.node not in new.nodes
     return asked.kind == "consent" or (asked.kind != "pause" and around(old) != around(new))
 
 

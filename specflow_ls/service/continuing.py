@@ -29,6 +29,7 @@ from specflow_ls.runs.trees import trees_of
 from specflow_ls.runs.undone import check_work_is_there, has_undo_log, settled_log
 from specflow_ls.service import control
 from specflow_ls.service.adopting import Adoption
+from specflow_ls.service.breakpoints import with_breakpoints, with_debugger
 from specflow_ls.service.inheriting import Inheritance
 from specflow_ls.service.options import ContinueOptions
 from specflow_ls.service.rewinding import Rewind, first_edited, repeating_steps
@@ -85,7 +86,9 @@ def preview_continue(run: Run, options: ContinueOptions, present: Analysis | Non
     }
 
 
-def continue_run(run: Run, options: ContinueOptions, present: Analysis | None = None) -> Continuation:
+def continue_run(
+    run: Run, options: ContinueOptions, present: Analysis | None = None, debugger: ev.BreakpointsSet | None = None
+) -> Continuation:
     """Asking twice gives the same new run, since two would share their sessions and do the work twice.
 
     `present` is the workflow as it is now, for `with_edits` and `from_edit`. Raises Clash before anything has changed.
@@ -96,7 +99,7 @@ def continue_run(run: Run, options: ContinueOptions, present: Analysis | None = 
         run.refresh(quietly=True)
     request = _Request(run, options, present)
     with FileLock(run.folder.workspace.runs / ".continue.lock"):
-        return Continuation(same) if (same := request.earlier_answer()) else request.begin()
+        return Continuation(same) if (same := request.earlier_answer()) else request.begin(debugger)
 
 
 class _Request:
@@ -189,6 +192,9 @@ class _Request:
             rewound = ev.Rewound(sessions=sorted({*rewound.sessions, *filter(None, [own])}))
         if rewound.sessions or rewound.repeating:
             inheritance.add(rewound)
+        breaks = with_breakpoints(with_debugger(run.record.breaks, None), inheritance.state.graph, options.breakpoints)
+        if breaks != inheritance.state.record.breaks:
+            inheritance.add(breaks)
         if not restores:
             check_work_is_there(run, inheritance.state.record)
         return inheritance
@@ -257,9 +263,11 @@ class _Request:
             )
         return inheritance
 
-    def begin(self) -> Continuation:
+    def begin(self, debugger: ev.BreakpointsSet | None) -> Continuation:
         run, options, workspace = self._run, self._options, self._run.folder.workspace
         state = (inheritance := self._checked_inheritance()).state
+        if debugger:
+            inheritance.add(with_debugger(state.record.breaks, debugger))
         report = self._checked_restore() if self._adoption else None
         again_from, rewind = self._way_back
         with storing_run(workspace, inheritance.text.encode()) as folder:

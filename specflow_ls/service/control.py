@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from specflow_ls.agents.turn import permission_choice
-from specflow_ls.engine.events import WORDS, Asked
+from specflow_ls.engine.events import WORDS, Asked, BreakpointsSet
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import TIED_TO, ControlRequest, ask_runner, tell_live_runner
+from specflow_ls.runs.channel import TIED_TO, ControlRequest, SetBreakpoints, ask_runner, tell_live_runner
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
@@ -22,6 +22,17 @@ def play(run: Run) -> None:
     if run.damage or run.abandoned or run.record.can_play:
         _check_may_go_on(run)
         _send(run, {"op": "play", "seen": list(run.record.questions)})
+
+
+def set_breakpoints(run: Run, breaks: BreakpointsSet, *, and_play: bool = False) -> None:
+    run.check_no_attempt()
+    request: SetBreakpoints = {"op": "set-breakpoints", "event": breaks.model_dump()}
+    claim(run.folder)
+    if and_play:
+        _check_may_go_on(run)
+        request["seen"] = list(run.record.questions)
+    if not run.finished:
+        _send(run, request)
 
 
 def pause(run: Run) -> None:

@@ -35,10 +35,11 @@ class DelegatedOptions(Argument):
 
 
 class RunOptions(DelegatedOptions):
-    """These two answer in a person's place, so only a person chooses them."""
+    """These answer in a person's place, or call for one, so only a person chooses them."""
 
     permissions: Permissions = "ask"
     never_ask: StrictBool = False
+    breakpoints: list[str] = Field([])
 
     @classmethod
     def among(cls, values: dict[str, Any], **more: Any) -> "RunOptions":
@@ -57,6 +58,7 @@ class ContinueOptions(Argument):
     permissions: Permissions | None = None
     agents: dict[str, str] = Field({})
     models: dict[str, str] = Field({})
+    breakpoints: list[str] | None = None  # by default, those of the run
 
     @property
     def goes_back(self) -> bool:

@@ -12,7 +12,7 @@ from filelock import FileLock
 from specflow_ls.agents.program import find_program
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine.addresses import SessionId
-from specflow_ls.engine.events import SUPERVISOR, Checkout, Header, KeptSkill
+from specflow_ls.engine.events import SUPERVISOR, BreakpointsSet, Checkout, Header, KeptSkill
 from specflow_ls.engine.foresight import foreseen_faults
 from specflow_ls.engine.skills import keep_skills
 from specflow_ls.engine.state import describe_nodes
@@ -25,6 +25,7 @@ from specflow_ls.runs.secrets import masked_values
 from specflow_ls.runs.store.folder import RunFolder, new_attempt_folder, new_run_folder
 from specflow_ls.runs.store.journal import journal_bytes
 from specflow_ls.runs.trees import check_git
+from specflow_ls.service.breakpoints import find_node, with_breakpoints, with_debugger
 from specflow_ls.service.options import DEFAULT_MAX_EDITS, RunOptions
 from specflow_ls.service.replies import StartVariable, describe_variables
 from specflow_ls.text import listed, quoted, suggestion
@@ -98,6 +99,8 @@ def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: An
     agents = read_agents(workspace)
     graph = runnable(analysis := analysis or analyse_file(path, workspace.root, agents))
     check_choices(graph.workflow, options.agents, options.models)
+    for node in options.breakpoints:
+        find_node(graph, node)
     if not options.rehearse:
         check_agents(speakers(graph.workflow, options.agents), agents, workspace, to_start=False)
     git = not options.rehearse and check_git(graph, workspace)
@@ -138,14 +141,25 @@ def fetch_agents(plan: Plan) -> None:
             find_program(agent, agents, plan.workspace.root, may_update=False)
 
 
-def start_run(plan: Plan, values: Mapping[str, str], *, paths: Iterable[str] = (), by_agent: bool = False) -> RunFolder:
-    """Returns once the runner has the run. `paths` are attached to each session's first prompt."""
+def check_values(plan: Plan, values: Mapping[str, str]) -> None:
     if missing := plan.missing(values):
         raise Refusal(f"The run needs a value for {listed(missing)}.", "invalid-input")
     for _, fault in value_faults(plan.graph.workflow, values):
         raise Refusal(fault, "invalid-input")
     for fault in foreseen_faults(plan.graph, values) if not plan.options.rehearse else ():
         raise Refusal(fault, "invalid-input")
+
+
+def start_run(
+    plan: Plan,
+    values: Mapping[str, str],
+    *,
+    paths: Iterable[str] = (),
+    by_agent: bool = False,
+    debugger: BreakpointsSet | None = None,
+) -> RunFolder:
+    """Returns once the runner has the run. `paths` are attached to each session's first prompt."""
+    check_values(plan, values)
     fetch_agents(plan)
     workflow, options = plan.graph.workflow, plan.options
     supervising = {SUPERVISOR: options.supervisor} if options.supervisor else {}
@@ -179,7 +193,9 @@ def start_run(plan: Plan, values: Mapping[str, str], *, paths: Iterable[str] = (
             jobs=1 if dynamic else options.jobs,
             nodes=describe_nodes(plan.graph),
         )
-        launch(folder, journal_bytes(header))
+        breaks = with_debugger(with_breakpoints(BreakpointsSet(), plan.graph, options.breakpoints), debugger)
+        first = [] if breaks == BreakpointsSet() else [breaks.model_copy(update={"at": header.created_at})]
+        launch(folder, journal_bytes(header, first))
     return folder
 
 

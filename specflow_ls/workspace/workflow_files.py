@@ -38,6 +38,13 @@ def are_current(facts: Facts, workspace: Workspace, agents: KnownAgents) -> bool
     return facts.agents is agents and facts.skills is known_skills(workspace) and has_same_files
 
 
+def files_read(facts: Facts) -> list[Path]:
+    """The prompt files and called workflows that a check has asked for."""
+    own = facts.read_prompt.paths if isinstance(facts.read_prompt, PromptFiles) else []
+    called = facts.read_called
+    return [*own, *((*called.paths, *called.prompt_paths) if isinstance(called, CalledFiles) else ())]
+
+
 class Unreadable(Refusal):
     def __init__(self, check: str, message: str, readable: str = "") -> None:
         super().__init__(message, "storage" if check == "unreadable" else "invalid-input")

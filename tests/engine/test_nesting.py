@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn, Work
-from specflow_ls.engine.addresses import holders, is_at_or_inside
+from specflow_ls.engine.addresses import holders, index_of, is_at_or_inside, without_numbers
 from specflow_ls.engine.continuation import failures_beside, unended, without_activations
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.failures import after_failure
@@ -202,6 +202,32 @@ def test_the_result_does_not_depend_on_jobs_or_on_what_ends_first(seed):
         assert (
             stored_address(record, shown_address(record, name)) == stored_address(record, lasting_address(name)) == name
         )
+
+
+@pytest.mark.parametrize("seed", QUICK_SEEDS)
+def test_breakpoints_hold_each_activation_once_before_any_work_and_change_no_result(seed):
+    for jobs in (1, 7):
+        case = Case(seed + 100, jobs)
+        names = sorted({without_numbers(name) for name in case.run()[1].record.nodes})
+        marked = case.rng.sample(names, len(names) // 2 + 1)
+        breaks = ev.BreakpointsSet(breakpoints=[ev.Breakpoint(node=name) for name in marked], on_error=True)
+        events, _ = case.run([breaks])
+        check_nothing_repeats(events)
+        unseen, at_work, pauses = set(), set(), 0
+        for event in events:
+            node = getattr(event, "node", "")
+            is_marked = without_numbers(node) in marked and index_of(node) is None
+            if isinstance(event, ev.NodeStarted) and is_marked:
+                unseen.add(node)
+            elif isinstance(event, ev.Asked) and event.kind == "breakpoint":
+                assert not at_work
+                if "has failed" not in event.text and not node.endswith(("start", "done")):
+                    unseen.remove(node)
+                pauses += 1
+            elif isinstance(event, ev.TurnStarted | ev.Checked | ev.ItemsListed | ev.CallOpened | ev.BranchPicked):
+                assert node not in unseen
+            (at_work.add if isinstance(event, ev.TurnStarted) else at_work.discard)(node)
+        assert pauses
 
 
 def short_case(seed):

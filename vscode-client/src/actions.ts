@@ -94,6 +94,12 @@ export class Actions {
     );
   }
 
+  async unfinishedRun(target: Target): Promise<RunRow | undefined> {
+    const runs = async () => (await this.runs()).filter((run) => controlsOf(run).includes("stop"));
+    if (target instanceof Item) return target.about.run;
+    return (await choose((await runs()).map((run) => ({ ...listed(run), run })), "run to debug"))?.run;
+  }
+
   async createWithAgent(): Promise<void> {
     const folder = await pickFolder();
     if (folder) await this.server.execute("specflow.chat", { uri: `${folder}`, action: "create" });
@@ -160,7 +166,7 @@ export class Actions {
     return (await this.server.needed()) ? (await this.server.page<Lists>({ request: "lists" })).runs : [];
   }
 
-  private workflow(target: Target): Uri | undefined {
+  workflow(target: Target): Uri | undefined {
     const given = target instanceof Item ? target.about.file : target?.scheme === "file" ? target : undefined;
     const file = given ?? this.graphs.active ?? activeWorkflow()?.uri;
     if (!file) {

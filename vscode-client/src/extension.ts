@@ -5,6 +5,7 @@ import { Actions } from "./actions";
 import { provideVersions } from "./changes";
 import { Comparisons } from "./comparisons";
 import { compose } from "./compose";
+import { debugRun, debugWorkflow, provideDebugger } from "./debugging";
 import { Graphs } from "./graphs";
 import { Gutter } from "./gutter";
 import { Installation } from "./installation";
@@ -41,6 +42,9 @@ export function activate(context: ExtensionContext): void {
   const editorCommands: Record<string, (target?: Uri | Item) => unknown> = {
     run: (target) => actions.run(target, false),
     rehearse: (target) => actions.run(target, true),
+    debug: (target) => debugWorkflow(actions.workflow(target), false),
+    debugRehearsal: (target) => debugWorkflow(actions.workflow(target), true),
+    debugRun: async (target) => debugRun(await actions.unfinishedRun(target)),
     showGraph: (target) => actions.showGraph(target),
     exportGraph: (target) => actions.exportGraph(target),
     resume: (target) => actions.resume(target),
@@ -80,6 +84,7 @@ export function activate(context: ExtensionContext): void {
     new Tests(server),
     provideVersions(server),
     provideMcpServer(server),
+    provideDebugger(server),
     ...Object.entries(editorCommands).map(([name, act]) => commands.registerCommand(`specflow.editor.${name}`, act)),
     workspace.onDidOpenTextDocument((document) => needsServer(document) && server.start()),
     workspace.onDidGrantWorkspaceTrust(() => server.wanted && server.restart()),

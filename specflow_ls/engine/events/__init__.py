@@ -17,6 +17,7 @@ from specflow_ls.engine.events.base import (
     Purpose,
     QuestionKind,
 )
+from specflow_ls.engine.events.breakpoints import Breakpoint, BreakpointsSet, Stepping
 from specflow_ls.engine.events.containers import (
     AgentChosen,
     CallAborted,
@@ -113,6 +114,8 @@ __all__ = [
     "Author",
     "Blocked",
     "BranchPicked",
+    "Breakpoint",
+    "BreakpointsSet",
     "BudgetSpent",
     "CallAborted",
     "CallOpened",
@@ -173,6 +176,7 @@ __all__ = [
     "SessionOpened",
     "SettingsChanged",
     "Snapshot",
+    "Stepping",
     "Supervised",
     "TreeAfter",
     "TreeBefore",
@@ -244,6 +248,7 @@ Event = Annotated[
     | Used
     | PauseRequested
     | Paused
+    | BreakpointsSet
     | Continued
     | Rewound
     | Restored

@@ -21,6 +21,7 @@ QuestionKind = Literal[
     "decision",
     "checkpoint",
     "consent",
+    "breakpoint",
 ]
 Author = Literal["person", "supervisor", "agent"]
 

@@ -32,6 +32,7 @@ class Asked(BaseEvent):
     form_choices: list[str] = [ACCEPT]  # those that come with the values of `fields`
     paths: list[str] = []  # that `accept` takes for a person's own changes
     proposal: Proposal | None = None  # that waits for consent
+    is_step: bool | None = None  # a debugger's step has ended here, at no breakpoint
     show: list[str] = []  # files to read first, from the workspace in the run's main tree
 
     @property
@@ -55,7 +56,7 @@ class Asked(BaseEvent):
 
     @property
     def ends_with_play(self) -> bool:
-        return self.kind in ("pause", "budget", "checkpoint")
+        return self.kind in ("pause", "budget", "checkpoint", "breakpoint")
 
 
 class Answered(BaseEvent):

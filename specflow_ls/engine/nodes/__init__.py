@@ -6,6 +6,7 @@ from typing import assert_never
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Action
 from specflow_ls.engine.addresses import Address
+from specflow_ls.engine.breakpoints import pause_before
 from specflow_ls.engine.evaluation import EvaluationError
 from specflow_ls.engine.failures import failing
 from specflow_ls.engine.names import Names
@@ -25,12 +26,12 @@ def advance(state: State, name: Address, *, is_idle: bool) -> Action | None:
     if breach := breach_of_read_only(state, name, state.record.open[name]):
         return breach
     try:
-        return _computed(state, name) or _of_its_kind(state, name, is_idle)
+        return computed_lets(state, name) or pause_before(state, name) or _of_its_kind(state, name, is_idle)
     except EvaluationError as error:
         return failing(state, name, str(error), in_expression=True)
 
 
-def _computed(state: State, name: Address) -> ev.Computed | None:
+def computed_lets(state: State, name: Address) -> ev.Computed | None:
     activation, lets = state.record.open[name], lets_of(state.node(name).model)
     if not lets or activation.lets is not None or activation.caught is not None or state.node(name).has_items:
         return None

@@ -18,7 +18,7 @@ def advance_step(state: State, name: Address, step: Step) -> Action:
     activation = state.record.activation(name, StepActivation)
     if activation.caught is not None:
         return leave(state, name, ERROR, ev.NodeFailed(node=name, error=activation.caught))
-    if state.node(name).item and (chosen := _agent_of_item(state, name, step)):
+    if state.node(name).item and (chosen := agent_of_item(state, name, step)):
         return chosen
     if activation.adopted:
         return Work(name, "adopt")
@@ -49,7 +49,7 @@ def finish_step(state: State, name: Address, step: Step) -> Action:
     return leave(state, name, None)
 
 
-def _agent_of_item(state: State, name: Address, step: Step) -> ev.AgentChosen | None:
+def agent_of_item(state: State, name: Address, step: Step) -> ev.AgentChosen | None:
     record, session = state.record, state.node(name).session
     assert session
     known = record.sessions[session]

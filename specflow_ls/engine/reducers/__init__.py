@@ -9,7 +9,7 @@ from typing import Any
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
-from specflow_ls.engine.reducers import containers, control, nodes, questions, trees, turns
+from specflow_ls.engine.reducers import breakpoints, containers, control, nodes, questions, trees, turns
 
 _REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
     "node-started": nodes.started,
@@ -42,6 +42,7 @@ _REDUCERS: dict[str, Callable[[Record, Any], list[Address] | None]] = {
     "decided": questions.decided,
     "supervised": questions.supervised,
     "pause-requested": control.pause_requested,
+    "breakpoints-set": breakpoints.breakpoints_set,
     "budget-spent": control.budget_spent,
     "paused": control.halted,
     "interrupted": control.halted,
@@ -57,6 +58,7 @@ _GOING_ON = ("node-started", "reopened", "played", "continued", "revised")
 
 def apply_event(record: Record, event: ev.Event) -> list[Address]:
     control.count_time(record, event)
+    breakpoints.note_beginning(record, event)
     if reducer := _REDUCERS.get(event.type):
         asked, was_waiting = len(record.questions), record.is_waiting
         moved = reducer(record, event) or []

@@ -53,6 +53,7 @@ def continued(record: Record, event: ev.Continued) -> list[Address]:
     for session in record.sessions.values():
         session.failed = ()
     record.pause_requested = False
+    record.let_pass.clear()
     for name in [*record.open]:
         _renew(record, name, {*(event.left_failed or ())})
     record.set_status(list(record.open), "running")
@@ -93,6 +94,7 @@ def _renew(record: Record, name: Address, left_failed: set[Address]) -> None:
     activation.caught = None
     activation.lets = None  # its expressions may have been fixed
     activation.reopen()
+    activation.has_begun = activation.has_result or inside is not None
 
 
 def rewound(record: Record, event: ev.Rewound) -> None:

@@ -81,6 +81,7 @@ def finished(record: Record, event: ev.NodeFinished) -> list[Address]:
     node.outcome = record.outcome(event.node, event.branch, event.source)
     if (activation := record.open.pop(event.node, None)) is None:
         node.activations += 1  # a start or an end takes no time
+        record.let_pass.discard(event.node)
     else:
         checked = activation.checked if isinstance(activation, CheckActivation) else None
         if checked and checked.step and event.branch == Audit.GOOD:

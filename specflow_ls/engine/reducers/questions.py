@@ -6,12 +6,16 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation, StepActivation
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.record import Record
-from specflow_ls.engine.reducers import containers
+from specflow_ls.engine.reducers import breakpoints, containers
 
 
 def asked(record: Record, event: ev.Asked) -> list[Address]:
     record.asked = max(record.asked, int(event.id.removeprefix("q")))
     record.questions[event.id] = event
+    if event.kind == "breakpoint":
+        breakpoints.paused(record)
+    elif event.node in record.open and event.kind not in ("budget", "consent"):
+        record.open[event.node].has_begun = True
     record.at_checkpoint &= event.kind not in ("checkpoint", "consent")
     return record.set_status([event.node] if event.node in record.open and event.kind != "consent" else [], "paused")
 
@@ -20,7 +24,9 @@ def answered(record: Record, event: ev.Answered) -> list[Address]:
     question = record.questions.pop(event.id)
     if question.kind in ("checkpoint", "consent"):
         return []
-    if question.kind == "budget" and record.is_open_call(question.node):
+    if question.kind == "breakpoint":
+        breakpoints.let_pass(record, question)
+    elif question.kind == "budget" and record.is_open_call(question.node):
         containers.grant(record, record.inside(question.node))
     elif question.kind == "budget":
         record.usage_at_grant = replace(record.usage)

@@ -25,8 +25,12 @@ async def carry_out(driver: Driver, request: ControlRequest) -> None:
                 await _interrupt(driver, request["reason"])
                 if not driver.sessions.chats:  # a person's chat is no work of the run
                     await driver.release_agents(at_any_cost=True)
-            case "play" | "pause" | "interrupt" | "stop" if driver.writer.record.ending:
+            case "play" | "pause" | "interrupt" | "stop" | "set-breakpoints" if driver.writer.record.ending:
                 pass
+            case "set-breakpoints":
+                driver.writer.add(ev.BreakpointsSet.model_validate(request["event"]))
+                if "seen" in request:
+                    _play(driver, request["seen"])
             case "play":
                 _play(driver, request.get("seen", []))
             case "pause":

@@ -2,14 +2,31 @@
 
 import re
 
+from specflow_ls.agents.masking import Secrets
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.engine.history import step_exchanges
+from specflow_ls.engine.prompts import with_history, with_note_on_masks
+from specflow_ls.engine.record import SessionRecord
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalReader
 from specflow_ls.runs.store.log import exchanges
 from specflow_ls.runs.store.snapshot import read_snapshot
 
 _UNKNOWN_PROMPT = "(A message from the user, which was not kept.)"
+
+
+def history_for(
+    folder: RunFolder, name: SessionId, session: SessionRecord, *, is_headless: bool
+) -> list[tuple[str, str]]:
+    """What goes before the session's next prompt."""
+    if session.left and (session.owed_history or is_headless):  # the steps count on a session that remembers
+        return finished_history(folder, name)
+    return lost_history(folder, name) if session.owed_history and not is_headless else []
+
+
+def as_sent(prompt: str, history: list[tuple[str, str]], secrets: Secrets) -> str:
+    text = secrets.mask(with_history(prompt, history))
+    return with_note_on_masks(text, secrets.names_in(text))
 
 
 def lost_history(folder: RunFolder, name: SessionId) -> list[tuple[str, str]]:

@@ -17,7 +17,6 @@ from specflow_ls.agents.program import Program, find_program, moved_to, rehearsa
 from specflow_ls.agents.tool_rules import ToolRules
 from specflow_ls.agents.turn import AgentLeft, Final, Leniency, Listener, Prompt, TurnFailed
 from specflow_ls.engine import events as ev
-from specflow_ls.engine import prompts
 from specflow_ls.engine.addresses import ATTEMPT_TREE, MAIN_TREE, Address, SessionId, TreeId
 from specflow_ls.engine.decide import decide
 from specflow_ls.engine.secrets import edge_uses, output_uses
@@ -25,7 +24,7 @@ from specflow_ls.engine.skills import skills_within_reach
 from specflow_ls.engine.step_questions import read_asking
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import lost_session
-from specflow_ls.runs.runner.history import finished_history, lost_history
+from specflow_ls.runs.runner.history import as_sent, history_for
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.takeovers import firm_model, leniency
 from specflow_ls.runs.runner.trees import Trees
@@ -184,12 +183,11 @@ class Sessions:
         program, record = self.program(name), self._writer.record
         session = None if program.headless else await self._session(name, listener)
         owed_history = record.sessions[name].owed_history
-        history = self._history(name, program)
+        history = history_for(self._writer.folder, name, record.sessions[name], is_headless=program.headless)
         prompt = replace(prompt, leniency=self._leniency(name))
         prompt = self._for_headless(name, prompt) if program.headless else prompt
         listener.report("prompt", text=self.secrets.mask(prompt.text))
-        text = self.secrets.mask(prompts.with_history(prompt.text, history))
-        prompt = replace(prompt, text=prompts.with_note_on_masks(text, self.secrets.names_in(text)))
+        prompt = replace(prompt, text=as_sent(prompt.text, history, self.secrets))
         if session is None:
             return await headless_turn(program, prompt, self.secrets, listener)
         written, session.rules = self._writer.state.session(name), self._rules(name)  # an edit may have changed them
@@ -201,12 +199,6 @@ class Sessions:
             of_steps, since = self._standing(name)
             return await session.aside(prompt, of_steps | since, listener, may_fork=not owed_history)
         return await session.turn(prompt, listener)
-
-    def _history(self, name: SessionId, program: Program) -> list[tuple[str, str]]:
-        record = self._writer.record.sessions[name]
-        if record.left and (record.owed_history or program.headless):  # the steps count on a session that remembers
-            return finished_history(self._writer.folder, name)
-        return lost_history(self._writer.folder, name) if record.owed_history and not program.headless else []
 
     def _for_headless(self, name: SessionId, prompt: Prompt) -> Prompt:
         agent = quoted(self._writer.record.sessions[name].agent)

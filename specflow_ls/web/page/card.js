@@ -73,7 +73,7 @@ export function questionCard(question, answer, ...more) {
       "buttons",
       ...choices.map((choice) => {
         const label = (Object.hasOwn(question.labels, choice) && question.labels[choice]) || choice;
-        const isPlay = ["pause", "budget", "checkpoint"].includes(question.kind);
+        const isPlay = ["pause", "budget", "checkpoint", "breakpoint"].includes(question.kind);
         // An agent words its own options, so a permission always says what kind it is.
         const name = question.kind === "permission" ? choice.replaceAll("_", " ") : choice;
         const words = isPlay ? "Play" : [name, choice].includes(label.toLowerCase()) ? label : `${name}: ${label}`;
