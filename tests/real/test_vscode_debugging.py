@@ -40,7 +40,7 @@ def test_f5_stops_at_a_breakpoint_shows_the_prompt_and_steps_back_with_the_files
         code.go_to_end_of("prompt:")
         code.press("F9", "F5")
         code.answer("Task", "a hut")
-        expect(variables).to_contain_text('prompt = "For a hut, Build."')
+        expect(variables).to_contain_text('prompt ="For a hut, Build."')
         code.screenshot("debug-breakpoint")
         assert not agent.prompts
 
@@ -60,7 +60,7 @@ def test_f5_stops_at_a_breakpoint_shows_the_prompt_and_steps_back_with_the_files
         code.command("File: Save")
         until(lambda: "Better." in path.read_text())
         back.click()
-        expect(variables).to_contain_text('prompt = "For a hut, Better."')
+        expect(variables).to_contain_text('prompt ="For a hut, Better."')
         expect(code.page.locator(".repl")).to_contain_text("remove mess.txt")
         expect(stack).to_contain_text("build")
         code.screenshot("debug-stepped-back")

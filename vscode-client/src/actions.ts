@@ -97,7 +97,12 @@ export class Actions {
   async unfinishedRun(target: Target): Promise<RunRow | undefined> {
     const runs = async () => (await this.runs()).filter((run) => controlsOf(run).includes("stop"));
     if (target instanceof Item) return target.about.run;
-    return (await choose((await runs()).map((run) => ({ ...listed(run), run })), "run to debug"))?.run;
+    return (
+      await choose(
+        (await runs()).map((run) => ({ ...listed(run), run })),
+        "run to debug",
+      )
+    )?.run;
   }
 
   async createWithAgent(): Promise<void> {

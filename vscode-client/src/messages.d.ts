@@ -235,7 +235,7 @@ export interface NodeChangedFile {
 
 export interface NodeQuestion {
   id: string;
-  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
   choices: string[];
   labels: Record<string, string>;

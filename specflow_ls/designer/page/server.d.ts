@@ -106,7 +106,7 @@ export interface Page {
 
 export interface PageQuestion {
   id: string;
-  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
   choices: string[];
   labels: Record<string, string>;

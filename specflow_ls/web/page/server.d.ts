@@ -273,7 +273,7 @@ export interface NodeMark {
 
 export interface NodeQuestion {
   id: string;
-  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
   choices: string[];
   labels: Record<string, string>;
@@ -313,7 +313,7 @@ export interface PagePreview {
 
 export interface PageQuestion {
   id: string;
-  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
   choices: string[];
   labels: Record<string, string>;
@@ -392,7 +392,7 @@ export interface RestoredFile {
 
 export interface RunQuestion {
   id: string;
-  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent";
+  kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
   choices: string[];
   labels: Record<string, string>;
