@@ -48,6 +48,7 @@ def test_f5_stops_at_a_breakpoint_shows_the_prompt_and_steps_back_with_the_files
         expect(variables).to_contain_text("cat better.txt")
         assert (project.root / "mess.txt").exists()
         code.command("Debug Console: Focus on Debug Console View")
+        expect(code.page.locator(".repl-input-wrapper .monaco-editor.focused")).to_be_visible()
         code.type("build.output | upper\n")
         expect(code.page.locator(".repl")).to_contain_text("BUILT A MESS.")
 
