@@ -128,6 +128,7 @@ class Reporter:
             details["failedItems"] = len(failed)
         self._notify("runStatus", status=status, **details, **({"error": error} if error else {}))
         self._progress.set_running(status == "running")
+        quietly |= status == "stopped" and not error and run.record.breaks.has_debugger  # as by Step Back
         if attempt and error and not quietly:
             tell(self._server, f"{title_of(run)}: {status}. {error}", types.MessageType.Error)
         elif not (quietly or attempt) and (error or (status in FINISHED and (failed or self._server.tells_endings))):

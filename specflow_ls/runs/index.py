@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Generic, TypeVar, cast
 
 from specflow_ls import __version__
+from specflow_ls.engine.record import Record
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.observe import Run
 from specflow_ls.runs.status import Status, status_of
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError
@@ -65,12 +66,12 @@ def statuses(*workspaces: Workspace) -> tuple[list[Status], list[str]]:
     return index.rows(workspaces), index.faults
 
 
-def keep_status(folder: RunFolder) -> None:
-    """For the runner, as it leaves. The copy counts only while the journal stays as it is."""
+def keep_status(folder: RunFolder, record: Record) -> None:
+    """For the runner, as it leaves a finished run. The copy counts only while the journal stays as it is."""
     with suppress(OSError, Refusal):
-        if (run := open_run(folder)).finished:
-            kept = json.dumps([_validity(folder), status_of(run, for_list=True) | {"pid": None}]).encode()
-            replace_file(folder.workspace.root, folder.kept_status, kept, mode=PRIVATE_FILE)
+        (run := Run(folder)).record = record  # a second fold would double the memory of a run with many items
+        kept = json.dumps([_validity(folder), status_of(run, for_list=True)]).encode()
+        replace_file(folder.workspace.root, folder.kept_status, kept, mode=PRIVATE_FILE)
 
 
 def kept_status(folder: RunFolder) -> Status | None:

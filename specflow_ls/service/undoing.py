@@ -7,7 +7,7 @@ from typing import Literal
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.activations import CheckActivation
-from specflow_ls.engine.addresses import MAIN_TREE, TreeId, tree_owner
+from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId, tree_owner
 from specflow_ls.engine.evidence import WorkInterval
 from specflow_ls.engine.rewinding import divide, find_moment
 from specflow_ls.refusal import Refusal
@@ -139,5 +139,12 @@ class _Request:
 
 
 def commands_among(run: Run, events: list[ev.Event]) -> list[str]:
-    begun = (event.node for event in events if isinstance(event, ev.NodeStarted | ev.TreeBefore))
+    begun, held = list[Address](), dict[str, Address]()
+    for event in events:
+        if isinstance(event, ev.NodeStarted | ev.TreeBefore):
+            begun.append(event.node)
+        elif isinstance(event, ev.Asked) and event.kind == "breakpoint" and begun[-1:] == [event.node]:
+            held[event.id] = begun.pop()  # it has not run yet
+        elif isinstance(event, ev.Answered) and event.id in held:
+            begun.append(held.pop(event.id))
     return [name for name in begun if (info := run.header.nodes.get(name)) and info.kind == "command"]

@@ -29,6 +29,7 @@ def test_step_back_restores_the_files_takes_the_present_prompt_and_tells_how_to_
         assert debugger.do("stepBack") == "build"
         assert state_of(project.root) == before
         assert "Restored 2 files:\n  change code.txt\n  remove mess.txt\n" in debugger.console
+        assert "outside the tree" not in debugger.console
         prompt = debugger.evaluate("prompt")
         assert "Sketched it." in prompt
         assert "mess" not in prompt

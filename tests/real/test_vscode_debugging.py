@@ -67,6 +67,11 @@ def test_f5_stops_at_a_breakpoint_shows_the_prompt_and_steps_back_with_the_files
         code.screenshot("debug-stepped-back")
         assert not (project.root / "mess.txt").exists()
 
+        expect(code.gutter_marks).to_have_count(2)
+        line, margin = (code.editor.locator(part).first for part in (".view-line:has-text('start: {')", ".margin"))
+        code.page.mouse.click(margin.bounding_box()["x"] + 9, line.bounding_box()["y"] + 9)
+        expect(code.page.locator(".debug-breakpoints").get_by_text("flow.yaml")).to_have_count(2)
+
         code.press("F5")
         expect(code.page.locator(".repl")).to_contain_text(": success.")
         code.screenshot("debug-ended")

@@ -85,7 +85,7 @@ class VSCode:
         self.output = page.locator(".output-view .view-lines")
         self.graph = GraphPage(page.frame_locator("iframe.webview.ready").frame_locator("#active-frame"))
         self.rows = page.locator(".sidebar .monaco-list-row")
-        self.gutter_marks = self.editor.locator(".glyph-margin-widgets [class*=TextEditorDecorationType]")
+        self.gutter_marks = self.editor.locator(".view-line [class*=TextEditorDecorationType]")
         self.terminal = page.locator(".terminal-wrapper.active .xterm-rows")
 
     def command(self, title):

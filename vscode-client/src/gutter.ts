@@ -1,6 +1,6 @@
 // Marks each node's line with its status in the last run.
 
-import { type Disposable, Range, type TextEditor, Uri, window, workspace } from "vscode";
+import { type Disposable, Range, type TextEditor, type TextLine, Uri, window, workspace } from "vscode";
 import { MARKS } from "./protocol";
 import type { Server } from "./server";
 import { isWorkflow } from "./workflows";
@@ -19,13 +19,20 @@ const LOOKS = {
   cancelled: ["#768390", "M6 6h4v4H6Z"],
 };
 
+function startOf({ lineNumber, firstNonWhitespaceCharacterIndex: column }: TextLine): Range {
+  return new Range(lineNumber, column, lineNumber, column);
+}
+
 export class Gutter implements Disposable {
   private readonly kinds = Object.entries(LOOKS).map(([status, [colour, path]]) => {
     const svg =
-      `<svg xmlns="http://www.w3.org/2000/svg" width="16" height="16"><circle cx="8" cy="8" r="7" fill="${colour}"/>` +
+      `<svg xmlns="http://www.w3.org/2000/svg" width="14" height="14" viewBox="0 0 16 16">` +
+      `<circle cx="8" cy="8" r="7" fill="${colour}"/>` +
       `<path d="${path}" fill="none" stroke="#fff" stroke-width="1.6" stroke-linecap="round" stroke-linejoin="round"/></svg>`;
-    const gutterIconPath = Uri.parse(`data:image/svg+xml;base64,${btoa(svg)}`);
-    return { status, decoration: window.createTextEditorDecorationType({ gutterIconPath }) };
+    const contentIconPath = Uri.parse(`data:image/svg+xml;base64,${btoa(svg)}`);
+    // In the line's indentation, since VS Code takes no click for a breakpoint where the gutter has an icon.
+    const before = { contentIconPath, width: "14px", height: "11px", margin: "0 2px -2px -16px" };
+    return { status, decoration: window.createTextEditorDecorationType({ before }) };
   });
   private readonly listeners: Disposable[];
   private timer: NodeJS.Timeout | undefined;
@@ -59,8 +66,11 @@ export class Gutter implements Disposable {
     const client = workspace.getConfiguration().get(SETTING) ? await this.server.running() : undefined;
     const marks = (await client?.sendRequest(MARKS, { uri: `${editor.document.uri}` }).catch(() => [])) ?? [];
     for (const { status, decoration } of this.kinds) {
-      const lines = marks.filter((mark) => mark.status === status).map(({ line }) => new Range(line, 0, line, 0));
-      editor.setDecorations(decoration, lines);
+      const lines = marks.filter((mark) => mark.status === status && mark.line < editor.document.lineCount);
+      editor.setDecorations(
+        decoration,
+        lines.map(({ line }) => startOf(editor.document.lineAt(line))),
+      );
     }
   }
 }

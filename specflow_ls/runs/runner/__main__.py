@@ -62,7 +62,7 @@ async def take_up(folder: RunFolder, beginning: bytes, lock: FileLock, tell_laun
     driver.notifier.keep_command()
     if not writer.trouble:
         if writer.record.ending:
-            keep_status(folder)
+            keep_status(folder, writer.record)
         liveness.withdraw(folder)
 
 
