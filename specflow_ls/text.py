@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 BOM = "\ufeff"
 _MOST_LISTED = 8
+_PATH = re.compile(r"[\w.~:-]{0,60}[/\\]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
@@ -34,7 +35,10 @@ def last_line(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    return f'"{inert(text[:80])}{"…" if len(text) > 80 else ""}"'.replace("\n", "\\n")
+    """A long path keeps its end, which has the file's name."""
+    if len(text) > 80:
+        text = f"{text[:30]}…{text[-50:]}" if _PATH.match(text) else f"{text[:80]}…"
+    return f'"{inert(text)}"'.replace("\n", "\\n")
 
 
 def listed(names: Collection[str]) -> str:

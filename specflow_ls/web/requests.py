@@ -44,7 +44,7 @@ from specflow_ls.web.patches import describe_patch
 from specflow_ls.web.pictures import describe_picture, describe_run_picture
 from specflow_ls.workflow.calls import CalledName
 from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.called_files import CalledFiles
+from specflow_ls.workspace.called_files import CalledFiles, workflows_from_elsewhere
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.offered_models import offered_models
 from specflow_ls.workspace.starters import create_workflow, templates
@@ -132,6 +132,9 @@ class Panel:
         """One of the host's. The file need not be there any more, since a run outlasts it."""
         path = path_named(of.path)
         if not any(path.is_relative_to(one.root) for one in self.host.workspaces):
+            for workspace in sorted(self.host.workspaces, key=lambda one: one.root):
+                if path in workflows_from_elsewhere(workspace):  # bundled, or in the home folder
+                    return workspace
             self.host.source(path)  # which refuses a path that is not the host's
         return self.host.workspace_of(path)
 

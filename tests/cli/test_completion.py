@@ -23,7 +23,7 @@ def test_bash_completes_commands_flags_and_a_workspaces_names(project):
         shell.prompted("ready>", 'eval "$(specflow completion bash)"; PS1="go>"\n')
         for keys, line in [
             ("specflow appl\t--plan-o\t", "specflow apply --plan-only"),
-            ("specflow run f\t-D \t", "specflow run flow -D task="),
+            ("specflow run fl\t-D \t", "specflow run flow -D task="),
             (f"specflow output {run[:4]}\tw\t", f"specflow output {run} work"),
             ("specflow run flow --agent m\tf\t--output \t", "specflow run flow --agent main=fake --output result="),
             ("specflow resume m\t", "specflow resume main"),

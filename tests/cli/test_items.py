@@ -148,7 +148,8 @@ def test_a_workflow_of_the_home_folder_runs_here_unless_the_workspace_has_its_id
     home = project.base / "home" / project.workspace.workflow_folders[0].relative_to(project.root)
     project.write({home / "tidy.yaml": one_step("At home"), home / "flow.yaml": one_step("At home")})
     project.workflow(one_step("Here"))
-    assert [one["id"] for one in json.loads(project.specflow("list", "--json").stdout)] == ["flow", "tidy"]
+    listed = json.loads(project.specflow("list", "--json").stdout)
+    assert [one["id"] for one in listed if not one["bundled"]] == ["flow", "tidy"]
     assert project.specflow("run", "flow", "--print").stdout == "did: Here\n"
     assert project.specflow("run", "tidy", "--print").stdout == "did: At home\n"
     assert project.status()["workflowId"] == "tidy"

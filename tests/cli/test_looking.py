@@ -32,11 +32,12 @@ def test_list_names_what_each_workflow_needs(project, say):
     variables = {"specflow_task": {"required": True}, "specflow_token": {"defaultValue": "hunter2-hunter2"}}
     project.workflow(one_step("<specflow_task> <specflow_token>", top={"name": "A\x1b[2J", "variables": variables}))
     project.workflow("nodes: [", "broken")
-    _, broken, good = say("list").splitlines()
+    _, broken, good, *bundled = say("list").splitlines()
+    assert [line.split()[-1] for line in bundled] == ["(bundled)"] * 5
     assert "a fix for 1 error" in broken
     assert good.split() == ["flow", "A\\x1b[2J", "-Dtask", ".aflow/.specflow/agentflow/agentflows/flow.yaml"]
     assert "hunter2" not in (text := say("list", "--json"))
-    assert [(one["id"], one["errors"], one["local"]) for one in json.loads(text)] == [
+    assert [(one["id"], one["errors"], one["local"]) for one in json.loads(text)[:2]] == [
         ("broken", 1, False),
         ("flow", 0, False),
     ]

@@ -3,12 +3,14 @@
 Prints one line for the launcher: ready, busy, or why the run cannot be taken up.
 """
 
+import asyncio
 import gc
 import os
 import secrets
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import anyio
 from anyio.abc import SocketAttribute
@@ -38,6 +40,12 @@ def _tell_launcher(line: str) -> None:
         os.dup2(nothing, 1)
 
 
+def _report_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """asyncio complains of a visitor who comes just as the listener closes. That one asks the next runner."""
+    if "_sock_accept" not in context["message"]:
+        loop.default_exception_handler(context)
+
+
 async def take_up(folder: RunFolder, beginning: bytes, lock: FileLock, tell_launcher: Callable[[str], None]) -> None:
     try:
         listener = await anyio.create_tcp_listener(local_host="127.0.0.1")
@@ -51,6 +59,7 @@ async def take_up(folder: RunFolder, beginning: bytes, lock: FileLock, tell_laun
         tell_launcher(str(error) if isinstance(error, Refusal) else f"Run {folder.id} cannot be stored: {error}.")
         return
     tell_launcher(READY)
+    asyncio.get_running_loop().set_exception_handler(_report_fault)
     async with anyio.create_task_group() as tasks:
         driver = Driver(writer, tasks, expect_visitor=not beginning)
         async with listener, anyio.create_task_group() as serving:
