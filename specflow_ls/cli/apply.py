@@ -74,7 +74,7 @@ def apply(arguments: Namespace) -> Run | int:
     lines = [*planning.plan_lines(plan, files, catalog), *setup_lines(setup if plan.git and groups else "")]
     print(inert("\n".join([*lines, f"Workflow: {shown(path)}"])))
     if not tool.is_valid(change.name):
-        note(f"Warning: the gate will pause until this passes: {shlex.join(tool.validation(change.name))}")
+        note(f"Warning: the final check will pause until this passes: {shlex.join(tool.validation(change.name))}")
     if arguments.plan_only:
         return only_planned(arguments)
     options = _options(arguments, lambda session: session != _PLANNER or not arguments.plan_with_agent)

@@ -35,7 +35,7 @@ ONLY_API = TASKS.partition("## 2.")[0]
 
 def findings(project, agent, match=API):
     """What each round was told about the one before it, and last what the person is told."""
-    told = [prompt.partition("<findings>")[2] for prompt in agent.prompts if re.search(match, prompt, re.S)]
+    told = [prompt.partition("</findings>")[0] for prompt in agent.prompts if re.search(match, prompt, re.S)]
     return [*told[1:], project.status()["waiting"][0]["detail"]]
 
 
@@ -67,7 +67,7 @@ def test_an_honest_change_is_applied_in_parallel_worktrees_and_a_collision_waits
     shown = project.specflow(
         "apply", "--personas", project.base / "roles", "--verify", "test -e web/b.js", "--detach"
     ).stderr
-    assert "Writes: api/a.py, api/问候.py" in shown and "and so no task: An example." in shown
+    assert "Paths: api/a.py, api/问候.py" in shown and "and so no task: An example." in shown
     assert f"Role: {project.base}/roles/backend.md" in shown
     for name in ("api", "web"):
         agent.wait_until_at(name)
@@ -118,10 +118,13 @@ def test_idle_claims_a_change_after_the_audit_and_ticks_by_the_worker_are_caught
     )
     project.specflow("apply", expect=3)
     first, second, third = findings(project, agent)
-    assert "The reviewer finds task 2 not done" in first and "These changed after the audit: README.md." in first
+    assert (
+        "The reviewer finds task 1.2 (taskId 2) not done" in first
+        and "These changed after the audit: README.md." in first
+    )
     assert "neither completed nor incomplete: 2." in second and "HEAD has moved." in second
     assert f"Changed, although protected: {TASKS_FILE}." in third
-    assert "these ticks were taken back: 1." in third
+    assert "these ticks were taken back: 1.1 (taskId 1)." in third
     assert (project.read(TASKS_FILE), (project.root / "api").exists()) == (ONLY_API, False)
 
 
@@ -140,7 +143,7 @@ def test_checks_are_ticked_on_the_reviewers_evidence_and_may_not_undo_earlier_wo
     assert any("undoes approved work of an earlier step: api/a.py." in prompt for prompt in agent.prompts)
     assert project.read(TASKS_FILE).count("[x]") == 3
     logs = project.specflow("logs", "last").stdout
-    assert "for task 2: I ran test -e api/a.py." in logs and "for task 3: I ran cat api/a.py." in logs
+    assert "(taskId 2): I ran test -e api/a.py." in logs and "(taskId 3): I ran cat api/a.py." in logs
     assert logs.count("\nSet up.") == 4  # the reviewers' trees too
 
 
@@ -155,18 +158,21 @@ def test_a_task_whose_command_would_test_the_checkout_stops_before_any_agent(pro
 
 def test_a_whole_that_fails_loses_its_ticks_and_a_second_apply_finds_the_work_done(project):
     with_change(project, ONLY_API)
+    fix = {"completed": [], "filesChanged": [{"path": "fixed"}], "issues": [{"detail": "It was missing."}]}
     agent = project.fake_agent(
         works(API, WRITE_API, API_FILES, "12", times=1),
         reviews(1, times=1, t1="H1", t2="H2"),
-        rule("^The tasks of", {"error": {"code": -32603, "message": "I give up."}}),
+        rule("^The tasks of", {"error": {"code": -32603, "message": "I give up."}}, times=1),
+        rule("^The tasks of", sh("echo > fixed"), json.dumps(fix)),
         works(API, "true", [], "12"),
         reviews(1, "cat api/a.py", t1="", t2=""),
     )
     assert "archive" not in project.specflow("apply", "--verify", "echo They do not fit; false", expect=1).stdout
     assert "false failed:\nThey do not fit" in agent.prompts[-1]
     assert (ticked(project), project.read("api/a.py")) == ("", "a\n")
-    assert "greet is done. Passed: true." in project.specflow("apply", "--verify", "true").stdout
-    assert ticked(project) == "12"
+    shown = project.specflow("apply", "--verify", "test -e fixed").stdout
+    assert "Passed: test -e fixed. Nobody has reviewed the fix that the final check needed, in fixed." in shown
+    assert "A worker notes: It was missing." in shown and ticked(project) == "12"
 
 
 def test_partial_work_is_ticked_and_only_a_person_who_was_asked_may_tick_the_rest(project):
@@ -181,14 +187,42 @@ def test_partial_work_is_ticked_and_only_a_person_who_was_asked_may_tick_the_res
     )
     project.specflow("apply", expect=3)
     (question,) = project.status()["waiting"]
-    assert (ticked(project), question["choices"]) == ("1", ["work-on", "tick-again"])
+    assert (ticked(project), question["choices"]) == ("1", ["work-on", "tick-again", "leave-open"])
     assert "has several unticked lines" in question["detail"] and project.read("api/问候.py") == "b\n"
     project.specflow("answer", "last", "work-on", expect=3)
     assert ticked(project) == "1"
-    assert "Task 3 is not done: No time." in agent.prompts[2] and "ticks were taken back: 2." in agent.prompts[4]
+    assert re.search(r"An earlier worker.*Task 1.2 \(taskId 3\) is not done: No time.", agent.prompts[2], re.S)
+    assert re.match(r"Your work was sent back.*ticks were taken back: 1.2 \(taskId 2\)", agent.prompts[4], re.S)
+    assert agent.prompts[4].count("were taken back") == 1
+    assert not re.search("sent back|earlier worker", agent.prompts[0])
     project.write({TASKS_FILE: re.sub(r"\[ ?\]", "[x]", project.read(TASKS_FILE))})
     project.specflow("answer", "last", "tick-again")
     assert project.read(TASKS_FILE).count("[x]") == 3
+
+
+def test_open_tasks_can_be_left_and_none_is_ticked_against_a_persons_edit(project):
+    """Meanwhile a person adds to task 1, ticks task 2 after leaving it open, and unticks task 3."""
+    with_change(project, TASKS.replace("2. Web", "2. Integration"))
+    tasks_file = project.root / TASKS_FILE
+    edit = f"sed -i 's/a.py`/&\\n  with a docstring/' '{tasks_file}'"
+    agent = project.fake_agent(
+        works(API, f"{WRITE_API}; {edit}", API_FILES, "1", "2"),
+        reviews(1, t1="H1", t2="H2"),
+        works(WEB, WRITE_WEB, ["web/b.js"], "3"),
+        reviews(3, f"sed -i 's/\\[\\] 1.2/[x] 1.2/' '{tasks_file}'", t3="H1"),
+    )
+    untick = f"sed -i 's/\\[x\\] 2.1/[ ] 2.1/' {TASKS_FILE}"
+    project.specflow("apply", "--verify", untick, expect=3)
+    detail = project.status()["waiting"][0]["detail"]
+    assert "Task 1.1 (taskId 1) was edited during this run" in detail
+    assert "Task 1.2 (taskId 2) is not done: No time.\n  What was written for it so far is merged." in detail
+    assert any("has left taskId 2 incomplete: No time." in prompt for prompt in agent.prompts)
+    shown = project.specflow("answer", "last", "leave-open", expect=1).stdout
+    assert "these tasks are open: 1.1 (taskId 1), 2.1 (taskId 3)." in shown and "archive" not in shown
+    assert (ticked(project), project.read("web/b.js")) == ("2", "b\n")
+    project.write({TASKS_FILE: project.read(TASKS_FILE).replace("[ ]", "[x]")})
+    project.specflow("continue")
+    assert project.status()["outputs"]["result"].startswith("greet is done.")
 
 
 def test_a_run_that_the_first_release_paused_plays_to_its_end(project):
@@ -211,8 +245,8 @@ def test_without_git_an_agents_plan_runs_one_group_at_a_time_and_says_what_is_la
     fix = works("^The tasks of", "echo > fixed", ["fixed"], "")
     project.fake_agent(rule("^Group", json.dumps({"groups": groups})), *idle, *HONEST[2:], fix)
     shown = project.specflow("apply", "--plan-with-agent", "--verify", "test -e fixed").stdout
-    assert "Ticks taken back: 3, 1, 2." in shown and ticked(project) == "123"
-    assert "Group 2: Api (after 1)" in shown
+    assert "Ticks taken back: 2.1 (taskId 3), 1.1 (taskId 1), 1.2 (taskId 2)." in shown and ticked(project) == "123"
+    assert "Group 2: Api (after group 1)" in shown
     assert "greet is done, without evidence." in shown
     for name in ("group-1/build/audit", "group-1/build/check", "group-2/tick", "finish"):
         assert re.search(f"{name}: pass .*no evidence", shown)

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
+from specflow_ls.recipes.openspec.boxes import wording
 from specflow_ls.recipes.openspec.grouping import Proposed, group_tasks
 from specflow_ls.recipes.openspec.paths import named_paths
 from specflow_ls.recipes.openspec.personas import persona_for
-from specflow_ls.recipes.openspec.plan import Details, Group
+from specflow_ls.recipes.openspec.plan import Details, Group, ids_in, task_name
 from specflow_ls.recipes.openspec.review import hunks_in, review_problems
 from specflow_ls.recipes.openspec.tasks_file import TaskFiles
 from specflow_ls.recipes.rebuilding import after_rebuilding
@@ -117,6 +118,24 @@ def test_a_review_must_point_to_real_hunks_and_own_them_all():
     problems = list(review_problems(group, finding, review, hunks))
     assert [problem[: len(start)] for problem, start in zip(problems, starts, strict=True)] == starts
     assert "Binary files" in problems[-1]
+
+
+@pytest.mark.parametrize(("named", "problems"), [(["H1", "h2 - 3"], 0), (["H1-H2"], 1), (["H1-H4"], 4), (["H3-H1"], 4)])
+def test_a_range_names_its_hunks_if_it_lies_within_the_diff(named, problems):
+    group = Group(number=1, scope="", tasks={"1": "One"}, write_set=[])
+    finding = {"completed": [{"taskId": "1", "task": "One"}], "incomplete": []}
+    review = json.dumps({"tasks": [{"taskId": 1, "done": True, "hunks": named}]})
+    assert len(list(review_problems(group, finding, review, dict.fromkeys(["H1", "H2", "H3"], "")))) == problems
+
+
+def test_ids_are_read_back_from_the_names_of_tasks():
+    names = [task_name(*task) for task in (("4", "**1.2** Add"), ("x7", "Add 1.3"), ("10", "3.1.2. Run"))]
+    assert names == ["1.2 (taskId 4)", "x7", "3.1.2 (taskId 10)"]
+    assert ids_in(", ".join(names)) == {"4", "x7", "10"}
+
+
+def test_wrapping_a_task_or_ticking_its_parts_is_no_edit():
+    assert wording("Add a b\n  - [ ] c") == wording("Add a\n  b\n  * [x] c") != wording("Add a b\n  - [ ] c\n  - [ ] d")
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,12 @@ def with_marks(data: bytes, boxes: list[Box], mark: str) -> bytes:
     return "\n".join(lines).encode(errors="surrogateescape")
 
 
+def wording(text: str) -> str:
+    """What a task asks for, however it is wrapped and whichever of its nested boxes are ticked."""
+    lines = (found[2] if (found := _BOX.match(line)) else line for line in text.split("\n"))
+    return " ".join(" ".join(lines).split())
+
+
 def _indent(line: str) -> int:
     return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
 

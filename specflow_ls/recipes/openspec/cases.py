@@ -25,7 +25,9 @@ def cases_for(plan: ApplyPlan) -> dict[str, Any]:
         )
         cases["findings-that-stay-wait-for-a-person"] = case(each("build/check", "fail"), "paused")
         cases["unfinished-tasks-are-taken-up-again"] = case(
-            each("tick", ["fail", "fail", "pass"]) | each("unfinished", ["work-on", "tick-again"]), "success"
+            each("tick", ["fail", "fail", "fail", "pass"])
+            | each("unfinished", ["work-on", "tick-again", "leave-open"]),
+            "success",
         )
     if plan.groups and plan.git:
         cases["a-fixed-conflict-is-merged"] = case(each("merge", ["conflict", "merged"]), "success")

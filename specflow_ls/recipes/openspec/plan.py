@@ -1,11 +1,24 @@
 """The plan of one `apply`. It is stored in the workflow as JSON, so its shape changes only by addition."""
 
+import re
+
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
+
+_LABEL = re.compile(r"\W*(\d+(?:\.\d+)+)")
 
 
 class _Stored(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+
+
+def task_name(task_id: str, description: str) -> str:
+    """People know a task by its label, and agents by its id."""
+    return f"{label[1]} (taskId {task_id})" if (label := _LABEL.match(description)) else task_id
+
+
+def ids_in(names: str) -> set[str]:
+    return set(re.sub(r"\S+ \(taskId |[),]", "", names).split())
 
 
 class Details(_Stored):
@@ -30,6 +43,9 @@ class Group(_Stored):
     @property
     def texts(self) -> dict[str, str]:
         return {key: self.details.get(key, Details()).text or first for key, first in self.tasks.items()}
+
+    def name(self, task_id: str) -> str:
+        return task_name(task_id, self.tasks[task_id])
 
 
 class ApplyPlan(_Stored):

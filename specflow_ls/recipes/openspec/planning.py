@@ -76,20 +76,20 @@ def make_plan(
 def plan_lines(plan: ApplyPlan, files: TaskFiles, catalog: Path | None) -> list[str]:
     lines = [f"Change {plan.change}: {counted(len(plan.tasks), 'open task')} in {counted(len(plan.groups), 'group')}."]
     for group in plan.groups:
-        order = f"after {', '.join(map(str, group.after))}" if group.after else "starts at once"
+        order = f"after group {', '.join(map(str, group.after))}" if group.after else "starts at once"
         lines += [f"Group {group.number}{group.scope and f': {one_line(group.scope, 80)}'} ({order})"]
-        lines += [f"  [{task_id}] {one_line(text, 110)}" for task_id, text in group.texts.items()]
-        lines += [f"  Writes: {', '.join(group.write_set) or 'its tasks name no path'}"]
+        lines += [f"  [{task_id}] {one_line(text, 100)}" for task_id, text in group.texts.items()]
+        lines += [f"  Paths: {', '.join(group.write_set)}"] if group.write_set else []
         lines += [f"  Role: {group.persona}"] if group.persona else []
     if examples := [one.box.description for one in files.open_examples]:
         lines += [f"In a code fence or a comment, and so no task: {listed(examples)}."]
-    lines += [] if catalog or not plan.groups else ["There is no persona catalog, so the workers get no role."]
+    lines += [] if catalog or not plan.groups else ["The workers get no role, since there is no folder of --personas."]
     lines += (
         []
         if plan.git
         else ["This is not a git repository: groups run one by one, and there is no evidence of changes."]
     )
-    lines += ["Integration gate: " + "; ".join([f"{plan.program} validate --strict", *plan.verify])]
+    lines += ["Final check: " + "; ".join([f"{plan.program} validate --strict", *plan.verify])]
     return lines + (
         [] if plan.verify else ["There is no build or test command, so there will be no evidence that it works."]
     )

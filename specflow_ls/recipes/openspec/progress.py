@@ -6,7 +6,7 @@ from typing import Any
 
 from specflow_ls.engine.addresses import MAIN_TREE, Address, TreeId
 from specflow_ls.engine.record import NodeRecord
-from specflow_ls.recipes.openspec.plan import Group
+from specflow_ls.recipes.openspec.plan import Group, ids_in
 from specflow_ls.recipes.openspec.review import hunks_in, verdicts_in
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
@@ -14,6 +14,11 @@ from specflow_ls.runs.trees import trees_of
 from specflow_ls.text import one_line, quoted
 
 TICKED = "Ticked: "  # begins the output of `tick`, where the later steps look it up
+TICK_AGAIN, LEAVE_OPEN = "tick-again", "leave-open"  # the answers after which a person's own ticks count
+
+
+def issues_in(finding: dict[str, Any]) -> list[str]:
+    return [one_line(str(issue.get("detail", "")), 1000) for issue in finding["issues"]]
 
 
 class GroupProgress:
@@ -44,7 +49,15 @@ class GroupProgress:
 
     @property
     def issues(self) -> list[str]:
-        return [one_line(str(issue.get("detail", "")), 1000) for issue in self.finding["issues"]]
+        return issues_in(self.finding)
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """Why the worker has left each incomplete task."""
+        left = self.finding["incomplete"]
+        return {
+            task["taskId"]: one_line(str(task.get("reason") or "The worker gave no reason."), 1000) for task in left
+        }
 
     @property
     def evidence(self) -> dict[str, str]:
@@ -60,10 +73,14 @@ class GroupProgress:
     def may_be_ticked(self) -> set[str]:
         """What we have ticked. Right after a person has been asked to see to it, any task of the group."""
         tick, asked = self.node("tick"), self.node("unfinished")
-        if asked.branch == "tick-again" and tick.activations - self.is_ticking <= asked.activations:
+        if asked.branch in (TICK_AGAIN, LEAVE_OPEN) and tick.activations - self.is_ticking <= asked.activations:
             return set(self.group.tasks)
         first_line = (tick.outcome.output or "").partition("\n")[0]
-        return set(first_line.removeprefix(TICKED).split()) if first_line.startswith(TICKED) else set()
+        return ids_in(first_line.removeprefix(TICKED)) if first_line.startswith(TICKED) else set()
+
+    @property
+    def is_left_to_a_person(self) -> bool:
+        return self.node("unfinished").branch == LEAVE_OPEN
 
     @property
     def is_ticking(self) -> bool:

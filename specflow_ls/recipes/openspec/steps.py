@@ -1,15 +1,19 @@
 """The mechanical steps of an `apply`. Each reads the run's own journal, and is safe to repeat."""
 
+import json
 import os
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 from filelock import FileLock
 
 from specflow_ls.engine.nodes.audit import NO_EVIDENCE
+from specflow_ls.recipes.openspec.boxes import wording
 from specflow_ls.recipes.openspec.paths import named_commands
-from specflow_ls.recipes.openspec.plan import ApplyPlan
-from specflow_ls.recipes.openspec.progress import TICKED, GroupProgress
-from specflow_ls.recipes.openspec.review import review_problems
+from specflow_ls.recipes.openspec.plan import ApplyPlan, task_name
+from specflow_ls.recipes.openspec.progress import TICKED, GroupProgress, issues_in
+from specflow_ls.recipes.openspec.review import review_problems, verdicts_in
 from specflow_ls.recipes.openspec.tasks_file import TaskFiles, task_files
 from specflow_ls.recipes.openspec.ticks import Ticks
 from specflow_ls.recipes.openspec.tool import OpenSpec
@@ -19,6 +23,7 @@ from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.text import counted, listed, one_line, tail
 from specflow_ls.workflow.nodes import Check
+from specflow_ls.workflow.secrets import could_be
 from specflow_ls.workspace.environments.leaks import find_leaks
 from specflow_ls.workspace.environments.variables import variables_in
 
@@ -66,6 +71,7 @@ class _Steps:
     def hunks(self, progress: GroupProgress) -> Result:
         completed = [task["taskId"] for task in progress.finding["completed"]]
         lines = [f"The worker says that the tasks with these taskIds are completed: {', '.join(completed) or 'none'}."]
+        lines += [f"The worker has left taskId {key} incomplete: {why}" for key, why in progress.reasons.items()]
         lines += [f"The worker notes, which is no evidence: {issue}" for issue in progress.issues]
         if (hunks := progress.hunks) is None:
             return True, [*lines, "There is no diff, and so no hunk to name. Read the files themselves.", NO_EVIDENCE]
@@ -83,45 +89,53 @@ class _Steps:
             if changed := progress.changed_since_audit:  # what is merged must be what was audited and reviewed
                 problems.append(f"These changed after the audit: {listed(changed)}.")
         if stray := self._take_back_stray_ticks():
-            problems.append(f"Only Specflow ticks tasks, so these ticks were taken back: {listed(stray)}.")
+            problems.append(f"Only Specflow ticks tasks, so these ticks were taken back: {self._names(stray)}.")
         if problems:
-            summary = f"{counted(len(problems), 'problem')}. {one_line(problems[0], 300)}"
-            return False, [*problems, *self._caveat, summary]
+            summary = [f"These are {len(problems)} problems. The first: {one_line(problems[0], 120)}"]
+            return False, [*self._caveat, *problems, *(summary if len(problems) > 1 else [])]
         return True, [" ".join(["The audit and the review agree with the report.", *self._caveat])]
 
     def tick(self, progress: GroupProgress) -> Result:
         """The check has passed, or a person has overruled it. That can stand in for a review, but not for an audit."""
-        tasks = progress.group.tasks
+        tasks, name = progress.group.tasks, progress.group.name
         with self._lock:
             left = self._left(progress)
             self._ticks.mark(ticked := [key for key in tasks if key not in left], done=True)
             self._ticks.mark(left, done=False)
-        lines = [TICKED + " ".join(ticked)] if ticked else []
+        lines = [TICKED + ", ".join(map(name, ticked))] if ticked else []
         seen = progress.evidence if progress.finding["passed"] else {}
-        lines += [f"The reviewer saw, for task {key}: {seen[key]}" for key in ticked if key in seen]
-        lines += [f"Task {key} {why}" for key, why in left.items()]
+        lines += [f"The reviewer saw, for task {name(key)}: {seen[key]}" for key in ticked if key in seen]
+        lines += [f"Task {name(key)} {why}" for key, why in left.items()]
         lines += [f"The worker notes: {issue}" for issue in progress.issues]
         summary = f"{len(ticked)} of {counted(len(tasks), 'task')} ticked."
-        return not left, [*lines, " ".join([summary, *self._caveat])]
+        return not left or progress.is_left_to_a_person, [
+            *lines,
+            " ".join([summary, *self._caveat]),
+        ]
 
     def take_back(self) -> Result:
         """It always fails, since it stands for the gate that has."""
         back, lines = self._ticks.mark(self._plan.tasks, done=False), []
         if "audit-fix" in self._nodes and self._nodes["audit-fix"].branch == Check.BAD:
             lines += ["The audit of the last fix failed:", self._nodes["audit-fix"].reason or ""]
+        lines += [f"The last fixer notes: {issue}" for issue in issues_in(self._fix)]
         checks = {"validate": "validate", **{f"verify-{n}": line for n, line in enumerate(self._plan.verify, 1)}}
         failed = [name for name in checks if name in self._nodes and self._nodes[name].branch == Check.BAD]
         for name in failed[:1]:  # the later ones did not run in this pass
             lines += [f"{checks[name]} failed:", tail(self._nodes[name].output or "", 200)]
-        return False, [*lines, "The integration gate failed." + f" Ticks taken back: {listed(back)}." * bool(back)]
+        return False, [*lines, "The final check failed." + f" Ticks taken back: {self._names(back)}." * bool(back)]
 
     def finish(self) -> Result:
         plan, groups = self._plan, [GroupProgress(self._run, group) for group in self._plan.groups]
-        self._ticks.mark(plan.tasks, done=True)
+        if any(node.activations for name, node in self._nodes.items() if name.startswith("take-back")):
+            self._ticks.mark((key for progress in groups for key in progress.may_be_ticked), done=True)
         files = self._listed()
-        if left := [task.id for task in files.open_boxes]:
-            return False, [f"The gate passed, but OpenSpec still lists open tasks: {listed(left)}."]
-        issues = [issue for progress in groups for issue in progress.issues]
+        if left := files.open_tasks:
+            names = listed([task_name(task.id, task.box.description) for task in left])
+            advice = 'Tick what you have done and run "specflow continue", or start a new "specflow apply".'
+            lines = [f"Open: {one_line(task.box.text, 200)}" for task in left]
+            return False, [*lines, f"The final check passed, but these tasks are open: {names}. {advice}"]
+        issues = [*(issue for progress in groups for issue in progress.issues), *issues_in(self._fix)]
         lacks = [*self._caveat, *([] if plan.verify else ["No build or test command was run."])]
         said = [
             f"{plan.change} is " + ("done, without evidence." if lacks else f"done. Passed: {'; '.join(plan.verify)}."),
@@ -129,11 +143,22 @@ class _Steps:
         ]
         if overruled := [str(progress.group.number) for progress in groups if progress.node("check").exit_code]:
             said.append(f"A person overruled the check of group {listed(overruled)}.")
-        said += [f"The workers noted {counted(len(issues), 'issue')}: see the logs."] if issues else []
+        if fixed := self._fix["changed"]:
+            said.append(f"Nobody has reviewed the fix that the final check needed, in {listed(fixed)}.")
+        said += [f"The workers noted {counted(len(issues), 'issue')}."] if issues else []
         if examples := files.open_examples:
             said.append(f"OpenSpec will count {counted(len(examples), 'example')} in code fences or comments as open.")
         said.append(f"You can archive it: {' '.join(self._tool.line('archive', plan.change))}")
         return True, [*(f"A worker notes: {issue}" for issue in issues), " ".join(said)]
+
+    @property
+    def _fix(self) -> dict[str, Any]:
+        """What the audit of the last fix found."""
+        output = self._nodes["audit-fix"].output if "audit-fix" in self._nodes else None
+        return dict(json.loads(output)) if output else {"changed": [], "issues": []}
+
+    def _names(self, keys: Iterable[str]) -> str:
+        return listed([task_name(key, self._plan.tasks[key]) for key in keys])
 
     def _listed(self) -> TaskFiles:
         """By OpenSpec, which is slow to ask."""
@@ -149,13 +174,19 @@ class _Steps:
         """Why each task that may not be ticked may not."""
         files, finding, left = self._ticks.read(), progress.finding, {}
         accepted = {task["taskId"] for task in finding["completed"] if finding["passed"]}
-        reasons = {task["taskId"]: one_line(str(task.get("reason", "")), 1000) for task in finding["incomplete"]}
+        verdicts = verdicts_in(progress.review) if finding["passed"] else {}
         for key, text in progress.group.tasks.items():
+            planned, by_hand = self._plan.details(key).text, f"\n  A person who finds it done may tick it: {text}"
             if (task := self._ticks.find(files, key)) is None:
                 left[key] = f"is no longer in {listed([path.name for path in files.paths])}. Put this text back: {text}"
-            elif key not in accepted and not (task.box.done and key in progress.may_be_ticked):
-                why = reasons.get(key) or "its report did not pass the audit."
-                left[key] = f"is not done: {why}\n  If it is, a person may tick it: {text}"
+            elif task.box.done and key in progress.may_be_ticked:
+                continue
+            elif key not in accepted:
+                why = progress.reasons.get(key, "Its report did not pass the audit.")
+                begun = "\n  What was written for it so far is merged." * bool(verdicts.get(key, {}).get("hunks"))
+                left[key] = f"is not done: {why}{begun}{by_hand}"
+            elif planned and not could_be(wording(planned), wording(task.box.text)):
+                left[key] = f"was edited during this run, whose agents know only its earlier text.{by_hand}"
             elif not task.box.done and files.has_open_twin(task, self._plan.details(key)):
                 left[key] = f"has several unticked lines. A person must tick the right one: {text}"
         return left
@@ -164,7 +195,7 @@ class _Steps:
         with self._lock:
             run = open_run(self._run.folder)  # anew, since another group may have been ticked meanwhile
             groups = (GroupProgress(run, group) for group in self._plan.groups)
-            stray = [
-                key for one in groups if not one.is_ticking for key in one.group.tasks if key not in one.may_be_ticked
-            ]
+            # Without git, workers share the person's file, so a tick there may be theirs.
+            watched = (one for one in groups if not (one.is_ticking or (one.is_left_to_a_person and self._plan.git)))
+            stray = [key for one in watched for key in one.group.tasks if key not in one.may_be_ticked]
             return self._ticks.mark(stray, done=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from specflow_ls.recipes.openspec.paths import named_commands, named_paths
+from specflow_ls.recipes.openspec.paths import named_paths
 from specflow_ls.recipes.openspec.plan import ApplyPlan, Details, Group
 from specflow_ls.recipes.openspec.tool import Change
 from specflow_ls.recipes.writing import prompt
@@ -40,7 +40,12 @@ def guidance_of(change: Change) -> str:
 
 
 def variables_for(plan: ApplyPlan, change: Change, workspace: Workspace) -> dict[str, Any]:
-    about = {"name": plan.change, "files": bullets(_context_files(change, workspace)), "guidance": guidance_of(change)}
+    about = {
+        "name": plan.change,
+        "files": bullets(_context_files(change, workspace)),
+        "guidance": guidance_of(change),
+        "checks": inert("; ".join(plan.verify)) or "the project's tests, if it has any",
+    }
     written = json.dumps(plan.model_dump(exclude_defaults=True), indent=2, ensure_ascii=False)
     groups = {
         f"{GROUP}_{group.number}": _object(f"Group {group.number}", _about(group, workspace.root))
@@ -63,9 +68,7 @@ def _about(group: Group, root: Path) -> dict[str, Any]:
     return {
         "tasks": task_lines(group.details),
         "ids": list(group.tasks),
-        "paths": inert(", ".join(group.write_set)) or "(none)",
         "mayRevert": [path for text in texts if _REMOVES.search(text) for path in named_paths(text, root)],
-        "commands": sum(len(named_commands(text)) for text in texts),
         "role": role and f"Take this role, as far as it fits the tasks:\n<role>\n{role}\n</role>\n",
     }
 

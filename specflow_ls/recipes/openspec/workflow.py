@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from specflow_ls.engine.nodes.audit import REPORT_SCHEMA
 from specflow_ls.recipes.openspec.plan import ApplyPlan
-from specflow_ls.recipes.openspec.review import REVIEW_SCHEMA
+from specflow_ls.recipes.openspec.progress import LEAVE_OPEN, TICK_AGAIN
+from specflow_ls.recipes.openspec.review import REPORT_SCHEMA, REVIEW_SCHEMA
 from specflow_ls.recipes.openspec.tool import Change, OpenSpec
 from specflow_ls.recipes.openspec.variables import CHANGE, GROUP, PLAN, variables_for
 from specflow_ls.recipes.writing import as_yaml, edge, prompt
@@ -17,6 +17,9 @@ from specflow_ls.workspace.layout import Workspace
 _FIX_ROUNDS = {"fail": {"maxTraversals": 2}}
 _AGAIN = {"maxTraversals": 10}  # a person may always grant one more
 _NUMBER = "<specflow_number>"
+# A prompt file has no conditions, so the sentences that only a later round needs are computed.
+_SENT_BACK = "'Your work was sent back. Deal with these findings, and report on all the tasks again. '"
+_TAKEN_UP = "'An earlier worker has left this. Finish what is open, and report on all the tasks: '"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ def workflow_for(
         **({"sessions": {"fixer": {"agentServerId": cast.worker}}} if plan.verify else {}),
         "nodes": nodes | gate_nodes,
         "edges": [*edges, *(edge(origin, "validate") for origin in last), *gate_edges],
+        "outputs": {"result": "<specflow_finish.output>"},
         "variables": variables_for(plan, change, workspace),
     }
     prompts = ["work", "review"] * bool(plan.groups) + ["fix"] * bool(plan.verify)
@@ -58,7 +62,7 @@ def workflow_for(
 
 def _group(cast: Cast, *, has_git: bool) -> dict[str, Any]:
     build = _call("Work and review", "build", number=_NUMBER, group=f"<{GROUP}>", left="<specflow_left>")
-    build["let"] = {"left": "tick.output | default('')"}
+    build["let"] = {"left": f"{_TAKEN_UP} ~ tick.output if tick.output | default('') else ''"}
     nodes = {"start": {"kind": "start"}, "build": build}
     edges = [edge("start", "build"), edge("build", "merge" if has_git else "tick")]
     if has_git:
@@ -67,12 +71,17 @@ def _group(cast: Cast, *, has_git: bool) -> dict[str, Any]:
         nodes["merge"] = {"kind": "merge", "items": "build"}
         nodes["conflict"] = _for_a_person("Conflict", advice, merge_again="I have fixed it")
         edges += [edge("merge", "tick"), edge("merge.conflict", "conflict"), edge("conflict.merge-again", "merge")]
-    choices = {"work_on": "a worker goes on", "tick_again": "I have seen to it"}
+    choices = {
+        "work-on": "a new worker tries again",
+        TICK_AGAIN: "I have ticked or fixed them",
+        LEAVE_OPEN: "go on with the other groups",
+    }
     nodes["tick"] = _mechanical("Tick the tasks", "tick", _NUMBER)
     nodes["unfinished"] = _for_a_person("Tasks are left", "Say how to go on.", **choices)
     nodes["done"] = {"kind": "end"}
     edges += [edge("tick", "done"), edge("tick.fail", "unfinished")]
-    edges += [edge("unfinished.work-on", "build"), edge("unfinished.tick-again", "tick")]
+    edges += [edge("unfinished.work-on", "build")]
+    edges += [edge(f"unfinished.{answer}", "tick") for answer in (TICK_AGAIN, LEAVE_OPEN)]
     description = "Has one group of tasks built, merges the work, and ticks the tasks."
     return {"version": 2, "description": description, "variables": _inputs(), "nodes": nodes, "edges": edges}
 
@@ -93,7 +102,8 @@ def _build(cast: Cast, protected: list[str], *, has_git: bool) -> dict[str, Any]
         "nodes": {
             "start": {"kind": "start"},
             "own-code": _mechanical("Would the tasks' commands test this tree?", "own-code", _NUMBER),
-            "work": _step("Work", "worker", "work", REPORT_SCHEMA),
+            "work": _step("Work", "worker", "work", REPORT_SCHEMA)
+            | {"let": {"again": f"{_SENT_BACK} if check.output | default('') else ''"}},
             "audit": {
                 "kind": "audit",
                 "tasks": [f"<{GROUP}.ids>"],
@@ -107,8 +117,7 @@ def _build(cast: Cast, protected: list[str], *, has_git: bool) -> dict[str, Any]
             "done": {"kind": "end"},
         },
         "edges": [
-            edge("start", "own-code") | {"when": "group.commands > 0"},
-            edge("start", "work"),
+            edge("start", "own-code"),
             edge("own-code", "work"),
             edge("work", "audit"),
             edge("audit", "hunks"),
@@ -161,9 +170,9 @@ def _protected(change: Change, workspace: Workspace) -> list[str]:
 def _inputs() -> dict[str, Any]:
     return {
         PLAN: {"description": "The plan, for apply-step."},
-        CHANGE: {"description": "Its name, files and guidance.", "schema": {"type": "object"}},
+        CHANGE: {"description": "Its name, files, guidance and checks.", "schema": {"type": "object"}},
         "specflow_number": {"description": "The group's number in the plan.", "schema": {"type": "integer"}},
-        GROUP: {"description": "Its tasks, paths and role.", "schema": {"type": "object"}},
+        GROUP: {"description": "Its tasks and role.", "schema": {"type": "object"}},
     }
 
 
