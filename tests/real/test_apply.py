@@ -162,14 +162,18 @@ def test_a_whole_that_fails_loses_its_ticks_and_a_second_apply_finds_the_work_do
     agent = project.fake_agent(
         works(API, WRITE_API, API_FILES, "12", times=1),
         reviews(1, times=1, t1="H1", t2="H2"),
-        rule("^The tasks of", {"error": {"code": -32603, "message": "I give up."}}, times=1),
-        rule("^The tasks of", sh("echo > fixed"), json.dumps(fix)),
+        rule("^The work on", {"error": {"code": -32603, "message": "I give up."}}, times=1),
+        rule("^The work on", sh("echo > fixed"), json.dumps(fix)),
         works(API, "true", [], "12"),
         reviews(1, "cat api/a.py", t1="", t2=""),
     )
-    assert "archive" not in project.specflow("apply", "--verify", "echo They do not fit; false", expect=1).stdout
-    assert "false failed:\nThey do not fit" in agent.prompts[-1]
+    assert "archive" not in project.specflow("apply", "--verify", "echo They do not fit; test -e fits", expect=1).stdout
+    assert "fits failed:\nThey do not fit" in agent.prompts[-1]
     assert (ticked(project), project.read("api/a.py")) == ("", "a\n")
+    project.write({"fits": ""})
+    project.specflow("continue", "--from", "validate")
+    assert ticked(project) == "12"
+    project.write({TASKS_FILE: ONLY_API})
     shown = project.specflow("apply", "--verify", "test -e fixed").stdout
     assert "Passed: test -e fixed. Nobody has reviewed the fix that the final check needed, in fixed." in shown
     assert "A worker notes: It was missing." in shown and ticked(project) == "12"
@@ -242,7 +246,7 @@ def test_without_git_an_agents_plan_runs_one_group_at_a_time_and_says_what_is_la
     with_change(project, git=False)
     groups = [{"scope": "Web", "tasks": [3]}, {"scope": "Api", "tasks": ["1", "2"]}]
     idle = works(API, "true", API_FILES, "12"), works(WEB, "true", ["web/b.js"], "3")
-    fix = works("^The tasks of", "echo > fixed", ["fixed"], "")
+    fix = works("^The work on", "echo > fixed", ["fixed"], "")
     project.fake_agent(rule("^Group", json.dumps({"groups": groups})), *idle, *HONEST[2:], fix)
     shown = project.specflow("apply", "--plan-with-agent", "--verify", "test -e fixed").stdout
     assert "Ticks taken back: 2.1 (taskId 3), 1.1 (taskId 1), 1.2 (taskId 2)." in shown and ticked(project) == "123"

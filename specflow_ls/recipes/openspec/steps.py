@@ -19,6 +19,7 @@ from specflow_ls.recipes.openspec.ticks import Ticks
 from specflow_ls.recipes.openspec.tool import OpenSpec
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.environments import places_in
+from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.text import counted, listed, one_line, tail
@@ -118,6 +119,8 @@ class _Steps:
         back, lines = self._ticks.mark(self._plan.tasks, done=False), []
         if "audit-fix" in self._nodes and self._nodes["audit-fix"].branch == Check.BAD:
             lines += ["The audit of the last fix failed:", self._nodes["audit-fix"].reason or ""]
+        if left := [key for key in self._plan.tasks if key not in self._accepted]:
+            lines.append(f"These tasks were left open: {self._names(left)}.")
         lines += [f"The last fixer notes: {issue}" for issue in issues_in(self._fix)]
         checks = {"validate": "validate", **{f"verify-{n}": line for n, line in enumerate(self._plan.verify, 1)}}
         failed = [name for name in checks if name in self._nodes and self._nodes[name].branch == Check.BAD]
@@ -127,8 +130,8 @@ class _Steps:
 
     def finish(self) -> Result:
         plan, groups = self._plan, [GroupProgress(self._run, group) for group in self._plan.groups]
-        if any(node.activations for name, node in self._nodes.items() if name.startswith("take-back")):
-            self._ticks.mark((key for progress in groups for key in progress.may_be_ticked), done=True)
+        if self._has_taken_back():  # or else it is a person who has unticked a task
+            self._ticks.mark(self._accepted, done=True)
         files = self._listed()
         if left := files.open_tasks:
             names = listed([task_name(task.id, task.box.description) for task in left])
@@ -150,6 +153,18 @@ class _Steps:
             said.append(f"OpenSpec will count {counted(len(examples), 'example')} in code fences or comments as open.")
         said.append(f"You can archive it: {' '.join(self._tool.line('archive', plan.change))}")
         return True, [*(f"A worker notes: {issue}" for issue in issues), " ".join(said)]
+
+    def _has_taken_back(self) -> bool:
+        """A run that goes on from an earlier node has forgotten what came after it, so those before it count too."""
+        records = (open_run(folder).record for folder in lineage(self._run.folder))
+        return any(
+            node.activations for one in records for name, node in one.nodes.items() if name.startswith("take-back")
+        )
+
+    @cached_property
+    def _accepted(self) -> set[str]:
+        """The tasks that their groups have ticked."""
+        return {key for group in self._plan.groups for key in GroupProgress(self._run, group).may_be_ticked}
 
     @property
     def _fix(self) -> dict[str, Any]:
