@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +22,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.environments import places_in
 from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.store.journal import JournalError
 from specflow_ls.runs.trees import trees_of
 from specflow_ls.text import counted, listed, one_line, tail
 from specflow_ls.workflow.nodes import Check
@@ -156,10 +158,12 @@ class _Steps:
 
     def _has_taken_back(self) -> bool:
         """A run that goes on from an earlier node has forgotten what came after it, so those before it count too."""
-        records = (open_run(folder).record for folder in lineage(self._run.folder))
-        return any(
-            node.activations for one in records for name, node in one.nodes.items() if name.startswith("take-back")
-        )
+        for folder in lineage(self._run.folder):
+            with suppress(JournalError):  # it may have been pruned
+                nodes = open_run(folder).record.nodes
+                if any(node.activations for name, node in nodes.items() if name.startswith("take-back")):
+                    return True
+        return False
 
     @cached_property
     def _accepted(self) -> set[str]:
