@@ -103,13 +103,18 @@ class SpecDocument:
 
     @property
     def design(self) -> list[str]:
+        """Its lines, to compare them."""
+        return [line.rstrip() for line in self.design_text.split("\n") if line.strip()]
+
+    @property
+    def design_text(self) -> str:
         """What a person approved: all but the front matter, the ticks and the report."""
         text = list(self.text)
         for task in self.tasks:
             text[task.mark] = " "
         if self.report:
             del text[self.report.heading.end : self.report.end]
-        return [line.rstrip() for line in "".join(text[self._start :]).split("\n") if line.strip()]
+        return "".join(text[self._start :]).strip("\r\n")
 
     def _task(self, item: re.Match[str]) -> Task:
         start, end = item.span(2)

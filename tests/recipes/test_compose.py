@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from specflow_ls.recipes.compose.planning import slug
+from specflow_ls.recipes.compose.spec_editing import design_changes
 from specflow_ls.recipes.compose.spec_file import rewrite
 from specflow_ls.runs.observe import open_run
 from specflow_ls.workspace.git.repository import find_repository
@@ -61,6 +62,9 @@ def test_the_spec_is_checked_revised_and_kept_as_a_person_approved_it(project):
     assert "is not as it was approved" in debug
     assert "said the person, thrice" in review and "made.log\n" not in review.partition("<results>")[0]
     assert f"<goal>\n{c.GOAL}\n</goal>\n<decisions>\n- Where does it go? → In greeting.py" in review
+    wish = "- Asked for later, on reading the spec: Keep it short.\n"
+    assert f"{wish}</decisions>\n<spec>\n# A farewell\n\n## [S1] Problem\n\n" in review and wish in spec.read_text()
+    assert "base commit already had: test_known_to_fail" in prompts(agent, c.REPORT)[0]
     assert len(prompts(agent, c.GOAL)) == 3  # one for each session
     assert "Failures that the base commit had remain." in output and "Branch: add-a-farewell, in .worktrees/" in output
     assert project.git("diff", "--name-only", "main", "add-a-farewell").split() == [c.SPEC_PATH, "greeting.py"]
@@ -82,7 +86,7 @@ def test_the_spec_is_checked_revised_and_kept_as_a_person_approved_it(project):
 def test_an_impasse_commits_nothing_and_can_be_taken_up(project):
     """In an edited copy with one round, with no command, and in the person's own worktree."""
     project.use_git(c.FILES)
-    agent = project.fake_agent(rule(c.REVIEW, c.review(c.FINDING), times=2), *c.smooth())
+    agent = project.fake_agent(rule(c.REVIEW, c.review(c.FINDING), times=2), rule("My own", "No."), *c.smooth())
     project.specflow("compose", c.GOAL, "--no-spec", "--plan-only")
     copy = project.workspace.workflow_folders[1] / "compose.yaml"
     copy.write_text(copy.read_text().replace("maxTraversals: 2, whenSpent", "maxTraversals: 1, whenSpent"))
@@ -93,6 +97,7 @@ def test_an_impasse_commits_nothing_and_can_be_taken_up(project):
         "compose", "--goal-file", "../../goal.md", "--workflow", "compose", cwd=tree, expect=1
     ).output
     assert "Impasse: the work still fails its review, after 1 round" in output
+    assert f"specflow output {project.folder().id} rework" in output
     told = f"fails on spec compliance.)\n  - Spec compliance: fail\n    - {c.FINDING}\n"
     assert told in output.partition("rework: running")[0]
     assert c.FINDING in project.status()["nodes"]["judge"]["reason"] and c.FINDING in prompts(agent, "My own words.")[0]
@@ -148,7 +153,9 @@ def test_what_is_delivered_is_what_was_verified_and_reviewed_with_a_message_that
     assert "There is no evidence that it works. Not verified, since it stops early" in output
     assert "Not committed: .env." in output
     message = project.git("log", "-1", "add-a-farewell", "--format=%B")
-    assert message.startswith("feat: use [masked:CI_TOKEN]\n") and "later # [masked:CI_TOKEN]: not verified." in message
+    assert message.startswith("feat: use [masked:CI_TOKEN]\n")
+    assert "later # [masked:CI_TOKEN]: not verified." in " ".join(message.split())
+    assert all(len(line) <= 72 or " " not in line.strip("- ") for line in message.splitlines())
     assert project.git("diff", "--name-only", "main", "add-a-farewell").split() == ["lock", "made.py"]
 
 
@@ -202,6 +209,59 @@ def test_a_follow_up_goes_on_from_its_delivered_branch_and_from_no_other(project
     )
     assert open_run(project.folder()).header.variables["specflow_spec"] == "docs/compose/spec/bye-2.md"
     assert (tree / "docs/compose/spec/bye.md").exists()
+
+
+def test_a_follow_up_finds_its_branch_by_the_exact_name(project):
+    """Either name, as a slug, is that of another branch."""
+    project.use_git(c.FILES)
+    project.fake_agent()
+    long = "word-" * 7 + "fifth"
+    for branch, spec in ((long, long), (f"{long}-2", f"{long}-2"), ("me-bye", "me-bye"), ("me/Bye", "a-goal")):
+        project.git("switch", "-c", branch, "main")
+        project.write({f"docs/compose/spec/{spec}.md": f"---\nstatus: delivered\nbranch: {branch}\n---\n"})
+        project.git("add", "docs")
+        project.git("commit", "-m", "Delivered")
+    project.git("switch", "main")
+    project.git("branch", "copy", "me/Bye")
+    for name, branch in ((f"{long}-2", f"{long}-2"), (f"{long} and more", long), ("me/Bye", "me/Bye")):
+        assert f'It goes on from the branch "{branch}"' in planned(project, "--name", name)
+    assert 'so this is "copy-2"' in planned(project, "--name", "copy")
+
+
+def test_what_a_delivery_left_behind_neither_stops_a_follow_up_nor_gets_into_it(project):
+    project.use_git(c.FILES | {"lock": "old\n"})
+    agent = project.fake_agent(rule(c.IMPLEMENT, sh("echo $$ >> work.txt")), *c.smooth())
+    project.env["CI_TOKEN"] = "abcdef0123456789"
+    flags, tree = ["--no-spec", "--verify", "echo $$ > made.log"], project.root / ".worktrees/use-now"
+    project.specflow("compose", "Use abcdef0123456789 now", *flags, "--setup", "echo 1 > .env; echo new > lock")
+    assert project.status()["checkout"]["branch"] == "use-now"
+
+    project.write({tree / "notes.txt": "mine", tree / "lock": "mine\n", tree / "made.log": "from my own test run"})
+    assert "would mix with the work: lock, notes.txt." in planned(project, "--name", "use-now", expect=2)
+    (tree / "notes.txt").unlink()
+    project.write({tree / "lock": "new\n"})
+    output = project.specflow("compose", "More", "--name", "use-now", *flags).output
+    assert "Not committed: .env, lock, made.log." in output
+    assert "must not need them: .env, lock, made.log" in prompts(agent, c.REVIEW)[1]
+    assert project.git("diff", "--name-only", "main", "use-now").split() == ["work.txt"]
+    assert "It goes on from" in planned(project, "--name", "use-now")
+
+
+def test_a_copy_that_delivers_after_a_failed_review_says_so(project):
+    project.use_git(c.FILES)
+    project.fake_agent(rule(c.REVIEW, c.review(c.FINDING)), *c.smooth())
+    project.specflow("compose", c.GOAL, "--no-spec", "--plan-only")
+    copy = project.workspace.workflow_folders[1] / "compose.yaml"
+    copy.write_text(copy.read_text().replace("[specflow, compose-step, judge]", "'true'"))
+    assert "The last review failed. " in project.specflow("compose", c.GOAL, "--workflow", "compose").output
+
+
+def test_a_revised_task_is_shown_without_its_box():
+    assert design_changes(["## Tasks", "- [ ] T1: a"], ["## Tasks", "- [ ] T1: b"]) == [
+        "  ## Tasks",
+        "- T1: a",
+        "+ T1: b",
+    ]
 
 
 def test_a_save_while_the_spec_is_stamped_is_kept(project):

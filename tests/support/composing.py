@@ -48,7 +48,7 @@ Nobody is seen off.
 FINDING = "greeting.py:6 leaves out the name."
 GRILL, DECIDED, WRITE_SPEC = "Settle what the goal leaves open", "These decisions are made", "Write the spec for"
 IMPLEMENT, DEBUG, REVIEW = "Read what is on disk first", "fails its verification", "Review another agent's work"
-REWORK, REPORT = "A reviewer turned down", "has been verified and reviewed"
+REWORK, REPORT = "A reviewer turned down", "Reply with only its report"
 MEND, REVISE = "has found problems", "wants this changed"
 MESSAGE, REWORD = "Write the commit message", "Your commit message cannot be used"
 

@@ -31,10 +31,12 @@ def impasse(progress: Progress) -> list[str]:
         for name, (passed, findings) in progress.review.items()
         if not passed
     ]
+    reply = f" The agent's last reply: specflow output {progress.run.id} rework" * bool(progress.output("rework"))
     return [
         f"Impasse: the work still fails its review, after {counted(_rounds(progress), 'round')} of rework.",
         *open_points,
-        f"Specflow has committed nothing. The work is in {progress.repository.top}, on the branch {progress.branch}.",
+        f"Specflow has committed nothing. The work is in {progress.repository.top}, on the branch {progress.branch}."
+        + reply,
         f"{_spill(progress)}Fix the work, and then Continue: it is verified, debugged and reviewed again.",
     ]
 
@@ -85,6 +87,7 @@ def _caveat(progress: Progress) -> str:
     blind = [progress.secrets.mask(verdict.line) for verdict in progress.verification if verdict.state == "blind"]
     doubtful = _not_verified_without(progress)
     caveats = {
+        "The last review failed. ": not all(passed for passed, _ in progress.review.values()),
         "A person overruled the failed verification. ": "new" in states,
         "There is no evidence that it works. ": states <= {"blind"},
         f"Not verified, since it stops early as on the base commit: {one_line(listed(blind), 80)}. ": blind,
@@ -122,7 +125,7 @@ def _report(progress: Progress) -> str:
     parts = {
         "Verification": verified,
         reviewed: list(review_lines(progress)),
-        "Decisions": [f"- {one_line(str(decision), 4000)}" for decision in progress.decisions],
+        "Decisions": [f"- {one_line(decision, 4000)}" for decision in progress.decisions],
         "Left uncommitted, since the setup, build and test commands made them": [f"- {listed(made)}"] * bool(made),
         "Left uncommitted, since git ignores them": [f"- {listed(ignored)}"] * bool(ignored),
     }

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from specflow_ls.workspace.git.command import git, said
 from specflow_ls.workspace.git.committing import objection_to
 
 _LONGEST_SUBJECT = 120
+_WIDTH = 72
 _CONVENTIONAL = re.compile(r"(feat|fix|docs|chore|refactor|test|build|ci|perf|style)(\(.+\))?!?: ")
 _ENDS_IN_TRAILER = re.compile(r"(\A|\n\n)([\w-]+: .+\n?)+\Z")
 
@@ -30,7 +32,7 @@ def commit_messages(progress: Progress, report: str) -> tuple[str, str]:
     if progress.spec:  # git reads trailers only in the last paragraph
         parts = [body + ("\n" if _ENDS_IN_TRAILER.search(body) else "\n\n") + f"Spec: {progress.spec_name}"]
     else:
-        parts = [report, body]
+        parts = [_wrapped(report), body]
     return _joined(subject, *parts), _joined(spec_subject)
 
 
@@ -48,6 +50,22 @@ def message_problems(progress: Progress) -> list[str]:
 
 def _joined(*paragraphs: str) -> str:
     return "\n\n".join(filter(None, map(str.strip, paragraphs))) + "\n"
+
+
+def _wrapped(report: str) -> str:
+    """Hooks often refuse long lines, and the report is written only after they were asked. Code stays as it is."""
+    lines, is_code = [], False
+    for line in report.split("\n"):
+        is_code ^= line.lstrip().startswith(("```", "~~~"))
+        bullet = re.match(r" *[-*] ", line)
+        if is_code or len(line) <= _WIDTH or (line.startswith(("    ", "\t")) and not bullet):
+            lines.append(line)
+        else:
+            indent = " " * (bullet.end() if bullet else 0)
+            lines += textwrap.wrap(
+                line, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+            )
+    return "\n".join(lines)
 
 
 def _written(progress: Progress) -> Wording | None:

@@ -10,22 +10,26 @@ from pathlib import Path, PurePosixPath
 
 from specflow_ls.agents.program import find_program
 from specflow_ls.recipes.compose.cases import cases_for
-from specflow_ls.recipes.compose.follow_up import is_delivered, is_in_head, next_spec
+from specflow_ls.recipes.compose.follow_up import delivered_branch, is_in_head, left_by_delivery, next_spec
+from specflow_ls.recipes.compose.progress import beside_ours
 from specflow_ls.recipes.compose.workflow import GOAL, SPEC, Shape, prompts_for, workflow_for
 from specflow_ls.recipes.rebuilding import after_rebuilding
 from specflow_ls.recipes.setup import find_setup
 from specflow_ls.recipes.writing import store_workflow
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.secrets import secrets_before_run
 from specflow_ls.service.options import RunOptions
 from specflow_ls.service.start import Plan, plan_run
 from specflow_ls.text import listed, quoted
+from specflow_ls.workflow.model import Workflow
+from specflow_ls.workflow.secrets import MASK
 from specflow_ls.workflow.tokens import TOKEN
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.git import branches
 from specflow_ls.workspace.git.committing import check_identity
 from specflow_ls.workspace.git.repository import Repository, find_repository
 from specflow_ls.workspace.git.snapshots import uncommitted
-from specflow_ls.workspace.layout import FOLDER, Workspace
+from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.preferences import read_preferences
 from specflow_ls.workspace.skills import known_skills
 from specflow_ls.workspace.testing.detection import find_commands
@@ -76,20 +80,22 @@ def prepare(workspace: Workspace, here: Path, wish: Wish, options: RunOptions) -
     """`here` is the folder that the person is in, which may be a worktree below the workspace."""
     repository, agents = check_wish(workspace, wish.goal), read_agents(workspace)
     folder = read_preferences(workspace).spec_folder
-    stem = slug(wish.name or next((line for line in wish.goal.splitlines() if re.search(r"[^\W_]", line)), ""))
-    goes_on = bool(wish.name) and is_delivered(workspace, repository, stem, folder)
-    around = _holder(repository, stem, wish) if goes_on else branches.worktree_around(repository, here)
+    # In a branch's name, a secret would be respelt, and so never be masked.
+    public = MASK.sub("", secrets_before_run(Workflow(version=2), {}, agents, agents.entries).mask(wish.goal))
+    stem = slug(wish.name or next((line for line in public.splitlines() if re.search(r"[^\W_]", line)), ""))
+    goes_on = delivered_branch(workspace, repository, [wish.name, stem], folder) if wish.name else None
+    around = _holder(repository, goes_on, wish) if goes_on else branches.worktree_around(repository, here)
     in_place = around if around and around.may_be_reused and not wish.no_worktree else None
     given = repository.top if wish.no_worktree else in_place.path if in_place else None
     if given and wish.setup:
         raise Refusal(f"A setup is for a new worktree, and this run would work in {given}.")
     if goes_on:
-        name, top = next_spec(repository, stem, folder, given), given
+        name, top = next_spec(repository, goes_on, _hyphenated(goes_on) or stem, folder, given), given
     else:
         name, top = _place(repository, stem, folder, given, wish)
     dirty = uncommitted(replace(repository, top=top or repository.top))
     if top:
-        check_committed(replace(repository, top=top), dirty)
+        check_committed(workspace, replace(repository, top=top), dirty)
     setup = find_setup(repository) if wish.setup is None else wish.setup
     path = workspace.find_workflow(wish.workflow) if wish.workflow else _write(workspace, wish, setup, options.rehearse)
     analysis = analyse_file(path, workspace.root, agents)
@@ -98,17 +104,17 @@ def prepare(workspace: Workspace, here: Path, wish: Wish, options: RunOptions) -
         raise Refusal(
             f'{path.name} {has} "workspace: worktree". --no-worktree goes with one that lacks it, and no other.'
         )
-    branch = None if wish.no_worktree else in_place.branch if in_place else stem if goes_on else name
+    branch = None if wish.no_worktree else in_place.branch if in_place else goes_on or name
     plan = plan_run(workspace, path, options.model_copy(update={"branch": branch}), analysis)
     values = {GOAL: wish.goal.strip()}
     if SPEC in plan.graph.workflow.variables:
         values[SPEC] = str(PurePosixPath(Path(folder).as_posix(), f"{name}.md"))
     notes = [f"The name {quoted(stem)} is taken, so this is {quoted(name)}."] * (name != stem and not goes_on)
     if goes_on and not wish.no_worktree:
-        notes.append(f"It goes on from the branch {quoted(stem)}, which was delivered earlier.")
+        notes.append(f"It goes on from the branch {quoted(goes_on)}, which was delivered earlier.")
     if top and not wish.no_worktree:
         notes.append(f"It works in the worktree that is there: {top}")
-    if not top and (lacking := _beside_ours(repository, dirty)):
+    if not top and (lacking := beside_ours(repository, dirty)):
         notes.append(f"The work begins at the last commit, without your changes to {listed(lacking)}.")
     if "verify-1" not in plan.graph.nodes:
         notes.append(
@@ -119,23 +125,23 @@ def prepare(workspace: Workspace, here: Path, wish: Wish, options: RunOptions) -
 
 def slug(text: str) -> str:
     """Its first words, in any script."""
-    letters = (
-        one if unicodedata.category(one)[0] in "LMN" else " " for one in unicodedata.normalize("NFKC", text[:999])
-    )
-    name = "-".join("".join(letters).lower().split())
+    name = _hyphenated(text[:999])
     cut = name[: _LONGEST_NAME + 1].rpartition("-")[0] or name[:_LONGEST_NAME]
     return (name if len(name) <= _LONGEST_NAME else cut) or "feature"
 
 
-def check_committed(repository: Repository, dirty: list[str]) -> None:
-    if paths := _beside_ours(repository, dirty):
+def _hyphenated(text: str) -> str:
+    letters = (one if unicodedata.category(one)[0] in "LMN" else " " for one in unicodedata.normalize("NFKC", text))
+    return "-".join("".join(letters).lower().split())
+
+
+def check_committed(workspace: Workspace, tree: Repository, dirty: list[str]) -> None:
+    paths = beside_ours(tree, dirty)
+    if paths and (paths := sorted({*paths} - left_by_delivery(workspace, tree))):
         raise Refusal(
-            f"{repository.top} has changes that would mix with the work: {listed(paths)}. Commit or stash them first."
+            f"{tree.top} has changes that would mix with the work: {listed(paths)}. "
+            "Commit, stash or remove them first."
         )
-
-
-def _beside_ours(repository: Repository, paths: list[str]) -> list[str]:
-    return [path for path in paths if not path.startswith(f"{repository.prefix}{FOLDER.as_posix()}/")]
 
 
 def _holder(repository: Repository, branch: str, wish: Wish) -> branches.Worktree | None:

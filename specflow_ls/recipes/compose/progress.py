@@ -30,8 +30,14 @@ from specflow_ls.workspace.git.command import GitError, fields
 from specflow_ls.workspace.git.committing import without_changes_to
 from specflow_ls.workspace.git.contents import placeholders
 from specflow_ls.workspace.git.ignored import is_disposable_folder, read_beginning
+from specflow_ls.workspace.git.repository import Repository
+from specflow_ls.workspace.layout import FOLDER
 from specflow_ls.workspace.testing.completeness import result_of
 from specflow_ls.workspace.testing.failures import Result, Verdict, judge_command
+
+
+def beside_ours(repository: Repository, paths: list[str]) -> list[str]:
+    return [path for path in paths if not path.startswith(f"{repository.prefix}{FOLDER.as_posix()}/")]
 
 
 class Progress:
@@ -51,6 +57,9 @@ class Progress:
         events = list(JournalReader(run.folder.journal).read())
         self.looks = [event for event in events if isinstance(event, ev.TreeBefore | ev.TreeAfter)]
         self.last_read: str | None = None  # the tree just after a person last decided on the spec
+        asked = {event.id for event in events if isinstance(event, ev.Asked) and event.node == APPROVAL}
+        answers = (event for event in events if isinstance(event, ev.Answered) and event.id in asked)
+        self._wishes = [answer.text for answer in answers if answer.choice == "revise" and answer.text]
         has_decided = False
         for event in events:
             has_decided |= isinstance(event, ev.NodeFinished) and event.node == APPROVAL
@@ -107,8 +116,10 @@ class Progress:
         """Files that the setup, build and test commands left behind, which are not the work."""
         made = {self._from_top(change.path) for change in self._changes_by_checks if change.before is None}
         checkout = self.run.header.checkout
-        by_setup = self.dirty_at_start if checkout and checkout.is_new else []
-        return {*(made - self._staged if made else ()), *by_setup} - self.touched_by_agents()
+        # A run begins in an older tree only if its changes are those that an earlier delivery left behind.
+        is_new = checkout and checkout.is_new
+        earlier = self.dirty_at_start if is_new else beside_ours(self.repository, self.dirty_at_start)
+        return {*(made - self._staged if made else ()), *earlier} - self.touched_by_agents()
 
     @property
     def _staged(self) -> set[str]:
@@ -183,19 +194,22 @@ class Progress:
         return self._designs[tree]
 
     @cached_property
-    def approved_design(self) -> list[str]:
-        """A person may still edit it, but not on top of an agent's change, which would pass along."""
-        approved = last = self.design_in(self.tree_before("open"))
+    def approved(self) -> str:
+        """The tree with the approved spec. A person may still edit that, but not on top of an agent's change."""
+        approved = last = self.tree_before("open")
         opened = max(place for place, look in enumerate(self.looks) if look.node == "open")
         for earlier, later in pairwise(self.looks[opened:]):
             by_agent = isinstance(earlier, ev.TreeBefore) and not self._is_command(earlier.node)
-            design = self.design_in(later.snapshot.tree) if later.snapshot else last
-            approved, last = design if last == approved and not by_agent else approved, design
+            was_intact = self.design_in(last) == self.design_in(approved)
+            last = later.snapshot.tree if later.snapshot else last
+            approved = last if was_intact and not by_agent else approved
         return approved
 
     @property
-    def decisions(self) -> list[ev.Decided]:
-        return list({made.question: made for node in self._nodes.values() for made in node.decisions}.values())
+    def decisions(self) -> list[str]:
+        """A wish for the spec comes last, since it may overturn an answer."""
+        answers = {made.question: str(made) for node in self._nodes.values() for made in node.decisions}
+        return [*answers.values(), *(f"Asked for later, on reading the spec: {wish}" for wish in self._wishes)]
 
     def checks(self, prefix: str) -> dict[str, Command]:
         """The nodes `prefix-1`, `prefix-2`…"""

@@ -51,7 +51,8 @@ def design_changes(before: list[str], after: list[str]) -> list[str]:
         if kind != "equal":
             heading = next((line for line in reversed(after[:new_start]) if re.match("#+ ", line)), "")
             lines += [f"  {heading}"] * (heading != told)
-            lines += [*(f"- {line}" for line in before[start:end]), *(f"+ {line}" for line in after[new_start:new_end])]
+            for sign, changed in (("-", before[start:end]), ("+", after[new_start:new_end])):
+                lines += [f"{sign} {line.removeprefix('- [ ] ')}" for line in changed]
             told = heading
     return lines
 

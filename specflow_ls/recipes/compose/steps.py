@@ -54,7 +54,7 @@ def _begin(progress: Progress) -> Result:
         return False, ["HEAD is detached, so the commits would be on no branch."]
     check_identity(repository)
     if not (checkout and checkout.is_new):  # in a new one, it is what `setup` made
-        check_committed(repository, progress.dirty_at_start)
+        check_committed(progress.run.folder.workspace, repository, progress.dirty_at_start)
     if progress.spec and os.path.lexists(progress.spec_file):
         return False, [f"{progress.spec_name} exists already. Name another spec."]
     if progress.spec and (progress.spec.startswith(("../", "/")) or repository.ignores(progress.spec_file)):
@@ -143,7 +143,7 @@ def _compare(progress: Progress) -> Result:
         )
     if progress.spec:
         problems += [f"{progress.spec_name}: {one.message}" for one in check_spec(progress.spec_in(progress.now))]
-        approved, present = progress.approved_design, progress.design_in(progress.now)
+        approved, present = progress.design_in(progress.approved), progress.design_in(progress.now)
         if approved != present:
             changes = list(difflib.unified_diff(approved, present, lineterm="", n=0))[2:]
             problems.append("\n".join([f"{progress.spec_name} is not as it was approved. Take this back:", *changes]))
@@ -159,7 +159,10 @@ def _evidence(progress: Progress) -> Result:
     """All that the reviewer gets. No word of the builder's is in it."""
     _check_nothing_leaks(progress)  # again, since the work may have added or removed a package
     ignored = _verified_without_ignored(progress)
-    spec = {"spec": progress.approved_design} if progress.spec else {"brief": [progress.output("grill").strip()]}
+    if progress.spec:
+        spec = {"spec": [SpecDocument(progress.spec_in(progress.approved)).design_text]}
+    else:
+        spec = {"brief": [progress.output("grill").strip()]}
     decisions = [f"- {decision}" for decision in progress.decisions] or ["None."]
     work = progress.present_work
     patch, files = progress.repository.patch(progress.base, work), progress.changed(progress.base, work)

@@ -44,11 +44,12 @@ def prompts_for(shape: Shape, skills: Container[str]) -> dict[str, str]:
     """The texts of the prompt files, by their names."""
     kind = "with-spec" if shape.has_spec else "without-spec"
     task = "the approved spec in <specflow_spec>" if shape.has_spec else "the goal"
+    place = "at the end of the spec" if shape.has_spec else "into the commit message"
 
     def text(name: str) -> str:
         calls = [f"/{skill}\n" for skill in _SKILLS.get(name, ()) if skill in skills or skill == "list-skills"]
         own = f"{name}-{kind}" if name in ("implement", "message") else name
-        return "\n".join([prompt(__package__, own, task=task), *calls])
+        return "\n".join([prompt(__package__, own, task=task, place=place), *calls])
 
     steps = (name for name, node in workflow_for(shape)["nodes"].items() if node["kind"] == "step")
     return {f"{name}.md": text(name) for name in steps}
