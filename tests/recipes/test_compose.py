@@ -247,6 +247,18 @@ def test_what_a_delivery_left_behind_neither_stops_a_follow_up_nor_gets_into_it(
     assert "It goes on from" in planned(project, "--name", "use-now")
 
 
+def test_a_file_that_the_tests_write_stays_out_although_the_builder_removed_it_and_the_reviewer_wrote_it(project):
+    project.use_git(c.FILES | {"tracked.log": "old"})
+    project.fake_agent(
+        rule(c.IMPLEMENT, c.writes("greeting.py", c.RIGHT), sh("rm made.log tracked.log")),
+        rule(c.REVIEW, sh("echo again > made.log"), c.review()),
+        *c.smooth(),
+    )
+    check = "echo 1 > made.log; test -e tracked.log || echo new > tracked.log"
+    assert "Not committed: made.log." in project.specflow("compose", c.GOAL, "--no-spec", "--verify", check).output
+    assert project.git("diff", "--name-only", "main", "add-a-farewell").split() == ["greeting.py", "tracked.log"]
+
+
 def test_a_copy_that_delivers_after_a_failed_review_says_so(project):
     project.use_git(c.FILES)
     project.fake_agent(rule(c.REVIEW, c.review(c.FINDING)), *c.smooth())

@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, Address
+from specflow_ls.engine.evidence import WorkInterval
 from specflow_ls.engine.state import State
 from specflow_ls.recipes.compose.workflow import APPROVAL, GOAL, SPEC, VERDICTS
 from specflow_ls.refusal import Refusal
@@ -119,7 +120,15 @@ class Progress:
         # A run begins in an older tree only if its changes are those that an earlier delivery left behind.
         is_new = checkout and checkout.is_new
         earlier = self.dirty_at_start if is_new else beside_ours(self.repository, self.dirty_at_start)
-        return {*(made - self._staged if made else ()), *earlier} - self.touched_by_agents()
+        made -= self._staged if made else set()
+        touched = self.touched_by_agents()
+        return {*made, *earlier} - touched | self._removed_by_agents(made & touched)
+
+    def _removed_by_agents(self, paths: set[str]) -> set[str]:
+        """Those new files that were gone when an agent last touched them, so that what is there now is not its work."""
+        trees = {self._from_top(path): spell.after.tree for spell in self._steps for path in spell.paths}
+        listing = cache(lambda tree: {*fields(self.repository.git("ls-tree", "-rz", "--name-only", tree))})
+        return {path for path in paths if path not in listing(trees[path]) and path not in listing(self.base)}
 
     @property
     def _staged(self) -> set[str]:
@@ -180,8 +189,11 @@ class Progress:
         return self.work(self.now)
 
     def touched_by_agents(self) -> set[str]:
-        steps = (spell for spell in self._evidence.intervals if not self._is_command(spell.node))
-        return {self._from_top(path) for spell in steps for path in spell.paths}
+        return {self._from_top(path) for spell in self._steps for path in spell.paths}
+
+    @property
+    def _steps(self) -> list[WorkInterval]:
+        return [spell for spell in self._evidence.intervals if not self._is_command(spell.node)]
 
     def spec_in(self, tree: str) -> str:
         with suppress(GitError):
