@@ -139,8 +139,7 @@ def check_committed(workspace: Workspace, tree: Repository, dirty: list[str]) ->
     paths = beside_ours(tree, dirty)
     if paths and (paths := sorted({*paths} - left_by_delivery(workspace, tree))):
         raise Refusal(
-            f"{tree.top} has changes that would mix with the work: {listed(paths)}. "
-            "Commit, stash or remove them first."
+            f"{tree.top} has changes that would mix with the work: {listed(paths)}. Commit, stash or remove them first."
         )
 
 
