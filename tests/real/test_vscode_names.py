@@ -112,8 +112,7 @@ def write_and_run_a_call(code, agent, caller, called):
 
 def fix_the_typo(code):
     expect(code.errors).to_have_count(1)
-    code.press("Control+.")
-    expect(code.page.locator(".action-widget").first).to_contain_text("Change to severity")
+    code.show_fixes("Change to severity")
     code.press("Enter")
     expect(code.errors).to_have_count(0)
 

@@ -22,6 +22,7 @@ from tests.support.waiting import until
 SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.minimap.enabled": False,
+    "editor.scrollBeyondLastLine": False,  # or going to a line scrolls the first lenses out of view
     "editor.stickyScroll.enabled": False,
     "files.autoSave": "off",
     "git.enabled": False,
@@ -128,6 +129,11 @@ class VSCode:
             return False
 
         until(picked, f"{typed} in the palette")
+
+    def show_fixes(self, title):
+        """New diagnostics cancel the request, and VS Code then says that there are none."""
+        offered = self.page.locator(".action-widget").first.get_by_text(title)
+        self.insist(lambda: offered.is_visible() or self.press("Control+."), offered)
 
     def configure(self, settings):
         self._settings_file.write_text(json.dumps(settings))
@@ -250,4 +256,8 @@ def start_vscode(project, file, *, folder=None, server_on_path=True, settings=No
         page.add_init_script(_STYLE)
         page.goto(f"{server.url}/?{urlencode(query, quote_via=quote)}")
         code.wait_until_ready()
-        yield code
+        try:
+            yield code
+        except Exception:
+            code.screenshot("failure")
+            raise
