@@ -165,6 +165,7 @@ def build_parser() -> Parser:
     diff = command("diff", "diff:diff", "print what a run or one of its nodes changed, as a patch", of_run=True)
     _optional_node(diff, f"{_NODE} (default: the whole run)")
     _activation_flag(diff)
+    diff.add_argument("--total", action="store_true", help="print what all of the node's activations changed")
     diff.add_argument("--attempt", type=_positive, metavar="N", help="print what this attempt changed instead")
     form = diff.add_mutually_exclusive_group()
     form.add_argument("--binary", action="store_true", help="include binary files, so that git can apply them")
@@ -202,6 +203,14 @@ def build_parser() -> Parser:
     answer.add_after_run("choice", metavar="CHOICE", help="one of the question's choices")
     answer.add_argument("--to", metavar="ID", help="the question, or its node or item; needed when several wait")
     answer.add_argument("-D", dest="values", action="append", default=[], metavar="NAME=VALUE", help="fill in a form")
+    for going_on in (play, answer):
+        edits = going_on.add_mutually_exclusive_group()
+        edits.add_argument(
+            "--with-edits", action="store_true", default=None, help="first apply the edits that the run lacks"
+        )
+        edits.add_argument(
+            "--without-edits", dest="with_edits", action="store_false", default=None, help="go on without asking"
+        )
 
     edit = command("edit", "edit:edit", "change what a paused or interrupted run has yet to do", of_run=True)
     edit.add_argument("file", nargs="?", metavar="FILE", help="the whole new workflow (default: open an editor)")

@@ -19,6 +19,7 @@ from specflow_ls.cli.recipe import choose_one
 from specflow_ls.cli.table import print_table
 from specflow_ls.cli.talking import KEYS, piped_prompts, receive, show_history, typed_prompts
 from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.cli.unapplied import settle_edits
 from specflow_ls.cli.validate import text_lines
 from specflow_ls.cli.workspace import current_workspace
 from specflow_ls.conversations.aflow import Aflow, home_of, open_aflow, wording
@@ -211,7 +212,8 @@ class _Terminal:
         if not again and flags:
             if flags != ["--detach"]:
                 raise Refusal(f"Run {run.id} has not ended, so it goes on as it began. Only --detach applies to it.")
-            control.play(run)
+            settle_edits(run)
+            control.play(open_run(run.folder))
             return exits.SUCCESS
         return self._following("continue" if again else "play", run.id, *flags, about=run)
 

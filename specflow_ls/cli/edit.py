@@ -13,7 +13,7 @@ from specflow_ls.cli.notes import note
 from specflow_ls.cli.workspace import current_workspace, named_workflow, shown
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.service.drafts import apply_marked, marked, open_draft
+from specflow_ls.service.drafts import apply_marked, draft_path, marked, open_draft
 from specflow_ls.service.saving import save_run
 from specflow_ls.system.programs import split_words, startable
 from specflow_ls.text import inert, quoted
@@ -60,7 +60,7 @@ def _apply(run: Run, path: Path, base: int | None, reason: str) -> None:
     except Unreadable as fault:
         raise Refusal(f"{shown(path)}: {fault}") from fault
     before = run.record.revision
-    apply_marked(run, text, base, reason)
+    apply_marked(run, text, base, reason, is_draft=path.resolve() == draft_path(run).resolve())
     run.refresh(quietly=True)
     now = run.record.revision
     print(

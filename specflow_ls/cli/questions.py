@@ -41,9 +41,9 @@ def ask_line(label: str, still_open: Callable[[], bool] | None = None) -> str | 
         return None
 
 
-def confirm(question: str) -> bool:
-    answer = ask_line(f"{question} [Y/n] ")
-    return answer is not None and answer.strip().lower() in ("", "y", "yes")
+def confirm(question: str, *, by_default: bool = True) -> bool:
+    answer = ask_line(f"{question} [{'Y/n' if by_default else 'y/N'}] ")
+    return answer is not None and (answer.strip().lower() in ("y", "yes") if answer.strip() else by_default)
 
 
 def ask_variable(workflow: Workflow, name: str) -> str:

@@ -19,6 +19,8 @@ from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.runnable import InvalidWorkflow
 from specflow_ls.runs.secrets import masked_values
 from specflow_ls.runs.store.folder import RunFolder
+from specflow_ls.runs.unfinished import tell_unfinished, unfinished_runs
+from specflow_ls.service.confirmed import remember_plan
 from specflow_ls.service.options import RunOptions
 from specflow_ls.service.start import Plan, fetch_agents, plan_run, start_run
 from specflow_ls.text import inert, listed, one_line, quoted
@@ -53,14 +55,19 @@ def run(arguments: Namespace) -> Run | int:
 
 
 def confirm_and_follow(plan: Plan, values: dict[str, str], arguments: Namespace) -> Run:
-    if sys.stdin.isatty() and not (arguments.yes or plan.options.rehearse or _confirm(plan, values)):
+    others = [] if plan.options.rehearse else unfinished_runs(plan.workspace, plan.path)
+    asks = sys.stdin.isatty() and not (arguments.yes or plan.options.rehearse)
+    if asks and not _confirm(plan, values, others):
         raise Refusal("The run was not started.")
-    if not plan.options.rehearse and (arguments.yes or not sys.stdin.isatty()):  # or the confirmation has them
+    if not (asks or plan.options.rehearse):  # or the confirmation has these
+        for line in tell_unfinished(others):
+            print(line, file=sys.stderr)
         for name, value in masked_values(plan.graph.workflow, values).items():
             if value and name not in values:
                 print(f"{name} has its default value: {one_line(value, 80)}", file=sys.stderr)
     fetch_agents(plan)  # here, where a signal can still end it
-    return follow_or_detach(lambda: start_run(plan, values), arguments)
+    beside = [run.id for run in others] if asks else None
+    return follow_or_detach(lambda: start_run(plan, values, beside=beside), arguments)
 
 
 def follow_or_detach(begin: Callable[[], RunFolder], arguments: Namespace) -> Run:
@@ -95,7 +102,7 @@ def split_pair(flag: str, pair: str) -> tuple[str, str]:
     return name, value
 
 
-def _confirm(plan: Plan, values: dict[str, str]) -> bool:
+def _confirm(plan: Plan, values: dict[str, str], others: list[Run]) -> bool:
     workflow = plan.graph.workflow
     where = f"{plan.workspace.root}"
     if plan.checkout:
@@ -104,7 +111,11 @@ def _confirm(plan: Plan, values: dict[str, str]) -> bool:
     lines += [f"  {name} = {one_line(value, 80)}" for name, value in masked_values(workflow, values).items()]
     print("\n".join(lines), file=sys.stderr)
     show_programs(plan, values)
-    return questions.confirm("Start?")
+    for line in tell_unfinished(others):
+        print(line, file=sys.stderr)
+    if is_agreed := questions.confirm("Start another?" if others else "Start?", by_default=not others):
+        remember_plan(plan, values)
+    return is_agreed
 
 
 def show_programs(plan: Plan, values: dict[str, str]) -> None:

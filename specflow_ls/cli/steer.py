@@ -8,23 +8,30 @@ from specflow_ls.cli.follow import follow
 from specflow_ls.cli.following import follows_a_run
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import label, outcome_lines
+from specflow_ls.cli.notes import note
 from specflow_ls.cli.output_files import check_output_files
 from specflow_ls.cli.run import split_pair
+from specflow_ls.cli.unapplied import settle_edits
 from specflow_ls.engine.addresses import is_at_or_inside
-from specflow_ls.runs.observe import Run
+from specflow_ls.runs.observe import Run, open_run, tell_revision
 from specflow_ls.service import control
 from specflow_ls.service.breakpoints import play_to
 
 
 @follows_a_run
 def play(arguments: Namespace) -> Run:
-    return _go_on(arguments, lambda run: play_to(run, arguments.breakpoints))
+    run = _checked_run(arguments)
+    settle_edits(run, None, arguments.with_edits, may_ask=not arguments.ci)
+    return _go_on(arguments, run, lambda run: play_to(run, arguments.breakpoints))
 
 
 @follows_a_run
 def answer(arguments: Namespace) -> Run:
     values = dict(split_pair("-D", pair) for pair in arguments.values)
-    return _go_on(arguments, lambda run: control.answer(run, arguments.choice, _question(run, arguments.to), values))
+    run = _checked_run(arguments)
+    question = control.find_question(run, _question(run, arguments.to))
+    settle_edits(run, question, arguments.with_edits, may_ask=not arguments.ci)
+    return _go_on(arguments, run, lambda run: control.answer(run, arguments.choice, question.id, values))
 
 
 def _question(run: Run, typed: str | None) -> str | None:
@@ -39,10 +46,17 @@ def _question(run: Run, typed: str | None) -> str | None:
     return found[0].id if found else typed
 
 
-def _go_on(arguments: Namespace, action: Callable[[Run], None]) -> Run:
+def _checked_run(arguments: Namespace) -> Run:
+    run = named_run(arguments)
+    check_output_files(arguments.output_files, run.header.outputs, run.folder.workspace.root)
+    return run
+
+
+def _go_on(arguments: Namespace, earlier: Run, action: Callable[[Run], None]) -> Run:
     def begin() -> Run:
-        run = named_run(arguments)
-        check_output_files(arguments.output_files, run.header.outputs, run.folder.workspace.root)
+        run = open_run(earlier.folder)
+        if run.record.revision > earlier.record.revision:
+            note(f"Run {run.id} is at {tell_revision(run.record.revision, run.record.revisions[-1])}")
         action(run)
         return run
 

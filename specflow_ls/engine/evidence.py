@@ -1,6 +1,7 @@
 """What git has said about a run's trees: who changed which file, and what has been merged."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -101,14 +102,7 @@ class Evidence:
             WorkInterval(event.node, before.tree, paths, before, event.snapshot, event.at, activation)
         )
         self.accepted[event.node] -= paths
-        known = self.changes[event.node].setdefault(activation, {}) if activation else {}
-        for change in event.changes:
-            if earlier := known.pop(change.old_path or change.path, None):
-                first = earlier.old_path or earlier.path
-                moved = first if earlier.before and first != change.path else None
-                change = change.model_copy(update={"before": earlier.before, "old_path": moved})
-            if not earlier or change.before != change.after or change.old_path:
-                known[change.path] = change
+        _add_changes(self.changes[event.node].setdefault(activation, {}) if activation else {}, event.changes)
         return paths
 
     def made(self, event: ev.WorktreeMade) -> None:
@@ -157,6 +151,13 @@ class Evidence:
     def changes_of(self, node: Address, activation: int) -> list[ev.FileChange]:
         return list(self.changes.get(node, {}).get(activation, {}).values())
 
+    def total_of(self, node: Address) -> list[ev.FileChange]:
+        """Of all its activations."""
+        known: dict[str, ev.FileChange] = {}
+        for _, changes in sorted(self.changes.get(node, {}).items()):
+            _add_changes(known, changes.values())
+        return list(known.values())
+
     def touched(self, step: Address, tree: TreeId) -> tuple[set[str], set[str]]:
         """Since the step's baseline: the paths that it changed, and those that other nodes did."""
         own, others = set[str](), set[str]()
@@ -173,6 +174,16 @@ class Evidence:
             for change in (change for changes in self.changes[node].values() for change in changes.values()):
                 replaced.setdefault(change.path, None if change.old_path else change.before)
         return replaced
+
+
+def _add_changes(known: dict[str, ev.FileChange], later: Iterable[ev.FileChange]) -> None:
+    for change in later:
+        if earlier := known.pop(change.old_path or change.path, None):
+            first = earlier.old_path or earlier.path
+            moved = first if earlier.before and first != change.path else None
+            change = change.model_copy(update={"before": earlier.before, "old_path": moved})
+        if not earlier or change.before != change.after or change.old_path:
+            known[change.path] = change
 
 
 def changed_paths(changes: list[ev.FileChange], before: ev.Snapshot, after: ev.Snapshot) -> set[str]:

@@ -84,7 +84,7 @@ def of_prompt(span: Span, run: RunView, name: Address, after: Aftermath, *, name
     if unfinished := {one: called for one, called in attempts.items() if not one.record.ending}:
         yield from _unfinished(span, unfinished, Lens(span, "Stop", "specflow.stopAttempts", argument))
     elif ended and (last := ended[-1]).status == "error":
-        yield Lens(span, f"{MARKS['error']} {attempts[last]}: {one_line(last.error or 'error', 100)}")
+        yield Lens(span, f"{MARKS['error']} {attempts[last]}: {one_line(last.error or 'error', 100)}", is_last=True)
 
 
 def _called(run: RunView, attempt: Attempt) -> str:

@@ -51,6 +51,7 @@ class Lens:
     title: str
     command: str = ""
     argument: dict[str, Any] = field(default_factory=dict)
+    is_last: bool = False  # in its row, as a long text has to be: an editor cuts a row off at the window's edge
 
 
 def span_of(key: Scalar) -> Span:

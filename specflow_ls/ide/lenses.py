@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from specflow_ls.engine.addresses import Address, SessionId, holder, outermost
+from specflow_ls.engine.naming import lasting_address
 from specflow_ls.engine.record import FINISHED
 from specflow_ls.engine.turn_range import turn_range
 from specflow_ls.engine.turn_words import in_words
@@ -27,7 +28,7 @@ from specflow_ls.syntax.tree import Node, Span, keys_at, text_at
 from specflow_ls.text import counted, one_line
 from specflow_ls.workflow.nodes import ERROR
 
-EDIT_RUN = "specflow.editRun"
+EDIT_RUN, SHOW_ACTIVATIONS = "specflow.editRun", "specflow.showActivations"
 
 
 def lenses(
@@ -45,8 +46,8 @@ def lenses(
     """
     top = next(map(span_of, keys_at(root).values()), Span(0, 0))
     found = [
-        Lens(top, "Run", "specflow.run", {"uri": uri}),
-        Lens(top, "Rehearse", "specflow.run", {"uri": uri, "rehearse": True}),
+        Lens(top, "Run", "specflow.run", {"uri": uri, "confirm": True}),
+        Lens(top, "Rehearse", "specflow.run", {"uri": uri, "rehearse": True, "confirm": True}),
         Lens(top, "Graph", SHOW_GRAPH, {"uri": uri}),
     ]
     for run in runs:
@@ -109,12 +110,14 @@ def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
         f"{counted(len(run.waiting), 'question')} waiting" if run.status == "running" and run.waiting else "",
         f"{counted(failed, 'item')} failed" if failed else "",
         f"{counted(handled, 'failure')} handled" if handled else "",
-        one_line(run.error or "", 80),
     ]
     mark = MARKS[
         run.status if run.status != "success" else "undone" if after.undone else "flawed" if failed else "success"
     ]
     yield Lens(span, f"{mark} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
+    if run.error:
+        reading = _reading(run, record.failure.node) if record.failure else {}
+        yield Lens(span, one_line(run.error, 200), SHOW_ACTIVATIONS if reading else "", reading, is_last=True)
     yield from (
         Lens(span, control.capitalize(), f"specflow.{control}", argument)
         for control in run.record.controls(abandoned=run.abandoned)
@@ -137,11 +140,14 @@ def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: st
         f"{counted(deeper, 'item')} failed inside" if deeper else "",
         counted(node.activations, "activation") if node.activations > 1 else "",
         f"waiting, because {activation.blocked}" if activation and activation.blocked else "",
-        one_line(node.error or "", 100),
         "rehearsal" if run.header.rehearsal else "",
     ]
     mark = "undone" if is_undone else "error" if turned_down else "flawed" if failed and status == "success" else status
-    yield Lens(span, f"{MARKS[mark]} {' · '.join(filter(None, notes))}")
+    reading = _reading(run, name)
+    command, picks = SHOW_ACTIVATIONS if reading else "", {"pick": True} if node.inside and node.inside.children else {}
+    yield Lens(span, f"{MARKS[mark]} {' · '.join(filter(None, notes))}", command, reading | picks)
+    if node.error:
+        yield Lens(span, one_line(node.error, 200), command, reading, is_last=True)
     questions = [question for question in run.waiting if question.node == name]
     for question in questions:
         yield from answers(span, run, question)
@@ -149,15 +155,20 @@ def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: st
         yield from question_text(span, question)
     yield from question_lenses(span, run, name)
     yield from picking_lenses(span, run, name)
-    if changes := run.record.evidence.changes_of(name, node.activations):
-        yield Lens(
-            span,
-            f"{counted(len(changes), 'file')} {'taken back' if is_undone else 'changed'}",
-            SHOW_CHANGES,
-            {"runId": run.id, "node": name},
-        )
+    if changes := run.record.evidence.total_of(name):
+        title = f"{counted(len(changes), 'file')} {'taken back' if is_undone else 'changed'}"
+        total = {"total": True} if node.activations > 1 else {}
+        yield Lens(span, title + " in all" * bool(total), SHOW_CHANGES, {"runId": run.id, "node": name, **total})
     if kind == "step" and not info.each and info.session and node.activations:
         yield from _resume(span, run, info.session, {})
+
+
+def _reading(run: RunView, name: Address) -> dict[str, object]:
+    """The argument that shows its activations, if there is anything to read."""
+    node = run.record.nodes.get(name)
+    if not (node and node.activations) or (run.header.nodes[name].kind in ("start", "end") and not node.error):
+        return {}
+    return {"runId": run.id, "node": lasting_address(name)}
 
 
 def _resume(span: Span, run: RunView, name: SessionId, agents: Mapping[str, str]) -> Iterator[Lens]:

@@ -14,6 +14,7 @@ from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.views import View, views_of
 from specflow_ls.refusal import Refusal
+from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import Span, keys_at
 from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, is_test_file
 
@@ -58,6 +59,7 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
         found = [*lenses(root, document.uri, runs, agents, after, lambda node: progress_of(runs[0], node)), *turns]
         if is_run_draft(document.path):
             found = _of_draft(server, document, runs[0], found) if runs else []
+        found.sort(key=lambda lens: lens.is_last)
         return [_lens(document, lens) for lens in found if server.trusted or lens.command in ("", SHOW_GRAPH)]
 
     @server.feature("specflow/marks")
@@ -142,7 +144,7 @@ async def _of_prompt_file(view: View, watcher: "Watcher") -> list[types.CodeLens
 
 def _of_draft(server: Server, document: Document, run: "Run", found: list["Lens"]) -> list["Lens"]:
     from specflow_ls.ide.lenses import for_draft
-    from specflow_ls.lsp.drafts import pending_edit
+    from specflow_ls.lsp.draft_bases import pending_edit
 
     with suppress(Refusal):  # which the diagnostics name
         is_pending = not run.finished and pending_edit(server, document, run) is not None
@@ -152,8 +154,10 @@ def _of_draft(server: Server, document: Document, run: "Run", found: list["Lens"
 
 def _lens(document: Document, lens: "Lens") -> types.CodeLens:
     arguments = [lens.argument] if lens.command else None
+    # Editors order a row by column, and several keys may share a line.
+    span = Span(*[line_around(document.text, lens.span.start)[1]] * 2) if lens.is_last else lens.span
     return types.CodeLens(
-        document.range(lens.span), types.Command(as_plain_text(lens.title), lens.command, arguments=arguments)
+        document.range(span), types.Command(as_plain_text(lens.title), lens.command, arguments=arguments)
     )
 
 

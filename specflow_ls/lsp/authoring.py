@@ -35,6 +35,7 @@ class Compose(OfUri, RunOptions):
     setup: str | None = None
     no_spec: StrictBool = False
     no_worktree: StrictBool = False
+    confirm: StrictBool = False
 
 
 class OpenChat(OfUri):

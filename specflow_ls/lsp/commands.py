@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from specflow_ls.agents.program import Terminal, own_terminal
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.lsp import authoring, debugging, drafts, setup, testing
+from specflow_ls.lsp.activations import ShowActivations, show_activations
 from specflow_ls.lsp.authoring import OfUri
 from specflow_ls.lsp.changes import FileVersion, ShowChanges, file_version, show_changes
 from specflow_ls.lsp.choosing import choose_agents
@@ -22,8 +23,10 @@ from specflow_ls.lsp.double_clicks import DoubleClicks
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.pages import Pages
 from specflow_ls.lsp.picking import PURPOSES, pick_inside, show_question
+from specflow_ls.lsp.playing import Play, settle_edits
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.starting import start_confirmed
 from specflow_ls.lsp.trying import OfAttempt, OfNode, Try, Trying
 from specflow_ls.lsp.undoing import Undo, undo
 from specflow_ls.lsp.watcher import Watcher
@@ -47,7 +50,7 @@ from specflow_ls.service.arguments import (
 )
 from specflow_ls.service.documents import check_trust
 from specflow_ls.service.options import RunOptions
-from specflow_ls.service.start import Plan, plan_run, start_run
+from specflow_ls.service.start import Plan, check_is_no_draft, plan_run, start_run
 from specflow_ls.service.undoing import Direction
 from specflow_ls.text import listed, quoted
 from specflow_ls.web.diagrams import draw_run, draw_workflow
@@ -55,7 +58,7 @@ from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, workflow_id
 
 _HARMLESS = ("runs", "graph", "showGraph", "tests", "test", "agents")
-_ASKING = ("continue", "undo", "redo", "try", "compare", "adopt", "showQuestion")
+_ASKING = ("play", "continue", "undo", "redo", "try", "compare", "adopt", "showQuestion", "showActivations")
 _CANCELLED: dict[str, object] = {"continue": {"runId": None}, "try": {"runIds": []}}
 
 
@@ -63,6 +66,7 @@ class _Start(RunOptions):
     uri: str
     variables: dict[str, str] | None = None
     choose: StrictBool = False
+    confirm: StrictBool = False
 
 
 class _Resume(OfRun):
@@ -102,6 +106,7 @@ class Commands:
             "init": (setup.Init, partial(setup.init, server, self.pages.panel.host)),
             "doctor": (OfUri, partial(setup.doctor, server)),
             "run": (_Start, self._run),
+            "play": (Play, self._play),
             "continue": (AskedContinue, self._continue),
             "undo": (Undo, partial(self._undo, "undo")),
             "redo": (Undo, partial(self._undo, "redo")),
@@ -116,6 +121,7 @@ class Commands:
             "resumeSession": (_Resume, self._resume),
             "graph": (_Graph, self._graph),
             "showChanges": (ShowChanges, self._show_changes),
+            "showActivations": (ShowActivations, self._show_activations),
             "fileVersion": (FileVersion, self._file_version),
             "apply": (OfUri, self._apply),
             "compose": (authoring.Compose, self._compose),
@@ -133,7 +139,7 @@ class Commands:
             "saveTest": (testing.SaveTest, self._save_test),
             "showGraph": (_ShowGraph, self._show_graph),
         }
-        for action in (control.play, control.pause, control.interrupt, control.stop):
+        for action in (control.pause, control.interrupt, control.stop):
             self._handlers[action.__name__] = OfRun, partial(self._steer, action)
 
     async def execute(self, name: str, given: object) -> Any:
@@ -149,8 +155,8 @@ class Commands:
             addressed = await self._addressed(name, argument) if isinstance(argument, OfRun) else argument
             return await handler(addressed) if addressed else _CANCELLED.get(name)
 
-        if name in _ASKING:
-            return await self._clicks.once(f"{name} {argument.model_dump_json()}", handle)
+        if (starts := isinstance(argument, _Start) and argument.confirm) or name in _ASKING:
+            return await self._clicks.once(f"{name} {argument.model_dump_json()}", handle, is_quick=starts)
         return await handle()
 
     async def _addressed(self, command: str, argument: OfRun) -> OfRun | None:
@@ -167,7 +173,7 @@ class Commands:
         return argument.model_copy(update=stored) if all(stored.values()) else None
 
     async def _run(self, argument: _Start) -> dict[str, str | None]:
-        path = file_of(argument.uri)
+        check_is_no_draft(path := file_of(argument.uri))
         workspace = self._server.workspace_of(path)
         analysis = await self._server.analysis_of(workspace, path)
         if argument.choose:
@@ -191,11 +197,22 @@ class Commands:
                 f'The run needs a value for {listed(missing)}. Add a "defaultValue", or run this in a terminal: '
                 f"specflow run {workflow_id(path)} {flags}{' --rehearse' if argument.rehearse else ''}"
             )
-        return {"runId": await self._start(plan, values)}
 
-    async def _start(self, plan: Plan, values: dict[str, str]) -> str:
+        async def plan_again() -> Plan:
+            return await run_sync(plan_run, workspace, path, argument, await self._server.analysis_of(workspace, path))
+
+        return {"runId": await self._start(plan, values, argument.confirm, plan_again)}
+
+    async def _start(
+        self, plan: Plan, values: dict[str, str], confirm: bool, plan_again: Callable[[], Awaitable[Plan]] | None = None
+    ) -> str | None:
         await self.watcher.tracker(plan.workspace)  # from now on, a new run is reported from its first event
-        folder = await run_sync(start_run, plan, values)
+        if not confirm:
+            folder = await run_sync(start_run, plan, values)
+        elif started := await start_confirmed(self._server, plan, values, plan_again):
+            folder = started
+        else:
+            return None
         if not plan.options.rehearse and (notice := await run_sync(unknown_items_notice, plan.graph, values)):
             tell(self._server, notice)
         self.watcher.look()
@@ -204,6 +221,11 @@ class Commands:
     async def _steer(self, action: Callable[[Run], None], argument: OfRun) -> Status:
         run = await self._open(argument)
         await run_sync(action, run)
+        return self._status(run)
+
+    async def _play(self, argument: Play) -> Status:
+        if await settle_edits(self._server, run := await self._open(argument), apply=argument.with_edits):
+            await run_sync(control.play, run)
         return self._status(run)
 
     def _status(self, run: Run) -> Status:
@@ -263,6 +285,9 @@ class Commands:
     async def _show_changes(self, argument: ShowChanges) -> dict[str, Any]:
         return await show_changes(self._server, await self._open(argument), argument)
 
+    async def _show_activations(self, argument: ShowActivations) -> dict[str, str]:
+        return await show_activations(self._server, await self._open(argument), argument.node)
+
     async def _file_version(self, argument: FileVersion) -> str:
         return await file_version(await self._open(argument), argument)
 
@@ -277,8 +302,8 @@ class Commands:
     async def _compose(self, argument: authoring.Compose) -> dict[str, str] | None:
         if (prepared := await authoring.prepare_compose(self._server, argument)) is None:
             return None
-        run_id = await self._start(prepared.plan, prepared.values)
-        return {"runId": run_id, "uri": self._server.uri_of(prepared.plan.path)}
+        run_id = await self._start(prepared.plan, prepared.values, argument.confirm)
+        return {"runId": run_id, "uri": self._server.uri_of(prepared.plan.path)} if run_id else None
 
     async def _edit_run(self, argument: OfRun) -> dict[str, str]:
         return await drafts.edit_run(self._server, await self._open(argument))

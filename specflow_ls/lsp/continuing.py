@@ -13,6 +13,7 @@ from specflow_ls.lsp.choosing import choose_agents
 from specflow_ls.lsp.dialogs import confirm, pick_activation
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.starting import confirm_gained
 from specflow_ls.lsp.undoing import NO_FORCE, OTHER_ACTIVATION, file_lines, has_files, is_same, which_activation
 from specflow_ls.lsp.unsaved import check_saved, save_first
 from specflow_ls.runs.observe import Run, open_run
@@ -41,6 +42,8 @@ async def continue_(server: Server, run: Run, options: AskedContinue) -> str | N
             return None
         options = options.model_copy(update={"agents": chosen[0], "models": chosen[1] or options.models})
     present = await server.analysis_of(run.folder.workspace, run.path)
+    if (options.with_edits or options.from_edit) and not await confirm_gained(server, run, present):
+        return None
     if options.confirm:
         if (agreed := await _agree(server, run, options, present)) is None:
             return None

@@ -1,11 +1,16 @@
 """Asks the person to confirm or to pick: in the client's own dialogs, or else in a message with buttons."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from specflow_ls.lsp.messages import as_plain_text, offer
 from specflow_ls.lsp.server import Server
+from specflow_ls.refusal import Refusal
+from specflow_ls.text import inert
+from specflow_ls.workspace.local_files import PRIVATE_FOLDER, write_private
 
 _MOST_BUTTONS, _MORE = 20, "More…"
+_DIALOG_ROWS, _DIALOG_COLUMNS = 32, 60
 
 
 async def confirm(server: Server, message: str, lines: Iterable[str], choices: list[str]) -> str | None:
@@ -16,6 +21,20 @@ async def confirm(server: Server, message: str, lines: Iterable[str], choices: l
         chosen = await server.protocol.send_request_async("specflow/confirm", params)
     else:
         chosen = await offer(server, f"{message}\n{detail}".strip(), [*choices, "Cancel"])
+    return chosen if chosen in choices else None
+
+
+async def confirm_whole(server: Server, message: str, lines: list[str], choices: list[str], file: Path) -> str | None:
+    """What a dialog has no room for opens as that file, with a message that leaves it free to be read."""
+    if sum(len(line) // _DIALOG_COLUMNS + 1 for line in lines) <= _DIALOG_ROWS:
+        return await confirm(server, message, lines, choices)
+    try:
+        file.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+        write_private(file, inert("\n".join([*lines, ""])).encode())
+    except OSError as error:
+        raise Refusal(f"{file} cannot be written: {error.strerror}.", "storage") from error
+    await server.show_file(file)
+    chosen = await offer(server, f"{message} Read {file.name} first.", [*choices, "Cancel"])
     return chosen if chosen in choices else None
 
 

@@ -51,6 +51,9 @@ class EditorHost:
             raise Refusal(f"{quoted(path.name)} is not a workflow.")
         return self._server.workflow_at(path)[1]
 
+    def buffer(self, path: Path) -> str | None:
+        return self._server.buffers.get(path)
+
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
         if self.source(path).text != before.text:
             raise Refusal(CHANGED_MEANWHILE, "outdated")

@@ -1,5 +1,6 @@
 """A run's workflow, open in the editor: its findings, and saving it."""
 
+from functools import partial
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -8,6 +9,7 @@ from lsprotocol import types
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.checks.finding import Finding
 from specflow_ls.lsp.documents import Document
+from specflow_ls.lsp.draft_bases import pending_edit
 from specflow_ls.lsp.messages import offer, tell
 from specflow_ls.lsp.questions import ask_variables
 from specflow_ls.lsp.server import Server
@@ -17,24 +19,11 @@ from specflow_ls.runs.revising import history_findings, why_not_editable, why_st
 from specflow_ls.runs.status import Status
 from specflow_ls.runs.store.snapshot import present_text, read_state
 from specflow_ls.service import saving
-from specflow_ls.service.drafts import apply_marked, folder_of_draft, open_draft, unmarked
+from specflow_ls.service.drafts import apply_marked, draft_path, folder_of_draft, open_draft
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import Span
-from specflow_ls.text import BOM
 from specflow_ls.workflow.model import Variable, free_name
 from specflow_ls.workspace.layout import workflow_id
-
-
-def pending_edit(server: Server, document: Document, run: Run) -> tuple[str, int] | None:
-    """The text and the revision that it rests on, or None if it is the run's own.
-
-    The first line is not rewritten after a save, so the server remembers how far this buffer has come.
-    """
-    text, named = unmarked(run, document.text)
-    if text == present_text(run.folder, run.record).lstrip(BOM):
-        server.draft_bases[document.path] = run.record.revision
-        return None
-    return text, max(named or 0, server.draft_bases.setdefault(document.path, named or run.record.revision))
 
 
 def draft_findings(server: Server, document: Document, analysis: Analysis) -> list[Finding]:
@@ -53,7 +42,7 @@ def draft_findings(server: Server, document: Document, analysis: Analysis) -> li
 
 
 async def edit_run(server: Server, run: Run) -> dict[str, str]:
-    path = await run_sync(open_draft, run)
+    path = await run_sync(open_draft, run, server.draft_bases.get(draft_path(run)))
     server.spawn(server.show_file(path))
     return {"uri": server.uri_of(path)}
 
@@ -61,7 +50,7 @@ async def edit_run(server: Server, run: Run) -> dict[str, str]:
 async def apply_draft(server: Server, document: Document) -> Status:
     run = await run_sync(open_run, folder_of_draft(document.path))
     if edit := pending_edit(server, document, run):
-        await run_sync(apply_marked, run, document.text, edit[1])
+        await run_sync(partial(apply_marked, run, document.text, edit[1], is_draft=True))
         server.draft_bases[document.path] = edit[1] + 1
         run.refresh(quietly=True)
     return run.summary()

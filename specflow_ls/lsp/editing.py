@@ -50,6 +50,11 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
     def configure(settings: Any) -> None:
         """`settings` is the `specflow` section."""
         server.tells_endings = not (isinstance(settings, dict) and settings.get("notifyWhenRunEnds") is False)
+        match settings:
+            case {"run": {"confirm": "always" | "never" as when}}:
+                server.confirms = when
+            case _:
+                server.confirms = "new"
         for key in ("diagnostics", "severity"):
             settings = settings.get(key) if isinstance(settings, dict) else None
         levels = (

@@ -46,6 +46,7 @@ COMMANDS = (
     "graph",
     "showGraph",
     "showChanges",
+    "showActivations",
     "fileVersion",
     "apply",
     "compose",
@@ -130,8 +131,16 @@ def serve() -> None:
 
         return await anyio.to_thread.run_sync(why_unfit_value, params)
 
+    save_reasons: dict[str, types.TextDocumentSaveReason] = {}
+
+    @server.feature(types.TEXT_DOCUMENT_WILL_SAVE)
+    def will_save(params: types.WillSaveTextDocumentParams) -> None:
+        save_reasons[params.text_document.uri] = params.reason
+
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def did_save(params: types.DidSaveTextDocumentParams) -> None:
+        if save_reasons.pop(params.text_document.uri, None) not in (None, types.TextDocumentSaveReason.Manual):
+            return  # an automatic save may come in the middle of a word
         if (document := server.documents.get(params.text_document.uri)) and is_run_draft(document.path):
             server.spawn(runs.apply_saved(document.uri))
 

@@ -33,12 +33,15 @@ def _can_go_back_to(run: Run, node: Address) -> bool:
 
 
 def _has_changes(run: Run, node: Address) -> bool:
-    return bool(run.record.evidence.changes_of(node, run.record.nodes[node].activations))
+    return bool(run.record.evidence.total_of(node))
 
 
 PURPOSES = {
     "continue": Purpose("to run again", _can_go_back_to, lambda run, node: "/" in node),
     "try": Purpose("to try", lambda run, node: can_be_tried(run.record, node)),
+    "showActivations": Purpose(
+        "to read", lambda run, node: run.header.nodes[node].kind not in ("start", "end"), lambda run, node: True
+    ),
     "resumeSession": Purpose("to resume", is_resumable),
     "showChanges": Purpose("to show the changes of", _has_changes, lambda run, node: bool(changes_of(run, node, None))),
 }

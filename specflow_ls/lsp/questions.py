@@ -14,6 +14,7 @@ from specflow_ls.engine.events import Asked
 from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.dialogs import pick
 from specflow_ls.lsp.messages import offer, tell
+from specflow_ls.lsp.playing import settle_edits
 from specflow_ls.lsp.progress import title_of
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
@@ -78,6 +79,8 @@ async def put_to_person(server: Server, run: Run, question: Asked) -> None:
 
 async def give_answer(server: Server, run: Run, question: Asked, choice: str, values: Mapping[str, Any] | None) -> None:
     """Accepting a form asks for its values, unless they are given."""
+    if not await settle_edits(server, await anyio.to_thread.run_sync(open_run, run.folder), question):
+        return
     if choice in question.form_choices and question.fields and values is None:
         if server.client_can("experimental", "specflow", "ask"):
             variables = {field.name: _as_variable(field) for field in question.fields}

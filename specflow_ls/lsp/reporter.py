@@ -11,6 +11,7 @@ from specflow_ls.engine.addresses import Address, holders
 from specflow_ls.engine.naming import shown_address
 from specflow_ls.engine.record import FINISHED, RunStatus
 from specflow_ls.ide.insides import failed_items
+from specflow_ls.lsp.draft_bases import note_revision
 from specflow_ls.lsp.drafts import offer_to_save
 from specflow_ls.lsp.inner_progress import progress_of
 from specflow_ls.lsp.messages import tell
@@ -30,11 +31,11 @@ _MOST_INNER_WARNINGS = 3  # of a run, since each of a thousand items may have th
 
 
 class Reporter:
-    def __init__(self, server: Server, run: Run, *, joins_late: bool) -> None:
+    def __init__(self, server: Server, run: Run, *, joins_late: bool, log_offset: int | None = None) -> None:
         """`joins_late`: the run is already read, so the client gets its present state and not its history."""
         self._server = server
         self._run = run
-        self._log = LogReader(run.folder.log, from_end=joins_late)
+        self._log = LogReader(run.folder.log, from_end=joins_late and log_offset is None, offset=log_offset or 0)
         self._progress = Progress(server, run)
         self._status: RunStatus | None = run.status if joins_late and run.finished else None
         self._abandoned = run.abandoned if joins_late else False
@@ -69,6 +70,7 @@ class Reporter:
             elif isinstance(change.event, ev.Noticed):
                 tell(self._server, change.event.text, types.MessageType.Warning)
             elif isinstance(change.event, ev.Revised) and change.event.at > run.header.created_at:
+                note_revision(self._server, run)
                 tell(self._server, f"{run.header.name} is at {tell_revision(change.revision, change.event)}")
             elif isinstance(change.event, ev.RunEnded) and change.status == "success" and run.was_edited:
                 self._server.spawn(offer_to_save(self._server, run))

@@ -48,6 +48,7 @@ class Server(LanguageServer):
         self.draft_bases: dict[Path, int] = {}  # the revision of a run that each open draft has come to
         self.trusted = True
         self.tells_endings = True
+        self.confirms = "new"  # which programs are shown before a run: `new`, `always` or `never`
         self.cursor: tuple[str, types.Position] | None = None
         self.prompts = PromptIndex()
         self.calls = CallIndex()

@@ -19,6 +19,7 @@ from specflow_ls.lsp.continuing import AskedContinue, continue_
 from specflow_ls.lsp.dialogs import pick
 from specflow_ls.lsp.messages import offer, tell
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.starting import confirm_gained
 from specflow_ls.lsp.watcher import Watcher
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import AttemptSummary, attempt_summary, attempts_of, comparison
@@ -69,6 +70,8 @@ class Trying:
                 return {"runIds": []}
             argument = argument.model_copy(update=chosen)
         buffers, present = server.buffers, await server.analysis_of(run.folder.workspace, run.path)
+        if not await confirm_gained(server, run, present, runs_commands=False):
+            return {"runIds": []}
         request = (run.id, argument.model_dump_json(exclude={"run_id"}), present.text, *sorted(present.files.items()))
         async with self._starting:
             if request in self._under_way:

@@ -11,6 +11,7 @@ import anyio
 from pygls.exceptions import JsonRpcException
 
 from specflow_ls.lsp.attempt_tracker import AttemptTracker
+from specflow_ls.lsp.history import histories
 from specflow_ls.lsp.reporter import Reporter
 from specflow_ls.lsp.run_tracker import RunTracker
 from specflow_ls.lsp.server import Server
@@ -45,9 +46,15 @@ class Watcher:
     async def tracker(self, workspace: Workspace) -> RunTracker:
         async with self._loading:
             if workspace not in self._trackers:
-                self._trackers[workspace] = tracker = await anyio.to_thread.run_sync(RunTracker, workspace)
+                tracker = await anyio.to_thread.run_sync(RunTracker, workspace)
+                wanted = tracker.runs if self._server.client_can("experimental", "specflow", "history") else []
+                told = await anyio.to_thread.run_sync(histories, wanted) if wanted else {}
+                for history in told.values():
+                    self._server.notify_plainly("specflow/history", history.params)
+                self._trackers[workspace] = tracker
                 for run in tracker.runs:
-                    self._reporters[run] = Reporter(self._server, run, joins_late=True)
+                    offset = told[run].log_offset if run in told else None
+                    self._reporters[run] = Reporter(self._server, run, joins_late=True, log_offset=offset)
                 self._look_for_attempts()
                 await self.look_for_undos()
                 self._lenses_changed(bool(tracker.runs))

@@ -24,12 +24,14 @@ from specflow_ls.runs.outputs import final_outputs, output_text
 from specflow_ls.runs.revising import why_not_editable, why_stale
 from specflow_ls.runs.secrets import check_can_mask_replies, check_unmasked, masked_workflow
 from specflow_ls.runs.store.snapshot import read_state
+from specflow_ls.runs.unfinished import tell_unfinished, unfinished_runs
 from specflow_ls.service import control, delegation
 from specflow_ls.service.continuing import continue_run
 from specflow_ls.service.editing import apply_edit
 from specflow_ls.service.options import ContinueOptions, DelegatedOptions, RunOptions, options_among
 from specflow_ls.service.saving import save_run
 from specflow_ls.service.start import plan_run, start_run
+from specflow_ls.service.unapplied import unapplied_edits
 from specflow_ls.syntax.replacing import replaced
 from specflow_ls.text import one_line, quoted, suggestion
 from specflow_ls.workflow.model import Variable
@@ -47,6 +49,7 @@ class StartRun(DelegatedOptions):
         description="Texts, or JSON values that fit the schemas in specflow_list_workflows. "
         "Ask the person for a value that you lack.",
     )
+    another: StrictBool = Field(False, description="Start it although the same run has not ended, if the person asks.")
 
 
 class ListRuns(Paged):
@@ -77,6 +80,7 @@ class ControlRun(OfRun):
     node: str | None = Field(None, alias="from", description="With `continue`: run again from this node.")
     agents: dict[str, str] = Field({}, description="With `continue`: agents that take sessions over, as for a start.")
     models: dict[str, str] = Field({}, description="With `continue`: other models, as for a start.")
+    without_edits: StrictBool = Field(False, description="With `play`: go on although the file has been edited since.")
 
 
 class EditRun(OfRun):
@@ -140,9 +144,12 @@ class Running:
             wanted = ", ".join(_described(name, one) for name, one in [*missing.items()][:20])
             raise Refusal(f'The run needs a value for {wanted}. Ask the person, and give it in "variables".')
         check_unmasked(workspace, plan.graph.workflow, values)
+        others = [] if options.rehearse else unfinished_runs(workspace, plan.path)
+        delegation.check_is_no_repeat([] if argument.another else others, plan.completed(values))
         folder = start_run(plan, values, by_agent=True)
         self._note(folder.id)
         notice = None if options.rehearse else unknown_items_notice(plan.graph, values)
+        notice = " ".join(filter(None, [notice, *tell_unfinished(others)]))
         return {"runId": folder.id, "rehearsal": options.rehearse} | ({"notice": notice} if notice else {})
 
     def _list(self, argument: ListRuns) -> Result:
@@ -192,6 +199,8 @@ class Running:
         for key, given in (("from", argument.node), ("agents", argument.agents), ("models", argument.models)):
             if given and argument.action != "continue":
                 raise Refusal(f'"{key}" goes with the action "continue".', "invalid-input")
+        if argument.without_edits and argument.action != "play":
+            raise Refusal('"withoutEdits" goes with the action "play".', "invalid-input")
         if argument.action == "continue":
             options = options_among(ContinueOptions, vars(argument), node=argument.node and run.node_at(argument.node))
             delegation.check_may_continue(run, options)
@@ -200,6 +209,7 @@ class Running:
         else:
             if argument.action == "play":
                 delegation.check_may_play(run)
+                delegation.check_lacks_no_edit([] if argument.without_edits else unapplied_edits(run))
             getattr(control, argument.action)(run)
         self._note(run.id)
         run.refresh(quietly=True)

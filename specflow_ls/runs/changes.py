@@ -17,6 +17,7 @@ from specflow_ls.workspace.git.repository import Repository
 from specflow_ls.workspace.git.versions import Version
 
 Form = Literal["patch", "binary", "stat"]
+Which = int | Literal["all"] | None  # of a node's activations. None is the last
 
 _LARGEST_TEXT = 2_000_000
 _OPTIONS = {"patch": ("-p",), "binary": ("-p", "--binary"), "stat": ("--stat=100", "--summary")}
@@ -32,26 +33,29 @@ class Patch(NamedTuple):
         return self.data.decode(errors="replace") + "".join(f"{note}\n" for note in self.notes)
 
 
-def changes_of(run: Run, node: Address, activation: int | None) -> list[ev.FileChange]:
-    """By default, of its last activation."""
-    activation, attempt = _activation(run, node, activation), run.header.attempt
+def changes_of(run: Run, node: Address, activation: Which) -> list[ev.FileChange]:
+    numbers, attempt = _activations(run, node, activation), run.header.attempt
     if run.record.is_container(node):
-        return [] if _has_many_trees(_work_inside(run, node, activation)) else _changes(run, node, activation)
-    return [] if attempt and not attempt.keeps_changes else run.record.evidence.changes_of(node, activation)
+        return [] if _has_many_trees(_work_inside(run, node, numbers)) else _changes(run, node, activation)
+    if len(numbers) > 1:
+        return _changes(run, node, activation)
+    return [] if attempt and not attempt.keeps_changes else run.record.evidence.changes_of(node, numbers[0])
 
 
-def _activation(run: Run, node: Address, number: int | None) -> int:
+def _activations(run: Run, node: Address, which: Which) -> range:
     count = run.node_called(node).activations
     run.check_has_snapshots()
-    if number is not None and not 1 <= number <= count:
+    if which == "all":
+        return range(min(1, count), count + 1)
+    if which is not None and not 1 <= which <= count:
         raise Refusal(f"{quoted(node)} has had {counted(count, 'activation')}.", "not-found")
-    return number or count
+    return range(which or count, (which or count) + 1)
 
 
 def patch_of(
-    run: Run, node: Address | None = None, activation: int | None = None, form: Form = "patch", only: str | None = None
+    run: Run, node: Address | None = None, activation: Which = None, form: Form = "patch", only: str | None = None
 ) -> Patch:
-    """Of one activation, or of all work in the main tree, without what others changed in between.
+    """Of a node's activations, or of all work in the main tree, without what others changed in between.
 
     Its paths are from the top of the repository, as `git apply` takes them. `only` is a path of the run's changes.
     """
@@ -64,12 +68,12 @@ def all_changes(run: Run) -> list[ev.FileChange]:
     return _changes(run, None, None)
 
 
-def _changes(run: Run, node: Address | None, activation: int | None) -> list[ev.FileChange]:
+def _changes(run: Run, node: Address | None, activation: Which) -> list[ev.FileChange]:
     old, new, _ = _sides(run, node, activation, None)
     return trees_of(run).changes(ev.Snapshot(tree=old, head=""), ev.Snapshot(tree=new, head=""))
 
 
-def _sides(run: Run, node: Address | None, activation: int | None, only: str | None) -> tuple[str, str, list[str]]:
+def _sides(run: Run, node: Address | None, activation: Which, only: str | None) -> tuple[str, str, list[str]]:
     """Two trees in the store, and what they lack."""
     run.check_has_snapshots()
     if (attempt := run.header.attempt) and node is None:
@@ -77,8 +81,8 @@ def _sides(run: Run, node: Address | None, activation: int | None, only: str | N
     trees, left_out = trees_of(run), dict[str, str]()
     if node is None:
         work = [one for one in work_of(run) if one.tree == MAIN_TREE]
-    elif (number := _activation(run, node, activation)) and run.record.is_container(node):
-        if _has_many_trees(work := _work_inside(run, node, number)):
+    elif (numbers := _activations(run, node, activation)) and run.record.is_container(node):
+        if _has_many_trees(work := _work_inside(run, node, numbers)):
             first = min((one.node for one in work if one.paths), key=len)
             raise Refusal(
                 f"What is inside {quoted(run.shown(node))} has worked in several trees. "
@@ -86,7 +90,7 @@ def _sides(run: Run, node: Address | None, activation: int | None, only: str | N
                 "ambiguous",
             )
     else:
-        work = [one for one in work_of(run) if (one.node, one.activation) == (node, number)]
+        work = [one for one in work_of(run) if one.node == node and one.activation in numbers]
     own = {from_top(trees, path) for one in work for path in trees.workflow_file(one.tree)}
     spans = () if attempt and not attempt.keeps_changes else map(span_of, work)
     deltas = [one for one in viewed_deltas(trees, spans, left_out) if one.paths.isdisjoint(own)]
@@ -106,10 +110,10 @@ def _sides(run: Run, node: Address | None, activation: int | None, only: str | N
     return old, new, notes
 
 
-def _work_inside(run: Run, node: Address, activation: int) -> list[WorkInterval]:
+def _work_inside(run: Run, node: Address, activations: range) -> list[WorkInterval]:
     """In the outermost trees in which it has changed a file. What it has merged from the others shows there."""
-    scope = f"{scope_of(node, activation)}/"
-    work = [one for one in work_of(run) if one.node.startswith(scope) and one.activation and one.paths]
+    scopes = tuple(f"{scope_of(node, number)}/" for number in activations)
+    work = [one for one in work_of(run) if one.node.startswith(scopes) and one.activation and one.paths]
     depth = min((_depth(one.tree) for one in work), default=0)
     return [one for one in work if _depth(one.tree) == depth]
 

@@ -36,6 +36,8 @@ from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.notify_command import find_notify_command
 
+TO_DOWNLOAD = "to be downloaded first"
+
 _GAP = re.compile(r"[ \t\n]{3,}")
 _KEY = re.compile(r"\w[\w.%+=:@-]*")
 _WIDEST_GAP = 40
@@ -52,6 +54,23 @@ def program_lines(
     models: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Whole, masked and inert. Only a heading begins at the margin, so no text can pass for one."""
+    lines = [
+        line for entry in program_entries(workspace, workflow, given, supervisor, chosen, models) for line in entry
+    ]
+    if any(map(is_container, workflow.nodes.values())):  # it is larger than it looks
+        lines.append(_visible(as_notice(turn_range(Graph(workflow), given))))
+    return lines
+
+
+def program_entries(
+    workspace: Workspace,
+    workflow: Workflow,
+    given: Mapping[str, str],
+    supervisor: str | None = None,
+    chosen: Mapping[str, str] | None = None,
+    models: Mapping[str, str] | None = None,
+) -> list[list[str]]:
+    """Each is a heading and its lines."""
     agents = read_agents(workspace)
     users: dict[str, list[str]] = {}
     speaking = [*speakers(workflow, chosen or {})]
@@ -94,11 +113,10 @@ def program_lines(
         listing.add("Setup for", [name], [listing.command_line(setup)])
     shown = shown_values(workflow, {**defaults, **given})
     in_full = {name: value for name, value in defaults.items() if any(one.value == value.strip() for one in as_code)}
-    _add_commands(listing, graph := Graph(workflow), "", shown, shown | in_full)
+    _add_commands(listing, Graph(workflow), "", shown, shown | in_full)
     if (notify := find_notify_command(workspace)[0]) and not notify.in_home:  # a download without `.git` can bring one
         listing.add("Notify command of", [workspace.local_settings.name], [listing.command_line(notify.line)])
-    is_larger_than_it_looks = any(map(is_container, workflow.nodes.values()))
-    return [*listing.lines(), *([_visible(as_notice(turn_range(graph, given)))] if is_larger_than_it_looks else [])]
+    return [*listing.entries()]
 
 
 def unknown_items_notice(graph: Graph, given: Mapping[str, str]) -> str | None:
@@ -142,7 +160,7 @@ def agent_lines(workspace: Workspace, agents: KnownAgents, names: Collection[str
     listing = _Listing(secrets_before_run(Workflow(version=2), {}, agents, names))
     for agent in names:
         listing.add("Agent", [agent], listing.agent(agent, agents, workspace))
-    return list(listing.lines())
+    return [line for entry in listing.entries() for line in entry]
 
 
 class _Listing:
@@ -154,12 +172,13 @@ class _Listing:
     def add(self, heading: str, names: list[str], parts: Iterable[str]) -> None:
         self._entries.setdefault((heading, tuple(parts)), []).extend(names)
 
-    def lines(self) -> Iterator[str]:
+    def entries(self) -> Iterator[list[str]]:
         for (heading, parts), names in self._entries.items():
-            yield _visible(f"{heading} {', '.join(names)}").replace("\n", "\\n")
+            lines = [_visible(f"{heading} {', '.join(names)}").replace("\n", "\\n")]
             for part in parts:
                 first, *more = _visible(self._mask(part)).split("\n")
-                yield from (f"  {first}", *(f"  | {line}" for line in more))
+                lines += [f"  {first}", *(f"  | {line}" for line in more)]
+            yield lines
 
     def agent(self, agent: str, agents: KnownAgents, workspace: Workspace) -> list[str]:
         try:
@@ -167,7 +186,7 @@ class _Listing:
         except Refusal as refusal:
             return [f"cannot start: {refusal}"]
         folder = [f"in {program.cwd}"] if program.cwd != workspace.root else []
-        download = ["to be downloaded first"] if program.adapter and not program.adapter.is_there else []
+        download = [TO_DOWNLOAD] if program.adapter and not program.adapter.is_there else []
         self._secrets.add(argument_secrets(program.argv))
         origin = [f"from {USER_FILE}"] if agents.origins.get(agent) == [USER_FILE] else []
         defaults = [f"begins with {', '.join(begins)}"] if (begins := program.defaults.described()) else []

@@ -214,7 +214,7 @@ class Run:
 
 def tell_revision(number: int, revised: ev.Revised) -> str:
     author = {"person": "", "supervisor": ", by the supervisor", "agent": ", by an agent"}[revised.by]
-    author += ", from the workflow's file" * bool(revised.from_file)
+    author += ", from the workflow's file" * bool(revised.from_file or revised.file_text)
     return f"revision {number}{author}" + (f": {one_line(revised.reason, 600)}" if revised.reason else "")
 
 

@@ -35,6 +35,7 @@ from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.prompt_files import read_prompt_file
 from specflow_ls.workspace.workflow_files import facts_for
 
+REFUSED = "The edit is refused, and the run is as it was."
 _MOST_TOLD = 8
 
 
@@ -59,9 +60,9 @@ def why_stale(record: Record, base: int) -> str | None:
     )
 
 
-def facts_of_run(folder: RunFolder, record: Record, agents: KnownAgents) -> Facts:
-    """For a new text of the run's workflow. A prompt file or called file that the run already has stays as it was."""
-    root, kept = folder.workspace.root, record.header.files
+def facts_of_run(folder: RunFolder, record: Record, agents: KnownAgents, taken: dict[str, str] | None = None) -> Facts:
+    """For a new text of the run's workflow. A prompt file or called file stays as it was, unless it is in `taken`."""
+    root, kept = folder.workspace.root, record.header.files | (taken or {})
     read, called = partial(read_prompt_file, path := root / record.header.path, root, {}), CalledFiles(path, root, {})
     return replace(
         facts_for(folder.snapshot, root, agents),
@@ -99,18 +100,17 @@ def by_line(text: str, faults: list[Finding]) -> list[str]:
 def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, consented: bool = False) -> ev.Event | None:
     """The revision, or the question that it waits behind. None if the text is the present one."""
     workspace, record = folder.workspace, state.record
-    if proposal.text == (present := present_text(folder, record)):
+    has_its_files = (proposal.files or {}).items() <= record.header.files.items()
+    if proposal.text == (present := present_text(folder, record)) and has_its_files:
         return None
     if stale := why_stale(record, proposal.base):
         raise Refusal(stale, "outdated")
     agents = read_agents(workspace)
-    analysis = as_revision_of(
-        present,
-        analyse(proposal.text, replace(facts_of_run(folder, record, agents), literal_tokens=state.literal_tokens)),
-    )
+    facts = replace(facts_of_run(folder, record, agents, proposal.files), literal_tokens=state.literal_tokens)
+    analysis = as_revision_of(present, analyse(proposal.text, facts))
     if (faults := _errors(analysis) or history_findings(state, analysis)) or (graph := analysis.graph) is None:
         told = by_line(proposal.text, faults)
-        raise Refusal("\n".join(["The edit is refused, and the run is as it was.", *told]), "invalid-workflow")
+        raise Refusal("\n".join([REFUSED, *told]), "invalid-workflow")
     if not record.header.rehearsal:
         check_agents(speakers(graph.workflow, record.header.agents, agents_after_edit(state, graph)), agents, workspace)
     added = {name: text for name, text in analysis.files.items() if name not in record.header.files}
@@ -138,8 +138,11 @@ def revised(state: State, graph: Graph, analysis: Analysis, proposal: ev.Proposa
     called_before = {name: skill for name, skill in (header.skills or {}).items() if skill.body}
     skills = keep_skills(graph, analysis.skills)
     out_of_reach = resumption_on(state.top, state.record, graph).schedule.out_of_reach
+    is_the_files = proposal.text == proposal.file_text
     return ev.Revised(
-        **proposal.model_dump(exclude={"base", "files_digest"}),
+        **proposal.model_dump(exclude={"base", "files_digest", "files", "file_text"}),
+        from_file=is_the_files or None,
+        file_text=None if is_the_files else proposal.file_text,
         nodes=describe_nodes(graph),
         sessions=sessions | {name: agent for name, agent in header.sessions.items() if name == ev.SUPERVISOR},
         variables={name: one.default_value for name, one in graph.workflow.variables.items()} | header.variables,

@@ -11,9 +11,9 @@ _first_text = lru_cache(maxsize=32)(first_text)
 
 
 def last_taken(run: Run) -> tuple[str, Mapping[str, str]]:
-    """The file's text and prompt files as the run last took them: at its start, or when it was continued."""
-    taken = next((one for one in reversed(run.record.revisions) if one.from_file), None)
-    return (taken.text, taken.files) if taken else (_first_text(run.folder), run.first_header.files)
+    """The file's text and prompt files as the run last took them: at its start, or when it went on."""
+    taken = next((one for one in reversed(run.record.revisions) if one.from_file or one.file_text), None)
+    return (taken.file_text or taken.text, taken.files) if taken else (_first_text(run.folder), run.first_header.files)
 
 
 def has_text(run: Run, text: str, files: Mapping[str, str]) -> tuple[bool, bool]:

@@ -20,6 +20,7 @@ from specflow_ls.runs.store.snapshot import first_text, read_state
 from specflow_ls.service.adopting import Adoption
 from specflow_ls.service.continuing import ContinuePreview
 from specflow_ls.service.options import ContinueOptions
+from specflow_ls.service.unapplied import Unapplied
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.graph import Graph
 
@@ -40,6 +41,26 @@ def check_may_play(run: Run) -> None:
     if held := [one for one in run.waiting if needs_person(run.header, one)]:
         raise Refusal(
             f"Only the person can answer this. Tell them that run {run.id} waits: {held[0].text}", "needs-person"
+        )
+
+
+def check_is_no_repeat(unfinished: list[Run], values: dict[str, str]) -> None:
+    """A model repeats a call whose reply it has lost. With other values it means another run."""
+    for run in (run for run in unfinished if run.header.variables == values):
+        raise Refusal(
+            f"Run {run.id} of this workflow has the same values, and is still {run.status}. Follow that one. "
+            'If the person wants a second run, give "another": true.',
+            "busy",
+        )
+
+
+def check_lacks_no_edit(edits: list[Unapplied]) -> None:
+    """Nobody can tell who wrote a file, so a model's way to apply an edit is the one that asks for consent."""
+    for edit in edits:
+        raise Refusal(
+            f"{edit.text} Make that edit with specflow_edit_run, or leave it to the person, whose Play offers it. "
+            'To go on without it, give "withoutEdits": true.',
+            "outdated",
         )
 
 

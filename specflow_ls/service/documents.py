@@ -35,6 +35,7 @@ class DocumentHost(Protocol):
     def source(self, path: Path) -> Source:
         """The same object for as long as nothing has changed. Refuses a path that is not this host's."""
 
+    def buffer(self, path: Path) -> str | None: ...
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None: ...
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None: ...
     def cursor(self, path: Path) -> int | None: ...
@@ -115,6 +116,9 @@ class DiskHost:
 
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None:
         """There is no editor, so the page itself shows the YAML."""
+
+    def buffer(self, path: Path) -> str | None:
+        return None
 
     def cursor(self, path: Path) -> int | None:
         return None

@@ -6,13 +6,14 @@ from functools import cache
 from pathlib import Path
 
 from specflow_ls.checks.context import Facts, KnownAgents
+from specflow_ls.engine.events import Proposal
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.runs.revising import facts_of_run, why_not_editable
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.store.snapshot import first_text, present_text
-from specflow_ls.service.editing import apply_edit
+from specflow_ls.service.editing import propose
 from specflow_ls.text import BOM
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.layout import DRAFT_ENDING, Workspace
@@ -43,31 +44,56 @@ def unmarked(run: Run, text: str) -> tuple[str, int | None]:
     return text[: mark.start()] + text[mark.end() :], int(mark[2])
 
 
-def apply_marked(run: Run, text: str, base: int | None = None, reason: str = "") -> None:
-    """A refusal counts lines as the person sees them, with the mark."""
+def draft_path(run: Run) -> Path:
+    return run.folder.path / f"{run.header.workflow_id}{DRAFT_ENDING}"
+
+
+def base_of_draft(run: Run, named: int | None) -> int:
+    """The revision that the draft has come to. Its first line is not rewritten, since an editor holds that text."""
+    base = named or run.record.revision
+    while 0 < base < run.record.revision and run.record.revisions[base - 1].from_draft:
+        base += 1
+    return base
+
+
+def revision_texts(run: Run) -> list[str]:
+    """From the first on."""
+    return [text.lstrip(BOM) for text in (first_text(run.folder), *(one.text for one in run.record.revisions))]
+
+
+def apply_marked(run: Run, text: str, base: int | None = None, reason: str = "", *, is_draft: bool = False) -> None:
+    """`is_draft`: the text is that of the file at `draft_path`."""
     workflow, named = unmarked(run, text)
+    base = base or (base_of_draft(run, named) if is_draft else named or run.record.revision)
     try:
-        apply_edit(run.folder, workflow, base or named or run.record.revision, reason=reason)
+        propose(run.folder, Proposal(text=workflow, base=base, by="person", reason=reason, from_draft=is_draft or None))
     except Refusal as refusal:
-        if (mark := _MARK.search(text)) is None:
-            raise
-        above = text.count("\n", 0, mark.start())
-        told = re.sub(r"(?m)(?<=^Line )\d+", lambda line: str(int(line[0]) + (int(line[0]) > above)), str(refusal))
-        raise Refusal(told, refusal.code) from refusal
+        raise Refusal(with_marked_lines(str(refusal), text), refusal.code) from refusal
 
 
-def open_draft(run: Run) -> Path:
-    """Edits that were never applied are kept: in the draft if it is current, or else beside it."""
+def with_marked_lines(message: str, text: str) -> str:
+    """Counts lines as the person sees them, with the mark."""
+    if (mark := _MARK.search(text)) is None:
+        return message
+    above = text.count("\n", 0, mark.start())
+    return re.sub(r"(?m)(?<=^Line )\d+", lambda line: str(int(line[0]) + (int(line[0]) > above)), message)
+
+
+def open_draft(run: Run, base: int | None = None) -> Path:
+    """Edits that were never applied are kept: in the draft if it is current, or else beside it.
+
+    `base` is the revision that an editor's open copy rests on.
+    """
     if why := run.damage or why_not_editable(run.record, abandoned=run.abandoned):
         raise Refusal(why, "wrong-state")
     claim(run.folder)
-    path = run.folder.path / f"{run.header.workflow_id}{DRAFT_ENDING}"
-    if path.exists():
-        text, base = unmarked(run, read_workflow_text(path))
-        if base == run.record.revision:
+    if (path := draft_path(run)).exists():
+        text, named = unmarked(run, read_workflow_text(path))
+        is_applied = text in revision_texts(run)
+        is_current = named is not None and (base or base_of_draft(run, named)) == run.record.revision
+        if named == run.record.revision or (is_current and (base or not is_applied)):
             return path
-        applied = [first_text(run.folder), *(revised.text for revised in run.record.revisions)]
-        if text not in (one.lstrip(BOM) for one in applied):
+        if not is_applied:
             taken = {other.stem for other in path.parent.iterdir()}
             path.rename(path.with_name(f"{free_name('not-applied', taken)}.yaml"))
     replace_file(run.folder.workspace.root, path, marked(run).encode(), mode=PRIVATE_FILE)

@@ -22,14 +22,18 @@ _PATIENCE_SECONDS = 60
 
 
 def apply_edit(folder: RunFolder, text: str, base: int, by: ev.Author = "person", reason: str = "") -> None:
+    propose(folder, ev.Proposal(text=text, base=base, by=by, reason=reason))
+
+
+def propose(folder: RunFolder, proposal: ev.Proposal) -> None:
     """Returns once the journal has the revision, or the question for consent."""
     try:
-        f"{text}{reason}".encode()
+        "".join([proposal.text, proposal.reason, proposal.file_text or "", *(proposal.files or {}).values()]).encode()
     except UnicodeEncodeError as error:
         raise Refusal("The edit holds half of a character, which cannot be stored.", "invalid-input") from error
     claim(folder)
-    proposal, deadline = ev.Proposal(text=text, base=base, by=by, reason=reason), time.monotonic() + _PATIENCE_SECONDS
-    if by != "person" and kept_command(folder):  # it may ask for consent, and only a runner notifies
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    if proposal.by != "person" and kept_command(folder):  # it may ask for consent, and only a runner notifies
         return ask_runner(folder, {"op": "edit", "proposal": proposal.model_dump()}).close()
     while time.monotonic() < deadline:
         try:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +25,7 @@ from specflow_ls.runs.secrets import masked_values
 from specflow_ls.runs.store.folder import RunFolder, new_attempt_folder, new_run_folder
 from specflow_ls.runs.store.journal import journal_bytes
 from specflow_ls.runs.trees import check_git
+from specflow_ls.runs.unfinished import tell_unfinished, unfinished_runs
 from specflow_ls.service.breakpoints import find_node, with_breakpoints, with_debugger
 from specflow_ls.service.options import DEFAULT_MAX_EDITS, RunOptions
 from specflow_ls.service.replies import StartVariable, describe_variables
@@ -37,7 +38,7 @@ from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workflow.value_types import as_text
 from specflow_ls.workflow.variables import value_faults, variable_type
 from specflow_ls.workspace.agent_files import read_agents
-from specflow_ls.workspace.layout import Workspace, workflow_id
+from specflow_ls.workspace.layout import Workspace, is_run_draft, workflow_id
 from specflow_ls.workspace.local_files import write_private
 from specflow_ls.workspace.workflow_files import analyse_file
 
@@ -94,8 +95,22 @@ class Plan:
         return whole
 
 
+class AnotherRun(Refusal):
+    code = "busy"
+
+
+def check_is_no_draft(path: Path) -> None:
+    if is_run_draft(path):
+        raise Refusal(
+            f"This is the text of run {path.parent.name}, so it starts no new run. Play goes on with that run. "
+            f"For a new one, run the workflow {quoted(workflow_id(path))} itself.",
+            "invalid-input",
+        )
+
+
 def plan_run(workspace: Workspace, path: Path, options: RunOptions, analysis: Analysis | None = None) -> Plan:
     """Starts and changes nothing. `analysis` is of an editor's text, or else the saved file is read."""
+    check_is_no_draft(path)
     agents = read_agents(workspace)
     graph = runnable(analysis := analysis or analyse_file(path, workspace.root, agents))
     check_choices(graph.workflow, options.agents, options.models)
@@ -157,14 +172,18 @@ def start_run(
     paths: Iterable[str] = (),
     by_agent: bool = False,
     debugger: BreakpointsSet | None = None,
+    beside: Collection[str] | None = None,
 ) -> RunFolder:
-    """Returns once the runner has the run. `paths` are attached to each session's first prompt."""
+    """Returns once the runner has the run. `paths` are attached to each session's first prompt.
+
+    `beside` has the ids of the workflow's unfinished runs that the caller knows of. Any other raises AnotherRun.
+    """
     check_values(plan, values)
     fetch_agents(plan)
     workflow, options = plan.graph.workflow, plan.options
     supervising = {SUPERVISOR: options.supervisor} if options.supervisor else {}
     dynamic = options.dynamic or bool(supervising)
-    with storing_run(plan.workspace, plan.text.encode()) as folder, _reserved(plan):
+    with storing_run(plan.workspace, plan.text.encode()) as folder, _only_beside(plan, beside), _reserved(plan):
         header = Header(
             id=folder.id,
             workflow_id=workflow_id(plan.path),
@@ -197,6 +216,17 @@ def start_run(
         first = [] if breaks == BreakpointsSet() else [breaks.model_copy(update={"at": header.created_at})]
         launch(folder, journal_bytes(header, first))
     return folder
+
+
+@contextmanager
+def _only_beside(plan: Plan, known: Collection[str] | None) -> Iterator[None]:
+    if known is None or plan.options.rehearse:
+        yield
+        return
+    with FileLock(plan.workspace.runs / ".start.lock"):  # so that of two starts at once, one sees the other
+        if others := [run for run in unfinished_runs(plan.workspace, plan.path) if run.id not in known]:
+            raise AnotherRun(" ".join([*tell_unfinished(others), "No other was started."]))
+        yield
 
 
 @contextmanager

@@ -87,7 +87,7 @@ def try_node(
 
 def _had_the_file(run: Run, division: Division, present: Analysis) -> bool:
     """Whether the file has nothing new for that moment. A skill may have changed, though the file has not."""
-    if any(isinstance(one, ev.Revised) and one.from_file for one in division.beside):
+    if any(isinstance(one, ev.Revised) and (one.from_file or one.file_text) for one in division.beside):
         return False
     return (present.text, present.files) == last_taken(run) and (run.was_edited or not run.header.skills)
 

@@ -81,6 +81,16 @@ class OfAgents(OfWorkflow):
 
 class Start(WithValues, RunOptions):
     rehearse: StrictBool
+    beside: list[str] | None = None  # the unfinished runs that the form has named
+
+
+class GoingOn(OfRun):
+    question: str | None = None  # without one, it is Play
+
+
+class SettleEdit(GoingOn):
+    edit: str
+    apply: StrictBool
 
 
 class Reveal(OfWorkflow):

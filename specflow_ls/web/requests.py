@@ -17,6 +17,7 @@ from specflow_ls.runs.index import RunIndex
 from specflow_ls.runs.observe import Run, find_among, open_run
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.secrets import check_unmasked
+from specflow_ls.runs.unfinished import tell_unfinished, unfinished_runs
 from specflow_ls.service import control
 from specflow_ls.service.arguments import (
     Answer,
@@ -27,6 +28,7 @@ from specflow_ls.service.arguments import (
     OfSession,
     read_argument,
 )
+from specflow_ls.service.confirmed import remember_plan
 from specflow_ls.service.documents import DocumentHost, check_trust, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.options import Continue
@@ -42,6 +44,7 @@ from specflow_ls.web.list_rows import run_row, workflow_row
 from specflow_ls.web.messages import Diff, Lists, Picture
 from specflow_ls.web.patches import describe_patch
 from specflow_ls.web.pictures import describe_picture, describe_run_picture
+from specflow_ls.web.unapplied import EditOffers
 from specflow_ls.workflow.calls import CalledName
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.called_files import CalledFiles, workflows_from_elsewhere
@@ -61,7 +64,7 @@ class Panel:
         self.chats = Chats()
         self.editing = Editing(host)
         self.designer = Designer(host)
-        back = GoingBack(host, self.open)
+        back, edits = GoingBack(host, self.open), EditOffers(host, self.open)
         self.harmless: _Handlers = {
             "lists": (Argument, self.lists),
             "templates": (Argument, self._templates),
@@ -82,7 +85,10 @@ class Panel:
         self.running: _Handlers = {
             "programs": (a.Programs, self._programs),  # which may download an agent
             "agentPrograms": (a.OfAgents, self._agent_programs),
+            "unfinished": (a.OfWorkflow, self._unfinished),
             "run": (a.Start, self._run),
+            "unapplied": (a.GoingOn, edits.offers),
+            "settleEdit": (a.SettleEdit, edits.settle),
             "continue": (Continue, back.continue_run),
             "try": (a.Try, back.try_node),
             "undo": (a.Undo, back.undo),
@@ -205,13 +211,20 @@ class Panel:
             )
         )
 
+    async def _unfinished(self, of: a.OfWorkflow) -> dict[Literal["ids", "lines"], list[str]]:
+        runs = await run_sync(unfinished_runs, self._workspace_of(of), path_named(of.path))
+        return {"ids": [run.id for run in runs], "lines": tell_unfinished(runs)}
+
     async def _run(self, start: a.Start) -> dict[Literal["runId"], str]:
         source, workspace = self.host.source(path := path_named(start.path)), self.host.workspace_of(path)
 
         def begin() -> str:
             plan = plan_run(workspace, path, start, source.analysis)
             check_unmasked(workspace, plan.graph.workflow, values := plan.named(start.variables))
-            return start_run(plan, values).id
+            folder = start_run(plan, values, beside=start.beside)
+            if not start.rehearse:
+                remember_plan(plan, values)  # the form has listed the programs
+            return folder.id
 
         return {"runId": await run_sync(begin)}
 

@@ -33,6 +33,10 @@ local function run_lens(line, title)
     end)
   end)
   vim.ui.select = function(items, options, done)
+    if options.prompt:find("these programs") then
+      seen.programs = options.prompt
+      return done(items[1])
+    end
     done(vim.iter(items):find(function(item)
       return (options.format_item(item) .. " "):find(title .. " ", 1, true) == 1
     end))

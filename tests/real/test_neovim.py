@@ -35,6 +35,7 @@ def test_neovim_marks_a_mistake_runs_from_a_lens_and_resumes_in_a_terminal(proje
     seen = json.loads(result.stdout)
     assert seen["marked"] == "mian"
     assert seen["prompts"] == [{"prompt": "Task: ", "default": "a↵shed"}]
+    assert "Agent fake, for main" in seen["programs"]
     assert seen["address"].startswith("http://127.0.0.1:")
     assert agent.prompts == ["Build a hut.", "Why?"]
 

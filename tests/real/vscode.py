@@ -39,6 +39,7 @@ SETTINGS = {
     "workbench.hover.delay": 1_000_000,
     "editor.lightbulb.enabled": "off",  # it would cover a line's start, or the lens above it
 }
+_MACHINE_SETTINGS = {"specflow.run.confirm": "never"}  # unless a test is about the list of programs
 # A toast comes when it will, so a click goes through it, unless it is for one of its buttons. And no spinner turns.
 _STYLE = """if (window === top) {
     document.adoptedStyleSheets.push(new CSSStyleSheet());
@@ -130,7 +131,7 @@ class VSCode:
         until(picked, f"{typed} in the palette")
 
     def configure(self, settings):
-        self._settings_file.write_text(json.dumps(settings))
+        self._settings_file.write_text(json.dumps(_MACHINE_SETTINGS | settings))
 
     def reload(self):
         self.page.reload()
@@ -233,7 +234,9 @@ class VSCode:
 
 
 @contextmanager
-def start_vscode(project, file, *, folder=None, server_on_path=True, settings=None, trusted=True, size=(1280, 1100)):
+def start_vscode(
+    project, file, *, folder=None, server_on_path=True, settings=None, trusted=True, size=(1280, 1100), confirms=False
+):
     """Opens the YAML `file` in a window on `folder`, by default the project's root. That may be a .code-workspace."""
     if server_on_path:
         put_on_path(project, "specflow-ls", f'exec {shlex.join(forked(SPECFLOW_LS))} "$@"')
@@ -241,7 +244,8 @@ def start_vscode(project, file, *, folder=None, server_on_path=True, settings=No
     with code_server(project, trusted=trusted) as server, page_with_cache(server.url, *size) as page:
         # The remote settings, because those of machine scope are read only from there.
         settings_file = server.data / "Machine" / "settings.json"
-        for path, values in ((server.data / "User/settings.json", SETTINGS | (settings or {})), (settings_file, {})):
+        user, machine = SETTINGS | (settings or {}), {} if confirms else _MACHINE_SETTINGS
+        for path, values in ((server.data / "User/settings.json", user), (settings_file, machine)):
             path.parent.mkdir(exist_ok=True)
             path.write_text(json.dumps(values))
         code = VSCode(page, server.process, settings_file)

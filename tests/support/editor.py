@@ -18,6 +18,7 @@ NOTIFICATIONS = [
     "specflow/nodeStatus",
     "specflow/items",
     "specflow/output",
+    "specflow/history",
     "specflow/undone",
     "specflow/feed",
     "specflow/comparison",
@@ -137,8 +138,8 @@ class Editor:
 
 @asynccontextmanager
 async def start_editor(project, client="visual-studio-code", encoding=None, options=None, **specflow):
-    """`specflow` holds the client's experimental capabilities."""
-    editor = Editor()
+    """`specflow` holds the client's experimental capabilities. Run lists no programs, unless `options` say so."""
+    editor, options = Editor(), {"run": {"confirm": "never"}} | (options or {})
     await editor.client.start_io(*forked(SPECFLOW_LS, "--stdio"), cwd=project.base, env=project.env)
     capabilities = client_capabilities(client)
     capabilities.experimental = {"specflow": specflow} if specflow else None

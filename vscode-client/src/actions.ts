@@ -144,7 +144,7 @@ export class Actions {
 
   private async start(argument: Record<string, unknown>): Promise<unknown> {
     const [settings, file] = [workspace.getConfiguration("specflow.run"), Uri.parse(`${argument.uri}`)];
-    const given = { permissions: settings.get("permissions"), ...argument };
+    const given = { permissions: settings.get("permissions"), confirm: true, ...argument };
     const result = await this.server.execute<{ runId?: string }>("specflow.run", given);
     // Not for a run that starts elsewhere: the output would cover the terminal that started it.
     if (!result?.runId) return result;

@@ -29,6 +29,7 @@ export async function compose(server: Server, graphs: Graphs): Promise<void> {
     agent,
     reviewer,
     permissions,
+    confirm: true,
   });
   if (run) await graphs.show(Uri.parse(run.uri));
 }

@@ -36,7 +36,8 @@ export function activate(context: ExtensionContext): void {
   server.items.event((items) => statusBar.items(items));
   server.undone.event((run) => statusBar.undone(run));
   server.output.event((output) => transcript.output(output));
-  server.state.event((runs) => runs || statusBar.clear());
+  server.history.event((history) => transcript.history(history));
+  server.state.event((runs) => (runs ? transcript.clear() : statusBar.clear()));
 
   // `specflow.run` and the other short ids are the server's.
   const editorCommands: Record<string, (target?: Uri | Item) => unknown> = {

@@ -45,6 +45,13 @@ export interface Output {
   text: string;
 }
 
+/** What a run said before the server started. */
+export interface History {
+  runId: string;
+  isCut: boolean;
+  messages: { runStatus?: RunStatus; nodeStatus?: NodeStatus; output?: Output }[];
+}
+
 export interface Ask {
   uri: string;
   variables: NamedVariable[];
@@ -89,6 +96,7 @@ export const ITEMS = new NotificationType<Items>("specflow/items");
 export const NODE_STATUS = new NotificationType<NodeStatus>("specflow/nodeStatus");
 export const UNDONE = new NotificationType<Undone>("specflow/undone");
 export const OUTPUT = new NotificationType<Output>("specflow/output");
+export const HISTORY = new NotificationType<History>("specflow/history");
 export const ASK = new RequestType<Ask, Record<string, string> | null, void>("specflow/ask");
 export const CHECK_VALUE = new RequestType<{ schema: object; value: string }, string | null, void>(
   "specflow/checkValue",
@@ -112,6 +120,7 @@ export const CAPABILITIES: StaticFeature = {
         dialogs: true,
         unsaved: true,
         compare: true,
+        history: true,
       },
     };
   },

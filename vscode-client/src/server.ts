@@ -19,6 +19,7 @@ export class Server {
   readonly nodeStatus = new EventEmitter<protocol.NodeStatus>();
   readonly items = new EventEmitter<protocol.Items>();
   readonly output = new EventEmitter<protocol.Output>();
+  readonly history = new EventEmitter<protocol.History>();
   readonly feed = new EventEmitter<protocol.FeedMessage>();
   readonly comparison = new EventEmitter<Comparison>();
   /** Lenses are being drawn anew, as after an undo, which changes no status. */
@@ -125,6 +126,7 @@ export class Server {
     client.onNotification(protocol.NODE_STATUS, (node) => this.nodeStatus.fire(node));
     client.onNotification(protocol.ITEMS, (items) => this.items.fire(items));
     client.onNotification(protocol.OUTPUT, (output) => this.output.fire(output));
+    client.onNotification(protocol.HISTORY, (history) => this.history.fire(history));
     client.onNotification(protocol.FEED, (message) => this.feed.fire(message));
     client.onDidChangeState(
       ({ newState }) => newState !== State.Starting && this.state.fire(newState === State.Running),

@@ -1,7 +1,7 @@
 // The Output channel: what each node says, under a heading.
 
 import { window } from "vscode";
-import type { NodeStatus, Output, RunStatus } from "./protocol";
+import type { History, NodeStatus, Output, RunStatus } from "./protocol";
 import { title, withFailedItems } from "./wording";
 
 export class Transcript {
@@ -16,8 +16,27 @@ export class Transcript {
   private readonly inside = new Map<string, Output>();
   /** Of those, the one whose text is shown as it comes. Sixteen items at once would be a heading for each word. */
   private speaker: string | undefined;
+  /** What was last said of each run and node. A server that starts says it again after the history. */
+  private readonly standings = new Map<string, string>();
+
+  history({ isCut, messages }: History): void {
+    for (const [place, { runStatus, nodeStatus, output }] of messages.entries()) {
+      if (runStatus) this.runStatus(runStatus);
+      if (nodeStatus) this.nodeStatus(nodeStatus);
+      if (output) this.output(output);
+      if (isCut && !place) this.paragraph("… The beginning is left out. Click a node's status to read it.");
+    }
+  }
+
+  /** For a new server, which tells what has happened so far. */
+  clear(): void {
+    this.channel.clear();
+    for (const known of [this.activations, this.inside, this.standings]) known.clear();
+    [this.heading, this.speaker, this.last] = [undefined, undefined, ""];
+  }
 
   runStatus(run: RunStatus): void {
+    if (!this.isNews(run.runId, run.status)) return;
     this.titles.set(run.runId, title(run));
     for (const [key, { runId }] of this.inside) if (runId === run.runId && run.status !== "running") this.release(key);
     this.paragraph(
@@ -27,6 +46,7 @@ export class Transcript {
 
   nodeStatus({ runId, nodeId, status, activation, branch }: NodeStatus): void {
     const [key, isInside] = [`${runId} ${nodeId}`, nodeId.includes("/")];
+    if (!this.isNews(key, `${status} ${activation}`)) return;
     if (status !== "running") this.release(key);
     else if (isInside && !this.inside.has(key)) this.inside.set(key, { runId, nodeId, text: "" });
     if (activation > 1) this.activations.set(key, activation);
@@ -53,6 +73,12 @@ export class Transcript {
 
   dispose(): void {
     this.channel.dispose();
+  }
+
+  private isNews(key: string, standing: string): boolean {
+    const before = this.standings.get(key);
+    this.standings.set(key, standing);
+    return standing !== before;
   }
 
   private release(key: string): void {

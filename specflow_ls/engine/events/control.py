@@ -36,6 +36,8 @@ class Revised(BaseEvent):
     skipped: list[Address] = []  # the nodes that are still out of reach
     withdrawn: list[str] = []  # questions that no longer fit
     from_file: bool | None = None  # the text was the workflow's file's, and no edit of the run alone
+    file_text: str | None = None  # the file's text, if this one has that merged with the run's own edits
+    from_draft: bool | None = None  # it was made in the file that Edit run opens
 
 
 class SecretMasked(BaseEvent):

@@ -15,6 +15,9 @@ class Proposal(Stored):
     by: Author
     reason: str = ""
     files_digest: str | None = None  # of the files that it newly names, as they were when the person was asked
+    from_draft: bool | None = None
+    file_text: str | None = None  # of the workflow's file, if the edit comes from there
+    files: dict[str, str] | None = None  # prompt files and called workflows, in place of the run's own copies
 
 
 class Asked(BaseEvent):

@@ -57,6 +57,10 @@ class RunFolder:
         return self.path / "notify.json"
 
     @property
+    def declined_edits(self) -> Path:
+        return self.path / "declined-edits.txt"
+
+    @property
     def lock(self) -> Path:
         return self.path / "runner.lock"
 

@@ -21,6 +21,11 @@ function linesOf({ lines, facts, isCut }) {
   const none = facts.includes("binary") ? "A binary file has no lines to show." : "No line has changed.";
   if (!lines.length && !isCut) return el("p", "quiet", none);
   const rest = isCut && '… "specflow diff" prints the rest.';
+  return patchView(lines, rest);
+}
+
+/** @param {string[]} lines @param {string | false} rest */
+export function patchView(lines, rest = false) {
   return el("pre", "patch", ...lines.map((line) => el("div", kindOf(line), line)), rest);
 }
 

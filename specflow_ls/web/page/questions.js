@@ -6,6 +6,7 @@ import { arrange, button, byId, counted, el } from "./dom.js";
 import { host } from "./hosts.js";
 import { resume } from "./running.js";
 import { canSteer, shownAddress, state, watch } from "./state.js";
+import { afterEdits } from "./unapplied.js";
 
 /** They are kept, with what is typed in them. @type {Map<string, HTMLFieldSetElement>} */
 const cards = new Map();
@@ -36,7 +37,10 @@ watch(["run", "host", "connected"], () => {
       cards.get(key) ??
       questionCard(
         { ...question, detail: question.detail || (output ?? "") },
-        (choice, values) => host.ask("answer", { runId: run?.id, id: question.id, choice, values }),
+        (choice, values) =>
+          afterEdits({ runId: run?.id, question: question.id }, () =>
+            host.ask("answer", { runId: run?.id, id: question.id, choice, values }),
+          ),
         question.canChat && session && button(`Chat with ${shownAddress(session)}`, () => resume(session)),
       );
     if (!cards.has(key) && question.nodeId.includes("/")) card.prepend(whose(question.nodeId, item));

@@ -10,9 +10,11 @@ import {
   permissionsPicker,
   programsField,
   typedValues,
+  unfinishedField,
   variableField,
 } from "./starting.js";
 import { open, plainAddress, showsPresentText, state, update } from "./state.js";
+import { afterEdits } from "./unapplied.js";
 
 /** @type {Map<string, string>} */
 const lastValues = new Map();
@@ -26,7 +28,8 @@ export async function start(rehearse) {
   const more = moreOptions();
   const choices = rehearse ? undefined : await choicesField(path, { ...sessions, ...calledSessions });
   const programs = rehearse ? undefined : programsField(path, inputs, more.supervisor, choices);
-  await programs?.ready;
+  const others = rehearse ? undefined : unfinishedField(path);
+  await Promise.all([programs?.ready, others?.refresh()]);
 
   async function begin() {
     await programs?.checkUnchanged();
@@ -35,7 +38,12 @@ export async function start(rehearse) {
     for (const { name } of inputs) lastValues.delete(`${path} ${name}`);
     for (const [name, value] of Object.entries(values)) lastValues.set(`${path} ${name}`, value);
     const options = { permissions: permissions.value, ...more.read(), ...choices?.read() };
-    await host.ask("run", { path, variables: values, rehearse, ...options });
+    try {
+      await host.ask("run", { path, variables: values, rehearse, beside: others?.ids(), ...options });
+    } catch (error) {
+      await others?.refresh(); // one may have begun while the form was open
+      throw error;
+    }
     open({ path, run: "latest" });
   }
 
@@ -46,12 +54,17 @@ export async function start(rehearse) {
     !rehearse && field("Requests for permission", permissions),
     choices?.element,
     !rehearse && more.element,
+    others?.element,
   ];
-  return dialog(rehearse ? "Rehearse" : "Run", fields, "Start", begin);
+  return dialog(rehearse ? "Rehearse" : "Run", fields, others?.ids().length ? "Start another" : "Start", begin);
 }
 
 /** @param {import("./server").RunState["controls"][number]} control */
-export const steer = (control) => (control === "continue" ? goOn({}) : host.ask(control, { runId: state.run?.id }));
+export function steer(control) {
+  const of = { runId: state.run?.id };
+  if (control === "continue") return goOn({});
+  return control === "play" ? afterEdits(of, () => host.ask(control, of)) : host.ask(control, of);
+}
 
 /** @param {{withEdits?: boolean, fromEdit?: boolean, attempt?: number} & Record<string, unknown>} how */
 export async function goOn(how) {

@@ -361,7 +361,10 @@ export interface Replies {
   go: unknown;
   programs: string[];
   agentPrograms: string[];
+  unfinished: Record<"ids" | "lines", string[]>;
   run: Record<"runId", string>;
+  unapplied: UnappliedEdit[];
+  settleEdit: null;
   continue: Record<"runId", string>;
   try: string[];
   undo: RestoreReport;
@@ -462,6 +465,14 @@ export interface Typed {
   control: "text" | "choice" | "integer" | "number" | "json";
   choices: string[];
   hint: string;
+}
+
+export interface UnappliedEdit {
+  id: string;
+  text: string;
+  diff: string[];
+  notes: string[];
+  canApply: boolean;
 }
 
 export interface Used {

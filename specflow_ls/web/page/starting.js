@@ -140,3 +140,17 @@ export function programsField(path, inputs, supervisor, choices) {
   choices?.element.addEventListener("input", refresh);
   return { element, ready: refresh(), checkUnchanged };
 }
+
+/** The workflow's runs that have not ended. @param {string | null | undefined} path */
+export function unfinishedField(path) {
+  const element = el("p", { className: "notice", hidden: true });
+  /** @type {string[]} */
+  let ids = [];
+  async function refresh() {
+    const found = await host.ask("unfinished", { path });
+    ids = found.ids ?? [];
+    element.textContent = (found.lines ?? []).join("\n");
+    element.hidden = !ids.length;
+  }
+  return { element, refresh, ids: () => ids };
+}

@@ -1,0 +1,57 @@
+"""Before a run goes on, offers to apply the edits that it lacks."""
+
+from functools import partial
+
+from anyio.to_thread import run_sync
+from pydantic import StrictBool
+
+from specflow_ls.engine.events import Asked
+from specflow_ls.lsp.dialogs import confirm_whole
+from specflow_ls.lsp.draft_bases import note_revision
+from specflow_ls.lsp.server import Server
+from specflow_ls.runs.observe import Run
+from specflow_ls.service.arguments import OfRun
+from specflow_ls.service.drafts import draft_path
+from specflow_ls.service.unapplied import Buffers, Unapplied, check_still_asked, unapplied_edits
+
+_APPLY, _WITHOUT, _LEAVE = "Apply and go on", "Go on without it", "Leave it waiting"
+
+
+class Play(OfRun):
+    with_edits: StrictBool | None = None  # None asks, if there are any
+
+
+async def settle_edits(server: Server, run: Run, question: Asked | None = None, apply: bool | None = None) -> bool:
+    """False if the person cancels."""
+    settled, chosen = set[str](), dict[str, bool]()
+    while apply is not False:
+        edits = await _find(server, run, question, with_declined=bool(apply))
+        if (edit := next((one for one in edits if one.id not in settled), None)) is None:
+            break
+        if apply is None and edit.id not in chosen:
+            if (choice := await _ask(server, edit)) in (None, _LEAVE):
+                return False
+            chosen[edit.id] = choice == _APPLY
+            await run_sync(partial(run.refresh, quietly=True))
+            continue  # the text or the run may have changed meanwhile
+        await run_sync(edit.apply if apply or chosen[edit.id] else edit.decline)
+        settled.add(edit.id)
+        note_revision(server, run)
+    if settled and question:
+        check_still_asked(run, question)
+    return True
+
+
+async def _find(server: Server, run: Run, question: Asked | None, *, with_declined: bool) -> list[Unapplied]:
+    draft, buffers = server.document_at(draft_path(run)), Buffers()
+    if not (question and question.in_turn) and (server.document_at(run.path) or run.path.is_file()):
+        buffers = Buffers(await server.analysis_of(run.folder.workspace, run.path))
+    if draft:
+        buffers = buffers._replace(draft=draft.text, draft_base=server.draft_bases.get(draft.path))
+    return await run_sync(partial(unapplied_edits, run, buffers, question, with_declined=with_declined))
+
+
+async def _ask(server: Server, edit: Unapplied) -> str | None:
+    lines = edit.notes if edit.fault else [*await run_sync(edit.diff), "", *edit.notes]
+    choices = [_LEAVE if edit.fault else _APPLY, _WITHOUT]  # Enter takes the first
+    return await confirm_whole(server, edit.text, lines, choices, edit.run.folder.path / "not-applied.diff")

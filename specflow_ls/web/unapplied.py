@@ -1,0 +1,62 @@
+"""The edits that a run lacks, for a page that is about to let it go on."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypedDict
+
+from anyio.to_thread import run_sync
+
+from specflow_ls.engine.events import Asked
+from specflow_ls.refusal import Refusal
+from specflow_ls.runs.observe import Run
+from specflow_ls.service.control import find_question
+from specflow_ls.service.documents import DocumentHost
+from specflow_ls.service.drafts import draft_path
+from specflow_ls.service.unapplied import Buffers, Unapplied, check_still_asked, unapplied_edits
+from specflow_ls.web.arguments import GoingOn, SettleEdit
+
+
+class UnappliedEdit(TypedDict):
+    id: str
+    text: str
+    diff: list[str]
+    notes: list[str]
+    canApply: bool
+
+
+class EditOffers:
+    def __init__(self, host: DocumentHost, open_run: Callable[[str], Awaitable[Run]]) -> None:
+        self._host, self._open = host, open_run
+
+    async def offers(self, of: GoingOn) -> list[UnappliedEdit]:
+        edits, _ = await self._find(of)
+        return [
+            {
+                "id": edit.id,
+                "text": edit.text,
+                "diff": [] if edit.fault else await run_sync(edit.diff),
+                "notes": edit.notes,
+                "canApply": not edit.fault,
+            }
+            for edit in edits
+        ]
+
+    async def settle(self, choice: SettleEdit) -> None:
+        edits, question = await self._find(choice)
+        if (edit := next((one for one in edits if one.id == choice.edit), None)) is None:
+            raise Refusal("The edit has changed meanwhile, so nothing was applied. Cancel, and try again.", "outdated")
+        await run_sync(edit.apply if choice.apply else edit.decline)
+        if question:
+            check_still_asked(edit.run, question)
+
+    async def _find(self, of: GoingOn) -> tuple[list[Unapplied], Asked | None]:
+        run, source, draft = await self._open(of.run_id), None, None
+        question = find_question(run, of.question) if of.question else None
+        if self._host.has_editor:
+            with suppress(Refusal):  # a run outlasts its file
+                source = self._host.source(run.path)
+            draft = self._host.buffer(draft_path(run))
+        edits = await run_sync(
+            lambda: unapplied_edits(run, Buffers(source.analysis if source else None, draft), question)
+        )
+        return edits, question
