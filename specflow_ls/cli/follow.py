@@ -14,7 +14,6 @@ from specflow_ls.cli.narration import heading, outcome_lines, place, question_li
 from specflow_ls.cli.notes import note
 from specflow_ls.cli.progress import LiveProgress, PlainProgress
 from specflow_ls.cli.results import work_lines
-from specflow_ls.cli.unapplied import settle_edits
 from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
@@ -138,6 +137,8 @@ def ask_person(run: Run, question: ev.Asked, in_chat: bool, elsewhere: Run | Non
         return True
     if choice is None:
         return False
+    from specflow_ls.cli.unapplied import settle_edits
+
     try:
         settle_edits(elsewhere, question)
         control.answer(elsewhere, choice, question.id, values)

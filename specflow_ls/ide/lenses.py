@@ -117,7 +117,7 @@ def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
     yield Lens(span, f"{mark} {what} {run.id[:6]}: {' · '.join(filter(None, notes))}")
     if run.error:
         reading = _reading(run, record.failure.node) if record.failure else {}
-        yield Lens(span, one_line(run.error, 200), SHOW_ACTIVATIONS if reading else "", reading, is_last=True)
+        yield Lens(span, one_line(run.error, 100), SHOW_ACTIVATIONS if reading else "", reading, is_last=True)
     yield from (
         Lens(span, control.capitalize(), f"specflow.{control}", argument)
         for control in run.record.controls(abandoned=run.abandoned)
@@ -147,7 +147,7 @@ def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: st
     command, picks = SHOW_ACTIVATIONS if reading else "", {"pick": True} if node.inside and node.inside.children else {}
     yield Lens(span, f"{MARKS[mark]} {' · '.join(filter(None, notes))}", command, reading | picks)
     if node.error:
-        yield Lens(span, one_line(node.error, 200), command, reading, is_last=True)
+        yield Lens(span, one_line(node.error, 100), command, reading, is_last=True)
     questions = [question for question in run.waiting if question.node == name]
     for question in questions:
         yield from answers(span, run, question)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +41,7 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
         from specflow_ls.ide.cases import case_lenses
         from specflow_ls.ide.lens import SHOW_GRAPH
-        from specflow_ls.ide.lenses import lenses, turn_lens
+        from specflow_ls.ide.lenses import SHOW_ACTIVATIONS, lenses, turn_lens
         from specflow_ls.lsp.inner_progress import progress_of
         from specflow_ls.workspace.known_agents import native_names
 
@@ -59,6 +60,8 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
         found = [*lenses(root, document.uri, runs, agents, after, lambda node: progress_of(runs[0], node)), *turns]
         if is_run_draft(document.path):
             found = _of_draft(server, document, runs[0], found) if runs else []
+        if not server.trusted:  # a status still informs
+            found = [replace(lens, command="") if lens.command == SHOW_ACTIVATIONS else lens for lens in found]
         found.sort(key=lambda lens: lens.is_last)
         return [_lens(document, lens) for lens in found if server.trusted or lens.command in ("", SHOW_GRAPH)]
 

@@ -26,7 +26,7 @@ from specflow_ls.lsp.picking import PURPOSES, pick_inside, show_question
 from specflow_ls.lsp.playing import Play, settle_edits
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
-from specflow_ls.lsp.starting import start_confirmed
+from specflow_ls.lsp.starting import PlanAgain, start_confirmed
 from specflow_ls.lsp.trying import OfAttempt, OfNode, Try, Trying
 from specflow_ls.lsp.undoing import Undo, undo
 from specflow_ls.lsp.watcher import Watcher
@@ -204,7 +204,7 @@ class Commands:
         return {"runId": await self._start(plan, values, argument.confirm, plan_again)}
 
     async def _start(
-        self, plan: Plan, values: dict[str, str], confirm: bool, plan_again: Callable[[], Awaitable[Plan]] | None = None
+        self, plan: Plan, values: dict[str, str], confirm: bool, plan_again: PlanAgain | None = None
     ) -> str | None:
         await self.watcher.tracker(plan.workspace)  # from now on, a new run is reported from its first event
         if not confirm:

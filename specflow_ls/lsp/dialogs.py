@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from specflow_ls.lsp.messages import as_plain_text, offer
+from lsprotocol import types
+
+from specflow_ls.lsp.messages import as_plain_text, offer, tell
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import inert
@@ -24,18 +26,39 @@ async def confirm(server: Server, message: str, lines: Iterable[str], choices: l
     return chosen if chosen in choices else None
 
 
-async def confirm_whole(server: Server, message: str, lines: list[str], choices: list[str], file: Path) -> str | None:
-    """What a dialog has no room for opens as that file, with a message that leaves it free to be read."""
-    if sum(len(line) // _DIALOG_COLUMNS + 1 for line in lines) <= _DIALOG_ROWS:
-        return await confirm(server, message, lines, choices)
+async def confirm_whole(
+    server: Server, message: str, lines: list[str], choices: list[str], file: Path, *, repeated: str | None = None
+) -> str | None:
+    """What a dialog has no room for opens as that file, with a message that leaves it free to be read.
+
+    In an editor with no buttons, the person answers by repeating their command. That means `repeated`, or else the
+    first choice.
+    """
+    question, repeated = (message, lines, choices), repeated or choices[0]
+    if server.to_repeat == question:
+        server.to_repeat = None
+        return repeated
+    if not server.shows_no_choices and sum(len(line) // _DIALOG_COLUMNS + 1 for line in lines) <= _DIALOG_ROWS:
+        chosen = await confirm(server, message, lines, choices)
+        if not server.shows_no_choices:
+            return chosen
+    await _show_lines(server, lines, file)
+    if not server.shows_no_choices:
+        chosen = await offer(server, f"{message} Read {file.name} first.", [*choices, "Cancel"])
+        if not server.shows_no_choices:
+            return chosen if chosen in choices else None
+    server.to_repeat = question
+    tell(server, f'Read {file.name}, and repeat your command for "{repeated}". {message}', types.MessageType.Warning)
+    return None
+
+
+async def _show_lines(server: Server, lines: list[str], file: Path) -> None:
     try:
         file.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
         write_private(file, inert("\n".join([*lines, ""])).encode())
     except OSError as error:
         raise Refusal(f"{file} cannot be written: {error.strerror}.", "storage") from error
     await server.show_file(file)
-    chosen = await offer(server, f"{message} Read {file.name} first.", [*choices, "Cancel"])
-    return chosen if chosen in choices else None
 
 
 async def pick(server: Server, title: str, rows: Mapping[str, str], details: Mapping[str, str] = {}) -> str | None:

@@ -1,13 +1,16 @@
 """Messages and questions for the person at the editor, in plain LSP."""
 
 import re
-from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from specflow_ls.text import inert
+
+if TYPE_CHECKING:
+    from specflow_ls.lsp.server import Server
 
 # VS Code makes a link of `[text](command:…)` in a message, and an icon of `$(name)` in a lens.
 _MARKUP = re.compile(r"(?<=[\]$])(?=\()")
@@ -21,10 +24,16 @@ def tell(server: LanguageServer, text: str, kind: types.MessageType = types.Mess
     server.window_show_message(types.ShowMessageParams(kind, as_plain_text(text)))
 
 
-async def offer(server: LanguageServer, text: str, choices: list[str]) -> str | None:
+async def offer(server: "Server", text: str, choices: list[str]) -> str | None:
     actions = [types.MessageActionItem(choice) for choice in choices]
-    with suppress(JsonRpcException):
+    try:
         params = types.ShowMessageRequestParams(types.MessageType.Info, as_plain_text(text), actions)
         if chosen := await server.window_show_message_request_async(params):
             return chosen.title
+    except JsonRpcException as error:
+        if error.code == types.ErrorCodes.MethodNotFound:  # as from Helix, whose messages have one line
+            server.shows_no_choices = True
+            tell(
+                server, f"Use a code action or a terminal for this: {' '.join(text.split())}", types.MessageType.Warning
+            )
     return None

@@ -52,6 +52,7 @@ async def _find(server: Server, run: Run, question: Asked | None, *, with_declin
 
 
 async def _ask(server: Server, edit: Unapplied) -> str | None:
-    lines = edit.notes if edit.fault else [*await run_sync(edit.diff), "", *edit.notes]
+    lines = await run_sync(lambda: edit.notes if edit.fault else [*edit.diff(), "", *edit.notes])
     choices = [_LEAVE if edit.fault else _APPLY, _WITHOUT]  # Enter takes the first
-    return await confirm_whole(server, edit.text, lines, choices, edit.run.folder.path / "not-applied.diff")
+    file = edit.run.folder.path / "not-applied.diff"
+    return await confirm_whole(server, edit.text, lines, choices, file, repeated=_WITHOUT if edit.fault else _APPLY)

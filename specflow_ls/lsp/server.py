@@ -48,8 +48,10 @@ class Server(LanguageServer):
         self.draft_bases: dict[Path, int] = {}  # the revision of a run that each open draft has come to
         self.trusted = True
         self.tells_endings = True
-        self.confirms = "new"  # which programs are shown before a run: `new`, `always` or `never`
+        self.shows_no_choices = False  # no capability says so: it is known once a question has failed
         self.cursor: tuple[str, types.Position] | None = None
+        self.confirms = "new"  # which programs are shown before a run: `new`, `always` or `never`
+        self.to_repeat: object = None  # the question that an editor with no buttons was last shown
         self.prompts = PromptIndex()
         self.calls = CallIndex()
         self._texts: dict[Path, str] = {}  # one object, so that facts see an edit to a prompt file

@@ -17,9 +17,11 @@ from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.unfinished import tell_unfinished, unfinished_runs
 from specflow_ls.service import confirmed, control
-from specflow_ls.service.start import AnotherRun, Plan, start_run
+from specflow_ls.service.start import AnotherRun, Plan, check_values, start_run
 from specflow_ls.text import listed, one_line
 from specflow_ls.workspace.layout import Workspace, workflow_id
+
+PlanAgain = Callable[[], Awaitable[Plan]]
 
 
 class _Question(NamedTuple):
@@ -31,26 +33,40 @@ class _Question(NamedTuple):
         return now.programs in ([], self.programs) and {run.id for run in now.others} <= {run.id for run in self.others}
 
 
+class Agreed(NamedTuple):
+    plan: Plan
+    beside: list[str]  # the unfinished runs that the person knows of
+
+
 async def start_confirmed(
-    server: Server, plan: Plan, values: dict[str, str], plan_again: Callable[[], Awaitable[Plan]] | None = None
+    server: Server, plan: Plan, values: dict[str, str], plan_again: PlanAgain | None = None
 ) -> RunFolder | None:
+    """None if the person cancels."""
+    while agreed := await agree_to_start(server, plan, values, plan_again):
+        with suppress(AnotherRun):  # it has begun just now, and the next round asks about it
+            return await run_sync(partial(start_run, agreed.plan, values, beside=agreed.beside))
+    return None
+
+
+async def agree_to_start(
+    server: Server, plan: Plan, values: dict[str, str], plan_again: PlanAgain | None = None
+) -> Agreed | None:
     """None if the person cancels. `plan_again` reads the workflow anew, since it may change while they decide."""
     if plan.options.rehearse:
-        return await run_sync(start_run, plan, values)
+        return Agreed(plan, [])
     agreed, to_stop = _Question([], [], []), list[Run]()
     while True:
-        if not agreed.covers(question := await run_sync(_question, server, plan, values)):
-            if (stopping := await _ask(server, plan, question)) is None:
-                return None
-            agreed, to_stop, plan = question, stopping, await plan_again() if plan_again else plan
-            values = plan.named(values)
-            continue
-        if question.programs:
-            await run_sync(confirmed.remember, plan.workspace, question.digests)
-        for run in to_stop:
-            await run_sync(control.stop, await run_sync(open_run, run.folder))
-        with suppress(AnotherRun):  # it has begun just now, and the next round asks about it
-            return await run_sync(partial(start_run, plan, values, beside=[run.id for run in agreed.others]))
+        await run_sync(check_values, plan, plan.named(values))  # so that no run is stopped for one that is refused
+        if agreed.covers(question := await run_sync(_question, server, plan, values)):
+            break
+        if (stopping := await _ask(server, plan, question)) is None:
+            return None
+        agreed, to_stop, plan = question, stopping, await plan_again() if plan_again else plan
+    if question.programs:
+        await run_sync(confirmed.remember, plan.workspace, question.digests)
+    for run in to_stop:
+        await run_sync(control.stop, await run_sync(open_run, run.folder))
+    return Agreed(plan, [run.id for run in agreed.others])
 
 
 async def confirm_gained(server: Server, run: Run, present: Analysis, *, runs_commands: bool = True) -> bool:

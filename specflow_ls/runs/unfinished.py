@@ -8,7 +8,6 @@ from specflow_ls.runs.observe import Run
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError
 from specflow_ls.runs.store.origin import own_run_ids
-from specflow_ls.text import duration
 from specflow_ls.workspace.layout import Workspace
 
 _MOST_TOLD = 5
@@ -28,8 +27,11 @@ def unfinished_runs(workspace: Workspace, path: Path) -> list[Run]:
 
 def tell_unfinished(runs: list[Run]) -> list[str]:
     lines = [
-        f"Run {run.id[:6]} of this workflow began {duration(max(time.time() - run.header.created_at, 0))} ago, "
-        f"and is still {run.status}."
+        f"Run {run.id[:6]} of this workflow began on {_when(run)}, and is still {run.status}."
         for run in runs[:_MOST_TOLD]
     ]
     return lines + [f"{len(runs) - _MOST_TOLD} more have not ended."] * (len(runs) > _MOST_TOLD)
+
+
+def _when(run: Run) -> str:
+    return time.strftime("%b %d at %H:%M", time.localtime(run.header.created_at))

@@ -16,8 +16,9 @@ from specflow_ls.runs.observe import Run
 from specflow_ls.runs.revising import REFUSED, by_line, checked_edit, why_not_editable
 from specflow_ls.runs.secrets import masked_workflow
 from specflow_ls.runs.store.origin import claim
-from specflow_ls.runs.store.snapshot import analyse_snapshot, present_text, read_state
+from specflow_ls.runs.store.snapshot import analyse_snapshot, differs, present_text, read_state
 from specflow_ls.runs.texts import is_edited, last_taken
+from specflow_ls.service.confirmed import new_to_run
 from specflow_ls.service.drafts import base_of_draft, draft_path, revision_texts, unmarked, with_marked_lines
 from specflow_ls.service.editing import propose
 from specflow_ls.syntax.three_way import merged
@@ -50,19 +51,32 @@ class Unapplied:
     @cached_property
     def id(self) -> str:
         """It changes with the edit, and once that can be applied."""
-        about = (self.written, sorted((self.proposal.files or {}).items()), self.fault is None)
+        return self._digest(can_apply=self.fault is None)
+
+    def is_among(self, declined: list[str]) -> bool:
+        return self.id in declined or self._digest(can_apply=True) in declined
+
+    def _digest(self, *, can_apply: bool) -> str:
+        about = (self.written, sorted((self.proposal.files or {}).items()), can_apply)
         return hashlib.sha256(ascii(about).encode()).hexdigest()
 
     @property
     def text(self) -> str:
-        where = "its Edit run text" if self.proposal.from_draft else f"{self.run.path.name} or the files that it names"
-        return inert(f"Run {self.run.id[:6]} lacks an edit that was made in {where}.")
+        if self.proposal.from_draft:
+            return f"Run {self.run.id[:6]} lacks an edit that was made in its Edit run text."
+        kept, is_own = self.run.header.files, differs(self.proposal.file_text or "", last_taken(self.run)[0])
+        others = [_called(name, one) for name, one in (self.proposal.files or {}).items() if kept.get(name) != one]
+        names = [self.run.path.name] * (is_own or not others) + others
+        return f"Run {self.run.id[:6]} lacks an edit that was made in {listed(names)}."
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         if self.fault:
             return ["It cannot be applied.", *inert(self.fault).split("\n")]
-        return [f"What has already run stays as it was: {listed(self.kept)}."] * bool(self.kept)
+        graph = analyse_snapshot(self.proposal.text, self.run.header.files | (self.proposal.files or {})).graph
+        gained = new_to_run(self.run, graph.workflow).values() if graph else ()
+        agents = [line for entry in gained if entry[0].startswith("Agent ") for line in entry]  # no diff shows these
+        return [*[f"What has already run stays as it was: {listed(self.kept)}."] * bool(self.kept), *agents]
 
     def diff(self) -> list[str]:
         """Of the run's workflow and each of its files, with masks."""
@@ -73,7 +87,7 @@ class Unapplied:
             if (before := run.header.files.get(name, "")) != text:
                 is_called = bool(called_texts({name: text}))
                 sides = (masked_workflow(run.folder, state, one).shown if is_called else one for one in (before, text))
-                lines += _differences(name, *(old.secrets.mask(new.secrets.mask(one)) for one in sides))
+                lines += _differences(_called(name, text), *(old.secrets.mask(new.secrets.mask(one)) for one in sides))
         return lines
 
     def apply(self) -> None:
@@ -100,7 +114,7 @@ def unapplied_edits(
     claim(run.folder)  # before the file that its journal names is read
     buffers, declined = buffers or Buffers(), [] if with_declined else _declined(run)
     found = (_checked(one, why_not) for one in (_in_draft(run, buffers), _in_file(run, buffers.workflow)) if one)
-    return [one for one in found if one and one.id not in declined]
+    return [one for one in found if one and not one.is_among(declined)]
 
 
 def check_still_asked(run: Run, question: ev.Asked) -> None:
@@ -188,6 +202,11 @@ def _node_spans(analysis: Analysis) -> dict[str, Span]:
         for name, key in nodes.keys.items()
         if nodes.start <= key.start < nodes.values[name].start
     }
+
+
+def _called(stored: str, text: str) -> str:
+    """A run's file, as the workflow names it."""
+    return next(iter(called_texts({stored: text})), stored)
 
 
 def _differences(name: str, old: str, new: str) -> list[str]:

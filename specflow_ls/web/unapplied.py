@@ -24,22 +24,18 @@ class UnappliedEdit(TypedDict):
     canApply: bool
 
 
+def _described(edit: Unapplied) -> UnappliedEdit:
+    diff = [] if edit.fault else edit.diff()
+    return {"id": edit.id, "text": edit.text, "diff": diff, "notes": edit.notes, "canApply": not edit.fault}
+
+
 class EditOffers:
     def __init__(self, host: DocumentHost, open_run: Callable[[str], Awaitable[Run]]) -> None:
         self._host, self._open = host, open_run
 
     async def offers(self, of: GoingOn) -> list[UnappliedEdit]:
         edits, _ = await self._find(of)
-        return [
-            {
-                "id": edit.id,
-                "text": edit.text,
-                "diff": [] if edit.fault else await run_sync(edit.diff),
-                "notes": edit.notes,
-                "canApply": not edit.fault,
-            }
-            for edit in edits
-        ]
+        return await run_sync(lambda: [*map(_described, edits)])
 
     async def settle(self, choice: SettleEdit) -> None:
         edits, question = await self._find(choice)

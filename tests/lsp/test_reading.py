@@ -36,7 +36,6 @@ async def test_a_looping_step_shows_its_total_and_each_activations_prompt_reply_
         assert first.startswith("Activation 1: success") and "    Built.\n    # No heading" in first
         assert "\n-old\n+one\n" in first and "Do more" not in first
 
-        at.answers("Keep files and run")
         again = await at.editor.command("continue", runId=total["runId"], activation=2, **{"from": "build"})
         await at.editor.reaches(again["runId"], "success")
         text = text_at(await at.editor.command("showActivations", runId=again["runId"], node="build"))
@@ -59,6 +58,22 @@ async def test_an_error_stands_after_every_button_and_opens_whole(project):
             *buttons, error = (one.command.title for one in lenses if one.range.start.line == at.line(key))
             assert button in buttons and "Boom" in error and "Boom" not in "".join(buttons)
             assert "Boom end" in text_at(await at.click(key, error))
+    async with desk(project, options={"trusted": False}) as at:
+        assert (await at.titles("work: {"))[0] == "✗ error"
+
+
+async def test_the_status_of_a_list_leads_to_an_items_command_and_what_it_printed(project):
+    each = flows.command(["cat", "<specflow_item>"], forEach=["a.txt", "none.txt"], continueOnError=True)
+    project.write({"a.txt": "Alpha"})
+    project.workflow(flows.chain({"each": each}, {}))
+    project.specflow("run", "flow")
+    async with desk(project) as at:
+        [status, *_] = await at.titles('"each"')
+        for label, wanted in (("each/0", "## Command\n    cat a.txt\n\n## Printed\n    Alpha"), ("All", "## Output")):
+            at.editor.replies["specflow/pick"] = lambda asked, label=label: [
+                place for place, one in enumerate(asked["items"]) if one["label"].startswith(label)
+            ]
+            assert wanted in text_at(await at.click('"each"', status))
 
 
 async def test_a_new_server_tells_what_was_said_and_goes_on_from_there(project):

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcMethodNotFound
 
 from specflow_ls.runs.store.folder import run_ids
 from tests.lsp.going_back import Desk
@@ -36,6 +37,9 @@ async def test_programs_are_shown_before_the_first_run_and_then_only_when_one_is
         at.answers(None)
         assert await at.click('"version"', "Run") == {"runId": None}
         assert "Agent fake, for main\n  $ " in at.dialogs[0]["detail"] and "$ cat usual" in at.dialogs[0]["detail"]
+        at.answers(None)
+        assert await editor.command("prepareLaunch", launch={"workflow": str(path)}) is None
+        assert at.dialogs[1] == at.dialogs[0]
         assert not agent.pids and not project.workspace.runs.exists()
         assert "$ cat typed" in (await run("Run"))[0]
 
@@ -75,6 +79,20 @@ async def test_a_list_that_no_dialog_has_room_for_opens_whole(project):
     [shown], [asked] = editor.got[types.WINDOW_SHOW_DOCUMENT], editor.got[types.WINDOW_SHOW_MESSAGE_REQUEST]
     assert "| echo last" in Path(unquote(urlsplit(shown.uri).path)).read_text()
     assert "Read flow.programs.txt first" in asked.message and not editor.got["specflow/confirm"]
+
+
+async def test_an_editor_with_no_buttons_shows_the_list_and_takes_a_repeated_command_for_a_yes(project):
+    def no_buttons(_):
+        raise JsonRpcMethodNotFound
+
+    path = project.workflow(flows.chain({"say": flows.command("echo hi")}, {}))
+    async with start_editor(project, options=ASKING) as editor:
+        editor.replies[types.WINDOW_SHOW_DOCUMENT] = lambda _: {"success": True}
+        editor.replies[types.WINDOW_SHOW_MESSAGE_REQUEST] = no_buttons
+        editor.client.report_server_error = lambda *_: None
+        assert await editor.click(uri := editor.open(path), "Run") == {"runId": None}
+        assert 'repeat your command for "Run"' in editor.messages[-1]
+        assert (await editor.command("run", uri=uri, confirm=True, jobs=1))["runId"]
 
 
 async def test_a_double_click_starts_one_run_and_a_second_run_is_asked_about(project):

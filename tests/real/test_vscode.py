@@ -200,6 +200,8 @@ def test_a_run_outlives_a_reload_and_a_chat_at_its_pause_counts(project):
 
         code.reload()
         code.wait_for_lenses("build:", "● running")
+        code.status.click()
+        code.wait_for_output("Building")
         assert code.lenses(TOP)[4:] == ["Pause", "Interrupt", "Stop"]
         agent.release("build")
         code.wait_for_lenses("build:", "‖ paused", "Play", "Resume", "Run again from here")

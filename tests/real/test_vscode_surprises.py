@@ -37,7 +37,7 @@ FLOW = """
 SETTINGS = {"editor.quickSuggestions": False, "files.autoSave": "afterDelay", "files.autoSaveDelay": 100}
 
 
-def test_one_run_takes_the_edits_that_were_made_and_can_be_read_after_a_reload(project):
+def test_one_run_takes_the_edits_that_were_made_and_can_be_read_after_a_restart(project):
     project.use_git({"a.txt": "old\n"})
     agent = project.fake_agent(
         rule("^Build", sh("echo new > a.txt; echo b > b.txt"), "Built two files.", times=1),
@@ -82,20 +82,21 @@ def test_one_run_takes_the_edits_that_were_made_and_can_be_read_after_a_reload(p
         expect(code.messages.filter(has_text="so it starts no new run")).to_be_visible()
         assert project.status()["revision"] == 2
         code.screenshot("surprise-draft")
-        code.go_to_end_of("prompt: Ship it")
+        code.focus_editor()
         code.type("ay")
         code.press("Control+s")
         until(lambda: project.status()["revision"] == 3)
         code.type(" by sea")
         until(lambda: "by sea" in draft.read_text(), "the automatic save")
 
-        code.reload()  # with a new server, and an edit that it has not seen begin
-        code.command("Specflow: Show Output")
-        code.wait_for_output("Nothing is left.")
-        code.screenshot("surprise-reloaded")
-        assert code.output_text().count("Nothing is left.") == 1
-        code.command("View: Toggle Panel Visibility")
+        (first,) = code.programs("--stdio")
+        code.command("Specflow: Restart Server")
+        until(lambda: (now := code.programs("--stdio")) and first not in now, "another server")
         code.open(path)
+        # Only the history goes from one activation to the next without the run's pause.
+        code.wait_for_output("[paused]\n\n── verdict")
+        code.screenshot("surprise-restarted")
+        assert code.output_text().count("Nothing is left.") == 1
         code.click_lens(TOP, "Play")
         answer(re.compile(r"\+\s+prompt: Ship it today by sea"), "Apply and go on", "draft-edit")
         until(lambda: any("harbour" in title for title in code.lenses("ship:")), "the error")

@@ -4,7 +4,9 @@ import { window, workspace } from "vscode";
 import type { Confirm, Pick } from "./protocol";
 
 export async function confirm({ message, detail, choices }: Confirm): Promise<string | null> {
-  return (await window.showInformationMessage(message, { modal: true, detail }, ...choices)) ?? null;
+  // A dialog drops indentation, which tells a heading from a program's text, and a list's dash from a removed line.
+  const kept = detail.replace(/^[+-]? +/gm, (opening) => opening.replaceAll(" ", "\u00a0"));
+  return (await window.showInformationMessage(message, { modal: true, detail: kept }, ...choices)) ?? null;
 }
 
 export async function pick({ title, items, many }: Pick): Promise<number[] | null> {
