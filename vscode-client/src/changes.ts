@@ -27,7 +27,9 @@ export async function showChanges(server: Server, argument: object, whose?: stri
   const found = await server.execute<Changes>("specflow.showChanges", argument);
   if (!found) return;
   const { runId, nodeId, activation, changes } = found;
-  const of = whose ?? (nodeId ? `${nodeId}, ${activation ? `activation ${activation}` : "all activations"}` : `run ${runId.slice(0, 6)}`);
+  const of =
+    whose ??
+    (nodeId ? `${nodeId}, ${activation ? `activation ${activation}` : "all activations"}` : `run ${runId.slice(0, 6)}`);
   if (!changes.length) return void window.showInformationMessage(`There are no changes of ${of}.`);
   const files = changes.map(({ path, oldPath, before, after }) => [
     versionOf(runId, path, after ?? before),
