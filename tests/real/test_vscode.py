@@ -156,6 +156,7 @@ def test_the_server_is_found_by_the_setting_and_runs_outlive_a_restart_and_a_rel
         code.command("Specflow: Run Workflow")
         code.answer("Task (1/2)")
         code.answer("Rules (2/2)")
+        code.dialog.get_by_role("button", name="Run another").click()
         expect(code.status).to_have_text("Specflow: 2 runs")
         code.reload()
         expect(code.status).to_have_text("Specflow: 2 runs")
