@@ -2,6 +2,7 @@
 
 from tests.support.editing import FLOW, inserted
 from tests.support.editor import start_editor
+from tests.support.flows import END, flow, gate, step
 from tests.support.mcp_client import connected
 from tests.support.site import start_site
 from tests.support.terminal import terminal
@@ -70,3 +71,19 @@ async def test_a_model_and_a_page_are_refused_what_they_have_not_seen(project):
         assert agent.prompts[1:] == ["Sweep up.", "Raise the walls."]
         path.write_text(FLOW)
         assert "is still paused" in (await call("start_run", id="flow", another=True))["notice"]
+
+
+def test_an_answer_takes_an_edit_but_not_one_that_changes_its_question(project):
+    agent = project.fake_agent()
+    nodes = {"ask": gate(fields={"decidedBy": "human"}, ok={}, no={}), "work": step("Old."), "done": END}
+    text = flow(
+        {"plan": step("Plan."), **nodes},
+        ["start > plan", "plan > ask", "ask.ok > work", "ask.no > done", "work > done"],
+    )
+    path = project.workflow(text)
+    project.specflow("run", "flow", expect=3)
+    path.write_text(text := text.replace("Judge.", "Think."))
+    assert "Look at it again" in project.specflow("answer", "ok", "--with-edits", expect=2).stderr
+    path.write_text(text.replace("Old.", "New."))
+    project.specflow("answer", "ok", "--with-edits")
+    assert agent.prompts == ["Plan.", "New."]
