@@ -137,7 +137,10 @@ def ask_person(run: Run, question: ev.Asked, in_chat: bool, elsewhere: Run | Non
         return True
     if choice is None:
         return False
+    from specflow_ls.cli.unapplied import settle_edits
+
     try:
+        settle_edits(elsewhere, question)
         control.answer(elsewhere, choice, question.id, values)
     except Refusal as refusal:
         note(refusal)

@@ -155,6 +155,7 @@ def test_the_server_is_found_by_the_setting_and_runs_outlive_a_restart_and_a_rel
         code.command("Specflow: Run Workflow")
         code.answer("Task (1/2)")
         code.answer("Rules (2/2)")
+        code.dialog.get_by_role("button", name="Run another").click()
         expect(code.status).to_have_text("Specflow: 2 runs")
         code.reload()
         expect(code.status).to_have_text("Specflow: 2 runs")
@@ -199,6 +200,8 @@ def test_a_run_outlives_a_reload_and_a_chat_at_its_pause_counts(project):
 
         code.reload()
         code.wait_for_lenses("build:", "● running")
+        code.status.click()
+        code.wait_for_output("Building")
         assert code.lenses(TOP)[4:] == ["Pause", "Interrupt", "Stop"]
         agent.release("build")
         code.wait_for_lenses("build:", "‖ paused", "Play", "Resume", "Run again from here")
