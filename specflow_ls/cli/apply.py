@@ -78,7 +78,7 @@ def apply(arguments: Namespace) -> Run | int:
     if arguments.plan_only:
         return only_planned(arguments)
     options = _options(arguments, lambda session: session != _PLANNER or not arguments.plan_with_agent)
-    return confirm_and_follow(plan_run(workspace, path, options), {}, arguments)
+    return confirm_and_follow(plan_run(workspace, path, options), {}, arguments, [*map(inert, lines)])
 
 
 def _options(arguments: Namespace, has: Callable[[str], bool]) -> RunOptions:

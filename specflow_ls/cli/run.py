@@ -3,7 +3,7 @@
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from specflow_ls.cli import exits, questions
@@ -54,10 +54,11 @@ def run(arguments: Namespace) -> Run | int:
     return confirm_and_follow(plan, values, arguments)
 
 
-def confirm_and_follow(plan: Plan, values: dict[str, str], arguments: Namespace) -> Run:
+def confirm_and_follow(plan: Plan, values: dict[str, str], arguments: Namespace, summary: Sequence[str] = ()) -> Run:
+    """`summary` has been printed already, and says best what the run is for."""
     others = [] if plan.options.rehearse else unfinished_runs(plan.workspace, plan.path)
     asks = sys.stdin.isatty() and not (arguments.yes or plan.options.rehearse)
-    if asks and not _confirm(plan, values, others):
+    if asks and not _confirm(plan, values, others, summary):
         raise Refusal("The run was not started.")
     if not (asks or plan.options.rehearse):  # or the confirmation has these
         for line in tell_unfinished(others):
@@ -102,7 +103,7 @@ def split_pair(flag: str, pair: str) -> tuple[str, str]:
     return name, value
 
 
-def _confirm(plan: Plan, values: dict[str, str], others: list[Run]) -> bool:
+def _confirm(plan: Plan, values: dict[str, str], others: list[Run], summary: Sequence[str]) -> bool:
     workflow = plan.graph.workflow
     where = f"{plan.workspace.root}"
     if plan.checkout:
@@ -110,7 +111,7 @@ def _confirm(plan: Plan, values: dict[str, str], others: list[Run]) -> bool:
     lines = [inert(f"{one_line(workflow.name or plan.path.name)} will run in {where}")]
     lines += [f"  {name} = {one_line(value, 80)}" for name, value in masked_values(workflow, values).items()]
     print("\n".join(lines), file=sys.stderr)
-    show_programs(plan, values)
+    show_programs(plan, values, summary or lines)
     for line in tell_unfinished(others):
         print(line, file=sys.stderr)
     if is_agreed := questions.confirm("Start another?" if others else "Start?", by_default=not others):
@@ -118,12 +119,13 @@ def _confirm(plan: Plan, values: dict[str, str], others: list[Run]) -> bool:
     return is_agreed
 
 
-def show_programs(plan: Plan, values: dict[str, str]) -> None:
+def show_programs(plan: Plan, values: dict[str, str], summary: Sequence[str] = ()) -> None:
+    """A list that pushes the summary off the screen is followed by that again."""
     options = plan.options
     lines = program_lines(
         plan.workspace, plan.graph.workflow, values, options.supervisor, options.agents, options.models
     )
     columns, rows = shutil.get_terminal_size()
     if (height := sum(len(line) // columns + 1 for line in lines)) > rows - 2:
-        lines.append(f"This list takes {height} lines. Scroll up to read all that will run.")
+        lines += [*summary, f"The list of programs takes {height} lines. Scroll up to read all that will run."]
     print("\n".join(lines), file=sys.stderr)

@@ -86,6 +86,7 @@ def test_the_terminal_shows_it_and_says_when_it_does_not_fit(project):
         screen.prompted("Start? [Y/n]", "n\r")
         assert screen.exit_code() == 2
         assert b"Agent fake, for main, the supervisor" in screen.raw and "Scroll up" in screen.text
+        assert screen.raw.count(b"will run in") == 2
 
 
 def test_a_list_whose_length_is_not_known_is_named_last(project):
