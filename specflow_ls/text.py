@@ -7,11 +7,26 @@ BOM = "\ufeff"
 _MOST_LISTED = 8
 _PATH = re.compile(r"[\w.~:-]{0,60}[/\\]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+# With those that take no room, or pass for a space or a line's end. The two selectors that emoji use are left alone.
+_UNSEEN = re.compile(
+    rf"{_CONTROLS.pattern}|[\xa0\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2000-\u200f\u2028\u2029\u202f"
+    r"\u205f-\u206f\u2800\u3164\ufe00-\ufe0d\ufeff\uffa0\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
 
 
 def inert(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def spelt_out(text: str) -> str:
+    """For what a person is to allow: also spells out the characters that nobody would see."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def flat(text: str) -> str:
+    """On one line, with nothing cut."""
+    return " ".join(text.split())
 
 
 def whole_characters(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 
 from specflow_ls.workflow.forms import CANCEL, FormField
 from specflow_ls.workflow.nodes import Image
+from specflow_ls.workflow.question_parts import Part, as_detail
 from specflow_ls.workflow.settings import Settings
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
@@ -75,9 +76,13 @@ class Request:
 
     kind: Literal["permission", "elicitation"]
     title: str
-    detail: str
+    parts: list[Part]
     labels: dict[str, str]
     fields: list[FormField] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)  # choices that no person gets, since it is too large to show
+
+    def by_policy(self, *, allow: bool) -> str | None:
+        return permission_choice([*self.labels, *self.withheld], allow=allow)
 
     @property
     def refusal(self) -> str | None:
@@ -85,12 +90,15 @@ class Request:
         return permission_choice(self.labels, allow=False) if self.kind == "permission" else CANCEL
 
     def as_message(self) -> dict[str, Any]:
-        return vars(self) | {"fields": [field.model_dump() for field in self.fields]}
+        """With `detail`, since the runner and its front may be of different releases."""
+        dumps = {"fields": [one.model_dump() for one in self.fields], "parts": [one.model_dump() for one in self.parts]}
+        return vars(self) | dumps | {"detail": as_detail(self.parts)}
 
     @classmethod
     def from_message(cls, message: Mapping[str, Any]) -> "Request":
         fields = [FormField(**field) for field in message["fields"]]
-        return cls(message["kind"], message["title"], message["detail"], message["labels"], fields)
+        parts = [Part(**part) for part in message.get("parts", [{"kind": "text", "text": message["detail"]}])]
+        return cls(message["kind"], message["title"], parts, message["labels"], fields)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from specflow_ls.cli.notes import note
 from specflow_ls.cli.progress import LiveProgress, PlainProgress
 from specflow_ls.cli.results import work_lines
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.question_view import view_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
 from specflow_ls.service import control
@@ -124,15 +125,13 @@ def ask_person(run: Run, question: ev.Asked, in_chat: bool, elsewhere: Run | Non
         return question in elsewhere.waiting
 
     discard_typeahead()
-    print("\n".join(question_lines(run, question)), file=sys.stderr)
+    lines = question_lines(run, question)
     values: dict[str, Any] = {}
     if question.ends_with_play:
+        note("\n".join(lines))
         choice = _at_pause(run, question, still_open, in_chat)
     else:
-        labels = {key: question.labels.get(key, "") for key in question.choices}
-        choice, values = questions.respond(
-            labels, question.fields, still_open, question.form_choices, question.trade_offs, question.default
-        )
+        choice, values = questions.respond(lines, view_of(question), still_open)
     if not still_open():
         return True
     if choice is None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from specflow_ls.cli.workspace import current_workspace, shown
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import MAIN_TREE, Address, holder, scope_of
+from specflow_ls.engine.question_view import view_of
 from specflow_ls.engine.record import NodeStatus
 from specflow_ls.engine.usage import Usage
 from specflow_ls.runs.conditions import evaluated_anywhere, file_of, graph_at
@@ -27,8 +28,8 @@ from specflow_ls.runs.items import (
 )
 from specflow_ls.runs.observe import Change, Run, lost_session, tell_revision
 from specflow_ls.runs.outputs import own_exit_code
+from specflow_ls.runs.questions import shown_files
 from specflow_ls.runs.status import counts_in
-from specflow_ls.runs.trees import files_to_show
 from specflow_ls.runs.work_branches import where_work_is
 from specflow_ls.text import counted, duration, inert, listed, one_line, quoted
 from specflow_ls.workflow.nodes import ERROR, Check, End, Merge
@@ -267,15 +268,22 @@ def _without_repeats(line: str, points: list[str]) -> str:
 
 
 def question_lines(run: Run, question: ev.Asked) -> list[str]:
-    form = question.fields if question.kind == "elicitation" else []
-    lines = inert(question.detail).splitlines()
-    lines += [one_line(f"{field.name} ({field.hint}) {field.description or field.title}") for field in form]
-    lines += [inert(f"Read {shown(path)}") for path in files_to_show(run, question)]
+    lines = [*(view := view_of(question)).lines("  ")]
+    lines += [
+        inert(f"Read {shown(file.path)}") + " (there is no such file)" * (not file.exists)
+        for file in shown_files(run, question)
+    ]
     items = reversed([*items_around(run.record, question.node)])
     about = [
         f"Question {question.id}, of item {run.shown(item)}: {item_value(run.record, item, 300)}" for item in items
     ]
-    return [*about, inert(question.text), *(f"    {line}" for line in lines)]
+    return [*about, view.text, *(f"    {line}" if line else "" for line in lines)]
+
+
+def _option_lines(question: ev.Asked) -> list[str]:
+    """What the choices mean, where their commands have only their ids."""
+    options = (one for one in view_of(question).options if one.words.casefold() != one.id.casefold())
+    return [f"    {inert(one.id)}: {one.description if one.title == one.id else one.words}" for one in options]
 
 
 def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
@@ -297,7 +305,7 @@ def outcome_lines(run: Run, work: Sequence[str] = ()) -> list[str]:
         lines.append(inert(f"The run's own files are in {shown(run.folder.artifacts)}"))
     lines += map(inert, without_item_notices(run.record, run.record.evidence.notices))
     for question in run.waiting[:_MOST_TOLD]:
-        lines += question_lines(run, question) + [f"    {inert(line)}" for line in question.option_lines]
+        lines += question_lines(run, question) + _option_lines(question)
     if more := run.waiting[_MOST_TOLD:]:
         lines.append(f"These wait too: {listed([f'{one.id} at {run.shown(one.node)}' for one in more])}.")
     ways = _ways_on(run)

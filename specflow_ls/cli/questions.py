@@ -1,17 +1,21 @@
 """Asks the person at the terminal. Questions go to stderr, so that stdout can be piped."""
 
+import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from specflow_ls.cli.notes import note
+from specflow_ls.engine.question_view import Option, QuestionView
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.control import meant_choice
 from specflow_ls.service.start import variable_choices
-from specflow_ls.text import one_line
-from specflow_ls.workflow.forms import ACCEPT, FormField, read_answer, shortcuts
+from specflow_ls.text import counted, flat, one_line
+from specflow_ls.workflow.forms import ACCEPT, FormField, read_answer
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.variables import value_faults, variable_type
 
@@ -68,20 +72,18 @@ def ask_variable(workflow: Workflow, name: str) -> str:
     raise Refusal(f"The run needs a value for {name}.", "invalid-input")
 
 
-def choose(
-    labels: Mapping[str, str],
-    still_open: Callable[[], bool] | None = None,
-    trade_offs: Mapping[str, str] = {},
-    default: str | None = None,
+def choose(labels: Mapping[str, str]) -> str | None:
+    """By number, name or label."""
+    for number, (choice, label) in enumerate(labels.items(), 1):
+        note(f"  {number}. {flat(choice)}{f' ({flat(label)})' if label else ''}")
+    return _read_choice(labels)
+
+
+def _read_choice(
+    labels: Mapping[str, str], still_open: Callable[[], bool] | None = None, default: str | None = None
 ) -> str | None:
-    """By number, name or label. Without a `default`, a stray Enter decides nothing."""
+    """Without a `default`, a stray Enter decides nothing."""
     numbered = {str(number): choice for number, choice in enumerate(labels, 1)}
-    width = max(shutil.get_terminal_size().columns - 1, 30)
-    for number, choice in numbered.items():
-        label = f" ({one_line(labels[choice], 700)})" if labels[choice] else ""
-        print(f"  {number}. {one_line(choice)}{label}", file=sys.stderr)
-        for line in textwrap.wrap(one_line(trade_offs.get(choice, ""), 700), width - 5):
-            print(f"     {line}", file=sys.stderr)
     prompt = f"Your choice (Enter takes {one_line(default)}): " if default else "Your choice: "
     while (typed := ask_line(prompt, still_open)) is not None:
         if default and not typed.strip():
@@ -96,27 +98,81 @@ def choose(
 
 
 def respond(
-    labels: Mapping[str, str],
-    fields: list[FormField],
-    still_open: Callable[[], bool] | None = None,
-    form_choices: Container[str] = (ACCEPT,),
-    trade_offs: Mapping[str, str] = {},
-    default: str | None = None,
+    lines: list[str], view: QuestionView, still_open: Callable[[], bool] | None = None
 ) -> tuple[str | None, dict[str, Any]]:
-    """A choice, and the form's values if it is one of `form_choices`."""
-    if options := shortcuts(fields):
-        for option in options:
-            if description := fields[0].descriptions.get(option):
-                print(f"  {one_line(fields[0].name_of(option))}: {one_line(description, 700)}", file=sys.stderr)
-    choice = choose(labels, still_open, trade_offs, default)
-    if choice is None or not fields or choice not in form_choices:
+    """Shows the question's `lines` and options. Gives a choice, and the form's values if it takes them."""
+    options = [line for number, one in enumerate(view.options, 1) for line in _option_lines(number, one)]
+    unread = _page(lines, len(options), still_open) if view.is_approval else lines
+    if unread is not lines:  # an Enter too many must not answer
+        view = replace(view, default=None)
+    if unread is None and still_open and not still_open():
+        return None, {}
+    if unread is None:
+        note("You have not seen all of it, so these are left:")
+        view = replace(view, options=[one for one in view.options if not one.allows])
+        unread, options = (
+            [],
+            [line for number, one in enumerate(view.options, 1) for line in _option_lines(number, one)],
+        )
+    note("\n".join([*unread, *options]))
+    labels = {one.id: one.title for one in view.options}
+    choice = _read_choice(labels, still_open, view.default) if labels else None
+    if choice is None or choice not in view.form_choices:
         return choice, {}
     values: dict[str, Any] = {}
-    for field in fields:
+    for field in view.inputs:
         if (value := _fill_in(field, still_open)) is None:
             return None, {}
         values |= value
     return choice, values
+
+
+def _option_lines(number: int, option: Option) -> list[str]:
+    name = "" if option.id.casefold() == option.title.casefold() else f" ({flat(option.id)})"
+    width = max(shutil.get_terminal_size().columns - 1, 30)
+    about = textwrap.wrap(option.description, width, initial_indent="     ", subsequent_indent="     ")
+    return [f"  {number}. {option.title}{name}", *about]
+
+
+def _page(lines: list[str], rows_after: int, still_open: Callable[[], bool] | None) -> list[str] | None:
+    """A screen at a time, so that nothing has scrolled away unseen. Gives the last one, or None if the person stops."""
+    columns, height = _screen_size()
+    room, rows = max(height - 2, 3), [row for line in lines for row in _screen_rows(line, columns)]
+    if len(rows) + rows_after <= room:
+        return lines
+    at = 0
+    while at < len(rows) and len(rows) - at + rows_after > room:
+        note("\n".join(rows[at : at + room]))
+        at += room
+        left = counted(len(rows) - at, "more line") if at < len(rows) else "The choices follow"
+        typed: str | None = "?"
+        while typed is not None and (typed := typed.strip().lower()) not in ("", "a", "q"):
+            typed = ask_line(f"{left}. Enter goes on, a prints all, q stops reading: ", still_open)
+        if typed in (None, "q"):
+            return None
+        if typed == "a":
+            break
+    return rows[at:]
+
+
+def _screen_size() -> tuple[int, int]:
+    """Of the terminal that has the questions, also while stdout is piped."""
+    with suppress(OSError):
+        if all(size := os.get_terminal_size(sys.stderr.fileno())):
+            return size.columns, size.lines
+    return shutil.get_terminal_size()
+
+
+def _screen_rows(line: str, columns: int) -> Iterator[str]:
+    from prompt_toolkit.utils import get_cwidth
+
+    row, used = "", 0
+    for character in line.expandtabs():
+        if used + (width := get_cwidth(character)) > columns:
+            yield row
+            row, used = "", 0
+        row, used = row + character, used + width
+    yield row
 
 
 def _fill_in(field: FormField, still_open: Callable[[], bool] | None) -> dict[str, Any] | None:

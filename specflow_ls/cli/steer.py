@@ -9,9 +9,11 @@ from specflow_ls.cli.following import follows_a_run
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.narration import label, outcome_lines
 from specflow_ls.cli.output_files import check_output_files
+from specflow_ls.cli.parser import LAST
 from specflow_ls.cli.run import split_pair
 from specflow_ls.engine.addresses import is_at_or_inside
-from specflow_ls.runs.observe import Run
+from specflow_ls.runs.front import run_in_front
+from specflow_ls.runs.observe import Run, list_runs
 from specflow_ls.service import control
 from specflow_ls.service.breakpoints import play_to
 
@@ -23,7 +25,11 @@ def play(arguments: Namespace) -> Run:
 
 @follows_a_run
 def answer(arguments: Namespace) -> Run:
+    """A rehearsal that asks nothing does not cover the run of its workflow that waits."""
     values = dict(split_pair("-D", pair) for pair in arguments.values)
+    if arguments.run == LAST and (last := named_run(arguments)).header.rehearsal and not last.waiting:
+        runs = [run for run in list_runs(last.folder.workspace) if run.path == last.path]
+        arguments.run = front.id if runs and (front := run_in_front(runs)).waiting else LAST
     return _go_on(arguments, lambda run: control.answer(run, arguments.choice, _question(run, arguments.to), values))
 
 

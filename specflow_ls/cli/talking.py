@@ -11,10 +11,11 @@ from specflow_ls.cli import questions
 from specflow_ls.cli.keyboard import discard_typeahead, without_echo
 from specflow_ls.cli.notes import note
 from specflow_ls.cli.transcript import PlainTranscript
+from specflow_ls.engine.question_view import view_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.store.log import conversation
-from specflow_ls.text import one_line
+from specflow_ls.service.replies import as_question
 
 KEYS = "Enter sends, Alt-Enter starts a new line, Ctrl-C cancels a turn, Ctrl-D leaves."
 
@@ -50,14 +51,15 @@ def receive(chat: Talk, view: PlainTranscript) -> Message:
 
 def _respond(chat: Talk, request: Request) -> None:
     asks = "asks for permission" if request.kind == "permission" else "asks"
-    note(f"The agent {asks}: {one_line(request.title, 20_000)}\n{request.detail}".strip())
+    view = view_of(as_question(request))
+    lines = [f"The agent {asks}: {view.text}", *view.lines()]
     if not sys.stdin.isatty():
-        note("There is no terminal to ask on, so it is refused.")
+        note("\n".join([*lines, "There is no terminal to ask on, so it is refused."]))
         chat.respond(None, {})
         return
     try:
         discard_typeahead()
-        chat.respond(*questions.respond(request.labels, request.fields))
+        chat.respond(*questions.respond(lines, view))
     except KeyboardInterrupt:
         chat.cancel()
 

@@ -12,7 +12,7 @@ import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from specflow_ls.agents.program import own_module
-from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed, permission_choice
+from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed
 from specflow_ls.conversations.asking import ADDRESS_NAME, taking_questions
 from specflow_ls.conversations.conversation import Conversation, Front, Setting, open_conversation
 from specflow_ls.conversations.hosting import hosted_server
@@ -21,6 +21,7 @@ from specflow_ls.engine.events import Permissions
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.templates import filled_template
+from specflow_ls.workflow.question_parts import Part
 from specflow_ls.workspace.layout import Workspace
 
 wording = partial(filled_template, __package__)
@@ -117,7 +118,8 @@ class Aflow:
         """For a tool. `--permissions` does not answer it, and between turns nobody would see it."""
         if self._turn is None or self._turn.done():
             return None
-        response = await self._ask(Request("elicitation", "Do you agree?", question, {"yes": "", "no": ""}))
+        parts = [Part(kind="text", text=question)]
+        response = await self._ask(Request("elicitation", "Do you agree?", parts, {"yes": "", "no": ""}))
         return {"yes": True, "no": False}.get(response.choice or "")
 
     async def _take(self, said: str, prompt: str) -> None:
@@ -136,7 +138,7 @@ class Aflow:
 
     async def _ask(self, request: Request) -> Response:
         if request.kind == "permission" and self._permissions != "ask":
-            return Response(permission_choice(request.labels, allow=self._permissions == "allow"))
+            return Response(request.by_policy(allow=self._permissions == "allow"))
         async with self._asking:
             self._messages.put(request.as_message())
             response = await anyio.to_thread.run_sync(self._responses.get, abandon_on_cancel=True)

@@ -33,6 +33,8 @@ def ask_for_branch(state: State, name: Address, gate: Gate) -> ev.Asked:
         text=f"Gate {quoted(name)} waits for your decision.",
         choices=list(gate.branches),
         labels=labels,
+        titles=_titles(gate),
+        descriptions=_descriptions(gate),
         detail=criteria if output in criteria else f"{criteria}\n\n{output}".strip(),
         fields=[words_field(f"Your words, for {listed(worded)}")] if worded else [],
         form_choices=worded,
@@ -59,6 +61,8 @@ def ask_about_spent(state: State, name: Address, gate: Branching, picked: str) -
         text=f"{state.called(name)} picked {quoted(picked)}, which is spent: it was taken {times}. {advice}",
         choices=list(labels),
         labels=labels,
+        titles=_titles(gate),
+        descriptions=_descriptions(gate),
         detail=tail(checked.output) if checked and isinstance(gate, Command) else record.nodes[name].reason or "",
         paths=paths,
     )
@@ -101,6 +105,14 @@ def ask_for_consent(state: State, proposal: ev.Proposal, needs: list[str], befor
         detail="\n".join([f"Its reason: {proposal.reason}", *changes]),
         proposal=proposal,
     )
+
+
+def _titles(gate: Branching) -> dict[str, str]:
+    return {key: branch.label.strip() for key, branch in gate.branches.items() if branch.label.strip()}
+
+
+def _descriptions(gate: Branching) -> dict[str, str]:
+    return {key: branch.description.strip() for key, branch in gate.branches.items() if branch.description.strip()}
 
 
 def _labels(state: State, name: Address, gate: Branching) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.replies import OBJECT, pieces_of
-from specflow_ls.text import one_line
+from specflow_ls.text import flat, inert
 from specflow_ls.workflow.forms import FormField
 from specflow_ls.workflow.validation import Validator
 
@@ -71,15 +71,20 @@ def read_asking(reply: str) -> Asking | list[str] | None:
         return faults
     if has_other:
         return ["it holds two different questions"]
-    options = {option["id"]: one_line(option["label"], 600) for option in asked["options"]}
+    options = {option["id"]: _line(option["label"]) for option in asked["options"]}
     if len(options) < len(asked["options"]) or OTHER in options:
         return [f'each option needs an id of its own, and "{OTHER}" is taken']
     if asked["recommended"] not in options:
         return ['"recommended" is not the id of an option']
     destructive = frozenset(option["id"] for option in asked["options"] if option["destructive"])
-    trade_offs = {one["id"]: text for one in asked["options"] if (text := one_line(one.get("tradeOff", ""), 600))}
-    question, why = one_line(asked["question"], 2000), one_line(asked["why"], 1000)
+    trade_offs = {one["id"]: text for one in asked["options"] if (text := _line(one.get("tradeOff", "")))}
+    question, why = _line(asked["question"]), _line(asked["why"])
     return Asking(question, options, destructive, asked["recommended"], why, trade_offs)
+
+
+def _line(text: str) -> str:
+    """Never cut, since the agent will act on all that it wrote."""
+    return inert(flat(text))
 
 
 def as_question(question_id: str, node: Address, asking: Asking) -> ev.Asked:

@@ -1,12 +1,12 @@
 """What a run has inside a call, a for-each node or a merge, for which one row of lenses has to stand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from specflow_ls.engine.addresses import Address, outermost
 from specflow_ls.engine.events import Asked, FailureCaught
 from specflow_ls.engine.naming import lasting_address, shown_address
 from specflow_ls.engine.record import Record
-from specflow_ls.ide.lens import SHOW_CHANGES, Lens, RunView, answers, is_at_rest, question_text
+from specflow_ls.ide.lens import SHOW_CHANGES, SHOW_QUESTION, Lens, RunView, answers, is_at_rest, question_text
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import counted
 
@@ -46,8 +46,15 @@ def question_lenses(span: Span, run: RunView, node: Address) -> Iterator[Lens]:
         yield from answers(span, run, first, f" for {address}")
         if questions[1:]:
             argument = {"runId": run.id, "node": node}
-            yield Lens(span, f"All {counted(len(questions), 'question')}…", "specflow.showQuestion", argument)
+            yield Lens(span, f"All {counted(len(questions), 'question')}…", SHOW_QUESTION, argument)
         yield from question_text(span, first, f"{address}: ")
+
+
+def questions_of_others(span: Span, runs: Sequence[RunView], node: Address) -> Iterator[Lens]:
+    """Of runs that are not in front. Their answers are a click further, so that none is taken for the front run's."""
+    for run in runs:
+        for first in [one for one in run.waiting if outermost(one.node) == node and not one.ends_with_play][:1]:
+            yield Lens(span, f"Run {run.id[:6]} waits here…", SHOW_QUESTION, {"runId": run.id, "id": first.id})
 
 
 def picking_lenses(span: Span, run: RunView, node: Address) -> Iterator[Lens]:

@@ -6,11 +6,14 @@ from typing import Any, Protocol
 
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Asked, Header
+from specflow_ls.engine.question_view import DETAILS, READ_AND_ANSWER, Brief, Option, QuestionView, view_of
 from specflow_ls.engine.record import NodeStatus, Record, RunStatus
 from specflow_ls.syntax.tree import Scalar, Span
 from specflow_ls.text import one_line
 
 SHOW_GRAPH, SHOW_CHANGES = "specflow.showGraph", "specflow.showChanges"
+SHOW_QUESTION = "specflow.showQuestion"
+_ROOM, _LONGEST_TITLE, _MOST_FILES = 100, 60, 3
 MARKS = {
     "pending": "○",
     "running": "●",
@@ -62,15 +65,34 @@ def is_at_rest(run: RunView) -> bool:
 
 
 def answers(span: Span, run: RunView, question: Asked, ending: str = "") -> Iterator[Lens]:
+    """An editor cuts a row of lenses off at the window's edge. So what would be allowed stands before its answers."""
     if question.ends_with_play:
         yield Lens(span, "Play", "specflow.play", {"runId": run.id})
         return
-    for choice in question.choices:
-        argument = {"runId": run.id, "id": question.id, "choice": choice}
-        yield Lens(span, f"Answer {one_line(question.name_of(choice), 100)}{ending}", "specflow.answer", argument)
+    view, argument = view_of(question), {"runId": run.id, "id": question.id}
+    brief = _brief(view)
+    if view.is_approval:
+        yield Lens(span, brief.text if brief.is_whole else READ_AND_ANSWER + ending, SHOW_QUESTION, argument)
+    for option in brief.options:
+        yield answer_lens(span, run, question, option, ending)
+    for place, name in enumerate(question.show[:_MOST_FILES]):
+        yield Lens(span, f"Read {one_line(name.rpartition('/')[2], 40)}", SHOW_QUESTION, argument | {"file": place})
+    if not view.is_approval:
+        yield Lens(span, DETAILS, SHOW_QUESTION, argument)
+
+
+def answer_lens(span: Span, run: RunView, question: Asked, option: Option, ending: str = "") -> Lens:
+    argument = {"runId": run.id, "id": question.id, "choice": option.id}
+    return Lens(span, f"Answer {one_line(option.title, _LONGEST_TITLE)}{ending}", "specflow.answer", argument)
 
 
 def question_text(span: Span, question: Asked, opening: str = "") -> Iterator[Lens]:
-    """It goes after the buttons, since an editor cuts a row of lenses off at the window's edge."""
-    if not question.ends_with_play:
-        yield Lens(span, opening + one_line(question.text, 100))
+    """It goes after the buttons, unless it has stood before them."""
+    view = view_of(question)
+    if not (question.ends_with_play or (view.is_approval and _brief(view).is_whole)):
+        yield Lens(span, opening + view.brief(_ROOM, as_gist=True).text)
+
+
+def _brief(view: QuestionView) -> Brief:
+    unsaid = [one.words for one in view.options if one.description or len(one.title) > _LONGEST_TITLE]
+    return view.brief(_ROOM, unsaid, as_gist=True)

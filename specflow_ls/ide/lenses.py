@@ -10,7 +10,7 @@ from specflow_ls.engine.turn_words import in_words
 from specflow_ls.engine.usage import Usage
 from specflow_ls.ide import going_back
 from specflow_ls.ide.going_back import Aftermath
-from specflow_ls.ide.insides import failed_items, picking_lenses, question_lenses
+from specflow_ls.ide.insides import failed_items, picking_lenses, question_lenses, questions_of_others
 from specflow_ls.ide.lens import (
     MARKS,
     SHOW_CHANGES,
@@ -38,10 +38,10 @@ def lenses(
     after: Aftermath,
     progress: Callable[[Address], str],
 ) -> list[Lens]:
-    """`runs` has the workflow's last run first, then any earlier ones that are unfinished.
+    """`runs` has the run that is in front first, then the last one and any others that are unfinished.
 
     `agents` has the name of each agent's own program, where that is known to resume sessions.
-    `after` is about the last run, and so is `progress`, which says how far a call or a for-each node is.
+    `after` is about the run in front, and so is `progress`, which says how far a call or a for-each node is.
     """
     top = next(map(span_of, keys_at(root).values()), Span(0, 0))
     found = [
@@ -75,6 +75,7 @@ def lenses(
                     span_of(key), run, name, is_undone=name in undone, has_worked=name in standing
                 )
                 found += going_back.of_prompt(going_back.prompt_span(root, name), run, name, after)
+            found += questions_of_others(span_of(key), runs[1:], name)
     return found
 
 

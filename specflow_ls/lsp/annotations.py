@@ -15,7 +15,7 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.views import View, views_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.tree import Span, keys_at
-from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, is_test_file
+from specflow_ls.workspace.layout import is_question_file, is_run_draft, is_tasks_file, is_test_file
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -48,6 +48,8 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
             return [types.CodeLens(tasks.range(Span(0, 0)), apply)]
         if (tests := server.documents.get(params.text_document.uri)) and is_test_file(tests.path):
             return [_lens(tests, lens) for lens in case_lenses(tests.text, tests.uri)]
+        if (asked := server.documents.get(params.text_document.uri)) and is_question_file(asked.path):
+            return await _of_question_file(server, asked, await watcher()) if server.trusted else None
         if (document := server.workflow(params.text_document)) is None:
             views = await views_of(server, params.text_document) if server.trusted else []
             return [lens for view in views for lens in await _of_prompt_file(view, await watcher())] or None
@@ -138,6 +140,13 @@ async def _of_prompt_file(view: View, watcher: "Watcher") -> list[types.CodeLens
         for step in steps
         for lens in of_prompt(Span(0, 0), run, Address(step), Aftermath(attempts=watcher.attempts.of(run)), named=True)
     ]
+
+
+async def _of_question_file(server: Server, document: Document, watcher: "Watcher") -> list[types.CodeLens]:
+    from specflow_ls.lsp.question_files import question_file_lenses
+
+    run = await watcher.run_stored_with(document.path)
+    return [_lens(document, lens) for lens in await question_file_lenses(server, document, run)]
 
 
 def _of_draft(server: Server, document: Document, run: "Run", found: list["Lens"]) -> list["Lens"]:

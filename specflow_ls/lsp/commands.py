@@ -21,7 +21,7 @@ from specflow_ls.lsp.documents import file_of
 from specflow_ls.lsp.double_clicks import DoubleClicks
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.pages import Pages
-from specflow_ls.lsp.picking import PURPOSES, pick_inside, show_question
+from specflow_ls.lsp.picking import PURPOSES, ShowQuestion, pick_inside, show_question
 from specflow_ls.lsp.questions import ask_variables, give_answer, open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.trying import OfAttempt, OfNode, Try, Trying
@@ -111,7 +111,7 @@ class Commands:
             "adopt": (OfAttempt, trying.adopt),
             "stopAttempts": (OfNode, trying.stop),
             "answer": (Answer, self._answer),
-            "showQuestion": (OfNode, self._show_question),
+            "showQuestion": (ShowQuestion, self._show_question),
             "runs": (_Runs, self._runs),
             "resumeSession": (_Resume, self._resume),
             "graph": (_Graph, self._graph),
@@ -216,8 +216,8 @@ class Commands:
         await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
         return self._status(run)
 
-    async def _show_question(self, argument: OfNode) -> None:
-        await show_question(self._server, await self._open(argument), argument.node)
+    async def _show_question(self, argument: ShowQuestion) -> None:
+        await show_question(self._server, await self._open(argument), argument)
 
     async def _continue(self, argument: AskedContinue) -> dict[str, str | None]:
         async with self.watcher.following(run := await self._open(argument)):

@@ -21,10 +21,10 @@ def tell(server: LanguageServer, text: str, kind: types.MessageType = types.Mess
     server.window_show_message(types.ShowMessageParams(kind, as_plain_text(text)))
 
 
-async def offer(server: LanguageServer, text: str, choices: list[str]) -> str | None:
+async def offer(server: LanguageServer, text: str, choices: list[str], request_id: str | None = None) -> str | None:
     actions = [types.MessageActionItem(choice) for choice in choices]
     with suppress(JsonRpcException):
         params = types.ShowMessageRequestParams(types.MessageType.Info, as_plain_text(text), actions)
-        if chosen := await server.window_show_message_request_async(params):
-            return chosen.title
+        if chosen := await server.protocol.send_request_async(types.WINDOW_SHOW_MESSAGE_REQUEST, params, request_id):
+            return str(chosen.title)
     return None

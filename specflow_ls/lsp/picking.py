@@ -11,11 +11,15 @@ from specflow_ls.engine.naming import shown_address
 from specflow_ls.ide.insides import can_be_tried, is_resumable, questions_inside
 from specflow_ls.ide.lens import MARKS
 from specflow_ls.lsp.dialogs import pick
-from specflow_ls.lsp.questions import put_to_person
+from specflow_ls.lsp.questions import put_to_person, show_whole
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.changes import changes_of
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.questions import shown_file
+from specflow_ls.runs.store.origin import claim
+from specflow_ls.service.arguments import OfRun
+from specflow_ls.service.control import find_question
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.value_types import item_name
 
@@ -69,8 +73,29 @@ async def pick_inside(server: Server, run: Run, node: Address, purpose: Purpose)
     return node
 
 
-async def show_question(server: Server, run: Run, node: Address) -> None:
-    """Puts one of the questions inside that node to the person again."""
+class ShowQuestion(OfRun):
+    """A question by its `id`, or one `file` that it shows. Or else a `node`, to pick one of the questions inside."""
+
+    node: Address | None = None
+    id: str | None = None
+    file: int | None = None
+
+
+async def show_question(server: Server, run: Run, argument: ShowQuestion) -> None:
+    if argument.node is not None and (argument.id, argument.file) != (None, None):
+        raise Refusal('"node" goes with neither "id" nor "file".', "invalid-input")
+    if argument.node is not None:
+        await _pick_question(server, run, argument.node)
+    elif argument.file is None:
+        server.spawn(show_whole(server, run, find_question(run, argument.id)))
+    else:
+        await run_sync(claim, run.folder)  # a clone's journal could name any file
+        file = await run_sync(shown_file, run, find_question(run, argument.id), argument.file)
+        server.spawn(server.show_file(file.path))
+
+
+async def _pick_question(server: Server, run: Run, node: Address) -> None:
+    """Puts it to the person again."""
     if not (
         questions := {f"{shown_address(run.record, one.node)} ({one.id})": one for one in questions_inside(run, node)}
     ):

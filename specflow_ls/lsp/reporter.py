@@ -15,7 +15,7 @@ from specflow_ls.lsp.drafts import offer_to_save
 from specflow_ls.lsp.inner_progress import progress_of
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.progress import Progress, title_of
-from specflow_ls.lsp.questions import put_to_person
+from specflow_ls.lsp.questions import put_to_person, withdraw
 from specflow_ls.lsp.server import Server
 from specflow_ls.runs.notifying import is_in_debugger
 from specflow_ls.runs.observe import NodeChange, Run, lost_session, tell_revision
@@ -39,6 +39,7 @@ class Reporter:
         self._status: RunStatus | None = run.status if joins_late and run.finished else None
         self._abandoned = run.abandoned if joins_late else False
         self._asked = {question.id for question in run.waiting if not question.in_turn}
+        self._waiting = {question.id for question in run.waiting}
         self._counts: dict[Address, ItemCounts] = {}  # as last sent, while their node is open
         self._inner_warnings = 0
         if joins_late and not run.finished:
@@ -81,6 +82,9 @@ class Reporter:
             self._abandoned = run.abandoned
             self._present_nodes(list(run.record.open))
         self._run_status(run.status)
+        waited, self._waiting = self._waiting, {question.id for question in run.waiting}
+        for question_id in waited - self._waiting:
+            withdraw(self._server, run, question_id)
         for question in run.waiting:
             if question.id not in self._asked and self._server.trusted and not is_in_debugger(run.record, question):
                 self._asked.add(question.id)

@@ -1,9 +1,11 @@
-"""A workspace's runs of present interest: those that are unfinished, and each workflow's last."""
+"""A workspace's runs of present interest: those that are unfinished, each workflow's last, and the one in front."""
 
 import os
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from specflow_ls.runs.front import run_in_front
 from specflow_ls.runs.observe import Run, list_runs
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalError
@@ -19,8 +21,11 @@ class RunTracker:
         self.drop_past()
 
     def of(self, path: Path) -> list[Run]:
+        """The one in front comes first."""
         runs = [run for run in self.runs if run.path == path]
-        return runs[:1] + [run for run in runs[1:] if not run.finished]
+        return (
+            [*dict.fromkeys([run_in_front(runs), runs[0], *(run for run in runs if not run.finished)])] if runs else []
+        )
 
     def discover(self) -> list[Run]:
         """Runs that have begun since the last call, not yet refreshed. Deleted runs are forgotten."""
@@ -38,5 +43,8 @@ class RunTracker:
         return found
 
     def drop_past(self) -> None:
-        last = {run.header.path: run for run in reversed(self.runs)}
-        self.runs = [run for run in self.runs if not run.finished or run.pid or last[run.header.path] is run]
+        by_path = defaultdict[str, list[Run]](list)
+        for run in self.runs:
+            by_path[run.header.path].append(run)
+        shown = {run for runs in by_path.values() for run in (runs[0], run_in_front(runs))}
+        self.runs = [run for run in self.runs if not run.finished or run.pid or run in shown]

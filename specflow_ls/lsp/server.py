@@ -46,6 +46,7 @@ class Server(LanguageServer):
         self.visited: set[Workspace] = set()  # of each workflow that was opened or run
         self.levels: dict[str, str] = {}  # the user's own severities, by code
         self.draft_bases: dict[Path, int] = {}  # the revision of a run that each open draft has come to
+        self.question_messages: dict[tuple[str, str], set[str]] = {}  # the requests' ids, by run and question
         self.trusted = True
         self.tells_endings = True
         self.cursor: tuple[str, types.Position] | None = None

@@ -42,6 +42,11 @@ class Watcher:
             return [run for run in tracker.runs if run.id == path.parent.name]
         return tracker.of(path)[:_MOST_RUNS_IN_LENSES]
 
+    async def run_stored_with(self, file: Path) -> Run | None:
+        """It may be an attempt. None for one that is of no present interest."""
+        await self.tracker(self._server.workspace_of(file))
+        return next((run for run in self._reporters if run.folder.path == file.parent), None)
+
     async def tracker(self, workspace: Workspace) -> RunTracker:
         async with self._loading:
             if workspace not in self._trackers:

@@ -21,6 +21,7 @@ _FORM = {
     "properties": {_AGREE: {"type": "boolean", "title": "Yes, do this", "default": False}},
     "required": [_AGREE],
 }
+_LONGEST_IN_FORM = 10_000  # characters. Nobody knows where a client cuts a message
 
 
 class Consenting:
@@ -41,6 +42,12 @@ class Consenting:
         key, agrees = proposal.key, None
         if self._ask_at_terminal:
             agrees = await self._ask_at_terminal(proposal.question)
+        elif len(proposal.question) > _LONGEST_IN_FORM:
+            raise Refusal(
+                "Only the person can agree to this, and it is too long to show them whole in a form. Nothing was "
+                f"changed. Tell them that this does it: {proposal.command}",
+                "needs-person",
+            )
         elif _shows_forms(context) and context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             with suppress(MCPError):
                 agrees = _agrees(await context.session.elicit_form(proposal.question, _FORM, context.request_id))

@@ -9,11 +9,9 @@ from specflow_ls.mcp.tools import Proposal, Result
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restore_report import RestoreReport, report_lines
 from specflow_ls.runs.store.origin import claim
-from specflow_ls.text import counted, inert, one_line
+from specflow_ls.text import counted, flat, spelt_out
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.workflow_files import analyse_file
-
-_MOST_FILES = 40
 
 
 def present_workflow(run: Run) -> Analysis:
@@ -47,8 +45,8 @@ def proposing(
     if report:
         count = len(report["files"])
         lines += [f"That changes {counted(count, 'file')} in {run.folder.workspace.root}{':' if count else '.'}"]
-        lines += report_lines(report, _MOST_FILES)
+        lines += report_lines(report)
     if edits:
-        lines += [f"It takes an edit of {run.header.path}, which:", *(f"  {one_line(one, 300)}" for one in edits)]
+        lines += [f"It takes an edit of {run.header.path}, which:", *(f"  {flat(one)}" for one in edits)]
     whole = repr((wish, command, report and report["files"], lines, present and (present.text, present.files)))
-    return Proposal(inert("\n".join(lines)), command, hashlib.sha256(whole.encode()).hexdigest(), carry_out)
+    return Proposal(spelt_out("\n".join(lines)), command, hashlib.sha256(whole.encode()).hexdigest(), carry_out)

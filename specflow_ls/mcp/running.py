@@ -14,7 +14,7 @@ from specflow_ls.engine.revisions.constraints import EditConstraints
 from specflow_ls.mcp.authoring import workflow_in
 from specflow_ls.mcp.draft_files import check_named_calls
 from specflow_ls.mcp.prompting import Prompts
-from specflow_ls.mcp.statuses import describe_children, describe_status
+from specflow_ls.mcp.statuses import describe_children, describe_status, whole_question
 from specflow_ls.mcp.tools import POLL_SECONDS, OfRun, Paged, Replacement, Result, Tool, Waiting, page, rows
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.confirmation import unknown_items_notice
@@ -59,6 +59,9 @@ class GetRun(OfRun, Paged):
     node: Address | None = Field(None, description="Give this node's output. An address such as fix/2/review works.")
     children: StrictBool = Field(False, description="With `node`: list its items, or the nodes that it calls, instead.")
     output: str | None = Field(None, description="Give all of this output of the run, such as one in `cutOutputs`.")
+    question: str | None = Field(
+        None, description="Give all of the question with this id. If it `isCut`, read it before you tell the person."
+    )
     workflow: StrictBool = Field(
         False, description="Give the run's present YAML, and the nodes that can no longer be edited."
     )
@@ -162,6 +165,9 @@ class Running:
             fixed = sorted(EditConstraints(state := read_state(run.folder)).fixed)
             text = page(masked_workflow(run.folder, state).shown, argument.offset)
             return {"runId": run.id, "revision": run.record.revision, "fixed": fixed, **text}
+        if argument.question is not None:
+            whole = whole_question(run, control.find_question(run, argument.question))
+            return {"runId": run.id, "status": run.status, **page(whole, argument.offset)}
         if argument.output is not None:
             if argument.output not in (names := run.record.outputs):
                 advice = suggestion(argument.output, names)

@@ -1,18 +1,22 @@
 """A run's status, short enough for a model."""
 
 from specflow_ls.engine.addresses import Address, index_of
+from specflow_ls.engine.events import Asked
 from specflow_ls.mcp.tools import Result, rows
 from specflow_ls.runs.handled import other_notices
 from specflow_ls.runs.items import item_value
 from specflow_ls.runs.notifying import needs_person
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.outputs import final_outputs, own_exit_code
-from specflow_ls.runs.status import describe_revisions, item_counts
+from specflow_ls.runs.questions import describe
+from specflow_ls.runs.secrets import secrets_in_lines
+from specflow_ls.runs.status import describe_options, describe_revisions, item_counts
 from specflow_ls.runs.undone import undone_nodes
 from specflow_ls.text import one_line
 from specflow_ls.workflow.value_types import as_text
 
 _OUTPUT_ROOM = 8000  # characters, for all the outputs in a status
+_QUESTION_ROOM = 1000
 _MOST_LISTED = 20
 
 
@@ -79,12 +83,32 @@ def describe_status(run: Run, offset: int) -> Result:
 
 
 def describe_waiting(run: Run) -> list[Result]:
-    return [
-        {
-            "kind": one.kind,
-            "nodeId": run.shown(one.node),
-            "text": one_line(one.text, 1000),
-            "needsPerson": needs_person(run.header, one),
-        }
-        for one in run.waiting[:_MOST_LISTED]
+    return [_question(run, one) for one in run.waiting[:_MOST_LISTED]]
+
+
+def _question(run: Run, question: Asked) -> Result:
+    brief = (view := describe(run, question)).brief(_QUESTION_ROOM // min(len(run.waiting), 5))
+    options = [
+        {"id": one.id, "title": one_line(one.title), "description": one_line(one.description)}
+        for one in view.options[:_MOST_LISTED]
     ]
+    is_whole = brief.is_whole and options == describe_options(question)
+    return {
+        "id": question.id,
+        "kind": question.kind,
+        "nodeId": run.shown(question.node),
+        "text": one_line(question.text, 1000),
+        "needsPerson": needs_person(run.header, question),
+        "summary": brief.text,
+        "isCut": not is_whole,
+        "options": options,
+        "show": question.show[:_MOST_LISTED],
+    }
+
+
+def whole_question(run: Run, question: Asked) -> str:
+    """A diff may hold some lines of a secret, so it is masked as a patch is."""
+    view = describe(run, question)
+    files = [f"Read {name}" for name in question.show]
+    text = "\n".join([view.text, *view.lines(), *files, *(f"{one.id}: {one.words}" for one in view.options)])
+    return secrets_in_lines(run.folder).mask(text) if any(part.kind == "diff" for part in view.parts) else text

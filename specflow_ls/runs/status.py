@@ -11,10 +11,12 @@ from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId, TreeId, index_of, is_at_or_inside
 from specflow_ls.engine.containers import Container
 from specflow_ls.engine.naming import shown_address
+from specflow_ls.engine.question_view import view_of
 from specflow_ls.engine.record import NodeStatus, Record, RunStatus
 from specflow_ls.engine.usage import Usage
 from specflow_ls.runs.work_branches import work_branches
 from specflow_ls.workflow.forms import FormField
+from specflow_ls.workflow.question_parts import as_detail
 
 if TYPE_CHECKING:
     from specflow_ls.runs.observe import Run
@@ -105,7 +107,13 @@ class WorktreeSummary(TypedDict):
     merged: bool
 
 
-class Question(TypedDict):
+class QuestionOption(TypedDict):
+    id: str
+    title: str
+    description: str
+
+
+class NodeQuestion(TypedDict):
     id: str
     kind: ev.QuestionKind
     text: str
@@ -113,9 +121,7 @@ class Question(TypedDict):
     labels: dict[str, str]
     detail: str
     fields: list[Annotated[dict[str, Any], FormField]]  # the dump of that model
-
-
-class NodeQuestion(Question):
+    options: list[QuestionOption]
     nodeId: Address
     tradeOffs: dict[str, str]
     default: str | None
@@ -291,5 +297,10 @@ def describe_revisions(record: Record) -> list[Revision]:
 
 
 def describe_question(question: ev.Asked) -> NodeQuestion:
-    about = question.model_dump(exclude={"n", "at", "type", "node", "proposal"})
+    about = question.model_dump(exclude={"n", "at", "type", "node", "proposal", "parts", "titles", "descriptions"})
+    about |= {"detail": question.detail or as_detail(question.parts), "options": describe_options(question)}
     return cast(NodeQuestion, {"nodeId": question.node} | about)
+
+
+def describe_options(question: ev.Asked) -> list[QuestionOption]:
+    return [{"id": one.id, "title": one.title, "description": one.description} for one in view_of(question).options]

@@ -227,9 +227,8 @@ def worktrees_folder(workspace: Workspace) -> Path:
     return user_data_path("specflow-ls", appauthor=False).resolve() / "worktrees" / project
 
 
-def files_to_show(run: Run, question: ev.Asked) -> list[Path]:
-    if not question.show:
-        return []
+def root_for_question(run: Run, question: ev.Asked) -> Path:
+    """The workspace's folder in the tree that the question is about."""
     root = run.folder.workspace.root
     nodes, trees = run.record.nodes, run.record.evidence.trees
     stems = (nodes[name].stem for name in holders(question.node))
@@ -244,4 +243,4 @@ def files_to_show(run: Run, question: ev.Asked) -> list[Path]:
     )
     if (top := own or (run.header.checkout and run.header.checkout.path)) and (repository := find_repository(root)):
         root = (root / top / repository.prefix).resolve()
-    return [root / name for name in question.show if os.path.isfile(root / name)]
+    return root

@@ -27,6 +27,13 @@ class Undo(OfRun, UndoOptions):
     direction: Literal["undo", "redo"]
 
 
+class OfShownFile(OfRun):
+    """The question's `id`, and the file's place in its `show`."""
+
+    id: str
+    file: int
+
+
 class ChatTurn(OfSession):
     text: str
 

@@ -11,18 +11,19 @@ from specflow_ls.runs.chat import Chat, check_done
 from specflow_ls.runs.observe import Run
 from specflow_ls.service.replies import PageQuestion, describe_request
 from specflow_ls.text import quoted
-from specflow_ls.workflow.forms import FormField, read_answer
+from specflow_ls.workflow.forms import read_answer
 
 
 class Chats:
     def __init__(self) -> None:
         self._busy: dict[tuple[str, str], Chat] = {}  # by run and session
-        self._requests: dict[tuple[str, str], PageQuestion] = {}
+        self._requests: dict[tuple[str, str], tuple[Request, PageQuestion]] = {}
         self._asked = 0
 
     def of(self, run_id: str) -> dict[str, PageQuestion | None]:
         """The sessions in which a turn is under way, each with what its agent asks."""
-        return {session: self._requests.get((run, session)) for run, session in list(self._busy) if run == run_id}
+        asked = {session: self._requests.get((run, session)) for run, session in list(self._busy) if run == run_id}
+        return {session: one[1] if one else None for session, one in asked.items()}
 
     def turn(self, run: Run, session: str, text: str) -> None:
         """Returns when the agent has replied."""
@@ -39,11 +40,13 @@ class Chats:
                 self._requests.pop(key, None)
 
     def answer(self, run_id: str, session: str, request_id: str, choice: str, values: Mapping[str, Any]) -> None:
-        request, chat = self._requests.get((run_id, session)), self._busy.get((run_id, session))
-        if chat is None or request is None or request["id"] != request_id:
+        asked, chat = self._requests.get((run_id, session)), self._busy.get((run_id, session))
+        if chat is None or asked is None or asked[1]["id"] != request_id:
             raise Refusal("The agent no longer waits for this answer.", "outdated")
-        if request["kind"] == "elicitation":
-            choice, values = read_answer([FormField(**field) for field in request["fields"]], choice, values)
+        if (request := asked[0]).kind == "elicitation":
+            choice, values = read_answer(request.fields, choice, values)
+        elif choice not in request.labels:
+            raise Refusal(f"{quoted(choice)} does not answer this question.", "invalid-input")
         del self._requests[run_id, session]
         chat.respond(choice, values)
 
@@ -55,5 +58,6 @@ class Chats:
         for message in chat.events():
             if message["kind"] in ("permission", "elicitation"):
                 self._asked += 1
-                self._requests[key] = describe_request(f"c{self._asked}", Request.from_message(message))
+                request = Request.from_message(message)
+                self._requests[key] = request, describe_request(f"c{self._asked}", request)
         check_done(message)

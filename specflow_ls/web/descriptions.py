@@ -7,10 +7,10 @@ from specflow_ls.engine.record import Record
 from specflow_ls.runs.handled import other_notices
 from specflow_ls.runs.observe import Run, tell_revision
 from specflow_ls.runs.outputs import final_outputs, own_exit_code
+from specflow_ls.runs.questions import describe
 from specflow_ls.runs.revising import why_not_editable
-from specflow_ls.runs.status import describe_question
 from specflow_ls.runs.undone import main_work
-from specflow_ls.service.replies import describe_fields
+from specflow_ls.service.replies import page_question
 from specflow_ls.text import counted, one_line
 from specflow_ls.web import messages as m
 from specflow_ls.web.named_values import item_label, named_values
@@ -21,11 +21,11 @@ _MOST_NOTICES, _MOST_HANDLED, _MOST_QUESTIONS = 5, 5, 50
 def describe_questions(run: Run) -> list[m.RunQuestion]:
     return [
         {
-            **describe_question(asked),
+            **page_question(asked, describe(run, asked)),
+            "nodeId": asked.node,
+            "files": asked.show,
             "session": run.header.nodes[asked.node].session,
-            "output": run.record.nodes[asked.node].output if asked.kind == "pause" else None,
             "canChat": run.header.paused_session(asked) is not None,
-            "fields": describe_fields(asked.fields),
             "item": _item_at(run.record, next(filter(run.record.is_item, (asked.node, *holders(asked.node))), None)),
         }
         for asked in run.waiting[:_MOST_QUESTIONS]

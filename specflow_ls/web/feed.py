@@ -77,7 +77,7 @@ class Feed:
         lists = await self._panel.lists()
         self._list_at = anyio.current_time() + _LIST_SECONDS
         if self._view.run == "latest":
-            self._wanted = next((row["id"] for row in lists["runs"] if row["path"] == str(self._path)), None)
+            self._wanted = lists["inFront"].get(str(self._path))
         workspaces = self._host.workspaces if self._host.trusted else ()  # it runs git
         return {"lists": lists, "undoneRuns": await run_sync(self._undone_runs.among, workspaces, lists["runs"])}
 

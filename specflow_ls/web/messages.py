@@ -6,9 +6,9 @@ from specflow_ls.diagram.overlay import EdgeMark
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.record import Control, NodeStatus, RunStatus
 from specflow_ls.runs.attempts import AttemptSummary
-from specflow_ls.runs.status import ChangedFile, HandledFailure, NodeQuestion
+from specflow_ls.runs.status import ChangedFile, HandledFailure
 from specflow_ls.service.continuing import ContinuePreview
-from specflow_ls.service.replies import HintedField, PageQuestion, StartVariable
+from specflow_ls.service.replies import PageQuestion, StartVariable
 
 
 class Finding(TypedDict):
@@ -93,10 +93,10 @@ class Picture(TypedDict):
     variables: list[StartVariable]
 
 
-class RunQuestion(NodeQuestion):
-    fields: list[HintedField]
+class RunQuestion(PageQuestion):
+    nodeId: Address
+    files: list[str]  # that a gate shows
     session: str | None
-    output: str | None
     canChat: bool
     item: str | None  # the one that it holds
 
@@ -281,11 +281,14 @@ class RunRow(TypedDict):
     handled: int
     sessions: dict[SessionId, str]
     needsAnswer: bool
+    waits: bool  # for an answer, or at a pause that a node has asked for
+    endedAt: float | None
 
 
 class Lists(TypedDict):
     workflows: list[WorkflowRow]
     runs: list[RunRow]
+    inFront: dict[str, str]  # a run's id, by its workflow's path
 
 
 class Cursor(TypedDict, total=False):

@@ -15,8 +15,10 @@ from specflow_ls.runs.changes import patch_of
 from specflow_ls.runs.confirmation import agent_lines, program_lines
 from specflow_ls.runs.index import RunIndex
 from specflow_ls.runs.observe import Run, find_among, open_run
+from specflow_ls.runs.questions import read_shown_file
 from specflow_ls.runs.runnable import runnable
 from specflow_ls.runs.secrets import check_unmasked
+from specflow_ls.runs.store.origin import claim
 from specflow_ls.service import control
 from specflow_ls.service.arguments import (
     Answer,
@@ -38,7 +40,7 @@ from specflow_ls.web import arguments as a
 from specflow_ls.web.chats import Chats
 from specflow_ls.web.editing import Editing
 from specflow_ls.web.going_back import GoingBack
-from specflow_ls.web.list_rows import run_row, workflow_row
+from specflow_ls.web.list_rows import in_front, run_row, workflow_row
 from specflow_ls.web.messages import Diff, Lists, Picture
 from specflow_ls.web.patches import describe_patch
 from specflow_ls.web.pictures import describe_picture, describe_run_picture
@@ -87,6 +89,7 @@ class Panel:
             "try": (a.Try, back.try_node),
             "undo": (a.Undo, back.undo),
             "answer": (Answer, self._answer),
+            "readShown": (a.OfShownFile, self._read_shown),
             "chat": (a.ChatTurn, self._chat),
             "answerChat": (a.ChatAnswer, self._answer_chat),
             # Git runs programs that a repository's settings name.
@@ -112,7 +115,8 @@ class Panel:
 
     async def lists(self, _: Argument | None = None) -> Lists:
         workflows = [workflow_row(path, self.host.workspace_of(path)) for path in await self.host.workflows()]
-        return {"workflows": workflows, "runs": await run_sync(self._index.rows, self.host.workspaces)}
+        runs = await run_sync(self._index.rows, self.host.workspaces)
+        return {"workflows": workflows, "runs": runs, "inFront": in_front(runs)}
 
     async def open(self, run_id: str) -> Run:
         return await run_sync(open_run, await run_sync(find_among, self.host.workspaces, run_id))
@@ -220,6 +224,11 @@ class Panel:
 
     async def _answer(self, answer: Answer) -> None:
         await run_sync(control.answer, await self.open(answer.run_id), answer.choice, answer.id, answer.values)
+
+    async def _read_shown(self, of: a.OfShownFile) -> str:
+        run = await self.open(of.run_id)
+        await run_sync(claim, run.folder)  # a clone's journal could name any file
+        return await run_sync(read_shown_file, run, control.find_question(run, of.id), of.file)
 
     async def _chat(self, turn: a.ChatTurn) -> None:
         run = await self.open(turn.run_id)

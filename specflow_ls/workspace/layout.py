@@ -146,6 +146,15 @@ def is_run_draft(path: Path) -> bool:
     return path.name.endswith(DRAFT_ENDING) and path.parts[-6:-2] == (*FOLDER.parts, "agentflow", "runs")
 
 
+def question_file_name(question_id: str) -> str:
+    return f"question-{question_id}.diff"
+
+
+def is_question_file(path: Path) -> bool:
+    """Of a run or of an attempt."""
+    return path.match(question_file_name("q*")) and f"/{FOLDER.as_posix()}/agentflow/runs/" in path.as_posix()
+
+
 def is_test_file(path: Path) -> bool:
     holder = path.parent.parent.parent if path.parts[-3:-1] == (_WORKFLOW_FOLDERS[1], "tests") else path.parent.parent
     is_placed = path.parent.name == "tests" and holder.parts[-3:] == (*FOLDER.parts, "agentflow")

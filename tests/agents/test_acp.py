@@ -124,7 +124,7 @@ def test_a_policy_picks_the_option_by_its_kind(project, policy, option):
 def test_by_default_a_permission_waits_for_a_person(project):
     project.fake_agent(rule("Work", {"permission": {"title": "Run it", "rawInput": {"command": "make"}}}))
     project.workflow(flows.one_step())
-    assert '"command": "make"' in project.specflow("run", "flow", "--yes", expect=3).stdout
+    assert "Command:\n      make\n" in project.specflow("run", "flow", "--yes", expect=3).stdout
     (question,) = project.status()["waiting"]
     assert (question["kind"], question["choices"]) == ("permission", ["reject_once", "allow_always", "allow_once"])
     project.specflow("answer", "last", "allow_always")

@@ -35,7 +35,7 @@ def test_a_permission_and_a_pause_are_answered_in_place(project):
         screen.prompted("Your choice:", "3\r")
         assert "    -old\n    +new" in screen.text
         screen.prompted("q leaves the run paused:", "c\r")
-        assert "3. allow_once (Yes)\nYour choice: 3\n" in screen.text
+        assert "3. Yes (allow_once)\nYour choice: 3\n" in screen.text
         screen.prompted("you>", "Redo\r")
         screen.sees("did: Redo")
         screen.prompted("you>", "\x04")

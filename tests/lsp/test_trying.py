@@ -128,10 +128,10 @@ async def test_an_attempt_asks_as_a_run_does_and_does_not_take_the_focus_from_ty
         (question,) = await eventually(lambda: at.editor.got[types.WINDOW_SHOW_MESSAGE_REQUEST])
         assert question.message.startswith('Attempt 1 at "build" is paused.')
         assert "](" not in question.message
-        *_, answer, stop, text = await at.titles("Ask.")
-        assert (answer.split()[0], stop, "Edit" in text) == ("Answer", "Stop", True)
+        *_, text, no, _, yes, stop = await at.titles("Ask.")
+        assert ("Edit" in text, no, yes, stop) == (True, "Answer No", "Answer Yes", "Stop")
         at.edit("Plan.", "Plan more.")
-        await at.click("Ask.", "Answer allow_once")
+        await at.click("Ask.", "Answer Yes")
         (ended,) = await eventually(lambda: at.editor.got[types.WINDOW_SHOW_MESSAGE_REQUEST][1:])
         assert ended.message.startswith('Attempt 1 at "build" has ended: success')
         assert not at.editor.got["specflow/comparison"]

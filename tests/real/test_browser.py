@@ -150,7 +150,7 @@ def test_a_chat_at_a_pause_asks_for_permission_and_becomes_the_output(project):
         message.press("Enter")
         expect(page.side).to_contain_text("Delete the shed")
         screenshot(page.root, "web-chat")
-        page.side.get_by_role("button", name=re.compile("^allow once")).click()
+        page.side.get_by_role("button", name="Yes").click()
         expect(page.questions).to_contain_text("A short one.")
         page.click("Play", page.questions)
         page.expect_statuses(done="success")
@@ -173,16 +173,17 @@ def test_a_double_click_answers_one_question_and_a_rehearsal_hides_none(project)
     project.workflow(flows.one_step())
     project.start()
     with start_site(project) as site, open_page(site.url) as page:
-        box = page.questions.get_by_role("button", name=re.compile("^allow once")).bounding_box()
+        box = page.questions.get_by_role("button", name="Yes").bounding_box()
         page.root.mouse.move(box["x"] + 9, box["y"] + 9)
         for count in (1, 2):
             page.root.mouse.down(click_count=count)
             page.root.mouse.up(click_count=count)
             expect(page.questions).to_contain_text("Delete all")
         page.click("Rehearse")
-        expect(page.header).to_contain_text(re.compile(r"Rehearsal \w+: success"))
-        page.click("Show it")
+        expect(page.notices).to_contain_text(re.compile(r"Rehearsal \w+ of this workflow has ended: success"))
         expect(page.questions).to_contain_text("Delete all")
+        page.click("Show it")
+        expect(page.header).to_contain_text(re.compile(r"Rehearsal \w+: success"))
     assert len(agent.prompts) == 1
 
 

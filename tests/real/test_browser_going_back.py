@@ -43,7 +43,7 @@ def test_a_prompt_is_tried_compared_and_adopted(project):
         expect(first.locator(".reply")).to_contain_text("Thinking it over.")
         expect(first.locator(".question")).to_contain_text("Write better.txt")
         shoot(page, "working")
-        page.click("allow once: Yes", first)
+        page.click("Yes", first)
         expect(first.locator(".output")).to_contain_text(f"Built it better. {MARKUP}")
         expect(first.locator(".patch .added")).to_have_text(["+better", "+better"])
         expect(original.locator(".patch .added")).to_have_text(["+messy", "+mess"])

@@ -32,7 +32,7 @@ def test_a_call_opens_in_place_and_its_items_are_answered_picked_and_run_again(p
         expect(page.node("fix")).to_contain_text("1 failed · 1 at work · 1 waiting")
         expect(page.questions).to_contain_text("fix/0/work shy")
         screenshot(page.root, "web-items")
-        page.click("allow once: Yes")
+        page.click("Yes")
         expect(page.side.locator(".reply")).to_have_text("Fixed shy.")
         agent.release("slow")
 

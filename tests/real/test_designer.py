@@ -113,7 +113,7 @@ def test_the_canvas_tries_changes_moves_frames_and_hands_them_over(project):
         page.say("Like this.")
         expect(page.talk.locator(".composer")).to_contain_text("Write desktop.html")
         screenshot(page.root, "design-permission")
-        page.talk.get_by_role("button", name=re.compile("^allow once")).first.click()
+        page.talk.get_by_role("button", name="Yes", exact=True).first.click()
         page.hears("Done so.")
         expect(page.part("mobile", "shop.buy")).to_have_text("Buy now")
         change, reference = attached_to(agent.prompts[0])

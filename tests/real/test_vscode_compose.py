@@ -36,7 +36,7 @@ def test_cases_run_in_the_explorer_and_a_goal_is_composed_from_the_palette(proje
         code.screenshot("compose-question")
         code.command("Notifications: Clear All Notifications")
         page.questions.get_by_label("Or your own words").fill("Beside greet")
-        page.click("other: in my own words")
+        page.click("In my own words")
 
         expect(page.questions).to_contain_text("And its test?")
         code.messages.get_by_role("button", name="Compare…").click()

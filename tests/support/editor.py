@@ -21,6 +21,7 @@ NOTIFICATIONS = [
     "specflow/undone",
     "specflow/feed",
     "specflow/comparison",
+    "specflow/questionEnded",
     types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS,
     types.WINDOW_SHOW_MESSAGE,
     types.PROGRESS,

@@ -161,9 +161,10 @@ export class Actions {
     return result;
   }
 
-  /** The latest run is shown on the present text, which can then still be edited, unless it has its own. */
+  /** The run in front is shown on the present text, which can then still be edited, unless it has its own. */
   private async showRun(file: Uri, runId: string | undefined): Promise<void> {
-    const latest = runId ? (await this.runs()).find(({ path }) => path === file.fsPath) : undefined;
+    const lists = runId && (await this.server.needed()) ? await this.server.page<Lists>({ request: "lists" }) : null;
+    const latest = lists?.runs.find(({ id }) => id === lists.inFront[file.fsPath]);
     await this.graphs.show(file, runId === latest?.id && !latest?.isRevised ? undefined : runId);
   }
 

@@ -19,7 +19,7 @@ import { isWorkflow } from "./workflows";
 
 const TYPE = "specflow.graph";
 
-const COMMANDS: Record<string, string> = { resume: "resumeSession", editRun: "editRun" };
+const COMMANDS: Record<string, string> = { resume: "resumeSession", editRun: "editRun", showQuestion: "showQuestion" };
 
 const titleFor = (file: Uri) => `Graph of ${basename(file.fsPath)}`;
 

@@ -192,6 +192,7 @@ export interface ItemCounts {
 export interface Lists {
   workflows: WorkflowRow[];
   runs: RunRow[];
+  inFront: Record<string, string>;
 }
 
 /** Of these keys, an entry has those that its kind needs. */
@@ -241,6 +242,7 @@ export interface NodeQuestion {
   labels: Record<string, string>;
   detail: string;
   fields: FormField[];
+  options: QuestionOption[];
   nodeId: string;
   tradeOffs: Record<string, string>;
   default: string | null;
@@ -293,6 +295,12 @@ export interface Picture {
   variables: StartVariable[];
 }
 
+export interface QuestionOption {
+  id: string;
+  title: string;
+  description: string;
+}
+
 /** By request. */
 export interface Replies {
   lists: Lists;
@@ -317,6 +325,7 @@ export interface Replies {
   try: string[];
   undo: RestoreReport;
   answer: null;
+  readShown: string;
   chat: null;
   answerChat: null;
   diff: Diff;
@@ -360,6 +369,8 @@ export interface RunRow {
   handled: number;
   sessions: Record<string, string>;
   needsAnswer: boolean;
+  waits: boolean;
+  endedAt: number | null;
 }
 
 export interface SessionSummary {

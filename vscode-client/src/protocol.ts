@@ -48,6 +48,8 @@ export interface Output {
 export interface Ask {
   uri: string;
   variables: NamedVariable[];
+  /** False for the answer to a question, which is no default for the next. */
+  remember?: boolean;
 }
 
 export interface Confirm {
@@ -98,6 +100,7 @@ export const PICK = new RequestType<Pick, number[] | null, void>("specflow/pick"
 export const UNSAVED = new RequestType<object, string[], void>("specflow/unsaved");
 export const SAVE = new RequestType<{ uris: string[] }, void, void>("specflow/save");
 export const COMPARISON = new NotificationType<Comparison>("specflow/comparison");
+export const QUESTION_ENDED = new NotificationType<{ uri: string }>("specflow/questionEnded");
 export const OPEN_TERMINAL = new RequestType<Terminal, void, void>("specflow/openTerminal");
 
 export const CAPABILITIES: StaticFeature = {
@@ -112,6 +115,7 @@ export const CAPABILITIES: StaticFeature = {
         dialogs: true,
         unsaved: true,
         compare: true,
+        questions: true,
       },
     };
   },

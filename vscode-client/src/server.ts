@@ -7,6 +7,7 @@ import { confirm, pick, save, unsaved } from "./dialogs";
 import type { Comparison } from "./messages";
 import type { Program } from "./program";
 import * as protocol from "./protocol";
+import { closeQuestion, QUESTION_FILES } from "./questions";
 import { revealText } from "./reveal";
 import { openTerminal } from "./terminals";
 import { askVariables } from "./variables";
@@ -100,7 +101,7 @@ export class Server {
       // A launcher such as pyenv's reads files in its working folder.
       { command, args: ["--stdio"], options: workspace.isTrusted ? {} : { cwd: homedir() } },
       {
-        documentSelector: [...SELECTOR, AGENT_FILES, TEST_FILES, MARKDOWN_FILES, MANIFESTS],
+        documentSelector: [...SELECTOR, AGENT_FILES, TEST_FILES, MARKDOWN_FILES, MANIFESTS, QUESTION_FILES],
         initializationOptions: () => ({
           ...workspace.getConfiguration().get<object>("specflow"),
           trusted: workspace.isTrusted,
@@ -120,6 +121,7 @@ export class Server {
     client.onRequest(protocol.UNSAVED, unsaved);
     client.onRequest(protocol.SAVE, save);
     client.onNotification(protocol.COMPARISON, (comparison) => this.comparison.fire(comparison));
+    client.onNotification(protocol.QUESTION_ENDED, closeQuestion);
     client.onNotification(protocol.UNDONE, (run) => this.undone.fire(run));
     client.onNotification(protocol.RUN_STATUS, (run) => this.runStatus.fire(run));
     client.onNotification(protocol.NODE_STATUS, (node) => this.nodeStatus.fire(node));

@@ -11,18 +11,20 @@ const lastValues = new Map<string, string>();
 /** Says why a value does not fit a schema. */
 type Check = (schema: object, value: string) => Promise<string | null>;
 
-export async function askVariables({ uri, variables }: Ask, check: Check): Promise<Record<string, string> | null> {
+export async function askVariables(asked: Ask, check: Check): Promise<Record<string, string> | null> {
+  const { uri, variables, remember = true } = asked;
+  const kept = remember ? lastValues : new Map<string, string>();
   const values: Record<string, string> = {};
   for (const [index, variable] of variables.entries()) {
     const key = `${uri} ${variable.name}`;
     const place = variables.length > 1 ? ` (${index + 1}/${variables.length})` : "";
-    const [offered, choices] = [lastValues.get(key) ?? variable.defaultValue, choicesOf(variable)];
+    const [offered, choices] = [kept.get(key) ?? variable.defaultValue, choicesOf(variable)];
     const value = await (choices ? pick(variable, choices, offered, place) : ask(variable, offered, place, check));
     if (value === undefined) return null;
     values[variable.name] = value;
     // A default is not remembered, so that an edit to it shows at the next run.
-    if (value === variable.defaultValue) lastValues.delete(key);
-    else lastValues.set(key, value);
+    if (value === variable.defaultValue) kept.delete(key);
+    else kept.set(key, value);
   }
   return values;
 }

@@ -1,18 +1,23 @@
 """An ACP agent's requests for a person's word: permissions, elicitation, and the approval of a plan."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
+from specflow_ls.agents.acp.call_parts import parts_of_call
 from specflow_ls.agents.acp.call_watch import CallWatch
 from specflow_ls.agents.acp.updates import TurnUpdates
 from specflow_ls.agents.json_fields import field, items
 from specflow_ls.agents.quirks import PLAN_REQUESTS
 from specflow_ls.agents.turn import Request, Response
-from specflow_ls.text import quoted
+from specflow_ls.text import flat, quoted
 from specflow_ls.workflow.forms import ACCEPT, CANCEL, DECLINE, FormField, shortcuts
+from specflow_ls.workflow.question_parts import Part
 from specflow_ls.workflow.value_types import as_text
 
+_LARGEST_SHOWN = 5_000_000  # characters. Each question is kept whole in the journal
+_LONGEST_TITLE = 200
 _LIMITS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
 UNANSWERED: dict[str, dict[str, Any]] = {
     "session/request_permission": {"outcome": {"outcome": "cancelled"}},
@@ -35,7 +40,7 @@ async def _approve_plan(turn: TurnUpdates, calls: CallWatch, params: Any) -> dic
     title = " ".join(filter(None, ["Go on with the plan", turn.short(field(params, "name"))]))
     labels = {"allow_once": "Accept", "reject_once": "Reject"}
     denial = "switch_mode" if "switch_mode" in calls.rules.denied else None
-    choice = await _choose(turn, Request("permission", title, turn.short(plan, 20_000), labels), denial)
+    choice = await _choose(turn, Request("permission", title, [_text(turn, plan, "Plan")], labels), denial)
     return {"outcome": {"outcome": "accepted" if choice == "allow_once" else "rejected"}} if choice else None
 
 
@@ -46,6 +51,29 @@ def _say_plan(turn: TurnUpdates, plan: str) -> None:
         turn.reply.end_message()
 
 
+def _text(turn: TurnUpdates, text: str, title: str = "") -> Part:
+    return Part(kind="text", title=title, text=turn.secrets.mask(text))
+
+
+def _titled(turn: TurnUpdates, title: str, whole: str, parts: list[Part]) -> tuple[str, list[Part]]:
+    """A title is one short line. It may be all that tells of a command, so whatever that loses becomes a part."""
+    whole, line = turn.secrets.mask(whole).strip(), flat(title)
+    short = line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1]}…"
+    is_shown = whole in short or any(whole.strip("`") == part.text for part in parts)
+    return short, parts if is_shown else [Part(kind="text", text=whole), *parts]
+
+
+def _within_limit(request: Request) -> Request:
+    """What cannot be shown whole cannot be allowed by a person."""
+    if (size := sum(len(part.title) + len(part.text) for part in request.parts)) <= _LARGEST_SHOWN:
+        return request
+    why = f"It has {size:,} characters, and at most {_LARGEST_SHOWN:,} can be shown. So you can only refuse it."
+    refusals = {key: label for key, label in request.labels.items() if key.startswith(("reject", DECLINE))}
+    withheld = [key for key in request.labels if key not in refusals]
+    parts = [Part(kind="text", text=why)]
+    return replace(request, parts=parts, labels=refusals or {CANCEL: ""}, fields=[], withheld=withheld)
+
+
 async def _choose(turn: TurnUpdates, request: Request, denial: str | None) -> str:
     if denial:
         turn.refused = request.title
@@ -53,7 +81,7 @@ async def _choose(turn: TurnUpdates, request: Request, denial: str | None) -> st
             "notice", text=f'Refused, since the session has {quoted(denial)} in "deny": {request.title}'
         )
         return request.refusal or ""
-    choice = (await turn.listener.ask(request) if request.labels else Response(None)).choice or ""
+    choice = (await turn.listener.ask(_within_limit(request)) if request.labels else Response(None)).choice or ""
     choice = choice if choice in request.labels else ""
     allowed = choice.startswith("allow")
     turn.refused = turn.refused if allowed else request.title
@@ -68,18 +96,24 @@ async def _permit(turn: TurnUpdates, calls: CallWatch, params: Any) -> dict[str,
         kind = turn.short(option.get("kind"))
         options[f"{kind}_{place}" if kind in options else kind] = option
     call = field(params, "toolCall")
-    labels = {choice: turn.short(option.get("name")) for choice, option in options.items()}
+    labels = {choice: turn.secrets.mask(str(option.get("name") or "")) for choice, option in options.items()}
     turn.note_call(call)
     calls.take_request(call)
     if plan := turn.plan_in(call):
         _say_plan(turn, plan)
-    detail = turn.short(plan, 20_000) or turn.detail_for_permission(call)
+    known = turn.known_of(call)
+    parts = parts_of_call(known, turn.secrets)
+    if plan and not any(part.text == turn.secrets.mask(plan) for part in parts):
+        given = known["rawInput"] if isinstance(known.get("rawInput"), dict) else {}
+        others = {key: value for key, value in given.items() if key != "plan"}
+        parts = [_text(turn, plan, "Plan"), *parts_of_call(known | {"rawInput": others}, turn.secrets)]
+    title, parts = _titled(turn, turn.title(call), str(known.get("title", "")), parts)
     calls.note_answer(call, is_refused=True)  # until it is allowed, since the request may be withdrawn
     if "allow_once" in options and calls.needs_no_permission(call):
         choice = "allow_once"
         turn.listener.report("notice", text=f"Allowed, since it stays inside run.dir: {turn.title(call)}")
     else:
-        choice = await _choose(turn, Request("permission", turn.title(call), detail, labels), calls.denial(call))
+        choice = await _choose(turn, Request("permission", title, parts, labels), calls.denial(call))
     calls.note_answer(call, is_refused=not choice.startswith("allow"))
     if not choice.startswith("allow"):
         turn.note_call(call, "failed")  # not every agent says so
@@ -95,11 +129,12 @@ async def _elicit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
         for name, about in (properties.items() if isinstance(properties, dict) else ())
         if isinstance(about, dict)
     ]
-    detail = f"Open this address yourself, then accept: {url}" if (url := field(params, "url")) else ""
+    url = field(params, "url")
+    parts = [_text(turn, f"Open this address yourself, then accept: {url}")] if url else []
     labels = {option: fields[0].titles.get(option, "") for option in shortcuts(fields)} or {ACCEPT: ""}
     labels[DECLINE] = ""
-    message = turn.short(field(params, "message"), 20_000)
-    response = await turn.listener.ask(Request("elicitation", message, detail, labels, fields))
+    message, parts = _titled(turn, whole := str(field(params, "message") or ""), whole, parts)
+    response = await turn.listener.ask(_within_limit(Request("elicitation", message, parts, labels, fields)))
     if response.choice != ACCEPT:
         turn.listener.report("notice", text=f"Declined: {message}")
     if response.choice == ACCEPT and fields:

@@ -17,7 +17,8 @@ from specflow_ls.agents.masking import MaskedStream, Secrets
 from specflow_ls.agents.turn import MAX_MESSAGE_BYTES, Listener
 
 _LONGEST_DETAIL = 20_000
-_MOST_OPEN_CALLS = 50
+_MOST_OPEN_CALLS = 1000
+_CALL_KEYS = ("title", "content", "rawInput", "locations")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class TurnUpdates:
         self._titles: dict[str, str] = {}
         self._plans: dict[str, str] = {}  # that tool calls hand over
         self._statuses: dict[str, str] = {}  # of this turn's tool calls
-        self._open_calls: dict[str, tuple[str, str]] = {}  # the content and arguments of each
+        self._open_calls: dict[str, dict[str, Any]] = {}  # what each would do
 
     def calls_that_are(self, *statuses: str) -> list[str]:
         """Their titles."""
@@ -170,17 +171,16 @@ class TurnUpdates:
         content, arguments = self._parts(call)
         return content or arguments
 
-    def detail_for_permission(self, call: Any) -> str:
-        """All that is known of the call. Its arguments are left out only where a diff shows them better."""
-        known = self._open_calls.get(str(field(call, "toolCallId")), ("", ""))
-        content, arguments = (new or old for new, old in zip(self._parts(call), known, strict=True))
-        return content if content.startswith("--- ") else "\n".join(filter(None, [content, arguments]))
+    def known_of(self, call: Any) -> dict[str, Any]:
+        """A request for permission may name no more than what has changed since the call's last update."""
+        known = self._open_calls.get(str(field(call, "toolCallId")), {})
+        return known | {key: value for key in _CALL_KEYS if (value := field(call, key))}
 
     def _remember(self, call: Any) -> None:
-        known = self._open_calls.pop(key := str(field(call, "toolCallId")), ("", ""))
+        known, key = self.known_of(call), str(field(call, "toolCallId"))
+        self._open_calls.pop(key, None)
         if field(call, "status") not in ("completed", "failed"):
-            content, arguments = self._parts(call)
-            self._open_calls[key] = content or known[0], arguments or known[1]
+            self._open_calls[key] = known
         if len(self._open_calls) > _MOST_OPEN_CALLS:
             del self._open_calls[next(iter(self._open_calls))]
 

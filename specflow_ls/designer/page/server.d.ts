@@ -97,6 +97,13 @@ export interface OfferedOption {
   open_ended: boolean;
 }
 
+export interface Option {
+  id: string;
+  title: string;
+  description: string;
+  allows: boolean;
+}
+
 /** Either `path` and `stamp`, or `fault`. */
 export interface Page {
   path?: string;
@@ -104,14 +111,23 @@ export interface Page {
   fault?: string | null;
 }
 
+/** A `QuestionView`, as a page gets it. */
 export interface PageQuestion {
   id: string;
   kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
-  choices: string[];
-  labels: Record<string, string>;
-  detail: string;
+  size: string;
+  parts: Part[];
+  options: Option[];
   fields: HintedField[];
+  formChoices: string[];
+  default: string | null;
+}
+
+export interface Part {
+  kind: "text" | "command" | "diff";
+  title: string;
+  text: string;
 }
 
 export type Piece = string | Piece[];

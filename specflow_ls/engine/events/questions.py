@@ -5,6 +5,7 @@ from typing import Literal
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events.base import ACCEPT, Author, BaseEvent, QuestionKind, Stored
 from specflow_ls.workflow.forms import FormField
+from specflow_ls.workflow.question_parts import Part
 
 
 class Proposal(Stored):
@@ -25,9 +26,12 @@ class Asked(BaseEvent):
     text: str
     choices: list[str]
     labels: dict[str, str] = {}
+    titles: dict[str, str] = {}  # the `label` of each branch that has one
+    descriptions: dict[str, str] = {}  # and its `description`
     trade_offs: dict[str, str] = {}  # what each option of a decision gains and costs
     default: str | None = None  # the choice that Enter takes
     detail: str = ""
+    parts: list[Part] = []  # of a permission, in place of `detail`
     fields: list[FormField] = []
     form_choices: list[str] = [ACCEPT]  # those that come with the values of `fields`
     paths: list[str] = []  # that `accept` takes for a person's own changes
@@ -39,20 +43,6 @@ class Asked(BaseEvent):
     def in_turn(self) -> bool:
         """An agent is waiting for the answer, so the question ends with its turn."""
         return self.kind in ("permission", "elicitation")
-
-    @property
-    def option_lines(self) -> list[str]:
-        """What the choices mean, wherever only their names are shown."""
-        if self.kind == "elicitation":
-            return [line for field in self.fields for line in field.option_lines]
-        labels = self.labels if self.kind in ("decision", "permission") else {}
-        costs = {key: f" — {text}" for key, text in self.trade_offs.items()}
-        return [f"{key}: {label}{costs.get(key, '')}" for key, label in labels.items() if label]
-
-    def name_of(self, choice: str) -> str:
-        """For a button. The value of a form's option may mean nothing to a person."""
-        name = self.fields[0].name_of(choice) if self.kind == "elicitation" and self.fields else choice
-        return choice if name in self.choices else name
 
     @property
     def ends_with_play(self) -> bool:

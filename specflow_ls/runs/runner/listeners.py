@@ -8,12 +8,12 @@ from typing import Any
 import anyio
 
 from specflow_ls.agents.processes.time_limit import TimeLimit
-from specflow_ls.agents.turn import Consumption, Request, Response, permission_choice
+from specflow_ls.agents.turn import Consumption, Request, Response
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.runs.runner.run_writer import RunWriter
 from specflow_ls.runs.runner.trees import Trees
-from specflow_ls.text import one_line, quoted
+from specflow_ls.text import quoted
 from specflow_ls.workflow.settings import Settings
 
 
@@ -65,7 +65,7 @@ class Recorder(ABC):
 
     async def ask(self, request: Request) -> Response:
         if request.kind == "permission" and (policy := self.writer.record.header.permissions) != "ask":
-            return Response(permission_choice(request.labels, allow=policy == "allow"))
+            return Response(request.by_policy(allow=policy == "allow"))
         with self.off_the_clock():
             return await self.ask_person(request)
 
@@ -106,10 +106,10 @@ class NodeListener(Recorder):
             id=self.writer.record.next_question_id,
             kind=request.kind,
             node=self._node,
-            text=f"Session {quoted(self.session)} {asks}: {one_line(request.title, 20_000)}",
+            text=f"Session {quoted(self.session)} {asks}: {request.title}",
             choices=list(request.labels),
             labels=request.labels,
-            detail=request.detail,
+            parts=request.parts,
             fields=request.fields,
         )
         self._answers[question.id] = answer = AwaitedAnswer()

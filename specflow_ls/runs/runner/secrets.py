@@ -15,12 +15,14 @@ from specflow_ls.engine.replies import ARRAY, OBJECT, pieces_of
 from specflow_ls.engine.secrets import SecretUse, fitted
 from specflow_ls.engine.state import State
 from specflow_ls.runs.secrets import of_processes
+from specflow_ls.workflow.question_parts import as_detail
 from specflow_ls.workflow.secrets import MASK, Secret, command_secrets, mask_for, secrets_in
 from specflow_ls.workflow.value_types import as_text
 
 # The fields of any event that hold free text. The others are ids and paths, which the run works with.
 _TEXTS = ("text", "output", "error", "reason", "detail", "question", "answer", "why", "lost", "refused")
 _VALUES = ("values", "outputs", "items", "arguments")  # those that hold JSON
+_WORDS = ("labels", "titles", "descriptions", "trade_offs")  # those of a question that word its choices
 
 
 class RunSecrets(Secrets):
@@ -93,10 +95,13 @@ class RunSecrets(Secrets):
         keys = ("reason",) if isinstance(event, ev.Revised) else _TEXTS  # the run goes on with that text
         texts = {key: self.mask(value) for key, value in vars(event).items() if key in keys and isinstance(value, str)}
         texts |= {key: self.mask_all(value) for key, value in vars(event).items() if key in _VALUES and value}
+        if isinstance(event, ev.Asked):  # whose keys are choices, which have to stay as they are
+            texts |= {key: {one: self.mask(text) for one, text in getattr(event, key).items()} for key in _WORDS}
         if conditions := getattr(event, "conditions", None):
             masked = {key: one.model_copy(update={"why": self.mask(one.why)}) for key, one in conditions.items()}
             event = event.model_copy(update={"conditions": masked})
-        for name in (name for text in texts.values() for name in self.names_in(as_text(text))):
+        parts = event.parts if isinstance(event, ev.Asked) else []  # masked before they were compared or indented
+        for name in (name for text in (*texts.values(), as_detail(parts)) for name in self.names_in(as_text(text))):
             if name not in self._state.masked:
                 yield ev.SecretMasked(name=name)
         yield event.model_copy(update=texts) if texts else event

@@ -41,24 +41,48 @@ function valueIn(input) {
   return ticked.length ? ticked : "";
 }
 
+/** @param {string} line */
+const signOf = (line) => ({ "+": "added", "-": "removed", "@": "quiet", "\\": "quiet" })[line.charAt(0)] ?? "";
+
+/** One element for each stretch of lines of one kind, so that a long diff stays cheap. @param {string} text */
+function patch(text) {
+  /** @type {{sign: string, lines: string[]}[]} */
+  const stretches = [];
+  for (const line of text.split("\n")) {
+    const [last, sign] = [stretches.at(-1), signOf(line)];
+    if (last?.sign === sign) last.lines.push(line);
+    else stretches.push({ sign, lines: [line] });
+  }
+  return stretches.map(({ sign, lines }) => el("div", sign, lines.join("\n")));
+}
+
+/** @param {PageQuestion["parts"][number]} part */
+function partView({ kind, title, text }) {
+  const body = kind === "diff" ? el("pre", "patch", ...patch(text)) : el("pre", { tabIndex: 0 }, text);
+  return el("div", `part ${kind}`, title && el("b", "", title), body);
+}
+
 /**
- * @param {PageQuestion & {formChoices?: string[], tradeOffs?: Record<string, string>, default?: string | null}} question
+ * A card that can allow something has no scrolling parts, and its buttons come last: the way to them leads past all.
+ * @param {PageQuestion} question
  * @param {(choice: string, values?: object) => unknown} answer
- * @param {Child[]} more further buttons
+ * @param {{files?: Child[], buttons?: Child[]}} [more]
  */
-export function questionCard(question, answer, ...more) {
-  const inputs = question.fields.map((about) => ({ about, input: inputFor(about) }));
+export function questionCard(question, answer, more = {}) {
+  const { text, size, parts, options, fields, formChoices } = question;
+  const inputs = fields.map((about) => ({ about, input: inputFor(about) }));
   const values = () => Object.fromEntries(inputs.map(({ about, input }) => [about.name, valueIn(input)]));
-  const choices = inputs.length && question.kind === "elicitation" ? ["accept", "decline", "cancel"] : question.choices;
-  const tradeOffs = Object.entries(question.tradeOffs ?? {}).map(([choice, text]) =>
-    el("li", "", el("b", "", `${question.labels[choice]}: `), text),
-  );
+  const described = options.filter(({ description }) => description);
+  const isApproval = options.some(({ allows }) => allows);
   return el(
     "fieldset",
-    "question",
-    el("p", "", question.text),
-    tradeOffs.length > 0 && el("ul", "", ...tradeOffs),
-    question.detail && el("pre", { tabIndex: 0 }, question.detail),
+    isApproval ? "question approval" : "question",
+    el("p", "", text),
+    isApproval && size && el("small", "", `It has ${size}. The answers are at the end.`),
+    ...parts.map(partView),
+    ...(more.files ?? []),
+    described.length > 0 &&
+      el("ul", "", ...described.map((one) => el("li", "", el("b", "", `${one.title}: `), one.description))),
     ...inputs.map(({ about, input }) =>
       field(
         `${about.title || about.name}${about.required ? "" : " (optional)"}`,
@@ -71,18 +95,11 @@ export function questionCard(question, answer, ...more) {
     el(
       "div",
       "buttons",
-      ...choices.map((choice) => {
-        const label = (Object.hasOwn(question.labels, choice) && question.labels[choice]) || choice;
-        const isPlay = ["pause", "budget", "checkpoint", "breakpoint"].includes(question.kind);
-        // An agent words its own options, so a permission always says what kind it is.
-        const name = question.kind === "permission" ? choice.replaceAll("_", " ") : choice;
-        const words = isPlay ? "Play" : [name, choice].includes(label.toLowerCase()) ? label : `${name}: ${label}`;
-        const takesForm = inputs.length && (question.formChoices ?? ["accept"]).includes(choice);
-        const act = () => answer(choice, takesForm ? values() : undefined);
-        const isDefault = choice === question.default;
-        return button(words, act, isDefault ? { title: `${words} (Enter)`, className: "primary" } : { title: words });
+      ...options.map(({ id, title }) => {
+        const act = () => answer(id, inputs.length && formChoices.includes(id) ? values() : undefined);
+        return button(title, act, id === question.default ? { title: "Enter", className: "primary" } : {});
       }),
-      ...more,
+      ...(more.buttons ?? []),
     ),
   );
 }

@@ -113,10 +113,10 @@ function drawNotices() {
     `${line ? `Line ${line}: ` : ""}${broken}${picture ? " This is the last good picture." : ""}`,
   ]);
   const live = ["running", "paused", "interrupted"];
-  const others =
-    (run &&
-      lists?.runs.filter(({ id, path, status }) => path === view.path && id !== run.id && live.includes(status))) ||
-    [];
+  const own = lists?.runs.filter(({ path }) => path === view.path) ?? [];
+  // The newest may have ended behind a run that stays in front.
+  const isBehind = view.run === "latest" && !!run && !run.finished;
+  const others = run ? own.filter((one, at) => one.id !== run.id && (live.includes(one.status) || (isBehind && !at))) : [];
   const undone = [...new Set(state.undone.map(({ node }) => node))];
   const asking = state.compared ? [] : state.attempts.filter(({ waiting }) => waiting.length);
   const key = [
@@ -194,7 +194,7 @@ function drawNotices() {
       el(
         "p",
         "notice",
-        `${runName(other)} of this workflow is ${other.status}. `,
+        `${runName(other)} of this workflow${live.includes(other.status) ? " is" : " has ended:"} ${other.status}. `,
         button("Show it", () => open({ ...view, run: other.id }), { className: "link" }),
       ),
     ),

@@ -219,6 +219,7 @@ export interface ItemList {
 export interface Lists {
   workflows: WorkflowRow[];
   runs: RunRow[];
+  inFront: Record<string, string>;
 }
 
 /** Of these keys, an entry has those that its kind needs. */
@@ -279,6 +280,7 @@ export interface NodeQuestion {
   labels: Record<string, string>;
   detail: string;
   fields: FormField[];
+  options: QuestionOption[];
   nodeId: string;
   tradeOffs: Record<string, string>;
   default: string | null;
@@ -297,6 +299,13 @@ export interface OpenNode {
   blocked: string | null;
 }
 
+export interface Option {
+  id: string;
+  title: string;
+  description: string;
+  allows: boolean;
+}
+
 /** `text` is the prompt, the criteria or the command that the node will have. */
 export interface PagePreview {
   nodeId: string | null;
@@ -311,14 +320,23 @@ export interface PagePreview {
   text: string;
 }
 
+/** A `QuestionView`, as a page gets it. */
 export interface PageQuestion {
   id: string;
   kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
-  choices: string[];
-  labels: Record<string, string>;
-  detail: string;
+  size: string;
+  parts: Part[];
+  options: Option[];
   fields: HintedField[];
+  formChoices: string[];
+  default: string | null;
+}
+
+export interface Part {
+  kind: "text" | "command" | "diff";
+  title: string;
+  text: string;
 }
 
 /** `nodes` and `edges` are in the order of their elements in `svg`. */
@@ -340,6 +358,12 @@ export interface Problem {
   call: string | null;
   offset: number;
   line: number;
+}
+
+export interface QuestionOption {
+  id: string;
+  title: string;
+  description: string;
 }
 
 /** By request. */
@@ -366,6 +390,7 @@ export interface Replies {
   try: string[];
   undo: RestoreReport;
   answer: null;
+  readShown: string;
   chat: null;
   answerChat: null;
   diff: Diff;
@@ -394,18 +419,15 @@ export interface RunQuestion {
   id: string;
   kind: "pause" | "budget" | "gate" | "spent-branch" | "permission" | "elicitation" | "own-changes" | "decision" | "checkpoint" | "consent" | "breakpoint";
   text: string;
-  choices: string[];
-  labels: Record<string, string>;
-  detail: string;
+  size: string;
+  parts: Part[];
+  options: Option[];
   fields: HintedField[];
-  nodeId: string;
-  tradeOffs: Record<string, string>;
-  default: string | null;
   formChoices: string[];
-  paths: string[];
-  show: string[];
+  default: string | null;
+  nodeId: string;
+  files: string[];
   session: string | null;
-  output: string | null;
   canChat: boolean;
   item: string | null;
 }
@@ -422,6 +444,8 @@ export interface RunRow {
   handled: number;
   sessions: Record<string, string>;
   needsAnswer: boolean;
+  waits: boolean;
+  endedAt: number | null;
 }
 
 /** It is sent after most events, so nothing in it grows with the number of items. */

@@ -39,6 +39,7 @@ export interface Replies extends ServerReplies, Designs {
   permissions: string;
   showChanges: unknown;
   showGraph: unknown;
+  showQuestion: unknown;
   editRun: unknown;
   resume: unknown;
 }
