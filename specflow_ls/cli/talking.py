@@ -16,6 +16,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
 from specflow_ls.runs.store.log import conversation
 from specflow_ls.service.replies import as_question
+from specflow_ls.workflow.forms import read_answer
 
 KEYS = "Enter sends, Alt-Enter starts a new line, Ctrl-C cancels a turn, Ctrl-D leaves."
 
@@ -59,7 +60,8 @@ def _respond(chat: Talk, request: Request) -> None:
         return
     try:
         discard_typeahead()
-        chat.respond(*questions.respond(lines, view))
+        choice, values = questions.respond(lines, view)
+        chat.respond(*read_answer(request.fields, choice, values) if choice and request.fields else (choice, values))
     except KeyboardInterrupt:
         chat.cancel()
 

@@ -50,7 +50,7 @@ def test_cases_run_in_the_explorer_and_a_goal_is_composed_from_the_palette(proje
 
         expect(code.editor).to_contain_text("status: designed")
         code.screenshot("compose-approval")
-        code.messages.get_by_role("button", name="approve").click()
+        code.messages.get_by_role("button", name="build this").click()
         expect(code.status).to_have_text(re.compile(r": success$"))
         code.screenshot("compose-delivered")
     assert any("test? → In a module of its own\n- And its docs? → In a module" in prompt for prompt in agent.prompts)

@@ -78,21 +78,11 @@ def test_a_person_decides_with_all_in_view(project):
         code.answer("Your words, for redo", "Taller.")
         expect(gate).to_be_visible()
 
-        # The third message is still there when its question has been answered elsewhere.
         run = project.status()["id"]
-        project.specflow("answer", "redo", "-Dtext=Wider.", expect=3)
-        gate.get_by_role("button", name="Plan again").last.click()
-        code.command("Notifications: Clear All Notifications")
-
         code.open(path)
         code.click_lens(TOP, "Rehearse")
         until(lambda: any("Rehearsal" in title and "success" in title for title in code.lenses(TOP)))
-        assert code.lenses(SIGN)[:4] == [
-            "‖ paused · 4 activations",
-            "Answer Ship it",
-            "Answer Plan again",
-            "Read PLAN.md",
-        ]
+        assert code.lenses(SIGN)[:4] == ["‖ paused · 3 activations", "Answer Ship it", "Answer Plan again", "Read PLAN.md"]
         code.screenshot("question-in-front")
         code.click_lens(TOP, "Graph")
         expect(code.graph.questions).to_contain_text("Build the shed.")
@@ -100,4 +90,14 @@ def test_a_person_decides_with_all_in_view(project):
         code.screenshot("question-graph")
         code.graph.click("Ship it")
         project.wait_for("success", run)
-    assert [prompt for prompt in agent.prompts if "Wider." in prompt] == agent.prompts[3:]
+
+        # The gate's message is still there. What a second click brings shows that the first has been dealt with.
+        code.command("Notifications: Show Notifications")
+        told = code.page.locator(".notifications-center .monaco-list-row")
+        told.get_by_role("button", name="Plan again").click()
+        expect(told.filter(has_text="Ship it")).to_have_count(0)
+        code.click_lens(TOP, "Rehearse")
+        until(lambda: len(project.specflow("runs").stdout.split("success")) == 4)
+        expect(code.question).to_be_hidden()
+        expect(told.filter(has_text="does not wait")).to_have_count(0)
+    assert [prompt.split()[1:] for prompt in agent.prompts] == [[], ["<words>Smaller.</words>"], ["<words>Taller.</words>"]]

@@ -134,7 +134,9 @@ async def _elicit(turn: TurnUpdates, params: Any) -> dict[str, Any] | None:
     labels = {option: fields[0].titles.get(option, "") for option in shortcuts(fields)} or {ACCEPT: ""}
     labels[DECLINE] = ""
     message, parts = _titled(turn, whole := str(field(params, "message") or ""), whole, parts)
-    response = await turn.listener.ask(_within_limit(Request("elicitation", message, parts, labels, fields)))
+    response = await turn.listener.ask(request := _within_limit(Request("elicitation", message, parts, labels, fields)))
+    if request.withheld and response.choice == ACCEPT:  # which a form takes even where it is not among the choices
+        response = Response(DECLINE)
     if response.choice != ACCEPT:
         turn.listener.report("notice", text=f"Declined: {message}")
     if response.choice == ACCEPT and fields:

@@ -74,7 +74,7 @@ export function questionCard(question, answer, more = {}) {
   const values = () => Object.fromEntries(inputs.map(({ about, input }) => [about.name, valueIn(input)]));
   const described = options.filter(({ description }) => description);
   const isApproval = options.some(({ allows }) => allows);
-  return el(
+  const card = el(
     "fieldset",
     isApproval ? "question approval" : "question",
     el("p", "", text),
@@ -102,4 +102,7 @@ export function questionCard(question, answer, more = {}) {
       ...(more.buttons ?? []),
     ),
   );
+  // A chat may still be scrolled to the end of the card before.
+  queueMicrotask(() => card.closest(".composer")?.scrollTo(0, 0));
+  return card;
 }
