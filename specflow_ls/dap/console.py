@@ -5,6 +5,7 @@ from itertools import islice
 
 from specflow_ls.dap.connection import Connection
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.question_view import view_of
 from specflow_ls.runs.log_lines import side_lines
 from specflow_ls.runs.observe import Change, Run, tell_revision
 from specflow_ls.runs.outputs import declared_outputs, output_text
@@ -80,7 +81,8 @@ def _line(run: Run, change: Change) -> str | None:
             return event.detail or None
         case ev.Asked() if not event.ends_with_play:
             command = f"specflow answer {run.id} CHOICE --to {event.id}"
-            return f"{event.text}\nAnswer it in the editor, or with {command} ({listed(event.choices)})."
+            whole = [(view := view_of(event)).text, *view.lines()]
+            return "\n".join([*whole, f"Answer it in the editor, or with {command} ({listed(event.choices)})."])
         case ev.Asked() | ev.Noticed():
             return event.text
         case ev.Revised():

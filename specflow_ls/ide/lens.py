@@ -88,8 +88,11 @@ def answer_lens(span: Span, run: RunView, question: Asked, option: Option, endin
 
 def question_text(span: Span, question: Asked, opening: str = "") -> Iterator[Lens]:
     """It goes after the buttons, unless it has stood before them."""
-    view = view_of(question)
-    if not (question.ends_with_play or (view.is_approval and _brief(view).is_whole)):
+    if question.ends_with_play:
+        return
+    if not (view := view_of(question)).is_approval:
+        yield Lens(span, opening + one_line(view.text, _ROOM))
+    elif not _brief(view).is_whole:
         yield Lens(span, opening + view.brief(_ROOM, as_gist=True).text)
 
 

@@ -57,7 +57,8 @@ async def test_a_long_command_and_an_edit_are_allowed_only_from_their_whole_text
             await at.click(WORK, "Read and answer…")
             await eventually(lambda number=number: len(opened) == number)
             path = project.folder().path / f"question-q{number}.diff"
-            assert opened[-1].uri == path.as_uri() and whole in (text := path.read_text("utf-8"))
+            text = path.read_text("utf-8")
+            assert opened[-1].uri == path.as_uri() and whole in text
 
             uri = editor.open(path, text.replace("Answers:", "Harmless:"))
             assert [lens.command.command for lens in await editor.lenses(uri)] == ["specflow.showQuestion"]

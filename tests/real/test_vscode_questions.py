@@ -56,7 +56,7 @@ def test_a_person_decides_with_all_in_view(project):
 
         expect(code.messages.filter(has_text="changes to 2 files")).to_be_visible()
         code.command("Notifications: Clear All Notifications")
-        code.wait_for_lenses(WORK, "‖ paused", "Read and answer…", "Answer No", "Edit files: shed.py, door.py…")
+        code.wait_for_lenses(WORK, "‖ paused", "Read and answer…", "Answer No", "Edit files: shed.py, door.py")
         code.click_lens(WORK, "Read and answer…")
         lines = code.editor.locator(".view-line").filter(has_text=re.compile(r"^[-+]\s+return"))
         expect(lines).to_have_count(2)
@@ -82,7 +82,12 @@ def test_a_person_decides_with_all_in_view(project):
         code.open(path)
         code.click_lens(TOP, "Rehearse")
         until(lambda: any("Rehearsal" in title and "success" in title for title in code.lenses(TOP)))
-        assert code.lenses(SIGN)[:4] == ["‖ paused · 3 activations", "Answer Ship it", "Answer Plan again", "Read PLAN.md"]
+        assert code.lenses(SIGN)[:4] == [
+            "‖ paused · 3 activations",
+            "Answer Ship it",
+            "Answer Plan again",
+            "Read PLAN.md",
+        ]
         code.screenshot("question-in-front")
         code.click_lens(TOP, "Graph")
         expect(code.graph.questions).to_contain_text("Build the shed.")
@@ -100,4 +105,8 @@ def test_a_person_decides_with_all_in_view(project):
         until(lambda: len(project.specflow("runs").stdout.split("success")) == 4)
         expect(code.question).to_be_hidden()
         expect(told.filter(has_text="does not wait")).to_have_count(0)
-    assert [prompt.split()[1:] for prompt in agent.prompts] == [[], ["<words>Smaller.</words>"], ["<words>Taller.</words>"]]
+    assert [prompt.split()[1:] for prompt in agent.prompts] == [
+        [],
+        ["<words>Smaller.</words>"],
+        ["<words>Taller.</words>"],
+    ]

@@ -93,7 +93,9 @@ class RunSecrets(Secrets):
             name, text = self._unstored.popitem()
             yield ev.SecretKept(name=name, text=text)
         keys = ("reason",) if isinstance(event, ev.Revised) else _TEXTS  # the run goes on with that text
-        texts = {key: self.mask(value) for key, value in vars(event).items() if key in keys and isinstance(value, str)}
+        texts: dict[str, Any] = {
+            key: self.mask(value) for key, value in vars(event).items() if key in keys and isinstance(value, str)
+        }
         texts |= {key: self.mask_all(value) for key, value in vars(event).items() if key in _VALUES and value}
         if isinstance(event, ev.Asked):  # whose keys are choices, which have to stay as they are
             texts |= {key: {one: self.mask(text) for one, text in getattr(event, key).items()} for key in _WORDS}
