@@ -18,7 +18,7 @@ def test_what_is_taller_than_the_screen_is_read_before_it_can_be_allowed(project
         screen.prompted(MORE, "\r")
         screen.prompted("3. Yes (allow_once)\nYour choice:", "yes\r")
         assert screen.exit_code() == 0 and ENDING in screen.text
-    assert project.status()["nodes"]["work"]["output"].split()[1::2] == ["x1", "x3"]
+    assert project.status()["nodes"]["work"]["output"].split("permission: ")[1:] == ["x1", "x3"]
 
 
 def test_a_gate_has_its_labels_descriptions_and_files(project):

@@ -75,7 +75,7 @@ async def test_a_long_command_and_an_edit_are_allowed_only_from_their_whole_text
         assert f"a command of {len(COMMAND):,} characters" in messages[0].message
         await at.click(WORK, "Answer No")
         await editor.reaches(run, "success")
-    assert project.status()["nodes"]["work"]["output"].split()[1::2] == ["x3", "x3", "x1"]
+    assert project.status()["nodes"]["work"]["output"].split("permission: ")[1:] == ["x3", "x3", "x1"]
 
 
 async def test_a_plain_editor_gets_the_answers_once_it_has_shown_the_file(project):

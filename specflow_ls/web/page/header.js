@@ -116,7 +116,9 @@ function drawNotices() {
   const own = lists?.runs.filter(({ path }) => path === view.path) ?? [];
   // The newest may have ended behind a run that stays in front.
   const isBehind = view.run === "latest" && !!run && !run.finished;
-  const others = run ? own.filter((one, at) => one.id !== run.id && (live.includes(one.status) || (isBehind && !at))) : [];
+  const others = run
+    ? own.filter((one, at) => one.id !== run.id && (live.includes(one.status) || (isBehind && !at)))
+    : [];
   const undone = [...new Set(state.undone.map(({ node }) => node))];
   const asking = state.compared ? [] : state.attempts.filter(({ waiting }) => waiting.length);
   const key = [
