@@ -26,6 +26,7 @@ _PERMISSIONS = {
 }
 _REPEATED_KIND = re.compile(r"_\d+\Z")
 _LINE_BREAK = " ↵ "
+_SHORT_COMMAND = 200  # characters
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,9 @@ class QuestionView:
         """In words, for whoever has yet to read it."""
         diffs = [part for part in self.parts if part.kind == "diff"]
         signs = Counter(line[:1] for part in diffs for line in part.text.split("\n"))
-        commands = [f"a command of {len(one.text):,} characters" for one in self.parts if one.kind == "command"]
-        edits = [f"changes to {counted(len(diffs), 'file')} (+{signs['+']:,} \u2212{signs['-']:,})"] * bool(diffs)
+        sizes = (len(part.text) for part in self.parts if part.kind == "command")
+        commands = [f"a command of {size:,} characters" for size in sizes if size > _SHORT_COMMAND]
+        edits = [f"changes to {counted(len(diffs), 'file')} (+{signs['+']:,} -{signs['-']:,})"] * bool(diffs)
         return " and ".join([*commands, *edits])
 
     def brief(self, room: int, notes: Sequence[str] = (), *, as_gist: bool = False) -> Brief:

@@ -73,7 +73,7 @@ def answers(span: Span, run: RunView, question: Asked, ending: str = "") -> Iter
     brief = _brief(view)
     if view.is_approval:
         yield Lens(span, brief.text if brief.is_whole else READ_AND_ANSWER + ending, SHOW_QUESTION, argument)
-    for option in brief.options:
+    for option in sorted(brief.options, key=lambda one: one.allows):  # to refuse is never out of reach
         yield answer_lens(span, run, question, option, ending)
     for place, name in enumerate(question.show[:_MOST_FILES]):
         yield Lens(span, f"Read {one_line(name.rpartition('/')[2], 40)}", SHOW_QUESTION, argument | {"file": place})

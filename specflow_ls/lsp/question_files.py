@@ -16,7 +16,7 @@ from specflow_ls.runs.observe import Run
 from specflow_ls.runs.questions import describe, shown_files
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.syntax.tree import Span
-from specflow_ls.text import flat, inert
+from specflow_ls.text import flat, inert, quoted
 from specflow_ls.workspace.layout import question_file_name
 from specflow_ls.workspace.local_files import PRIVATE_FILE
 from specflow_ls.workspace.writing import replace_file
@@ -79,7 +79,7 @@ def _rows(server: Server, run: Run, question: Asked) -> Iterator[tuple[str, Lens
 
 def _lines(run: Run, question: Asked) -> Iterator[tuple[str, Lens | None]]:
     view = describe(run, question)
-    heading = [f"{inert(flat(title_of(run)))} ({run.id}) waits at {run.shown(question.node)}.", view.text]
+    heading = [f"{inert(flat(title_of(run)))} ({run.id}) waits at {quoted(run.shown(question.node))}.", view.text]
     heading += [f"It has {view.size}. The answers are at the end."] * bool(view.size)
     yield from ((line, None) for line in (*heading, "", *view.lines(), *[""] * bool(view.parts)))
     if files := shown_files(run, question):

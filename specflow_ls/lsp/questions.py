@@ -35,7 +35,7 @@ from specflow_ls.workflow.variables import why_unfit
 _CHAT, _EDIT, _COMPARE = "Chat", "Edit run", "Compare…"
 _ROOM, _ROOM_WHEN_CUT = 700, 200  # characters
 _LONGEST_MESSAGE = 1000  # VS Code drops the rest
-_ROOM_FOR_BUTTONS = 45  # past that, VS Code shortens their titles
+_ROW, _PADDING = 58, 4  # in characters. VS Code squeezes buttons that need more, down to their first letter
 
 
 async def put_to_person(server: Server, run: Run, question: Asked) -> None:
@@ -79,7 +79,7 @@ async def _offer(server: Server, run: Run, question: Asked, *, is_shown: bool) -
     if not await _still_waits(run, question):
         return
     view = describe(run, question)
-    text, buttons, is_whole = _message(run, question, view, is_shown=is_shown)
+    text, buttons, is_whole = _message(server, run, question, view, is_shown=is_shown)
     session = run.header.paused_session(question)
     has_list = is_whole and bool(question.trade_offs) and server.client_can("experimental", "specflow", "dialogs")
     before = [READ_AND_ANSWER] * (view.is_approval and not is_whole)
@@ -107,27 +107,29 @@ async def _offer(server: Server, run: Run, question: Asked, *, is_shown: bool) -
         await give_answer(server, run, question, option.id, None)
 
 
-def _message(run: Run, question: Asked, view: QuestionView, *, is_shown: bool) -> tuple[str, dict[str, Option], bool]:
+def _message(
+    server: Server, run: Run, question: Asked, view: QuestionView, *, is_shown: bool
+) -> tuple[str, dict[str, Option], bool]:
     """Its text, its options by their buttons' titles, and whether the person then has all of the question."""
     who = title_of(run) if run.header.attempt else one_line(run.header.name, 80)
     item = run.record.held_by(question)
     opening = f"In {who}, item {shown_address(run.record, item)} waits." if item else f"{who} is paused."
-    titles = _button_titles(view)
+    buttons = _buttons(server, _default_first(view), len(_COMPARE) if question.trade_offs else 0)
     notes = [
-        titles[one].removesuffix(one_line(one.title, _ROOM_FOR_BUTTONS)) + one.words
-        for one in _default_first(view)
-        if one.description or titles[one] != one.title
+        one.words if title == one.title else f"{number}. {one.words}"
+        for number, (title, one) in enumerate(buttons.items(), 1)
+        if one.description or title != one.title
     ]
     notes += [f"Read {listed(question.show)}."] * bool(question.show)
     brief = view.brief(_ROOM, notes)
     if len(as_plain_text(f"{opening} {brief.text}").encode("utf-16-le")) > 2 * _LONGEST_MESSAGE:
         brief = view.brief(_ROOM // 2, notes)
-    text, options = brief.text, view.options if is_shown else brief.options
+    text = brief.text
     if view.is_approval and not (brief.is_whole or is_shown):
         text = view.brief(_ROOM_WHEN_CUT).text + f" ● It has {view.size}." * bool(view.size)
-        titles = {one: one_line(one.title, _ROOM_FOR_BUTTONS) for one in options if len(options) == 1} or titles
-    buttons = {as_plain_text(titles[one]): one for one in _default_first(view) if one in options}
-    return f"{opening} {text}", buttons, brief.is_whole or is_shown
+        buttons = _buttons(server, brief.options, len(READ_AND_ANSWER))
+    plain = {as_plain_text(title): one for title, one in buttons.items()}
+    return f"{opening} {text}", plain, brief.is_whole or is_shown
 
 
 def _default_first(view: QuestionView) -> list[Option]:
@@ -135,13 +137,16 @@ def _default_first(view: QuestionView) -> list[Option]:
     return sorted(view.options, key=lambda option: option.id != view.default)
 
 
-def _button_titles(view: QuestionView) -> dict[Option, str]:
-    """Titles that may be shortened, or be taken for one of our own, get numbers. The message then has them whole."""
-    titles = {one: one.title for one in _default_first(view)}
-    is_ours = {*titles.values()} & {_CHAT, _EDIT, _COMPARE, READ_AND_ANSWER, DETAILS}
-    if not is_ours and sum(map(len, titles.values())) <= _ROOM_FOR_BUTTONS:
-        return titles
-    return {one: f"{number}. {one_line(one.title, _ROOM_FOR_BUTTONS)}" for number, one in enumerate(titles, 1)}
+def _buttons(server: Server, options: list[Option], taken: int) -> dict[str, Option]:
+    """Titles that are shortened, or could be taken for one of our own, get numbers. The message then has them whole."""
+    titles = [one.title for one in options]
+    is_row = server.client_can("experimental", "specflow", "dialogs")  # other editors show a list
+    room = _ROW - taken - _PADDING * len(titles) if is_row else _ROOM * len(titles)
+    if sum(map(len, titles)) <= room and not {*titles} & {_CHAT, _EDIT, _COMPARE, READ_AND_ANSWER, DETAILS}:
+        return dict(zip(titles, options, strict=True))
+    fitting = (most for most in range(_ROW, 1, -1) if sum(len("1. ") + min(len(one), most) for one in titles) <= room)
+    longest = next(fitting, 1)
+    return {f"{number}. {one_line(one.title, longest)}": one for number, one in enumerate(options, 1)}
 
 
 async def _compare(server: Server, view: QuestionView) -> Option | None:

@@ -168,6 +168,22 @@ def test_an_empty_folder_gets_its_first_workflow_and_rehearsal(project):
         expect(page.edge("approval>replan>plan").locator(".bound")).to_have_text("1 of 3")
 
 
+def test_what_allows_a_long_edit_comes_after_its_last_line(project):
+    lines = "\n".join(f"line {number}" for number in range(300))
+    edit = {"title": "Edit", "content": [{"type": "diff", "path": name, "newText": lines} for name in "ab"]}
+    project.fake_agent(rule("", {"permission": edit}, {"permission": edit | {"title": "Again"}}))
+    project.workflow(flows.one_step())
+    project.start()
+    with start_site(project) as site, open_page(site.url) as page:
+        for title in ("Edit", "Again"):
+            expect(page.questions.get_by_text(f"asks for permission: {title}")).to_be_in_viewport()
+            expect(page.questions.get_by_role("button", name="Yes")).not_to_be_in_viewport()
+            hidden = "all => all.map(one => one.scrollHeight - one.clientHeight)"
+            assert page.questions.locator("pre").evaluate_all(hidden) == [0, 0]
+            page.click("Yes")
+        page.expect_statuses(done="success")
+
+
 def test_a_double_click_answers_one_question_and_a_rehearsal_hides_none(project):
     agent = project.fake_agent(rule("", *({"permission": {"title": title}} for title in ("Read", "Delete all"))))
     project.workflow(flows.one_step())

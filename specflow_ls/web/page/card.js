@@ -80,9 +80,9 @@ export function questionCard(question, answer, more = {}) {
     el("p", "", text),
     isApproval && size && el("small", "", `It has ${size}. The answers are at the end.`),
     ...parts.map(partView),
-    ...(more.files ?? []),
     described.length > 0 &&
       el("ul", "", ...described.map((one) => el("li", "", el("b", "", `${one.title}: `), one.description))),
+    ...(more.files ?? []),
     ...inputs.map(({ about, input }) =>
       field(
         `${about.title || about.name}${about.required ? "" : " (optional)"}`,
