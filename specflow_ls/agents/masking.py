@@ -9,6 +9,7 @@ from urllib.parse import quote
 from specflow_ls.text import whole_characters
 from specflow_ls.workflow.secrets import MASK, SECRET_NAME, Secret, inherited_secrets, mask_for, secrets_in
 
+SHORTEST_LINE = 16  # of a secret. A shorter one, such as a brace, tells nothing
 _CONTEXT = 200  # characters before a common value, in which its name is looked for
 _QUOTE = r"""(?:\\{0,3}["'])?"""  # JSON may be inside a JSON string
 _ASSIGNS = rf"{_QUOTE}[ \t]*[=:][ \t]*{_QUOTE}"
@@ -58,6 +59,14 @@ class Secrets:
         """Also makes the text fit to store: JSON may carry half of a surrogate pair."""
         text = whole_characters(text)
         return _with_masks(text, self.find(text), 0, len(text))
+
+    def mask_lines(self, text: str) -> str:
+        """Also each long line of a secret by itself. A patch puts a sign before each, and may hold only some."""
+        text = self.mask(text)
+        for name, value, _ in sorted(one for one in self._known if "\n" in one.value):
+            for line in (line for line in map(str.strip, value.splitlines()) if len(line) >= SHORTEST_LINE):
+                text = text.replace(line, mask_for(name))
+        return text
 
     def mask_all(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -9,7 +9,6 @@ from specflow_ls.runs.notifying import needs_person
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.outputs import final_outputs, own_exit_code
 from specflow_ls.runs.questions import describe
-from specflow_ls.runs.secrets import secrets_in_lines
 from specflow_ls.runs.status import describe_options, describe_revisions, item_counts
 from specflow_ls.runs.undone import undone_nodes
 from specflow_ls.text import one_line
@@ -107,8 +106,6 @@ def _question(run: Run, question: Asked) -> Result:
 
 
 def whole_question(run: Run, question: Asked) -> str:
-    """A diff may hold some lines of a secret, so it is masked as a patch is."""
     view = describe(run, question)
     files = [f"Read {name}" for name in question.show]
-    text = "\n".join([view.text, *view.lines(), *files, *(f"{one.id}: {one.words}" for one in view.options)])
-    return secrets_in_lines(run.folder).mask(text) if any(part.kind == "diff" for part in view.parts) else text
+    return "\n".join([view.text, *view.lines(), *files, *(f"{one.id}: {one.words}" for one in view.options)])

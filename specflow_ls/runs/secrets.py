@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping
 
-from specflow_ls.agents.masking import Secrets
+from specflow_ls.agents.masking import SHORTEST_LINE, Secrets
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.engine.secrets import fitted, given_secrets, shown_variables, used_agents
 from specflow_ls.engine.state import State
@@ -16,8 +16,6 @@ from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.secrets import Secret, inherited_secrets, mask_for, secrets_in, shown_values, workflow_secrets
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.layout import Workspace
-
-_SHORTEST_LINE = 16  # a shorter one, such as a brace, tells nothing
 
 
 def of_processes(state: State, agents: KnownAgents) -> Iterator[Secret]:
@@ -39,7 +37,7 @@ def secrets_in_lines(folder: RunFolder) -> Secrets:
     """
     whole = [*of_processes(state := read_state(folder), read_agents(folder.workspace))]
     lines = (one._replace(value=line.strip()) for one in whole for line in one.value.splitlines())
-    (secrets := Secrets()).add([*whole, *(one for one in lines if len(one.value) >= _SHORTEST_LINE)])
+    (secrets := Secrets()).add([*whole, *(one for one in lines if len(one.value) >= SHORTEST_LINE)])
     if unknown := _unknown_masks(state, secrets):
         raise Refusal(
             f'The patch is withheld: {unknown} "stat" lists the files, and the person can read: '

@@ -297,7 +297,8 @@ def describe_revisions(record: Record) -> list[Revision]:
 
 
 def describe_question(question: ev.Asked) -> NodeQuestion:
-    about = question.model_dump(exclude={"n", "at", "type", "node", "proposal", "parts", "titles", "descriptions"})
+    inner = {"n", "at", "type", "node", "proposal", "is_step", "parts", "titles", "descriptions"}
+    about = question.model_dump(exclude=inner)
     about |= {"detail": question.detail or as_detail(question.parts), "options": describe_options(question)}
     return cast(NodeQuestion, {"nodeId": question.node} | about)
 

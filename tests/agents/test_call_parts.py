@@ -55,6 +55,7 @@ def test_secrets_are_masked_before_they_are_quoted_or_indented():
     call = edit("", key) | {"rawInput": {"command": ["curl", token], "body": f"a\n{key}", "deep": {"list": [key]}}}
     shown = detail(call, PRIVATE_KEY=key, API_TOKEN=token)
     assert (shown.count("[masked:PRIVATE_KEY]"), shown.count("[masked:API_TOKEN]")) == (3, 1)
+    shown += detail({"rawInput": {"diff": "+" + key.replace("\n", "\n+")}}, PRIVATE_KEY=key)
     assert "abcdef" not in shown and "0123456789" not in shown
 
 

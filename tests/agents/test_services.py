@@ -97,7 +97,7 @@ def test_an_option_is_shown_and_picked_by_its_title_and_may_hold_a_comma(project
     asking = (call("elicitation/create", mode="form", message="Which?", requestedSchema=form) for form in forms)
     project.fake_agent(rule("Work", *asking))
     project.workflow(flows.one_step())
-    assert "opt_0: Keep the data - Safe" in project.specflow("run", "flow", expect=3).stdout
+    assert "opt_0: Keep the data — Safe" in project.specflow("run", "flow", expect=3).stdout
     project.specflow("answer", "last", "accept", "-Dpick=keep the data", expect=3)
     project.specflow("answer", "last", "accept", "-Dpick=Yes, with tests, No")
     assert [answer["content"]["pick"] for answer in answers(project)] == ["opt_0", ["Yes, with tests", "No"]]

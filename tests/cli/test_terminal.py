@@ -95,5 +95,5 @@ def test_a_decision_shows_its_trade_offs_and_enter_takes_the_recommended_option(
     with terminal(project, "run", "flow", "--yes") as screen:
         screen.prompted("Your choice (Enter takes own):", "\r")
         assert screen.exit_code() == 0
-        assert "1. same (In greeting.py)\n     The price of same.\n" in screen.text
+        assert "1. In greeting.py (same)\n     The price of same.\n" in screen.text
     assert "→ In a module of its own" in agent.prompts[-1]

@@ -1,6 +1,7 @@
 import pytest
 
 from specflow_ls.engine import events as ev
+from specflow_ls.engine.question_view import view_of
 from tests.support.composing import asking
 from tests.support.flows import one_step
 from tests.support.simulation import Simulation
@@ -18,7 +19,10 @@ def test_one_decision_at_a_time_until_the_bound():
         "own": "In a module of its own",
         "other": "in my own words",
     }
-    assert (question.default, question.option_lines[1]) == ("same", "own: In a module of its own — The price of own.")
+    assert (question.default, view_of(question).options[1].words) == (
+        "same",
+        "In a module of its own — The price of own.",
+    )
     run.answer("own")
     run.add(ev.Answered(id="q2", choice="other", text="A whisper"))
     assert (run.run().status(), run.record.nodes["work"].output) == ("success", "The plan.")

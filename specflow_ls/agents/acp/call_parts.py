@@ -38,11 +38,11 @@ def parts_of_call(call: dict[str, Any], secrets: Secrets) -> list[Part]:
         if not (isinstance(value, str) and secrets.mask(value) in shown)
     ]
     if lines:
-        parts.append(Part(kind="text", title="Arguments", text=secrets.mask("\n".join(lines))))
+        parts.append(Part(kind="text", title="Arguments", text="\n".join(lines)))
     places = (secrets.mask(str(place["path"])) for place in items(call, "locations") if place.get("path"))
     if unnamed := [path for path in dict.fromkeys(places) if all(path not in part.title + part.text for part in parts)]:
         parts.append(Part(kind="text", title="Files", text="\n".join(unnamed)))
-    return parts
+    return [part.model_copy(update={"text": secrets.mask_lines(part.text)}) for part in parts]
 
 
 def _command(value: object, secrets: Secrets) -> str:
