@@ -22,7 +22,7 @@ def ask_for_branch(state: State, name: Address, gate: Gate) -> ev.Asked:
     edges = (edge for key in gate.branches for edge in state.node(name).taken(key).values())
     worded = list(dict.fromkeys(edge.branch for edge in edges if edge.carry == "answer"))
     output = state.source_output(name).strip()
-    labels = _labels(state, name, gate)
+    labels, titles = _labels(state, name, gate), _titles(gate)
     for key, branch in gate.branches.items():
         if state.is_spent(name, key) and branch.when_spent and not state.is_spent(name, branch.when_spent):
             labels[key] = f"spent, so {branch.when_spent} is taken"
@@ -33,10 +33,12 @@ def ask_for_branch(state: State, name: Address, gate: Gate) -> ev.Asked:
         text=f"Gate {quoted(name)} waits for your decision.",
         choices=list(gate.branches),
         labels=labels,
-        titles=_titles(gate),
+        titles=titles,
         descriptions=_descriptions(gate),
         detail=criteria if output in criteria else f"{criteria}\n\n{output}".strip(),
-        fields=[words_field(f"Your words, for {listed(worded)}")] if worded else [],
+        fields=[words_field(f"Your words, for {listed([quoted(titles.get(key, key)) for key in worded])}")]
+        if worded
+        else [],
         form_choices=worded,
         show=[fill(file, values) for file in gate.show],
     )
