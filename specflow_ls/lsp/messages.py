@@ -24,12 +24,12 @@ def tell(server: LanguageServer, text: str, kind: types.MessageType = types.Mess
     server.window_show_message(types.ShowMessageParams(kind, as_plain_text(text)))
 
 
-async def offer(server: "Server", text: str, choices: list[str]) -> str | None:
+async def offer(server: "Server", text: str, choices: list[str], request_id: str | None = None) -> str | None:
     actions = [types.MessageActionItem(choice) for choice in choices]
     try:
         params = types.ShowMessageRequestParams(types.MessageType.Info, as_plain_text(text), actions)
-        if chosen := await server.window_show_message_request_async(params):
-            return chosen.title
+        if chosen := await server.protocol.send_request_async(types.WINDOW_SHOW_MESSAGE_REQUEST, params, request_id):
+            return str(chosen.title)
     except JsonRpcException as error:
         if error.code == types.ErrorCodes.MethodNotFound:  # as from Helix, whose messages have one line
             server.shows_no_choices = True

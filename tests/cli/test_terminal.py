@@ -35,7 +35,7 @@ def test_a_permission_and_a_pause_are_answered_in_place(project):
         screen.prompted("Your choice:", "3\r")
         assert "    -old\n    +new" in screen.text
         screen.prompted("q leaves the run paused:", "c\r")
-        assert "3. allow_once (Yes)\nYour choice: 3\n" in screen.text
+        assert "3. Yes (allow_once)\nYour choice: 3\n" in screen.text
         screen.prompted("you>", "Redo\r")
         screen.sees("did: Redo")
         screen.prompted("you>", "\x04")
@@ -95,5 +95,5 @@ def test_a_decision_shows_its_trade_offs_and_enter_takes_the_recommended_option(
     with terminal(project, "run", "flow", "--yes") as screen:
         screen.prompted("Your choice (Enter takes own):", "\r")
         assert screen.exit_code() == 0
-        assert "1. same (In greeting.py)\n     The price of same.\n" in screen.text
+        assert "1. In greeting.py (same)\n     The price of same.\n" in screen.text
     assert "→ In a module of its own" in agent.prompts[-1]

@@ -150,7 +150,7 @@ def test_a_chat_at_a_pause_asks_for_permission_and_becomes_the_output(project):
         message.press("Enter")
         expect(page.side).to_contain_text("Delete the shed")
         screenshot(page.root, "web-chat")
-        page.side.get_by_role("button", name=re.compile("^allow once")).click()
+        page.side.get_by_role("button", name="Yes").click()
         expect(page.questions).to_contain_text("A short one.")
         page.click("Play", page.questions)
         page.expect_statuses(done="success")
@@ -168,21 +168,38 @@ def test_an_empty_folder_gets_its_first_workflow_and_rehearsal(project):
         expect(page.edge("approval>replan>plan").locator(".bound")).to_have_text("1 of 3")
 
 
+def test_what_allows_a_long_edit_comes_after_its_last_line(project):
+    lines = "\n".join(f"line {number}" for number in range(300))
+    edit = {"title": "Edit", "content": [{"type": "diff", "path": name, "newText": lines} for name in "ab"]}
+    project.fake_agent(rule("", {"permission": edit}, {"permission": edit | {"title": "Again"}}))
+    project.workflow(flows.one_step())
+    project.start()
+    with start_site(project) as site, open_page(site.url) as page:
+        for title in ("Edit", "Again"):
+            expect(page.questions.get_by_text(f"asks for permission: {title}")).to_be_in_viewport()
+            expect(page.questions.get_by_role("button", name="Yes")).not_to_be_in_viewport()
+            hidden = "all => all.map(one => one.scrollHeight - one.clientHeight)"
+            assert page.questions.locator("pre").evaluate_all(hidden) == [0, 0]
+            page.click("Yes")
+        page.expect_statuses(done="success")
+
+
 def test_a_double_click_answers_one_question_and_a_rehearsal_hides_none(project):
     agent = project.fake_agent(rule("", *({"permission": {"title": title}} for title in ("Read", "Delete all"))))
     project.workflow(flows.one_step())
     project.start()
     with start_site(project) as site, open_page(site.url) as page:
-        box = page.questions.get_by_role("button", name=re.compile("^allow once")).bounding_box()
+        box = page.questions.get_by_role("button", name="Yes").bounding_box()
         page.root.mouse.move(box["x"] + 9, box["y"] + 9)
         for count in (1, 2):
             page.root.mouse.down(click_count=count)
             page.root.mouse.up(click_count=count)
             expect(page.questions).to_contain_text("Delete all")
         page.click("Rehearse")
-        expect(page.header).to_contain_text(re.compile(r"Rehearsal \w+: success"))
-        page.click("Show it")
+        expect(page.notices).to_contain_text(re.compile(r"Rehearsal \w+ of this workflow has ended: success"))
         expect(page.questions).to_contain_text("Delete all")
+        page.click("Show it")
+        expect(page.header).to_contain_text(re.compile(r"Rehearsal \w+: success"))
     assert len(agent.prompts) == 1
 
 

@@ -55,6 +55,8 @@ export interface History {
 export interface Ask {
   uri: string;
   variables: NamedVariable[];
+  /** False for the answer to a question, which is no default for the next. */
+  remember?: boolean;
 }
 
 export interface Confirm {
@@ -106,6 +108,7 @@ export const PICK = new RequestType<Pick, number[] | null, void>("specflow/pick"
 export const UNSAVED = new RequestType<object, string[], void>("specflow/unsaved");
 export const SAVE = new RequestType<{ uris: string[] }, void, void>("specflow/save");
 export const COMPARISON = new NotificationType<Comparison>("specflow/comparison");
+export const QUESTION_ENDED = new NotificationType<{ uri: string }>("specflow/questionEnded");
 export const OPEN_TERMINAL = new RequestType<Terminal, void, void>("specflow/openTerminal");
 
 export const CAPABILITIES: StaticFeature = {
@@ -121,6 +124,7 @@ export const CAPABILITIES: StaticFeature = {
         unsaved: true,
         compare: true,
         history: true,
+        questions: true,
       },
     };
   },
