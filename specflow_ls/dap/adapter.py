@@ -71,7 +71,7 @@ class Adapter:
             "reverseContinue": (a.OfThread, lambda one: s.step_back(one, to_breakpoint=True)),
             "restartFrame": (a.OfFrame, s.restart_frame),
             "terminate": (Lenient, lambda _: s.terminate()),
-            "disconnect": (a.Disconnect, lambda one: s.terminate() if one.terminate_debuggee else s.leave()),
+            "disconnect": (a.Disconnect, s.disconnect),
         }
 
     def serve(self) -> None:
@@ -128,7 +128,7 @@ class Adapter:
 
     def _set_breakpoints(self, given: a.SetBreakpoints) -> Body:
         wanted = [(one.line, (one.condition or "").strip()) for one in given.breakpoints or ()]
-        placed = self._session.breakpoints.set(Path(given.source.path), wanted)
+        placed = self._session.breakpoints.set(Path(given.source.path), wanted, given.unsaved_text)
         self._session.update_breakpoints()
         return {"breakpoints": placed}
 

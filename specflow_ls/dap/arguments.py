@@ -22,6 +22,7 @@ class SourceBreakpoint(Lenient):
 class SetBreakpoints(Lenient):
     source: Source
     breakpoints: list[SourceBreakpoint] | None = None
+    unsaved_text: str | None = None  # that the lines are of
 
 
 class SetExceptionBreakpoints(Lenient):
@@ -57,3 +58,4 @@ class Variables(Lenient):
 
 class Disconnect(Lenient):
     terminate_debuggee: bool | None = None
+    restart: bool | None = None

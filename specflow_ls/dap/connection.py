@@ -39,7 +39,8 @@ class Connection:
         return received
 
     def respond(self, request: Request, body: Body | None = None) -> None:
-        self._send(type="response", request_seq=request.seq, command=request.command, success=True, body=body or {})
+        said = {"body": body} if body else {}  # Helix takes even an empty one for an error, where it expects none
+        self._send(type="response", request_seq=request.seq, command=request.command, success=True, **said)
 
     def refuse(self, request: Request, message: str, *, is_shown: bool) -> None:
         # As a variable, since a client reads braces in the format itself.

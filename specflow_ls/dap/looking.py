@@ -9,6 +9,7 @@ from specflow_ls.dap.sources import Sources
 from specflow_ls.dap.target import Target
 from specflow_ls.engine.addresses import Address, holders
 from specflow_ls.refusal import Refusal
+from specflow_ls.service.stepping import activation_of
 from specflow_ls.text import inert, one_line
 from specflow_ls.workflow.value_types import item_name
 
@@ -37,7 +38,7 @@ def _frame_name(target: Target, name: Address) -> str:
     record, own = target.run.record, name.rpartition("/")[2]
     if (around := record.around(name)) and around.items:
         return f"item {own}: {one_line(item_name(around.items[int(own)]), 80)}"
-    count = record.nodes[name].activations if name in record.nodes else 0
+    count = activation_of(target.run, name)
     return own + f", activation {count}" * (count > 1)
 
 

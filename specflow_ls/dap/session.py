@@ -13,6 +13,7 @@ from specflow_ls.dap.target import Target
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.family import family_of
 from specflow_ls.runs.observe import Run, find_run, open_run
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.runs.store.snapshot import read_state
@@ -67,6 +68,8 @@ class Session:
         claim(found := find_run(wanted.workspace, wanted.run))
         (run := open_run(found)).check_undamaged()
         run.check_no_attempt()
+        if run.finished:  # after a Step Back, an editor still has the earlier id
+            run = next((one for one in family_of(found) if not one.finished), run)
         if run.finished:
             again = f"specflow continue {run.id} --from NODE --break NODE"
             raise Refusal(f"Run {run.id} has ended ({run.status}). This pauses it at a node again: {again}")
@@ -97,7 +100,8 @@ class Session:
         if self.target and not self.target.has_ended and self._is_debugging:
             run = open_run(self.target.run.folder)
             debugger = self.breakpoints.for_run().model_copy(update={"stepping": run.record.breaks.stepping})
-            if (breaks := with_debugger(run.record.breaks, debugger)) != run.record.breaks:
+            breaks, stamps = with_debugger(run.record.breaks, debugger), {"n", "at"}
+            if breaks.model_dump(exclude=stamps) != run.record.breaks.model_dump(exclude=stamps):
                 control.set_breakpoints(run, breaks)
 
     def go_on(self, how: Literal["over", "into", "out"] | None, thread: a.OfThread) -> Body:
@@ -129,7 +133,7 @@ class Session:
         target = self._stopped()
         if (node := target.node_of(frame.frame_id)) is None:
             raise Refusal("The run is at no node.", "wrong-state")
-        self._go_back(node, None, frame.unsaved)
+        self._go_back(*stepping.restarted(target.run, node), frame.unsaved)
 
     def terminate(self) -> None:
         if self.target is None:
@@ -137,13 +141,19 @@ class Session:
         elif not self.target.has_ended:
             control.stop(self.target.run)
 
+    def disconnect(self, wanted: a.Disconnect) -> None:
+        """For Restart, VS Code asks to end even a run that it is about to join again."""
+        if wanted.terminate_debuggee and not (wanted.restart and isinstance(self._planned, Run)):
+            return self.terminate()
+        return self.leave()
+
     def leave(self) -> None:
         """The run keeps its breakpoints, and calls for a person at them from now on."""
         if self.target and (run := open_run(self.target.run.folder)).record.breaks.has_debugger:
             self.target = None
             control.set_breakpoints(run, run.record.breaks.model_copy(update={"has_debugger": False}))
 
-    def _go_back(self, node: Address, activation: int | None, unsaved: list[str]) -> None:
+    def _go_back(self, node: Address, activation: int, unsaved: list[str]) -> None:
         target, (present, files) = self.running, self._present()
         if names := [path.name for path in _paths(unsaved) if path in files]:
             raise Refusal(f"Save {listed(names)} first, since the run takes the workflow as it is saved.")
@@ -167,15 +177,13 @@ class Session:
     def _follow_edits(self, run: Run) -> None:
         if (revision := (run.id, run.record.revision)) != self._revision:
             self._revision = revision
-            if self._aim_at(run.path, run.folder.workspace.root, read_state(run.folder).graph):
-                self.update_breakpoints()
+            self._aim_at(run.path, run.folder.workspace.root, read_state(run.folder).graph)
+            self.update_breakpoints()
 
-    def _aim_at(self, path: Path, root: Path, graph: Graph) -> bool:
-        """Whether a breakpoint has changed."""
+    def _aim_at(self, path: Path, root: Path, graph: Graph) -> None:
         self._sources = Sources(path, root, graph.workflow)
-        for changed in (changes := self.breakpoints.aim_at(graph, self._sources)):
+        for changed in self.breakpoints.aim_at(graph, self._sources):
             self._connection.event("breakpoint", reason="changed", breakpoint=changed)
-        return bool(changes)
 
     def _check_is_new(self) -> None:
         if self._planned:

@@ -41,12 +41,12 @@ class Sources:
 
 def node_lines(file: Path) -> dict[str, range]:
     with suppress(Refusal):
-        return _node_lines(read_workflow_text(file))
+        return node_lines_in(read_workflow_text(file))
     return {}
 
 
 @lru_cache(maxsize=16)
-def _node_lines(text: str) -> dict[str, range]:
+def node_lines_in(text: str) -> dict[str, range]:
     nodes, lines, found = child(parse(text).root, "nodes"), Lines(text), {}
     for key in nodes.keys_in_order() if isinstance(nodes, Mapping) else ():
         assert isinstance(nodes, Mapping)

@@ -89,7 +89,7 @@ def _ends_step(record: Record, stepping: ev.Stepping, name: Address) -> bool:
     """A step stays in its call or item for as long as that is open, while the other items go on."""
     origin = stepping.node
     if origin is None or stepping.how == "to":
-        return origin in (None, name)
+        return True
     if name == origin and record.nodes[name].activations <= stepping.activation:
         return False
     around = [one for one in holders(origin) if one in record.open]

@@ -22,6 +22,8 @@ def next_to_start(state: State, working: set[Address], held: Held) -> Address | 
         return None
     taken = Claims()
     ready = (name for names in (_due_again(state), state.ready(), _next_items(state, held)) for name in names)
+    if goal := record.breaks.goal:
+        ready = (name for name in sorted(ready, key=lambda name: not is_at_or_inside(goal, name)))
     for node in chain(at_work, (state.node(name) for name in ready if may_go_on(state, name, held))):
         wanted = _claims(state, node)
         if node.address not in record.open and not any(

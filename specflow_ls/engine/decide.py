@@ -80,7 +80,9 @@ def _following(state: State, wanted: list[Action], working: set[Address], held: 
     if of_item := next((one for one in asked if record.held_by(one)), None):
         return of_item
     has_room = len(working) < record.header.jobs  # an item that has had its answer may find none
-    following = next(iter(asked or (wanted if has_room else ())), None) or _start(state, working, held)
+    goal = record.breaks.goal
+    towards_goal = goal and (next((one for one in asked if one.node == goal), None) or _start(state, working, held))
+    following = towards_goal or next(iter(asked or (wanted if has_room else ())), None) or _start(state, working, held)
     if following is None:
         return None if working or held else ending(state, state.top)
     halt = _halt_before(state, following)

@@ -83,13 +83,32 @@ def find_moment(
     if (around := holder(node)) and header.nodes[around].kind == "merge":
         raise Refusal(f"{quoted(node)} only resolved a conflict. Name its merge, {quoted(around)}.", "invalid-input")
     own = [moment for moment in moments(events) if moment.node == node]
-    if not own and node in ready and activation in (None, 1):
-        return Moment(Address(node), 1, len(events))
+    if node in ready and (activation or len(own) or 1) == len(own) + 1:
+        return Moment(Address(node), len(own) + 1, len(events))
     if not own:
         raise Refusal(f"Run {header.id} never reached {quoted(node)}. Name a node that ran.", "wrong-state")
     if activation is not None and not 1 <= activation <= len(own):
         raise Refusal(f"{quoted(node)} has had {counted(len(own), 'activation')}.", "not-found")
     return own[(activation or len(own)) - 1]
+
+
+def without_idle_starts(events: list[ev.Event], moment: Moment) -> list[ev.Event]:
+    """A later node that only waits, as at a breakpoint, would keep its tree and its job from the moment's node."""
+    idle, asking = dict[Address | None, list[int]](), dict[str, Address]()
+    for place, event in enumerate(events[moment.place + 1 :], moment.place + 1):
+        if isinstance(event, ev.Asked):
+            asking[event.id] = event.node
+        node = asking.get(event.id) if isinstance(event, ev.Answered) else getattr(event, "node", None)
+        if isinstance(event, ev.NodeStarted):
+            idle[node] = [place]
+        elif isinstance(event, ev.Computed | ev.Answered) or (
+            isinstance(event, ev.Asked) and event.kind == "breakpoint"
+        ):
+            idle.get(node, []).append(place)
+        else:
+            idle.pop(node, None)
+    places = {place for own in idle.values() for place in own}
+    return [event for place, event in enumerate(events) if place not in places]
 
 
 def divide(header: ev.Header, events: list[ev.Event], moment: Moment) -> Division:

@@ -20,10 +20,11 @@ def with_breakpoints(breaks: ev.BreakpointsSet, graph: Graph, nodes: Sequence[st
         return breaks
     for node in nodes:
         find_node(graph, node)
-    kept = [one for one in breaks.breakpoints if one.by_debugger and nodes]
-    return breaks.model_copy(
-        update={"breakpoints": [*(ev.Breakpoint(node=one) for one in dict.fromkeys(nodes)), *kept]}
-    )
+    if not (nodes and breaks.has_debugger):  # what a debugger has left goes too, with its step and its filter
+        breaks = ev.BreakpointsSet(has_debugger=breaks.has_debugger)
+    kept = [one for one in breaks.breakpoints if one.by_debugger]
+    named = (ev.Breakpoint(node=one) for one in dict.fromkeys(nodes))
+    return breaks.model_copy(update={"breakpoints": [*named, *kept]})
 
 
 def with_debugger(breaks: ev.BreakpointsSet, debugger: ev.BreakpointsSet | None) -> ev.BreakpointsSet:

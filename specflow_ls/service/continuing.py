@@ -10,7 +10,7 @@ from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.continuation import unended, without_activations
-from specflow_ls.engine.rewinding import Moment, find_moment
+from specflow_ls.engine.rewinding import Moment, find_moment, without_idle_starts
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.checkout import check_may_restore, check_vacant
 from specflow_ls.runs.choices import overridden, speakers
@@ -117,6 +117,8 @@ class _Request:
         self.must_restore = bool(options.restore or options.attempt)
         self.edited = self._edits(present)
         self.moment = self._moment(present)
+        if self.moment:
+            self._events = without_idle_starts(self._events, self.moment)
         if not options.goes_back and not run.record.can_continue:
             raise Refusal(
                 f"Run {run.id} left nothing unfinished. Name a node to run again from, with --from.", "wrong-state"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from specflow_ls.engine import events as ev
 from specflow_ls.engine import prompts
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.evaluation import Absent, EvaluationError
@@ -33,6 +34,8 @@ class Inspection:
     def __init__(self, run: Run) -> None:
         self._folder = run.folder
         self.state = read_state(run.folder)
+        if run.abandoned:  # as the next runner will, so that a turn that was cut off is asked for as such
+            self.state.apply(ev.Interrupted())
         self._secrets = secrets_of_run(run.folder.workspace, self.state)
         self.state.mask = self._secrets.mask
 

@@ -40,6 +40,14 @@ def active_nodes(run: Run) -> list[Address]:
     return [*dict.fromkeys(names)]
 
 
+def activation_of(run: Run, node: Address) -> int:
+    """The one that a debugger shows. For a node that is only due, that is its next."""
+    record = run.record
+    known = record.nodes.get(node)
+    is_behind = any(one.node == node and one.kind in ("checkpoint", "consent") for one in run.waiting)
+    return (known.activations if known else 0) + (not (node in record.open or node in record.failed or is_behind))
+
+
 def go_on(
     run: Run, debugger: ev.BreakpointsSet, how: Literal["over", "into", "out"] | None, node: Address | None
 ) -> None:
@@ -47,21 +55,32 @@ def go_on(
     for question in (one for one in run.waiting if not one.ends_with_play and not run.record.can_play):
         command = f"specflow answer {run.id} CHOICE --to {question.id}"
         raise Refusal(f"{question.text} Answer that first: {listed(question.choices)}. In a terminal: {command}")
-    known = run.record.nodes.get(node) if node else None
-    is_due = node not in run.record.open and all(one.node != node or one.kind == "budget" for one in run.waiting)
-    activation = (known.activations if known else 0) + is_due
-    stepping = ev.Stepping(how=how, node=node, activation=activation) if how else None
+    stepping = ev.Stepping(how=how, node=node, activation=activation_of(run, node) if node else 0) if how else None
     breaks = with_debugger(run.record.breaks, debugger.model_copy(update={"stepping": stepping}))
     control.set_breakpoints(run, breaks, and_play=True)
 
 
 def last_node(run: Run, node: Address | None) -> Moment:
-    """The latest that has done anything, and in the same item if `node` is in one."""
-    item = next(filter(run.record.is_item, holders(node or "")), None)
+    """The latest that has done anything: `node` itself if it is not past that, or else one in the same item."""
     done = _past(run, node)
-    if not (found := [one for one in done if item and is_at_or_inside(one.node, item)] or done):
+    if node:
+        present = node, activation_of(run, node)
+        has_worked = any((one.node, one.activation) == present for one in done)
+        for home in [node] * has_worked or filter(run.record.is_item, holders(node)):
+            if found := [one for one in done if is_at_or_inside(one.node, home)]:
+                return found[-1]
+    if not done:
         raise Refusal("No node has run yet, so there is nothing to go back to.", "wrong-state")
-    return found[-1]
+    return done[-1]
+
+
+def restarted(run: Run, node: Address) -> tuple[Address, int]:
+    """The node of a frame, with its activation."""
+    info = run.record.header.nodes.get(node)
+    if info is None or info.kind == "end":
+        what = f"{quoted(run.shown(node))} is an end" if info else f"Item {quoted(run.shown(node))} has not begun"
+        raise Refusal(f"{what}, so it cannot be restarted. Step Back goes to the node before it.", "wrong-state")
+    return node, activation_of(run, node)
 
 
 def last_breakpoint(run: Run, node: Address | None) -> Moment:
@@ -101,7 +120,7 @@ def _is_asked_first(run: Run, name: Address, node: Address | None) -> bool:
 def go_back(
     run: Run,
     node: Address,
-    activation: int | None,
+    activation: int,
     present: Analysis,
     debugger: ev.BreakpointsSet,
     unsaved: Collection[Path] = (),

@@ -297,3 +297,34 @@ def test_a_debugger_that_dies_leaves_the_run_at_its_breakpoint(project):
     until(lambda: project.status()["status"] == "paused")
     assert len(agent.prompts) == 1
     project.specflow("play")
+
+
+def test_after_a_runner_is_killed_the_prompt_is_shown_as_it_is_then_sent(project):
+    agent = project.fake_agent(rule("^First", {"wait": "first"}))
+    project.workflow(two_steps())
+    with start_debugger(project) as debugger:
+        debugger.begin("launch", workflow="flow")
+        agent.wait_until_at("first")
+        project.kill_runner()
+        assert debugger.stopped() == ("pause", "first")
+        prompt = debugger.evaluate("prompt")
+        assert debugger.do("next") == "second"
+    assert agent.prompts == ["First.", prompt]
+
+
+def test_a_line_is_one_of_the_editors_unsaved_text(project):
+    _, path = set_up(project)
+    with start_debugger(project) as debugger:
+        debugger.ask("launch", workflow="flow")
+        wanted, text = [{"line": line_of(path, "  triage:") + 9}], "\n" * 9 + path.read_text()
+        debugger.ask("setBreakpoints", source={"path": str(path)}, breakpoints=wanted, unsavedText=text)
+        debugger.ask("configurationDone")
+        assert debugger.stopped() == ("breakpoint", "triage")
+
+
+def test_play_with_other_breakpoints_drops_all_that_a_debugger_has_left(project):
+    _, path = set_up(project, rule("^Fix", "Not at all."))
+    with start_debugger(project) as debugger:
+        debugger.begin("launch", {path: ["  triage:", "  fix-it:"]}, filters=["error"], workflow="flow")
+        debugger.stopped()
+    project.specflow("play", "--break", "done", expect=1)

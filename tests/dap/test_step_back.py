@@ -7,7 +7,7 @@ import pytest
 
 from tests.dap.test_debugging import INNER, OUTER
 from tests.support.debugger import Refused, start_debugger
-from tests.support.flows import rule, two_steps
+from tests.support.flows import END, chain, command, flow, review_loop, rule, sh, step, two_steps, verdict
 from tests.support.going_back import set_up_three_steps, state_of, three_steps
 
 
@@ -94,3 +94,87 @@ def test_a_failed_node_in_an_item_is_gone_back_to_and_the_other_items_stay_done(
         assert debugger.stopped()[1] == "each/1"
         assert debugger.finish() == 0
     assert [prompt.splitlines()[-1] for prompt in agent.prompts[4:]] == ["Build b.", "Judge b.", "Build c.", "Judge c."]
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_step_back_comes_to_the_item_before_although_the_next_one_had_the_tree(project, has_git):
+    if has_git:
+        project.use_git({"a.txt": "a\n"})
+    agent = project.fake_agent()
+    path = project.workflow(chain({"each": step("Do <specflow_item>.", forEach=["a", "b"])}))
+    with start_debugger(project) as debugger:
+        debugger.begin("launch", {path: [('"each": {', "item == 'b'")]}, workflow="flow")
+        assert debugger.stopped()[1] == "each/1"
+        assert (debugger.do("stepBack"), len(agent.prompts)) == ("each/0", 1)
+        assert debugger.do("continue") == "each/1"
+        assert debugger.finish() == 0
+    assert agent.prompts == ["Do a.", "Do a.", "Do b."]
+
+
+def test_step_back_lets_no_other_item_work_or_stop_first(project):
+    agent = project.fake_agent()
+    project.workflow(OUTER)
+    inner = project.workflow(INNER.replace("fake}", "fake, workspace: read-only}"), "inner")
+    project.use_git({"a.txt": "a\n"})
+    with start_debugger(project) as debugger:
+        debugger.begin("launch", {inner: ["  review:"]}, workflow="flow", jobs=3)
+        node, sent = debugger.stopped()[1], len(agent.prompts)
+        assert (debugger.do("stepBack"), len(agent.prompts)) == (node.replace("review", "build"), sent)
+
+
+def test_after_an_edit_of_the_nodes_step_back_runs_nothing_and_a_breakpoint_follows_its_node(project):
+    agent = project.fake_agent()
+    path = project.workflow(chain({name: step(f"{name}.") for name in ("one", "two", "three")}))
+    with start_debugger(project) as debugger:
+        debugger.begin("launch", {path: ['"two": {', '"three": {']}, workflow="flow")
+        debugger.stopped()
+        path.write_text(path.read_text().replace('"one"', '"first"').replace('"three"', '"third"'))
+        assert (debugger.do("stepBack"), len(agent.prompts)) == ("first", 1)
+        assert [debugger.do("continue"), debugger.do("continue"), debugger.do("next")] == ["two", "third", "done"]
+        with pytest.raises(Refused, match='"done" is an end'):
+            debugger.ask("restartFrame", frameId=debugger.frames()[0]["id"])
+
+
+def test_restart_frame_at_a_pause_in_a_loop_takes_back_nothing(project):
+    project.use_git({"a.txt": "a\n"})
+    second = rule("^Build", sh("echo two >> a.txt"), {"wait": "second"})
+    agent = project.fake_agent(verdict("rework"), rule("^Build", "Built.", times=1), second)
+    project.workflow(review_loop())
+    with start_debugger(project) as debugger:
+        debugger.begin("launch", workflow="flow")
+        agent.wait_until_at("second")
+        debugger.ask("pause", threadId=1)
+        agent.release("second")
+        debugger.stopped()
+        (frame,) = debugger.frames()
+        debugger.ask("restartFrame", frameId=frame["id"])
+        debugger.stopped()
+        assert frame["name"] == debugger.frames()[0]["name"] == "review, activation 2"
+    assert project.read("a.txt") == "a\ntwo\n"
+
+
+def test_step_back_at_a_failure_takes_that_node_and_not_one_that_began_beside_it(project):
+    project.use_git({"a.txt": "a\n"})
+    nodes = {"bad": command("exit 1", session="left"), "good": command("true", session="right"), "done": END}
+    sessions = {name: {"workspace": "scratch"} for name in ("left", "right")}
+    project.workflow(flow(nodes, ["start > bad", "start > good", "bad > done", "good > done"], sessions))
+    with start_debugger(project) as debugger:
+        debugger.begin("launch", filters=["error"], workflow="flow")
+        assert debugger.stopped() == ("exception", "bad")
+        assert debugger.do("stepBack") == "bad"
+        assert project.status()["nodes"]["good"]["status"] == "success"
+
+
+def test_restart_leaves_a_joined_run_and_finds_it_again_after_a_step_back(project):
+    project.fake_agent()
+    project.workflow(two_steps())
+    project.specflow("run", "flow", "--break", "second", expect=3)
+    run = project.folder().id
+    with start_debugger(project) as debugger:
+        debugger.begin("attach", run=run)
+        debugger.stopped()
+        debugger.do("stepBack")
+        debugger.ask("disconnect", restart=True, terminateDebuggee=True)
+    with start_debugger(project) as debugger:
+        debugger.begin("attach", run=run)
+        assert debugger.stopped() == ("step", "first")

@@ -55,7 +55,8 @@ class Debugger:
         assert (message["request_seq"], message["command"]) == (request["seq"], command)
         if not message["success"]:
             raise Refused(message["message"])
-        return message["body"]
+        assert message.get("body") != {}
+        return message.get("body")
 
     def wait_for(self, *names):
         """The next such event. A session that ends first is a failure."""

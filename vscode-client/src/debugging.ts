@@ -71,10 +71,12 @@ export function provideDebugger(server: Server): Disposable {
     debug.registerDebugAdapterTrackerFactory(TYPE, {
       createDebugAdapterTracker: () => ({
         // The adapter reads and restores files on disk, so it has to know which ones the editor holds other text for.
-        onWillReceiveMessage(message: { command?: string; arguments?: object }) {
-          if (!MOVES.includes(message.command ?? "")) return;
+        onWillReceiveMessage(message: { command?: string; arguments?: { source?: { path?: string } } }) {
           const edited = workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === "file");
-          message.arguments = { ...message.arguments, unsaved: edited.map(({ uri }) => uri.fsPath) };
+          const add = (more: object) => Object.assign(message, { arguments: { ...message.arguments, ...more } });
+          if (MOVES.includes(message.command ?? "")) add({ unsaved: edited.map(({ uri }) => uri.fsPath) });
+          if (message.command !== "setBreakpoints") return;
+          add({ unsavedText: edited.find(({ uri }) => uri.fsPath === message.arguments?.source?.path)?.getText() });
         },
       }),
     }),

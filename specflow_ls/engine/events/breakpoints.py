@@ -13,7 +13,10 @@ class Breakpoint(Stored):
 
 
 class Stepping(Stored):
-    """One pause, at the first node that lies so from `node`. With no node, at the next one anywhere."""
+    """One pause, at the first node that lies so from `node`. With no node, at the next one anywhere.
+
+    `to` follows a way back, and lets nothing work: it ends at `node`, or else at whichever node has to come first.
+    """
 
     how: Literal["over", "into", "out", "to"]
     node: Address | None = None
@@ -28,3 +31,8 @@ class BreakpointsSet(BaseEvent):
     on_error: bool = False
     stepping: Stepping | None = None
     has_debugger: bool = False  # which shows the pauses, so that nobody has to be called
+
+    @property
+    def goal(self) -> Address | None:
+        """The node that a debugger has gone back to, until the run has paused."""
+        return self.stepping.node if self.stepping and self.stepping.how == "to" else None
