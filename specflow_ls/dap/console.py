@@ -23,7 +23,8 @@ class Console:
         self._tools = dict[str, tuple[str, str]]()
 
     def say(self, text: str, category: str = "console") -> None:
-        self._write("\n" * self._in_line + inert(text) + "\n", category)
+        self._write("\n" * self._in_line, "stdout")  # in the reply's own category, or VS Code shows an empty line
+        self._write(inert(text) + "\n", category)
         self._speaker = None
 
     def follow(self, run: Run, *, from_end: bool) -> None:
@@ -77,7 +78,7 @@ def _line(run: Run, change: Change) -> str | None:
         case ev.NodeFailed() | ev.FailureCaught() | ev.AttemptFailed():
             return f"{run.shown(event.node)} has failed: {one_line(event.error, 600)}"
         case ev.Asked(kind="breakpoint"):
-            return event.detail or None
+            return None if event.node in run.record.failed else event.detail or None  # a failure has been told
         case ev.Asked() if not event.ends_with_play:
             command = f"specflow answer {run.id} CHOICE --to {event.id}"
             return f"{event.text}\nAnswer it in the editor, or with {command} ({listed(event.choices)})."

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine import events as ev
-from specflow_ls.engine.addresses import Address, holders, is_at_or_inside
+from specflow_ls.engine.addresses import Address, holder, holders, is_at_or_inside
 from specflow_ls.engine.breakpoints import is_named
 from specflow_ls.engine.claims import next_to_start
 from specflow_ls.engine.rewinding import Moment, moments
@@ -31,7 +31,7 @@ def active_nodes(run: Run) -> list[Address]:
     """Those that work or wait, without the calls round them. The one that a person should look at comes first."""
     record = run.record
     asking = sorted(run.waiting, key=lambda question: question.kind != "breakpoint")
-    around = {one for name in record.open for one in holders(name)}
+    around = {one for name in (*record.open, *(question.node for question in asking)) for one in holders(name)}
     names = [*(question.node for question in asking), *(name for name in record.open if name not in around)]
     if run.status not in ("paused", "interrupted") or run.damage:
         return [*dict.fromkeys(names)]
@@ -94,7 +94,8 @@ def last_breakpoint(run: Run, node: Address | None) -> Moment:
             paused.add((event.node, begun.get(event.node, 0)))
     for moment in reversed(_past(run, node)):
         has_paused = (moment.node, moment.activation) in paused
-        if any(is_named(one.node, moment.node) and (has_paused or not one.condition) for one in breakpoints):
+        names = [moment.node, *[holder(moment.node) or ""] * (has_paused and run.record.is_item(moment.node))]
+        if any(is_named(one.node, name) for one in breakpoints if has_paused or not one.condition for name in names):
             return moment
     raise Refusal("The run has passed no breakpoint to go back to.", "wrong-state")
 

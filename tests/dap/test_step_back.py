@@ -107,7 +107,7 @@ def test_step_back_comes_to_the_item_before_although_the_next_one_had_the_tree(p
         assert debugger.stopped()[1] == "each/1"
         assert (debugger.do("stepBack"), len(agent.prompts)) == ("each/0", 1)
         assert debugger.do("continue") == "each/1"
-        assert debugger.finish() == 0
+        assert [debugger.do("next"), debugger.do("reverseContinue")] == ["done", "each/1"]
     assert agent.prompts == ["Do a.", "Do a.", "Do b."]
 
 
