@@ -48,9 +48,9 @@ def test_a_clash_with_the_persons_edit_changes_nothing_and_reverse_goes_to_a_bre
     with start_debugger(project) as debugger:
         debugger.begin("launch", {path: ['"plan": {', '"check": {']}, workflow="flow")
         debugger.stopped()
-        for command, words in (("stepBack", "No node has run"), ("reverseContinue", "passed no breakpoint")):
+        for move, words in (("stepBack", "No node has run"), ("reverseContinue", "passed no breakpoint")):
             with pytest.raises(Refused, match=words):
-                debugger.do(command)
+                debugger.do(move)
         debugger.do("continue")
         code = project.read("code.txt")
         project.write({"code.txt": code.replace("messy", "mine")})
