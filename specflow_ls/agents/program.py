@@ -104,7 +104,7 @@ def find_entry(agent: str, known: KnownAgents) -> AgentEntry:
     if is_placeholder(agent, known.entries):
         raise OnlyPlaceholder(agent)
     if agent not in known.entries:
-        advice = suggestion(agent, known.entries, 'You can add it with "specflow agents add".')
+        advice = suggestion(agent, known.entries, 'Add it with its quick fix in an editor, or "specflow agents add".')
         raise Refusal(f"No agent file defines the agent {quoted(agent)}. {advice}")
     return known.entries[agent]
 

@@ -15,6 +15,7 @@ from specflow_ls.workflow.placeholder import NEXT_STEP, is_placeholder
 from specflow_ls.workflow.tokens import TOKEN, token_name
 
 _MOST_CHOICES, _MOST_SESSIONS = 4, 20
+_ADD_IT = 'You can add it with "specflow agents add".'
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -65,14 +66,7 @@ def _of_node(context: CheckContext, known: KnownAgents, name: str, node: Step | 
         if problem := known.problem or known.broken.get(agent):
             yield Finding("broken-agent-file", problem, context.value(*path))
         elif agent not in known.entries:
-            advice, fixes = context.respell(path, agent, known.entries, 'You can add it with "specflow agents add".')
-            if isinstance(path[-1], int):  # no path can set an item of a list
-                spot, meant = context.spot(path, agent, Span(0, len(agent))), context.closest(agent, known.entries)
-                fixes = [Fix(f"Change to {meant}", Edit(spot.span, meant))] if meant and spot.is_exact else []
-            uses = f"{context.name(path)} uses agent {quoted(agent)}"
-            yield Finding(
-                "unknown-agent", f"{uses}, which no agent file defines. {advice}", context.value(*path), fixes
-            )
+            yield _unknown(context, known, agent, path)
         elif isinstance(known.entries[agent], HeadlessAgent) and any(one.deny for one in sessions):
             message = f'A session\'s "deny" cannot hold for the headless agent {quoted(agent)}. Use an ACP agent.'
             yield Finding("headless-deny", message, context.value(*path))
@@ -100,8 +94,9 @@ def _placeholder(context: CheckContext, known: KnownAgents, session: str, agent:
         changes = (Put(("sessions", name, "agentServerId"), choice) for name in alike)
         fixes.append(Fix(f"Change to {choice} in all {len(alike)} sessions", *changes))
     advice = f"For a real run, use one of: {listed(known.entries)}." if choices else NEXT_STEP
-    message = f"Session {quoted(session)} has the placeholder {quoted(agent)}, so it can only be rehearsed. {advice}"
-    return Finding("placeholder-agent", message, context.value(*path), fixes)
+    fault = f"Session {quoted(session)} has the placeholder {quoted(agent)}, so it can only be rehearsed."
+    in_editor = "" if choices else f"{fault} A quick fix sets up your agents."
+    return Finding("placeholder-agent", f"{fault} {advice}", context.value(*path), fixes, in_editor=in_editor)
 
 
 def _undefined(context: CheckContext, known: KnownAgents, session: str, agent: str, path: KeyPath) -> Iterator[Finding]:
@@ -110,6 +105,14 @@ def _undefined(context: CheckContext, known: KnownAgents, session: str, agent: s
     elif is_placeholder(agent, known.entries) and "fallback" not in path[2:]:
         yield _placeholder(context, known, session, agent)
     elif agent not in known.entries:
-        advice, fixes = context.respell(path, agent, known.entries, 'You can add it with "specflow agents add".')
-        message = f"Session {quoted(session)} uses agent {quoted(agent)}, which no agent file defines. {advice}"
-        yield Finding("unknown-agent", message, context.value(*path), fixes)
+        yield _unknown(context, known, agent, path)
+
+
+def _unknown(context: CheckContext, known: KnownAgents, agent: str, path: KeyPath) -> Finding:
+    advice, fixes = context.respell(path, agent, known.entries, _ADD_IT)
+    if isinstance(path[-1], int):  # no path can set an item of a list
+        spot, meant = context.spot(path, agent, Span(0, len(agent))), context.closest(agent, known.entries)
+        fixes = [Fix(f"Change to {meant}", Edit(spot.span, meant))] if meant and spot.is_exact else []
+    fault = f"{context.name(path)} uses agent {quoted(agent)}, which no agent file defines."
+    in_editor = f"{fault} {advice.replace(_ADD_IT, 'A quick fix adds it.')}"
+    return Finding("unknown-agent", f"{fault} {advice}", context.value(*path), fixes, in_editor=in_editor, agent=agent)

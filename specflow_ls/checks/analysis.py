@@ -34,6 +34,7 @@ from specflow_ls.checks import (
 )
 from specflow_ls.checks.callees import Callees
 from specflow_ls.checks.context import Callee, CheckContext, Facts
+from specflow_ls.checks.fences import pasted_fence
 from specflow_ls.checks.finding import Finding, Fix, at_most
 from specflow_ls.checks.ignoring import without_ignored
 from specflow_ls.syntax.changes import Change, Edit, Put, Remove
@@ -94,6 +95,8 @@ def _analyse(text: str, facts: Facts, callee_of: Callable[[str], Callee | None])
     tree = parse(text)
     findings = at_most(Finding(problem.code, problem.message, problem.span) for problem in tree.problems)
     if not tree.complete:
+        if findings[-1].code == "syntax" and (fence := pasted_fence(text, findings[-1].span.start)):
+            return Analysis(text, tree, [fence])
         return Analysis(text, tree, [_with_syntax_fix(text, finding) for finding in findings])
     if not isinstance(tree.root, Mapping):
         return Analysis(text, tree, [_not_a_workflow(text, tree)])

@@ -48,7 +48,7 @@ MOST_FINDINGS = 5_000
 
 
 class Fix:
-    """Offered only once it has been tried, and has removed its finding without adding an error."""
+    """Offered only once it has been tried, and has removed its finding without causing an error."""
 
     __slots__ = ("changes", "file", "title")
 
@@ -73,6 +73,8 @@ class Finding:
     fixes: list[Fix] = field(default_factory=list, compare=False)
     related: list[tuple[Span, str]] = field(default_factory=list, compare=False)
     file: InFile | None = None  # where it really is. `span` is then that of the file's name
+    in_editor: str = field(default="", compare=False)  # in place of a message that sends the reader to a terminal
+    agent: str = field(default="", compare=False)  # the id of an agent that an editor can offer to add
 
     @property
     def severity(self) -> Severity:

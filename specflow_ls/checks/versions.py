@@ -15,8 +15,9 @@ def other_version(root: Mapping) -> Finding | None:
         return None
     span = Span(version.start, version.end)
     if version.text == "1":
-        message = 'This is a version 1 workflow, and only version 2 runs. Convert it with "specflow migrate --write".'
-        return Finding("version-1", message, span)
+        fault = "This is a version 1 workflow, and only version 2 runs."
+        message = f'{fault} Convert it with "specflow migrate --write".'
+        return Finding("version-1", message, span, in_editor=f"{fault} Its quick fix converts it.")
     return Finding("unknown-version", f"Version {version.text[:20]} is unknown. This release reads version 2.", span)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from specflow_ls.agents.program import find_program
 from specflow_ls.agents.registry import index
+from specflow_ls.agents.registry.setup import listed_candidate
 from specflow_ls.agents.turn import TurnFailed
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.cli import exits, questions
@@ -66,9 +67,9 @@ def add(arguments: Namespace) -> int:
     elif arguments.headless:
         raise Refusal("A headless agent needs its command, after --.")
     else:
-        listing = index.find_listing(arguments.registry_id or name)
-        index.command_of(listing)
-        entry = {"type": "registry", "registryId": listing.id, "installedVersion": listing.version}
+        candidate = listed_candidate(index.find_listing(arguments.registry_id or name))
+        candidate.fetch()
+        entry = candidate.entry
     path = user_agent_file() if arguments.home else workspace.agent_files[1 if arguments.local else 0]
     add_agents(workspace, path, {name: entry})
     print(inert(f"Added {name} to {shown(path)}. Try it with: specflow agents check {name}"))

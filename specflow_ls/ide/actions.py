@@ -1,12 +1,10 @@
 """Code actions. Each is tried on the text first, and offered only if it does what it says."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from specflow_ls.checks.analysis import Analysis
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.checks.ids import valid_id, valid_variable
 from specflow_ls.checks.ignoring import ignoring_fix
@@ -16,9 +14,9 @@ from specflow_ls.ide.refactorings import refactorings
 from specflow_ls.ide.rename import renamable, rename
 from specflow_ls.ide.source import Source
 from specflow_ls.ide.symbols import file_key
+from specflow_ls.ide.trials import Trial, try_out, working_fixes
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
-from specflow_ls.syntax.rewriting import rewrite
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import one_line
 
@@ -42,8 +40,8 @@ def quick_fixes(source: Source, selection: Span, file: str = "") -> Iterator[Act
     for finding in touched[:_MOST_FINDINGS]:
         can_ignore = finding.severity != "error" and analysis.graph and analysis.tree.root
         ignoring = [ignoring_fix(finding, source.text, analysis.tree.root)] if can_ignore and analysis.tree.root else []
-        for fix in (*finding.fixes, *_renaming(source, finding), *ignoring):
-            yield from _tried(source, fix, finding)
+        for trial in working_fixes(source, finding, (*finding.fixes, *_renaming(source, finding), *ignoring)):
+            yield _action(trial, finding, {})
         for name, text in missing_file(source, finding):
             yield Action(one_line(f"Create {name}", 100), "quickfix", [], finding, created={name: text})
     for finding in (one for one in analysis.findings if one.code == "version-1"):
@@ -52,10 +50,9 @@ def quick_fixes(source: Source, selection: Span, file: str = "") -> Iterator[Act
 
 
 def refactoring_actions(source: Source, offset: int, *, is_asked: bool = True) -> Iterator[Action]:
-    for fix, created in moves(source, offset, is_asked=is_asked):
-        yield from _tried(source, fix, None, created)
-    for fix in refactorings(source, offset):
-        yield from _tried(source, fix, None)
+    for fix, created in (*moves(source, offset, is_asked=is_asked), *((one, {}) for one in refactorings(source, offset))):
+        if (trial := try_out(source, fix, created)) and not trial.new_errors:
+            yield _action(trial, None, created)
 
 
 def _touches(finding: Finding, selection: Span, file: str) -> bool:
@@ -74,27 +71,6 @@ def _renaming(source: Source, finding: Finding) -> Iterator[Fix]:
                 yield Fix(f"Rename to {name}", *reversed(edits[""]))
 
 
-def _tried(
-    source: Source, fix: Fix, finding: Finding | None, created: dict[str, str] | None = None
-) -> Iterator[Action]:
-    file = file_key(fix.file) if fix.file else ""
-    try:
-        result = (
-            rewrite(source.files[file], fix.changes)
-            if file
-            else rewrite(source.text, fix.changes, source.analysis.tree)
-        )
-    except Refusal:
-        return
-    edited = source.edited(source.text, {file: result.text}) if file else source.edited(result.text, created)
-    before, after = source.analysis, edited.analysis
-    if not result.edits or _codes(after, "error") - _codes(before, "error"):
-        return
-    if finding and _codes(after, finding.severity)[finding.code] >= _codes(before, finding.severity)[finding.code]:
-        return
-    own, files = ([], {file: result.edits}) if file else (result.edits, {})
-    yield Action(one_line(fix.title, 100), "quickfix" if finding else "refactor", own, finding, files, created or {})
-
-
-def _codes(analysis: Analysis, severity: str) -> Counter[str]:
-    return Counter(finding.code for finding in analysis.findings if finding.severity == severity)
+def _action(trial: Trial, finding: Finding | None, created: dict[str, str]) -> Action:
+    own, files = ([], {trial.file: trial.edits}) if trial.file else (trial.edits, {})
+    return Action(one_line(trial.fix.title, 100), "quickfix" if finding else "refactor", own, finding, files, created)

@@ -1,18 +1,18 @@
 """Completion and lenses in a test file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from string import ascii_lowercase, digits
 
 from specflow_ls.ide.cursor import MARKER, Place, locate
 from specflow_ls.ide.error_recovery import mended_tree
 from specflow_ls.ide.lens import Lens
-from specflow_ls.ide.suggestion import Completion
+from specflow_ls.ide.suggestion import Completion, Kind
 from specflow_ls.syntax.tree import Scalar, Span, keys_at
 from specflow_ls.workflow.case_addresses import Target, pattern_of, target_of
 from specflow_ls.workflow.cases import case_model_at
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import Branching, Merge, answers_when_spent, is_for_each
+from specflow_ls.workflow.nodes import Branching, Merge, Node, answers_when_spent, is_for_each
 from specflow_ls.workflow.tokens import PREFIX
 
 _OF_ADDRESSES = ascii_lowercase + digits + "-/@"
@@ -25,12 +25,16 @@ def complete_case(text: str, offset: int, graph: Graph | None) -> list[Completio
     if (place := locate(as_one_word, offset)) is None or place.scalar.text != MARKER:
         return []
     typed = text[place.word.start : offset]
-    if names := list(_names(place, graph, typed)) if graph else []:
+    nodes = {address: target.node for address, target in _addresses(graph, typed)} if graph else {}
+    if names := list(_names(place, graph, nodes)) if graph else []:
         is_key = place.is_key and not isinstance(place.path[-1], int)  # an item that is only begun looks like a key
-        return [Completion(name, "reference", place.word, name + _colon(text, place) * is_key) for name in names]
+        return [
+            _key(text, place, graph, name, "reference") if is_key else Completion(name, "reference", place.word, name)
+            for name in names
+        ]
     model, present = case_model_at(place.path) if place.is_key else None, keys_at(place.root, *place.path)
     return [
-        Completion(key, "key", place.word, key + _colon(text, place), documentation=about)
+        _key(text, place, graph, key, "key", about)
         for key, about in (model.described_keys() if model else {}).items()
         if key not in present
     ]
@@ -47,8 +51,10 @@ def case_lenses(text: str, uri: str) -> list[Lens]:
     ]
 
 
-def _colon(text: str, place: Place) -> str:
-    return "" if text[place.word.end : place.word.end + 20].lstrip(" ").startswith(":") else ": "
+def _key(text: str, place: Place, graph: Graph | None, key: str, kind: Kind, about: str = "") -> Completion:
+    colon = "" if text[place.word.end : place.word.end + 20].lstrip(" ").startswith(":") else ": "
+    leads_on = bool(colon and graph and any(_names(place.value_of(key), graph, {})))
+    return Completion(key, kind, place.word, key + colon, documentation=about, leads_on=leads_on)
 
 
 def _addresses(graph: Graph, typed: str) -> Iterator[tuple[str, Target]]:
@@ -72,8 +78,8 @@ def _directly_in(address: str, target: Target) -> Iterator[tuple[str, Target]]:
         yield from ((f"{address}/{name}", Target(callee, name)) for name in callee.nodes)
 
 
-def _names(place: Place, graph: Graph, typed: str) -> Iterable[str]:
-    nodes = {address: target.node for address, target in _addresses(graph, typed)}
+def _names(place: Place, graph: Graph, nodes: Mapping[str, Node]) -> Iterable[str]:
+    """`nodes` are those that an address here can name."""
     match place.path[2:]:
         case ("variables",) if place.is_key:
             return (name.removeprefix(PREFIX) for name in graph.workflow.variables)

@@ -108,7 +108,7 @@ def _workflows(text: str, offset: int, place: Place, library: Library, beside: L
     ids = [
         Completion(name, "reference", place.word, _as_value(name, place), *one) for name, one in library.by_id().items()
     ]
-    return [*ids, Completion("./", "folder", place.word, "./", "a path from this file's folder")]
+    return [*ids, Completion("./", "folder", place.word, "./", "a path from this file's folder", leads_on=True)]
 
 
 def _literals(place: Place, agents: KnownAgents) -> Iterator[Completion]:
@@ -157,7 +157,20 @@ def _keys(text: str, place: Place, agents: KnownAgents) -> Iterator[Completion]:
     for key in keys if details else sorted(keys, key=lambda key: (key != "kind", key in ("title", "alias"))):
         if key not in present and (key != "agent" or place.path[:1] == ("nodes",)):
             written = _as_value(key, place) + ("" if has_colon else ": ")
-            yield Completion(key, "key", place.word, written, details.get(key, ""), keys[key])
+            leads_on = not has_colon and _has_values(place.value_of(key), agents)
+            yield Completion(key, "key", place.word, written, details.get(key, ""), keys[key], leads_on=leads_on)
+
+
+def _has_values(place: Place, agents: KnownAgents) -> bool:
+    """Whether there is a list to choose from. Tokens do not count, or Enter after `prompt: ` would take one."""
+    match place.path:
+        case ("nodes", str(), "workflow" | "promptFile") | ("nodes", str(), "images", int(), "path"):
+            return True
+        case (*_, "fallback" | "deny"):  # which begin with a bracket or a new line
+            return False
+    if readings := readings_at(place.root, place.path):
+        return readings[0].use == "expression" or any(_literals(place, agents))
+    return any(MARKER not in name for name, _, _ in _values(place, agents))
 
 
 def _key_description(place: Place) -> str:
@@ -189,7 +202,7 @@ def _files(text: str, offset: int, place: Place, listing: Listing, *, is_image: 
         return []
     span, typed = Span(place.word.start - len(begun), place.word.end), begun + text[place.word.start : offset]
     return [
-        Completion(name, "folder" if name.endswith("/") else "file", span, name)
+        Completion(name, "folder" if name.endswith("/") else "file", span, name, leads_on=name.endswith("/"))
         for name in listing(folder)
         if name.startswith(".") <= typed.startswith(".")
         and (name.endswith("/") or not is_image or name.lower().endswith(_IMAGE_ENDINGS))

@@ -5,9 +5,9 @@ text parses. The marker's place in the tree is then the cursor's, whatever the Y
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from specflow_ls.ide.called import ReadCalled, linked_graph
 from specflow_ls.ide.error_recovery import mended_tree
@@ -29,12 +29,15 @@ class Place:
     is_key: bool
     scalar: Scalar  # holds the marker
     word: Span  # in the real text
-    read_called: ReadCalled | None = None
+    read_graph: Callable[[], Graph]  # which reads it once, for this place and those that are made from it
 
-    @cached_property
+    @property
     def graph(self) -> Graph:
-        assert isinstance(self.root, Mapping), "the place is under a key"
-        return linked_graph(self.root, self.read_called)
+        return self.read_graph()
+
+    def value_of(self, key: str) -> "Place":
+        """Where the cursor will be once this key is accepted."""
+        return replace(self, path=(*self.path, key), is_key=False)
 
 
 def word_around(text: str, offset: int) -> Span:
@@ -53,13 +56,18 @@ def locate(text: str, offset: int, read_called: ReadCalled | None = None) -> Pla
     for ending in _endings(before, after):
         tree = mended_tree(head + MARKER + ending + text[line_end:], keep=word.start)
         if tree.root and (found := _find_marker(tree.root, ())):
-            place = Place(tree.root, *found, word, read_called)
+            place = Place(tree.root, *found, word, cache(partial(_graph, tree.root, read_called)))
             if tree.complete:
                 return place
             best = best or place
         elif tree.complete:
             return None  # in a comment
     return best
+
+
+def _graph(root: Node, read_called: ReadCalled | None) -> Graph:
+    assert isinstance(root, Mapping), "the place is under a key"
+    return linked_graph(root, read_called)
 
 
 def _word_length(text: str) -> int:

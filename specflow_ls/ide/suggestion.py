@@ -25,6 +25,7 @@ class Completion:
     also: list[Edit] = field(default_factory=list)
     back: int = 0  # how far before the end of `text` the cursor is to be left
     matches: str = ""  # what typing is compared with, if that is not the label
+    leads_on: bool = False  # there is more to choose once it is accepted, such as a key's value
 
 
 def merged(offers: Sequence[tuple[str, list[Completion]]]) -> list[Completion]:

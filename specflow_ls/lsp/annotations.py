@@ -10,6 +10,7 @@ from anyio.to_thread import run_sync
 from lsprotocol import types
 
 from specflow_ls.engine.addresses import Address, outermost
+from specflow_ls.lsp.command_actions import Lenses
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.messages import as_plain_text
 from specflow_ls.lsp.server import Server
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from specflow_ls.runs.observe import Run
 
 
-def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> None:
+def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Lenses:
     """All that knows of runs is imported when first used, which keeps it out of the server's start."""
 
     async def runs_of(path: "Path") -> list["Run"]:
@@ -123,6 +124,8 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Non
             for offset, label in inlays(source, runs[0].record if runs else None)
             if shown.start <= offset <= shown.end
         ]
+
+    return code_lens
 
 
 async def _aftermath(watcher: "Watcher", runs: list["Run"], source: "Source") -> "Aftermath":

@@ -13,6 +13,7 @@ from specflow_ls.agents.program import Terminal, own_terminal
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.lsp import authoring, debugging, drafts, setup, testing
 from specflow_ls.lsp.activations import ShowActivations, show_activations
+from specflow_ls.lsp.adding_agents import AddAgent, add_agent
 from specflow_ls.lsp.authoring import OfUri
 from specflow_ls.lsp.changes import FileVersion, ShowChanges, file_version, show_changes
 from specflow_ls.lsp.choosing import choose_agents
@@ -105,6 +106,7 @@ class Commands:
         self._handlers: dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]] = {
             "init": (setup.Init, partial(setup.init, server, self.pages.panel.host)),
             "doctor": (OfUri, partial(setup.doctor, server)),
+            "addAgent": (AddAgent, partial(add_agent, server)),
             "run": (_Start, self._run),
             "play": (Play, self._play),
             "continue": (AskedContinue, self._continue),

@@ -43,6 +43,7 @@ _KINDS = {
     "snippet": types.CompletionItemKind.Snippet,
 }
 _MOST_FILES = 1000
+_SUGGEST = types.Command("Suggest", "editor.action.triggerSuggest")
 TRIGGERS = ["<", "{", " ", "/", ".", "'", '"', "[", "|"]
 _OF_NAMES = (".", "'", '"', "[", "|")
 _AN_EXPRESSION = re.compile(r"""\b(?:when|let|forEach|where)["']? *:""")
@@ -55,7 +56,6 @@ def register(server: Server) -> None:
         if (document := server.documents.get(params.text_document.uri)) is None:
             return None
         offset, trigger = document.offset(params.position), params.context and params.context.trigger_character
-        snippets = server.client_can("text_document", "completion", "completion_item", "snippet_support")
         if is_test_file(document.path):
             return None if trigger in _OF_NAMES else _in_test_file(server, document, offset)
         if server.workflow(params.text_document):
@@ -65,7 +65,7 @@ def register(server: Server) -> None:
             found = await run_sync(_in_prompt_file, views, offset)
         else:
             return None
-        items = [_item(document, offset, one, place, snippets) for place, one in enumerate(found)]
+        items = _items(server, document, offset, found)
         if server.client_can("text_document", "completion", "completion_item", "label_details_support"):
             for item, one in zip(items, found, strict=True):
                 if one.kind in ("field", "name", "token", "key") and one.detail:  # so that each row shows its type
@@ -124,7 +124,16 @@ def _in_test_file(server: Server, document: Document, offset: int) -> types.Comp
 
     workflow = OpenSuite(server.workspace_of(document.path), document.path, server.buffers).workflow
     found = complete_case(document.text, offset, workflow.graph if workflow else None)
-    return types.CompletionList(False, [_item(document, offset, one, place, False) for place, one in enumerate(found)])
+    return types.CompletionList(False, _items(server, document, offset, found))
+
+
+def _items(server: Server, document: Document, offset: int, found: list[Completion]) -> list[types.CompletionItem]:
+    snippets = server.client_can("text_document", "completion", "completion_item", "snippet_support")
+    items = [_item(document, offset, one, place, snippets) for place, one in enumerate(found)]
+    if server.client_can("experimental", "specflow", "suggest"):
+        for item, one in zip(items, found, strict=True):
+            item.command = _SUGGEST if one.leads_on else None
+    return items
 
 
 def _item(document: Document, offset: int, found: Completion, place: int, snippets: bool) -> types.CompletionItem:

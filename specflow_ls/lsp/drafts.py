@@ -8,10 +8,10 @@ from lsprotocol import types
 
 from specflow_ls.checks.analysis import Analysis, as_revision_of
 from specflow_ls.checks.finding import Finding
+from specflow_ls.lsp.asking_again import ask_until_valid
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.draft_bases import pending_edit
 from specflow_ls.lsp.messages import offer, tell
-from specflow_ls.lsp.questions import ask_variables
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
@@ -22,8 +22,8 @@ from specflow_ls.service import saving
 from specflow_ls.service.drafts import apply_marked, draft_path, folder_of_draft, open_draft
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.tree import Span
-from specflow_ls.workflow.model import Variable, free_name
-from specflow_ls.workspace.layout import workflow_id
+from specflow_ls.workflow.model import Variable
+from specflow_ls.workspace.library import check_free, unused_id
 
 
 def draft_findings(server: Server, document: Document, analysis: Analysis) -> list[Finding]:
@@ -57,15 +57,16 @@ async def apply_draft(server: Server, document: Document) -> Status:
 
 
 async def save_run(server: Server, run: Run, name: str | None) -> dict[str, str] | None:
-    workspace = run.folder.workspace
+    def usable(typed: str) -> str:
+        check_free(run.folder.workspace, typed)
+        return typed
+
     if name is None:
-        taken = {workflow_id(path) for folder in workspace.workflow_folders for path in folder.glob("*")}
-        name = free_name(f"{run.header.workflow_id}-edited", taken)
+        name = unused_id(run.folder.workspace, f"{run.header.workflow_id}-edited")
         if server.client_can("experimental", "specflow", "ask"):
             asked = Variable(title="Save the run's workflow", description="Its name.", defaultValue=name)
-            if (typed := await ask_variables(server, server.uri_of(run.path), {"id": asked})) is None:
+            if (name := await ask_until_valid(server, server.uri_of(run.path), "id", asked, usable)) is None:
                 return None
-            name = typed.get("id", name).strip()
     path: Path = await run_sync(saving.save_run, run, name)
     server.spawn(server.show_file(path))
     return {"uri": server.uri_of(path)}

@@ -28,7 +28,7 @@ def to_diagnostic(server: Server, document: Document, finding: Finding) -> dict[
         return None
     diagnostic: dict[str, Any] = {
         "range": plain_range(document, finding.span),
-        "message": finding.message,
+        "message": finding.in_editor or finding.message,
         "severity": LEVELS[level],
         "code": finding.code,
         "codeDescription": {"href": f"{_manual()}#{finding.code}"},

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 COMMANDS = (
     "init",
     "doctor",
+    "addAgent",
     "run",
     "play",
     "pause",
@@ -115,8 +116,7 @@ def serve() -> None:
     editing.register(server, diagnostics, disk)
     completing.register(server)
     navigation.register(server, disk)
-    rewriting.register(server, disk)
-    annotations.register(server, runs.watcher)
+    rewriting.register(server, disk, lenses=annotations.register(server, runs.watcher))
     for name in COMMANDS:
         server.command(f"specflow.{name}")(runs.handler(name))
 

@@ -9,18 +9,17 @@ from typing import TYPE_CHECKING, Any
 from anyio.to_thread import run_sync
 from lsprotocol import types
 
-from specflow_ls.ide.source import Source
 from specflow_ls.lsp.callers import SEEN_BY_CALLERS, callers_of, following_moves
+from specflow_ls.lsp.command_actions import Lenses, fixing_commands, in_place_of_lenses
 from specflow_ls.lsp.disk import Disk
-from specflow_ls.lsp.documents import Document, path_of
+from specflow_ls.lsp.documents import path_of
 from specflow_ls.lsp.findings import to_diagnostic
-from specflow_ls.lsp.server import Server
-from specflow_ls.lsp.views import View, answering
+from specflow_ls.lsp.server import Server, refusals_as_errors
+from specflow_ls.lsp.views import View, answering, views_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
-from specflow_ls.workspace.layout import is_run_draft
 
 if TYPE_CHECKING:
     from specflow_ls.ide.actions import Action
@@ -30,7 +29,7 @@ _KINDS = {"quickfix": types.CodeActionKind.QuickFix, "refactor": types.CodeActio
 _LARGEST_UNASKED = 50_000
 
 
-def register(server: Server, disk: Disk) -> None:
+def register(server: Server, disk: Disk, lenses: Lenses) -> None:
     """The features are imported when first used, which keeps them out of the server's start."""
 
     @answering(server, types.TEXT_DOCUMENT_PREPARE_RENAME)
@@ -70,10 +69,17 @@ def register(server: Server, disk: Disk) -> None:
         changes = await run_sync(following_moves, server, disk, moves)
         return types.WorkspaceEdit(changes=changes) if changes else None
 
-    @answering(server, types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[*_KINDS.values()]))
-    def code_actions(views: list[View], params: types.CodeActionParams) -> list[types.CodeAction]:
-        offered = (action for view in views for action in _actions(server, view, params))
-        return [*{action.title: action for action in offered}.values()] if views[0].file else [*offered]
+    kinds = [*_KINDS.values(), types.CodeActionKind.Source]
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=kinds))
+    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction] | None:
+        with refusals_as_errors():
+            views = await views_of(server, params.text_document)
+            offered = [action for view in views for action in await run_sync(_actions, server, view, params)]
+            if views and views[0].file:
+                offered = [*{action.title: action for action in offered}.values()]
+            offered += await in_place_of_lenses(server, lenses, params)
+        return offered if views or offered else None
 
 
 def _check_may_change(server: Server, view: View, edits: Mapping[str, list[Edit]], renamed: Path) -> None:
@@ -103,10 +109,7 @@ def _actions(server: Server, view: View, params: types.CodeActionParams) -> list
     for action in actions:
         with suppress(Refusal):  # the client or a run's draft cannot take its edit
             offered += _as_code_action(server, view, action)
-    if wanted("quickfix") and not view.file and _agent_could_fix(server, document, source, selection):
-        chat = types.Command("Fix with agent", "specflow.chat", arguments=[{"uri": document.uri, "action": "fix"}])
-        offered.append(types.CodeAction(chat.title, _KINDS["quickfix"], command=chat))
-    return offered
+    return [*offered, *(fixing_commands(server, view, selection) if wanted("quickfix") else ())]
 
 
 def _as_code_action(server: Server, view: View, action: "Action") -> list[types.CodeAction]:
@@ -118,18 +121,6 @@ def _as_code_action(server: Server, view: View, action: "Action") -> list[types.
     fixes = [server.structure(diagnostic, types.Diagnostic)] if diagnostic else None
     edit = _edit(server, view, {"": action.edits, **action.files}, action.created)
     return [types.CodeAction(action.title, _KINDS[action.kind], fixes, edit=edit)]
-
-
-def _agent_could_fix(server: Server, document: Document, source: Source, selection: Span) -> bool:
-    entries = source.facts.agents.entries.values() if source.facts.agents else ()
-    spans = (finding.span for finding in source.analysis.findings if finding.severity != "hint")
-    has_finding = any(span.start <= selection.end and selection.start <= span.end for span in spans)
-    return (
-        has_finding
-        and server.trusted
-        and not is_run_draft(document.path)
-        and any(one.type != "headless" for one in entries)
-    )
 
 
 def _edit(

@@ -145,7 +145,10 @@ class ChangeStep(Edit):
     prompt: str | None = None
 
 
-class Create(Argument):
+class NewName(Argument):
     root: str | None = None
     id: str
+
+
+class Create(NewName):
     template: str

@@ -51,6 +51,7 @@ from specflow_ls.workflow.calls import CalledName
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.called_files import CalledFiles, workflows_from_elsewhere
 from specflow_ls.workspace.layout import Workspace
+from specflow_ls.workspace.library import unused_id, why_unusable
 from specflow_ls.workspace.offered_models import offered_models
 from specflow_ls.workspace.starters import create_workflow, templates
 
@@ -72,6 +73,8 @@ class Panel:
             "templates": (Argument, self._templates),
             "agents": (a.OfWorkflow, self._agents),
             "create": (a.Create, self._create),
+            "checkName": (a.NewName, self._check_name),
+            "unusedName": (a.NewName, self._unused_name),
             "log": (LogPart, self._log),
             "compare": (OfActivation, back.compare),
             "reveal": (a.Reveal, self._reveal),
@@ -150,6 +153,12 @@ class Panel:
 
     async def _create(self, new: a.Create) -> dict[Literal["path"], str]:
         return {"path": str(create_workflow(workspace_at(self.host, new.root), new.id, new.template))}
+
+    async def _check_name(self, new: a.NewName) -> str | None:
+        return await run_sync(why_unusable, workspace_at(self.host, new.root), new.id)
+
+    async def _unused_name(self, new: a.NewName) -> str:
+        return await run_sync(unused_id, workspace_at(self.host, new.root), new.id)
 
     async def _log(self, part: LogPart) -> LogPortion:
         return await run_sync(read_log, (await run_sync(find_among, self.host.workspaces, part.run_id)).log, part)

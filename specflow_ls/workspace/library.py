@@ -11,6 +11,7 @@ from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted
 from specflow_ls.workflow.fields import ID_PATTERN
+from specflow_ls.workflow.model import free_name
 from specflow_ls.workspace.bundled import fitted, tests_of
 from specflow_ls.workspace.called_copies import with_called_files, with_calls_moved
 from specflow_ls.workspace.called_files import CalledFiles
@@ -25,7 +26,9 @@ _LONGEST_ID = 100
 
 
 def check_id(name: str) -> None:
-    if not re.fullmatch(ID_PATTERN, name) or len(name) > _LONGEST_ID:
+    if len(name) > _LONGEST_ID:
+        raise Refusal(f"{quoted(name)} cannot name a workflow. Use at most {_LONGEST_ID} characters.")
+    if not re.fullmatch(ID_PATTERN, name):
         raise Refusal(f'{quoted(name)} cannot name a workflow. Start with a letter, and use only a-z, 0-9 and "-".')
 
 
@@ -38,6 +41,19 @@ def workflows_called(workspace: Workspace, name: str) -> list[Path]:
 def check_free(workspace: Workspace, name: str) -> None:
     for path in workflows_called(workspace, name):
         raise Refusal(f"The workflow {workspace.relative(path)} exists already. Choose another name.")
+
+
+def why_unusable(workspace: Workspace, name: str) -> str | None:
+    """For a form, while the name of a new workflow is typed."""
+    try:
+        check_free(workspace, name)
+    except Refusal as refusal:
+        return str(refusal)
+    return None
+
+
+def unused_id(workspace: Workspace, wanted: str) -> str:
+    return free_name(wanted, {workflow_id(path) for path in workspace.named_workflows()})
 
 
 def store_new(workspace: Workspace, path: Path, text: str) -> Path:

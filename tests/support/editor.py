@@ -98,6 +98,16 @@ class Editor:
     async def lenses(self, uri):
         return await self.client.text_document_code_lens_async(types.CodeLensParams(types.TextDocumentIdentifier(uri)))
 
+    async def actions(self, uri, line, column=0, **context):
+        """By their titles."""
+        at = types.Range(*[types.Position(line, column)] * 2)
+        params = types.CodeActionParams(types.TextDocumentIdentifier(uri), at, types.CodeActionContext([], **context))
+        return {action.title: action for action in await self.client.text_document_code_action_async(params) or ()}
+
+    async def execute(self, command):
+        params = types.ExecuteCommandParams(command.command, command.arguments)
+        return await self.client.workspace_execute_command_async(params)
+
     async def click(self, uri, title, line=None):
         lenses = (lens for lens in await self.lenses(uri) if line in (None, lens.range.start.line))
         lens = next(lens for lens in lenses if lens.command.title == title)
@@ -138,12 +148,17 @@ class Editor:
 
 
 @asynccontextmanager
-async def start_editor(project, client="visual-studio-code", encoding=None, options=None, **specflow):
-    """`specflow` holds the client's experimental capabilities. Run lists no programs, unless `options` say so."""
+async def start_editor(project, client="visual-studio-code", encoding=None, options=None, without=(), **specflow):
+    """`specflow` holds the client's experimental capabilities, and `without` names features that it lacks.
+
+    Run lists no programs, unless `options` say so.
+    """
     editor, options = Editor(), {"run": {"confirm": "never"}} | (options or {})
     await editor.client.start_io(*forked(SPECFLOW_LS, "--stdio"), cwd=project.base, env=project.env)
     capabilities = client_capabilities(client)
     capabilities.experimental = {"specflow": specflow} if specflow else None
+    for feature in without:
+        setattr(capabilities.text_document, feature, None)
     if encoding:
         capabilities.general.position_encodings = [encoding]
     folders = [types.WorkspaceFolder(project.root.as_uri(), "project")]

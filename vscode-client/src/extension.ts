@@ -13,6 +13,7 @@ import { provideMcpServer } from "./mcp";
 import { PATH_SETTING, Program } from "./program";
 import { Server } from "./server";
 import { checkSetup, setUpAgents } from "./setup";
+import { offerCommandLine } from "./shells";
 import { StatusBar } from "./status";
 import { newWorkflow } from "./templates";
 import { Tests } from "./tests";
@@ -24,7 +25,8 @@ let running: Server | undefined;
 
 export function activate(context: ExtensionContext): void {
   const [statusBar, transcript, installation] = [new StatusBar(), new Transcript(), new Installation(context)];
-  const server: Server = new Server(new Program(installation), (command, argument) => actions.lens(command, argument));
+  const program = new Program(installation, (found) => offerCommandLine(context, found));
+  const server: Server = new Server(program, (command, argument) => actions.lens(command, argument));
   const graphs = new Graphs(server, Uri.joinPath(context.extensionUri, "dist/icon.svg"));
   const actions = new Actions(server, graphs, transcript);
   const comparisons = new Comparisons(server);

@@ -13,7 +13,10 @@ const PROGRAM = "specflow-ls";
 const OPEN_SETTING = "Open Setting";
 
 export class Program {
-  constructor(private readonly installation: Installation) {}
+  constructor(
+    private readonly installation: Installation,
+    private readonly onFound: (program: string) => Promise<void>,
+  ) {}
 
   /** If there is none, tells the person what to do. */
   async find(): Promise<string | undefined> {
@@ -22,7 +25,7 @@ export class Program {
     const usual = [PROGRAM, ...folders.map((folder) => join(folder, PROGRAM))];
     for (const candidate of configured ? [configured.replace(/^~(?=[\\/])/, homedir)] : usual) {
       const found = await lookUp(candidate);
-      if (found) return found;
+      if (found) return this.onFound(found).then(() => found);
     }
     void (configured ? offerSetting(configured) : offerInstallation());
     return undefined;

@@ -120,6 +120,7 @@ export const CAPABILITIES: StaticFeature = {
         status: true,
         diff: true,
         promptFiles: true,
+        suggest: true,
         dialogs: true,
         unsaved: true,
         compare: true,

@@ -121,6 +121,15 @@ def command_of(listing: Listing) -> tuple[list[str], dict[str, str]]:
     raise Refusal(f"The registry has no build of {quoted(listing.id)} for {_platform()}.{others}")
 
 
+def origin_of(listing: Listing) -> str:
+    """For people: where `command_of` gets it."""
+    ways = listing.distribution
+    if binary := ways.binary.get(_platform()):
+        return binary.archive
+    packages = [f"{place} ({way.package})" for place, way in (("npm", ways.npx), ("PyPI", ways.uvx)) if way]
+    return " or ".join(packages) or "the registry"
+
+
 def _platform() -> str:
     machine = platform.machine().lower()
     system = "windows" if sys.platform == "win32" else sys.platform

@@ -1,0 +1,71 @@
+"""Code actions that run a command: the fixes that are no edit, and the lenses of an editor that has none."""
+
+from collections.abc import Awaitable, Callable, Iterator
+
+from lsprotocol import types
+
+from specflow_ls.lsp.documents import Document
+from specflow_ls.lsp.findings import to_diagnostic
+from specflow_ls.lsp.messages import as_plain_text
+from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.views import View
+from specflow_ls.syntax.tree import Span
+from specflow_ls.text import one_line
+from specflow_ls.workspace.layout import is_run_draft
+
+Lenses = Callable[[types.CodeLensParams], Awaitable[list[types.CodeLens] | None]]
+_OF_QUESTIONS = ("specflow.answer", "specflow.showQuestion")
+
+
+def fixing_commands(server: Server, view: View, selection: Span) -> Iterator[types.CodeAction]:
+    if not server.trusted or view.file:
+        return
+    document, known = view.document, view.source.facts.agents
+    touched = [
+        (finding, diagnostic)
+        for finding in view.source.analysis.findings
+        if finding.span.start <= selection.end and selection.start <= finding.span.end
+        if (diagnostic := to_diagnostic(server, document, finding))
+    ]
+    folder, entries = {"uri": server.workspace_of(document.path).root.as_uri()}, known.entries if known else {}
+    for agent in dict.fromkeys(finding.agent for finding, _ in touched if finding.agent):
+        yield _fix(f"Add the agent {one_line(agent, 60)}…", "specflow.addAgent", {**folder, "id": agent})
+    if not entries and any(finding.code == "placeholder-agent" for finding, _ in touched):
+        yield _fix("Set up agents…", "specflow.init", {**folder, "starter": False})
+    can_chat = not is_run_draft(document.path) and any(one.type != "headless" for one in entries.values())
+    if can_chat and any(finding.severity != "hint" for finding, _ in touched):
+        yield _fix("Fix with agent", "specflow.chat", {"uri": document.uri, "action": "fix"})
+
+
+def _fix(title: str, command: str, argument: dict[str, object]) -> types.CodeAction:
+    action = types.Command(as_plain_text(title), command, arguments=[argument])
+    return types.CodeAction(title, types.CodeActionKind.QuickFix, command=action)
+
+
+async def in_place_of_lenses(server: Server, lenses: Lenses, params: types.CodeActionParams) -> list[types.CodeAction]:
+    """Those of the cursor's line. Since nothing shows where they are, a run's controls and answers are on every line.
+
+    A hint that an editor fetches unasked would then be on every line too, so it gets none.
+    """
+    context, document = params.context, server.documents.get(params.text_document.uri)
+    is_wanted = context.only is None or types.CodeActionKind.Source in context.only
+    is_asked = context.trigger_kind != types.CodeActionTriggerKind.Automatic
+    has_lenses = getattr(server.client_capabilities.text_document, "code_lens", None) is not None
+    if has_lenses or document is None or not (is_wanted and is_asked):
+        return []
+    found = await lenses(types.CodeLensParams(params.text_document)) or []
+    return [
+        types.CodeAction(title, types.CodeActionKind.Source, command=command)
+        for title, command in _offered(document, found, params.range.start.line)
+    ]
+
+
+def _offered(document: Document, lenses: list[types.CodeLens], cursor: int) -> Iterator[tuple[str, types.Command | None]]:
+    """Whole rows, so that an answer comes with its question. One that only informs does nothing."""
+    commands = [(lens.range, lens.command) for lens in lenses if lens.command]
+    top = commands[0][0].start.line if commands else 0
+    waiting = (where.start.line for where, command in commands if command.command in _OF_QUESTIONS)
+    for line in dict.fromkeys([cursor, *waiting, top]):
+        for where, command in (one for one in commands if one[0].start.line == line):
+            key = "" if line == top else one_line(document.text[slice(*document.span(where))], 40)
+            yield f"{key}: {command.title}" if key else command.title, command if command.command else None
