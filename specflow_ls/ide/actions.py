@@ -50,7 +50,10 @@ def quick_fixes(source: Source, selection: Span, file: str = "") -> Iterator[Act
 
 
 def refactoring_actions(source: Source, offset: int, *, is_asked: bool = True) -> Iterator[Action]:
-    for fix, created in (*moves(source, offset, is_asked=is_asked), *((one, {}) for one in refactorings(source, offset))):
+    for fix, created in (
+        *moves(source, offset, is_asked=is_asked),
+        *((one, {}) for one in refactorings(source, offset)),
+    ):
         if (trial := try_out(source, fix, created)) and not trial.new_errors:
             yield _action(trial, None, created)
 

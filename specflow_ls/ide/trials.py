@@ -9,17 +9,18 @@ from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.ide.source import Source
 from specflow_ls.ide.symbols import file_key
 from specflow_ls.refusal import Refusal
-from specflow_ls.syntax.changes import Edit, Put, RenameKey
+from specflow_ls.syntax.changes import Edit
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.rewriting import rewrite
 
 # While one of these stands, the checks that depend on its place are silent. So do those whose code begins with
 # "unknown-" or "unsupported-". An error that appears once it is fixed was there all along.
-_HIDING = frozenset(["syntax", "missing-key", "wrong-type", "lost-guard"])
-_NEVER_UNCOVERED = ("syntax", "duplicate-key")
+_HIDING = {"syntax", "missing-key", "wrong-type", "lost-guard", "version-1-form", "gate-mode", "bad-expression"}
+_HIDING |= {"no-start", "start-without-edge", "edge-into-start", "edge-from-end", "missing-branch"}
+_NEVER_UNCOVERED = frozenset(["syntax", "duplicate-key"])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     fix: Fix
     file: str  # the `file_key` of the prompt file that it edits, or "" for the workflow
@@ -53,13 +54,19 @@ def working_fixes(source: Source, finding: Finding, fixes: Iterable[Fix]) -> lis
         return trials
     if not _hides_errors(finding):
         return [one for one in trials if not one.new_errors]
-    trials = [one for one in trials if not any(one.new_errors[code] for code in _NEVER_UNCOVERED)]
-    # Of several guesses for one place, all uncover the same errors. One that has more has caused them.
-    return [
-        one
-        for one in trials
-        if all(one.new_errors.total() <= other.new_errors.total() for other in trials if _are_rivals(one.fix, other.fix))
-    ]
+    trials = [one for one in trials if not one.new_errors.keys() & _NEVER_UNCOVERED]
+    # All uncover the same errors, so one that has more has caused them. But declaring a misspelt name may uncover
+    # nothing, so corrections are compared only with each other.
+    corrections = [one for one in trials if _rewrites(one, finding)]
+    least = min((one.new_errors.total() for one in trials), default=0) if finding.severity == "error" else 0
+    least_of_corrections = min((one.new_errors.total() for one in corrections), default=0)
+    return [one for one in trials if one.new_errors.total() <= (least_of_corrections if one in corrections else least)]
+
+
+def _rewrites(trial: Trial, finding: Finding) -> bool:
+    """Whether it puts other words in the place that is marked."""
+    span = finding.file.span if finding.file and trial.file else finding.span
+    return any(one.text.strip() and one.span.start < span.end and span.start < one.span.end for one in trial.edits)
 
 
 def _hides_errors(finding: Finding) -> bool:
@@ -70,7 +77,9 @@ def _removes(before: Analysis, finding: Finding, trial: Trial) -> bool:
     after = trial.after
     if finding.code == "syntax":  # of which only the first is reported
         at = finding.span.start
-        at += sum(len(one.text) - (min(one.span.end, at) - one.span.start) for one in trial.edits if one.span.start < at)
+        at += sum(
+            len(one.text) - (min(one.span.end, at) - one.span.start) for one in trial.edits if one.span.start < at
+        )
         is_line_gone = any(not one.text and one.span.start <= finding.span.start < one.span.end for one in trial.edits)
         end = at if is_line_gone else line_around(after.text, at)[1]
         return all(one.span.start > end for one in after.errors if one.code == "syntax")
@@ -80,10 +89,3 @@ def _removes(before: Analysis, finding: Finding, trial: Trial) -> bool:
     )
     # It may uncover another of its own kind.
     return len(are) < len(were) or (_hides_errors(finding) and are.count(finding.message) < were.count(finding.message))
-
-
-def _are_rivals(one: Fix, other: Fix) -> bool:
-    match one.changes, other.changes:
-        case ((Put(path=here),), (Put(path=there),)) | ((RenameKey(path=here),), (RenameKey(path=there),)):
-            return here == there
-    return False

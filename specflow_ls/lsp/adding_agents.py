@@ -52,7 +52,7 @@ def _check_may_add(server: Server, workspace: Workspace, name: str) -> None:
 
 async def _choose_entry(server: Server, workspace: Workspace, name: str) -> dict[str, Any] | None:
     found = {one.title: one for one in await run_sync(candidates_on_path, name)}
-    rows = {title: "found on PATH" for title in found}
+    rows = dict.fromkeys(found, "found on PATH")
     rows |= {_REGISTRY: "fetches the list of agents", _PROGRAM: "any command that speaks ACP"}
     chosen = await pick(server, f"What is the agent {quoted(name)}?", rows)
     if chosen == _PROGRAM and server.client_can("experimental", "specflow", "ask"):

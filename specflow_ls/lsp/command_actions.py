@@ -50,8 +50,7 @@ async def in_place_of_lenses(server: Server, lenses: Lenses, params: types.CodeA
     context, document = params.context, server.documents.get(params.text_document.uri)
     is_wanted = context.only is None or types.CodeActionKind.Source in context.only
     is_asked = context.trigger_kind != types.CodeActionTriggerKind.Automatic
-    has_lenses = getattr(server.client_capabilities.text_document, "code_lens", None) is not None
-    if has_lenses or document is None or not (is_wanted and is_asked):
+    if server.has_lenses or document is None or not (is_wanted and is_asked):
         return []
     found = await lenses(types.CodeLensParams(params.text_document)) or []
     return [
@@ -60,10 +59,16 @@ async def in_place_of_lenses(server: Server, lenses: Lenses, params: types.CodeA
     ]
 
 
-def _offered(document: Document, lenses: list[types.CodeLens], cursor: int) -> Iterator[tuple[str, types.Command | None]]:
-    """Whole rows, so that an answer comes with its question. One that only informs does nothing."""
+def _offered(
+    document: Document, lenses: list[types.CodeLens], cursor: int
+) -> Iterator[tuple[str, types.Command | None]]:
+    """Whole rows, so that an answer comes with its question. One that only informs does nothing.
+
+    Enter takes the first action, so Rehearse goes before Run.
+    """
     commands = [(lens.range, lens.command) for lens in lenses if lens.command]
     top = commands[0][0].start.line if commands else 0
+    commands.sort(key=lambda one: not any(argument.get("rehearse") for argument in one[1].arguments or ()))
     waiting = (where.start.line for where, command in commands if command.command in _OF_QUESTIONS)
     for line in dict.fromkeys([cursor, *waiting, top]):
         for where, command in (one for one in commands if one[0].start.line == line):

@@ -27,6 +27,8 @@ class Diagnostics:
         self._stale: set[Path] = set()
         self._checking: set[Path] = set()
         self._shown: dict[Path, str] = {}  # the files that have diagnostics, with their URIs
+        # Of each open workflow. Its document may have newer ones by now, since any request renews them.
+        self.last_facts: dict[Path, Facts] = {}
         self._sync = PromptSync(server)
 
     def refresh(self, path: Path) -> None:
@@ -91,6 +93,7 @@ class Diagnostics:
         server = self._server
         if document := server.document_at(path):
             source = server.source_of(document)
+            self.last_facts[path] = source.facts
             findings = await run_sync(lambda: source.analysis.findings)
             if is_run_draft(path):
                 from specflow_ls.lsp.drafts import draft_findings
@@ -98,6 +101,7 @@ class Diagnostics:
                 findings = await run_sync(draft_findings, server, document, source.analysis)
             self._note_files(path, source.facts, source.analysis)
             return document, findings
+        self.last_facts.pop(path, None)
         if not path.exists() or is_run_draft(path):
             self._note_files(path, Facts(), None)
             return self._closed(path, ""), []

@@ -80,7 +80,7 @@ class Disk:
             self._checked[path] = run
             self._diagnostics.refresh(path)
         elif document and is_workflow(path):
-            if document.source and not are_current(document.source.facts, workspace, agents):
+            if (facts := self._diagnostics.last_facts.get(path)) and not are_current(facts, workspace, agents):
                 self._diagnostics.refresh(path)
         elif self._checked.get(path) != (
             now := (stamp(path), agents, known_skills(workspace), _tested(workspace, path))

@@ -99,7 +99,12 @@ class _RunSide:
         # `*arguments`, because pygls coerces annotated parameters: "false" would become True.
         async def command(*arguments: Any) -> Any:
             with refusals_as_errors():
-                return await (await self.commands()).execute(name, arguments[0] if arguments else None)
+                try:
+                    return await (await self.commands()).execute(name, arguments[0] if arguments else None)
+                except Refusal as refusal:
+                    if not self._server.has_lenses:  # Helix only logs the error of a code action's command
+                        tell(self._server, str(refusal), types.MessageType.Error)
+                    raise
 
         return command
 

@@ -67,6 +67,10 @@ class Server(LanguageServer):
         return str(getattr(encoding, "value", encoding))
 
     @property
+    def has_lenses(self) -> bool:
+        return getattr(self.client_capabilities.text_document, "code_lens", None) is not None
+
+    @property
     def folders(self) -> list[Path]:
         uris = [folder.uri for folder in self.workspace.folders.values()] or [self.workspace.root_uri or ""]
         return [path.resolve() for uri in uris if (path := path_of(uri))]

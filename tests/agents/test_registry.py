@@ -1,18 +1,11 @@
-import hashlib
 import io
 import json
 import os
-import shlex
 import tarfile
-import threading
 import zipfile
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from specflow_ls.agents.registry.index import _platform
-from tests.support import flows
 from tests.support.registry import Registry
 
 

@@ -56,8 +56,8 @@ def test_a_syntax_fix_may_uncover_a_later_syntax_error():
 
 
 def test_a_guess_that_causes_an_error_is_not_offered_beside_one_that_does_not():
-    offered = fixes(HEADLESS.replace("session: builder", "session: xyz"), "unknown-session")
-    assert [*offered] == ["Change to reviewer", "Declare the session xyz"]
+    offered = fixes(BASE.replace("session: builder", "session: xyz"), "unknown-session")
+    assert [*offered] == ["Change to builder", "Declare the session xyz"]
 
 
 WITH_CODE = BASE.replace("      <specflow_findings>\n", "      ```\n      <specflow_findings>\n      ```\n")
@@ -73,7 +73,10 @@ HEAD, NODE = WITH_CODE.split("  review:\n")[0], WITH_CODE[WITH_CODE.index("  rev
         ("\ufeff~~~~ yml title=x\n{}~~~~\n\n", "\ufeff{}\n"),
         ("```yaml\n{}", "{}"),
         ("{}```\n", "{}"),
-        ("Here it is:\n\n```yaml\n{}```\n\n## Use\n```sh\nrun\n```", "# Here it is:\n\n{}\n## Use\n# ```sh\n# run\n# ```"),
+        (
+            "Here it is:\n\n```yaml\n{}```\n\n## Use\n```sh\nrun\n```",
+            "# Here it is:\n\n{}\n## Use\n# ```sh\n# run\n# ```",
+        ),
         ("```sh\nls\n```\n```yaml\n{}```\n", "# ```sh\n# ls\n# ```\n{}"),
         (f"{HEAD}```yaml\n{NODE}```\n", "{}"),
     ],

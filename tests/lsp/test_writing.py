@@ -72,6 +72,7 @@ async def test_a_key_opens_its_values_only_if_it_has_a_list_of_them(project):
         calling = FLOW.replace("{kind: end}", "{kind: call, workflow: review-branch, with: {$0}}")
         assert await leading_on(editor, uri, calling) == {"failOn"}
 
+        editor.change(uri, FLOW)
         (tests := project.workspace.test_folders[0] / "flow.yaml").parent.mkdir()
         uri = editor.open(tests, "")
         assert await leading_on(editor, uri, "cases:\n  one:\n    expect:\n      $0") == {"status"}
@@ -102,7 +103,7 @@ async def test_an_unknown_agent_is_added_from_path_or_as_a_command(project):
     async with start_editor(project, ask=True, dialogs=True) as editor:
         (finding,) = await editor.diagnostics(uri := editor.open(path))
         assert "specflow" not in finding.message and "quick fix" in finding.message
-        adding = (await editor.actions(uri, *AGENT))["Add the agent fake…"].command
+        adding = (await editor.actions(uri, *AGENT))["Add the agent fake…"]
 
         picking(editor, "Claude Code", "Another program…", "Claude Code", "gemini")
         assert await editor.execute(adding) is None  # the download is not agreed to
@@ -112,6 +113,7 @@ async def test_an_unknown_agent_is_added_from_path_or_as_a_command(project):
         editor.replies["specflow/ask"] = lambda _: {"fake": typed.pop(0)}
         await editor.execute(adding)
         assert "was not found" in editor.got["specflow/ask"][1]["variables"][0]["description"]
+        await editor.actions(uri, *AGENT)  # a request sees the new agent before the server's own look at the disk
         await eventually(lambda: not editor.published(uri).diagnostics, "the warning to go")
         with pytest.raises(JsonRpcException, match="already defined"):
             await editor.execute(adding)
@@ -154,11 +156,11 @@ async def test_no_finding_sends_the_editor_to_a_terminal_and_no_untrusted_folder
         (old,) = await editor.diagnostics(editor.open(project.workflow("version: 1\n", "old")))
         (placeholder,) = await editor.diagnostics(uri := editor.open(path))
         assert "specflow" not in old.message + placeholder.message
-        await editor.execute((await editor.actions(uri, *AGENT))["Set up agents…"].command)
+        await editor.execute((await editor.actions(uri, *AGENT))["Set up agents…"])
         assert [*entries(project)] == ["opencode"]
     async with start_editor(project, options={"trusted": False}) as editor:
         actions = await editor.actions(editor.open(path, FLOW), *AGENT)
-        assert actions and not any(action.command for action in actions.values())
+        assert actions and not any(actions.values())
         with pytest.raises(JsonRpcException, match="not trusted"):
             await editor.command("addAgent", uri=project.root.as_uri(), id="fake")
 
@@ -171,13 +173,15 @@ async def test_an_editor_without_lenses_or_dialogs_runs_and_answers_by_code_acti
     path = project.workflow(FLOW)
     async with start_editor(project, without=["code_lens"]) as editor:
         editor.replies[types.WINDOW_SHOW_MESSAGE_REQUEST] = refuse
+        editor.client.report_server_error = lambda *_: None  # or the refusal would end the session
         uri = editor.open(path)
-        assert await editor.actions(uri, 1, trigger_kind=types.CodeActionTriggerKind.Automatic) == {}
+        assert await editor.actions(uri, 1, triggerKind=types.CodeActionTriggerKind.Automatic.value) == {}
         assert await editor.actions(uri, 1, only=["quickfix"]) == {}
-        run_id = (await editor.execute((await editor.actions(uri, 1))["Run"].command))["runId"]
+        assert [*await editor.actions(uri, 1)][:2] == ["Rehearse", "Run"]
+        run_id = (await editor.execute((await editor.actions(uri, 1))["Run"]))["runId"]
         await eventually(lambda: any("Use a code action" in one for one in editor.messages), "the question")
-        answer = next(one for title, one in (await editor.actions(uri, 1)).items() if title == "sign: Answer ship")
-        await editor.execute(answer.command)
+        answer = (await editor.actions(uri, 1))["sign: Answer ship"]
+        await editor.execute(answer)
         await editor.reaches(run_id, "success")
 
         assert await editor.command("addAgent", uri=project.root.as_uri(), id="new") is None

@@ -99,13 +99,14 @@ class Editor:
         return await self.client.text_document_code_lens_async(types.CodeLensParams(types.TextDocumentIdentifier(uri)))
 
     async def actions(self, uri, line, column=0, **context):
-        """By their titles."""
-        at = types.Range(*[types.Position(line, column)] * 2)
-        params = types.CodeActionParams(types.TextDocumentIdentifier(uri), at, types.CodeActionContext([], **context))
-        return {action.title: action for action in await self.client.text_document_code_action_async(params) or ()}
+        """Each one's command or None, by its title. As plain JSON, since lsprotocol misreads an action's command."""
+        at = {end: {"line": line, "character": column} for end in ("start", "end")}
+        params = {"textDocument": {"uri": uri}, "range": at, "context": {"diagnostics": [], **context}}
+        found = await self.raw_request(method=types.TEXT_DOCUMENT_CODE_ACTION, params=params)
+        return {action["title"]: action.get("command") for action in found}
 
     async def execute(self, command):
-        params = types.ExecuteCommandParams(command.command, command.arguments)
+        params = types.ExecuteCommandParams(command["command"], command["arguments"])
         return await self.client.workspace_execute_command_async(params)
 
     async def click(self, uri, title, line=None):

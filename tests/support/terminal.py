@@ -35,6 +35,10 @@ class Terminal:
     def sees(self, words):
         self._until(lambda: words in self.text, repr(words))
 
+    def type(self, keys, then):
+        self.child.send(keys)
+        self.sees(then)
+
     def prompted(self, words, keys):
         """Types once the last line is this prompt."""
         self._until(lambda: self.text.endswith(words), f"the prompt {words!r}")
@@ -54,8 +58,9 @@ class Terminal:
 
 @contextmanager
 def terminal(project, *args, program="specflow"):
+    """`program` is one of Specflow's, or any other by its full path."""
     child = pexpect.spawn(
-        str(Path(SPECFLOW).with_name(program)),
+        str(Path(SPECFLOW).parent / program),
         list(args),
         cwd=project.root,
         env=project.env,

@@ -372,6 +372,8 @@ export interface Replies {
   templates: Record<string, string>;
   agents: Record<string, string[]>;
   create: Record<"path", string>;
+  checkName: string | null;
+  unusedName: string;
   log: LogPortion;
   compare: Column[];
   reveal: null;
