@@ -113,10 +113,11 @@ class Target:
 
     def _show_threads(self, nodes: list[Address]) -> None:
         before, self.threads = self.threads, {self.id_of(node): node for node in nodes}
-        for number in self.threads.keys() - before.keys():
-            self._connection.event("thread", reason="started", threadId=number)
+        # Helix selects the thread of the last such event, even one that has exited.
         for number in before.keys() - self.threads.keys():
             self._connection.event("thread", reason="exited", threadId=number)
+        for number in (one for one in reversed(self.threads) if one not in before):
+            self._connection.event("thread", reason="started", threadId=number)
 
     def _end(self) -> None:
         self.has_ended, self.threads = True, {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from specflow_ls.checks.finding import Finding, Fix
@@ -31,6 +31,7 @@ class Action:
     finding: Finding | None = None
     files: dict[str, list[Edit]] = field(default_factory=dict)  # the edits to prompt files, by `file_key`
     created: dict[str, str] = field(default_factory=dict)  # new prompt files, with their texts
+    silences: bool = False  # it only hides its finding
 
 
 def quick_fixes(source: Source, selection: Span, file: str = "") -> Iterator[Action]:
@@ -41,7 +42,7 @@ def quick_fixes(source: Source, selection: Span, file: str = "") -> Iterator[Act
         can_ignore = finding.severity != "error" and analysis.graph and analysis.tree.root
         ignoring = [ignoring_fix(finding, source.text, analysis.tree.root)] if can_ignore and analysis.tree.root else []
         for trial in working_fixes(source, finding, (*finding.fixes, *_renaming(source, finding), *ignoring)):
-            yield _action(trial, finding, {})
+            yield replace(_action(trial, finding, {}), silences=trial.fix in ignoring)
         for name, text in missing_file(source, finding):
             yield Action(one_line(f"Create {name}", 100), "quickfix", [], finding, created={name: text})
     for finding in (one for one in analysis.findings if one.code == "version-1"):

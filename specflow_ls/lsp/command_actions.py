@@ -28,18 +28,22 @@ def fixing_commands(server: Server, view: View, selection: Span) -> Iterator[typ
         if (diagnostic := to_diagnostic(server, document, finding))
     ]
     folder, entries = {"uri": server.workspace_of(document.path).root.as_uri()}, known.entries if known else {}
-    for agent in dict.fromkeys(finding.agent for finding, _ in touched if finding.agent):
-        yield _fix(f"Add the agent {one_line(agent, 60)}…", "specflow.addAgent", {**folder, "id": agent})
-    if not entries and any(finding.code == "placeholder-agent" for finding, _ in touched):
-        yield _fix("Set up agents…", "specflow.init", {**folder, "starter": False})
+    for agent, diagnostic in {finding.agent: diagnostic for finding, diagnostic in touched if finding.agent}.items():
+        title, fixed = f"Add the agent {one_line(agent, 60)}…", server.structure(diagnostic, types.Diagnostic)
+        yield _fix(title, "specflow.addAgent", {**folder, "id": agent}, fixed)
+    placeholders = [diagnostic for finding, diagnostic in touched if finding.code == "placeholder-agent"]
+    if placeholders and not entries:
+        fixed = server.structure(placeholders[0], types.Diagnostic)
+        yield _fix("Set up agents…", "specflow.init", {**folder, "starter": False}, fixed)
     can_chat = not is_run_draft(document.path) and any(one.type != "headless" for one in entries.values())
     if can_chat and any(finding.severity != "hint" for finding, _ in touched):
         yield _fix("Fix with agent", "specflow.chat", {"uri": document.uri, "action": "fix"})
 
 
-def _fix(title: str, command: str, argument: dict[str, object]) -> types.CodeAction:
+def _fix(title: str, command: str, argument: dict[str, object], *fixed: types.Diagnostic) -> types.CodeAction:
+    """VS Code lists those that name a diagnostic first."""
     action = types.Command(as_plain_text(title), command, arguments=[argument])
-    return types.CodeAction(title, types.CodeActionKind.QuickFix, command=action)
+    return types.CodeAction(title, types.CodeActionKind.QuickFix, [*fixed] or None, command=action)
 
 
 async def in_place_of_lenses(server: Server, lenses: Lenses, params: types.CodeActionParams) -> list[types.CodeAction]:
@@ -68,7 +72,7 @@ def _offered(
     """
     commands = [(lens.range, lens.command) for lens in lenses if lens.command]
     top = commands[0][0].start.line if commands else 0
-    commands.sort(key=lambda one: not any(argument.get("rehearse") for argument in one[1].arguments or ()))
+    commands.sort(key=lambda one: not any((given or {}).get("rehearse") for given in one[1].arguments or ()))
     waiting = (where.start.line for where, command in commands if command.command in _OF_QUESTIONS)
     for line in dict.fromkeys([cursor, *waiting, top]):
         for where, command in (one for one in commands if one[0].start.line == line):

@@ -101,15 +101,17 @@ def _actions(server: Server, view: View, params: types.CodeActionParams) -> list
         return params.context.only is None or any(_KINDS[kind].startswith(only) for only in params.context.only)
 
     document, source = view.document, view.source
-    selection, offered = document.span(params.range), []
+    selection = document.span(params.range)
+    offered: list[types.CodeAction] = []
+    last: list[types.CodeAction] = []
     actions = list(quick_fixes(source, selection, view.file)) if wanted("quickfix") else []
     unasked = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
     if wanted("refactor") and not view.file and not (unasked and len(document.text) > _LARGEST_UNASKED):
         actions += refactoring_actions(source, selection.start, is_asked=not unasked)
     for action in actions:
         with suppress(Refusal):  # the client or a run's draft cannot take its edit
-            offered += _as_code_action(server, view, action)
-    return [*offered, *(fixing_commands(server, view, selection) if wanted("quickfix") else ())]
+            (last if action.silences else offered).extend(_as_code_action(server, view, action))
+    return [*offered, *(fixing_commands(server, view, selection) if wanted("quickfix") else ()), *last]
 
 
 def _as_code_action(server: Server, view: View, action: "Action") -> list[types.CodeAction]:

@@ -92,6 +92,10 @@ class View:
         if not path.is_relative_to(BUNDLED) and (is_near or any(map(path.is_relative_to, server.folders))):
             return View(server, *server.workflow_at(path))
         source = self.source.callee(home)
+        if path.is_relative_to(BUNDLED):  # which is called with more lines than the editor will show
+            source = source.edited(
+                document.text if (document := server.document_at(path)) else read_workflow_text(path)
+            )
         return View(server, server.closed_document(path, source.text), source, is_outside=True)
 
     def locations(self, uses: Iterable[Occurrence]) -> list[types.Location]:

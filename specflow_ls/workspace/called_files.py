@@ -52,7 +52,7 @@ class CalledFiles:
         called = f"The workflow {quoted(name.path or name.id)}"
         self._seen.setdefault(path, self._state(path))
         try:
-            text = self._buffers[path] if path in self._buffers else fitted(path, read_source(path), self._root)
+            text = fitted(path, self._buffers[path] if path in self._buffers else read_source(path), self._root)
         except FileNotFoundError as error:
             raise Refusal(f"{called} does not exist. Its path starts at this file's folder.", "not-found") from error
         except OSError as error:

@@ -103,7 +103,8 @@ async def test_an_unknown_agent_is_added_from_path_or_as_a_command(project):
     async with start_editor(project, ask=True, dialogs=True) as editor:
         (finding,) = await editor.diagnostics(uri := editor.open(path))
         assert "specflow" not in finding.message and "quick fix" in finding.message
-        adding = (await editor.actions(uri, *AGENT))["Add the agent fake…"]
+        (title, adding), *_ = (await editor.actions(uri, *AGENT)).items()
+        assert title == "Add the agent fake…"
 
         picking(editor, "Claude Code", "Another program…", "Claude Code", "gemini")
         assert await editor.execute(adding) is None  # the download is not agreed to
@@ -173,11 +174,15 @@ async def test_an_editor_without_lenses_or_dialogs_runs_and_answers_by_code_acti
     path = project.workflow(FLOW)
     async with start_editor(project, without=["code_lens"]) as editor:
         editor.replies[types.WINDOW_SHOW_MESSAGE_REQUEST] = refuse
+        editor.replies[types.WINDOW_SHOW_DOCUMENT] = lambda _: types.ShowDocumentResult(True)
         editor.client.report_server_error = lambda *_: None  # or the refusal would end the session
         uri = editor.open(path)
         assert await editor.actions(uri, 1, triggerKind=types.CodeActionTriggerKind.Automatic.value) == {}
         assert await editor.actions(uri, 1, only=["quickfix"]) == {}
         assert [*await editor.actions(uri, 1)][:2] == ["Rehearse", "Run"]
+        with pytest.raises(JsonRpcException):
+            await editor.command("play", runId="none")
+        assert "There are no runs" in editor.messages[-1]
         run_id = (await editor.execute((await editor.actions(uri, 1))["Run"]))["runId"]
         await eventually(lambda: any("Use a code action" in one for one in editor.messages), "the question")
         answer = (await editor.actions(uri, 1))["sign: Answer ship"]
@@ -210,3 +215,11 @@ async def test_the_bundled_workflows_are_templates_and_can_be_called(project):
 
             made = await editor.page("create", id=f"my-{name}", template=name)
             assert await editor.diagnostics(editor.open(Path(made["path"]))) == []
+
+        # Following the link opens the file, which must not cost the call the project's agents and test command.
+        editor.open(file := bundled["fix-tests"])
+        editor.change(uri, FLOW.replace("{kind: end}", "{kind: call, workflow: fix-tests, with: {rounds: 1}}"))
+        assert await editor.diagnostics(uri) == []
+        at = types.TextDocumentIdentifier(uri), types.Position(11, 52)
+        (place,) = await editor.client.text_document_definition_async(types.DefinitionParams(*at))
+        assert file.read_text().split("\n")[place.range.start.line] == "  specflow_rounds:"

@@ -9,7 +9,7 @@ import pytest
 from tests.real.conftest import TOOLS
 from tests.support.forking import forked
 from tests.support.node_tools import put_on_path
-from tests.support.project import REPOSITORY, SAMPLES, SPECFLOW_LS
+from tests.support.project import REPOSITORY, SAMPLES, SPECFLOW, SPECFLOW_LS
 from tests.support.terminal import terminal
 from tests.support.waiting import until
 
@@ -43,6 +43,7 @@ def from_the_manual(editor):
 
 def set_up(project, file, editor):
     put_on_path(project, "specflow-ls", f'exec {shlex.join(forked(SPECFLOW_LS))} "$@"')
+    put_on_path(project, "specflow", f'exec {shlex.join(forked(SPECFLOW))} "$@"')
     (path := project.base / "home" / file).parent.mkdir(parents=True)
     path.write_text(from_the_manual(editor))
     return project.fake_agent(), project.workflow(FLOW)
@@ -77,7 +78,18 @@ def test_helix_marks_completes_fixes_runs_and_answers(project):
         helix.child.send("2G")
         code_action("sign: Answer ship", first="sign: ")
         helix.sees("Run of flow: success")
-    assert agent.prompts == ["Build a shed."]
+        assert agent.prompts == ["Build a shed."]
+
+        helix.type(":w\r", then="written")
+        helix.type("8G Gbl", then="rehearsal")
+        helix.type("rehearsal", then="1/2")
+        helix.type("\r", then="workflow:")
+        helix.type("flow\r", then="stopped because of breakpoint")
+        helix.type("v", then="Build a shed.")
+        print(helix.text)
+        helix.type("\x1b\x1b", then="NOR"); import time; time.sleep(1)
+        helix.child.send(" Gc"); project.wait_for("paused"); time.sleep(4); print(helix.text, project.status()["nodes"])
+    assert project.status()["rehearsal"]
 
 
 @pytest.mark.needs("emacs/bin/emacs", YAML_MODE)
