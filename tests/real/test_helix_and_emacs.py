@@ -50,7 +50,7 @@ def set_up(project, file, editor):
 
 
 @pytest.mark.needs("helix/bin/hx")
-def test_helix_marks_completes_fixes_runs_and_answers(project):
+def test_helix_marks_completes_fixes_runs_answers_and_debugs(project):
     agent, path = set_up(project, ".config/helix/languages.toml", "Helix")
 
     def code_action(title, first):
@@ -85,10 +85,7 @@ def test_helix_marks_completes_fixes_runs_and_answers(project):
         helix.type("rehearsal", then="1/2")
         helix.type("\r", then="workflow:")
         helix.type("flow\r", then="stopped because of breakpoint")
-        helix.type("v", then="Build a shed.")
-        print(helix.text)
-        helix.type("\x1b\x1b", then="NOR"); import time; time.sleep(1)
-        helix.child.send(" Gc"); project.wait_for("paused"); time.sleep(4); print(helix.text, project.status()["nodes"])
+        helix.type("v", then='prompt: string = "Build a shed."')
     assert project.status()["rehearsal"]
 
 
