@@ -75,6 +75,7 @@ def _offered(
     commands.sort(key=lambda one: not any((given or {}).get("rehearse") for given in one[1].arguments or ()))
     waiting = (where.start.line for where, command in commands if command.command in _OF_QUESTIONS)
     for line in dict.fromkeys([cursor, *waiting, top]):
-        for where, command in (one for one in commands if one[0].start.line == line):
-            key = "" if line == top else one_line(document.text[slice(*document.span(where))], 40)
+        row = [one for one in commands if one[0].start.line == line]
+        key = one_line(document.text[slice(*document.span(row[0][0]))], 40) if row and line != top else ""
+        for _, command in row:
             yield f"{key}: {command.title}" if key else command.title, command if command.command else None
