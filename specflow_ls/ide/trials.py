@@ -52,7 +52,7 @@ def working_fixes(source: Source, finding: Finding, fixes: Iterable[Fix]) -> lis
     trials = [one for fix in fixes if (one := try_out(source, fix)) and _removes(source.analysis, finding, one)]
     if finding.code == "syntax":
         return trials
-    if not _hides_errors(finding):
+    if not hides_errors(finding.code):
         return [one for one in trials if not one.new_errors]
     trials = [one for one in trials if not one.new_errors.keys() & _NEVER_UNCOVERED]
     # All uncover the same errors, so one that has more has caused them. But declaring a misspelt name may uncover
@@ -69,8 +69,8 @@ def _rewrites(trial: Trial, finding: Finding) -> bool:
     return any(one.text.strip() and one.span.start < span.end and span.start < one.span.end for one in trial.edits)
 
 
-def _hides_errors(finding: Finding) -> bool:
-    return finding.code in _HIDING or finding.code.startswith(("unknown-", "unsupported-"))
+def hides_errors(code: str) -> bool:
+    return code in _HIDING or code.startswith(("unknown-", "unsupported-"))
 
 
 def _removes(before: Analysis, finding: Finding, trial: Trial) -> bool:
@@ -88,4 +88,6 @@ def _removes(before: Analysis, finding: Finding, trial: Trial) -> bool:
         for analysis in (before, after)
     )
     # It may uncover another of its own kind.
-    return len(are) < len(were) or (_hides_errors(finding) and are.count(finding.message) < were.count(finding.message))
+    return len(are) < len(were) or (
+        hides_errors(finding.code) and are.count(finding.message) < were.count(finding.message)
+    )

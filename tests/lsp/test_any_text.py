@@ -9,6 +9,8 @@ from pygls.exceptions import JsonRpcException
 
 from specflow_ls.checks.analysis import analyse
 from specflow_ls.checks.context import Facts
+from specflow_ls.ide.trials import hides_errors
+from specflow_ls.syntax.lines import line_around
 from specflow_ls.workspace.agent_files import read_agents
 from tests.support.editor import start_editor
 from tests.support.project import SAMPLES
@@ -76,15 +78,25 @@ class Buffer:
             one.code for one in analyse(text, self.facts).findings if one.severity in severities or not severities
         )
 
+    def marked(self, text, code):
+        """Each such finding's message, with the line that it is on."""
+        found = (one for one in analyse(text, self.facts).findings if one.code == code)
+        return Counter((one.message, text[slice(*line_around(text, one.span.start))]) for one in found)
+
     async def ask_everything(self, offset):
         results = {method: await self.ask(method, offset) for method in AT_CURSOR + WHOLE}
         for action in (one for one in results["codeAction"] if "command" not in one):
             if "changes" not in action["edit"]:
                 continue  # it creates a prompt file
             text = self.edited(action["edit"]["changes"][self.uri])
-            assert not self.codes(text, "error") - self.codes(self.text, "error"), action["title"]
-            for diagnostic in action.get("diagnostics", ()):
-                assert self.codes(text)[diagnostic["code"]] < self.codes(self.text)[diagnostic["code"]]
+            fixed = [diagnostic["code"] for diagnostic in action.get("diagnostics", ())]
+            new_errors = self.codes(text, "error") - self.codes(self.text, "error")
+            if fixed and hides_errors(fixed[0]):  # whose fix may uncover any error, also one of its own kind
+                assert "syntax" not in new_errors, action["title"]
+                assert self.marked(self.text, fixed[0]) - self.marked(text, fixed[0]), action["title"]
+            else:
+                assert not new_errors, action["title"]
+                assert all(self.codes(text)[code] < self.codes(self.text)[code] for code in fixed), action["title"]
         if results["prepareRename"]:
             try:
                 edits = (await self.ask("rename", offset, newName="renamed"))["changes"][self.uri]
