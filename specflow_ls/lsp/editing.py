@@ -77,6 +77,7 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
         configure(options := params.initialization_options)
+        server.client_name = params.client_info.name if params.client_info else ""
         server.trusted = not (isinstance(options, dict) and options.get("trusted") is False)
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)

@@ -48,6 +48,7 @@ class Server(LanguageServer):
         self.draft_bases: dict[Path, int] = {}  # the revision of a run that each open draft has come to
         self.question_messages: dict[tuple[str, str], set[str]] = {}  # the requests' ids, by run and question
         self.trusted = True
+        self.client_name = ""
         self.tells_endings = True
         self.shows_no_choices = False  # no capability says so: it is known once a question has failed
         self.cursor: tuple[str, types.Position] | None = None
@@ -95,7 +96,8 @@ class Server(LanguageServer):
 
     async def show(self, params: types.ShowDocumentParams) -> bool:
         """Whether the client has done so."""
-        if self.client_can("window", "show_document", "support"):
+        # Helix 25.07 does so without declaring it.
+        if self.client_can("window", "show_document", "support") or self.client_name == "helix":
             with suppress(JsonRpcException):
                 return (await self.window_show_document_async(params)).success
         return False

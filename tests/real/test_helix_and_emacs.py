@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import time
 
 import pytest
 
@@ -62,7 +63,7 @@ def test_helix_marks_completes_fixes_runs_answers_and_debugs(project):
 
     with terminal(project, str(path), program=TOOLS / "helix/bin/hx") as helix:
         helix.sees("●  13")
-        code_action("Run", first="Rehearse")
+        code_action("Rehearse", first="Rehearse")
         helix.sees("The workflow has errors, so it was not started")
 
         helix.type("13GA\x18", then="property")
@@ -73,6 +74,12 @@ def test_helix_marks_completes_fixes_runs_answers_and_debugs(project):
         code_action("Change to main", first="Change to main")
         helix.type("gg", then="session: main")
 
+        code_action("Run", first="Rehearse")
+        helix.sees('repeat your command for "Run"')
+        helix.sees("/flow.programs.txt")  # which is open
+        assert agent.prompts == []
+        time.sleep(0.7)  # or the second Run is half of a double click
+        helix.type("ga", then="session: main")
         code_action("Run", first="Rehearse")
         helix.sees('Gate "sign" waits for your decision')
         helix.child.send("2G")
@@ -107,7 +114,8 @@ def test_emacs_marks_completes_fixes_runs_and_answers(project):
 
         emacs.type(actions, then="(default Rehearse)")
         emacs.type("Run\r", then="Task: a shed")
-        emacs.type(" now\r", then='Gate "sign" waits for your decision')
+        emacs.type(" now\r", then="(Run, Cancel)")
+        emacs.type("Run\r", then='Gate "sign" waits for your decision')
         emacs.child.send("\r")  # as if meant for the buffer
         until(lambda: "waits for your decision" not in emacs.text)
         emacs.type(f"{actions}sign\t\t", then="sign: Answer ship")
