@@ -118,4 +118,5 @@ def test_a_form_and_a_permission_are_answered_in_a_chat(project):
         screen.sees('{"port": 8, "tls": false}')
         screen.prompted("Your choice:", "allow\r")
         screen.sees("permission: x3")
+        screen.prompted("you>", "")  # the turn has ended
     assert "permission: x1" in project.specflow("resume", "last", "main", input="ask\n").stdout
