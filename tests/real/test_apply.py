@@ -173,10 +173,15 @@ def test_a_whole_that_fails_loses_its_ticks_and_a_second_apply_finds_the_work_do
     project.write({"fits": ""})
     project.specflow("continue", "--from", "validate")
     assert ticked(project) == "12"
+    older = project.folder().id
     project.write({TASKS_FILE: ONLY_API})
     shown = project.specflow("apply", "--verify", "test -e fixed").stdout
     assert "Passed: test -e fixed. Nobody has reviewed the fix that the final check needed, in fixed." in shown
     assert "A worker notes: It was missing." in shown and ticked(project) == "12"
+    (project.root / "fits").unlink()
+    agent.script(rules=[rule("", {"error": {"code": -32603, "message": "I give up."}})])
+    assert "The final check failed." in project.specflow("continue", older, "--from", "validate", expect=1).stdout
+    assert ticked(project) == "12"
 
 
 def test_partial_work_is_ticked_and_only_a_person_who_was_asked_may_tick_the_rest(project):

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from specflow_ls.engine.nodes.audit import NO_EVIDENCE
 from specflow_ls.recipes.openspec.boxes import wording
+from specflow_ls.recipes.openspec.later_runs import ticked_by_later_runs
 from specflow_ls.recipes.openspec.paths import named_commands
 from specflow_ls.recipes.openspec.plan import ApplyPlan, task_name
 from specflow_ls.recipes.openspec.progress import TICKED, GroupProgress, issues_in
@@ -118,7 +119,7 @@ class _Steps:
 
     def take_back(self) -> Result:
         """It always fails, since it stands for the gate that has."""
-        back, lines = self._ticks.mark(self._plan.tasks, done=False), []
+        back, lines = self._ticks.mark([key for key in self._plan.tasks if key not in self._not_ours], done=False), []
         if "audit-fix" in self._nodes and self._nodes["audit-fix"].branch == Check.BAD:
             lines += ["The audit of the last fix failed:", self._nodes["audit-fix"].reason or ""]
         if left := [key for key in self._plan.tasks if key not in self._accepted]:
@@ -170,6 +171,10 @@ class _Steps:
         """The tasks that their groups have ticked."""
         return {key for group in self._plan.groups for key in GroupProgress(self._run, group).may_be_ticked}
 
+    @cached_property
+    def _not_ours(self) -> set[str]:
+        return ticked_by_later_runs(self._run, self._plan)
+
     @property
     def _fix(self) -> dict[str, Any]:
         """What the audit of the last fix found."""
@@ -198,7 +203,7 @@ class _Steps:
             planned, by_hand = self._plan.details(key).text, f"\n  A person who finds it done may tick it: {text}"
             if (task := self._ticks.find(files, key)) is None:
                 left[key] = f"is no longer in {listed([path.name for path in files.paths])}. Put this text back: {text}"
-            elif task.box.done and key in progress.may_be_ticked:
+            elif task.box.done and key in progress.may_be_ticked | self._not_ours:
                 continue
             elif key not in accepted:
                 why = progress.reasons.get(key, "Its report did not pass the audit.")
@@ -217,4 +222,4 @@ class _Steps:
             # Without git, workers share the person's file, so a tick there may be theirs.
             watched = (one for one in groups if not (one.is_ticking or (one.is_left_to_a_person and self._plan.git)))
             stray = [key for one in watched for key in one.group.tasks if key not in one.may_be_ticked]
-            return self._ticks.mark(stray, done=False)
+            return self._ticks.mark([key for key in stray if key not in self._not_ours], done=False)
