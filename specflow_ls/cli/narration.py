@@ -370,8 +370,10 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
     if run.finished:
         has_changed = any(work.tree == MAIN_TREE and work.paths for work in run.record.evidence.intervals)
         parts = _changing_activations(run)
-        ways += [("Diff", f"diff {run.id}")] * (has_changed and len(parts) > 1)
-        ways += [("Diff", f"diff {run.id} {what}") for what in parts[-3:]]
+        ways += [("Whole diff", f"diff {run.id}")] * (has_changed and len(parts) > 1)
+        ways += [
+            (f"Diff of {label}" if len(parts) > 1 else "Diff", f"diff {run.id} {what}") for label, what in parts[-3:]
+        ]
         ways += [("Undo", f"undo {run.id}")] * has_changed
         ways += [("Report", f"report {run.id}"), ("Read", f"logs {run.id}")]
         used = [name for name, session in run.record.sessions.items() if session.acp_session_id or session.lost]
@@ -379,12 +381,18 @@ def _ways_on(run: Run) -> list[tuple[str, str]]:
     return ways
 
 
-def _changing_activations(run: Run) -> list[str]:
-    """Each as `specflow diff` names it. The started file's own come last. What a scratch copy got is no change."""
+def _changing_activations(run: Run) -> list[tuple[str, str]]:
+    """Each with a label, and as `specflow diff` names it.
+
+    The started file's own come last. What a scratch copy got is no change.
+    """
     evidence = run.record.evidence
     in_copies = {one.node for one in evidence.intervals if (made := evidence.trees[one.tree].made) and made.is_copy}
     return [
-        inert(run.shown(name)) + f" --activation {number}" * (number != run.record.nodes[name].activations)
+        (
+            one_line(run.shown(name), 24) + f" #{number}" * (run.record.nodes[name].activations > 1),
+            inert(run.shown(name)) + f" --activation {number}" * (number != run.record.nodes[name].activations),
+        )
         for name, activations in sorted(run.record.evidence.changes.items(), key=lambda one: "/" not in one[0])
         for number, changes in activations.items()
         if changes and name in run.record.nodes and name not in in_copies

@@ -187,7 +187,7 @@ def _fill_in(field: FormField, still_open: Callable[[], bool] | None) -> dict[st
         print(f"  {f'{number}.' if numbered else '-'} {one_line(about, 700)}", file=sys.stderr)
     hint = ("any of these, with commas" if field.type == "array" else "one of these") if field.options else field.hint
     default = f" [{field.default_text}]" if field.default_text else "" if field.required else " [optional]"
-    label = one_line(f"{field.title or field.name} ({hint}){default}:") + " "
+    label = one_line(f"{field.title or field.name}{f' ({hint})' * (hint != 'text')}{default}:") + " "
     while (typed := ask_line(label, still_open)) is not None:
         given: object = numbered.get(typed.strip(), typed)
         if field.type == "array" and (words := typed.replace(",", " ").split()) and numbered.keys() >= set(words):

@@ -7,12 +7,14 @@ from specflow_ls.cli.notes import note
 from specflow_ls.engine.events import Asked
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
-from specflow_ls.service.unapplied import Unapplied, check_still_asked, unapplied_edits
+from specflow_ls.service.unapplied import Unapplied, check_still_asked, note_while_at_work, unapplied_edits
 
 
 def settle_edits(run: Run, question: Asked | None = None, apply: bool | None = None, *, may_ask: bool = True) -> None:
     """Refuses if the person cancels. `run` is left as it was, so that whoever follows it tells of the revision."""
     run, settled = open_run(run.folder), set[str]()
+    if question and apply is not False and (lacking := note_while_at_work(run)):
+        note(lacking)
     while apply is not False:
         edits = unapplied_edits(run, None, question, with_declined=bool(apply))
         if (edit := next((one for one in edits if one.id not in settled), None)) is None:

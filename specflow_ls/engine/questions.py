@@ -9,7 +9,7 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.names import Names
 from specflow_ls.engine.state import State
 from specflow_ls.engine.step_questions import words_field
-from specflow_ls.text import counted, listed, quoted, tail
+from specflow_ls.text import counted, flat, quoted, tail
 from specflow_ls.workflow.nodes import Branching, Check, Command, Gate, Merge
 from specflow_ls.workflow.tokens import fill
 
@@ -26,19 +26,19 @@ def ask_for_branch(state: State, name: Address, gate: Gate) -> ev.Asked:
     for key, branch in gate.branches.items():
         if state.is_spent(name, key) and branch.when_spent and not state.is_spent(name, branch.when_spent):
             labels[key] = f"spent, so {branch.when_spent} is taken"
+    called = f"{quoted(flat(gate.title))} ({name})" if gate.title.strip() else quoted(name)
+    sent_with = " or ".join(quoted(titles.get(key, key)) for key in worded)
     return ev.Asked(
         id=state.record.next_question_id,
         kind="gate",
         node=name,
-        text=f"Gate {quoted(name)} waits for your decision.",
+        text=f"Gate {called} waits for your decision.",
         choices=list(gate.branches),
         labels=labels,
         titles=titles,
         descriptions=_descriptions(gate),
         detail=criteria if output in criteria else f"{criteria}\n\n{output}".strip(),
-        fields=[words_field(f"Your words, for {listed([quoted(titles.get(key, key)) for key in worded])}")]
-        if worded
-        else [],
+        fields=[words_field(f"Your message to the next step, sent with {sent_with}")] if worded else [],
         form_choices=worded,
         show=[fill(file, values) for file in gate.show],
     )

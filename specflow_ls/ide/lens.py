@@ -65,10 +65,14 @@ def is_at_rest(run: RunView) -> bool:
     return run.abandoned or not run.record.needs_runner
 
 
+def play_lens(span: Span, run: RunView) -> Lens:
+    return Lens(span, "Play", "specflow.play", {"runId": run.id, "seen": [one.id for one in run.waiting]})
+
+
 def answers(span: Span, run: RunView, question: Asked, ending: str = "") -> Iterator[Lens]:
     """An editor cuts a row of lenses off at the window's edge. So what would be allowed stands before its answers."""
     if question.ends_with_play:
-        yield Lens(span, "Play", "specflow.play", {"runId": run.id})
+        yield play_lens(span, run)
         return
     view, argument = view_of(question), {"runId": run.id, "id": question.id}
     brief = _brief(view)
@@ -90,9 +94,11 @@ def answer_lens(span: Span, run: RunView, question: Asked, option: Option, endin
 def question_text(span: Span, question: Asked, opening: str = "") -> Iterator[Lens]:
     """It goes after the buttons, unless it has stood before them."""
     if question.ends_with_play:
+        if question.kind in ("breakpoint", "budget"):  # the status does not tell why there is a Play
+            yield Lens(span, opening + one_line(question.text, _ROOM), is_last=True)
         return
     if not (view := view_of(question)).is_approval:
-        yield Lens(span, opening + one_line(view.text, _ROOM))
+        yield Lens(span, opening + one_line(view.text, _ROOM), is_last=question.kind == "gate")
     elif not _brief(view).is_whole:
         yield Lens(span, opening + view.brief(_ROOM, as_gist=True).text)
 

@@ -20,6 +20,7 @@ from specflow_ls.ide.lens import (
     RunView,
     answers,
     is_at_rest,
+    play_lens,
     question_text,
     span_of,
 )
@@ -120,10 +121,10 @@ def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
         reading = _reading(run, record.failure.node) if record.failure else {}
         yield Lens(span, one_line(run.error, 100), SHOW_ACTIVATIONS if reading else "", reading, is_last=True)
     yield from (
-        Lens(span, control.capitalize(), f"specflow.{control}", argument)
+        play_lens(span, run) if control == "play" else Lens(span, control.capitalize(), f"specflow.{control}", argument)
         for control in run.record.controls(abandoned=run.abandoned)
     )
-    yield from (Lens(span, one_line(asked.text, 80)) for asked in run.waiting if asked.kind == "budget")
+    yield from (Lens(span, one_line(asked.text, 80), is_last=True) for asked in run.waiting if asked.kind == "budget")
 
 
 def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: str) -> Iterator[Lens]:

@@ -59,7 +59,7 @@ from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.layout import is_run_draft, is_tasks_file, workflow_id
 
 _HARMLESS = ("runs", "graph", "showGraph", "tests", "test", "agents")
-_ASKING = ("play", "continue", "undo", "redo", "try", "compare", "adopt", "showQuestion", "showActivations")
+_ASKING = ("play", "answer", "continue", "undo", "redo", "try", "compare", "adopt", "showQuestion", "showActivations")
 _CANCELLED: dict[str, object] = {"continue": {"runId": None}, "try": {"runIds": []}}
 
 
@@ -102,6 +102,7 @@ class Commands:
         self.watcher = Watcher(server)
         self._server = server
         self._clicks = DoubleClicks()
+        self._last_answer: Answer | None = None
         trying = Trying(server, self.watcher, self.pages.panel.open)
         self._handlers: dict[str, tuple[type[Argument], Callable[[Any], Awaitable[Any]]]] = {
             "init": (setup.Init, partial(setup.init, server, self.pages.panel.host)),
@@ -226,7 +227,8 @@ class Commands:
         return self._status(run)
 
     async def _play(self, argument: Play) -> Status:
-        if await settle_edits(self._server, run := await self._open(argument), apply=argument.with_edits):
+        run = await self._open(argument)
+        if not argument.is_late_for(run) and await settle_edits(self._server, run, apply=argument.with_edits):
             await run_sync(control.play, run)
         return self._status(run)
 
@@ -237,7 +239,10 @@ class Commands:
 
     async def _answer(self, argument: Answer) -> Status:
         run = await self._open(argument)
-        await give_answer(self._server, run, control.find_question(run, argument.id), argument.choice, argument.values)
+        if argument.id is None or argument != self._last_answer:  # or it is a double click's second half
+            question = control.find_question(run, argument.id)
+            if await give_answer(self._server, run, question, argument.choice, argument.values):
+                self._last_answer = argument
         return self._status(run)
 
     async def _show_question(self, argument: ShowQuestion) -> None:

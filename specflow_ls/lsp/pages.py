@@ -11,7 +11,10 @@ from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.document_host import EditorHost
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server
-from specflow_ls.service.arguments import Argument, read_argument
+from specflow_ls.lsp.unsaved import save_shown
+from specflow_ls.refusal import Refusal
+from specflow_ls.service.arguments import Answer, Argument, read_argument
+from specflow_ls.service.control import find_question
 from specflow_ls.web.arguments import View
 from specflow_ls.web.assets import ROOT, page_html
 from specflow_ls.web.feed import Feed, feed_for
@@ -56,6 +59,11 @@ class Pages:
                 self._server.spawn(self._carry(envelope.feed, feed, scope))
             case "leave":
                 self._leave(envelope.feed)
+            case "answer" if self._server.trusted:
+                run = await self.panel.open((given := read_argument(Answer, envelope.argument, "answer")).run_id)
+                if not await save_shown(self._server, run, find_question(run, given.id)):
+                    raise Refusal("The question still waits.")
+                return await self.panel.answer(envelope.request, envelope.argument)
             case _:
                 return await self.panel.answer(envelope.request, envelope.argument)
         return None

@@ -20,6 +20,7 @@ from specflow_ls.lsp.playing import settle_edits
 from specflow_ls.lsp.progress import title_of
 from specflow_ls.lsp.question_files import file_of_question, has_question_lenses, open_question
 from specflow_ls.lsp.server import Server
+from specflow_ls.lsp.unsaved import save_shown
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.chat import resume_command
 from specflow_ls.runs.observe import Run, open_run
@@ -172,21 +173,23 @@ async def _tell_of_other_answer(server: Server, run: Run, question: Asked, view:
             tell(server, f"That came too late. The question had been answered with {quoted(option.title)}.")
 
 
-async def give_answer(server: Server, run: Run, question: Asked, choice: str, values: Mapping[str, Any] | None) -> None:
-    """Accepting a form asks for its values, unless they are given."""
-    if not await settle_edits(server, await run_sync(open_run, run.folder), question):
-        return
+async def give_answer(server: Server, run: Run, question: Asked, choice: str, values: Mapping[str, Any] | None) -> bool:
+    """False if the person cancels. Accepting a form asks for its values, unless they are given."""
+    run = await run_sync(open_run, run.folder)
+    if not (await save_shown(server, run, question) and await settle_edits(server, run, question)):
+        return False
     if choice in question.form_choices and question.fields and values is None:
         if server.client_can("experimental", "specflow", "ask"):
             variables = {field.name: _as_variable(field, question) for field in question.fields}
             if (values := await ask_variables(server, server.uri_of(run.path), variables, remember=False)) is None:
-                return
+                return False
         elif any(field.required and field.default is None for field in question.fields):
             flags = " ".join(f"-D{shlex.quote(field.name)}=…" for field in question.fields)
             raise Refusal(
                 f"Fill in this form in a terminal: specflow answer {run.id} {choice} --to {question.id} {flags}"
             )
     await run_sync(lambda: control.answer(open_run(run.folder), choice, question.id, values))
+    return True
 
 
 def _as_variable(field: FormField, question: Asked) -> Variable:

@@ -98,8 +98,7 @@ class Unapplied:
 
     def decline(self) -> None:
         """The person is not asked about the same edit again."""
-        with suppress(OSError):
-            write_private(self.run.folder.declined_edits, "\n".join([*_declined(self.run), self.id]).encode())
+        _remember(self.run, self.id)
 
 
 def unapplied_edits(
@@ -115,6 +114,25 @@ def unapplied_edits(
     buffers, declined = buffers or Buffers(), [] if with_declined else _declined(run)
     found = (_checked(one, why_not) for one in (_in_draft(run, buffers), _in_file(run, buffers.workflow)) if one)
     return [one for one in found if one and not one.is_among(declined)]
+
+
+def is_at_work(run: Run) -> bool:
+    return run.record.needs_runner and not run.abandoned
+
+
+def note_while_at_work(run: Run, buffers: Buffers | None = None) -> str | None:
+    """For an answer in the middle of a turn, or beside other items, when no edit can be applied. It is said once."""
+    if run.damage or run.header.attempt or not is_at_work(run):
+        return None
+    claim(run.folder)
+    try:
+        edit, known = _in_file(run, buffers.workflow if buffers else None), _declined(run)
+    except Refusal:  # a file that cannot be read must not keep an agent waiting
+        return None
+    if edit is None or edit.is_among(known) or (mark := f"told-{edit.id}") in known:
+        return None
+    _remember(run, mark)
+    return f"{edit.text} It cannot take one while it is at work. Pause it, and Play then offers the edit."
 
 
 def check_still_asked(run: Run, question: ev.Asked) -> None:
@@ -213,6 +231,11 @@ def _differences(name: str, old: str, new: str) -> list[str]:
     sides = (inert(text.lstrip(BOM)).split("\n") for text in (old, new))
     lines = [*unified_diff(next(sides), next(sides), n=2, lineterm="")][2:]
     return [inert(name).replace("\n", "\\n"), *lines] if lines else []
+
+
+def _remember(run: Run, mark: str) -> None:
+    with suppress(OSError):
+        write_private(run.folder.declined_edits, "\n".join([*_declined(run), mark]).encode())
 
 
 def _declined(run: Run) -> list[str]:

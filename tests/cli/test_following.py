@@ -47,6 +47,8 @@ def test_the_result_the_changes_and_the_next_commands(project):
         "  added    文.txt",
     ]
     assert f"specflow diff {run} second\n" in printed.stderr
+    labels = [line.partition(":")[0] for line in lines if "specflow diff" in line]
+    assert labels == ["  Whole diff", "  Diff of first", "  Diff of second"]
     assert f"specflow report {run}\n" in printed.stderr
 
     status = json.loads(project.specflow("wait", run, "--json").stdout)

@@ -71,11 +71,11 @@ def test_a_person_decides_with_all_in_view(project):
         expect(code.editor).to_contain_text("Build the shed.")
         code.screenshot("question-gate")
         gate.get_by_role("button", name="Plan again").click()
-        code.answer('Your words, for "Plan again"', "Smaller.")
+        code.answer('Your message to the next step, sent with "Plan again"', "Smaller.")
         gate.get_by_role("button", name="Plan again").click()
-        expect(code.question).to_contain_text("Your words")
+        expect(code.question).to_contain_text("Your message")
         expect(code.input).to_have_value("")
-        code.answer('Your words, for "Plan again"', "Taller.")
+        code.answer('Your message to the next step, sent with "Plan again"', "Taller.")
         expect(gate).to_be_visible()
 
         run = project.status()["id"]
