@@ -71,7 +71,7 @@ async def _unsaved(server: Server, run: Run, report: RestoreReport) -> dict[str,
 
 def _among(edited: Mapping[str, Path | None], names: Mapping[Path, str]) -> dict[str, str]:
     """Their names, by URI."""
-    return {uri: names[path] for uri, path in edited.items() if path in names}
+    return {uri: names[path] for uri, path in edited.items() if path and path in names}
 
 
 async def _edited(server: Server) -> Mapping[str, Path | None]:
