@@ -1,6 +1,8 @@
 """`specflow agents add` for a person who has only an editor. It is the quick fix of an unknown agent."""
 
 import json
+import re
+from pathlib import Path
 from typing import Any
 
 from anyio.to_thread import run_sync
@@ -17,11 +19,14 @@ from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import closest, quoted
 from specflow_ls.workflow.model import Variable
+from specflow_ls.workflow.secrets import SECRET_NAME
 from specflow_ls.workspace import create
 from specflow_ls.workspace.agent_files import add_agents, agent_file_text, read_agents, readable
 from specflow_ls.workspace.layout import Workspace
 
 _REGISTRY, _PROGRAM, _ADD = "From the ACP registry…", "Another program…", "Add"
+# A URL with a user or a query, or a long word with a digit. A wrong guess only keeps an entry out of git.
+_LIKE_A_SECRET = re.compile(r"://.*[@?]|(?=[\w+=-]*\d)[\w+=-]{20}")
 
 
 class AddAgent(OfUri):
@@ -31,21 +36,22 @@ class AddAgent(OfUri):
 async def add_agent(server: Server, argument: AddAgent) -> dict[str, str] | None:
     """None if nothing was added. Nothing is fetched before the person has chosen it, and no agent is started."""
     workspace, name = server.workspace_in(file_of(argument.uri)), argument.id
-    path = workspace.agent_files[0]
-    _check_may_add(server, workspace, name)
+    _check_may_add(server, workspace, name, workspace.agent_files[0])
     if (entry := await _choose_entry(server, workspace, name)) is None:
         return None
-    _check_may_add(server, workspace, name)  # the questions may have taken a while
+    is_private = any(SECRET_NAME.search(one) or _LIKE_A_SECRET.search(one) for one in entry.get("args", ()))
+    path = workspace.agent_files[is_private]
+    _check_may_add(server, workspace, name, path)  # the questions may have taken a while
     await run_sync(create.prepare_workspace, workspace)
     await run_sync(add_agents, workspace, path, {name: entry})
-    tell(server, f"Added {quoted(name)} to {workspace.relative(path)}.")
+    why = " Its command may hold a secret, and git ignores this file." * is_private
+    tell(server, f"Added {quoted(name)} to {workspace.relative(path)}.{why}")
     return {"uri": server.uri_of(path)}
 
 
-def _check_may_add(server: Server, workspace: Workspace, name: str) -> None:
+def _check_may_add(server: Server, workspace: Workspace, name: str, path: Path) -> None:
     if name in readable(read_agents(workspace)).origins:
         raise Refusal(f"An agent {quoted(name)} is already defined.")
-    path = workspace.agent_files[0]
     if (document := server.document_at(path)) and document.text.split() != agent_file_text(path).split():
         raise Refusal(f"Save {path.name} first, since the agent is added to it.")
 

@@ -63,6 +63,8 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Len
         found = [*lenses(root, document.uri, runs, agents, after, lambda node: progress_of(runs[0], node)), *turns]
         if is_run_draft(document.path):
             found = _of_draft(server, document, runs[0], found) if runs else []
+        if runs and not server.has_lenses:
+            found = _in_menu(server, runs[0], found)
         if not server.trusted:  # a status still informs
             found = [replace(lens, command="") if lens.command == SHOW_ACTIVATIONS else lens for lens in found]
         found.sort(key=lambda lens: lens.is_last)
@@ -155,6 +157,13 @@ async def _of_question_file(server: Server, document: Document, watcher: "Watche
 
     run = await watcher.run_stored_with(document.path)
     return [_lens(document, lens) for lens in await question_file_lenses(server, document, run)]
+
+
+def _in_menu(server: Server, run: "Run", found: list["Lens"]) -> list["Lens"]:
+    from specflow_ls.ide.menus import for_menu
+    from specflow_ls.lsp.question_files import file_of_question
+
+    return [*for_menu(found, run, lambda question: file_of_question(run, question).as_uri() in server.shown)]
 
 
 def _of_draft(server: Server, document: Document, run: "Run", found: list["Lens"]) -> list["Lens"]:

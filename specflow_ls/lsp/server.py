@@ -58,6 +58,7 @@ class Server(LanguageServer):
         self.calls = CallIndex()
         self._texts: dict[Path, str] = {}  # one object, so that facts see an edit to a prompt file
         self.saved = SavedSources(self._texts)
+        self.shown: set[str] = set()  # the URIs that the editor has opened for us
         self._changed = asyncio.Event()
         self._agents = AgentsCache()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -99,7 +100,9 @@ class Server(LanguageServer):
         # Helix 25.07 does so without declaring it.
         if self.client_can("window", "show_document", "support") or self.client_name == "helix":
             with suppress(JsonRpcException):
-                return (await self.window_show_document_async(params)).success
+                if (await self.window_show_document_async(params)).success:
+                    self.shown.add(params.uri)
+                    return True
         return False
 
     async def show_file(self, path: Path) -> None:

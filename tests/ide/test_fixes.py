@@ -62,6 +62,7 @@ def test_a_guess_that_causes_an_error_is_not_offered_beside_one_that_does_not():
 
 WITH_CODE = BASE.replace("      <specflow_findings>\n", "      ```\n      <specflow_findings>\n      ```\n")
 HEAD, NODE = WITH_CODE.split("  review:\n")[0], WITH_CODE[WITH_CODE.index("  review:\n") :]
+TOP, EDGES = WITH_CODE[: WITH_CODE.index("edges:")], WITH_CODE[WITH_CODE.index("edges:") :]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -79,8 +80,15 @@ HEAD, NODE = WITH_CODE.split("  review:\n")[0], WITH_CODE[WITH_CODE.index("  rev
         ),
         ("```sh\nls\n```\n```yaml\n{}```\n", "# ```sh\n# ls\n# ```\n{}"),
         (f"{HEAD}```yaml\n{NODE}```\n", "{}"),
+        (f"Here:\n```yaml\n{TOP}```\n{EDGES}", "# Here:\n{}"),
+        (f"```yaml\n{HEAD}```\n{NODE}", "{}"),
+        (f"```yaml\n{TOP}```\nThen:\n```yaml\n{EDGES}```\n- Enjoy\n", f"{TOP}# Then:\n{EDGES}# - Enjoy\n"),
+        ("```yaml\n{}```\nbudget: {turns: 9}\n", "{}budget: {turns: 9}\n"),
+        ("```yaml\n{}```\n```yaml\nedges: []\n```\n", "{}# ```yaml\n# edges: []\n# ```\n"),
+        ("```yaml\n{}```\n    Run it.\n", "{}#     Run it.\n"),
+        ("      ```yaml\n{}```\n", "{}"),
     ],
-    ids=range(8),
+    ids=range(15),
 )
 def test_a_pasted_fence_is_removed_and_all_else_is_kept(pasted, mended, newline):
     text, meant = (one.replace("{}", WITH_CODE).replace("\n", newline) for one in (pasted, mended))
@@ -95,7 +103,16 @@ def test_a_fence_is_removed_from_a_workflow_that_has_a_mistake(body):
     assert [*fixes(f"```yaml\n{body}```\n", "syntax").values()] == [body]
 
 
-@pytest.mark.parametrize("inner", ["      ```yaml\n      version: 2\n      ```\n\tx\n", "```\nprint(1)\n```\n"])
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "      ```yaml\n      version: 2\n      ```\n\tx\n",
+        "```\nprint(1)\n```\n",
+        "```\n      print(1)\n```\n",
+        "    ```\n      print(1)\n      ```\n",
+        "      ```\n      print(1)\n     ```\n",
+    ],
+)
 def test_a_prompts_own_fence_is_not_taken_for_a_pasted_one(inner):
     (finding,) = analyse(BASE.replace("  review:\n", f"{inner}  review:\n"), FACTS).findings
     assert "Markdown" not in finding.message

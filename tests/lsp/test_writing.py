@@ -4,15 +4,18 @@ import json
 from contextlib import closing
 from pathlib import Path
 
+import anyio
 import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
 from specflow_ls.workspace.bundled import bundled_workflows
 from tests.support.editor import start_editor
+from tests.support.flows import rule
 from tests.support.node_tools import NodeTools, put_on_path
+from tests.support.questions import ENDING, SHELL
 from tests.support.registry import Registry
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 
 FLOW = """\
 version: 2
@@ -47,6 +50,13 @@ def picking(editor, *labels):
         return [[item["label"] for item in params["items"]].index(left.pop(0))]
 
     editor.replies["specflow/pick"] = pick
+
+
+async def actions_with(editor, uri, title):
+    with anyio.fail_after(PATIENCE):
+        while title not in (actions := await editor.actions(uri, 1)):
+            await anyio.sleep(0.05)
+    return actions
 
 
 async def leading_on(editor, uri, marked):
@@ -130,6 +140,42 @@ async def test_an_unknown_agent_is_added_from_path_or_as_a_command(project):
         editor.open(project.workspace.agent_files[0], "{}")
         with pytest.raises(JsonRpcException, match=r"Save agent-servers\.json first"):
             await editor.command("addAgent", uri=project.root.as_uri(), id="other")
+
+
+async def test_a_typed_command_that_may_hold_a_secret_is_kept_out_of_git(project):
+    project.workflow(FLOW)
+    project.use_git()
+    put_on_path(project, "mine")
+    lines = ["--api-key hunter2", "--url https://me:hunter2@localhost", "hunter2-0123456789abcdef", "--model x-4"]
+    async with start_editor(project, ask=True, dialogs=True) as editor:
+        for name, line in zip("abcd", lines, strict=True):
+            picking(editor, "Another program…")
+            editor.replies["specflow/ask"] = lambda _, answer={name: f"mine {line}"}: answer
+            await editor.command("addAgent", uri=project.root.as_uri(), id=name)
+    assert [*entries(project)] == ["d"]
+    assert project.workspace.agent_files[1].read_text().count("hunter2") == 3
+    project.git("add", "-A")
+    assert "hunter2" not in project.git("diff", "--cached")
+
+
+async def test_a_code_action_allows_only_what_has_been_shown_whole(project):
+    project.fake_agent(
+        rule("Work", {"permission": {"title": "Bash", "rawInput": {"command": ENDING}}}, {"permission": SHELL})
+    )
+    path = project.workflow(FLOW)
+    async with start_editor(project, without=["code_lens"]) as editor:
+        uri = editor.open(path)
+        await editor.execute((await editor.actions(uri, 1))["Run"])
+        for question in ("q1", "q2"):
+            reading, yes = f"work: Read and answer… ({question})", f"work: Answer Yes ({question})"
+            actions = await actions_with(editor, uri, reading)
+            assert [one for one in actions if "Answer" in one] == [f"work: Answer No ({question})"]
+
+            editor.replies[types.WINDOW_SHOW_DOCUMENT] = lambda _: types.ShowDocumentResult(True)
+            await editor.execute(actions[reading])
+            actions = await actions_with(editor, uri, yes)
+            assert ENDING in (project.folder().path / f"question-{question}.diff").read_text("utf-8")
+            await editor.execute(actions[yes])
 
 
 async def test_an_unknown_agent_is_added_from_the_registry_and_then_runs(project):
