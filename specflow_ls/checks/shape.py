@@ -112,6 +112,8 @@ def _bad_kind(context: CheckContext, path: KeyPath) -> Finding:
     keys = keys_at(context.root, *path)
     fitting = [kind for kind, model in NODE_KINDS.items() if keys.keys() <= model.described_keys().keys()]
     fixes = [Fix(f"Add kind: {kind}", Put((*path, "kind"), kind, before=next(iter(keys), None))) for kind in fitting]
+    misspelt = (key for key in keys if context.written(*path, key) in NODE_KINDS and closest(key, ["kind"]))
+    fixes += [Fix("Change to kind", RenameKey((*path, key), "kind")) for key in misspelt]
     message = f'{context.name(path)} has no "kind". Add one of: {listed(NODE_KINDS)}.'
     return Finding("missing-key", message, context.key(*path), fixes)
 

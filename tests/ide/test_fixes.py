@@ -33,6 +33,7 @@ UNBOUNDED = BASE.replace("        maxTraversals: 2\n        whenSpent: give-up\n
         (HEADLESS, "session: builder", "session: biulder", "unknown-session", "Change to builder"),
         (HEADLESS, "agentServerId: script", "agentServerId: scirpt", "unknown-agent", "Change to script"),
         (HEADLESS, "pauseAfterRun", "puaseAfterRun", "lost-guard", "Change to pauseAfterRun"),
+        (HEADLESS, "kind: step", "knid: step", "missing-key", "Change to kind"),
         (HEADLESS, "kind: step", "kind: stpe", "unknown-kind", "Change to step"),
         (HEADLESS, "pauseAfterRun: true", "pauseAfterRun: yes", "wrong-type", "Change to true"),
         (HEADLESS, "  review:", "\treview:", "syntax", "Indent with spaces"),
