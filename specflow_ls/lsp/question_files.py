@@ -21,7 +21,7 @@ from specflow_ls.workspace.layout import question_file_name
 from specflow_ls.workspace.local_files import PRIVATE_FILE
 from specflow_ls.workspace.writing import replace_file
 
-_WIDTH = 100  # for an editor that may not wrap lines, where the end of a long one would be out of sight
+_WIDTH = 68  # fits an editor of 80 columns, with its gutter
 _GOES_ON = "  ↪ "
 _NOWHERE = Span(0, 0)
 
