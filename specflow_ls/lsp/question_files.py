@@ -1,5 +1,6 @@
 """A whole question as a file, which any editor can show. Its answers stand at its end, past all that they allow."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from specflow_ls.workspace.layout import question_file_name
 from specflow_ls.workspace.local_files import PRIVATE_FILE
 from specflow_ls.workspace.writing import replace_file
 
-_WIDTH = 68  # fits an editor of 80 columns, with its gutter
+# For an editor that may not wrap lines, where the end of a long one would be out of sight. It fits 80 columns.
+_PIECE = re.compile(r".{1,68}(?:(?<= )|\Z)|.{68}", re.DOTALL)
 _GOES_ON = "  ↪ "
 _NOWHERE = Span(0, 0)
 
@@ -71,9 +73,7 @@ async def question_file_lenses(server: Server, document: Document, run: Run | No
 def _rows(server: Server, run: Run, question: Asked) -> Iterator[tuple[str, Lens | None]]:
     for line, lens in _lines(run, question):
         line = line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")  # which VS Code would offer to remove
-        pieces = (
-            [line] if has_question_lenses(server) else [line[at : at + _WIDTH] for at in range(0, len(line), _WIDTH)]
-        )
+        pieces = [line] if has_question_lenses(server) else _PIECE.findall(line)
         yield f"\n{_GOES_ON}".join(pieces) + "\n", lens
 
 

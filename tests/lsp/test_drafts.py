@@ -83,7 +83,7 @@ async def test_an_edit_that_waits_for_consent_is_opened_whole_and_no_tool_withdr
         editor.replies[types.WINDOW_SHOW_DOCUMENT] = lambda params: opened.append(params.uri) or {"success": True}
         await editor.command("run", uri=editor.open(project.workflow(FLOW)), supervisor="fake")
         await eventually(lambda: opened)
-    assert "x last" in Path(unquote(urlsplit(opened[0]).path)).read_text()
+    assert "x last" in Path(unquote(urlsplit(opened[0]).path)).read_text().replace("\n  ↪ ", "")
     async with connected(project) as call:
         assert "answer first" in await call.refusal(
             "edit_run", runId="last", revision=1, reason="No.", content=inserted()
