@@ -99,7 +99,7 @@ def test_one_run_takes_the_edits_that_were_made_and_can_be_read_after_a_restart(
         assert code.output_text().count("Nothing is left.") == 1
         code.click_lens(TOP, "Play")
         answer(re.compile(r"\+\s+prompt: Ship it today by sea"), "Apply and go on", "draft-edit")
-        until(lambda: any("harbour" in title for title in code.lenses("ship:")), "the error")
+        until(lambda: all("harbour" in "".join(code.lenses(line)) for line in (TOP, "ship:")), "the error")
         assert agent.prompts[-1] == "Ship it today by sea" and len(run_ids(project.workspace)) == 1
 
         code.screenshot("surprise-error")
