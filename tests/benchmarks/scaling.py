@@ -12,7 +12,7 @@ from tests.support.project import SPECFLOW_LS
 
 
 def one_loop(size):
-    gate = "  last: {kind: gate, decisionCriteria: Again?, branches: {ok: {}, again: {maxTraversals: 1}}}\n  done:"
+    gate = "  last: {kind: gate, decisionCriteria: Judge., branches: {ok: {}, again: {maxTraversals: 1}}}\n  done:"
     edges = "  - {from: last, branch: again, to: build-0}\n  - {from: last, branch: ok, to: done}\n"
     text = chain(size).replace("to: done", "to: last").replace("  done:", gate) + edges
     assert not analyse(text, Facts()).errors
