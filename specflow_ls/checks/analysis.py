@@ -86,6 +86,11 @@ class Analysis:
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error"]
 
+    @property
+    def own_errors(self) -> list[Finding]:
+        """A fault in the agent files is no fault of the workflow, and a rehearsal does not use them."""
+        return [finding for finding in self.errors if finding.code != "broken-agent-file"]
+
 
 def analyse(text: str, facts: Facts) -> Analysis:
     return _analyse(text, facts, Callees(facts, _analyse).of)

@@ -59,7 +59,7 @@ def _callee(name: CalledName, path: str, analysis: "Analysis") -> Callee:
     }
     depth = 1 + max((inner.depth for inner in analysis.callees.values()), default=0)
     callee = Callee(path, analysis.graph.workflow if analysis.graph else None, files=files, depth=depth)
-    errors = [finding for finding in analysis.errors if finding.code != "broken-agent-file"]
+    errors = analysis.own_errors
     if whole := next((one for one in errors if one.code in ("recursive-call", "call-too-deep")), None):
         return replace(callee, workflow=None, fault=whole.message, code=whole.code)
     if depth > DEEPEST:

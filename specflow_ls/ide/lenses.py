@@ -92,7 +92,7 @@ def for_draft(found: list[Lens], uri: str, graph: dict[str, str], *, is_pending:
 def turn_lens(source: Source) -> list[Lens]:
     """Only for a workflow that can run."""
     analysis = source.analysis
-    if analysis.graph is None or any(error.code != "broken-agent-file" for error in analysis.errors):
+    if analysis.graph is None or analysis.own_errors:
         return []
     return [Lens(span_of(keys_at(source.root)["nodes"]), in_words(turn_range(analysis.graph)))]
 

@@ -71,7 +71,7 @@ async def agree_to_start(
 
 async def confirm_gained(server: Server, run: Run, present: Analysis, *, runs_commands: bool = True) -> bool:
     """Before a run or an attempt takes the file's text, which may have other programs by now. False on a cancel."""
-    if server.confirms == "never" or present.graph is None or _has_errors(present):
+    if server.confirms == "never" or present.graph is None or present.own_errors:
         return True  # whoever takes it names its errors
     await run_sync(claim, run.folder)
     new = await run_sync(confirmed.new_to_run, run, present.graph.workflow)
@@ -108,10 +108,6 @@ async def _ask(server: Server, plan: Plan, question: _Question) -> list[Run] | N
         choices = ["Run another", f"Stop {listed([run.id[:6] for run in others])} and run"]
     choice = await confirm_whole(server, message, lines, choices, _list_file(plan.workspace, plan.path))
     return None if choice is None else [] if choice == choices[0] else others
-
-
-def _has_errors(analysis: Analysis) -> bool:
-    return any(one.code != "broken-agent-file" for one in analysis.errors)
 
 
 def _list_file(workspace: Workspace, workflow: Path) -> Path:

@@ -84,7 +84,7 @@ def agents_after_edit(state: State, graph: Graph) -> dict[str, str]:
 
 def history_findings(state: State, analysis: Analysis, *, in_new_run: bool = False) -> list[Finding]:
     """None while the text has errors of its own."""
-    if _errors(analysis) or analysis.graph is None or (root := analysis.tree.root) is None:
+    if analysis.own_errors or analysis.graph is None or (root := analysis.tree.root) is None:
         return []
     return [
         Finding("fixed-history", breach.message, first_line_at(analysis.text, root, breach.path))
@@ -108,7 +108,7 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
     agents = read_agents(workspace)
     facts = replace(facts_of_run(folder, record, agents, proposal.files), literal_tokens=state.literal_tokens)
     analysis = as_revision_of(present, analyse(proposal.text, facts))
-    if (faults := _errors(analysis) or history_findings(state, analysis)) or (graph := analysis.graph) is None:
+    if (faults := analysis.own_errors or history_findings(state, analysis)) or (graph := analysis.graph) is None:
         told = by_line(proposal.text, faults)
         raise Refusal("\n".join([REFUSED, *told]), "invalid-workflow")
     if not record.header.rehearsal:
@@ -175,7 +175,3 @@ def _is_outdated(asked: ev.Asked, old: Graph, new: Graph) -> bool:
     if asked.kind == "breakpoint":
         return "/" not in asked.node and asked.node not in new.nodes
     return asked.kind == "consent" or (asked.kind != "pause" and around(old) != around(new))
-
-
-def _errors(analysis: Analysis) -> list[Finding]:
-    return [finding for finding in analysis.errors if finding.code != "broken-agent-file"]

@@ -23,8 +23,7 @@ class InvalidWorkflow(Refusal):
 
 
 def runnable(analysis: Analysis) -> Graph:
-    # A fault in the agent files is no fault of the workflow, and a rehearsal does not use them.
-    errors = [finding for finding in analysis.errors if finding.code != "broken-agent-file"]
+    errors = analysis.own_errors
     if errors or analysis.graph is None:
         raise InvalidWorkflow(errors)
     return analysis.graph

@@ -176,7 +176,7 @@ def _in_file(run: Run, present: Analysis | None) -> Unapplied | None:
         proposal = ev.Proposal(text=text, base=run.record.revision, by="person", file_text=file_text, files=files)
         return Unapplied(run, proposal, present.text)
 
-    if errors := [one for one in present.errors if one.code != "broken-agent-file"]:
+    if errors := present.own_errors:
         return replace(edit(present.text, present.text, present.files), fault="\n".join(by_line(present.text, errors)))
     taken_text, taken_files = last_taken(run)
     taken = analyse_snapshot(taken_text, dict(taken_files))

@@ -124,7 +124,7 @@ def _file_faults(workspace: Workspace, known: KnownAgents) -> Iterator[Diagnosis
 
 def _workflow_faults(workspace: Workspace, path: Path, known: KnownAgents) -> Iterator[Diagnosis]:
     name, analysis = workspace.relative(path), analyse_file(path, workspace.root, known)
-    if errors := [finding for finding in analysis.errors if finding.code != "broken-agent-file"]:
+    if errors := analysis.own_errors:
         message = f"{name} has {counted(len(errors), 'error')}. {errors[0].message}"
         yield Diagnosis("error", "workspace", message, 'Run "specflow validate" for the lines.')
     by_code = {finding.code: finding for finding in reversed(analysis.findings)}
