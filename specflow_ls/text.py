@@ -1,7 +1,7 @@
 """Pieces that texts and messages share: the BOM, whole characters, quoting, lists, suggestions and inert text."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 BOM = "\ufeff"
 _MOST_LISTED = 8
@@ -89,3 +89,19 @@ def suggestion(word: str, names: Collection[str], otherwise: str = "") -> str:
     if match := closest(word, names):
         return f"Did you mean {quoted(match)}?"
     return " ".join(filter(None, [f"Use one of: {listed(names)}." if names else "", otherwise]))
+
+
+def changed_part(old: str, new: str) -> tuple[int, int]:
+    """The start and end of what `new` has replaced in `old`. Halving lets whole stretches be compared at once."""
+
+    def shared(most: int, is_same: Callable[[int, int], bool]) -> int:
+        least = 0
+        while least < most:
+            middle = (least + most + 1) // 2
+            least, most = (middle, most) if is_same(least, middle) else (least, middle - 1)
+        return least
+
+    shorter = min(len(old), len(new))
+    start = shared(shorter, lambda low, high: old[low:high] == new[low:high])
+    ending = shared(shorter - start, lambda low, high: old[-high : -low or None] == new[-high : -low or None])
+    return start, len(old) - ending

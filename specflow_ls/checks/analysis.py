@@ -6,37 +6,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from specflow_ls.checks import (
-    agents,
-    bypasses,
-    calls,
-    capabilities,
-    conditions,
-    content,
-    evidence,
-    exposure,
-    flow,
-    gates,
-    ids,
-    items,
-    loops,
-    merges,
-    names,
-    prompt_files,
-    references,
-    restores,
-    shape,
-    skills,
-    starts,
-    tokens,
-    transmission,
-    versions,
-)
+from specflow_ls.checks import versions
 from specflow_ls.checks.callees import Callees
 from specflow_ls.checks.context import Callee, CheckContext, Facts
 from specflow_ls.checks.fences import pasted_fence
 from specflow_ls.checks.finding import Finding, Fix, at_most
 from specflow_ls.checks.ignoring import without_ignored
+from specflow_ls.checks.rules import apply_rules
 from specflow_ls.syntax.changes import Change, Edit, Put, Remove
 from specflow_ls.syntax.lines import line_around
 from specflow_ls.syntax.parse import parse
@@ -44,31 +20,6 @@ from specflow_ls.syntax.tree import Mapping, Sequence, Span, Tree
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.skills import Skills
 
-_RULES = (
-    shape,
-    ids,
-    references,
-    starts,
-    gates,
-    transmission,
-    loops,
-    conditions,
-    prompt_files,
-    calls,
-    items,
-    merges,
-    names,
-    exposure,
-    tokens,
-    bypasses,
-    agents,
-    flow,
-    content,
-    capabilities,
-    evidence,
-    restores,
-    skills,
-)
 _TEXT_ENTRY = re.compile(r"""[ -]*\w+: +([^\s"'|>&*].*?) *$""")
 
 
@@ -81,6 +32,7 @@ class Analysis:
     skills: Skills | None = None  # those that it was checked against
     files: dict[str, str] = field(default_factory=dict)  # the prompt files that were read, and the called files
     callees: dict[str, Callee] = field(default_factory=dict)  # by the value of `workflow`
+    design: object = field(default=None, compare=False)  # see `Checked`
 
     @property
     def errors(self) -> list[Finding]:
@@ -97,7 +49,7 @@ def analyse(text: str, facts: Facts) -> Analysis:
 
 
 def _analyse(text: str, facts: Facts, callee_of: Callable[[str], Callee | None]) -> Analysis:
-    tree = parse(text)
+    tree = facts.memory.parse(text) if facts.memory else parse(text)
     findings = at_most(Finding(problem.code, problem.message, problem.span) for problem in tree.problems)
     if not tree.complete:
         if findings[-1].code == "syntax" and (fence := pasted_fence(text, findings[-1].span.start)):
@@ -108,7 +60,8 @@ def _analyse(text: str, facts: Facts, callee_of: Callable[[str], Callee | None])
     if other_version := versions.other_version(tree.root):
         return Analysis(text, tree, [other_version])
     context = CheckContext(text, tree.root, tree.anchored, facts, callee_of)
-    findings += at_most(finding for rule in _RULES for finding in rule.check(context))
+    found, design = apply_rules(context)
+    findings += found
     for fix in (fix for finding in findings if context.graph.places for fix in finding.fixes):
         fix.changes = tuple(_as_written(context, change) for change in fix.changes)
     unique = without_ignored(
@@ -116,7 +69,7 @@ def _analyse(text: str, facts: Facts, callee_of: Callable[[str], Callee | None])
     )  # a mistake under an anchor is met once per alias
     files = context.files | {name: one for callee in context.callees.values() for name, one in callee.files.items()}
     findings = sorted(unique, key=lambda finding: finding.span)
-    return Analysis(text, tree, findings, context.graph, facts.skills, files, context.callees)
+    return Analysis(text, tree, findings, context.graph, facts.skills, files, context.callees, design)
 
 
 def _as_written(context: CheckContext, change: Change) -> Change:

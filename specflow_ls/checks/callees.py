@@ -6,6 +6,7 @@ from ntpath import basename  # which takes both separators
 from typing import TYPE_CHECKING
 
 from specflow_ls.checks.context import Callee, Facts, UnknownWorkflow
+from specflow_ls.checks.memory import Memory
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.calls import DEEPEST, CalledName, own_prompt_files
@@ -45,7 +46,8 @@ class Callees:
         if len(self._chain) >= DEEPEST:
             return Callee(file.path, fault=_TOO_DEEP, code="call-too-deep")
         self._chain[file.path] = name
-        facts = replace(self._facts, workflow_id=None, literal_tokens=(), read_prompt=file.read_prompt)
+        memory = self._facts.memory and self._facts.memory.called.setdefault(file.path, Memory())
+        facts = replace(self._facts, workflow_id=None, literal_tokens=(), read_prompt=file.read_prompt, memory=memory)
         analysis = self._analyse(file.text, facts, self.of)
         del self._chain[file.path]
         self._known[name] = _callee(name, file.path, analysis)
@@ -58,7 +60,9 @@ def _callee(name: CalledName, path: str, analysis: "Analysis") -> Callee:
         name.stored(file) if file in own else file: text for file, text in analysis.files.items()
     }
     depth = 1 + max((inner.depth for inner in analysis.callees.values()), default=0)
-    callee = Callee(path, analysis.graph.workflow if analysis.graph else None, files=files, depth=depth)
+    callee = Callee(
+        path, analysis.graph.workflow if analysis.graph else None, files=files, depth=depth, design=analysis.design
+    )
     errors = analysis.own_errors
     if whole := next((one for one in errors if one.code in ("recursive-call", "call-too-deep")), None):
         return replace(callee, workflow=None, fault=whole.message, code=whole.code)

@@ -18,13 +18,14 @@ _LOST_TEXT = re.compile(r" +(#(?:[0-9]|[^\s#][^\r\n]*?<specflow_)[^\r\n]*)")
 
 def check(context: CheckContext) -> Iterator[Finding]:
     for name, node in context.workflow.nodes.items():
+        if type(node) is Step and node.images:
+            yield from _missing_images(context, name, node)
+    for name, node in context.to_check.nodes:
         if type(node) is Step:
             if not node.prompt.strip() and not context.has_violation("nodes", name) and not context.lacks_prompt(name):
                 message = f'Step {quoted(name)} has no prompt. Say under "prompt" what the agent is to do.'
                 yield Finding("empty-prompt", message, context.key("nodes", name, "prompt"))
             yield from _cut_by_comment(context, ("nodes", name, "prompt"))
-            if node.images:
-                yield from _missing_images(context, name, node)
         elif type(node) is Gate and node.decision_criteria.strip():
             yield from _cut_by_comment(context, ("nodes", name, "decisionCriteria"))
         elif type(node) is Gate and node.decider == "agent":

@@ -7,7 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from specflow_ls.checks.finding import Fix, InFile
+from specflow_ls.checks.memory import Memory
+from specflow_ls.checks.plain_texts import has_plain_text, plain_tokens
 from specflow_ls.checks.spots import Spot, occurrence
+from specflow_ls.checks.touched import all_entries
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax import tree
 from specflow_ls.syntax.changes import Put, RenameKey
@@ -22,7 +25,7 @@ from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.inference import field_type
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.names import NODE_FIELDS, RUN_FIELDS, Name, Site, has_known_field, meaning, sites
-from specflow_ls.workflow.nodes import Branching, Step, branches_of
+from specflow_ls.workflow.nodes import Branching, Node, Step, branches_of
 from specflow_ls.workflow.precedence import Precedence
 from specflow_ls.workflow.reading import linked, read_workflow, with_prompt_files
 from specflow_ls.workflow.skills import Skills
@@ -70,6 +73,7 @@ class Callee:
     files: Mapping[str, str] = field(default_factory=dict)  # it and all that it reads, as a run stores them
     depth: int = 1  # of the calls in it, with this one
     choices: Collection[str] = ()  # the ids that there are, if it has none of them
+    design: object = None  # see `Checked`
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,7 @@ class Facts:
     literal_tokens: Collection[str] = ()  # that a stored run goes on sending as typed
     read_prompt: Callable[[str], str] | None = None  # by its name in the workflow. It raises Refusal
     read_called: Callable[[CalledName], CalledFile] | None = None  # likewise
+    memory: Memory | None = field(default=None, compare=False)  # of a file that is checked again and again
 
 
 class CheckContext:
@@ -114,7 +119,11 @@ class CheckContext:
             # With a section's name misspelt, all that follows from its absence would be false.
             if (meant := closest(str(path[0]), Workflow.described_keys())) and meant not in root.keys:
                 self._unread.add((meant,))
-        self._spelling_budget = _SPELLING_BUDGET
+        self.spelling_budget = _SPELLING_BUDGET
+        self.last = facts.memory.checked if facts.memory else None
+        # All entries, or else those around the edit if the rule at work has found nothing before it. They are for
+        # checks that look no further than a node's neighbours and the gates before it.
+        self.to_check = all_entries(self.graph)
 
     def _read_prompt_files(self, workflow: Workflow) -> None:
         steps = (node for node in workflow.nodes.values() if type(node) is Step and node.prompt_file)
@@ -169,8 +178,20 @@ class CheckContext:
         return Spot(found or self.value(*path), found is not None, path, value, part)
 
     @cached_property
+    def plain_tokens(self) -> dict[str, frozenset[str] | None]:
+        before, known = (self.last.graph.nodes, self.last.plain_tokens) if self.last else ({}, {})
+        nodes = self.graph.nodes.items()
+        return {name: known[name] if before.get(name) is node else plain_tokens(node) for name, node in nodes}
+
+    @cached_property
+    def naming_nodes(self) -> dict[str, Node]:
+        """Those whose texts are not plain."""
+        graph, tokens = self.graph, self.plain_tokens
+        return {name: node for name, node in graph.nodes.items() if not has_plain_text(graph, name, tokens[name])}
+
+    @cached_property
     def sites(self) -> list[Site]:
-        return list(sites(self.graph))
+        return list(sites(self.graph, self.naming_nodes))
 
     @cached_property
     def tags(self) -> set[str]:
@@ -240,8 +261,8 @@ class CheckContext:
         )
 
     def closest(self, word: str, names: Collection[str]) -> str | None:
-        self._spelling_budget -= len(names)
-        return closest(word, names) if self._spelling_budget > 0 else None
+        self.spelling_budget -= len(names)
+        return closest(word, names) if self.spelling_budget > 0 else None
 
     def respell(
         self, path: KeyPath, word: str, names: Collection[str], otherwise: str = "", *, is_key: bool = False

@@ -11,7 +11,7 @@ from specflow_ls.workflow.nodes import ERROR, Branching, Fallible, Gate, Step, i
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    for name, node in context.workflow.nodes.items():
+    for name, node in context.to_check.nodes:
         if isinstance(node, Branching) or (isinstance(node, Fallible) and node.branches):
             yield from _branches(context, name, node)
         if isinstance(node, Gate):

@@ -24,7 +24,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         )
         yield Finding("bad-id", message, context.key("version"))
     places: list[tuple[str, ...]] = [("sessions", name) for name in workflow.sessions]
-    for name, node in workflow.nodes.items():
+    for name, node in context.to_check.nodes:
         places.append(("nodes", name))
         if isinstance(node, Branching):
             places.extend(("nodes", name, "branches", branch) for branch in node.branches)
@@ -43,7 +43,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 f'and "_", as in {quoted(valid_variable(name))}.'
             )
             yield Finding("bad-id", message, context.key("variables", name), fixes)
-    for index, edge in enumerate(workflow.edges):
+    for index, edge in context.to_check.edges:
         if edge.output_tag and not _TAG.fullmatch(edge.output_tag):
             message = (
                 f'{quoted(edge.output_tag)} is not a valid output tag. Start with a letter or "_", '

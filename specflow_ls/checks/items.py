@@ -24,15 +24,16 @@ _INSTEAD = {
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    for name, node in context.workflow.nodes.items():
+    for name, node in context.naming_nodes.items():
         if isinstance(node, Step | Call | Command) and is_for_each(node):
             yield from _list(context, name, node.for_each)
             yield from _trees(context, name, node)
             yield from _shadows(context, name)
-        elif isinstance(node, Step | Call | Command):
-            yield from _without_list(context, name, node)
         elif type(node) is Merge and node.where:
             yield from _shadows(context, name)
+    for name, node in context.to_check.nodes:
+        if isinstance(node, Step | Call | Command) and not is_for_each(node):
+            yield from _without_list(context, name, node)
 
 
 def _without_list(context: CheckContext, name: str, node: Step | Call | Command) -> Iterator[Finding]:

@@ -41,7 +41,9 @@ def _may_repeat_forever(context: CheckContext, index: int) -> bool:
 
 def _unbounded_cycles(context: CheckContext) -> Iterator[Finding]:
     graph = context.graph
-    done: set[str] = set()
+    # Each cycle that a start leads to has a closing edge.
+    is_any_open = any(_may_repeat_forever(context, index) for index in graph.loops.closing)
+    done = set() if is_any_open else {*graph.loops.order}
     for first in (*graph.loops.order, *graph.nodes):
         if first in done:
             continue

@@ -13,7 +13,7 @@ from specflow_ls.workflow.placeholder import first_agent
 
 def check(context: CheckContext) -> Iterator[Finding]:
     workflow = context.workflow
-    for name, node in workflow.nodes.items():
+    for name, node in context.to_check.nodes:
         session, key = named_session(node), type(node).model_fields.get("session")
         if key is None or session in workflow.sessions or not (session or key.is_required()):
             continue
@@ -25,7 +25,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             fixes.append(Fix(f"Declare the session {session}", Put(("sessions", session), entry, before="nodes")))
             yield Finding("unknown-session", message, context.value(*path), fixes)
     seen: dict[tuple[str, str, str], int] = {}
-    for index, edge in enumerate(context.graph.edges):
+    for index, edge in context.to_check.edges:
         yield from _undefined_ends(context, index, edge)
         yield from _undefined_branch(context, index, edge)
         first = seen.setdefault((edge.from_, edge.branch, edge.to), index)

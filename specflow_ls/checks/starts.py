@@ -6,18 +6,17 @@ from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import Finding, Fix
 from specflow_ls.syntax.changes import Append, Put, Remove
 from specflow_ls.text import quoted
+from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.nodes import End, Fallible, Gate, Start, Step, is_for_each
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     graph = context.graph
-    firsts = [name for name, node in graph.nodes.items() if isinstance(node, Fallible) and not graph.incoming[name]]
-    firsts = firsts[:3] or [name for name, node in graph.nodes.items() if isinstance(node, Fallible)][:1]
     if not graph.starts and context.nodes_are_read:
         start = free_name("start", graph.nodes)
         add = Put(("nodes", start), {"kind": "start"}, before=next(iter(graph.nodes), None))
-        fixes = [Fix(f"Start at {first}", add, _edge(start, first)) for first in firsts]
+        fixes = [Fix(f"Start at {first}", add, _edge(start, first)) for first in _firsts(graph)]
         message = 'The workflow has no start node. Add a node with "kind: start", and an edge to the first step.'
         yield Finding("no-start", message, context.key("nodes"), fixes)
     origins = {edge.from_ for edge in graph.edges}
@@ -25,10 +24,12 @@ def check(context: CheckContext) -> Iterator[Finding]:
         for start in graph.starts:
             if start not in origins:
                 message = f"Start {quoted(start)} has no edge. Add one from it to the first step."
-                fixes = [Fix(f"Add an edge to {first}", _edge(start, first)) for first in firsts]
+                fixes = [Fix(f"Add an edge to {first}", _edge(start, first)) for first in _firsts(graph)]
                 yield Finding("start-without-edge", message, context.key("nodes", start), fixes)
     first_steps: dict[str, str] = {}
-    for index, edge in enumerate(graph.edges):
+    # The edges of all starts bear on each other.
+    edges = {**dict(context.to_check.edges), **{i: graph.edges[i] for one in graph.starts for i in graph.outgoing[one]}}
+    for index, edge in sorted(edges.items()):
         origin, target = graph.nodes.get(edge.from_), graph.nodes.get(edge.to)
         if isinstance(origin, End):
             message = f"No edge may leave the end {quoted(edge.from_)}. Remove this edge, or lead it from a step."
@@ -59,6 +60,11 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 [],
                 [(context.key("nodes", other), "The other step.")],
             )
+
+
+def _firsts(graph: Graph) -> list[str]:
+    working = [name for name, node in graph.nodes.items() if isinstance(node, Fallible)]
+    return [name for name in working if not graph.incoming[name]][:3] or working[:1]
 
 
 def _edge(start: str, first: str) -> Append:

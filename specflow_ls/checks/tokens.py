@@ -37,7 +37,8 @@ class _Tokens:
 
     def check(self) -> Iterator[Finding]:
         context, graph = self._context, self._graph
-        for name, node in graph.nodes.items():
+        self._read.update(*filter(None, context.plain_tokens.values()))
+        for name, node in context.naming_nodes.items():
             if node.TRAITS.texts:
                 delivered, read = delivered_tokens(graph, name), set[str]()
                 items = source if isinstance(source := getattr(node, "for_each", None), list) else None
@@ -68,9 +69,10 @@ class _Tokens:
                 self._read.update(
                     re.findall(r"\w+", site.text), (PREFIX + word for word in re.findall(r"\w+", site.text))
                 )
-        branches = (branch for node in graph.nodes.values() for branch in getattr(node, "branches", {}).values())
-        self._read.update(filter(None, map(bound_variable, branches)))
-        for name in self._variables if not any(map(context.lacks_prompt, graph.nodes)) else ():
+        if unread := [name for name in self._variables if name not in self._read]:
+            branches = (branch for node in graph.nodes.values() for branch in getattr(node, "branches", {}).values())
+            self._read.update(filter(None, map(bound_variable, branches)))
+        for name in unread if unread and not any(map(context.lacks_prompt, graph.nodes)) else ():
             # What was left out as a violation may hold the token.
             if name not in self._read and name.startswith(PREFIX) and not context.violations:
                 message = f"No prompt uses the variable {quoted(name)}. Use it as <{name[:100]}>, or remove it."

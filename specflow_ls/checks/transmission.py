@@ -17,7 +17,9 @@ TRANSMISSION_KEYS = ("transmit", "outputTag", "handoffPrompt", "carry")
 def check(context: CheckContext) -> Iterator[Finding]:
     graph = context.graph
     deliveries: dict[tuple[str, str], int] = {}
-    for index, edge in enumerate(graph.edges):
+    tags = [(edge.to, edge.output_tag) for edge in graph.edges if edge.transmit]
+    is_any_shared = len({*tags}) < len(tags)  # whether two edges may share one depends on the whole graph
+    for index, edge in enumerate(graph.edges) if is_any_shared else context.to_check.edges:
         yield from _fields(context, index, edge)
         if not edge.transmit:
             continue

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal, get_args, get_origin
 
 from specflow_ls.checks.context import KnownAgents
+from specflow_ls.checks.memory import Memory
 from specflow_ls.checks.transmission import TRANSMISSION_KEYS
 from specflow_ls.ide.call_completion import Library, call_keys, input_values
 from specflow_ls.ide.cursor import MARKER, Place, locate, word_around
@@ -43,14 +44,15 @@ def complete(
     skills: Skills | None = None,
     beside: Listing | None = None,
     library: Library | None = None,
+    memory: Memory | None = None,
 ) -> list[Completion]:
     """`listing` gives the names in a folder of the workspace, those of folders ending in "/".
 
     `beside` does the same from the workflow's own folder.
     """
     library = library or Library()
-    if (place := locate(text, offset, library.read)) is None or place.path == ("edges",):
-        return next_edge(text, offset)
+    if (place := locate(text, offset, library.read, memory)) is None or place.path == ("edges",):
+        return next_edge(text, offset, memory)
     if place.is_key and len(place.path) == 4 and place.path[2] in _LISTS and isinstance(place.path[3], int):
         place = replace(place, is_key=False)  # an item that is only begun looks like a key
     if skills and (named := complete_skills(place, skills)):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from specflow_ls.checks.memory import Memory
 from specflow_ls.ide.called import ReadCalled, linked_graph
 from specflow_ls.ide.error_recovery import mended_tree
 from specflow_ls.syntax.lines import line_around
@@ -46,7 +47,7 @@ def word_around(text: str, offset: int) -> Span:
     return Span(offset - _word_length(text[start:offset][::-1]), offset + _word_length(text[offset:end]))
 
 
-def locate(text: str, offset: int, read_called: ReadCalled | None = None) -> Place | None:
+def locate(text: str, offset: int, read_called: ReadCalled | None = None, memory: Memory | None = None) -> Place | None:
     line_start, line_end = line_around(text, offset)
     word = word_around(text, offset)
     before, after = text[line_start : word.start], text[word.end : line_end]
@@ -54,8 +55,8 @@ def locate(text: str, offset: int, read_called: ReadCalled | None = None) -> Pla
         return None
     best, head = None, text[: word.start]
     for ending in _endings(before, after):
-        tree = mended_tree(head + MARKER + ending + text[line_end:], keep=word.start)
-        if tree.root and (found := _find_marker(tree.root, ())):
+        tree = mended_tree(head + MARKER + ending + text[line_end:], word.start, memory)
+        if tree.root and (found := _find_marker(tree.root, (), word.start if tree.separable else None)):
             place = Place(tree.root, *found, word, cache(partial(_graph, tree.root, read_called)))
             if tree.complete:
                 return place
@@ -99,8 +100,11 @@ def _unclosed(line: str) -> str:
     return "".join(reversed(closers))
 
 
-def _find_marker(node: Node, path: KeyPath) -> tuple[KeyPath, bool, Scalar] | None:
-    """A value under an anchor is also found where it is used, so the uses in known places are tried first."""
+def _find_marker(node: Node, path: KeyPath, offset: int | None) -> tuple[KeyPath, bool, Scalar] | None:
+    """A value under an anchor is also found where it is used, so the uses in known places are tried first.
+
+    Without anchors, only the entry at `offset` can hold it.
+    """
     if isinstance(node, Scalar):
         return (path, False, node) if MARKER in node.text else None
     if isinstance(node, Sequence):
@@ -109,7 +113,8 @@ def _find_marker(node: Node, path: KeyPath) -> tuple[KeyPath, bool, Scalar] | No
         if key := next((key for name, key in node.keys.items() if MARKER in name), None):
             return path, True, key
         children = _sections_first(node) if not path else list(node.values.items())
-    return next((found for name, value in children if (found := _find_marker(value, (*path, name)))), None)
+    near = (one for one in children if offset is None or one[1].start <= offset <= one[1].end)
+    return next((found for name, value in near if (found := _find_marker(value, (*path, name), offset))), None)
 
 
 def _sections_first(root: Mapping) -> list[tuple[str | int, Node]]:

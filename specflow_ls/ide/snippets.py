@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from specflow_ls.checks.memory import Memory
 from specflow_ls.ide.call_completion import is_needed, open_inputs
 from specflow_ls.ide.cursor import Place, locate
 from specflow_ls.ide.review_loop import ReviewLoop
@@ -111,12 +112,12 @@ def snippets(text: str, place: Place, agent: str) -> Iterator[Completion]:
         yield snippet("error edge", _ABOUT_ERROR, {"from": "__1_step__", "branch": "error", "to": "__2_node__"})
 
 
-def next_edge(text: str, offset: int) -> list[Completion]:
+def next_edge(text: str, offset: int, memory: Memory | None) -> list[Completion]:
     """On a line under `edges` that has no dash yet."""
     start, end = line_around(text, offset)
     if not (line := re.fullmatch(r"( +)[a-z]*\s*", text[start:end])):
         return []
-    place = locate(f"{text[:start]}{line[1]}- {text[end:]}", start + len(line[1]) + 2)
+    place = locate(f"{text[:start]}{line[1]}- {text[end:]}", start + len(line[1]) + 2, memory=memory)
     if place is None or not place.is_key or place.path[:1] != ("edges",) or len(place.path) != 2:
         return []
     start_of_key = f"{Style.of(text, None).newline}{line[1]}  "

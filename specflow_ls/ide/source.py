@@ -63,7 +63,7 @@ class Source:
     def root(self) -> Node | None:
         """As much of the tree as can be had, also while the syntax is broken."""
         tree = self.analysis.tree
-        return tree.root if tree.complete else mended_tree(self.text).root
+        return tree.root if tree.complete else mended_tree(self.text, memory=self.facts.memory).root
 
     @cached_property
     def graph(self) -> Graph | None:
@@ -108,7 +108,7 @@ class Source:
             name, file, _ = next(one for one in self.called if one.file.path == home)
             assert self.facts.read_called, "it has read that file"
             read = reading_from(name, self.facts.read_called)
-            facts = replace(self.facts, workflow_id=None, read_prompt=file.read_prompt, read_called=read)
+            facts = replace(self.facts, workflow_id=None, read_prompt=file.read_prompt, read_called=read, memory=None)
             self._callees[home] = Source(file.text, facts)
         return self._callees[home]
 

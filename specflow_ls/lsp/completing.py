@@ -25,7 +25,6 @@ from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.bundled import BUNDLED
 from specflow_ls.workspace.called_files import callable_workflows
 from specflow_ls.workspace.layout import Workspace, is_test_file, workflow_id
-from specflow_ls.workspace.skills import known_skills
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
 _KINDS = {
@@ -82,14 +81,16 @@ def _in_workflow(server: Server, document: Document, offset: int, trigger: str) 
         is_choice = trigger != " " or _BEFORE_A_CHOICE.search(text, max(0, offset - 10), offset)
         if not is_choice or not _AN_EXPRESSION.search(text, 0, offset):
             return []
+    facts = server.source_of(document).facts
     found = complete(
         text,
         offset,
         server.agents_of(workspace),
         lambda name: _listing(workspace.root / name),
-        known_skills(workspace),
+        facts.skills,
         lambda name: _listing(document.path.parent / name),
-        Library(server.source_of(document).facts.read_called, lambda: _callable(server, workspace, document.path)),
+        Library(facts.read_called, lambda: _callable(server, workspace, document.path)),
+        facts.memory,
     )
     if is_for_names:
         return [one for one in found if one.kind in ("field", "filter", "value")]

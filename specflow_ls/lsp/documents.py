@@ -6,6 +6,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from specflow_ls.checks.memory import Memory
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import Edit
@@ -36,6 +37,7 @@ class Document:
         self.version = version  # None for a file that is not open
         self.lines = Lines(text, encoding)
         self.source: Source | None = None  # see `Server.source_of`
+        self.memory = Memory()  # which its later versions share
         self._encoding = encoding
 
     def changed(self, version: int, changes: Iterable[types.TextDocumentContentChangeEvent]) -> "Document":
@@ -46,7 +48,7 @@ class Document:
                 start, end = document.span(change.range)
                 text = document.text[:start] + text + document.text[end:]
             document = Document(self.uri, self.path, text, version, self._encoding)
-        document.version = version
+        document.version, document.memory = version, self.memory
         return document
 
     def offset(self, position: types.Position) -> int:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -132,7 +133,7 @@ class Server(LanguageServer):
         workspace = self.workspace_of(document.path)
         agents = self.agents_of(workspace)
         if document.source is None or not are_current(document.source.facts, workspace, agents):
-            document.source = Source(document.text, self.facts_of(document.path))
+            document.source = Source(document.text, replace(self.facts_of(document.path), memory=document.memory))
         return document.source
 
     def facts_of(self, path: Path) -> Facts:

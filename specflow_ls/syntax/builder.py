@@ -46,12 +46,13 @@ class Builder:
         self.root: Node | None = None
         self.problems: list[Problem] = []
         self.anchored: set[int] = set()
+        self.has_merge_key = False
         self._text = text
         self._shift = shift
         self._restore = restore
         self._open: list[_Open] = []
         self._anchors: dict[str, _Anchor] = {}
-        self._values = 0
+        self.values = 0
         self._characters = 0
         self._last_end = 0  # of the last scalar, alias or closing bracket
 
@@ -89,7 +90,7 @@ class Builder:
 
     def _start(self, node: Mapping | Sequence, event: Any) -> None:
         self._check_depth(1, node.start, node.end)
-        before, node.flow = self._values, bool(event.flow_style)
+        before, node.flow = self.values, bool(event.flow_style)
         self._add(node, 1)
         self._open.append(_Open(node, event.anchor, before, self._characters))
 
@@ -104,7 +105,7 @@ class Builder:
                     if name not in node.keys:
                         node.keys[name], node.values[name] = key, source.values[name]
         if closed.anchor:
-            values, characters = self._values - closed.values_before, self._characters - closed.characters_before
+            values, characters = self.values - closed.values_before, self._characters - closed.characters_before
             self._anchor(closed.anchor, _Anchor(node, values, characters, closed.height))
         if self._open:
             self._grow(closed.height)
@@ -173,6 +174,7 @@ class Builder:
         elif isinstance(key, Scalar) and key.text == "<<" and key.plain:
             sources = node.items if isinstance(node, Sequence) else [node]
             maps = [source for source in sources if isinstance(source, Mapping)]
+            self.has_merge_key = True
             parent.merged = [*(parent.merged or ()), *maps]
             if len(maps) < len(sources):
                 message = 'The merge key "<<" takes a map or a list of maps, such as "<<: *defaults".'
@@ -202,8 +204,8 @@ class Builder:
             raise Abandoned("too-large", message, start, end)
 
     def _count(self, values: int, start: int, end: int) -> None:
-        self._values += values
-        if self._values > MAX_VALUES:
+        self.values += values
+        if self.values > MAX_VALUES:
             message = f"With aliases expanded, the file passes the limit of {MAX_VALUES:,} values. Split it."
             raise Abandoned("too-large", message, start, end)
         if self._characters > MAX_CHARACTERS:

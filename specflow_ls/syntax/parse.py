@@ -22,6 +22,7 @@ TOO_LARGE = Problem("too-large", "The file is larger than the limit of 5 MB. Spl
 _FALSE_BREAKS = "\u2028\u2029\x85"
 _IDLE_TAB = re.compile(r"[ \t]*\t[ \t]*(?=#|\r|\n|\Z)")
 _LEADING_IDLE_TAB = re.compile(r"^\t[ \t]*(?=#|\r|\n|\Z)", re.MULTILINE)
+_DIRECTIVE = re.compile(r"(?:^|[\r\n])%")
 _MOST_TAB_REPAIRS = 50
 # Characters that each parser may read over all attempts, which takes it a second or two.
 _FAST_BUDGET, _SLOW_BUDGET = 1024 * 1024, 256 * 1024
@@ -32,16 +33,18 @@ _CERTAIN = ("mapping values are not allowed", "could not find expected ':'", "di
 
 def parse(text: str, *, quick: bool = False) -> Tree:
     """`quick` skips the slow parser, which has the last word on a text that the fast one refuses."""
-    if len(text.encode("utf-8", "surrogatepass")) > MAX_BYTES:
+    if is_too_large(text):
         return Tree(None, [TOO_LARGE], complete=False)
     if problem := forbidden_character(text):
         return Tree(None, [problem], complete=False)
     shift = int(text.startswith(BOM))
     source, restore = _hide_false_breaks(text[shift:])
     slow_left = _SLOW_BUDGET
-    for _ in range(max(2, min(_MOST_TAB_REPAIRS, _FAST_BUDGET // (len(source) + 1)))):
+    for repairs in range(max(2, min(_MOST_TAB_REPAIRS, _FAST_BUDGET // (len(source) + 1)))):
         builder = Builder(text, shift, restore)
         error = _build(builder, _fast_events, source)
+        if error is None and not repairs and _is_separable(builder, source):
+            return Tree(builder.root, [], complete=True, separable=builder.values)
         is_doubtful = not quick and _doubtful(error, builder)
         if is_doubtful and (slow_left <= 0 or len(source) > _SLOW_BUDGET):
             if line_around(source, stopped_at(error))[0] != stopped_at(error):
@@ -66,6 +69,15 @@ def parse(text: str, *, quick: bool = False) -> Tree:
         builder.problems.append(problem)
     complete = error is None and all(problem.code != "syntax" for problem in builder.problems)
     return Tree(builder.root, builder.problems, complete, frozenset(builder.anchored))
+
+
+def is_too_large(text: str) -> bool:
+    return len(text) * 4 > MAX_BYTES and len(text.encode("utf-8", "surrogatepass")) > MAX_BYTES
+
+
+def _is_separable(builder: Builder, source: str) -> bool:
+    has_directive = _DIRECTIVE.search(source, 0, builder.root.start if builder.root else 0)
+    return not (builder.problems or builder.anchored or builder.has_merge_key or has_directive)
 
 
 def _fast_events(source: str) -> Iterable[Any]:

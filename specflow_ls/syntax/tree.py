@@ -32,6 +32,7 @@ class Sequence:
     flow: bool = False
     aliases: dict[str | int, Span] | None = None  # where `*name` is written, for each item that is one
     items: list["Node"] = field(default_factory=list)
+    origin: "Sequence | None" = None  # see `syntax.moving`
 
 
 @dataclass(slots=True)
@@ -44,6 +45,8 @@ class Mapping:
     aliases: dict[str | int, Span] | None = None
     values: dict[str, "Node"] = field(default_factory=dict)
     keys: dict[str, Scalar] = field(default_factory=dict)
+    origin: "Mapping | None" = None  # see `syntax.moving`
+    model: object = None  # what it was read as, which stays true wherever an edit moves it
     _in_order: list[Scalar] | None = None
 
     def keys_in_order(self) -> list[Scalar]:
@@ -72,6 +75,8 @@ class Tree:
     problems: list[Problem]
     complete: bool
     anchored: frozenset[int] = frozenset()  # the start offsets of values that carry an anchor
+    # How many values it has, if each entry can be parsed by itself: no problem, anchor, merge key or directive.
+    separable: int | None = None
 
 
 class Bare(str):
@@ -93,8 +98,8 @@ def to_data(node: Node | None) -> object:
             return None
         return Bare(node.text) if _NUMBER_OR_BOOLEAN.fullmatch(node.text) else node.text
     if isinstance(node, Mapping):
-        return {key: to_data(value) for key, value in node.values.items()}
-    return None if node is None else [to_data(item) for item in node.items]
+        return {key: to_data(value) for key, value in (node.origin or node).values.items()}
+    return None if node is None else [to_data(item) for item in (node.origin or node).items]
 
 
 def child(node: Node | None, *path: str | int) -> Node | None:

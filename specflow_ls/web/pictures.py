@@ -96,7 +96,7 @@ def _analyse_called(facts: Facts, name: CalledName) -> Analysis:
 
     file = read(name)
     own = replace(facts, workflow_id=None, literal_tokens=(), read_prompt=file.read_prompt, read_called=read_from_there)
-    return analyse(file.text, own)
+    return analyse(file.text, replace(own, memory=None))
 
 
 def _describe(top: "_File") -> m.Picture:

@@ -90,6 +90,10 @@ class Graph:
             successors.sort(key=lambda successor: self.entry(successor[0]))
         return loops
 
+    def share_loops(self, twin: "Graph") -> None:
+        """`twin` has the same nodes and edges."""
+        self.loops = twin.loops
+
     @cached_property
     def without_conditions(self) -> "Graph":
         """As a rehearsal sees it, which takes every edge."""

@@ -1,12 +1,12 @@
 """What a name in a token or an expression means, and where a workflow can use one. `engine.names` has the values."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from specflow_ls.syntax.tree import KeyPath
 from specflow_ls.workflow.expressions import Term, read_expression
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.nodes import Audit, End, Gate, Merge, is_for_each, lets_of
+from specflow_ls.workflow.nodes import Audit, End, Gate, Merge, Node, is_for_each, lets_of
 from specflow_ls.workflow.tokens import INPUT, PREFIX, TOKEN, delivered_tokens, texts_in, texts_of, token_name
 from specflow_ls.workflow.variables import variable_type
 
@@ -96,8 +96,9 @@ def has_known_field(name: Name) -> bool:
     return name.field in {"node": NODE_FIELDS, "run": RUN_FIELDS}.get(name.kind, [""])
 
 
-def sites(graph: Graph) -> Iterator[Site]:
-    for name, node in graph.nodes.items():
+def sites(graph: Graph, nodes: Mapping[str, Node] | None = None) -> Iterator[Site]:
+    """`nodes` leaves out those of the others."""
+    for name, node in (graph.nodes if nodes is None else nodes).items():
         at: KeyPath = ("nodes", name)
         if isinstance(source := getattr(node, "for_each", None), str) and source:
             yield Site((*at, "forEach"), source, "list", name)

@@ -334,7 +334,7 @@ NODE_KINDS: dict[str, type[Node]] = {kind.__name__.lower(): kind for kind in get
 
 def named_session(node: Node) -> str:
     """The value of its `session` key, if its kind has one."""
-    return getattr(node, "session", "")
+    return str(vars(node).get("session", ""))  # a missing attribute costs a model a hundred times more
 
 
 def speaking_session(node: Node) -> str:
@@ -343,7 +343,7 @@ def speaking_session(node: Node) -> str:
 
 
 def is_for_each(node: Node | None) -> bool:
-    return getattr(node, "for_each", None) not in (None, "")
+    return isinstance(node, Repeatable) and node.for_each not in (None, "")
 
 
 def is_container(node: Node | None) -> bool:
@@ -357,7 +357,7 @@ def lets_of(node: Node) -> dict[str, str]:
 
 def output_schema_of(node: Node) -> dict[str, Any] | None:
     """With `forEach`, that of one item."""
-    return node.output_schema if isinstance(node, Step | Command) else None
+    return node.output_schema if isinstance(node, (Step, Command)) else None
 
 
 def branches_of(node: Node) -> dict[str, Branch]:

@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from specflow_ls.syntax.parse import parse
-from specflow_ls.syntax.tree import KeyPath, Mapping, to_data
+from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Sequence, to_data
 from specflow_ls.workflow.calls import CalledName, calls_of
 from specflow_ls.workflow.first_reading import drop_later_keys
 from specflow_ls.workflow.graph import Graph
-from specflow_ls.workflow.model import Workflow
+from specflow_ls.workflow.model import Edge, Workflow
 from specflow_ls.workflow.nodes import NODE_KINDS, Step
 
 _STAND_INS: dict[str | int, dict[str, str]] = {"sessions": {"agentServerId": ""}, "edges": {"from": "", "to": ""}}
@@ -41,9 +41,48 @@ class Reading:
 
 def read_workflow(root: Mapping, reading: int = 2) -> Reading:
     """`reading` is 1 for a text that a run of journal format 1 has stored."""
-    data: Any = to_data(root)
     if reading == 1:
+        data: Any = to_data(root)
         drop_later_keys(data)
+        return _validated(data)
+    entries = _Entries(root)
+    entries.keep(found := _validated(entries.data))
+    return found
+
+
+class _Entries:
+    """Nodes and edges keep their models on the tree, so that after an edit only the touched ones are validated."""
+
+    def __init__(self, root: Mapping) -> None:
+        self._new: list[tuple[str, Any, Mapping]] = []
+        self.data: dict[str, object] = {}
+        for key, section in root.values.items():
+            if key == "nodes" and isinstance(section, Mapping):
+                nodes = (section.origin or section).values
+                self.data[key] = {name: self._entry(key, name, node) for name, node in nodes.items()}
+            elif key == "edges" and isinstance(section, Sequence):
+                edges = (section.origin or section).items
+                self.data[key] = [self._entry(key, index, edge) for index, edge in enumerate(edges)]
+            else:
+                self.data[key] = to_data(section)
+
+    def _entry(self, section: str, place: str | int, node: Node) -> object:
+        if isinstance(node, Mapping):
+            model = (node := node.origin or node).model
+            if model is not None and (type(model) is Edge) == (section == "edges"):  # an alias may stand in both
+                return model
+            self._new.append((section, place, node))
+        return to_data(node)
+
+    def keep(self, reading: Reading) -> None:
+        workflow, faulty = reading.workflow, {violation.path[:2] for violation in reading.violations}
+        lists = workflow.edge_places
+        for section, place, node in self._new:
+            if (section, place) not in faulty and not (section == "edges" and place in lists):
+                node.model = workflow.nodes[place] if section == "nodes" else workflow.edges[place]
+
+
+def _validated(data: Any) -> Reading:
     try:
         return Reading(Workflow.model_validate(data), [])
     except ValidationError as invalid:

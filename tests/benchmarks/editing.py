@@ -1,6 +1,7 @@
 """This server against yaml-language-server, which gets our schema and no schema store.
 
 The keystroke misspells a step's `kind` in the middle of the file, or mends it: a mistake that both report.
+It takes a node out of the graph, so it is the costly kind. The common kind is a letter typed into a prompt.
 """
 
 import shutil
@@ -10,7 +11,7 @@ import time
 
 from tests.benchmarks.lsp_client import Client, timed
 from tests.benchmarks.memory import peak_megabytes
-from tests.benchmarks.workload import SIZES, chain, report
+from tests.benchmarks.workload import SIZES, chain, report, with_calls
 from tests.support.project import REPOSITORY, SPECFLOW_LS
 
 PEER = REPOSITORY / ".tools/peer/node_modules/yaml-language-server/bin/yaml-language-server"
@@ -26,9 +27,9 @@ SETTINGS = {
     }
 }
 TARGETS = {
-    "keystroke to diagnostics": (0.1, 0.25, 0.5),
-    "keystroke, then completion": (0.5, 0.5, 0.5),
-    "start to first diagnostics": (1.1, 1.0, 0.8),
+    "keystroke to diagnostics": (0.05, 0.08, 0.1),
+    "keystroke, then completion": (0.3, 0.15, 0.05),
+    "start to first diagnostics": (0.75, 0.75, 0.75),
     "peak memory": (0.8, 0.6, 0.5),
 }
 
@@ -38,6 +39,7 @@ class Session:
         lines = text.splitlines()
         self.line = lines.index("    kind: step", len(lines) // 3)
         lines[self.line] += "x"
+        self.prompt_line = lines.index("    prompt: |", self.line) + 1
         (path := project.root / "bench.specflow.yaml").write_text(text)  # the peer's patterns skip hidden folders
         self.uri, self.broken = path.as_uri(), True
         self.client = Client(command, project, SETTINGS)
@@ -57,6 +59,11 @@ class Session:
     def to_diagnostics(self):
         self.keystroke()
         self.wait_for_diagnostics()
+
+    def in_prompt(self):
+        """Only this server says which version its diagnostics are for."""
+        self.client.edit(self.uri, self.prompt_line, 7, 7, "x")
+        self.client.until(lambda message: message.get("params", {}).get("version") == self.client.version)
 
     def to_completion(self):
         self.keystroke()
@@ -82,7 +89,13 @@ def figures(command, project, text):
             time.sleep(0.1)
             completions.append(timed(session.to_completion))
             session.wait_for_diagnostics()
-        return [*map(statistics.median, (diagnostics, completions, starts)), peak_megabytes(session.client.process.pid)]
+        found = [
+            *map(statistics.median, (diagnostics, completions, starts)),
+            peak_megabytes(session.client.process.pid),
+        ]
+        session.to_diagnostics()  # which mends the mistake
+        letters = [time.sleep(0.1) or timed(session.in_prompt) for _ in range(10) if command[0] == SPECFLOW_LS]
+        return found, letters
     finally:
         session.client.close()
 
@@ -93,9 +106,14 @@ def measure(project):
         subprocess.run([*install, f"yaml-language-server@{PEER_VERSION}"], check=True)
     project.fake_agent()
     for place, size in enumerate(SIZES):
-        ours, theirs = (
-            figures([*command, "--stdio"], project, chain(size))
-            for command in ([SPECFLOW_LS], [shutil.which("node"), PEER])
-        )
-        for (what, targets), own, peer in zip(TARGETS.items(), ours, theirs, strict=True):
-            report(f"{what}, {size} nodes: {own:.0f} / {peer:.0f}", own / peer, "x", targets[place])
+        for name, text in (("", chain(size)), (" with calls", with_calls(size, project.root))):
+            (ours, letters), (theirs, _) = (
+                figures([*command, "--stdio"], project, text)
+                for command in ([SPECFLOW_LS], [shutil.which("node"), PEER])
+            )
+            for (what, targets), own, peer in zip(TARGETS.items(), ours, theirs, strict=True):
+                report(f"{what}, {size} nodes{name}: {own:.0f} / {peer:.0f}", own / peer, "x", targets[place])
+            own, target = statistics.median(letters), TARGETS["keystroke to diagnostics"][place]
+            report(
+                f"a letter in a prompt, {size} nodes{name}: {own:.0f} / {theirs[0]:.0f}", own / theirs[0], "x", target
+            )

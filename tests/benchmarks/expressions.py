@@ -1,7 +1,6 @@
 """What an expression on each gate adds to a check at 300 nodes, and that a file without any never loads Jinja."""
 
 import gc
-import re
 import statistics
 import subprocess
 import sys
@@ -10,23 +9,15 @@ from specflow_ls.checks.analysis import analyse
 from specflow_ls.checks.context import Facts
 from tests.benchmarks.editing import Session
 from tests.benchmarks.lsp_client import timed
-from tests.benchmarks.workload import chain, report
+from tests.benchmarks.workload import chain, report, with_conditions, with_schemas
 from tests.support.project import SPECFLOW_LS
-
-SCHEMA = "    outputSchema: {required: [grade], properties: {grade: {enum: [good, poor]}, findings: {type: array}}}\n"
-
-
-def texts():
-    """Both have the same schemas, so that only the expressions differ."""
-    plain = chain(300).replace("    session: reviewer\n", f"    session: reviewer\n{SCHEMA}")
-    when = r"\g<0>        when: review_\1.output.grade == 'good' or review_\1.output.findings | length < 2\n"
-    return plain, re.sub(r"Decide on stage (\d+)\n.*\n.*\n      pass:\n", when, plain)
 
 
 def measure(project):
     project.fake_agent()
-    assert not any(analyse(text, Facts()).errors for text in texts())
-    sessions = [Session([SPECFLOW_LS], project, text) for text in texts()]
+    texts = with_schemas(300), with_conditions(300)  # only the expressions differ
+    assert not any(analyse(text, Facts()).errors for text in texts)
+    sessions = [Session([SPECFLOW_LS], project, text) for text in texts]
     gc.disable()
     rounds = [[timed(session.to_diagnostics) for session in sessions] for _ in range(41)]
     gc.enable()

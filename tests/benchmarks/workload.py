@@ -1,6 +1,9 @@
 """The common workload: a chain of stages, each a build step, a review step and a gate with a bounded rework loop."""
 
+import re
+
 SIZES = (30, 300, 3000)
+SCHEMA = "    outputSchema: {required: [grade], properties: {grade: {enum: [good, poor]}, findings: {type: array}}}\n"
 
 
 def chain(size, agent="fake"):
@@ -77,6 +80,39 @@ edges:
 {edges}"""
 
 
+def with_schemas(size):
+    return chain(size).replace("    session: reviewer\n", f"    session: reviewer\n{SCHEMA}")
+
+
+def with_conditions(size):
+    when = r"\g<0>        when: review_\1.output.grade == 'good' or review_\1.output.findings | length < 2\n"
+    return re.sub(r"Decide on stage (\d+)\n.*\n.*\n      pass:\n", when, with_schemas(size))
+
+
+def with_calls(size, folder):
+    """The chain with a condition on every gate. In every tenth stage a prompt is in a file, and the build is a call.
+
+    There are at most 20 prompt files and 10 called files, which it writes into `folder`.
+    """
+    schema = (
+        "    outputSchema: {required: [grade], properties: {grade: {enum: [good, poor]}, findings: {type: array}}}\n"
+    )
+    when = r"\g<0>        when: review_\1.output.grade == 'good' or review_\1.output.findings | length < 2\n"
+    text = chain(size).replace("    session: reviewer\n", f"    session: reviewer\n{schema}")
+    text = re.sub(r"Decide on stage (\d+)\n.*\n.*\n      pass:\n", when, text)
+    for number, stage in enumerate(range(0, size // 3, 10)):
+        prompt, called = f"review-{number % 20}.md", f"build-{number % 10}.yaml"
+        (folder / prompt).write_text("Does <specflow_summary> fulfil <specflow_task>?\n" + "Look at each file.\n" * 40)
+        (folder / called).write_text(inner)
+        call = f"kind: call\n    workflow: ./{called}\n"
+        call += "    with: {task: <specflow_task>, notes: <specflow_findings>}\n"
+            f"kind: call\n    workflow: ./{called}\n    with: {{task: <specflow_task>, notes: <specflow_findings>}}\n"
+        )
+        text = re.sub(rf"(?s)(  build-{stage}:\n    ).*?\n\n", rf"\1{call}\n", text)
+        text = re.sub(rf"(?s)(  review-{stage}:\n.*?)prompt: .*?\n\n", rf"\1promptFile: {prompt}\n\n", text)
+    return text
+
+
 def report(what, value, unit, target):
     verdict = "met" if value <= target else f"MISSED by {value / (target or 1) - 1:.0%}"
-    print(f"{what:58} {value:8.2f} {unit:3} target {target:g}: {verdict}", flush=True)
+    print(f"{what:66} {value:8.2f} {unit:3} target {target:g}: {verdict}", flush=True)

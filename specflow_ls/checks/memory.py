@@ -1,0 +1,39 @@
+"""What the last check of a file leaves for the next. It saves time, and never changes a result."""
+
+from dataclasses import dataclass
+from types import ModuleType
+
+from specflow_ls.syntax.reparsing import Parsed, reparse
+from specflow_ls.syntax.tree import Mapping, Tree
+from specflow_ls.workflow.graph import Graph
+
+
+@dataclass(frozen=True)
+class Checked:
+    root: Mapping
+    graph: Graph
+    files: dict[str, str]
+    faulty: set[str]  # the nodes that the models have refused, in whole or in part
+    plain_tokens: dict[str, frozenset[str] | None]  # see `checks.plain_texts`
+    outside: object  # all else that the rules were told
+    design: object  # the same object for as long as only words change
+    silent: dict[ModuleType, int]  # the rules that found nothing, with their share of the spelling budget
+
+
+class Memory:
+    """Of one file and those that it calls. Threads may share it, since what it holds is replaced and never changed."""
+
+    def __init__(self) -> None:
+        self.checked: Checked | None = None
+        self.called: dict[str, Memory] = {}  # by path
+        self._parsed: Parsed | None = None
+
+    def parse(self, text: str) -> Tree:
+        tree = reparse(self._parsed, text)
+        if tree.separable is not None:
+            self._parsed = Parsed(text, tree)
+        return tree
+
+    def try_out(self, text: str) -> Tree:
+        """For a text that is not the file's, with the quick parser alone."""
+        return reparse(self._parsed, text, quick=True)
