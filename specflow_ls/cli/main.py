@@ -70,6 +70,8 @@ def serve_lsp() -> None:
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
     parser.parse_args()
     drop_hook_variables()
+    gc.disable()  # until the server is imported
+    importlib.import_module("specflow_ls.lsp.quick_types").import_types()
     import_quickly("specflow_ls.lsp.main").serve()
 
 

@@ -94,20 +94,15 @@ def with_calls(size, folder):
 
     There are at most 20 prompt files and 10 called files, which it writes into `folder`.
     """
-    schema = (
-        "    outputSchema: {required: [grade], properties: {grade: {enum: [good, poor]}, findings: {type: array}}}\n"
-    )
-    when = r"\g<0>        when: review_\1.output.grade == 'good' or review_\1.output.findings | length < 2\n"
-    text = chain(size).replace("    session: reviewer\n", f"    session: reviewer\n{schema}")
-    text = re.sub(r"Decide on stage (\d+)\n.*\n.*\n      pass:\n", when, text)
+    text, inner = with_conditions(size), chain(6)
+    inner = inner.replace("variables:\n", "variables:\n  specflow_notes: {required: false}\n")
+    inner = inner.replace("    prompt: |\n", "    prompt: |\n      Mind <specflow_notes>.\n", 1)
     for number, stage in enumerate(range(0, size // 3, 10)):
         prompt, called = f"review-{number % 20}.md", f"build-{number % 10}.yaml"
         (folder / prompt).write_text("Does <specflow_summary> fulfil <specflow_task>?\n" + "Look at each file.\n" * 40)
         (folder / called).write_text(inner)
         call = f"kind: call\n    workflow: ./{called}\n"
         call += "    with: {task: <specflow_task>, notes: <specflow_findings>}\n"
-            f"kind: call\n    workflow: ./{called}\n    with: {{task: <specflow_task>, notes: <specflow_findings>}}\n"
-        )
         text = re.sub(rf"(?s)(  build-{stage}:\n    ).*?\n\n", rf"\1{call}\n", text)
         text = re.sub(rf"(?s)(  review-{stage}:\n.*?)prompt: .*?\n\n", rf"\1promptFile: {prompt}\n\n", text)
     return text
