@@ -12,7 +12,7 @@ from specflow_ls.workflow.fields import LET_PATTERN, UNLIMITED, seconds
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import free_name
 from specflow_ls.workflow.names import lets_at
-from specflow_ls.workflow.nodes import Branch, End, Gate, Step, Wait, bound_variable
+from specflow_ls.workflow.nodes import Branch, End, Gate, Step, Wait, bound_variable, lets_of
 from specflow_ls.workflow.tokens import PREFIX, TOKEN, delivered_tokens
 from specflow_ls.workflow.variables import variable_type
 
@@ -24,7 +24,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
     graph = context.graph
     yield from _lets(context, None)
     for name, node in graph.nodes.items():
-        yield from _lets(context, name) if getattr(node, "let", None) else ()
+        if lets_of(node):
+            yield from _lets(context, name)
         for key, branch in getattr(node, "branches", {}).items():
             if branch.when and type(node) is not Gate:
                 message = f'Only a gate\'s branch takes "when". Put it on the edge that leaves {quoted(name)}.'

@@ -15,6 +15,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax import tree
 from specflow_ls.syntax.changes import Put, RenameKey
 from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.moving import key_span
 from specflow_ls.syntax.tree import KeyPath, Scalar, Span, descend
 from specflow_ls.text import closest, listed, quoted
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
@@ -184,14 +185,14 @@ class CheckContext:
         return {name: known[name] if before.get(name) is node else plain_tokens(node) for name, node in nodes}
 
     @cached_property
-    def naming_nodes(self) -> dict[str, Node]:
-        """Those whose texts are not plain."""
+    def special_nodes(self) -> dict[str, Node]:
+        """All but the steps and gates with plain texts, of which none has `forEach`, `let` or `when`."""
         graph, tokens = self.graph, self.plain_tokens
         return {name: node for name, node in graph.nodes.items() if not has_plain_text(graph, name, tokens[name])}
 
     @cached_property
     def sites(self) -> list[Site]:
-        return list(sites(self.graph, self.naming_nodes))
+        return list(sites(self.graph, self.special_nodes))
 
     @cached_property
     def tags(self) -> set[str]:
@@ -208,8 +209,8 @@ class CheckContext:
         return bool(self._unread) and any(path[:length] in self._unread for length in range(1, len(path) + 1))
 
     def key(self, *path: str | int) -> Span:
-        key, value = descend(self.root, self.as_written(path))
-        return Span(key.start, key.end) if key else self._first_line(value)
+        path = self.as_written(path)
+        return key_span(self.root, path) or self._first_line(descend(self.root, path)[1])
 
     def value(self, *path: str | int) -> Span:
         """A value that fits on its line, or else its key."""

@@ -1,7 +1,9 @@
 """Commands, audits, merges, worktrees and output schemas."""
 
+import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from specflow_ls.checks.context import CheckContext
@@ -32,14 +34,14 @@ _MOST_SCHEMA_VALUES = 5_000  # the library checks some 2,000 a second
 
 def check(context: CheckContext) -> Iterator[Finding]:
     yield from _schemas(context)
-    for name, node in context.workflow.nodes.items():
+    for name, node in context.special_nodes.items():
         if isinstance(node, Check):
             yield from _check_node(context, name, node)
     graph, workflow = context.graph, context.workflow
     lack = '"workspace: worktree", unless a call gives this workflow a tree'
     yield from _setup(context, (), workflow.setup, None if workflow.workspace == "worktree" else lack)
     lack = '"workspace: worktree" or "workspace: scratch"'
-    with_trees = {named_session(node) for name, node in graph.nodes.items() if graph.own_tree(name)}
+    with_trees = {named_session(node) for name, node in context.special_nodes.items() if graph.own_tree(name)}
     for name, session in workflow.sessions.items():
         has_tree = session.workspace in ("worktree", "scratch") or name in with_trees
         yield from _setup(context, ("sessions", name), session.setup, None if has_tree else lack)
@@ -58,21 +60,22 @@ def _setup(context: CheckContext, holder: KeyPath, line: str | list[str], lack: 
 
 
 def _schemas(context: CheckContext) -> Iterator[Finding]:
-    faults: dict[str, SchemaFault | None] = {}  # steps often share one
+    seen: set[str] = set()  # steps often share one
     values = 0
     places: dict[KeyPath, Any] = {
         ("variables", name, "schema"): one.schema_ for name, one in context.workflow.variables.items()
     }
-    places |= {("nodes", name, "outputSchema"): output_schema_of(node) for name, node in context.workflow.nodes.items()}
+    outputs = ((name, output_schema_of(node)) for name, node in context.workflow.nodes.items())
+    places |= {("nodes", name, "outputSchema"): one for name, one in outputs if one is not None}
     for at, schema in places.items():
         if schema is not None:
-            if (text := repr(schema)) not in faults:
+            if (text := json.dumps(schema)) not in seen:
                 if (values := values + measure(schema)[1]) > _MOST_SCHEMA_VALUES:
                     message = f"The workflow's schemas pass the limit of {_MOST_SCHEMA_VALUES:,} values. Shorten them."
                     yield Finding("too-large", message, context.key(*at))
                     return
-                faults[text] = schema_fault(schema)
-            if fault := faults[text]:
+                seen.add(text)
+            if fault := _fault_in(text):
                 path = (*at, *fault.path)
                 is_located = bool(fault.path and context.written(*path))  # not in JSON that is given as a string
                 fixes = [Fix(f"Change to {fault.meant}", Put(path, fault.meant))] if is_located and fault.meant else []
@@ -82,6 +85,11 @@ def _schemas(context: CheckContext) -> Iterator[Finding]:
                 why := why_unfit(variable := context.workflow.variables[str(at[1])], variable.default_value)
             ):
                 yield Finding("wrong-type", f'"defaultValue" {why}.', context.value(*at[:2], "defaultValue"))
+
+
+@lru_cache(maxsize=256)  # an editor checks every schema at every keystroke
+def _fault_in(schema: str) -> SchemaFault | None:
+    return schema_fault(json.loads(schema))
 
 
 def _check_node(context: CheckContext, name: str, node: Check) -> Iterator[Finding]:

@@ -29,6 +29,7 @@ from specflow_ls.workflow.nodes import (
 from specflow_ls.workflow.tokens import PREFIX
 
 _MOST_OFFERED = 3
+_WORKING = Fallible | Check
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -97,7 +98,7 @@ def _unused_sessions(context: CheckContext) -> Iterator[Finding]:
     sessions = context.workflow.sessions
     nodes = context.workflow.nodes.values()
     shared = (outer for node in nodes if type(node) is Call for outer in node.sessions.values())
-    used = {*map(named_session, nodes), *map(speaking_session, nodes), *shared} - {""}
+    used = {*map(named_session, nodes), *map(speaking_session, context.special_nodes.values()), *shared} - {""}
     if (
         used <= sessions.keys()
         and context.nodes_are_read
@@ -111,8 +112,9 @@ def _unused_sessions(context: CheckContext) -> Iterator[Finding]:
 
 def _spent_branches(context: CheckContext, name: str, gate: Branching) -> Iterator[Finding]:
     for key, branch in gate.branches.items():
-        path, bound = ("nodes", name, "branches", key), branch.max_traversals
-        if (bound is None and not branch.when_spent) or context.has_violation(*path):
+        if (bound := branch.max_traversals) is None and not branch.when_spent:
+            continue
+        if context.has_violation(*(path := ("nodes", name, "branches", key))):
             continue
         if bound is None or (branch.when_spent in gate.branches and not fallback(gate, key)):
             why = (
@@ -150,7 +152,7 @@ def _dead_ends(context: CheckContext, targets: list[str], reachable: set[str]) -
     """Only the last step of a dead path is marked, or the entry of a loop with no way out."""
     graph = context.graph
     for name, node in graph.nodes.items():
-        if not isinstance(node, Fallible | Check) or name not in reachable:
+        if not isinstance(node, _WORKING) or name not in reachable:
             continue
         if not graph.outgoing[name] or (isinstance(node, Fallible) and not graph.taken(name, None)):
             fixes = [_new_edge(name, None, target) for target in targets]

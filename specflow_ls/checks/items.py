@@ -24,7 +24,7 @@ _INSTEAD = {
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    for name, node in context.naming_nodes.items():
+    for name, node in context.special_nodes.items():
         if isinstance(node, Step | Call | Command) and is_for_each(node):
             yield from _list(context, name, node.for_each)
             yield from _trees(context, name, node)

@@ -13,8 +13,8 @@ _MOST_OFFERED = 3
 
 def check(context: CheckContext) -> Iterator[Finding]:
     graph = context.graph
-    merges = {name: node for name, node in graph.nodes.items() if type(node) is Merge}
-    owners = [name for name in graph.nodes if graph.own_tree(name) == "worktree"]
+    merges = {name: node for name, node in context.special_nodes.items() if type(node) is Merge}
+    owners = [name for name in context.special_nodes if graph.own_tree(name) == "worktree"]
     faults = [finding for name, merge in merges.items() for finding in _merge(context, name, merge, owners)]
     yield from faults
     if owners and not faults and context.edges_are_sound and not any(context.has_violation("nodes", m) for m in merges):

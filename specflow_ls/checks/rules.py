@@ -74,7 +74,7 @@ def apply_rules(context: CheckContext) -> tuple[list[Finding], object]:
     faulty = {str(one.path[1]) for one in context.violations if one.path[0] == "nodes" and one.path[1:]}
     last = context.last if context.last and context.last.outside == outside else None
     is_same = bool(last and are_reworded(last.files, context.files) and is_reworded(last.root, context.root))
-    if last and is_same:
+    if last:
         graph.share_loops(last.graph)
     everything, silent = context.to_check, dict[ModuleType, int]()
     touched = (last and touched_entries(last, context.root, graph, faulty)) or everything

@@ -38,7 +38,7 @@ class _Tokens:
     def check(self) -> Iterator[Finding]:
         context, graph = self._context, self._graph
         self._read.update(*filter(None, context.plain_tokens.values()))
-        for name, node in context.naming_nodes.items():
+        for name, node in context.special_nodes.items():
             if node.TRAITS.texts:
                 delivered, read = delivered_tokens(graph, name), set[str]()
                 items = source if isinstance(source := getattr(node, "for_each", None), list) else None

@@ -18,7 +18,7 @@ from specflow_ls.workspace.layout import is_agent_file, is_run_draft, is_test_fi
 from specflow_ls.workspace.workflow_files import analyse_saved
 
 # An editor asks for completion right after a keystroke, and the person waits for that first.
-_HEAD_START_SECONDS = 0.003
+_HEAD_START_SECONDS = 0.002
 
 
 class Diagnostics:

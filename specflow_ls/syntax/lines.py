@@ -27,7 +27,8 @@ class Lines:
 
     def position(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self._starts, offset) - 1
-        return line, self._width(self.text[self._starts[line] : offset])
+        before = self.text[self._starts[line] : offset]
+        return line, len(before) if before.isascii() else self._width(before)
 
     def offset(self, line: int, column: int) -> int:
         """A position past the end of its line, or of the text, means that end."""

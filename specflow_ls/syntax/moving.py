@@ -4,7 +4,7 @@ A moved collection keeps the parsed one as its `origin`, and moves its children 
 So two collections with the same origin hold the same data.
 """
 
-from specflow_ls.syntax.tree import Mapping, Node, Scalar, Sequence
+from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Scalar, Sequence, Span
 
 
 def moved(node: Node, by: int) -> Node:
@@ -18,6 +18,22 @@ def moved(node: Node, by: int) -> Node:
 
 def moved_scalar(node: Scalar, by: int) -> Scalar:
     return Scalar(node.start + by, node.end + by, node.text, node.plain)
+
+
+def key_span(root: Node, path: KeyPath) -> Span | None:
+    """Of the key that `descend` gives. It moves nothing on the way, since a check may ask for thousands."""
+    key, node, by = None, root, 0
+    for part in path:
+        if not isinstance(node, Scalar) and node.origin:
+            by += node.start - node.origin.start
+            node = node.origin
+        if isinstance(node, Mapping) and isinstance(part, str) and part in node.values:
+            key, node = Span(node.keys[part].start + by, node.keys[part].end + by), node.values[part]
+        elif isinstance(node, Sequence) and isinstance(part, int) and part < len(node.items):
+            key, node = None, node.items[part]
+        else:
+            break
+    return key
 
 
 class _MovedMapping(Mapping):

@@ -6,12 +6,13 @@ from functools import cached_property
 
 from specflow_ls.text import quoted
 from specflow_ls.workflow.loops import Loops, find_loops
-from specflow_ls.workflow.model import Edge, Workflow, free_name
+from specflow_ls.workflow.model import Workflow, free_name
 from specflow_ls.workflow.nodes import (
     ERROR,
     Call,
     Check,
     Command,
+    End,
     Gate,
     Repeatable,
     Start,
@@ -31,17 +32,22 @@ class Graph:
     def __init__(self, workflow: Workflow) -> None:
         self.workflow = workflow
         self.nodes = workflow.nodes
-        self.edges = [self._with_branch(edge) for edge in workflow.edges]
+        good = {name: node.GOOD for name, node in self.nodes.items() if isinstance(node, Check)}
+        self.edges = [
+            edge.model_copy(update={"branch": good[edge.from_]}) if edge.from_ in good and not edge.branch else edge
+            for edge in workflow.edges
+        ]
         self.starts = [name for name, node in self.nodes.items() if isinstance(node, Start)]
         self.incoming: dict[str, list[int]] = {name: [] for name in self.nodes}
         self.outgoing: dict[str, list[int]] = {name: [] for name in self.nodes}
         self.places = workflow.edge_places
+        origins = {name for name, node in self.nodes.items() if type(node) is not End}
+        targets = self.nodes.keys() - self.starts
         for index in sorted(range(len(self.edges)), key=self.entry) if self.places else range(len(self.edges)):
             edge = self.edges[index]
-            origin, target = self.nodes.get(edge.from_), self.nodes.get(edge.to)
-            if origin and target and origin.kind != "end" and target.kind != "start":
-                self.outgoing[edge.from_].append(index)
-                self.incoming[edge.to].append(index)
+            if (origin := edge.from_) in origins and (target := edge.to) in targets:
+                self.outgoing[origin].append(index)
+                self.incoming[target].append(index)
         self.has_scratch_trees = True
         self._sources: dict[str, str | None] = {}
         self._callees: dict[tuple[int, bool], Graph] = {}  # by the workflow's identity, and `has_scratch_trees`
@@ -77,12 +83,6 @@ class Graph:
         other.has_scratch_trees = available
         return other
 
-    def _with_branch(self, edge: Edge) -> Edge:
-        origin = self.nodes.get(edge.from_)
-        return (
-            edge.model_copy(update={"branch": origin.GOOD}) if isinstance(origin, Check) and not edge.branch else edge
-        )
-
     @cached_property
     def loops(self) -> Loops:
         loops = find_loops(self.starts, self.edges, self.outgoing, self.incoming)
@@ -90,9 +90,10 @@ class Graph:
             successors.sort(key=lambda successor: self.entry(successor[0]))
         return loops
 
-    def share_loops(self, twin: "Graph") -> None:
-        """`twin` has the same nodes and edges."""
-        self.loops = twin.loops
+    def share_loops(self, other: "Graph") -> None:
+        """Takes those of `other`, if its edges join the same nodes."""
+        if all(getattr(self, part) == getattr(other, part) for part in ("outgoing", "incoming", "starts", "places")):
+            self.loops = other.loops
 
     @cached_property
     def without_conditions(self) -> "Graph":

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -193,7 +193,7 @@ class Inference:
         if term is None:
             return ANY
         if term.op == "const":
-            return ValueType.of({"type": kind_of(term.value)})
+            return _schema_type(f'{{"type": "{kind_of(term.value)}"}}')
         if term.op == "name":
             return self.of_name(term.keys)
         found = len(self.faults)
@@ -337,7 +337,12 @@ def single_output_type(graph: Graph, node: str) -> ValueType:
     if isinstance(model := graph.nodes.get(node), Call):
         return outputs_type(callee) if (callee := graph.callee(node)) else ANY
     schema = output_schema_of(model) if model else None
-    return TEXT if schema is None else ValueType.of(schema)
+    return TEXT if schema is None else _schema_type(json.dumps(schema))
+
+
+@lru_cache(maxsize=256)  # an editor asks for it at every keystroke, and steps often share a schema
+def _schema_type(text: str) -> ValueType:
+    return ValueType.of(json.loads(text))
 
 
 def outputs_type(graph: Graph) -> ValueType:

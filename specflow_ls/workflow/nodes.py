@@ -334,7 +334,7 @@ NODE_KINDS: dict[str, type[Node]] = {kind.__name__.lower(): kind for kind in get
 
 def named_session(node: Node) -> str:
     """The value of its `session` key, if its kind has one."""
-    return str(vars(node).get("session", ""))  # a missing attribute costs a model a hundred times more
+    return str(vars(node).get("session", ""))  # `getattr` is slow on a model that lacks it
 
 
 def speaking_session(node: Node) -> str:
