@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache, reduce
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache, lru_cache, reduce
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from specflow_ls.syntax.tree import Span
@@ -193,7 +194,7 @@ class Inference:
         if term is None:
             return ANY
         if term.op == "const":
-            return _schema_type(f'{{"type": "{kind_of(term.value)}"}}')
+            return _of_kind(kind_of(term.value))
         if term.op == "name":
             return self.of_name(term.keys)
         found = len(self.faults)
@@ -337,12 +338,30 @@ def single_output_type(graph: Graph, node: str) -> ValueType:
     if isinstance(model := graph.nodes.get(node), Call):
         return outputs_type(callee) if (callee := graph.callee(node)) else ANY
     schema = output_schema_of(model) if model else None
-    return TEXT if schema is None else _schema_type(json.dumps(schema))
+    return TEXT if schema is None else _schema_type(_Same(schema))
 
 
-@lru_cache(maxsize=256)  # an editor asks for it at every keystroke, and steps often share a schema
-def _schema_type(text: str) -> ValueType:
-    return ValueType.of(json.loads(text))
+@dataclass(frozen=True)
+class _Same:
+    """A schema as a key. An equal one will not do, since an editor finds a field's place by its schema's identity."""
+
+    schema: dict[str, Any]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.schema is self.schema
+
+    def __hash__(self) -> int:
+        return id(self.schema)
+
+
+@lru_cache(maxsize=2048)  # a node that an edit has left alone keeps its schema
+def _schema_type(key: _Same) -> ValueType:
+    return ValueType.of(key.schema)
+
+
+@cache
+def _of_kind(kind: str) -> ValueType:
+    return ValueType.of({"type": kind})
 
 
 def outputs_type(graph: Graph) -> ValueType:
