@@ -36,6 +36,7 @@ class Program:
     defaults: Settings = field(default_factory=Settings)  # what each session begins with
     adapter: Copy | None = None
     owner: str = ""  # sessions share a process only if they have the same, so that an item's can end with it
+    fixed_folder: Path | None = None  # which it may read, and not write, even inside its own
 
 
 class OnlyPlaceholder(Refusal):

@@ -39,6 +39,9 @@ class Reach:
         folders = own if to_write else (*own, *self.given)
         return path if any(map(path.is_relative_to, folders)) else None
 
+    def is_fixed(self, real: Path) -> bool:
+        return (folder := self._program.fixed_folder) is not None and real.is_relative_to(_real(folder))
+
     def note_update(self, session: str, update: Any) -> None:
         """OpenCode's request for permission does not say that its call only reads, but the call's updates do."""
         key, kind = (session, str(field(update, "toolCallId"))), field(update, "kind")

@@ -23,8 +23,9 @@ from specflow_ls.cli.unapplied import settle_edits
 from specflow_ls.cli.validate import text_lines
 from specflow_ls.cli.workspace import current_workspace
 from specflow_ls.conversations.aflow import Aflow, home_of, open_aflow, wording
-from specflow_ls.conversations.conversation import SESSION, talking_program
+from specflow_ls.conversations.conversation import talking_program
 from specflow_ls.conversations.store import (
+    SESSION,
     Stored,
     claim_conversation,
     conversations_in,

@@ -17,10 +17,11 @@ from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.pool import AgentPool
 from specflow_ls.agents.program import Program, find_program
 from specflow_ls.agents.turn import Consumption, EmptyTurn, Prompt, Report, Request, Response
-from specflow_ls.conversations.store import Stored, claim_conversation
+from specflow_ls.conversations.news import HEARD, history_with_news, may_be_command, owed_news, with_news
+from specflow_ls.conversations.store import SESSION, Stored, claim_conversation
 from specflow_ls.engine.prompts import with_history, with_note_on_masks
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.store.log import LogReader, LogWriter, exchanges
+from specflow_ls.runs.store.log import LogReader, LogWriter
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.mcp_servers import McpServer
 from specflow_ls.workflow.secrets import server_secrets
@@ -28,8 +29,6 @@ from specflow_ls.workflow.settings import Settings
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.file_times import changed_since
 from specflow_ls.workspace.layout import Workspace
-
-SESSION = "agent"  # its name in the log
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,8 @@ class Conversation:
     async def turn(self, said: str, prompt: Prompt, front: Front) -> str:
         """`said` is what the person sees of their message. Raises TurnFailed."""
         about, listener = self.stored.about, _Listener(self.stored, self._log, front)
-        history = exchanges(self.stored.log, SESSION)
+        history, news = history_with_news(self.stored), owed_news(self.stored)
+        prompt = replace(prompt, text=with_news(prompt.text, news))
         about.title = about.title or one_line(self._secrets.mask(said), 80)
         self.stored.save()
         listener.report("prompt", text=self._secrets.mask(said))  # first, so that no failure loses it
@@ -106,6 +106,8 @@ class Conversation:
         try:
             reply = await self._reply(session, replace(prompt, settings=Settings(about.mode, about.options)), listener)
             about.is_briefed = True
+            if news and not may_be_command(prompt.text):  # after a turn that fails, the agent is told again
+                self._log.write(HEARD)
             return reply
         except anyio.get_cancelled_exc_class():
             about.is_briefed |= listener.was_heard

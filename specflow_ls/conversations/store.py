@@ -19,6 +19,7 @@ from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.writing import check_entries_writable
 
 FORMAT = 1
+SESSION = "agent"  # its name in the log
 
 
 class About(BaseModel):

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypedDict
 
+from specflow_ls.designer.skipping import Skipped
 from specflow_ls.service.replies import PageQuestion, StartVariable
 from specflow_ls.workflow.agent_capabilities import AgentCapabilities
 
@@ -63,6 +64,14 @@ class LiveTalk(TypedDict):
     logged: object
 
 
+class Saved(TypedDict):
+    """The current version's title, and the first files of the `count` that differ from it."""
+
+    version: str | None
+    unsaved: list[str]
+    count: int
+
+
 class DesignerFeed(TypedDict, total=False):
     """Each key replaces a part of the page's state."""
 
@@ -73,6 +82,7 @@ class DesignerFeed(TypedDict, total=False):
     agents: list[AgentRow]
     agentFault: str | None
     project: Project | None
+    saved: Saved | None
     preview: PreviewState
     talks: list[TalkRow]
     live: LiveTalk | None
@@ -85,7 +95,20 @@ class StartableWorkflow(TypedDict):
 
 
 class Handover(TypedDict):
-    """The workflows that can run, and the files that one would get."""
+    """The workflows that can run, and what one would get: a copy of `count` files, with `files` attached."""
 
     workflows: list[StartableWorkflow]
     files: list[str]
+    count: int
+    skipped: list[Skipped]
+
+
+class Reference(TypedDict):
+    """Of one that an earlier release imported, only the name is known."""
+
+    name: str
+    source: str
+    at: int
+    files: int
+    skipped: list[Skipped]
+    hasRules: bool

@@ -1,7 +1,6 @@
 """Answers the Designer page's requests."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any
@@ -9,16 +8,19 @@ from typing import Annotated, Any
 from anyio.to_thread import run_sync
 from pydantic import Field, StrictBool
 
-from specflow_ls.conversations.conversation import SESSION
-from specflow_ls.conversations.store import find_conversation
+from specflow_ls.conversations.store import SESSION, find_conversation
 from specflow_ls.designer import messages
-from specflow_ls.designer.conversations import Talk, turn_lock
+from specflow_ls.designer.contents import read_contents
+from specflow_ls.designer.conversations import Talk
 from specflow_ls.designer.creating import create_project
 from specflow_ls.designer.descriptions import Piece, description_tree
 from specflow_ls.designer.frames import design_files, move_frame, read_frames
+from specflow_ls.designer.handover import copy_design, start_with
 from specflow_ls.designer.projects import DesignProject, conversations_of, find_project
-from specflow_ls.designer.references import import_reference
-from specflow_ls.designer.replies import Handover, StartableWorkflow
+from specflow_ls.designer.references import import_reference, list_references, refresh_reference, remove_reference
+from specflow_ls.designer.replies import Handover, Reference, StartableWorkflow
+from specflow_ls.designer.saving import go_on_from
+from specflow_ls.designer.skipping import by_reason
 from specflow_ls.designer.versions import History, Version
 from specflow_ls.designer.workbench import OpenProject, Workbench
 from specflow_ls.refusal import Refusal
@@ -28,8 +30,7 @@ from specflow_ls.service.arguments import Argument
 from specflow_ls.service.documents import DocumentHost, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.options import RunOptions
-from specflow_ls.service.start import plan_run, start_run, start_variables
-from specflow_ls.workspace.git.command import GitError
+from specflow_ls.service.start import Plan, check_values, plan_run, start_variables
 from specflow_ls.workspace.layout import workflow_id
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
@@ -85,13 +86,21 @@ class _Save(_OfProject):
     note: str = ""
 
 
-class _GoOn(_OfProject):
+class _GoOn(_Save):
     version: str
 
 
 class _Import(_InFolder):
     source: str
     name: str = ""
+
+
+class _OfReference(_InFolder):
+    name: str
+
+
+class _Refresh(_OfReference):
+    source: str
 
 
 class _Implement(_OfProject, RunOptions):
@@ -123,6 +132,9 @@ class Designer:
             "saveVersion": (_Save, self._save_version),
             "goOnFrom": (_GoOn, self._go_on_from),
             "import": (_Import, self._import),
+            "references": (_InFolder, self._references),
+            "refreshReference": (_Refresh, self._refresh_reference),
+            "removeReference": (_OfReference, self._remove_reference),
             "workflows": (_OfProject, self._workflows),
             "implement": (_Implement, self._implement),
         }
@@ -180,6 +192,15 @@ class Designer:
             read_log, stored.log, LogPart.model_validate({"runId": "", "session": SESSION, "offset": part.offset})
         )
 
+    async def _references(self, of: _InFolder) -> list[Reference]:
+        return await run_sync(list_references, workspace_at(self.host, of.root))
+
+    async def _refresh_reference(self, of: _Refresh) -> None:
+        await run_sync(refresh_reference, workspace_at(self.host, of.root), of.name, of.source)
+
+    async def _remove_reference(self, of: _OfReference) -> None:
+        await run_sync(remove_reference, workspace_at(self.host, of.root), of.name)
+
     async def _versions(self, of: _OfProject) -> list[Annotated[dict[str, Any], Version]]:
         return list(map(asdict, await run_sync(History(self._open(of).project).versions)))
 
@@ -189,36 +210,31 @@ class Designer:
                 raise Refusal("Nothing has changed since the last version.")
 
     async def _go_on_from(self, to: _GoOn) -> None:
-        async with (opened := self._open(to)).changing:
-            opened.check_quiet()
-            lock = turn_lock(opened.project)
-            try:
-                await run_sync(History(opened.project).go_on_from, to.version)
-            finally:
-                lock.release()
+        async with (opened := self._open(to)).at_rest():
+            await run_sync(go_on_from, opened.project, to.version, to.note)
 
     async def _workflows(self, of: _OfProject) -> Handover:
         project, rows = self._open(of).project, list[StartableWorkflow]()
         files = [path.name for path in await run_sync(design_files, project)]
+        contents = await run_sync(read_contents, project)
         for path in (path for path in await self.host.workflows() if self.host.workspace_of(path) == project.workspace):
             try:
                 workflow = (await run_sync(runnable, self.host.source(path).analysis)).workflow
             except Refusal:
                 continue
             rows.append({"path": str(path), "id": workflow_id(path), "variables": start_variables(workflow)})
-        return {"workflows": rows, "files": files}
+        return {"workflows": rows, "files": files, "count": len(contents.files), "skipped": by_reason(contents.skipped)}
 
     async def _implement(self, start: _Implement) -> str:
-        project, source = self._open(start).project, self.host.source(path := path_named(start.path))
+        project, source = (opened := self._open(start)).project, self.host.source(path := path_named(start.path))
 
-        def begin() -> str:
-            # Absolute, since git ignores the project and so no worktree has a copy of it.
-            paths, workspace = list(map(str, design_files(project))), project.workspace
-            plan = plan_run(workspace, path, start, source.analysis)
-            check_unmasked(workspace, plan.graph.workflow, values := plan.named(start.variables))
-            if not start.rehearse:
-                with suppress(GitError):  # a design can be handed over where there is no git
-                    History(project).save("Unsaved work, kept before the hand-over")
-            return start_run(plan, values, paths=paths).id
+        def checked() -> tuple[Plan, dict[str, str]]:
+            plan = plan_run(project.workspace, path, start, source.analysis)
+            check_unmasked(project.workspace, plan.graph.workflow, values := plan.named(start.variables))
+            check_values(plan, values)
+            return plan, values
 
-        return await run_sync(begin)
+        plan, values = await run_sync(checked)
+        async with opened.at_rest():
+            paths = await run_sync(partial(copy_design, project, saves=not start.rehearse))
+        return await run_sync(start_with, plan, values, paths)

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from specflow_ls.designer.projects import DesignProject
 from specflow_ls.refusal import Refusal
@@ -14,7 +14,9 @@ from specflow_ls.workspace.reading import read_bytes
 from specflow_ls.workspace.writing import replace_file
 
 _ORIGINALS_SUBJECT = re.compile(r"version: \d{4}-\S+(?: \[(.*)\])?")
-_MOST_VERSIONS = 500
+_EARLIER_SUBJECT = re.compile("Unsaved work, kept (before .*)")  # of an automatic version, in an earlier release
+_AUTOMATIC = "Saved-automatically"  # a trailer, which has the occasion
+_MOST_VERSIONS, _MOST_FILES = 500, 20
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Version:
     note: str
     branches: list[str]
     is_current: bool
+    occasion: str  # on which it was saved automatically, if it was
+    files: list[str]  # the first of those that it changes
+    file_count: int
 
 
 class History:
@@ -43,41 +48,66 @@ class History:
 
     def versions(self) -> list[Version]:
         """The newest first."""
-        if not self._store.exists():
+        if not (found := self._read("--branches", f"--max-count={_MOST_VERSIONS}")):
             return []
-        head, tips, found = self._head(), self._tips(), []
-        arguments = ("--branches", *filter(None, [head]), "--date-order", f"--max-count={_MOST_VERSIONS}")
-        for line in (
-            self._git("rev-list", *arguments, "--no-commit-header", "--format=%H%x00%P%x00%ct%x00%s")
-            .stdout.decode(errors="replace")
-            .split("\n")[:-1]
-        ):
-            commit, parents, at, subject = line.split("\0", 3)
-            note = (theirs[1] or "") if (theirs := _ORIGINALS_SUBJECT.fullmatch(subject)) else subject
-            names = [name for name, tip in tips.items() if tip == commit]
-            found.append(Version(commit, parents.split(), int(at), one_line(note, 500), names, commit == head))
+        files, names = {version.id: list[str]() for version in found}, list[str]()
+        listing = ("diff-tree", "--stdin", "--root", "-r", "-z", "--name-only", "--no-renames")
+        for entry in fields(self._git(*listing, input="".join(f"{commit}\n" for commit in files).encode())):
+            if entry in files:
+                names = files[entry]
+            else:
+                names.append(one_line(entry))
+        return [replace(one, files=files[one.id][:_MOST_FILES], file_count=len(files[one.id])) for one in found]
+
+    def current(self) -> Version | None:
+        """Without its files."""
+        return next(iter(self._read("--max-count=1")), None)
+
+    def arrived_at(self) -> float:
+        """When the current version was saved, or gone to."""
+        return max(path.stat().st_mtime for name in ("HEAD", "logs/HEAD") if (path := self._store / name).exists())
+
+    def named(self, version_id: str) -> Version:
+        if (found := next((version for version in self.versions() if version.id == version_id), None)) is None:
+            raise Refusal(f"The project has no version {quoted(version_id)}.")
         return found
 
-    def save(self, note: str) -> bool:
-        """False if nothing has changed."""
+    def unsaved(self) -> list[str]:
+        """The files that a save would take. It changes nothing, and takes no lock."""
+        if not self._store.exists():
+            return sorted(path.name for path in self._top.iterdir() if not path.name.startswith("."))
+        status = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
+        changed = [entry[3:] for entry in fields(self._git("--no-optional-locks", *status))]
+        new = map(os.fsdecode, self._untracked())
+        return sorted(
+            {*changed, *(name for name in new if not name.endswith("/") or os.listdir(self._top / name) != [".git"])}
+        )
+
+    def save(self, note: str, *, occasion: str = "", even_unchanged: bool = False) -> bool:
+        """False if nothing has changed. With `even_unchanged`, a new note counts as a change."""
         self.begin()
         added = b"".join(name + b"\0" for name in self._new_files())
         self._git("add", "--update")
         self._git("update-index", "--add", "--replace", "-z", "--stdin", input=added)
-        if not self._git("diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", codes=(0, 1)).returncode:
+        note = one_line(note, 500) or "A version"
+        differs = self._git("diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", codes=(0, 1)).returncode
+        if not differs and not (even_unchanged and (current := self.current()) and current.note != note):
             return False
         if self._git("symbolic-ref", "--quiet", "HEAD", codes=(0, 1)).returncode:  # or going elsewhere would lose it
             self._git("checkout", "--quiet", "-b", free_name("kept", self._tips()))
         identity = IDENTITY if self._git("var", "GIT_COMMITTER_IDENT", codes=(0, 128)).returncode else {}
-        message = (one_line(note, 500) or "A version").encode()
-        self._git("commit", "--quiet", "--no-verify", "--cleanup=verbatim", "--file=-", input=message, env=identity)
+        message = f"{note}\n\n{_AUTOMATIC}: {occasion}\n" if occasion else note
+        committing = ("commit", "--quiet", "--no-verify", "--allow-empty", "--cleanup=verbatim", "--file=-")
+        self._git(*committing, input=message.encode(), env=identity)
         return True
 
-    def go_on_from(self, version_id: str) -> None:
-        """An older version gets a branch of its own, so that all after it stays."""
-        if version_id not in (version.id for version in self.versions()):
-            raise Refusal(f"The project has no version {quoted(version_id)}.")
-        self.save("Unsaved work, kept before going to another version")
+    def changes_to(self, version_id: str) -> dict[str, str]:
+        """What going there does to each file: A, D or M."""
+        entries = fields(self._git("diff-tree", "-r", "-z", "--name-status", "--no-renames", "HEAD", version_id))
+        return {name: how.replace("T", "M") for how, name in zip(entries[::2], entries[1::2], strict=True)}
+
+    def go_to(self, version_id: str) -> None:
+        """Save first. An older version gets a branch of its own, so that all after it stays."""
         tips = self._tips()
         branch = next((name for name, tip in tips.items() if tip == version_id and not name.startswith("-")), None)
         target = [branch] if branch else ["-b", free_name(f"from-{version_id[:7]}", tips), version_id]
@@ -85,8 +115,26 @@ class History:
         self._git("checkout", "--quiet", "--no-overwrite-ignore", *target, "--")
         replace_file(self._top, self._still_ignored, b"\0".join(self._unignored()))  # all else was saved a moment ago
 
+    def _read(self, *which: str) -> list[Version]:
+        if not self._store.exists():
+            return []
+        head, tips, found = self._head(), self._tips(), []
+        if not head and "--branches" not in which:
+            return []
+        shape = f"--format=%H%x00%P%x00%ct%x00%(trailers:key={_AUTOMATIC},valueonly,unfold,separator=%x20)%x00%s"
+        listing = self._git("rev-list", *which, *filter(None, [head]), "--date-order", "--no-commit-header", shape)
+        for line in listing.stdout.decode(errors="replace").split("\n")[:-1]:
+            commit, parents, at, occasion, subject = line.split("\0", 4)
+            note = (theirs[1] or "") if (theirs := _ORIGINALS_SUBJECT.fullmatch(subject)) else subject
+            if earlier := _EARLIER_SUBJECT.fullmatch(subject):
+                note, occasion = "Unsaved work", earlier[1]
+            names = [name for name, tip in tips.items() if tip == commit]
+            note, occasion = one_line(note, 500), one_line(occasion)
+            found.append(Version(commit, parents.split(), int(at), note, names, commit == head, occasion, [], 0))
+        return found
+
     def _check_nothing_is_overwritten(self, version_id: str) -> None:
-        coming = fields(self._git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", version_id))
+        coming = [name for name, how in self.changes_to(version_id).items() if how == "A"]
         if in_the_way := [name for name in coming if (self._top / name).is_file()]:
             raise Refusal(
                 f"That version would overwrite {listed(in_the_way)}, which is ignored here, and so is in no version "

@@ -1,13 +1,15 @@
 """All that a process holds of its design projects: their origins, previews and conversations."""
 
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 import anyio
 
 from specflow_ls.conversations.conversation import talking_program
 from specflow_ls.conversations.store import claim_conversation, find_conversation, new_conversation
-from specflow_ls.designer.conversations import Talk
+from specflow_ls.designer.conversations import Talk, turn_lock
 from specflow_ls.designer.preview import Preview
 from specflow_ls.designer.projects import DesignProject, conversations_of
 from specflow_ls.refusal import Refusal
@@ -25,6 +27,17 @@ class OpenProject:
     def check_quiet(self) -> None:
         if self.talk and self.talk.is_busy:
             raise Refusal("The agent is at work. Wait for it, or cancel its turn.", "busy")
+
+    @asynccontextmanager
+    async def at_rest(self) -> AsyncIterator[None]:
+        """No agent changes its files meanwhile, in this window or another."""
+        async with self.changing:
+            self.check_quiet()
+            lock = turn_lock(self.project)
+            try:
+                yield
+            finally:
+                lock.release()
 
     async def talk_called(self, name: str | None, agent: str) -> Talk:
         """With no name, a new one."""

@@ -10,6 +10,7 @@ from specflow_ls.engine.addresses import MAIN_TREE, TreeId
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import attempts_of
 from specflow_ls.runs.cleanup import remove_if_merged, sessions_with_worktrees, sole_copy
+from specflow_ls.runs.given import prune_copies, release_copies
 from specflow_ls.runs.items import owner, unmerged_trees
 from specflow_ls.runs.observe import Run, list_runs, open_run
 from specflow_ls.runs.store import liveness
@@ -54,6 +55,7 @@ def prune(workspace: Workspace, older_than: float) -> Pruned:
                     pruned.removed.insert(0, run.id)
     if repository:
         _prune_orphans(workspace, repository, limit, pruned)
+    prune_copies(workspace)
     return pruned
 
 
@@ -191,6 +193,7 @@ def _remove(run: Run) -> None:
         elif not run.damage:
             leave_trace(run)
     _remove_files(run.folder)
+    release_copies(run.folder.workspace, run.header.paths)
 
 
 def _remove_files(folder: RunFolder) -> None:

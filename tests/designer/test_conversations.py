@@ -6,7 +6,6 @@ import shutil
 from specflow_ls.conversations.store import conversations_in
 from specflow_ls.designer.projects import conversations_of, find_project
 from tests.support.designs import start_design, write_design
-from tests.support.editing import FLOW
 from tests.support.flows import rule
 from tests.support.waiting import is_running
 
@@ -72,19 +71,16 @@ def reading(path):
     return {"request": "fs/read_text_file", "params": {"path": str(path)}}
 
 
-def test_a_late_reference_and_a_design_handed_to_a_worktree_can_be_read(project):
+def test_a_late_reference_can_be_read(project):
     project.use_git({"other/App.jsx": "the reference"})
-    folder, path = write_design(project), project.workflow(FLOW.replace("fake}", "fake, workspace: worktree}"))
+    write_design(project)
     reference = project.workspace.folder / "design/references/other/App.jsx"
-    project.fake_agent(rule("Lay the floor", reading(folder / "shop.md")), rule("^Look", reading(reference)))
+    project.fake_agent(rule("^Look", reading(reference)))
     with start_design(project) as design:
         said(design, talk := design.ask("send", agent="fake", message={"text": "Hello."}))
         design.site.ask("design.import", source="other")
         design.ask("send", talk=talk, message={"text": "Look.", "chips": [{"kind": "reference", "name": "other"}]})
         assert "the reference" in said(design, talk)
-        design.ask("implement", path=path)
-        assert "# The shop" in project.wait_for("success")["nodes"]["first"]["output"]
-        assert [one["note"] for one in design.ask("versions")] == ["Unsaved work, kept before the hand-over"]
 
 
 def test_a_turn_keeps_another_window_out_and_ends_with_its_project(project):

@@ -167,8 +167,8 @@ def test_opening_and_saving_run_nothing_of_the_project(project):
 
 def test_a_reference_is_source_alone_and_whole_or_absent(project):
     kept = {"src/App.jsx": "app"}
-    project.use_git(kept | {"node_modules/a.js": "", "dist/b.js": "", ".env": "KEY=1"})
-    project.write({f"../folder/{name}": "" for name in (*kept, "node_modules/a.js", "src/build/b.js")})
+    project.use_git(kept | {"node_modules/a.js": "", ".env": "KEY=1"})
+    project.write({f"../folder/{name}": "dist" for name in (*kept, "node_modules/a.js", "dist/b.js", ".gitignore")})
     (project.base / "folder/link").symlink_to(project.root / ".env")
     home = project.workspace.folder / "design/references"
     with start_design(project) as design:
@@ -182,8 +182,8 @@ def test_a_reference_is_source_alone_and_whole_or_absent(project):
             ({"source": f"file://{project.base}/none.git"}, "The clone failed"),
         ):
             assert told in design.site.ask("design.import", **given)
-    found = sorted(str(path.relative_to(home)) for path in home.rglob("*") if not path.is_dir())
-    assert found == ["cloned/src/App.jsx", "folder/src/App.jsx"] and len([*home.iterdir()]) == 2
+    found = sorted(str(path.relative_to(home)) for path in home.rglob("[!.]*") if not path.is_dir())
+    assert found == ["cloned/src/App.jsx", "folder/src/App.jsx"] and len([*home.glob("*/")]) == 2
 
 
 def test_stored_projects_and_conversations_open_whole_and_unchanged(project):

@@ -65,13 +65,14 @@ def test_an_idea_becomes_frames_a_comment_changes_one_and_a_version_brings_it_ba
             page.click("Go on from here")
             expect(page.part("desktop", "shop.buy")).to_have_text("Buy now")
             page.click("Versions")
-            expect(page.dialog.locator("li b")).to_have_text([re.compile("Unsaved work"), "First draft"])
+            expect(page.dialog.locator("li b")).to_have_text([re.compile("Unsaved work.*Be warmer"), "First draft"])
             screenshot(page.root, "design-versions")
         with start_design(project) as design, open_designer(design.site.url) as page:
             page.hears("It is warmer.")
             page.say("Still there?")
             page.hears("I am.")
     assert "data-component-id" in model.asked("a coffee shop")[0].prompt
+    assert "another version of the design, “First draft”" in model.asked("Still there")[0].prompt
     assert model.asked("Still there")[0].earlier_replies == ["Two frames are drawn.", "It is warmer."]
     [chip] = attached_to(model.asked("Be warmer")[0].prompt)
     element = chip["element"]
@@ -133,7 +134,7 @@ def test_the_canvas_tries_changes_moves_frames_and_hands_them_over(project):
         expect(page.dialog).to_contain_text("desktop.html, shop.md, mobile.html, styles.css")
         screenshot(page.root, "design-implement")
         page.submit("Start")
-        expect(page.notices).to_contain_text("has this design")
+        expect(page.notices).to_contain_text("has a copy of this design")
         project.wait_for("success")
     first, lay, _ = (json.dumps(one) for one in agent.calls("session/prompt"))
     assert '"type": "image"' in first and all(f"shop/{name}" in lay for name in ("mobile.html", "shop.md"))

@@ -82,6 +82,8 @@ class Services:
 
     def _write(self, request: WriteTextFile, rules: ToolRules) -> dict[str, Any]:
         path, data = self._confined(request.path, "edit", rules), request.content.encode()
+        if self.reach.is_fixed(path):
+            raise RequestError(INVALID_PARAMS, f"{request.path} was given to be read only. Work on a copy of it.")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
         return {}

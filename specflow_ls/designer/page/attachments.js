@@ -1,9 +1,7 @@
 // What goes with the next message: chips, references and pasted images.
 
 /** @import { Chip } from "./types" */
-import { dialog } from "../../web/page/dialog.js";
-import { button, el, field, select, show } from "../../web/page/dom.js";
-import { host } from "../../web/page/hosts.js";
+import { button, el, show } from "../../web/page/dom.js";
 import { frameNamed, state, update, watch } from "./state.js";
 
 const [LARGEST_IMAGE, MOST_IMAGES] = [10 * 1024 * 1024, 5];
@@ -23,33 +21,6 @@ export async function addImages(files) {
     await new Promise((onload, onerror) => Object.assign(reader, { onload, onerror }).readAsDataURL(file));
     update({ images: [...state.images, `${reader.result}`] });
   }
-}
-
-export function attachReference() {
-  const known = select([
-    ...state.references.map((name) => /** @type {[string, string]} */ ([name, name])),
-    ["", "Import another…"],
-  ]);
-  const [source, name, comment] = [el("input", ""), el("input", ""), el("input", "")];
-  const importing = [
-    field("Git URL or folder", source, "Dependencies, build output and hidden files are left out."),
-    field("Name (optional)", name),
-  ];
-  known.onchange = () => {
-    for (const part of importing) part.hidden = !!known.value;
-  };
-  known.dispatchEvent(new Event("change"));
-  const fields = [
-    state.references.length > 0 && field("Reference", known),
-    ...importing,
-    field("What to look at (optional)", comment),
-  ];
-  dialog("Attach a reference", fields, "Attach", async () => {
-    const chosen =
-      known.value ||
-      (await host.ask("design.import", { root: state.view.path, source: source.value, name: name.value }));
-    update({ chips: [...state.chips, { kind: "reference", name: chosen, comment: comment.value.trim() }] });
-  });
 }
 
 /** @param {Chip} chip */

@@ -4,7 +4,8 @@
 import { questionCard } from "../../web/page/card.js";
 import { attempt, button, byId, el, select, show } from "../../web/page/dom.js";
 import { Transcript } from "../../web/page/transcript.js";
-import { addImages, attachReference, pastedImages, tray } from "./attachments.js";
+import { addImages, pastedImages, tray } from "./attachments.js";
+import { attachReference } from "./references.js";
 import { ask, dropSent, here, state, update, watch } from "./state.js";
 
 const [heading, history, question] = [el("div", "top"), el("div", "scroll chat"), el("div", "")];

@@ -1,12 +1,15 @@
 // "Implement this design".
 
 import { dialog } from "../../web/page/dialog.js";
-import { el, field, select } from "../../web/page/dom.js";
+import { counted, el, field, select } from "../../web/page/dom.js";
 import { permissionsPicker, programsField, typedValues, variableField } from "../../web/page/starting.js";
+import { skippedList } from "./skipped.js";
 import { ask, update } from "./state.js";
 
+const TASK = "Implement the attached design: its frames, as their descriptions say.";
+
 export async function implement() {
-  const { workflows, files } = await ask("workflows");
+  const { workflows, files, count, skipped } = await ask("workflows");
   if (!workflows.length) throw new Error('There is no workflow that can run. "specflow init" creates one.');
   const [picker, details, permissions] = [
     select(workflows.map(({ path, id }) => [path, id])),
@@ -17,14 +20,16 @@ export async function implement() {
   let inputs = [];
   /** @type {ReturnType<typeof programsField>} */
   let programs;
+  /** What was typed for a variable, which outlasts the choice of another workflow. @type {Map<string, string>} */
+  const typed = new Map();
   const pick = async () => {
     const { variables = [] } = workflows.find(({ path }) => path === picker.value) ?? {};
     inputs = variables.map((variable) => {
       const isTask = /_(task|goal)$/.test(variable.name) && variable.control === "text";
-      return variableField(
-        variable,
-        isTask ? "Implement the attached design: its frames, as their descriptions say." : variable.defaultValue,
-      );
+      const key = `${variable.control} ${variable.name} ${variable.choices}`;
+      const made = variableField(variable, typed.get(key) ?? (isTask ? TASK : variable.defaultValue));
+      made.input.addEventListener("input", () => typed.set(key, made.input.value));
+      return made;
     });
     programs = programsField(picker.value, inputs);
     details.replaceChildren(programs.element, ...inputs.map((one) => one.element));
@@ -33,7 +38,9 @@ export async function implement() {
   picker.onchange = pick;
   await pick();
   const fields = [
-    el("p", "quiet", `Each of its sessions gets: ${files.join(", ")}.`),
+    el("p", "", `The run gets a fixed copy of the design as it is now: ${counted(count, "file")}.`),
+    el("p", "quiet", `Each of its sessions starts with: ${files.join(", ")}.`),
+    skippedList(skipped),
     field("Workflow", picker),
     details,
     field("Requests for permission", permissions),

@@ -5,7 +5,7 @@ import { badge, button, byId, el, field, select, show } from "../../web/page/dom
 import { host } from "../../web/page/hosts.js";
 import { implement } from "./handover.js";
 import { ask, openProject, state, watch } from "./state.js";
-import { showVersions } from "./versions.js";
+import { savedSign, showVersions } from "./versions.js";
 
 /** @type {Record<string, [string, string]>} */
 const PREVIEWS = {
@@ -48,6 +48,7 @@ function drawHeader() {
         "div",
         "buttons",
         !host.inPanel && el("a", { href: `/${location.search}` }, "Workflows"),
+        project && savedSign,
         project && button("Versions", showVersions, { disabled }),
         project && button("Implement this design", implement, { disabled }),
       ),
@@ -76,7 +77,7 @@ function drawNotices() {
       el(
         "p",
         "notice good",
-        `Run ${handedOver.runId.slice(0, 6)} has this design. `,
+        `Run ${handedOver.runId.slice(0, 6)} has a copy of this design, which later changes do not reach. `,
         host.inPanel
           ? button("Show its graph", () => host.ask("showGraph", handedOver), { className: "link" })
           : el("a", { href: graph }, "Show its graph"),

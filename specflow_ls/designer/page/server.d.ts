@@ -34,6 +34,7 @@ export interface DesignerFeed {
   agents?: AgentRow[];
   agentFault?: string | null;
   project?: Project | null;
+  saved?: Saved | null;
   preview?: PreviewState;
   talks?: TalkRow[];
   live?: LiveTalk | null;
@@ -52,10 +53,12 @@ export interface FormField {
   limits: Record<string, number>;
 }
 
-/** The workflows that can run, and the files that one would get. */
+/** The workflows that can run, and what one would get: a copy of `count` files, with `files` attached. */
 export interface Handover {
   workflows: StartableWorkflow[];
   files: string[];
+  count: number;
+  skipped: Skipped[];
 }
 
 export interface Hinted {
@@ -147,6 +150,16 @@ export interface Project {
   frames: CanvasFrame[];
 }
 
+/** Of one that an earlier release imported, only the name is known. */
+export interface Reference {
+  name: string;
+  source: string;
+  at: number;
+  files: number;
+  skipped: Skipped[];
+  hasRules: boolean;
+}
+
 /** By request. */
 export interface Replies {
   create: null;
@@ -163,8 +176,25 @@ export interface Replies {
   saveVersion: null;
   goOnFrom: null;
   import: string;
+  references: Reference[];
+  refreshReference: null;
+  removeReference: null;
   workflows: Handover;
   implement: string;
+}
+
+/** The current version's title, and the first files of the `count` that differ from it. */
+export interface Saved {
+  version: string | null;
+  unsaved: string[];
+  count: number;
+}
+
+/** The first `paths` of `count`. A folder's ends with a slash. */
+export interface Skipped {
+  why: string;
+  paths: string[];
+  count: number;
 }
 
 export type StartVariable = Variable & Typed;
@@ -207,4 +237,7 @@ export interface Version {
   note: string;
   branches: string[];
   is_current: boolean;
+  occasion: string;
+  files: string[];
+  file_count: number;
 }

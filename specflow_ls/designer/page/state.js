@@ -8,6 +8,7 @@ import { store } from "../../web/page/store.js";
 
 const NO_PROJECT = {
   project: null,
+  saved: null,
   preview: { status: "stopped", fault: "", commands: [] },
   talks: null,
   live: null,

@@ -87,6 +87,7 @@ class Sessions:
             program = started_with_folder(program, self.run_dir)
         if header.paths:
             given = Path(os.path.commonpath([Path(path).parent for path in header.paths]))
+            program = replace(program, fixed_folder=given)
             if not given.is_relative_to(program.cwd.resolve()):
                 return replace(program, additional_directories=(*program.additional_directories, given))
         return program

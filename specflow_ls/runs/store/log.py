@@ -38,6 +38,9 @@ class LogWriter:
             deleted.seek(0)
             shutil.copyfileobj(deleted, self._file)
 
+    def close(self) -> None:
+        self._file.close()
+
     def write(self, kind: str, /, **fields: Any) -> None:
         text = fields.get("text", "")
         if kind != "prompt" and len(text) > _LONGEST_PIECE:
