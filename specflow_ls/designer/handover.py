@@ -28,7 +28,7 @@ def copy_design(project: DesignProject, *, saves: bool) -> list[str]:
     try:
         folder = new_copy_folder(project.workspace)
         _copy(contents, copy := folder / project.name)
-        (note := folder / f"{project.name}.md").write_text(_note(project, contents, copy), "utf-8", "replace")
+        (note := folder / f"{project.name}.handover.md").write_text(_note(project, contents, copy), "utf-8", "replace")
         note.chmod(0o444)
         if read_contents(project).stamps != contents.stamps:
             raise Refusal("The design changed while it was being copied, so no run was started. Start again.", "busy")

@@ -24,7 +24,7 @@ def keep_unsaved(project: DesignProject, occasion: str) -> None:
     (history := History(project)).begin()
     current, unsaved = history.current(), history.unsaved()
     asked = _last_message(project, since=history.arrived_at() if current else 0)
-    about = f"after “{one_line(asked, 80)}”" if asked else f"in {one_line(listed(unsaved), 80)}"
+    about = f"after: {one_line(asked, 80)}" if asked else f"in {one_line(listed(unsaved), 80)}"
     history.save(f"Unsaved work {about}", occasion=occasion)
 
 

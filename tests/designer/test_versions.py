@@ -38,10 +38,10 @@ def test_each_conversation_marks_a_change_and_its_agent_is_told_until_it_has_hea
         said(page, talk := page.ask("send", agent="fake", message={"text": "Draw more."}))
         assert page.until(lambda state: "saved" in state)["saved"]["unsaved"] == ["a.html", "b.html", "c.html"]
         page.ask("goOnFrom", version=page.ask("versions")[0]["id"])
-        assert page.ask("versions")[0]["note"] == "Unsaved work after “Draw more.”"
+        assert page.ask("versions")[0]["note"] == "Unsaved work after: Draw more."
         for name in (talk, other):
             mark = page.ask("log", talk=name)["entries"][-1]["text"]
-            assert "from the version “First”" in mark and "kept as “Unsaved work after “Draw more.””" in mark
+            assert "from the version “First”" in mark and "kept as “Unsaved work after: Draw more.”" in mark
         assert "“First”" in (told := prompt_for("Crash", talk)) and told.startswith(NEWS)
         assert "Changed: a.html. Added: b.html. Removed: c.html." in told
     with start_design(project) as page:

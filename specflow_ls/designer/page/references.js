@@ -5,11 +5,14 @@ import { dialog } from "../../web/page/dialog.js";
 import { button, byId, counted, el, field, inert, moment, select, show } from "../../web/page/dom.js";
 import { host } from "../../web/page/hosts.js";
 import { skippedList } from "./skipped.js";
-import { state, update } from "./state.js";
+import { state, update, watch } from "./state.js";
 
-/** What the last import left out. It stays until it is closed, since the dialog has gone by then. */
+/** What the last import left out. The dialog has gone by then, so it stays for as long as the chip. */
 const imported = el("div", { id: "imported", role: "status" });
-byId("notices").after(imported);
+byId("board").prepend(imported);
+watch(["chips"], () => {
+  if (!state.chips.some((chip) => chip.kind === "reference")) imported.replaceChildren();
+});
 
 /** @param {Reference} reference */
 const details = ({ at, files, skipped, hasRules }) => [
@@ -75,7 +78,7 @@ export async function attachReference() {
     const refresh = () => change("refreshReference", { name, source: source.value }, `Refreshed “${name}”.`);
     return isRemoving
       ? [
-          el("span", "", "Delete this copy, for all projects? Its source stays."),
+          el("p", "confirming", "Delete this copy, for all projects? Its source stays."),
           button("Delete the copy", () => change("removeReference", { name }, `Removed “${name}”.`)),
           button("Keep it", confirming(false)),
         ]
@@ -117,6 +120,9 @@ export async function attachReference() {
   ];
   dialog("Attach a reference", fields, "Attach", async () => {
     const isNew = !known.value;
+    if (!isNew && source.value.trim() !== references.find((one) => one.name === known.value)?.source) {
+      throw new Error(`“${known.value}” is not a copy of that source. Refresh it, or choose “Import another…”.`);
+    }
     const chosen = known.value || (await host.ask("design.import", { root, source: source.value, name: name.value }));
     update({ chips: [...state.chips, { kind: "reference", name: chosen, comment: comment.value.trim() }] });
     const reference = isNew && (await list()).find((one) => one.name === chosen);

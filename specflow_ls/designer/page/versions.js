@@ -24,9 +24,10 @@ function drawSaved() {
   Object.assign(savedSign, {
     hidden: !words,
     className: count ? "unsaved" : "",
-    textContent: count ? `● Unsaved work in ${counted(count, "file")}` : inert(words ?? ""),
     title: inert(words ?? ""),
   });
+  const [short, more] = count ? ["● Unsaved", ` work in ${counted(count, "file")}`] : ["Saved", ` as ${version}`];
+  savedSign.replaceChildren(short, el("span", "", more));
   Object.assign(unsavedRow, { hidden: !count, textContent: inert(`${words}.`) });
 }
 
