@@ -124,8 +124,8 @@ export async function attachReference() {
       throw new Error(`“${known.value}” is not a copy of that source. Refresh it, or choose “Import another…”.`);
     }
     const chosen = known.value || (await host.ask("design.import", { root, source: source.value, name: name.value }));
-    update({ chips: [...state.chips, { kind: "reference", name: chosen, comment: comment.value.trim() }] });
     const reference = isNew && (await list()).find((one) => one.name === chosen);
+    update({ chips: [...state.chips, { kind: "reference", name: chosen, comment: comment.value.trim() }] });
     if (reference) tellImported(reference);
   });
 }
