@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from specflow_ls.conversations.store import SESSION, Stored
-from specflow_ls.runs.store.log import LogReader, LogWriter, conversation, exchanges
+from specflow_ls.runs.store.log import LogReader, LogWriter, exchanges
 
 HEARD = "heard"  # the kind of entry which says that the agent has had all the news before it
 
@@ -25,15 +25,17 @@ def owed_news(stored: Stored) -> list[str]:
 
 
 def history_with_news(stored: Stored) -> list[tuple[str, str]]:
-    """The prompts and replies, each prompt with the news that came before it."""
-    before: list[list[str]] = [[]]
-    for entry in conversation(stored.log, SESSION):
+    """The prompts and replies, each prompt with the news that the agent heard with it."""
+    heard, owed, turn = dict[int, list[str]](), list[str](), -1
+    for entry in LogReader(stored.log).read():
         if entry["kind"] == "prompt":
-            before.append([])
+            turn += 1
+        elif entry["kind"] == HEARD:
+            heard[turn], owed = owed, []
         elif "news" in entry:
-            before[-1].append(entry["news"])
-    turns = zip(before, exchanges(stored.log, SESSION), strict=False)
-    return [(with_news(prompt, news), reply) for news, (prompt, reply) in turns]
+            owed.append(entry["news"])
+    turns = enumerate(exchanges(stored.log, SESSION))
+    return [(with_news(prompt, heard.get(turn, [])), reply) for turn, (prompt, reply) in turns]
 
 
 def with_news(prompt: str, news: list[str]) -> str:

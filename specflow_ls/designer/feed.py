@@ -24,7 +24,7 @@ from specflow_ls.designer.replies import (
     TalkRow,
 )
 from specflow_ls.designer.requests import Designer
-from specflow_ls.designer.saving import history_stamp, saved_state
+from specflow_ls.designer.saving import saved_state, signs_of_history
 from specflow_ls.designer.watching import Stamps, read_stamps
 from specflow_ls.designer.workbench import OpenProject
 from specflow_ls.refusal import Refusal
@@ -73,7 +73,7 @@ class DesignFeed:
         opened = self._designer.workbench.open(project := find_project(workspace, self._name))
         if (stamps := await run_sync(read_stamps, project)) != self._stamps:
             self._stamps, state["project"] = stamps, await run_sync(self._project, opened, stamps)
-        if is_due and (saved_at := (stamps, history_stamp(project))) != self._saved_at:
+        if is_due and (saved_at := (stamps, *map(stamp, signs_of_history(project)))) != self._saved_at:
             self._saved_at, state["saved"] = saved_at, await run_sync(saved_state, project)
         if is_due:
             state["talks"] = list(map(_describe_talk, await run_sync(conversations_in, conversations_of(project))))

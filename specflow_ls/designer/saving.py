@@ -2,18 +2,18 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.conversations.news import add_news
 from specflow_ls.conversations.store import FORMAT, SESSION, claim_conversation, conversations_in
 from specflow_ls.designer.messages import wording
-from specflow_ls.designer.projects import DesignProject, conversations_of
+from specflow_ls.designer.projects import OWN_FOLDER, DesignProject, conversations_of
 from specflow_ls.designer.replies import Saved
 from specflow_ls.designer.versions import History, Version
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.store.log import conversation
 from specflow_ls.text import listed, one_line
-from specflow_ls.workspace.layout import stamp
 
 _MOST_NAMED = 20
 _CHANGES = {"M": "Changed", "A": "Added", "D": "Removed"}
@@ -46,6 +46,8 @@ def saved_state(project: DesignProject) -> Saved | None:
     """None if git cannot tell. The list of versions then has its words."""
     with suppress(Refusal, OSError):
         current, unsaved = (history := History(project)).current(), history.unsaved()
+        if current is None:  # a new project has its settings, which are no work
+            unsaved = [name for name in unsaved if not name.startswith(f"{OWN_FOLDER}/")]
         return {
             "version": _title(current) if current else None,
             "unsaved": [one_line(name) for name in unsaved[:_MOST_NAMED]],
@@ -54,9 +56,9 @@ def saved_state(project: DesignProject) -> Saved | None:
     return None
 
 
-def history_stamp(project: DesignProject) -> object:
-    """Changes when a version is saved or gone to, by any program."""
-    return [stamp(project.folder / name) for name in (".git/HEAD", ".git/logs/HEAD", ".git/index", ".gitignore")]
+def signs_of_history(project: DesignProject) -> list[Path]:
+    """One of them changes when a version is saved or gone to, by any program."""
+    return [project.folder / name for name in (".git/HEAD", ".git/refs/heads", ".git/index", ".gitignore")]
 
 
 def _title(version: Version) -> str:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from specflow_ls.designer.creating import create_project
 from specflow_ls.designer.projects import find_project
 from specflow_ls.designer.saving import go_on_from, keep_unsaved, saved_state
 from specflow_ls.designer.versions import History
@@ -51,7 +52,7 @@ def test_each_conversation_marks_a_change_and_its_agent_is_told_until_it_has_hea
         assert prompt_for("And you?", other).count(NEWS) == 1
         agent.script(rules=[rule("", "Yes.")], capabilities={})  # so it is given the history instead
         history = prompt_for("Once more.", talk)
-        assert history.index("Drawn.") < history.index(NEWS) < history.index("Crash") and history.count(NEWS) == 1
+        assert history.index("Drawn.") < history.index(NEWS) < history.index("Again.") and history.count(NEWS) == 1
 
 
 def test_automatic_versions_say_when_and_what(project, design):
@@ -98,6 +99,7 @@ def test_unsaved_work_is_what_a_save_would_take(project, design):
     assert saved_state(design)["count"] == 0
     shutil.rmtree(design.folder / ".git")
     assert saved_state(design)["version"] is None and saved_state(design)["count"] > 0
+    assert saved_state(create_project(project.workspace, "new", react=False))["count"] == 0
 
 
 def test_a_stored_conversation_is_marked_but_not_one_that_came_with_a_clone(project, design):
