@@ -73,6 +73,7 @@ class Module:
 
     def _declare(self, name, source, write):
         if name not in self._declared:
+            self._declared[name] = source, ""  # it may lead to itself
             self._declared[name] = source, write()
         assert self._declared[name][0] == source, f"Two types are called {name}."
         return name

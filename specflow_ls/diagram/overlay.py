@@ -36,4 +36,4 @@ class EdgeMark:
 @dataclass
 class Overlay:
     nodes: dict[str, NodeMark] = field(default_factory=dict)
-    edges: dict[str, EdgeMark] = field(default_factory=dict)  # by `edge_key`
+    edges: dict[str, EdgeMark] = field(default_factory=dict)  # by `Edge.id`

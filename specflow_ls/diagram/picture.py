@@ -82,11 +82,6 @@ class Picture:
     prefix: str = ""  # of the ids of its parts, inside an open call: "fix/"
 
 
-def edge_key(edge: Edge) -> str:
-    """Unlike its index, this outlasts edits to other edges."""
-    return f"{edge.from_}>{edge.branch}>{edge.to}"
-
-
 def picture_of(analysis: Analysis, agents: Mapping[str, str] | None = None) -> Picture:
     """`agents` has those that a run was given, by session, in place of the workflow's."""
     graph, root = analysis.graph, analysis.tree.root
@@ -219,7 +214,7 @@ def _link(graph: Graph, index: int, edge: Edge, findings: list[Finding]) -> Link
     is_plain = isinstance(origin, Wait) and edge.branch == Wait.GOOD  # its only way on
     return Link(
         index,
-        edge_key(edge),
+        edge.id,
         edge.from_,
         edge.to,
         one_line((branch and branch.label.strip()) or ("" if is_plain else edge.branch)),

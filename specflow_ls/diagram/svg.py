@@ -1,22 +1,29 @@
 """A picture as SVG. The pages and `specflow graph` show the same markup, under the same graph.css."""
 
 import re
+from collections.abc import Mapping
 from importlib.resources import files
 
 from specflow_ls.diagram.cards import CardShape
-from specflow_ls.diagram.layout import Arrow, Point, lay_out
+from specflow_ls.diagram.layout import Arrow, Box, Point, lay_out
 from specflow_ls.diagram.links import LinkShape
 from specflow_ls.diagram.markup import ICONS, element, group
 from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Picture
+from specflow_ls.diagram.placing import arranged, placed
 
 _MARGIN = 32
 _TWO_COLOURS = re.compile(r"light-dark\((#\w+), (#\w+)\)")
 
 
-def to_svg(picture: Picture, overlay: Overlay, *, styled: bool = True) -> str:
-    """Without `styled`, it is for a page that has graph.css, and whose CSP forbids inline styles."""
-    size, parts = _drawn(picture, overlay)
+def to_svg(
+    picture: Picture, overlay: Overlay, *, styled: bool = True, positions: Mapping[str, Point] | None = None
+) -> str:
+    """Without `styled`, it is for a page that has graph.css, and whose CSP forbids inline styles.
+
+    `positions` has the top left corners that a person has given to some of the nodes.
+    """
+    size, parts = _drawn(picture, overlay, positions)
     width, height = (round(side + 2 * _MARGIN) for side in size)
     return element(
         "svg",
@@ -32,21 +39,37 @@ def to_svg(picture: Picture, overlay: Overlay, *, styled: bool = True) -> str:
     )
 
 
-def _drawn(picture: Picture, overlay: Overlay) -> tuple[Point, list[str]]:
+def places_of(picture: Picture, positions: Mapping[str, Point]) -> dict[str, tuple[Point, Box]]:
+    """The corner and the size of every node, as it is drawn with these positions."""
+    boxes, arrows = _closed(picture), _arrows(picture, [LinkShape(link) for link in picture.links])
+    corners = placed(boxes, arrows, tuple(positions.get(card.id) for card in picture.cards))
+    return {card.id: (corner, box) for card, corner, box in zip(picture.cards, corners, boxes, strict=True)}
+
+
+def _closed(picture: Picture) -> tuple[Box, ...]:
+    return tuple(CardShape(card).box for card in picture.cards)
+
+
+def _arrows(picture: Picture, links: list[LinkShape]) -> tuple[Arrow, ...]:
+    places = {card.id: place for place, card in enumerate(picture.cards)}
+    return tuple(
+        Arrow(places[link.origin], places[link.target], shape.box, link.closing)
+        for link, shape in zip(picture.links, links, strict=True)
+    )
+
+
+def _drawn(picture: Picture, overlay: Overlay, positions: Mapping[str, Point] | None = None) -> tuple[Point, list[str]]:
     """An open call is laid out first, and is one large box to the graph around it."""
     inner = [_drawn(card.inside, Overlay()) if card.inside else None for card in picture.cards]
     cards = [CardShape(card, one[0] if one else None) for card, one in zip(picture.cards, inner, strict=True)]
     links = [LinkShape(link) for link in picture.links]
-    places = {card.id: place for place, card in enumerate(picture.cards)}
-    arrows = (
-        Arrow(places[link.origin], places[link.target], shape.box, link.closing)
-        for link, shape in zip(picture.links, links, strict=True)
-    )
-    layout = lay_out(tuple(card.box for card in cards), tuple(arrows))
+    boxes, arrows = tuple(card.box for card in cards), _arrows(picture, links)
+    given = tuple((positions or {}).get(card.id) for card in picture.cards)
+    layout = arranged(_closed(picture), boxes, arrows, given) if any(given) else lay_out(boxes, arrows)
     parts = []
-    for link, line, route in zip(picture.links, links, layout.routes, strict=True):
+    for link, line, arrow, route in zip(picture.links, links, arrows, layout.routes, strict=True):
         curves = [list(curve) for curve in route.curves]
-        for end, place in ((0, places[link.origin]), (-1, places[link.target])):
+        for end, place in ((0, arrow.origin), (-1, arrow.target)):
             curves[end][end] = cards[place].touched(layout.centres[place], curves[end][end])
         parts.append(line.svg(route._replace(curves=curves), overlay.edges.get(link.key), picture.prefix))
     for card, shape, centre, one in zip(picture.cards, cards, layout.centres, inner, strict=True):

@@ -91,6 +91,17 @@ def complete_in_prompt(source: Source, file: str, offset: int) -> list[Completio
     return complete_token(text, offset, word, [Reading("work", step) for step in steps], lambda: graph)
 
 
+def plain_values(place: Place, agents: KnownAgents) -> Iterator[tuple[str, str]]:
+    """For a form: each value that the place can have as a whole, with a few words about it."""
+    yield from ((one.label, one.detail) for one in _literals(place, agents))
+    yield from ((name, about) for name, _, about in _values(place, agents))
+
+
+def names_of_keys(place: Place, agents: KnownAgents) -> dict[str, str]:
+    """For a form: the same for the keys that a map still lacks."""
+    return {one.label: one.detail or one.documentation for one in _keys("", place, agents)}
+
+
 def _names(text: str, offset: int, place: Place, readings: list[Reading]) -> list[Completion]:
     if readings[0].use == "expression":
         graph = place.graph

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from specflow_ls.checks.finding import Finding, Fix
-from specflow_ls.ide.graph_edits import writing_prompt
+from specflow_ls.ide.forms.writing import writing_text
 from specflow_ls.ide.readings import scalars_at
 from specflow_ls.ide.source import Source
 from specflow_ls.ide.symbols import file_key
@@ -41,7 +41,7 @@ def moves(source: Source, offset: int, *, is_asked: bool) -> Iterator[tuple[Fix,
                 prompt = step.prompt + "\n" * ("\n" in step.prompt)
                 first = RenameKey((*at, "promptFile"), "prompt"), Put((*at, "prompt"), "x")
                 try:
-                    then = writing_prompt(rewrite(source.text, first).text, name, prompt)
+                    then = writing_text(rewrite(source.text, first).text, (*at, "prompt"), prompt)
                 except Refusal:
                     return
                 yield Fix("Move the prompt into the workflow", *first, *then), {}

@@ -1,12 +1,12 @@
 """Changes to the graph's shape: insert a step on an edge, delete a node, wrap a step in a review loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.checks.finding import Fix
 from specflow_ls.checks.transmission import TRANSMISSION_KEYS
-from specflow_ls.ide.edge_lists import written_edge, written_out
+from specflow_ls.ide.edge_lists import splitting, written_edge, written_out
 from specflow_ls.ide.review_loop import ReviewLoop
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
@@ -40,30 +40,18 @@ def refactorings(source: Source, offset: int) -> Iterator[Fix]:
                 yield delete_node(graph, name)
 
 
-def insert_step(graph: Graph, index: int, name: str = "", **fields: str) -> Iterator[Fix]:
-    """What the edge transmits stays with its target, which now gets the new step's output.
-
-    The branch and the condition go to the edge into the new step.
-    """
-    edge, name = graph.edges[index], name or free_name("new-step", graph.nodes)
+def insert_step(graph: Graph, index: int) -> Iterator[Fix]:
+    """What the edge transmits stays with its target, which now gets the new step's output."""
+    edge, name = graph.edges[index], free_name("new-step", graph.nodes)
     sessions = (graph.session(edge.from_), graph.session(edge.to), *graph.workflow.sessions)
     target = graph.session(edge.to) if edge.transmit else None
-    if session := fields.get("session") or next((one for one in sessions if one and one != target), None):
-        first, entries = written_out(graph, [index])
-        into, at = Edge.model_construct(from_=edge.from_, to=name, branch=edge.branch, when=edge.when), entries[index]
-        yield Fix(
-            f"Insert a step between {edge.from_} and {edge.to}",
-            *first,
-            Put(("nodes", name), {"kind": "step", **fields, "session": session, "prompt": ""}, after=edge.from_),
-            Append(("edges",), written_edge(into), after=at - 1),
-            Put(("edges", at + 1, "from"), name),
-            Remove(("edges", at + 1, "branch")),
-            Remove(("edges", at + 1, "when")),
-        )
+    if session := next((one for one in sessions if one and one != target), None):
+        step = Put(("nodes", name), {"kind": "step", "session": session, "prompt": ""}, after=edge.from_)
+        yield Fix(f"Insert a step between {edge.from_} and {edge.to}", step, *splitting(graph, index, name)[0])
 
 
 def delete_node(graph: Graph, name: str) -> Fix:
-    """Each edge into the node is joined to each edge that leads on from it, under the conditions of both.
+    """Its comments go with it. Each edge into it is joined to each that leads on, under the conditions of both.
 
     Of a gate, one branch leads on, and a step's error edges do not.
     """
@@ -97,18 +85,20 @@ def delete_node(graph: Graph, name: str) -> Fix:
                 changes.append(Put((*at, "from"), origin))
                 changes.append(Put((*at, "branch"), branch, after="from") if branch else Remove((*at, "branch")))
                 changes += [Put((*at, "when"), when)] * bool(edges[before].when)
+                changes += [Put((*at, "restore"), True)] * edges[before].restore
                 changes += [Remove((*at, key)) for key in TRANSMISSION_KEYS if drop]
             else:
                 joined = (Edge.model_construct(from_=origin, to=target) if drop else edges[after]).model_copy(
-                    update={"from_": origin, "branch": branch, "when": when}
+                    update={"from_": origin, "branch": branch, "when": when, "restore": edges[before].restore}
                 )
                 appended.append(Append(("edges",), written_edge(joined)))
-    changes += [
-        *appended,
-        *(Remove(("edges", entry)) for entry in sorted((entries[index] for index in removed), reverse=True)),
-        Remove(("nodes", name)),
-    ]
+    changes += [*appended, *removing(name, (entries[index] for index in removed))]
     return Fix(f"Delete {name}{' and rejoin its neighbours' if incoming and onward else ''}", *changes)
+
+
+def removing(name: str, edge_entries: Iterable[int]) -> Iterator[Remove]:
+    yield from (Remove(("edges", entry), with_comments=True) for entry in sorted(edge_entries, reverse=True))
+    yield Remove(("nodes", name), with_comments=True)
 
 
 def _check_unnamed(graph: Graph, name: str, kept: list[int]) -> None:

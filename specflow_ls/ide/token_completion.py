@@ -32,7 +32,7 @@ def complete_token(
 
     def whole(reading: Reading) -> Iterator[Completion]:
         span = Span(word.start - len(left) * bool(opening), word.end + len(right) if is_closed else offset)
-        for name, about, documentation in _tokens(graph, reading):
+        for name, about, documentation in tokens_at(graph, reading):
             yield Completion(token := f"{left}{PREFIX}{name}{right}", "token", span, token, about, documentation)
 
     def next_part(reading: Reading) -> Iterator[Completion]:
@@ -46,7 +46,7 @@ def complete_token(
     return merged([(one.node or "", [*(next_part if keys and opening else whole)(one)]) for one in readings])
 
 
-def _tokens(graph: Graph, reading: Reading) -> Iterator[tuple[str, str, str]]:
+def tokens_at(graph: Graph, reading: Reading) -> Iterator[tuple[str, str, str]]:
     """Those that can have a value, each with where that comes from."""
     if reading.use == "judgement":
         yield INPUT.removeprefix(PREFIX), "the source step's output", ""

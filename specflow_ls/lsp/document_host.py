@@ -9,8 +9,7 @@ from specflow_ls.lsp.disk import Disk
 from specflow_ls.lsp.documents import Document
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
-from specflow_ls.service.documents import CHANGED_MEANWHILE
-from specflow_ls.syntax.rewriting import Rewritten
+from specflow_ls.service.documents import TextChange, check_unchanged
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
 from specflow_ls.workspace.layout import Workspace, is_run_draft, is_workflow
@@ -54,18 +53,17 @@ class EditorHost:
     def buffer(self, path: Path) -> str | None:
         return self._server.buffers.get(path)
 
-    async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
-        if self.source(path).text != before.text:
-            raise Refusal(CHANGED_MEANWHILE, "outdated")
+    async def apply(self, *changes: TextChange) -> None:
+        check_unchanged(self, changes)
         if not self._server.client_can("workspace", "apply_edit"):
             raise Refusal("This editor takes no edits from a language server.")
-        document = self._document(path, before)
-        edits = document.text_edits(result.edits)
-        edit = types.WorkspaceEdit(changes={document.uri: edits})
+        documents = [self._document(path, before) for path, before, _ in changes]
+        edits = {one.uri: one.text_edits(change.result.edits) for one, change in zip(documents, changes, strict=True)}
+        edit = types.WorkspaceEdit(changes=edits)
         if self._server.client_can("workspace", "workspace_edit", "document_changes"):
             # With the version, the editor refuses the edit if a keystroke came first.
-            which = types.OptionalVersionedTextDocumentIdentifier(document.uri, document.version)
-            edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(which, edits)])
+            named = (types.OptionalVersionedTextDocumentIdentifier(one.uri, one.version) for one in documents)
+            edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(one, edits[one.uri]) for one in named])
         reply = await self._server.workspace_apply_edit_async(
             types.ApplyWorkspaceEditParams(edit, "Edit from the graph")
         )
@@ -73,7 +71,7 @@ class EditorHost:
             raise Refusal(f"The editor did not take the edit. {reply.failure_reason or ''}".strip())
 
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None:
-        document = self._document(path, source)
+        document = self._document(path, source.text)
         await self._server.show(
             types.ShowDocumentParams(document.uri, take_focus=focus, selection=document.range(span))
         )
@@ -85,5 +83,5 @@ class EditorHost:
     async def wait_for_change(self, seconds: float) -> None:
         await self._server.wait_for_change(seconds)
 
-    def _document(self, path: Path, source: Source) -> Document:
-        return self._server.document_at(path) or self._server.closed_document(path, source.text)
+    def _document(self, path: Path, text: str) -> Document:
+        return self._server.document_at(path) or self._server.closed_document(path, text)

@@ -15,7 +15,7 @@ from specflow_ls.lsp.messages import offer, tell
 from specflow_ls.lsp.questions import open_terminal
 from specflow_ls.lsp.server import Server
 from specflow_ls.refusal import Refusal
-from specflow_ls.service.documents import DocumentHost
+from specflow_ls.service.documents import DocumentHost, TextChange
 from specflow_ls.text import listed
 from specflow_ls.workspace import create
 from specflow_ls.workspace.agent_files import read_agents
@@ -88,6 +88,6 @@ async def _replace_placeholder(server: Server, host: DocumentHost, workspace: Wo
 async def _name_agents(server: Server, host: DocumentHost, workspace: Workspace, path: Path) -> None:
     if server.document_at(path):  # whose text may not be saved
         source = host.source(path)
-        await host.apply(path, source, with_agents(source.text, read_agents(workspace))[0])
+        await host.apply(TextChange(path, source.text, with_agents(source.text, read_agents(workspace))[0]))
     else:
         await run_sync(name_agents, workspace, path)

@@ -1,8 +1,9 @@
 """Where a page's workflows lie: in an editor's buffers, or only on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import anyio
 from anyio.to_thread import run_sync
@@ -23,6 +24,12 @@ CHANGED_MEANWHILE = "The workflow has changed meanwhile, so nothing was edited. 
 _SEARCH_SECONDS = 10
 
 
+class TextChange(NamedTuple):
+    path: Path
+    before: str
+    result: Rewritten
+
+
 class DocumentHost(Protocol):
     has_editor: bool
 
@@ -36,11 +43,26 @@ class DocumentHost(Protocol):
         """The same object for as long as nothing has changed. Refuses a path that is not this host's."""
 
     def buffer(self, path: Path) -> str | None: ...
-    async def apply(self, path: Path, before: Source, result: Rewritten) -> None: ...
+    async def apply(self, *changes: TextChange) -> None:
+        """None of them, if a text is not as it was."""
+
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None: ...
     def cursor(self, path: Path) -> int | None: ...
     async def wait_for_change(self, seconds: float) -> None:
         """May return sooner, when a text or the cursor has changed."""
+
+
+def text_of(host: DocumentHost, path: Path) -> str:
+    """With its own line ends."""
+    try:
+        return read_source(path) if (text := host.buffer(path)) is None else text
+    except UnicodeDecodeError as error:
+        raise Refusal(f"{quoted(path.name)} is not UTF-8. Save it as UTF-8.", "invalid-input") from error
+
+
+def check_unchanged(host: DocumentHost, changes: Iterable[TextChange]) -> None:
+    if any(text_of(host, path) != before for path, before, _ in changes):
+        raise Refusal(CHANGED_MEANWHILE, "outdated")
 
 
 def check_trust(host: DocumentHost) -> None:
@@ -108,11 +130,14 @@ class DiskHost:
         workspace = self.workspace_of(path)
         return self._files.source(path, workspace, self._agents.of(workspace))
 
-    async def apply(self, path: Path, before: Source, result: Rewritten) -> None:
-        if read_source(path, errors="replace") != before.text:
-            raise Refusal(CHANGED_MEANWHILE, "outdated")
-        replace_text(self._workspace.root, path, result.text)
-        self._files.forget(path)  # a stamp may be too coarse to tell
+    async def apply(self, *changes: TextChange) -> None:
+        check_unchanged(self, changes)
+        with ExitStack() as taking_back:  # half a rename would break the workflow
+            for path, before, result in changes:
+                replace_text(self._workspace.root, path, result.text)
+                taking_back.callback(replace_text, self._workspace.root, path, before)
+                self._files.forget(path)  # a stamp may be too coarse to tell
+            taking_back.pop_all()
 
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None:
         """There is no editor, so the page itself shows the YAML."""

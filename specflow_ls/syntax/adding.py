@@ -19,6 +19,8 @@ _FITS_A_BLOCK = re.compile(r"(?=\S)[^\x00-\x08\x0b-\x1f\x7f-\x9f]*\S\n?")
 class Adding(Places):
     def _put(self, put: changes.Put) -> list[Edit]:
         path, value = put.path, put.value
+        if isinstance(path[-1], int) and isinstance(items := self._own(path[:-1]), Sequence):
+            return [self._put_item(items, path[-1], value)]
         while not isinstance(child(self._root, *path[:-1]), Collection):
             path, value = path[:-1], {path[-1]: value}
         holder, key = self._map(path[:-1]), str(path[-1])
@@ -37,6 +39,12 @@ class Adding(Places):
         head = first.lstrip()[1:] + (f" {trailing}" if trailing else "")
         return [Edit(Span(after_key.start, end), self._style.newline.join([head, *rest]))]
 
+    def _put_item(self, holder: Sequence, index: int, value: object) -> Edit:
+        if isinstance(present := holder.items[index], Scalar) and present.text and isinstance(value, str):
+            return self._replace(present, value, holder.flow)
+        span = self._entries(holder, index)[index]
+        return Edit(span, " " * (span.start == span.end) + self._style.flow(value))
+
     def _add_entry(self, holder: Mapping, key: str, value: object, after: str | None, before: str | None) -> Edit:
         style, entries = self._style, self._entries(holder)
         spans = sorted(entries.values())
@@ -49,7 +57,12 @@ class Adding(Places):
         gap = [""] if self._is_spaced(spans) and isinstance(value, dict | list) else []
         if before in entries and self._starts_line(entries[before].start):
             return self._lines_before(entries[before].start, [*lines, *gap])
-        return self._lines_after(entries[after].end if after in entries else self._end_of(holder), [*gap, *lines])
+        last = (
+            entries[after]
+            if after in entries
+            else Span(spans[-1].start if spans else holder.start, self._end_of(holder))
+        )
+        return self._lines_after(self._with_comments(*last).end, [*gap, *lines])
 
     def _add_item(self, holder: Sequence, value: object, after: int | None) -> Edit:
         spans = list(self._entries(holder).values())
@@ -66,7 +79,9 @@ class Adding(Places):
             if not self._starts_line(self._dash(spans[0].start)):
                 raise Refusal("This list starts on the line of another, so it has to be changed by hand.")
             return self._lines_before(self._dash(spans[0].start), lines + [""] * self._is_spaced(spans))
-        return self._lines_after(spans[-1 if after is None else after].end, [""] * self._is_spaced(spans) + lines)
+        last = spans[-1 if after is None else after]
+        end = self._with_comments(self._dash(last.start), last.end).end
+        return self._lines_after(end, [""] * self._is_spaced(spans) + lines)
 
     def _add_in_brackets(self, holder: Collection, written: str, after: Span | None, before: Span | None) -> Edit:
         spans = sorted(self._entries(holder).values())

@@ -6,6 +6,13 @@ from specflow_ls.syntax.tree import KeyPath, Span
 
 
 @dataclass(frozen=True)
+class Verbatim:
+    """A value that is written as it is spelt here, such as `1.50`, `null` or `{}`."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Put:
     """Sets a value, and makes the maps on the way to it. A new key goes last, or next to a named sibling."""
 
@@ -26,9 +33,18 @@ class Append:
 
 @dataclass(frozen=True)
 class Remove:
-    """Comments inside the entry stay. What is not there is no fault."""
+    """What is not there is no fault. The comments inside the entry and right above it stay, unless they are to go."""
 
     path: KeyPath
+    with_comments: bool = False
+
+
+@dataclass(frozen=True)
+class Reorder:
+    """Puts some keys of a map, with their comments, in this order. They take each other's places."""
+
+    path: KeyPath
+    keys: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -68,4 +84,4 @@ class Edit:
     text: str
 
 
-Change = Put | Append | Remove | RenameKey | AddText | PutBlock | Move | Edit
+Change = Put | Append | Remove | Reorder | RenameKey | AddText | PutBlock | Move | Edit

@@ -2,9 +2,11 @@
 
 import re
 
+from specflow_ls.refusal import Refusal
 from specflow_ls.syntax import changes
 from specflow_ls.syntax.adding import Adding
 from specflow_ls.syntax.changes import Edit
+from specflow_ls.syntax.places import SHARED
 from specflow_ls.syntax.removing import Removing
 from specflow_ls.syntax.style import column
 from specflow_ls.syntax.tree import Mapping, Sequence, child, to_data
@@ -24,7 +26,10 @@ class Editor(Adding, Removing):
                     return [self._add_item(holder, change.value, change.after)]
                 return self._put(changes.Put(change.path, [change.value]))
             case changes.Remove():
-                return self._remove(change.path) if child(self._root, *change.path) else []
+                is_there = child(self._root, *change.path)
+                return self._remove(change.path, with_comments=change.with_comments) if is_there else []
+            case changes.Reorder():
+                return self._reorder(self._map(change.path), change.keys)
             case changes.RenameKey():
                 holder = self._map(change.path[:-1])
                 return [self._replace(holder.keys[str(change.path[-1])], change.name, holder.flow)]
@@ -41,6 +46,16 @@ class Editor(Adding, Removing):
         value = child(self._root, section)
         written = self._text[value.start : value.end].replace(" ", "") if value else ""
         return written in ("[]", "{}") and not self._root.flow if isinstance(self._root, Mapping) else False
+
+    def _reorder(self, holder: Mapping, keys: tuple[str, ...]) -> list[Edit]:
+        entries = self._entries(holder)
+        if not entries.keys() >= {*keys}:
+            raise Refusal(SHARED)
+        spans = [entries[key] for key in keys]
+        if not holder.flow and all(self._starts_line(span.start) for span in spans):
+            spans = [self._with_comments(*span) for span in spans]
+        pairs = zip(sorted(spans), spans, strict=True)
+        return [Edit(place, self._text[slice(*span)]) for place, span in pairs if place != span]
 
     def _move(self, move: changes.Move) -> list[Edit]:
         (section, key), text = move.path, self._text

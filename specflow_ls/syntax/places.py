@@ -98,6 +98,13 @@ class Places:
             start = above
         return line_start(self._text, start)
 
+    def _with_comments(self, start: int, end: int) -> Span:
+        """The lines of an entry, with the comments right above it, and those below that are indented under it."""
+        below = re.compile(rf"((\r\n?|\n)\s*?^ {{{column(self._text, start) + 1},}}#[^\r\n]*)*", re.MULTILINE)
+        found = below.match(self._text, self._line_end(end))
+        assert found is not None
+        return Span(self._with_comments_above(start), found.end())
+
     def _lines_before(self, offset: int, lines: list[str]) -> Edit:
         start = self._with_comments_above(offset)
         return Edit(Span(start, start), "".join(line + self._style.newline for line in lines))

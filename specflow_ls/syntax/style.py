@@ -4,8 +4,9 @@ import json
 import re
 from dataclasses import dataclass
 
+from specflow_ls.syntax.changes import Verbatim
 from specflow_ls.syntax.lines import line_start
-from specflow_ls.syntax.tree import Mapping, Node, Scalar, to_data
+from specflow_ls.syntax.tree import Bare, Mapping, Node, Scalar, to_data
 
 _SAFE_ANYWHERE = re.compile(r"[\w<][\w<>./ ()-]*(?<! )")
 _SAFE_IN_A_BLOCK = re.compile(r"(?!.*(: | #))[\w<][^\x00-\x1f\x7f-\x9f]*(?<![: ])")
@@ -31,6 +32,8 @@ class Style:
         return cls(newline, next((width for width in widths if width > 0), 2), is_json)
 
     def flow(self, value: object, *, in_brackets: bool = True) -> str:
+        if isinstance(value, Verbatim):
+            return value.text
         if isinstance(value, dict):
             return "{" + ", ".join(f"{self.flow(key)}: {self.flow(item)}" for key, item in value.items()) + "}"
         if isinstance(value, list):
@@ -58,6 +61,15 @@ class Style:
         else:
             first, rest = " " * at + self.flow(value, in_brackets=False), []
         return [f"{first[:dash]}-{first[dash + 1 :]}", *rest]
+
+
+def exactly(data: object) -> object:
+    """What `to_data` gave, in a form that is written back with the same numbers, nulls and empty maps."""
+    if isinstance(data, dict):
+        return {key: exactly(value) for key, value in data.items()} or Verbatim("{}")
+    if isinstance(data, list):
+        return [*map(exactly, data)]
+    return Verbatim(data or "null") if data is None or isinstance(data, Bare) else data
 
 
 def is_plain(text: str, *, in_brackets: bool) -> bool:

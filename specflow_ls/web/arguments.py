@@ -112,39 +112,6 @@ class Go(OfWorkflow):
     direction: Literal["undo", "redo"]
 
 
-class Edit(OfWorkflow):
-    version: str
-
-
-class AddStep(Edit):
-    title: str
-    session: str = Field(min_length=1)
-    prompt: str
-    after: str | None = None
-    on_edge: int | None = None
-
-
-class Connect(Edit):
-    origin: str = Field(alias="from")
-    to: str
-    branch: str = ""
-    transmit: bool = False
-
-
-class DeleteNode(Edit):
-    node: str
-
-
-class DeleteEdge(Edit):
-    index: int = Field(ge=0)
-
-
-class ChangeStep(Edit):
-    node: str
-    session: str | None = None
-    prompt: str | None = None
-
-
 class NewName(Argument):
     root: str | None = None
     id: str

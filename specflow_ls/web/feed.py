@@ -7,21 +7,23 @@ from anyio.to_thread import run_sync
 
 from specflow_ls.checks.analysis import Analysis
 from specflow_ls.designer.feed import DesignFeed
+from specflow_ls.ide.graph_edits import editable
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.documents import path_named
 from specflow_ls.service.replies import news
-from specflow_ls.syntax.tree import entries_around
+from specflow_ls.syntax.tree import entries_around, keys_at
 from specflow_ls.web.aftermath import Aftermath
 from specflow_ls.web.arguments import View
 from specflow_ls.web.descriptions import describe_run
 from specflow_ls.web.messages import Cursor, GraphFeed, RunState
-from specflow_ls.web.pictures import describe_picture, describe_problems
+from specflow_ls.web.pictures import describe_picture, describe_problems, version_of
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
 from specflow_ls.web.undone_runs import UndoneRuns
+from specflow_ls.workspace.canvas import Canvas
 from specflow_ls.workspace.layout import stamp
 
 _LIVE_SECONDS, _IDLE_SECONDS, _LIST_SECONDS = 0.05, 0.1, 0.5
@@ -39,6 +41,8 @@ class Feed:
         self._followed: tuple[Run, Timeline, Aftermath] | None = None
         self._wanted = None if self._is_live else view.run
         self._drawn: Analysis | None = None  # of the run's revisions
+        self._canvas = panel.editing.canvas(self._path) if self._path else None
+        self._arranged: object = None  # the stamp of the positions that were drawn
         self._list_at = 0.0
         self._undone_runs = UndoneRuns()
         self._sent: dict[str, object] = {}
@@ -67,7 +71,8 @@ class Feed:
         changed, self._source = source is not self._source, source
         if not self._is_live:
             return {}
-        state: GraphFeed = await run_sync(lambda: _drawn(source.analysis), abandon_on_cancel=True) if changed else {}
+        changed |= self._has_moved()
+        state: GraphFeed = await run_sync(_present, source, self._canvas, abandon_on_cancel=True) if changed else {}
         steps = [way for way in ("undo", "redo") if self._panel.editing.can(self._path, way, source.text)]
         return state | {"steps": steps, "cursor": _node_at(source.analysis, self._host.cursor(self._path))}
 
@@ -100,10 +105,15 @@ class Feed:
                 self._followed = None
                 return {"run": None} if self._is_live else {"run": None, "broken": str(refusal)}
         state = await run_sync(self._catch_up, *self._followed)
-        if not self._is_live and self._drawn is not (snapshot := self._followed[1].snapshot):
-            self._drawn = snapshot
-            state = await run_sync(_drawn, snapshot, self._followed[1].agents, abandon_on_cancel=True) | state
+        timeline = self._followed[1]
+        if not self._is_live and (self._has_moved() or self._drawn is not timeline.snapshot):
+            self._drawn = timeline.snapshot
+            state = await run_sync(_drawn, self._drawn, self._canvas, timeline.agents, abandon_on_cancel=True) | state
         return state
+
+    def _has_moved(self) -> bool:
+        before, self._arranged = self._arranged, self._canvas and stamp(self._canvas.path)
+        return before != self._arranged
 
     def _catch_up(self, run: Run, timeline: Timeline, aftermath: Aftermath) -> GraphFeed:
         run.refresh(quietly=True)
@@ -139,11 +149,28 @@ def feed_for(panel: Panel, view: View) -> Feed | DesignFeed:
     return Feed(panel, view) if view.design is None else DesignFeed(panel.designer, view.path, view.design)
 
 
-def _drawn(analysis: Analysis, agents: dict[str, str] | None = None) -> GraphFeed:
+def _present(source: Source, canvas: Canvas | None) -> GraphFeed:
+    """Of the text as the first edit would leave it. The problems are those of the text as it is."""
+    try:
+        analysis = editable(source).analysis
+    except Refusal as refusal:
+        broken = f"This version 1 workflow cannot be converted. {refusal}"
+        return {"problems": describe_problems(source.analysis), "broken": broken, "unready": None}
+    if analysis.graph and not keys_at(analysis.tree.root, "nodes"):
+        return {"problems": [], "broken": None, "unready": "empty"}
+    state = _drawn(analysis, canvas)
+    if analysis is source.analysis:
+        return state | {"unready": None}
+    if "picture" in state:
+        state["picture"]["version"] = version_of(source.text)
+    return state | {"problems": describe_problems(source.analysis), "unready": "version 1"}
+
+
+def _drawn(analysis: Analysis, canvas: Canvas | None, agents: dict[str, str] | None = None) -> GraphFeed:
     """With no `picture`, the page keeps its last one."""
     state: GraphFeed = {"problems": describe_problems(analysis), "broken": None}
     try:
-        return state | {"picture": describe_picture(analysis, agents)}
+        return state | {"picture": describe_picture(analysis, agents, canvas=canvas)}
     except Refusal as refusal:
         return state | {"broken": str(refusal)}
 

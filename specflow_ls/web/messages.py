@@ -86,6 +86,8 @@ class Picture(TypedDict):
     calledVersion: str  # changes with the called files
     name: str
     svg: str
+    hasPositions: bool  # which a person has given to its nodes
+    positionsFault: str | None
     nodes: list[GraphNode]
     edges: list[GraphEdge]
     sessions: dict[str, str]
@@ -303,6 +305,7 @@ class GraphFeed(TypedDict, total=False):
     lists: Lists
     picture: Picture
     broken: str | None
+    unready: Literal["empty", "version 1"] | None  # the first edit sees to it
     problems: list[Problem]
     steps: list[str]
     cursor: Cursor | None

@@ -12,6 +12,7 @@ from specflow_ls.checks.finding import Finding
 from specflow_ls.diagram.overlay import Overlay
 from specflow_ls.diagram.picture import Card, Link, picture_of
 from specflow_ls.diagram.svg import to_svg
+from specflow_ls.refusal import Refusal
 from specflow_ls.runs.choices import session_agents, speakers
 from specflow_ls.runs.masked_text import MaskedText
 from specflow_ls.runs.observe import Run
@@ -25,6 +26,7 @@ from specflow_ls.workflow.calls import CalledName
 from specflow_ls.workflow.nodes import Branching, Call, End, Gate, Step, Wait, lets_of, main_text
 from specflow_ls.workflow.secrets import Secret, workflow_secrets
 from specflow_ls.workflow.value_types import as_text
+from specflow_ls.workspace.canvas import Canvas
 
 _MOST_PROBLEMS = 100
 
@@ -61,21 +63,23 @@ def describe_picture(
     agents: Mapping[str, str] | None = None,
     opened: Collection[str] = (),
     facts: Facts | None = None,
+    canvas: Canvas | None = None,
 ) -> m.Picture:
     """`opened` are the calls to draw open, whose files `facts` can read."""
     read = partial(_analyse_called, facts) if facts else None
     known = _agents(analysis, {}) | dict(agents or {})
-    return _describe(_File(analysis, known, opened, read))
+    return _describe(_File(analysis, known, opened, read), canvas)
 
 
-def describe_run_picture(run: Run, opened: Collection[str]) -> m.Picture:
+def describe_run_picture(run: Run, opened: Collection[str], canvas: Canvas | None = None) -> m.Picture:
     files = run.header.files
     snapshot, facts = (
         analyse_snapshot(present_text(run.folder, run.record), files),
         Facts(read_called=partial(kept_file, files)),
     )
     agents = _agents(snapshot, run.header.agents)
-    return _describe(_File(snapshot, agents, opened, lambda name: replace(_analyse_called(facts, name), findings=[])))
+    top = _File(snapshot, agents, opened, lambda name: replace(_analyse_called(facts, name), findings=[]))
+    return _describe(top, canvas)
 
 
 def _agents(analysis: Analysis, chosen: Mapping[str, str]) -> dict[str, str]:
@@ -99,13 +103,19 @@ def _analyse_called(facts: Facts, name: CalledName) -> Analysis:
     return analyse(file.text, replace(own, memory=None))
 
 
-def _describe(top: "_File") -> m.Picture:
+def _describe(top: "_File", canvas: Canvas | None) -> m.Picture:
     analysis, workflow = top.analysis, top.graph.workflow
+    try:
+        positions, fault = canvas.positions({card.id for card in top.picture.cards}) if canvas else {}, None
+    except Refusal as refusal:
+        positions, fault = {}, str(refusal)
     return {
         "version": version_of(analysis.text),
         "calledVersion": version_of(json.dumps(analysis.files)) if analysis.callees else "",
         "name": top.picture.name,
-        "svg": to_svg(top.picture, Overlay(), styled=False),
+        "svg": to_svg(top.picture, Overlay(), styled=False, positions=positions),
+        "hasPositions": bool(positions),
+        "positionsFault": fault,
         "nodes": [*top.nodes()],
         "edges": [*top.edges()],
         "sessions": {name: one_line(session.agent_server_id) for name, session in workflow.sessions.items()},
@@ -192,7 +202,6 @@ class _File:
         files = model.prompt_file if isinstance(model, Step) else []
         has_session = not (isinstance(model, Gate) and model.decider == "conditions")
         session = model.session if isinstance(model, Step) else self.graph.session(card.id) if has_session else None
-        is_edited_here = isinstance(model, Step) and not files and not self._prefix
         given = model.with_ if isinstance(model, Call) else {}
         callee = self.analysis.callees.get(model.workflow) if isinstance(model, Call) else None
         return {
@@ -201,7 +210,7 @@ class _File:
             "title": f"{card.alias} {card.title}".strip(),
             "session": session,
             "hasAgent": isinstance(model, Step) or (isinstance(model, Gate) and model.decider == "agent"),
-            "text": text if is_edited_here else mask(text),
+            "text": mask(text),
             "promptFiles": files,
             "lets": [{"name": key, "text": mask(one)} for key, one in (lets_of(model) if model else {}).items()],
             "branches": list(model.branches) if isinstance(model, Branching) and not isinstance(model, Wait) else [],

@@ -8,8 +8,6 @@ from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 
 from specflow_ls.designer.requests import Designer
-from specflow_ls.ide import graph_edits
-from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.changes import patch_of
 from specflow_ls.runs.confirmation import agent_lines, program_lines
@@ -35,10 +33,10 @@ from specflow_ls.service.documents import DocumentHost, check_trust, path_named,
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
 from specflow_ls.service.options import Continue
 from specflow_ls.service.start import plan_run, start_run
-from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span, keys_at
 from specflow_ls.text import quoted
 from specflow_ls.web import arguments as a
+from specflow_ls.web.authoring import Authoring
 from specflow_ls.web.chats import Chats
 from specflow_ls.web.editing import Editing
 from specflow_ls.web.going_back import GoingBack
@@ -68,6 +66,7 @@ class Panel:
         self.editing = Editing(host)
         self.designer = Designer(host)
         back, edits = GoingBack(host, self.open), EditOffers(host, self.open)
+        authoring = Authoring(host, self.editing)
         self.harmless: _Handlers = {
             "lists": (Argument, self.lists),
             "templates": (Argument, self._templates),
@@ -80,11 +79,7 @@ class Panel:
             "reveal": (a.Reveal, self._reveal),
             "openCalls": (a.OpenCalls, self._open_calls),
             "findCalled": (a.OfCalled, self._find_called),
-            "addStep": (a.AddStep, self._add_step),
-            "connect": (a.Connect, self._edit),
-            "deleteNode": (a.DeleteNode, self._edit),
-            "deleteEdge": (a.DeleteEdge, self._edit),
-            "changeStep": (a.ChangeStep, self._edit),
+            **authoring.harmless,
             "go": (a.Go, lambda go: self.editing.go(path_named(go.path), go.direction)),
         }
         self.running: _Handlers = {
@@ -106,6 +101,7 @@ class Panel:
             "previewContinue": (Continue, back.preview_continue),
             "previewUndo": (a.Undo, back.preview_undo),
             "cancelChat": (OfSession, self._cancel_chat),
+            **authoring.running,
             **{f"design.{name}": handler for name, handler in self.designer.handlers.items()},
         }
         for action in (control.play, control.pause, control.interrupt, control.stop):
@@ -177,11 +173,13 @@ class Panel:
         await self.host.reveal(path, source, span, focus=what.focus)
 
     async def _open_calls(self, of: a.OpenCalls) -> Picture:
+        canvas = self.editing.canvas(path := path_named(of.path))
         if of.run_id is not None:
-            return await run_sync(describe_run_picture, await self.open(of.run_id), of.calls, abandon_on_cancel=True)
-        source = self.host.source(path_named(of.path))
+            run = await self.open(of.run_id)
+            return await run_sync(describe_run_picture, run, of.calls, canvas, abandon_on_cancel=True)
+        source = self.host.source(path)
         return await run_sync(
-            lambda: describe_picture(source.analysis, None, of.calls, source.facts), abandon_on_cancel=True
+            lambda: describe_picture(source.analysis, None, of.calls, source.facts, canvas), abandon_on_cancel=True
         )
 
     async def _find_called(self, of: a.OfCalled) -> dict[Literal["path"], str]:
@@ -192,29 +190,6 @@ class Panel:
         except Refusal as refusal:
             raise Refusal(f"{refusal} Open {found} in your editor.", refusal.code) from refusal
         return {"path": str(found)}
-
-    async def _add_step(self, step: a.AddStep) -> dict[Literal["node"], str]:
-        added: dict[Literal["node"], str] = {}
-
-        def make(source: Source) -> Rewritten:
-            result, added["node"] = graph_edits.add_step(source, **step.model_dump(exclude={"path", "version"}))
-            return result
-
-        await self.editing.edit(path_named(step.path), step.version, make)
-        return added
-
-    async def _edit(self, edit: a.Connect | a.DeleteNode | a.DeleteEdge | a.ChangeStep) -> None:
-        def make(source: Source) -> Rewritten:
-            match edit:
-                case a.Connect():
-                    return graph_edits.connect(source, edit.origin, edit.to, edit.branch, transmit=edit.transmit)
-                case a.DeleteNode():
-                    return graph_edits.remove_node(source, edit.node)
-                case a.DeleteEdge():
-                    return graph_edits.remove_edge(source, edit.index)
-            return graph_edits.change_step(source, edit.node, session=edit.session, prompt=edit.prompt)
-
-        await self.editing.edit(path_named(edit.path), edit.version, make)
 
     async def _programs(self, of: a.Programs) -> list[str]:
         source, workspace = self.host.source(path := path_named(of.path)), self.host.workspace_of(path)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from specflow_ls.diagram.overlay import TURNED_DOWN, EdgeMark, NodeMark, Overlay, Tally
-from specflow_ls.diagram.picture import edge_key
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, split, within, without_numbers
 from specflow_ls.engine.naming import shown_address
@@ -123,7 +122,7 @@ class Timeline:
                 details.evaluations = earlier + [
                     {
                         "subject": one.subject,
-                        "edges": [within(without_numbers(scope), edge_key(graph.edges[index])) for index in one.edges],
+                        "edges": [within(without_numbers(scope), graph.edges[index].id) for index in one.edges],
                         "when": mask(one.when),
                         "holds": one.holds,
                         "why": one.why,
@@ -159,9 +158,7 @@ class Timeline:
         """An edge that is gone loses its mark, and one that a finished node now takes gets it."""
         old, self.snapshot = self.snapshot.graph, analyse_snapshot(event.text, event.files)
         self._mask = None
-        before, now = (
-            {edge_key(edge): edge for edge in graph.edges} if graph else {} for graph in (old, self.snapshot.graph)
-        )
+        before, now = ({edge.id: edge for edge in graph.edges} if graph else {} for graph in (old, self.snapshot.graph))
         marks = {key: EdgeMark(0, "", 0) for key in before.keys() - now.keys()}
         for key, edge in now.items():
             if (
@@ -218,7 +215,7 @@ class Timeline:
         branches = branches_of(graph.nodes[own])
         for index in graph.outgoing[own]:
             edge = graph.edges[index]
-            key, condition = within(scope, edge_key(edge)), (event.conditions or {}).get(index)
+            key, condition = within(scope, edge.id), (event.conditions or {}).get(index)
             self._taken[key] += edge.branch == (event.branch or "") and (condition is None or condition.holds)
             bound, count = graph.bound(own, edge.branch, values), ""
             # A bound counts its branch, also where a condition has declined this edge of it.
@@ -227,7 +224,7 @@ class Timeline:
                 count = f"{used}{' of' if used <= bound else ', bound'} {bound}"
             elif edge.branch in branches and branches[edge.branch].max_traversals == UNLIMITED:
                 count = f"{used}, {UNLIMITED}"
-            is_declined = within(drawn, edge_key(edge)) in declined and not self._taken[key]
+            is_declined = within(drawn, edge.id) in declined and not self._taken[key]
             marks[key] = EdgeMark(self._taken[key], count, bound or 0, is_declined)
         return marks
 

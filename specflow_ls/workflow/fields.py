@@ -51,7 +51,7 @@ def one_or_more(value: object) -> object:
 
 def as_json_text(value: object) -> object:
     """A list or a map, as the JSON that it would be given as on a command line."""
-    return json.dumps(_as_json(value), ensure_ascii=False) if isinstance(value, dict | list) else value
+    return json.dumps(as_json(value), ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
 def _flag(value: object) -> bool:
@@ -106,11 +106,11 @@ def _command_line(value: object) -> str | list[str]:
     raise ValueError("a list of the program and its arguments, or a line for the shell")
 
 
-def _as_json(value: object) -> object:
+def as_json(value: object) -> object:
     if isinstance(value, dict):
-        return {key: _as_json(item) for key, item in value.items()}
+        return {key: as_json(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_as_json, value))
+        return list(map(as_json, value))
     if isinstance(value, Bare) and isinstance(value := _boolean(value), Bare):
         return (
             int(value, 0)
@@ -124,7 +124,7 @@ def _as_json(value: object) -> object:
 
 def _argument(value: object) -> object:
     """A scalar stays as it was typed, since only the variable's schema says how to read it."""
-    return _as_json(value) if isinstance(value, dict | list) else "" if value is None else str(value)
+    return as_json(value) if isinstance(value, dict | list) else "" if value is None else str(value)
 
 
 def _items(value: object) -> object:
@@ -135,7 +135,7 @@ def _items(value: object) -> object:
 
 def _json_schema(value: object) -> dict[str, Any]:
     with suppress(ValueError):
-        if isinstance(schema := load_json(value) if isinstance(value, str) else _as_json(value), dict):
+        if isinstance(schema := load_json(value) if isinstance(value, str) else as_json(value), dict):
             return schema
     raise ValueError("a JSON Schema, as a map or as JSON in a string")
 
@@ -168,7 +168,7 @@ CommandLine = Annotated[
     PlainValidator(_command_line),
     WithJsonSchema({"type": ["string", "boolean", "array"], "items": {"type": ["string", "number", "boolean"]}}),
 ]
-JsonValue = Annotated[Any, PlainValidator(_as_json), WithJsonSchema({})]
+JsonValue = Annotated[Any, PlainValidator(as_json), WithJsonSchema({})]
 Argument = Annotated[Any, PlainValidator(_argument), WithJsonSchema({})]
 Items = Annotated[str | list[Any] | None, PlainValidator(_items), WithJsonSchema({"type": ["string", "array"]})]
 JsonSchema = Annotated[dict[str, Any], PlainValidator(_json_schema), WithJsonSchema({"type": ["object", "string"]})]

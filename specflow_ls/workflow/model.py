@@ -121,6 +121,11 @@ class Edge(Model):
     def key(self) -> tuple[str, str, str]:
         return self.from_, self.branch, self.to
 
+    @property
+    def id(self) -> str:
+        """Unlike its index, this outlasts edits to other edges."""
+        return ">".join(self.key)
+
 
 class Budget(Model):
     """The run pauses when it has used this much. Play grants as much again."""

@@ -52,6 +52,10 @@ class Workspace:
     def run_logs(self) -> Path:
         return self.folder / "agentflow" / "run-logs"
 
+    @property
+    def canvases(self) -> Path:
+        return self.folder / "agentflow" / "canvas"
+
     def relative(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 

@@ -21,6 +21,7 @@ _TEMPLATES = {
     "review-loop": "One agent implements, your tests run, and another agent reviews the diff",
     "approved-plan": "An agent plans, you approve, and it implements",
     "one-step": "A single prompt, to build on",
+    "empty": "Nothing yet: add its nodes in the graph",
 }
 _BLOCK = re.compile(r"^#if (tests|no tests)\n(.*?)^#end\n", re.MULTILINE | re.DOTALL)
 

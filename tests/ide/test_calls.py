@@ -5,7 +5,7 @@ import pytest
 from specflow_ls.checks.context import CalledFile, Facts
 from specflow_ls.ide.call_completion import Choice, Library
 from specflow_ls.ide.completion import complete, complete_in_prompt
-from specflow_ls.ide.graph_edits import add_step, connect, remove_node
+from specflow_ls.ide.graph_edits import remove_node
 from specflow_ls.ide.hover import hover
 from specflow_ls.ide.outline import outline
 from specflow_ls.ide.refactorings import refactorings
@@ -15,6 +15,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.rewriting import apply_edits
 from tests.checks.bases import FACTS
 from tests.ide.flows import changed
+from tests.support.forms import saved
 
 TOP = """\
 version: 2
@@ -255,9 +256,9 @@ def test_inputs_under_an_anchor_that_two_workflows_take_are_not_renamed():
 
 def test_edits_to_the_graph_know_calls_and_items():
     source = source_of()
-    assert "{from: fix, branch: error, to: done}" in connect(source, "fix", "done", "error", transmit=False).text
-    added, _ = add_step(source, title="Note", session="main", prompt="Note.", after="again", on_edge=None)
-    assert "{from: note, to: tell}" in added.text
+    assert "{from: fix, branch: error, to: done}" in saved(source, "newEdge", "fix", to="done", branch="error")
+    added = saved(source, "newNode", "again", title="Note", session="main", prompt="Note.")
+    assert "{from: note, to: tell}" in added
     plain = source_of(files=FILES | {"top": changed("promptFile: tell.md", "prompt: Tell.", TOP)})
     assert [fix.title for fix in refactorings(plain, TOP.index("tell:")) if "review" in fix.title] == []
     with pytest.raises(Refusal, match="read by name in: land"):

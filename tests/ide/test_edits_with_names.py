@@ -7,6 +7,7 @@ from specflow_ls.ide.actions import refactoring_actions
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.rewriting import apply_edits
 from tests.ide.flows import source_of
+from tests.support.forms import saved
 from tests.support.styles import STYLES
 
 TEXT = """\
@@ -53,8 +54,8 @@ def refactored(text, at, title):
     return apply_edits(text, action.edits)
 
 
-def add(text, **where):
-    return graph_edits.add_step(source(text), title="N", session="main", prompt="N.", **where)[0].text
+def add(text, near):
+    return saved(source(text), "newNode", near, title="N", session="main", prompt="N.")
 
 
 @pytest.mark.parametrize("style", ["plain", "windows", "json"])
@@ -68,10 +69,10 @@ def add(text, **where):
         ),
         (lambda text: graph_edits.remove_edge(source(text), index_of("d", "done")).text, ["d done"], []),
         (lambda text: graph_edits.remove_edge(source(text), index_of("b", "c")).text, ["b c 1 < 2"], []),
-        (lambda text: add(text, after=None, on_edge=index_of("b", "d")), ["b d 1 < 2"], ["b n 1 < 2", "n d"]),
-        (lambda text: add(text, after="d", on_edge=None), ["d done"], ["d n", "n done"]),
+        (lambda text: add(text, "b>>d"), ["b d 1 < 2"], ["b n 1 < 2", "n d"]),
+        (lambda text: add(text, "d"), ["d done"], ["d n", "n done"]),
         (
-            lambda text: graph_edits.connect(source(text), "b", "failed", "error", transmit=False).text,
+            lambda text: saved(source(text), "newEdge", "b", to="failed", branch="error"),
             [],
             ["b error failed"],
         ),
@@ -104,8 +105,7 @@ def test_an_edit_changes_only_its_own_edges(edit, gone, new, style):
         (lambda: graph_edits.remove_node(source(), "plan"), "read by name in: an edge from plan"),
         (lambda: graph_edits.remove_node(source_of(TEXT, "<specflow_a.output>"), "a"), "read by name in: c"),
         (lambda: graph_edits.remove_node(source(TEXT + "  - {from: plan, to: c, when: 2 < 1}\n"), "a"), "another"),
-        (lambda: graph_edits.change_step(source(), "c", session=None, prompt="New."), 'is in "prompts/fix.md"'),
-        (lambda: graph_edits.connect(source(), "plan", "c", "error", transmit=True), 'is in "prompts/fix.md"'),
+        (lambda: saved(source(), "node", "c", prompt="New."), "promptFile"),
     ],
 )
 def test_what_cannot_be_done_rightly_is_refused(edit, words):
@@ -114,7 +114,8 @@ def test_what_cannot_be_done_rightly_is_refused(edit, words):
 
 
 def test_no_prompt_is_written_beside_a_prompt_file():
-    assert graph_edits.change_step(source(), "c", session="main", prompt="C.").edits == []
+    connected = saved(source(), "newEdge", "plan", to="c", branch="error", transmit=True)
+    assert connected == TEXT + "  - from: plan\n    branch: error\n    to: c\n    transmit: true\n    outputTag: plan\n"
     assert not any("Wrap" in one.title for one in refactoring_actions(source(), TEXT.index("promptFile")))
 
 

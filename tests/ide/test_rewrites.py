@@ -122,7 +122,7 @@ def test_a_refactoring_gives_a_workflow_that_runs_as_it_says(style, at, title, p
     assert (run.path, run.status()) == (path, "success")
     assert f"<plan>Rehearsed {told_by}," in run.prompts("build")[0]
     assert {finding.code for finding in analyse(text, FACTS).findings} <= {"empty-prompt", "pauses-when-spent"}
-    assert re.findall("# [a-z ]*me", text) == re.findall("# [a-z ]*me", before)
+    assert re.findall("# [a-z ]*me", text) == re.findall("# [a-z ]*me", before)[title == "Delete polish" :]
     if style == "wide":
         assert text == wide(refactored(LINE, at, title))
 

@@ -42,11 +42,9 @@ async def test_another_editor_shows_the_page_in_a_browser_and_takes_its_edits(pr
         await asyncio.to_thread(site.ask, "reveal", path=path, node="work")
         revealed = editor.got[types.WINDOW_SHOW_DOCUMENT][1]
         assert (revealed.uri, text.splitlines()[revealed.selection.start.line].strip()) == (uri, '"work": {')
-        await asyncio.to_thread(
-            site.ask, "changeStep", path=path, version=picture["version"], node="work", prompt="Rest."
-        )
+        await asyncio.to_thread(site.fill, path, "node", "work", prompt="Rest.")
         (applied,) = editor.got[types.WORKSPACE_APPLY_EDIT]
-        assert [edit.new_text for edit in applied.edit.changes[uri]] == ['"Rest."']
+        assert [edit.new_text.strip(" ,\n") for edit in applied.edit.changes[uri]] == ['"prompt": "Rest."']
     assert path.read_text() == flows.one_step()
 
 

@@ -31,7 +31,7 @@ def test_a_run_is_watched_answered_replayed_and_run_again(project):
         expect(page.notices).to_contain_text("edited since this run began")
         page.lists.get_by_role("list", name="Runs").get_by_role("link").click()
         expect(page.node("build")).to_contain_text("Build it")
-        expect(page.tools.get_by_role("button", name="Add step")).to_have_count(0)
+        expect(page.tools.get_by_role("button", name="Add node")).to_have_count(0)
 
         page.node("review").click()
         page.click("Run again from here")
@@ -98,8 +98,8 @@ def test_each_edit_from_the_graph_is_one_step_of_undo(project):
 
         page.canvas.press("Escape")
         page.node("draw-a-plan").dblclick(delay=60)
-        page.dialog.get_by_label("Prompt").fill("Half a thought")
-        page.dialog.get_by_label("Prompt").press("Escape")
+        page.dialog.get_by_label("Prompt", exact=True).fill("Half a thought")
+        page.dialog.get_by_label("Prompt", exact=True).press("Escape")
         expect(page.dialog).to_contain_text("Cancel discards")
         page.submit("Apply", Session="reviewer", Prompt=stories.MARKUP)
         assert edited()["nodes"]["draw-a-plan"].items() >= {"session": "reviewer", "prompt": stories.MARKUP}.items()
@@ -229,7 +229,7 @@ def test_a_run_takes_typed_values_and_options_and_shows_conditions_failures_and_
     path = flows.set_up_verdicts(project)
     with start_site(project) as site, open_page(site.url) as page:
         page.node("fix").dblclick(delay=60)
-        expect(page.dialog).to_contain_text("Its prompt is in prompts/fix.md")
+        expect(page.dialog.get_by_label("Text of prompts/fix.md", exact=True)).to_be_focused()
         page.click("Cancel")
         page.click("Run", page.header)
         expect(page.dialog.get_by_label("specflow_rounds")).to_have_attribute("type", "number")

@@ -41,7 +41,7 @@ def test_the_panel_follows_the_text_edits_it_and_shows_a_run(project):
 
         page.node("review").click()
         expect(code.editor.locator(".active-line-number")).to_have_text("17")
-        page.click("Add step")
+        page.click("Add node")
         page.submit("Add", Title="Sweep up", Prompt="Sweep.")
         expect(page.node("sweep-up")).to_be_visible()
         expect(code.editor).to_contain_text("{from: sweep-up, to: verdict}")

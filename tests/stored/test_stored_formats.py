@@ -11,6 +11,7 @@ from specflow_ls.cli.arguments import build_parser, parse_arguments
 from specflow_ls.recipes.openspec.plan import ApplyPlan
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.workspace.agent_files import read_agents
+from specflow_ls.workspace.canvas import Canvas
 from tests.support import composing as c
 from tests.support.editing import ruling
 from tests.support.flows import rule, sh
@@ -244,3 +245,9 @@ def test_a_conversation_of_format_1_is_taken_up(project):
     shutil.copytree(HERE / "conversation-format-1", project.workspace.folder / "agentflow/conversations/abc")
     project.specflow("chat", "--resume", "abc", input="Again.\n")
     assert agent.prompts == ["Again."] and len(agent.calls("session/load")) == 1
+
+
+def test_positions_of_version_1_open(project):
+    shutil.copytree(HERE / "canvas", project.workspace.canvases)
+    positions = Canvas(project.workspace, Path("review.yaml")).positions({"start", "build", "review", "done"})
+    assert positions == {"start": (-40, 96.5), "build": (200, 80), "review": (540, 80)}

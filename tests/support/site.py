@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from tests.support.forking import forked, program_id
+from tests.support.forms import typed_into
 from tests.support.project import SPECFLOW
 from tests.support.waiting import PATIENCE
 
@@ -26,6 +27,11 @@ class Site:
         """The result, or else the refusal's message."""
         reply = json.load(self.request(f"/{self.token}/ask/{request}", json.dumps(argument, default=str)))
         return reply["error"] if "error" in reply else reply["result"]
+
+    def fill(self, path, section, name="", **fields):
+        """Opens a form, types into it and saves it. Gives the verdict, or else the refusal's message."""
+        form = self.ask("openForm", **(about := {"path": path, "section": section, "name": name}))
+        return self.ask("fillForm", **about, base=form["value"], value=typed_into(form, fields), save="if sound")
 
     def feed_until(self, wanted, **view):
         """Folds the feed as a page does, and gives the first state that is wanted."""

@@ -60,8 +60,7 @@ def test_an_edit_and_its_undo_keep_the_bom_the_line_ends_and_saved_positions(pro
     (canvas := project.workspace.folder / "agentflow/canvas").mkdir()
     (canvas / "review-loop.json").write_text("{}")
     with start_site(project) as site:
-        version = site.picture(path)["version"]
-        assert site.ask("changeStep", path=path, version=version, node="implement", prompt="A\nB\n") is None
+        assert site.fill(path, "node", "implement", prompt="A\nB\n")["outcome"] == "sound"
         after = path.read_bytes()
         assert after.startswith(b"\xef\xbb\xbf")
         assert b"prompt: |\r\n      A\r\n      B\r\n\r\n" in after

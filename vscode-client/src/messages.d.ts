@@ -102,6 +102,32 @@ export interface Diff {
   notes: string[];
 }
 
+/** `isPart`: it goes into the text at the cursor, as a token does, and does not replace it. */
+export interface FieldChoice {
+  text: string;
+  about: string;
+  isPart: boolean;
+}
+
+/** `path` leads to a field of the form, and is empty if the problem is in none. */
+export interface FieldProblem {
+  path: (string | number)[];
+  severity: "error" | "warning" | "hint";
+  message: string;
+}
+
+/** A key that begins with "@" is the form's own, and no key of the file. */
+export interface FieldShape {
+  key: string;
+  label: string;
+  help: string;
+  example: string;
+  isRequired: boolean;
+  isCommon: boolean;
+  isLong: boolean;
+  shape: Shape;
+}
+
 /** `facts` are what its lines do not show. */
 export interface FileDiff {
   path: string;
@@ -117,6 +143,11 @@ export interface FileDiff {
 export interface Finding {
   severity: string;
   message: string;
+}
+
+export interface Form {
+  shape: Shape;
+  value: unknown;
 }
 
 export interface FormField {
@@ -288,6 +319,8 @@ export interface Picture {
   calledVersion: string;
   name: string;
   svg: string;
+  hasPositions: boolean;
+  positionsFault: string | null;
   nodes: GraphNode[];
   edges: GraphEdge[];
   sessions: Record<string, string>;
@@ -314,11 +347,11 @@ export interface Replies {
   reveal: null;
   openCalls: Picture;
   findCalled: Record<"path", string>;
-  addStep: Record<"node", string>;
-  connect: null;
+  openForm: Form;
+  fillForm: Verdict;
   deleteNode: null;
   deleteEdge: null;
-  changeStep: null;
+  convert: null;
   go: unknown;
   programs: string[];
   agentPrograms: string[];
@@ -337,6 +370,8 @@ export interface Replies {
   previewContinue: PagePreview;
   previewUndo: RestoreReport;
   cancelChat: null;
+  move: null;
+  tidy: null;
   play: null;
   pause: null;
   interrupt: null;
@@ -381,6 +416,23 @@ export interface RunRow {
 export interface SessionSummary {
   agentServerId: string;
   acpSessionId: string | null;
+}
+
+/** `blank` is its value where the file has none. See `values` for what each kind holds. */
+export interface Shape {
+  kind: "text" | "flag" | "choice" | "json" | "list" | "map" | "group" | "either";
+  blank: unknown;
+  isBare?: boolean;
+  options?: ShapeOption[];
+  item?: Shape;
+  keyStart?: string;
+  fields?: FieldShape[];
+  forms?: Shape[];
+}
+
+export interface ShapeOption {
+  value: string;
+  label: string;
 }
 
 export type StartVariable = Variable & Typed;
@@ -461,6 +513,27 @@ export interface Variable {
   schema: Record<string, unknown> | null;
   defaultValue: string;
   required: boolean;
+}
+
+/** `outcome` is `blocked` if nothing can be written, and `breaks` if the workflow would get an error. */
+export interface Verdict {
+  outcome: "sound" | "breaks" | "blocked";
+  problems: FieldProblem[];
+  conflict: Versions | null;
+  hidden: string[];
+  examples: Record<string, string>;
+  notes: Record<string, string>;
+  choices: FieldChoice[][];
+  files: Record<string, string | null>;
+  node: string | null;
+  edge: string | null;
+}
+
+/** A form's value as the file has it, and with the person's changes, of which those in conflict are in `mine`. */
+export interface Versions {
+  base: unknown;
+  mine: unknown;
+  theirs: unknown;
 }
 
 export interface WorkflowRow {

@@ -4,7 +4,7 @@
 import { goTo } from "./calls.js";
 import { Column } from "./column.js";
 import { button, byId, complain, el, show } from "./dom.js";
-import { changeStep } from "./edits.js";
+import { change } from "./edits.js";
 import { host } from "./hosts.js";
 import { activationName, attemptsAt, canChange, canGoBack, nodeAt, state, update, watch } from "./state.js";
 import { TRY, tryOnce, tryWithOthers } from "./trying.js";
@@ -68,12 +68,12 @@ function showActions(of) {
   const can = { change: canChange(nodeAt(of.node)) && nodeAt(of.node)?.kind === "step", tries: canGoBack() };
   // While one is at work, a second click must not start another.
   const disabled = attemptsAt(of).some(({ finished }) => !finished);
-  const change = () => {
+  const changePrompt = () => {
     goTo(of.node);
-    changeStep();
+    return change();
   };
   show(actions, [of, can, disabled], () => [
-    can.change && button("Change the prompt…", change),
+    can.change && button("Change the prompt…", changePrompt),
     can.tries && button("Try again", () => tryOnce(of), { title: TRY, className: "primary", disabled }),
     can.tries && button("Try with…", () => tryWithOthers(of), { title: "Other agents or models, or several times" }),
     button("Back to the graph", close, { title: "Escape" }),

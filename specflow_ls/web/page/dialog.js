@@ -33,7 +33,7 @@ export function dialog(title, fields, label, action) {
   };
   let hasTyping = false;
   form.oninput = ({ target }) => {
-    hasTyping ||= target instanceof HTMLTextAreaElement;
+    hasTyping ||= target instanceof HTMLTextAreaElement || box.matches(".authoring");
   };
   box.onkeydown = (event) => {
     if (event.key === "Escape" && hasTyping) {

@@ -1,5 +1,6 @@
 // Puts the page together. Each part sets itself up, and then watches the state.
 
+import "./beginning.js";
 import "./calls.js";
 import "./comparison.js";
 import "./graph.js";

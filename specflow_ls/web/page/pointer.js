@@ -1,11 +1,12 @@
-// The mouse on the graph: select, pan, zoom, and draw an edge from a node's handle.
+// The mouse on the graph: select, pan, zoom, move a node, and draw an edge from a node's handle.
 
+import { canMove, Move } from "./arranging.js";
 import { toggle } from "./calls.js";
 import * as camera from "./camera.js";
 import { attempt, byId } from "./dom.js";
-import { changeStep, connect, reveal } from "./edits.js";
+import { change, connect, reveal } from "./edits.js";
 import { edges, nodes, svgElement } from "./graph.js";
-import { canChange, canEdit, selectedNode, update, watch } from "./state.js";
+import { canChange, canEdit, selectedEdge, selectedNode, update, watch } from "./state.js";
 
 const canvas = byId("canvas");
 let [wasDragged, wasOnKnob] = [false, false];
@@ -34,8 +35,11 @@ canvas.addEventListener("pointerdown", (down) => {
   const origin = down.target instanceof Element && down.target.matches(".handle") && nodeAt(down.target);
   const from = inPicture(down);
   const line = origin ? svgElement("line", { class: "drawing", x1: from.x, y1: from.y }) : undefined;
+  const held = !origin && down.button === 0 && canMove(nodeAt(down.target)) ? nodeAt(down.target) : undefined;
   const dragging = new AbortController();
   let [last, moved] = [down, false];
+  /** @type {Move | undefined} */
+  let carried;
 
   /** @param {PointerEvent} event */
   function move(event) {
@@ -46,23 +50,41 @@ canvas.addEventListener("pointerdown", (down) => {
       line.setAttribute("x2", `${inPicture(event).x}`);
       line.setAttribute("y2", `${inPicture(event).y}`);
       canvas.firstElementChild?.append(line);
+    } else if (held) {
+      carried ??= new Move(held.id);
+      canvas.classList.add("moving");
+      const [start, now] = [inPicture(down), inPicture(event)];
+      carried.show(now.x - start.x, now.y - start.y);
     } else camera.pan(event.clientX - last.clientX, event.clientY - last.clientY);
     last = event;
   }
 
-  /** @param {PointerEvent} event */
-  function finish(event) {
+  function end() {
     dragging.abort();
     wasDragged = moved;
     line?.remove();
+    canvas.classList.remove("moving");
+  }
+
+  function cancel() {
+    end();
+    carried?.cancel();
+  }
+
+  /** @param {PointerEvent} event */
+  function finish(event) {
+    end();
+    carried?.drop();
     const target = nodeAt(document.elementFromPoint(event.clientX, event.clientY));
-    if (event.type === "pointercancel") return;
-    if (moved && origin && target && !target.call && target !== origin) connect(origin.id, target.id);
+    if (moved && origin && target && !target.call && target.id !== origin.id) {
+      void attempt(() => connect(origin.id, target.id));
+    }
   }
 
   addEventListener("pointermove", move, dragging);
   addEventListener("pointerup", finish, dragging);
-  addEventListener("pointercancel", finish, dragging);
+  addEventListener("pointercancel", cancel, dragging);
+  addEventListener("keydown", ({ key }) => key === "Escape" && cancel(), { capture: true, signal: dragging.signal });
 });
 
 canvas.addEventListener("click", (event) => {
@@ -72,8 +94,8 @@ canvas.addEventListener("click", (event) => {
     if (wasOnKnob) toggle(nodeAt(event.target));
     else choose(event.target);
   } else if (event.detail === 2 && !wasOnKnob) {
-    if (canChange(selectedNode()) && selectedNode()?.kind === "step") changeStep();
-    else toggle(selectedNode());
+    if (selectedNode()?.canOpen) toggle(selectedNode());
+    else if (canChange(selectedNode() ?? selectedEdge())) void attempt(change);
   }
 });
 

@@ -7,7 +7,7 @@ import { openFile, showCall, toggle } from "./calls.js";
 import { diffView } from "./changes.js";
 import { Chat } from "./chat.js";
 import { button, byId, capitalised, el, show } from "./dom.js";
-import { changeStep, reveal } from "./edits.js";
+import { branchOf, change, changeBranch, changeWorkflow, reveal } from "./edits.js";
 import { host } from "./hosts.js";
 import { resumeButton, sessionOf } from "./sessions.js";
 import {
@@ -76,7 +76,7 @@ function showNode(node) {
   const hasRun = activationsOf(address).length > 0;
   const own = hasRun && !node.isForEach && !["start", "end"].includes(node.kind) ? sessionOf(address) : undefined;
   const session = own ? shownAddress(own.id) : node.session;
-  const can = { change: node.kind === "step" && canChange(node), resume: own };
+  const can = { change: canChange(node), session: node.session, resume: own };
   const edges = (picture?.edges ?? []).filter(({ from }) => from === node.id);
   const ranOn = !run?.rehearsal && state.replayAt === null && own?.agent;
   const agent = ranOn || (!node.call && !node.isForEach && session && picture?.sessions[session]);
@@ -94,10 +94,8 @@ function showNode(node) {
       }),
     node.calls && button("Open the called file", () => node.calls && openFile(node.calls)),
     resumeButton(own),
-    can.change &&
-      button("Change…", changeStep, {
-        title: `Change the session${node.promptFiles.length ? "" : " or the prompt"} (E)`,
-      }),
+    can.change && button("Change…", change, { title: "Change this node (E)" }),
+    can.change && can.session && button("Its session…", () => changeWorkflow(`${can.session}`)),
     inYaml(node),
   ]);
   show(facts, [node, edges, hasRun, ending && [ending.outputs, ending.exitCode, ending.finished]], () => [
@@ -122,7 +120,11 @@ function edgeLink({ id, to, label }) {
 /** @param {GraphEdge} edge */
 function showEdge(edge) {
   head(`${edge.from} → ${edge.to}`, ["edge", edge.label].filter(Boolean).join(" · "));
-  show(actions, [state.host, edge.call], () => [inYaml(edge)]);
+  show(actions, [state.host, edge.id, canChange(edge)], () => [
+    canChange(edge) && button("Change…", change, { title: "Change this edge (E)" }),
+    canChange(edge) && branchOf(edge) && button("Its branch and bound…", () => changeBranch(edge)),
+    inYaml(edge),
+  ]);
   const passes = activationsOf(addressOf({ id: edge.from, call: edge.call })).flatMap(({ activation, evaluations }) =>
     evaluations.filter(({ edges }) => edges.includes(edge.id)).map((one) => ({ activation, one })),
   );

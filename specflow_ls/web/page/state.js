@@ -33,6 +33,7 @@ export const { state, watch, update } = store(
     opened: [],
     items: new Map(),
     broken: null,
+    unready: null,
     problems: [],
     steps: [],
     cursor: null,
@@ -45,7 +46,7 @@ export const { state, watch, update } = store(
 export function open(view) {
   const elsewhere =
     view.path !== state.view.path ? { outline: null, picture: null, opened: [], items: new Map(), selected: null } : {};
-  update({ ...NO_RUN, view, broken: null, problems: [], steps: [], cursor: null, ...elsewhere });
+  update({ ...NO_RUN, view, broken: null, unready: null, problems: [], steps: [], cursor: null, ...elsewhere });
   let replacesFrames = false;
   host.follow(view, ({ picture, ...message }) => {
     // A feed begins with `host`, also when it is taken up again, and then tells the run from its start.

@@ -1,9 +1,10 @@
 // The graph's toolbar, and the keys that do the same.
 
+import { canTidy, tidy } from "./arranging.js";
 import { toggle } from "./calls.js";
 import * as camera from "./camera.js";
 import { attempt, button, byId, el, show } from "./dom.js";
-import { addStep, changeStep, connect, go, remove, reveal } from "./edits.js";
+import { addNode, change, changeWorkflow, connect, go, remove, reveal } from "./edits.js";
 import { centreOf, nodes } from "./graph.js";
 import { canChange, canEdit, selectedEdge, selectedNode, showsPresentText, state, update, watch } from "./state.js";
 
@@ -18,12 +19,13 @@ const canGo = (direction) => () => state.connected && state.steps.includes(direc
 
 /** @type {Tool[]} */
 const EDITING = [
-  { label: "Add step", about: "Add a step after the selection", keys: ["A"], act: addStep, applies: canEdit },
+  { label: "Add node", about: "Add a node after the selection", keys: ["A"], act: addNode, applies: canEdit },
+  { label: "Connect", about: "Connect two nodes", keys: ["C"], act: () => connect(), applies: canEdit },
   {
-    label: "Connect",
-    about: "Connect two nodes",
-    keys: ["C"],
-    act: () => connect(selectedNode()?.id),
+    label: "Workflow",
+    about: "Change the sessions, variables, outputs and budget",
+    keys: ["S"],
+    act: () => changeWorkflow(),
     applies: canEdit,
   },
   {
@@ -41,6 +43,7 @@ const EDITING = [
     applies: canGo("undo"),
   },
   { label: "Redo", about: "Redo it", keys: ["Ctrl+Shift+Z", "Ctrl+Y"], act: () => go("redo"), applies: canGo("redo") },
+  { label: "Tidy", about: "Go back to the automatic layout", keys: ["T"], act: tidy, applies: canTidy },
 ];
 /** @type {Tool[]} */
 const VIEWING = [
@@ -54,10 +57,10 @@ const KEYS_ONLY = [
   { label: "", about: "Go to the selection in the YAML", keys: ["Enter"], act: () => reveal(true) },
   {
     label: "",
-    about: "Change a step's session or prompt",
+    about: "Change the selection",
     keys: ["E"],
-    act: changeStep,
-    applies: () => canChange(selectedNode()) && selectedNode()?.kind === "step",
+    act: change,
+    applies: () => canChange(selectedNode() ?? selectedEdge()),
   },
   { label: "", about: "Expand or collapse a call", keys: ["X", " "], act: () => toggle(selectedNode()) },
   { label: "", about: "Select nothing", keys: ["Escape"], act: () => update({ selected: null }) },
@@ -67,6 +70,7 @@ const TOOLS = [...KEYS_ONLY, ...EDITING, ...VIEWING];
 export const KEY_LIST = [
   ["Arrows", "Select the next node"],
   ["Shift+Arrows", "Pan, as do dragging and the wheel"],
+  ["Alt+Arrows", "Move the selected node, as does dragging it"],
   ["Ctrl+Wheel", "Zoom"],
   ...TOOLS.map(({ keys, about }) => [keys[0], about]),
 ];
