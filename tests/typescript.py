@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_or
 from pydantic import BaseModel
 
 from specflow_ls.agents.program import Terminal
-from specflow_ls.designer.descriptions import Piece
 from specflow_ls.designer.replies import DesignerFeed
 from specflow_ls.lsp.comparison import Comparison
 from specflow_ls.runs.status import ChangedFile, Status
+from specflow_ls.service.markdown import Piece
 from specflow_ls.service.replies import HintedField, NamedVariable, StartVariable
 from specflow_ls.web.messages import GraphFeed, Lists
 from specflow_ls.web.requests import Panel
@@ -43,7 +43,8 @@ class Module:
 
     def type_of(self, hint):
         origin, arguments = get_origin(hint), get_args(hint)
-        if hint in (Piece, "Piece"):  # the one recursive type
+        # The one recursive type, which `get_type_hints` unrolls.
+        if hint in (Piece, "Piece") or (origin in (Union, UnionType) and "ForwardRef('Piece')" in repr(hint)):
             return self._declare("Piece", Piece, lambda: "export type Piece = string | Piece[];\n")
         if origin is Annotated and not isinstance(arguments[1], type):  # a validator
             return self.type_of(arguments[0])

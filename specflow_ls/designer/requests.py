@@ -13,7 +13,6 @@ from specflow_ls.designer import messages
 from specflow_ls.designer.contents import read_contents
 from specflow_ls.designer.conversations import Talk
 from specflow_ls.designer.creating import create_project
-from specflow_ls.designer.descriptions import Piece, description_tree
 from specflow_ls.designer.frames import design_files, move_frame, read_frames
 from specflow_ls.designer.handover import copy_design, start_with
 from specflow_ls.designer.projects import DesignProject, conversations_of, find_project
@@ -29,6 +28,7 @@ from specflow_ls.runs.secrets import check_unmasked
 from specflow_ls.service.arguments import Argument
 from specflow_ls.service.documents import DocumentHost, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
+from specflow_ls.service.markdown import Piece, markdown_tree
 from specflow_ls.service.options import RunOptions
 from specflow_ls.service.start import Plan, check_values, plan_run, start_variables
 from specflow_ls.workspace.layout import workflow_id
@@ -110,7 +110,7 @@ class _Implement(_OfProject, RunOptions):
 
 def _description(project: DesignProject, frame: str) -> list[Piece]:
     path = read_frames(project).named(frame).entry.description_path
-    return description_tree(read_workflow_text(project.file(path))) if path and not project.file_fault(path) else []
+    return markdown_tree(read_workflow_text(project.file(path))) if path and not project.file_fault(path) else []
 
 
 class Designer:

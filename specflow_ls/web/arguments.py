@@ -34,6 +34,10 @@ class OfShownFile(OfRun):
     file: int
 
 
+class Texts(Argument):
+    texts: list[str]
+
+
 class ChatTurn(OfSession):
     text: str
 

@@ -16,6 +16,7 @@ _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
+    "X-DNS-Prefetch-Control": "off",  # or a link in an agent's reply would be looked up without a click
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }

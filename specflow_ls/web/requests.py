@@ -33,6 +33,7 @@ from specflow_ls.service.arguments import (
 from specflow_ls.service.confirmed import remember_plan
 from specflow_ls.service.documents import DocumentHost, check_trust, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
+from specflow_ls.service.markdown import Rendered, render_growing
 from specflow_ls.service.options import Continue
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.rewriting import Rewritten
@@ -76,6 +77,7 @@ class Panel:
             "checkName": (a.NewName, self._check_name),
             "unusedName": (a.NewName, self._unused_name),
             "log": (LogPart, self._log),
+            "markdown": (a.Texts, self._markdown),
             "compare": (OfActivation, back.compare),
             "reveal": (a.Reveal, self._reveal),
             "openCalls": (a.OpenCalls, self._open_calls),
@@ -162,6 +164,9 @@ class Panel:
 
     async def _log(self, part: LogPart) -> LogPortion:
         return await run_sync(read_log, (await run_sync(find_among, self.host.workspaces, part.run_id)).log, part)
+
+    async def _markdown(self, of: a.Texts) -> list[Rendered]:
+        return await run_sync(lambda: [*map(render_growing, of.texts)], abandon_on_cancel=True)
 
     async def _diff(self, of: a.OfChanges) -> Diff:
         run = await self.open(of.run_id)

@@ -295,10 +295,19 @@ export interface Picture {
   variables: StartVariable[];
 }
 
+export type Piece = string | Piece[];
+
 export interface QuestionOption {
   id: string;
   title: string;
   description: string;
+}
+
+/** No more text can change `settled`. `rest` is the source of `open`, or null if all that follows is plain text. */
+export interface Rendered {
+  settled: Piece[];
+  open: Piece[];
+  rest: string | null;
 }
 
 /** By request. */
@@ -310,6 +319,7 @@ export interface Replies {
   checkName: string | null;
   unusedName: string;
   log: LogPortion;
+  markdown: Rendered[];
   compare: Column[];
   reveal: null;
   openCalls: Picture;

@@ -2,6 +2,7 @@
 
 /** @import { ElementChip, Place, Pointed } from "./types" */
 import { attempt, button, byId, el, field, show } from "../../web/page/dom.js";
+import { built } from "../../web/page/markdown.js";
 import { selectIn } from "./canvas.js";
 import { ask, frameNamed, state, update, watch } from "./state.js";
 
@@ -18,9 +19,6 @@ const TRIED = {
   gap: "Gap",
   "border-radius": "Corners",
 };
-const MARKDOWN = new Set(
-  "p h1 h2 h3 h4 h5 h6 ul ol li blockquote hr br pre code em strong s table thead tbody tr th td".split(" "),
-);
 /** A comment that is being typed outlasts a reload of its frame. */
 const comment = el("textarea", { rows: 2, ariaLabel: "Comment", placeholder: "What should change here?" });
 
@@ -128,21 +126,17 @@ function elementView(place, element, canRetext) {
   ];
 }
 
-/** @param {unknown} piece @returns {Node | string} */
-function built(piece) {
-  if (!Array.isArray(piece)) return `${piece}`;
-  return el(MARKDOWN.has(piece[0]) ? /** @type {"p"} */ (piece[0]) : "span", "", ...piece.slice(1).map(built));
-}
-
 /** @param {import("./server").CanvasFrame} frame */
 function frameView({ id, title, kind, width, height, described }) {
   const body = el(
     "div",
-    "scroll markdown",
+    "scroll",
     !described && el("p", "quiet", "This frame has no description. Ask the agent for one."),
   );
   if (described)
-    void attempt(async () => body.append(el("div", "", ...(await ask("description", { frame: id })).map(built))));
+    void attempt(async () =>
+      body.append(el("div", "markdown", ...(await ask("description", { frame: id })).map(built))),
+    );
   return [top(title, `${kind} · ${width} × ${height}`), body];
 }
 

@@ -5,6 +5,7 @@ import { questionCard } from "./card.js";
 import { diffView } from "./changes.js";
 import { badge, button, el, show } from "./dom.js";
 import { host } from "./hosts.js";
+import { markdownOf } from "./markdown.js";
 import { adopt } from "./rewinding.js";
 import { activationsOf, canGoBack, canSteer, nodeAt, state } from "./state.js";
 import { Transcript } from "./transcript.js";
@@ -52,7 +53,7 @@ export class Column {
       blocked && el("p", "notice", `Waiting, because ${blocked}.`),
       branch && el("p", "", "Takes the branch ", el("b", "", branch)),
       !isAtWork && !!output && el("b", "", branch ? "Reason" : "Output"),
-      !isAtWork && !!output && el("pre", { className: "output", tabIndex: 0 }, output),
+      !isAtWork && !!output && Object.assign(markdownOf(output, "output"), { tabIndex: 0 }),
       !isAtWork && !output && !error && el("p", "quiet", "There is no output."),
     ]);
     const isOver = !["running", "paused"].includes(status) || !row;

@@ -352,6 +352,8 @@ export interface Picture {
   variables: StartVariable[];
 }
 
+export type Piece = string | Piece[];
+
 export interface Problem {
   severity: string;
   message: string;
@@ -366,6 +368,13 @@ export interface QuestionOption {
   description: string;
 }
 
+/** No more text can change `settled`. `rest` is the source of `open`, or null if all that follows is plain text. */
+export interface Rendered {
+  settled: Piece[];
+  open: Piece[];
+  rest: string | null;
+}
+
 /** By request. */
 export interface Replies {
   lists: Lists;
@@ -375,6 +384,7 @@ export interface Replies {
   checkName: string | null;
   unusedName: string;
   log: LogPortion;
+  markdown: Rendered[];
   compare: Column[];
   reveal: null;
   openCalls: Picture;

@@ -3,6 +3,7 @@
 /** @import { LogEntry } from "./server" */
 import { complain, el, inert } from "./dom.js";
 import { host } from "./hosts.js";
+import { Markdown } from "./markdown.js";
 
 const MOST_CHARACTERS = 2_000_000;
 /** @type {Record<string, string>} */
@@ -27,8 +28,10 @@ export class Transcript {
   #busy = false;
   /** @type {object | undefined} */
   #wanted;
-  /** @type {{kind: string, text: Text} | undefined} */
+  /** @type {{kind: string, add(text: string): void} | undefined} */
   #stream;
+  /** Those with text that is not shown yet. @type {Set<Markdown>} */
+  #grown = new Set();
   /** @type {Map<string, {summary: HTMLElement, detail: HTMLElement, status: string}>} */
   #tools = new Map();
   /** @type {HTMLElement | undefined} */
@@ -52,9 +55,11 @@ export class Transcript {
         const asked = this.#wanted;
         this.#wanted = undefined;
         const { entries, offset, more } = await host.ask(this.#request, { ...asked, offset: this.#offset });
-        this.#append(entries);
+        const follows = this.#offset > 0 || this.isGrowing;
+        this.#keepingTheEnd(follows, () => this.#append(entries));
         this.#offset = offset;
         this.#wanted ??= more ? asked : undefined;
+        await this.#render(follows);
       }
     } catch (error) {
       complain(error);
@@ -62,30 +67,38 @@ export class Transcript {
     this.#busy = false;
   }
 
-  /** @param {LogEntry[]} entries */
-  #append(entries) {
+  /** @param {boolean} follows */
+  async #render(follows) {
+    const [grown, began] = [[...this.#grown], performance.now()];
+    this.#grown.clear();
+    if (!grown.length) return;
+    this.#keepingTheEnd(follows, await Markdown.prepare(grown));
+    // One long table or listing is read anew as it grows, which must not keep the server busy.
+    if (this.#wanted) await new Promise((go) => setTimeout(go, Math.min(2000, 2 * (performance.now() - began))));
+  }
+
+  /** @param {boolean} follows @param {() => void} change */
+  #keepingTheEnd(follows, change) {
     const pane = this.element.closest(".scroll");
     const atEnd = pane && pane.scrollHeight - pane.scrollTop - pane.clientHeight < 40;
+    change();
+    if (atEnd && follows) pane.scrollTop = pane.scrollHeight;
+  }
+
+  /** @param {LogEntry[]} entries */
+  #append(entries) {
     for (const entry of entries) this.#add(entry);
     if (this.#size >= MOST_CHARACTERS) {
       this.element.append(el("p", "notice", 'This is too long for a page. "specflow logs" prints all of it.'));
     }
-    if (atEnd && (this.#offset || this.isGrowing)) pane.scrollTop = pane.scrollHeight;
   }
 
   /** @param {LogEntry} entry */
   #add(entry) {
     this.#size += entry.text?.length ?? 0;
-    if (this.#stream?.kind === entry.kind) this.#stream.text.appendData(inert(entry.text));
-    else if (entry.kind === "text" || entry.kind === "thought") {
-      const text = new Text(inert(entry.text));
-      const block = el(
-        "pre",
-        entry.kind === "text" && !["command", "setup"].includes(entry.purpose) ? "reply" : "",
-        text,
-      );
-      this.#block(entry.kind === "text" ? block : el("details", "thought", el("summary", "", "Thinking"), block));
-      this.#stream = { kind: entry.kind, text };
+    if (entry.kind === "text" || entry.kind === "thought") {
+      if (this.#stream?.kind !== entry.kind) this.#stream = { kind: entry.kind, add: this.#begin(entry) };
+      this.#stream.add(entry.text);
     } else if (entry.kind === "prompt") {
       this.#tools.clear();
       this.#plan = undefined;
@@ -98,6 +111,21 @@ export class Transcript {
         ...entry.entries.map(({ status, content }) => el("li", "", `${SIGNS[status] ?? "○"} ${content}`)),
       );
     } else this.#block(el("p", "notice", entry.text));
+  }
+
+  /** Gives what takes its text. @param {LogEntry} entry @returns {(text: string) => void} */
+  #begin({ kind, purpose }) {
+    if (["command", "setup"].includes(purpose)) {
+      const printed = new Text();
+      this.#block(el("pre", "", printed));
+      return (text) => printed.appendData(inert(text));
+    }
+    const said = new Markdown(kind === "text" ? "reply" : "");
+    this.#block(kind === "text" ? said.element : el("details", "thought", el("summary", "", "Thinking"), said.element));
+    return (text) => {
+      said.add(text);
+      this.#grown.add(said);
+    };
   }
 
   /** An update names only what has changed. @param {LogEntry} entry */
