@@ -24,8 +24,6 @@ from specflow_ls.text import quoted
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.workflow_files import analyse_file
 
-_MOST_LISTED = 30
-
 
 @follows_a_run
 def continue_(arguments: Namespace) -> Run:
@@ -61,7 +59,7 @@ def _ask_about_files(run: Run, options: ContinueOptions, present: Analysis) -> b
         "\n".join(
             [
                 f"Since {quoted(node)}{which} began, files have changed. Restoring them would:",
-                *report_lines(report, _MOST_LISTED),
+                *report_lines(report),
             ]
         )
     )

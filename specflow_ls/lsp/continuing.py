@@ -10,14 +10,14 @@ from specflow_ls.checks.analysis import Analysis
 from specflow_ls.engine.events import SUPERVISOR
 from specflow_ls.engine.naming import shown_address
 from specflow_ls.lsp.choosing import choose_agents
-from specflow_ls.lsp.dialogs import confirm, pick_activation
+from specflow_ls.lsp.dialogs import pick_activation
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.starting import confirm_gained
-from specflow_ls.lsp.undoing import NO_FORCE, OTHER_ACTIVATION, file_lines, has_files, is_same, which_activation
+from specflow_ls.lsp.undoing import NO_FORCE, OTHER_ACTIVATION, confirm_files, has_files, is_same, which_activation
 from specflow_ls.lsp.unsaved import check_saved, save_first
 from specflow_ls.runs.observe import Run, open_run
-from specflow_ls.runs.restore_report import Clash
+from specflow_ls.runs.restore_report import Clash, RestoreReport
 from specflow_ls.runs.store.snapshot import note_on_edits
 from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.continuing import ContinuePreview, continue_run, preview_continue
@@ -71,7 +71,9 @@ async def _agree(server: Server, run: Run, options: AskedContinue, present: Anal
                 raise Clash(conflicts, forced=True)
         only_forces = all(way.get("force") for way in ways.values())
         choices = [*[NO_FORCE] * only_forces, *ways, *[OTHER_ACTIVATION] * (count > 1 and options.node is not None)]
-        choice = await confirm(server, _question(run, options, preview), _lines(run, options, preview), choices)
+        choice = await confirm_files(
+            server, run, _question(run, options, preview), *_lines(run, options, preview), choices
+        )
         if choice is None or choice == NO_FORCE:
             return None
         if choice == OTHER_ACTIVATION:
@@ -113,7 +115,8 @@ def _question(run: Run, options: AskedContinue, preview: ContinuePreview) -> str
     return f"Run again from {node}{', the first node that you edited' if options.from_edit else ''}?"
 
 
-def _lines(run: Run, options: AskedContinue, preview: ContinuePreview) -> list[str]:
+def _lines(run: Run, options: AskedContinue, preview: ContinuePreview) -> tuple[list[str], RestoreReport | None]:
+    """With the files to list after them."""
     lines = [f"Run {run.id[:6]} is {run.status}, and is stopped first."] * preview["stopsRun"]
     if options.attempt:
         lines.append("A new run goes on from there, with the workflow that the attempt had. Later nodes run again.")
@@ -127,7 +130,9 @@ def _lines(run: Run, options: AskedContinue, preview: ContinuePreview) -> list[s
     if preview["whyNoRestore"] and not run.header.rehearsal:
         lines.append(f"The files stay as they are. {preview['whyNoRestore']}")
     if (report := preview["restore"]) and has_files(report) and options.restore is not False:
-        lines += ["", "Adopting it will:" if options.attempt else "Restoring the files will:", *file_lines(report)]
+        lines += ["", "Adopting it will:" if options.attempt else "Restoring the files will:"]
         if sessions := [shown_address(run.record, one) for one in preview["newConversations"]]:
-            lines.append(f"These sessions then forget their later turns: {listed(sessions)}.")
-    return lines
+            forget = f"These sessions then forget their later turns: {listed(sessions)}."
+            return lines, {**report, "notes": [*report["notes"], forget]}
+        return lines, report
+    return lines, None

@@ -12,6 +12,7 @@ from specflow_ls.text import inert
 from specflow_ls.workspace.local_files import PRIVATE_FOLDER, write_private
 
 _MOST_BUTTONS, _MORE = 20, "More…"
+_LIST_ALL = "List all…"
 _DIALOG_ROWS, _DIALOG_COLUMNS = 32, 60
 
 
@@ -50,6 +51,17 @@ async def confirm_whole(
     server.to_repeat = question
     tell(server, f'Read {file.name}, and repeat your command for "{repeated}". {message}', types.MessageType.Warning)
     return None
+
+
+async def confirm_shortened(
+    server: Server, message: str, lines: list[str], whole: list[str], choices: list[str], file: Path
+) -> str | None:
+    """If `lines` leave something out, one more choice opens `whole` as that file, and asks again beside it."""
+    chosen = await confirm(server, message, lines, [*choices, *[_LIST_ALL] * (lines != whole)])
+    if chosen == _LIST_ALL:
+        await _show_lines(server, whole, file)
+        chosen = await offer(server, f"{message} {file.name} lists all.", [*choices, "Cancel"])
+    return chosen if chosen in choices else None
 
 
 async def _show_lines(server: Server, lines: list[str], file: Path) -> None:

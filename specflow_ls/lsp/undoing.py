@@ -7,7 +7,7 @@ from pydantic import StrictBool
 
 from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.naming import shown_address
-from specflow_ls.lsp.dialogs import confirm, pick_activation
+from specflow_ls.lsp.dialogs import confirm_shortened, pick_activation
 from specflow_ls.lsp.messages import tell
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.unsaved import check_saved, save_first
@@ -51,7 +51,7 @@ async def undo(server: Server, run: Run, argument: Undo, direction: undoing.Dire
         node = shown_address(run.record, argument.node or "")
         start = f", from {which_activation(node, argument.activation, count)} on" if node else ""
         message = f"{verb} the changes of run {run.id[:6]}{start}?"
-        if (choice := await confirm(server, message, file_lines(shown), choices)) in (None, NO_FORCE):
+        if (choice := await confirm_files(server, run, message, [], shown, choices)) in (None, NO_FORCE):
             return None
         if choice == OTHER_ACTIVATION:
             if (number := await pick_activation(server, node, count)) is None:
@@ -82,8 +82,15 @@ def is_same(agreed: RestoreReport, now: RestoreReport) -> bool:
     return (agreed["files"], agreed["conflicts"]) == (now["files"], now["conflicts"])
 
 
-def file_lines(report: RestoreReport) -> list[str]:
-    files = report_lines({**report, "notes": []}, MOST_LISTED)
+async def confirm_files(
+    server: Server, run: Run, message: str, before: list[str], report: RestoreReport | None, choices: list[str]
+) -> str | None:
+    short, whole = ([*before, *(_file_lines(report, most) if report else ())] for most in (MOST_LISTED, None))
+    return await confirm_shortened(server, message, short, whole, choices, run.folder.path / "files-to-change.txt")
+
+
+def _file_lines(report: RestoreReport, most: int | None) -> list[str]:
+    files = report_lines({**report, "notes": []}, most)
     return [*files, "", *[ABOUT_FORCE] * bool(report["conflicts"]), *report["notes"]]
 
 

@@ -212,3 +212,18 @@ async def test_restore_is_completed_explained_and_fixed(project):
         at.editor.change(at.uri, "version: 2\n" + "".join(f"{holder}\n    res\n" for holder in holders))
         for line in (3, 7, 10):
             assert "restore" in [item.label for item in await at.editor.completions(at.uri, line, 7)]
+
+
+async def test_a_shortened_list_of_files_can_be_read_whole_before_the_answer(project):
+    project.use_git({"a.py": "a = 1\n"})
+    many = flows.command("n=0; while [ $n -lt 20 ]; do n=$((n+1)); echo > f$n; done")
+    project.workflow(flows.chain({"make": many}, {}))
+    project.specflow("run", "flow")
+    async with desk(project) as at:
+        at.answers("List all…")
+        at.editor.replies[types.WINDOW_SHOW_DOCUMENT] = lambda _: types.ShowDocumentResult(success=True)
+        at.editor.replies[types.WINDOW_SHOW_MESSAGE_REQUEST] = lambda _: types.MessageActionItem("Undo")
+        await at.editor.command("undo", runId="last")
+        assert "and 5 more files" in at.dialogs[0]["detail"]
+        assert path_of(at.editor.got[types.WINDOW_SHOW_DOCUMENT][0].uri).read_text().count("remove f") == 20
+    assert not (project.root / "f20").exists()
