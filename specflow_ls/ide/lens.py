@@ -8,7 +8,7 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Asked, Header
 from specflow_ls.engine.question_view import DETAILS, READ_AND_ANSWER, Brief, Option, QuestionView, view_of
 from specflow_ls.engine.record import NodeStatus, Record, RunStatus
-from specflow_ls.syntax.tree import Scalar, Span
+from specflow_ls.syntax.tree import Node, Scalar, Span, text_at
 from specflow_ls.text import one_line
 
 SHOW_GRAPH, SHOW_CHANGES = "specflow.showGraph", "specflow.showChanges"
@@ -63,6 +63,12 @@ def span_of(key: Scalar) -> Span:
 
 def is_at_rest(run: RunView) -> bool:
     return run.abandoned or not run.record.needs_runner
+
+
+def has_failed_at(root: Node | None, run: RunView, name: Address) -> bool:
+    """Whether it is a failure end that the run has reached, which the journal calls a success."""
+    is_failure_end = text_at(root, "nodes", name, "outcome") == "failure"
+    return is_failure_end and run.status != "success" and run.node_status(name) == "success"
 
 
 def play_lens(span: Span, run: RunView) -> Lens:

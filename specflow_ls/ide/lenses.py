@@ -19,6 +19,7 @@ from specflow_ls.ide.lens import (
     Lens,
     RunView,
     answers,
+    has_failed_at,
     is_at_rest,
     play_lens,
     question_text,
@@ -72,7 +73,7 @@ def lenses(
             if name in run.header.nodes and run.header.nodes[name].kind == text_at(root, "nodes", name, "kind"):
                 is_partly = name in standing and name not in after.undone
                 how_undone = "" if name not in undone else "partly undone" if is_partly else "undone"
-                found += _node(span_of(key), run, name, how_undone, progress(name))
+                found += _node(span_of(key), run, name, how_undone, progress(name), has_failed_at(root, run, name))
                 found += going_back.of_node(
                     span_of(key), run, name, is_undone=name in undone, has_worked=name in standing
                 )
@@ -127,7 +128,7 @@ def _controls(span: Span, run: RunView, after: Aftermath) -> Iterator[Lens]:
     yield from (Lens(span, one_line(asked.text, 80), is_last=True) for asked in run.waiting if asked.kind == "budget")
 
 
-def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: str) -> Iterator[Lens]:
+def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: str, is_failure: bool) -> Iterator[Lens]:
     kind = (info := run.header.nodes[name]).kind
     node, status = run.record.nodes[name], run.node_status(name)
     activation, turned_down = run.record.open.get(name), run.record.turned_down(name)
@@ -135,6 +136,8 @@ def _node(span: Span, run: RunView, name: Address, how_undone: str, progress: st
     deeper = sum(holder(one.node) != name for one in failed)  # its own items are in the counts
     is_handled = kind in ("step", "call") and status == "error" and node.branch == ERROR
     result = node.branch if turned_down else f"{status} → {node.branch}" if node.branch else status
+    if is_failure:
+        status, result = "error", "reached"
     notes = [
         how_undone,
         "" if is_undone and status == "success" else "failed, and took its error edge" if is_handled else result,

@@ -74,8 +74,11 @@ def register(server: Server, watcher: Callable[[], Awaitable["Watcher"]]) -> Len
     async def marks(params: Any) -> list[dict[str, Any]]:
         """For a gutter: the line and status of each node that the last run has come to."""
         from specflow_ls.ide.insides import failed_items
+        from specflow_ls.ide.lens import has_failed_at
 
         def is_flawed(run: "Run", node: Address, status: str) -> bool:
+            if has_failed_at(source.root, run, node):
+                return True
             return run.record.turned_down(node) or (status == "success" and bool(failed_items(run.record, node)))
 
         uri = params.get("uri") if isinstance(params, dict) else None
