@@ -18,10 +18,15 @@ from specflow_ls.workflow.forms import ACCEPT, read_answer
 _PLAIN_WORDS = {"allow": True, "deny": False, "reject": False}
 
 
-def play(run: Run) -> None:
+def play(run: Run, asked: int | None = None) -> None:
+    """`asked` is how many questions the run had asked when the person looked. A later pause is not passed."""
+    pauses = [one for one in run.record.questions.values() if one.ends_with_play]
+    seen = [one.id for one in pauses if asked is None or one.number <= asked]
+    if pauses and not seen:
+        raise Refusal(f"Run {run.id[:6]} has come to another pause meanwhile. Look at that first.", "outdated")
     if run.damage or run.abandoned or run.record.can_play:
         _check_may_go_on(run)
-        _send(run, {"op": "play", "seen": list(run.record.questions)})
+        _send(run, {"op": "play", "seen": seen})
 
 
 def set_breakpoints(run: Run, breaks: BreakpointsSet, *, and_play: bool = False) -> None:

@@ -32,6 +32,7 @@ class LogEntry(TypedDict):
     title: str
     status: str
     detail: str
+    unfinished: bool  # of a notice: the turn before it has no result
     entries: list[dict[Literal["content", "status"], str]]
 
 

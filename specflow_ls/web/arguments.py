@@ -18,6 +18,10 @@ class OfChanges(OfRun):
     path: str | None = None
 
 
+class Play(OfRun):
+    seen: int = 0  # how many questions the run had asked, as far as the page knew
+
+
 class Try(OfRun, TryOptions):
     seen: int  # how many attempts the page knows of, so that a repeated request does not pay twice
     permissions: Permissions | None = None

@@ -85,6 +85,7 @@ def describe_run(run: Run) -> m.RunState:
         ],
         "waiting": describe_questions(run),
         "waitingCount": len(run.waiting),
+        "asked": record.asked,
         "resumable": [name for name, session in sessions.items() if session.used and name not in busy],
         "busy": sorted(busy),
         "open": {

@@ -13,12 +13,11 @@ from specflow_ls.runs.observe import Run
 from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.documents import path_named
 from specflow_ls.service.replies import news
-from specflow_ls.syntax.tree import entries_around
 from specflow_ls.web.aftermath import Aftermath
 from specflow_ls.web.arguments import View
 from specflow_ls.web.descriptions import describe_run
 from specflow_ls.web.messages import Cursor, GraphFeed, RunState
-from specflow_ls.web.pictures import describe_picture, describe_problems
+from specflow_ls.web.pictures import describe_picture, describe_problems, part_at
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
 from specflow_ls.web.undone_runs import UndoneRuns
@@ -149,12 +148,8 @@ def _drawn(analysis: Analysis, agents: dict[str, str] | None = None) -> GraphFee
 
 
 def _node_at(analysis: Analysis, offset: int | None) -> Cursor | None:
-    if offset is not None and analysis.graph and (root := analysis.tree.root):
-        # In a line's indentation, the cursor counts as at its first word.
-        offset += len(ahead := analysis.text[offset : offset + 80]) - len(ahead.lstrip(" -"))
-        match [path for path, _, _ in entries_around(root, offset)][1:2]:
-            case [("nodes", str(name))]:
-                return {"node": name}
-            case [("edges", int(index))]:
-                return {"edge": index}
-    return None
+    if offset is None:
+        return None
+    # In a line's indentation, the cursor counts as at its first word.
+    ahead = analysis.text[offset : offset + 80]
+    return part_at(analysis, offset + len(ahead) - len(ahead.lstrip(" -")))

@@ -50,5 +50,5 @@ class Guard:
         path = request.scope["path"]
         given = request.query_params.get("token") if path in PAGES else path[1:].partition("/")[0]
         if not hmac.compare_digest(ascii(given), ascii(self._token)):
-            return "The token is missing or wrong. Open the whole address that Specflow gave you."
+            return "The token is missing or wrong. Open the whole address that Specflow gave you when it last started."
         return None

@@ -18,6 +18,8 @@ class Finding(TypedDict):
 
 class Problem(Finding):
     call: str | None  # the node that it is in, if that is a call
+    node: str | None
+    edge: int | None  # its `entry`
     offset: int
     line: int
 
@@ -136,6 +138,7 @@ class RunState(TypedDict):
     revisions: list[str]
     waiting: list[RunQuestion]  # the first ones
     waitingCount: int
+    asked: int  # how many questions there have been
     resumable: list[SessionId]  # of the file that was started. Other sessions come with their nodes' marks
     busy: list[SessionId]
     open: dict[Address, OpenNode]  # those of which the journal's status does not say all
@@ -176,6 +179,7 @@ class NodeMark(TypedDict):
     evaluations: list[Evaluation]
     lets: list[NamedValue]
     notes: list[str]
+    words: NotRequired[list[str]]  # that came with answers
     session: NotRequired[InnerSession]
     inputs: NotRequired[list[NamedValue]]  # these two are a call's
     outputs: NotRequired[list[NamedValue]]

@@ -37,22 +37,30 @@ def version_of(text: str) -> str:
 def describe_problems(analysis: Analysis) -> list[m.Problem]:
     lines = Lines(analysis.text)
     findings = sorted((one for one in analysis.findings if one.severity != "hint"), key=lambda one: one.severity)
-    return [
-        {
-            **_finding(analysis, finding),
-            "call": _call_at(analysis, finding.span.start),
-            "offset": finding.span.start,
-            "line": lines.position(finding.span.start)[0] + 1,
-        }
-        for finding in findings[:_MOST_PROBLEMS]
-    ]
+    return [_problem(analysis, finding, lines) for finding in findings[:_MOST_PROBLEMS]]
 
 
-def _call_at(analysis: Analysis, offset: int) -> str | None:
+def _problem(analysis: Analysis, finding: Finding, lines: Lines) -> m.Problem:
+    offset = finding.span.start
+    part = part_at(analysis, offset) or {}
+    node = part.get("node")
+    return {
+        **_finding(analysis, finding),
+        "call": node if analysis.graph and isinstance(analysis.graph.nodes.get(node or ""), Call) else None,
+        "node": node,
+        "edge": part.get("edge"),
+        "offset": offset,
+        "line": lines.position(offset)[0] + 1,
+    }
+
+
+def part_at(analysis: Analysis, offset: int) -> m.Cursor | None:
     if analysis.graph and (root := analysis.tree.root):
         match [path for path, _, _ in entries_around(root, offset)][1:2]:
-            case [("nodes", str(name))] if isinstance(analysis.graph.nodes.get(name), Call):
-                return name
+            case [("nodes", str(name))]:
+                return {"node": name}
+            case [("edges", int(index))]:
+                return {"edge": index}
     return None
 
 

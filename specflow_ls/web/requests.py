@@ -99,7 +99,8 @@ class Panel:
             "continue": (Continue, back.continue_run),
             "try": (a.Try, back.try_node),
             "undo": (a.Undo, back.undo),
-            "answer": (Answer, self._answer),
+            "play": (a.Play, self._play),
+            "answer": (Answer, edits.answer),
             "readShown": (a.OfShownFile, self._read_shown),
             "chat": (a.ChatTurn, self._chat),
             "answerChat": (a.ChatAnswer, self._answer_chat),
@@ -110,7 +111,7 @@ class Panel:
             "cancelChat": (OfSession, self._cancel_chat),
             **{f"design.{name}": handler for name, handler in self.designer.handlers.items()},
         }
-        for action in (control.play, control.pause, control.interrupt, control.stop):
+        for action in (control.pause, control.interrupt, control.stop):
             self.running[action.__name__] = OfRun, partial(self._steer, action)
 
     async def answer(self, request: str, given: object) -> Any:
@@ -249,8 +250,8 @@ class Panel:
     async def _steer(self, action: Callable[[Run], None], of: OfRun) -> None:
         await run_sync(action, await self.open(of.run_id))
 
-    async def _answer(self, answer: Answer) -> None:
-        await run_sync(control.answer, await self.open(answer.run_id), answer.choice, answer.id, answer.values)
+    async def _play(self, play: a.Play) -> None:
+        await run_sync(control.play, await self.open(play.run_id), play.seen)
 
     async def _read_shown(self, of: a.OfShownFile) -> str:
         run = await self.open(of.run_id)

@@ -43,6 +43,7 @@ class _Details:
     evaluations: list[messages.Evaluation] = field(default_factory=list)
     lets: list[messages.NamedValue] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
 
 
 class Timeline:
@@ -56,6 +57,7 @@ class Timeline:
         self._began: dict[str, float] = {}
         self._details = defaultdict[tuple[Address, int], _Details](_Details)
         self._arguments: dict[str, dict[str, str]] = {}  # of each call, by its scope
+        self._held: dict[str, Address] = {}  # by its question, a node that the budget keeps from beginning
         self._mask: Callable[[str], str] | None = None
 
     @property
@@ -72,10 +74,12 @@ class Timeline:
                 if len(frames) == most:
                     break  # the reader gives this event again
                 before = self._record.status
+                if isinstance(event, ev.Answered) and event.text:
+                    self._details_of(self._record.questions[event.id].node).words.append(event.text)
                 moved = apply_event(self._record, event)
                 if isinstance(event, ev.NodeStarted):
                     self._began[event.node] = event.at
-                moved = self._take_details(event) or moved
+                moved = [*(self._take_details(event) or moved), *self._follow_budget(event)]
                 if moved or self._record.status != before or isinstance(event, _TOLD):
                     frames.append(self._frame(event, moved))
         return frames
@@ -91,6 +95,23 @@ class Timeline:
                 counts["running"] *= not (self._run.abandoned or self._run.finished)
                 nodes[name] = replace(nodes[name], tally=Tally(found["total"], counts))
         return Overlay(nodes, self._overlay.edges)
+
+    def _follow_budget(self, event: ev.Event) -> list[Address]:
+        """Gives the nodes that it now holds up or lets go. The record has no status for that."""
+        moved = [self._held.pop(key) for key in [*self._held] if key not in self._record.questions]
+        if isinstance(event, ev.Asked) and event.kind == "budget" and event.node not in self._record.open:
+            self._held[event.id] = event.node
+            moved.append(event.node)
+        return moved
+
+    def _status(self, name: Address) -> str:
+        """As it is shown. To the record, a failure end that was reached is a success."""
+        status, model = self._record.nodes[name].status, node_at(self.snapshot.graph, name)
+        if name in self._held.values():
+            return "paused"
+        if isinstance(model, End) and model.outcome == "failure" and status == "success":
+            return "error"
+        return TURNED_DOWN if self._record.turned_down(name) else status
 
     def _take_details(self, event: ev.Event) -> list[Address]:
         """Gives the node that needs a frame for them. A branch's conditions get theirs when its gate moves."""
@@ -176,11 +197,9 @@ class Timeline:
     def _node(self, name: Address, at: float) -> messages.NodeMark:
         node, is_open = self._record.nodes[name], name in self._record.open
         changes = self._record.evidence.changes_of(name, node.activations)
-        details, model = self._details_of(name), node_at(self.snapshot.graph, name)
-        has_failed = isinstance(model, End) and model.outcome == "failure" and node.status == "success"
+        details = self._details_of(name)
         mark = self._overlay.nodes[name] = NodeMark(
-            "error" if has_failed else TURNED_DOWN if self._record.turned_down(name) else node.status,
-            f"\u00d7{node.activations}" * (node.activations > 1),
+            self._status(name), f"\u00d7{node.activations}" * (node.activations > 1)
         )
         told: messages.NodeMark = {
             "status": mark.status,
@@ -198,6 +217,8 @@ class Timeline:
             "lets": details.lets,
             "notes": [*details.notes],
         }
+        if details.words:
+            told["words"] = [*details.words]
         if "/" in name and (session := self._record.header.nodes[name].session):
             known = self._record.sessions[session]
             told["session"] = {"id": session, "agent": known.agent, "used": known.used}
@@ -280,5 +301,5 @@ class Timeline:
                 return f"run: {self._record.status}"
         if not moved:
             return f"run: {self._record.status}"
-        status = self._record.nodes[moved[-1] if isinstance(event, ev.NodeFailed) else moved[0]].status
-        return f"{listed([shown(name) for name in moved if self._record.nodes[name].status == status])}: {status}"
+        status = self._status(moved[-1] if isinstance(event, ev.NodeFailed) else moved[0])
+        return f"{listed([shown(name) for name in moved if self._status(name) == status])}: {status}"

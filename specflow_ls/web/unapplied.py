@@ -9,10 +9,11 @@ from anyio.to_thread import run_sync
 from specflow_ls.engine.events import Asked
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
-from specflow_ls.service.control import find_question
+from specflow_ls.service import control
+from specflow_ls.service.arguments import Answer
 from specflow_ls.service.documents import DocumentHost
 from specflow_ls.service.drafts import draft_path
-from specflow_ls.service.unapplied import Buffers, Unapplied, check_still_asked, unapplied_edits
+from specflow_ls.service.unapplied import Buffers, Unapplied, check_still_asked, note_while_at_work, unapplied_edits
 from specflow_ls.web.arguments import GoingOn, SettleEdit
 
 
@@ -45,14 +46,26 @@ class EditOffers:
         if question:
             check_still_asked(edit.run, question)
 
-    async def _find(self, of: GoingOn) -> tuple[list[Unapplied], Asked | None]:
-        run, source, draft = await self._open(of.run_id), None, None
-        question = find_question(run, of.question) if of.question else None
+    async def answer(self, answer: Answer) -> str | None:
+        """Tells of an edit that could not be offered, since the run is at work."""
+        run = await self._open(answer.run_id)
+        await run_sync(control.answer, run, answer.choice, answer.id, answer.values)
+        with suppress(Refusal, OSError):  # the answer stands
+            buffers = self._buffers(run)
+            return await run_sync(lambda: note_while_at_work(run, buffers()))
+        return None
+
+    def _buffers(self, run: Run) -> Callable[[], Buffers]:
+        """What it gives analyses the text, which takes a thread."""
+        source, draft = None, None
         if self._host.has_editor:
             with suppress(Refusal):  # a run outlasts its file
                 source = self._host.source(run.path)
             draft = self._host.buffer(draft_path(run))
-        edits = await run_sync(
-            lambda: unapplied_edits(run, Buffers(source.analysis if source else None, draft), question)
-        )
+        return lambda: Buffers(source.analysis if source else None, draft)
+
+    async def _find(self, of: GoingOn) -> tuple[list[Unapplied], Asked | None]:
+        run = await self._open(of.run_id)
+        question, buffers = control.find_question(run, of.question) if of.question else None, self._buffers(run)
+        edits = await run_sync(lambda: unapplied_edits(run, buffers(), question))
         return edits, question

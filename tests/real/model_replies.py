@@ -88,6 +88,16 @@ class Held:
         self.released.set()
 
 
+class Halting(Held):
+    """A text reply that stops after its first half until it is released. For OpenCode and Gemini CLI."""
+
+    def halted(self, events):
+        yield next(events)
+        self.reached.set()
+        self.released.wait()
+        yield from events
+
+
 @dataclass
 class Request:
     model: str

@@ -5,10 +5,10 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.real.model_replies import Call, Cut, Held, Plan, Refusal, Shell, Uncounted, Write
+from tests.real.model_replies import Call, Cut, Halting, Held, Plan, Refusal, Shell, Uncounted, Write
 from tests.real.wire_formats import WIRE_FORMATS, Gemini
 
-__all__ = ["Call", "Cut", "Held", "Plan", "Refusal", "Shell", "Uncounted", "Write", "model_server"]
+__all__ = ["Call", "Cut", "Halting", "Held", "Plan", "Refusal", "Shell", "Uncounted", "Write", "model_server"]
 
 
 class Model:
@@ -42,7 +42,7 @@ class Model:
                 self.unscripted.append(request)
                 return None
             reply = self._script[request.cue].pop(0)
-        if not isinstance(reply, Held):
+        if isinstance(reply, Halting) or not isinstance(reply, Held):
             return reply
         reply.reached.set()
         reply.released.wait()
@@ -66,7 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
                     return self._refuse(reply.status, reply.message, reply.kind)
                 if not request.is_streamed:
                     return self._send(200, "application/json", [json.dumps(wire.whole(request, reply))])
-                return self._send(200, "text/event-stream", wire.events(request, reply))
+                events = wire.events(request, reply)
+                return self._send(
+                    200, "text/event-stream", reply.halted(events) if isinstance(reply, Halting) else events
+                )
         return self._refuse(404, f"{self.path} is not served.")
 
     def do_GET(self):

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.real import graph_stories as stories
+from tests.real.accessibility import check_accessibility
 from tests.real.browser import needs_chromium, screenshot
 from tests.real.graph_page import open_page
 from tests.support import flows
@@ -43,7 +44,9 @@ def test_a_run_is_watched_answered_replayed_and_run_again(project):
         page.expect_statuses(approve="cancelled")
 
         site.process.terminate()
-        expect(page.notices).to_contain_text("The server does not answer.")
+        expect(page.notices).to_contain_text(
+            "The server does not answer. If it was started again, open its new address"
+        )
 
 
 def test_the_picture_follows_the_file_and_keeps_its_zoom(project):
@@ -132,7 +135,7 @@ def test_each_edit_from_the_graph_is_one_step_of_undo(project):
 def test_a_chat_at_a_pause_asks_for_permission_and_becomes_the_output(project):
     call = {"toolCallId": "t", "title": "Delete the shed"}
     agent = project.fake_agent(
-        rule("^Shorter", {"permission": call}, "A short one."), rule("^Slowly", {"wait": "never"})
+        rule("^Shorter", {"permission": call}, "A short one."), rule("^Slowly", "Half a", {"wait": "never"})
     )
     project.workflow(flows.two_steps(pauseAfterRun=True))
     project.start()
@@ -143,13 +146,23 @@ def test_a_chat_at_a_pause_asks_for_permission_and_becomes_the_output(project):
         message.fill("Slowly.")
         message.press("Enter")
         agent.wait_until_at("never")
+        page.click("Play", page.questions)
+        expect(page.alert).to_contain_text("is replying in a chat. Wait for it, or cancel that turn.")
+        composer = page.side.locator(".composer").bounding_box()
+        assert composer["y"] + composer["height"] <= page.alert.bounding_box()["y"]
         page.click("Cancel the turn")
         expect(message).to_have_value("Slowly.")
+        expect(message).to_be_focused()
+        expect(page.side.locator(".unfinished")).to_have_text("Half a")
+        expect(page.side.locator(".reply")).to_have_text(["did: First."])
+        expect(page.side).to_contain_text("This turn was cancelled. The step's output stays as it was.")
+        expect(page.alert).to_be_hidden()
 
         message.fill("Shorter, please.")
         message.press("Enter")
         expect(page.side).to_contain_text("Delete the shed")
         screenshot(page.root, "web-chat")
+        check_accessibility(page.root)
         page.side.get_by_role("button", name="Yes").click()
         expect(page.questions).to_contain_text("A short one.")
         page.click("Play", page.questions)
@@ -223,6 +236,7 @@ def test_commands_audits_and_merges_show_their_evidence(project):
         page.side.locator(".changes summary", has_text="modified a.py").click()
         expect(page.side.locator(".patch .added")).to_have_text(f"+{stories.MARKUP}")
         screenshot(page.root, "web-evidence")
+        check_accessibility(page.root)
 
 
 def test_a_run_takes_typed_values_and_options_and_shows_conditions_failures_and_outputs(project):
@@ -239,6 +253,7 @@ def test_a_run_takes_typed_values_and_options_and_shows_conditions_failures_and_
         page.submit("Start", specflow_mode="strict", **{"specflow_skip (optional)": "a, b"})
         expect(page.dialog.get_by_role("alert")).to_contain_text("must be list, written as JSON")
         screenshot(page.root, "web-typed-start")
+        check_accessibility(page.root)
         page.submit("Start", **{"specflow_skip (optional)": '["a"]'})
         expect(page.header).to_contain_text("error (exit code 12), with 1 handled failure")
         assert project.status()["sessions"]["main"]["agentServerId"] == "spare"

@@ -63,6 +63,6 @@ def test_a_long_list_has_only_a_window_of_rows_and_follows_the_keys_and_the_repl
         page.side.get_by_label("Filter the items").fill("ME 7")
         expect(rows).to_have_count(11)
         page.slider.fill("3")
-        expect(page.node("fix")).to_have_attribute("aria-label", "fix, command, running, 100 items, 1 at work")
+        expect(page.node("fix")).to_have_attribute("aria-description", "running, 100 items, 1 at work")
         page.click("1 at work")
         expect(page.side).to_contain_text("None of the 100 items fits.")

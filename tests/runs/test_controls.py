@@ -133,7 +133,7 @@ def test_stop_ends_a_chats_turn_too_and_an_empty_reply_erases_nothing(project):
         chat.stdin.write(b"quiet\nslow\n")
         chat.stdin.close()
         agent.wait_until_at("never")
-        assert "in use in a terminal" in project.specflow("play", "last", expect=2).stderr
+        assert "is replying in a chat" in project.specflow("play", "last", expect=2).stderr
         project.specflow("stop", "last")
         assert len(agent.calls("session/cancel")) == 1
     assert project.status()["nodes"]["first"]["output"] == "did: First."

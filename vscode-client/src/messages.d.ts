@@ -204,6 +204,7 @@ export interface LogEntry {
   title: string;
   status: string;
   detail: string;
+  unfinished: boolean;
   entries: (Record<"content" | "status", string>)[];
 }
 
@@ -339,7 +340,8 @@ export interface Replies {
   continue: Record<"runId", string>;
   try: string[];
   undo: RestoreReport;
-  answer: null;
+  play: null;
+  answer: string | null;
   readShown: string;
   chat: null;
   answerChat: null;
@@ -347,7 +349,6 @@ export interface Replies {
   previewContinue: PagePreview;
   previewUndo: RestoreReport;
   cancelChat: null;
-  play: null;
   pause: null;
   interrupt: null;
   stop: null;

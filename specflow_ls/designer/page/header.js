@@ -62,7 +62,7 @@ function drawNotices() {
   const graph =
     handedOver && `/${location.search}#${new URLSearchParams({ path: handedOver.path, run: handedOver.runId })}`;
   show(byId("notices"), [fault, project?.problems, isIdle, preview, connected, handedOver], () => [
-    !connected && el("p", "notice bad", "The server does not answer. What you see may be out of date."),
+    !connected && el("p", "notice bad", `${host.lost} What you see may be out of date.`),
     fault && el("p", "notice bad", fault),
     isIdle &&
       el(

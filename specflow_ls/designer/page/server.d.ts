@@ -83,6 +83,7 @@ export interface LogEntry {
   title: string;
   status: string;
   detail: string;
+  unfinished: boolean;
   entries: (Record<"content" | "status", string>)[];
 }
 

@@ -43,6 +43,10 @@ class Asked(BaseEvent):
     show: list[str] = []  # files to read first, from the workspace in the run's main tree
 
     @property
+    def number(self) -> int:
+        return int(self.id.removeprefix("q"))
+
+    @property
     def in_turn(self) -> bool:
         """An agent is waiting for the answer, so the question ends with its turn."""
         return self.kind in ("permission", "elicitation")

@@ -10,7 +10,7 @@ from specflow_ls.engine.reducers import breakpoints, containers
 
 
 def asked(record: Record, event: ev.Asked) -> list[Address]:
-    record.asked = max(record.asked, int(event.id.removeprefix("q")))
+    record.asked = max(record.asked, event.number)
     record.questions[event.id] = event
     if event.kind == "breakpoint":
         breakpoints.paused(record)

@@ -44,7 +44,7 @@ async def lend_session(driver: Driver, peer: Peer, session: SessionId) -> None:
 
 def _check_free(driver: Driver, session: SessionId) -> None:
     if driver.sessions.locks[session].locked():
-        raise Refusal(f"Session {quoted(session)} is in use in another terminal. Try again when that is done.", "busy")
+        raise Refusal(f"Session {quoted(session)} is in use elsewhere. Try again when that is done.", "busy")
 
 
 @contextmanager
@@ -67,6 +67,7 @@ class _Chat(Recorder):
         self._respond, self._responses = anyio.create_memory_object_stream[ChatInput](0)
         self._asking = anyio.Lock()
         self._work = anyio.CancelScope()
+        self._is_unanswered = False
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -84,6 +85,7 @@ class _Chat(Recorder):
 
     def report(self, kind: str, /, **fields: Any) -> None:
         super().report(kind, **fields)
+        self._is_unanswered |= kind == "prompt"
         if kind != "prompt":
             self._to_peer.send_nowait({"kind": kind, **fields})
 
@@ -112,9 +114,17 @@ class _Chat(Recorder):
             except (Refusal, TurnFailed) as error:
                 outcome = {"error": str(error)}
             finally:
+                self._disown_reply("has failed" if "error" in outcome else "was cancelled")
                 self.writer.commit()
                 self._driver.chat_turns.pop(scope).set()
         self._to_peer.send_nowait({"kind": "done", **outcome})
+
+    def _disown_reply(self, how: str) -> None:
+        """In the log, what the agent had said so far would pass for its reply. The front hears of it with `done`."""
+        if self._is_unanswered:
+            text = f"This turn {how}." + " The step's output stays as it was." * (self.node is not None)
+            super().report("notice", text=text, unfinished=True)
+        self._is_unanswered = False
 
     async def _open(self) -> Message:
         return {"readOnly": await self._driver.sessions.why_read_only(self.session, self), "step": self.node}
@@ -134,6 +144,7 @@ class _Chat(Recorder):
         # An empty reply must not erase the step's work.
         step = self.node if reply.strip() and self.node == self._paused_step() else None
         self.writer.add(ev.Chatted(session=self.session, text=reply, node=step))
+        self._is_unanswered = False
         self.writer.commit_or_refuse()
         return {"paused": self.node is not None and self.node == self._paused_step()}
 

@@ -90,6 +90,8 @@ def _answer(driver: Driver, question_id: str, response: Response) -> None:
         raise Refusal(f"Run {writer.folder.id} no longer waits for question {quoted(question_id)}.", "outdated")
     session = writer.record.header.nodes[question.node].session
     if question.kind == "pause" and session and driver.sessions.locks[session].locked():
+        if session in driver.sessions.chats:
+            raise Refusal(f"Session {quoted(session)} is replying in a chat. Wait for it, or cancel that turn.", "busy")
         raise Refusal(f"Session {quoted(session)} is in use in a terminal. Go on when that is done.", "busy")
     if awaited is None:
         _check_agents(driver)

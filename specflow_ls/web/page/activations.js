@@ -163,7 +163,17 @@ class Activation {
     const isByConditions = mark.evaluations.some(({ subject }) => subject.startsWith("branch ")); // which say it all
     show(
       this.#outcome,
-      [mark.reason, mark.error, blocked, mark.lets, mark.evaluations, mark.notes, mark.inputs, mark.outputs],
+      [
+        mark.reason,
+        mark.error,
+        blocked,
+        mark.lets,
+        mark.evaluations,
+        mark.notes,
+        mark.inputs,
+        mark.outputs,
+        mark.words,
+      ],
       () => [
         mark.lets.length > 0 && valueList(mark.lets),
         ...titled("Inputs", mark.inputs),
@@ -174,6 +184,7 @@ class Activation {
           !isByConditions &&
           !(mark.error && isPart(node)) &&
           el("p", "reason", el("b", "", "Reason: "), mark.reason),
+        ...(mark.words ?? []).map((words) => el("p", "words", el("b", "", "Sent with the answer: "), words)),
         mark.error && el("p", "notice bad", mark.error),
         blocked && el("p", "notice", `Waiting, because ${blocked}.`),
       ],

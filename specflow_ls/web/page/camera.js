@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 
-const [SMALLEST, READABLE, LARGEST] = [0.01, 0.75, 3];
+const [SMALLEST, READABLE, CLOSE, LARGEST] = [0.01, 0.75, 1.2, 3];
 const canvas = byId("canvas");
 const view = { x: 0, y: 0, scale: 1 };
 let size = { width: 1, height: 1 };
@@ -11,7 +11,8 @@ let fitting = "readable";
 
 function apply() {
   const box = [view.x, view.y, canvas.clientWidth / view.scale, canvas.clientHeight / view.scale];
-  canvas.firstElementChild?.setAttribute("viewBox", box.join(" "));
+  const svg = canvas.firstElementChild;
+  if (svg?.getAttribute("viewBox") !== box.join(" ")) svg?.setAttribute("viewBox", box.join(" "));
 }
 
 function refit() {
@@ -63,10 +64,10 @@ export function pan(x, y) {
   shift(x, y);
 }
 
-/** @param {number} factor @param {{clientX: number, clientY: number}} [around] by default, the middle */
-export function zoom(factor, around) {
+/** @param {number} factor @param {{clientX: number, clientY: number}} [at] by default, the middle */
+export function zoom(factor, at) {
   const box = canvas.getBoundingClientRect();
-  const [x, y] = around ? [around.clientX - box.left, around.clientY - box.top] : [box.width / 2, box.height / 2];
+  const [x, y] = at ? [at.clientX - box.left, at.clientY - box.top] : [box.width / 2, box.height / 2];
   shift(-x, -y);
   view.scale = Math.min(LARGEST, Math.max(SMALLEST, view.scale * factor));
   pan(x, y);
@@ -79,4 +80,41 @@ export function bringIntoView(element) {
   /** @param {number} before @param {number} after how far it sticks out on each side */
   const by = (before, after) => (before > 0 === after > 0 ? 0 : before > 0 ? before + 24 : -after - 24);
   shift(by(outer.left - inner.left, inner.right - outer.right), by(outer.top - inner.top, inner.bottom - outer.bottom));
+}
+
+/** Of the picture, in its own units. @param {DOMRect} box on the screen */
+export function inPicture({ left, top, width, height }) {
+  const outer = canvas.getBoundingClientRect();
+  const [x, y] = [view.x + (left - outer.left) / view.scale, view.y + (top - outer.top) / view.scale];
+  return new DOMRect(x, y, width / view.scale, height / view.scale);
+}
+
+/** What is on the screen now, in the picture's units. @param {Element[]} elements */
+export function boxesOf(elements) {
+  apply(); // the canvas may have changed its size this very moment
+  return elements.map((element) => inPicture(element.getBoundingClientRect()));
+}
+
+/** @param {DOMRect[]} boxes */
+export function around(boxes) {
+  const [left, top] = [Math.min(...boxes.map((box) => box.left)), Math.min(...boxes.map((box) => box.top))];
+  const [right, bottom] = [Math.max(...boxes.map((box) => box.right)), Math.max(...boxes.map((box) => box.bottom))];
+  return new DOMRect(left, top, right - left, bottom - top);
+}
+
+/** In the picture's units. @param {number} x @param {number} y */
+export function centreOn(x, y) {
+  fitting = null;
+  view.x = x - canvas.clientWidth / view.scale / 2;
+  view.y = y - canvas.clientHeight / view.scale / 2;
+  apply();
+}
+
+/** Puts them in the middle, as large as fits and is easy to read. @param {Element[]} elements */
+export function closeUp(elements) {
+  if (!elements.length) return;
+  const { x, y, width, height } = around(boxesOf(elements));
+  const fits = Math.min(canvas.clientWidth / (width + 48), canvas.clientHeight / (height + 48));
+  view.scale = Math.max(SMALLEST, Math.min(CLOSE, fits));
+  centreOn(x + width / 2, y + height / 2);
 }

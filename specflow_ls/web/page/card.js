@@ -3,6 +3,7 @@
 /** @import { HintedField, PageQuestion } from "./server" */
 /** @import { Child } from "./dom.js" */
 import { button, el, field, select } from "./dom.js";
+import { markdownOf } from "./markdown.js";
 
 /** @param {HintedField} about @param {string} option */
 function wordsFor({ titles, descriptions }, option) {
@@ -66,7 +67,7 @@ function partView({ kind, title, text }) {
  * A card that can allow something has no scrolling parts, and its buttons come last: the way to them leads past all.
  * @param {PageQuestion} question
  * @param {(choice: string, values?: object) => unknown} answer
- * @param {{files?: Child[], buttons?: Child[]}} [more]
+ * @param {{files?: Child[], buttons?: Child[], isReply?: boolean}} [more]
  */
 export function questionCard(question, answer, more = {}) {
   const { text, size, parts, options, fields, formChoices } = question;
@@ -79,7 +80,7 @@ export function questionCard(question, answer, more = {}) {
     isApproval ? "question approval" : "question",
     el("p", "", text),
     isApproval && size && el("small", "", `It has ${size}. The answers are at the end.`),
-    ...parts.map(partView),
+    ...parts.map((part) => (more.isReply ? markdownOf(part.text, "output") : partView(part))),
     described.length > 0 &&
       el("ul", "", ...described.map((one) => el("li", "", el("b", "", `${one.title}: `), one.description))),
     ...(more.files ?? []),

@@ -53,7 +53,7 @@ export class Column {
       blocked && el("p", "notice", `Waiting, because ${blocked}.`),
       branch && el("p", "", "Takes the branch ", el("b", "", branch)),
       !isAtWork && !!output && el("b", "", branch ? "Reason" : "Output"),
-      !isAtWork && !!output && Object.assign(markdownOf(output, "output"), { tabIndex: 0 }),
+      !isAtWork && !!output && markdownOf(output, "output"),
       !isAtWork && !output && !error && el("p", "quiet", "There is no output."),
     ]);
     const isOver = !["running", "paused"].includes(status) || !row;

@@ -1,5 +1,7 @@
 // Builds elements. Text only ever becomes text nodes, so none of it is taken for markup.
 
+import { keepingFocus } from "./focus.js";
+
 /** @typedef {Node | string | false | null | undefined} Child */
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is spelt out
@@ -55,10 +57,7 @@ export function show(holder, key, build) {
   const written = JSON.stringify(key) ?? "";
   if (shown.get(holder) === written) return;
   shown.set(holder, written);
-  const active = document.activeElement;
-  const focused = holder.contains(active) && !active?.closest(".question") && active?.textContent;
-  holder.replaceChildren(...present(build()));
-  if (focused) [...holder.querySelectorAll("button")].find((one) => one.textContent === focused)?.focus();
+  keepingFocus(holder, () => holder.replaceChildren(...present(build())));
 }
 
 /** @param {unknown} error */
@@ -130,10 +129,12 @@ export const some = (names) =>
 
 /** Moves no child that can stay, so that the focus and what is typed last. @param {Element} holder @param {Element[]} children */
 export function arrange(holder, children) {
-  for (const child of [...holder.children]) if (!children.includes(child)) child.remove();
-  for (const [place, child] of children.entries()) {
-    if (holder.children[place] !== child) holder.insertBefore(child, holder.children[place] ?? null);
-  }
+  keepingFocus(holder, () => {
+    for (const child of [...holder.children]) if (!children.includes(child)) child.remove();
+    for (const [place, child] of children.entries()) {
+      if (holder.children[place] !== child) holder.insertBefore(child, holder.children[place] ?? null);
+    }
+  });
 }
 
 /** @param {string} word */

@@ -54,6 +54,7 @@ function draw() {
   }
   if (isNew) {
     const svg = new DOMParser().parseFromString(picture.svg, "image/svg+xml").documentElement;
+    Object.assign(svg, { role: "none", ariaLabel: null }); // its cards are the canvas's options
     svg.querySelectorAll(".node").forEach(prepare);
     canvas.replaceChildren(svg);
     camera.look(svg);
@@ -151,10 +152,8 @@ function mark() {
     set(element, "data-undone", undone);
     set(
       element,
-      "aria-label",
+      "aria-description", // its tooltip is its name
       [
-        node.title,
-        node.kind,
         node.call && `in ${node.call}`,
         node.canOpen && (node.isOpen ? "expanded" : "collapsed"),
         mark?.status,

@@ -106,7 +106,7 @@ const handledLine = ({ nodeId, item, error }) =>
 function drawNotices() {
   const { broken, run, view, problems, picture, connected, edited, lists } = state;
   const line = problems.find(({ message }) => message === broken)?.line;
-  const lost = host.inPanel ? "The language server is not running." : "The server does not answer.";
+  const lacking = edited && !run?.finished && state.lacking;
   const hasWorkflow = lists?.workflows.some(({ path }) => path === view.path);
   byId("broken").hidden = !broken;
   show(byId("broken"), [broken, line, !!picture], () => [
@@ -130,6 +130,7 @@ function drawNotices() {
     run?.id,
     connected,
     edited,
+    lacking,
     view,
     run?.error,
     run?.notices,
@@ -142,7 +143,8 @@ function drawNotices() {
     !!lists,
   ];
   show(byId("notices"), key, () => [
-    !connected && el("p", "notice bad", `${lost} What you see may be out of date. Runs go on without it.`),
+    !connected && el("p", "notice bad", `${host.lost} What you see may be out of date. Runs go on without it.`),
+    lacking && el("p", "notice", lacking),
     !state.host.trusted && el("p", "notice", "Nothing runs in this folder until you trust it."),
     !view.path && lists && el("p", "notice", "There is no workflow here yet. Begin with New workflow."),
     ...asking.map(({ number, node, activation }) =>
@@ -248,6 +250,7 @@ watch(
     "host",
     "connected",
     "lists",
+    "lacking",
     "undone",
     "attempts",
     "compared",

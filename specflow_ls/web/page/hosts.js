@@ -12,6 +12,7 @@ function editorHost(acquire) {
   let [asked, feed] = [0, ""];
   return {
     inPanel: true,
+    lost: "The language server is not running.",
     ask: (request, argument) =>
       new Promise((resolve, reject) => {
         waiting.set(++asked, { resolve, reject });
@@ -42,14 +43,16 @@ function browserHost() {
   const base = new URL("../..", import.meta.url);
   /** @type {EventSource | undefined} */
   let events;
+  const lost = "The server does not answer. If it was started again, open its new address: this one no longer works.";
   let connect = () => {};
   // A browser opens only six connections to one server, so a hidden tab gives its own back.
   document.addEventListener("visibilitychange", () => (document.hidden ? events?.close() : connect()));
   return {
     inPanel: false,
+    lost,
     async ask(request, argument = {}) {
       const sending = fetch(`${base}ask/${request}`, { method: "POST", body: JSON.stringify(argument) });
-      const reply = await sending.catch(() => Promise.reject(new Error("The server does not answer.")));
+      const reply = await sending.catch(() => Promise.reject(new Error(lost)));
       if (!reply.headers.get("content-type")?.includes("json")) throw new Error(await reply.text());
       const { result, error } = await reply.json();
       if (error) throw new Error(error);

@@ -6,7 +6,44 @@ import { host } from "./hosts.js";
 import { open, showsPresentText, state, watch } from "./state.js";
 
 const nav = byId("lists");
+const content = el("div", { id: "listed" });
+const fold = button("☰", () => unfold(content.hidden === true), {
+  id: "fold",
+  className: "plain",
+  ariaLabel: "Workflows and runs",
+  title: "Show or hide the workflows and runs",
+});
+/** There the lists lie over the page, as navigation.css has it. */
+const narrow = matchMedia("(width < 900px)");
 let listedRuns = 30;
+
+/** @param {boolean} isOpen */
+function unfold(isOpen) {
+  if (!isOpen && content.contains(document.activeElement)) fold.focus();
+  content.hidden = !isOpen;
+  fold.ariaExpanded = `${isOpen}`;
+}
+
+/** A list is one tab stop, and the arrow keys move in it. @param {string} name @param {HTMLElement[]} rows */
+function list(name, rows) {
+  const element = el("ul", { ariaLabel: name }, ...rows);
+  const links = [...element.querySelectorAll("a")];
+  /** @param {EventTarget | null | undefined} stop */
+  const stopAt = (stop) => {
+    for (const one of links) one.tabIndex = one === stop ? 0 : -1;
+  };
+  stopAt(links.find(({ ariaCurrent }) => ariaCurrent) ?? links[0]);
+  element.addEventListener("focusin", ({ target }) => stopAt(target));
+  element.onkeydown = (event) => {
+    const at = links.indexOf(/** @type {HTMLAnchorElement} */ (event.target));
+    const place = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key];
+    if (place === undefined) return;
+    event.preventDefault();
+    links[place]?.focus();
+  };
+  element.onclick = () => void (narrow.matches && unfold(false));
+  return element;
+}
 
 async function newWorkflow() {
   const template = select(Object.entries(await host.ask("templates")));
@@ -16,6 +53,7 @@ async function newWorkflow() {
   dialog("New workflow", fields, "Create", async () => {
     const { path } = await host.ask("create", { root, id: name.value.trim(), template: template.value });
     open({ path, run: "latest" });
+    unfold(!narrow.matches);
   });
 }
 
@@ -30,6 +68,7 @@ function draw() {
   if (!lists) return;
   const [first] = lists.workflows;
   if (!view.path && first) return open({ path: first.path, run: "latest" });
+  if (!view.path) unfold(true); // for New workflow
   const workflows = () =>
     lists.workflows.map(({ path, id }) => link(path, "latest", path === view.path && showsPresentText(), id));
   const runs = () =>
@@ -49,18 +88,25 @@ function draw() {
     listedRuns += 100;
     draw();
   };
-  show(nav, [lists, view, listedRuns, state.undoneRuns], () => [
+  show(content, [lists, view, listedRuns, state.undoneRuns], () => [
     el("h2", "", "Workflows"),
-    el("ul", { ariaLabel: "Workflows" }, ...workflows()),
+    list("Workflows", workflows()),
     el("p", "", el("a", { href: `/design${location.search}`, className: "away" }, "Designer →")),
     button("New workflow", newWorkflow),
     el("h2", "", "Runs"),
-    lists.runs.length ? el("ul", { ariaLabel: "Runs" }, ...runs()) : el("p", "quiet", "None yet."),
+    lists.runs.length ? list("Runs", runs()) : el("p", "quiet", "None yet."),
     lists.runs.length > listedRuns && button("Earlier runs", more),
   ]);
 }
 
 if (!host.inPanel) {
   nav.hidden = false;
+  nav.append(fold, content);
+  unfold(!narrow.matches);
+  narrow.onchange = () => unfold(!narrow.matches);
+  nav.onkeydown = ({ key }) => void (key === "Escape" && narrow.matches && unfold(false));
+  for (const type of ["pointerdown", "focusin"]) {
+    document.querySelector("main")?.addEventListener(type, () => narrow.matches && unfold(false));
+  }
   watch(["lists", "view", "undoneRuns"], draw);
 }

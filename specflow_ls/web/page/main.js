@@ -4,6 +4,7 @@ import "./calls.js";
 import "./comparison.js";
 import "./graph.js";
 import "./header.js";
+import "./keys.js";
 import "./lists.js";
 import "./pointer.js";
 import "./questions.js";

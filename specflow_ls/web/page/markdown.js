@@ -89,5 +89,5 @@ export function markdownOf(text, className) {
   const said = new Markdown(className);
   said.add(text);
   void Markdown.prepare([said]).then((show) => show());
-  return said.element;
+  return Object.assign(said.element, { tabIndex: 0 }); // it may have to be scrolled
 }

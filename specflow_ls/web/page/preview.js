@@ -1,7 +1,7 @@
 // What going back would do to the files, for a person to read before it happens.
 
 /** @import { RestoreReport } from "./server" */
-import { counted, el } from "./dom.js";
+import { button, counted, el } from "./dom.js";
 
 const MOST_FILES = 200;
 
@@ -13,10 +13,18 @@ export const touchesFiles = (report) => !!report && report.files.length + report
 
 /** @param {RestoreReport} report @param {string} opening names the action */
 export function reportView({ files, conflicts, notes }, opening) {
-  const rows = files
-    .slice(0, MOST_FILES)
-    .map((file) => el("li", "", el("span", "quiet", `${file.action} `), named(file)));
-  const more = files.length > MOST_FILES && el("li", "quiet", `and ${files.length - MOST_FILES} more`);
+  /** @param {RestoreReport["files"][number]} file */
+  const row = (file) => el("li", "", el("span", "quiet", `${file.action} `), named(file));
+  const list = el(
+    "ul",
+    { className: "files", ariaLabel: "Files", tabIndex: 0 },
+    ...files.slice(0, MOST_FILES).map(row),
+  );
+  const more = button(`List all ${counted(files.length, "file")}`, () => {
+    for (const file of files.slice(MOST_FILES)) list.append(row(file));
+    list.focus();
+    more.remove();
+  });
   return [
     conflicts.length > 0 &&
       el(
@@ -26,7 +34,8 @@ export function reportView({ files, conflicts, notes }, opening) {
         el("ul", { ariaLabel: "Conflicts" }, ...conflicts.map((one) => el("li", "", `${named(one)}: ${one.why}`))),
       ),
     files.length > 0 && el("p", "", el("b", "", `${opening} would change ${counted(files.length, "file")}:`)),
-    files.length > 0 && el("ul", { className: "files", ariaLabel: "Files" }, ...rows, more),
+    files.length > 0 && list,
+    files.length > MOST_FILES && el("div", "buttons", el("span", "quiet", `These are the first ${MOST_FILES}.`), more),
     ...notes.map((note) => el("p", "quiet", note)),
   ];
 }

@@ -3,9 +3,10 @@
 import { goTo } from "./calls.js";
 import { questionCard } from "./card.js";
 import { arrange, button, byId, counted, el } from "./dom.js";
+import { isOnNothing } from "./focus.js";
 import { host } from "./hosts.js";
 import { resume } from "./running.js";
-import { canSteer, shownAddress, state, watch } from "./state.js";
+import { canSteer, shownAddress, state, update, watch } from "./state.js";
 import { afterEdits } from "./unapplied.js";
 
 /** They are kept, with what is typed in them. @type {Map<string, HTMLFieldSetElement>} */
@@ -40,9 +41,22 @@ function shownFile(name, of) {
   return view;
 }
 
+/** The card itself, and none of its buttons, which a stray key would press. */
+export function goToQuestion() {
+  const card = byId("questions").querySelector("fieldset");
+  if (card) Object.assign(card, { tabIndex: -1 }).focus();
+}
+
+const skip = el(
+  "nav",
+  { ariaLabel: "Shortcut", className: "skip", hidden: true },
+  button("Go to the question", goToQuestion),
+);
+document.body.prepend(skip);
+
 // No button is given the focus, since a question may come while a person types somewhere else.
 document.addEventListener("keydown", ({ key, repeat, target }) => {
-  if (key !== "Enter" || repeat || target !== document.body || document.querySelector("dialog")) return;
+  if (key !== "Enter" || repeat || !isOnNothing(target) || document.querySelector("dialog")) return;
   const [only, ...others] = byId("questions").querySelectorAll("fieldset");
   if (!only || others.length || !only.checkVisibility()) return;
   const [holder, preferred] = [byId("questions"), only.querySelector("button.primary")?.closest("button")];
@@ -62,8 +76,12 @@ watch(["run", "host", "connected"], () => {
       questionCard(
         question,
         (choice, values) =>
-          afterEdits({ runId: run?.id, question: question.id }, () => host.ask("answer", { ...of, choice, values })),
+          afterEdits({ runId: run?.id, question: question.id }, async () => {
+            const lacking = await host.ask("answer", { ...of, choice, values });
+            if (lacking && state.run?.id === of.runId) update({ lacking });
+          }),
         {
+          isReply: question.canChat, // what is approved or judged stays as written
           files: files.map((name, file) => shownFile(name, { ...of, file })),
           buttons: [question.canChat && session && button(`Chat with ${shownAddress(session)}`, () => resume(session))],
         },
@@ -73,6 +91,7 @@ watch(["run", "host", "connected"], () => {
     card.disabled = !canSteer();
     return card;
   });
+  skip.hidden = !waiting.length;
   const rest = (run?.waitingCount ?? 0) - waiting.length;
   more.textContent = `${counted(rest, "more question")} will show as these are answered.`;
   // Items ask while others work, so a card may come while a person types in another.
@@ -80,5 +99,5 @@ watch(["run", "host", "connected"], () => {
   const hasLostOne = [...holder.querySelectorAll("fieldset")].some((card) => !waiting.includes(card));
   arrange(holder, rest ? [...waiting, more] : waiting);
   // Or the next card's buttons would be under the pointer, with its beginning out of sight.
-  if (hasLostOne && !holder.contains(document.activeElement)) holder.scrollTop = 0;
+  if (hasLostOne && !waiting.some((card) => card.contains(document.activeElement))) holder.scrollTop = 0;
 });

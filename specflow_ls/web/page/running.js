@@ -63,7 +63,8 @@ export async function start(rehearse) {
 export function steer(control) {
   const of = { runId: state.run?.id };
   if (control === "continue") return goOn({});
-  return control === "play" ? afterEdits(of, () => host.ask(control, of)) : host.ask(control, of);
+  const seen = state.run?.asked;
+  return control === "play" ? afterEdits(of, () => host.ask(control, { ...of, seen })) : host.ask(control, of);
 }
 
 /** @param {{withEdits?: boolean, fromEdit?: boolean, attempt?: number} & Record<string, unknown>} how */

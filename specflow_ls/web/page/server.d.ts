@@ -231,6 +231,7 @@ export interface LogEntry {
   title: string;
   status: string;
   detail: string;
+  unfinished: boolean;
   entries: (Record<"content" | "status", string>)[];
 }
 
@@ -267,6 +268,7 @@ export interface NodeMark {
   evaluations: Evaluation[];
   lets: NamedValue[];
   notes: string[];
+  words?: string[];
   session?: InnerSession;
   inputs?: NamedValue[];
   outputs?: NamedValue[];
@@ -358,6 +360,8 @@ export interface Problem {
   severity: string;
   message: string;
   call: string | null;
+  node: string | null;
+  edge: number | null;
   offset: number;
   line: number;
 }
@@ -404,7 +408,8 @@ export interface Replies {
   continue: Record<"runId", string>;
   try: string[];
   undo: RestoreReport;
-  answer: null;
+  play: null;
+  answer: string | null;
   readShown: string;
   chat: null;
   answerChat: null;
@@ -412,7 +417,6 @@ export interface Replies {
   previewContinue: PagePreview;
   previewUndo: RestoreReport;
   cancelChat: null;
-  play: null;
   pause: null;
   interrupt: null;
   stop: null;
@@ -488,6 +492,7 @@ export interface RunState {
   revisions: string[];
   waiting: RunQuestion[];
   waitingCount: number;
+  asked: number;
   resumable: string[];
   busy: string[];
   open: Record<string, OpenNode>;

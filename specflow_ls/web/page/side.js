@@ -9,6 +9,7 @@ import { Chat } from "./chat.js";
 import { button, byId, capitalised, el, show } from "./dom.js";
 import { changeStep, reveal } from "./edits.js";
 import { host } from "./hosts.js";
+import { problemLink } from "./navigation.js";
 import { resumeButton, sessionOf } from "./sessions.js";
 import {
   activationsOf,
@@ -30,7 +31,7 @@ const heading = el("h2", "");
 const actions = el("div", "buttons");
 const [findings, facts] = [el("div", "facts"), el("div", "facts")];
 const activations = new Activations();
-const body = el("div", "scroll", actions, findings, activations.element, facts);
+const body = el("div", { className: "scroll", tabIndex: 0 }, actions, findings, activations.element, facts);
 const close = () => {
   update({ selected: null });
   byId("canvas").focus();
@@ -157,7 +158,7 @@ function showList(list) {
       const line = `Line ${problem.line}`;
       return findingLine(
         problem,
-        el("span", "line", state.host.hasEditor ? button(line, go, { className: "link" }) : line),
+        el("span", "line", state.host.hasEditor ? button(line, go, { className: "link" }) : line, problemLink(problem)),
         problem.call !== null &&
           el(
             "span",
@@ -167,7 +168,7 @@ function showList(list) {
           ),
       );
     });
-  show(facts, [list, state.problems], () =>
+  show(facts, [list, state.problems, state.picture?.version], () =>
     list === "keys" ? [keys()] : state.problems.length ? problems() : ["There are none."],
   );
 }

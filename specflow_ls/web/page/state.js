@@ -12,6 +12,7 @@ const NO_RUN = {
   frames: [],
   replayAt: null,
   edited: false,
+  lacking: null,
   chats: {},
   attempts: [],
   earlierAttempts: [],

@@ -5,6 +5,7 @@ import * as camera from "./camera.js";
 import { attempt, button, byId, el, show } from "./dom.js";
 import { addStep, changeStep, connect, go, remove, reveal } from "./edits.js";
 import { centreOf, nodes } from "./graph.js";
+import { FINDING, FINDING_KEYS } from "./navigation.js";
 import { canChange, canEdit, selectedEdge, selectedNode, showsPresentText, state, update, watch } from "./state.js";
 
 const canvas = byId("canvas");
@@ -44,6 +45,7 @@ const EDITING = [
 ];
 /** @type {Tool[]} */
 const VIEWING = [
+  ...FINDING,
   { label: "−", about: "Zoom out", keys: ["-"], act: () => camera.zoom(0.8) },
   { label: "+", about: "Zoom in", keys: ["+", "="], act: () => camera.zoom(1.25) },
   { label: "Fit", about: "Fit the whole graph", keys: ["F", "0"], act: camera.fit },
@@ -62,7 +64,7 @@ const KEYS_ONLY = [
   { label: "", about: "Expand or collapse a call", keys: ["X", " "], act: () => toggle(selectedNode()) },
   { label: "", about: "Select nothing", keys: ["Escape"], act: () => update({ selected: null }) },
 ];
-const TOOLS = [...KEYS_ONLY, ...EDITING, ...VIEWING];
+export const TOOLS = [...KEYS_ONLY, ...EDITING, ...VIEWING, ...FINDING_KEYS];
 
 export const KEY_LIST = [
   ["Arrows", "Select the next node"],
@@ -86,7 +88,7 @@ function step(dx, dy) {
 }
 
 /** @param {KeyboardEvent} event */
-function keyName(event) {
+export function keyName(event) {
   const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
   return event.ctrlKey || event.metaKey ? `Ctrl+${event.shiftKey ? "Shift+" : ""}${key}` : event.altKey ? "" : key;
 }
@@ -107,11 +109,10 @@ function toolButton({ label, about, keys, act, applies }) {
   return button(label, act, { title: `${about} (${keys[0]})`, ariaLabel: label.length > 1 ? null : about, disabled });
 }
 
-watch(["picture", "broken", "view", "selected", "steps", "connected"], () => {
+watch(["picture", "broken", "view", "selected", "steps", "connected", "run"], () => {
   byId("tools").hidden = !state.picture;
-  show(byId("tools"), [showsPresentText(), EDITING.map((tool) => tool.applies?.())], () => [
+  show(byId("tools"), [showsPresentText(), TOOLS.map((tool) => tool.applies?.())], () => [
     ...(showsPresentText() ? EDITING.map(toolButton) : []),
-    el("span", "spacer"),
-    ...VIEWING.map(toolButton),
+    el("span", "viewing", ...VIEWING.map(toolButton)),
   ]);
 });

@@ -32,6 +32,8 @@ export class Transcript {
   #stream;
   /** Those with text that is not shown yet. @type {Set<Markdown>} */
   #grown = new Set();
+  /** Of the last turn. @type {HTMLElement[]} */
+  #replies = [];
   /** @type {Map<string, {summary: HTMLElement, detail: HTMLElement, status: string}>} */
   #tools = new Map();
   /** @type {HTMLElement | undefined} */
@@ -101,6 +103,7 @@ export class Transcript {
       this.#stream.add(entry.text);
     } else if (entry.kind === "prompt") {
       this.#tools.clear();
+      this.#replies = [];
       this.#plan = undefined;
       const summary = el("summary", "", PROMPTS[entry.purpose] ?? "Prompt");
       this.#block(el("details", { className: "prompt", open: true }, summary, el("pre", "", entry.text)));
@@ -110,7 +113,10 @@ export class Transcript {
       this.#plan.replaceChildren(
         ...entry.entries.map(({ status, content }) => el("li", "", `${SIGNS[status] ?? "○"} ${content}`)),
       );
-    } else this.#block(el("p", "notice", entry.text));
+    } else {
+      for (const reply of entry.unfinished ? this.#replies : []) reply.classList.replace("reply", "unfinished");
+      this.#block(el("p", "notice", entry.text));
+    }
   }
 
   /** Gives what takes its text. @param {LogEntry} entry @returns {(text: string) => void} */
@@ -121,6 +127,7 @@ export class Transcript {
       return (text) => printed.appendData(inert(text));
     }
     const said = new Markdown(kind === "text" ? "reply" : "");
+    if (kind === "text") this.#replies.push(said.element);
     this.#block(kind === "text" ? said.element : el("details", "thought", el("summary", "", "Thinking"), said.element));
     return (text) => {
       said.add(text);
@@ -132,7 +139,7 @@ export class Transcript {
   #tool(entry) {
     let tool = this.#tools.get(entry.id);
     if (!tool) {
-      tool = { summary: el("summary", ""), detail: el("pre", ""), status: "" };
+      tool = { summary: el("summary", ""), detail: el("pre", { tabIndex: 0 }), status: "" };
       this.#tools.set(entry.id, tool);
       this.#block(el("details", "tool", tool.summary, tool.detail));
     }

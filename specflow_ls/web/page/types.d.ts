@@ -30,6 +30,8 @@ export interface State extends Omit<Required<GraphFeed>, "lists" | "picture"> {
   /** The frame that a replay stands at. */
   replayAt: number | null;
   selected: Selection | null;
+  /** Tells of an edit that the run could not take with an answer. */
+  lacking: string | null;
   /** The activation whose attempts take the graph's place. */
   compared: OneActivation | null;
 }
@@ -48,6 +50,8 @@ type Designs = { [Name in keyof DesignReplies as `design.${Name}`]: DesignReplie
 
 export interface Host {
   inPanel: boolean;
+  /** What to say while the feed is lost. */
+  lost: string;
   ask<Name extends keyof Replies>(request: Name, argument?: object): Promise<Replies[Name]>;
   /** Calls `open` with the first view, and with each that the host turns to. */
   start(open: (view: View) => void): void;
