@@ -16,6 +16,7 @@ _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
+    "X-DNS-Prefetch-Control": "off",  # or a link in an agent's reply would be looked up without a click
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
@@ -49,5 +50,5 @@ class Guard:
         path = request.scope["path"]
         given = request.query_params.get("token") if path in PAGES else path[1:].partition("/")[0]
         if not hmac.compare_digest(ascii(given), ascii(self._token)):
-            return "The token is missing or wrong. Open the whole address that Specflow gave you."
+            return "The token is missing or wrong. Open the whole address that Specflow gave you when it last started."
         return None

@@ -31,6 +31,7 @@ from specflow_ls.service.arguments import (
 from specflow_ls.service.confirmed import remember_plan
 from specflow_ls.service.documents import DocumentHost, check_trust, path_named, workspace_at
 from specflow_ls.service.logs import LogPart, LogPortion, read_log
+from specflow_ls.service.markdown import Rendered, render_growing
 from specflow_ls.service.options import Continue
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.tree import Span, keys_at
@@ -75,6 +76,7 @@ class Panel:
             "checkName": (a.NewName, self._check_name),
             "unusedName": (a.NewName, self._unused_name),
             "log": (LogPart, self._log),
+            "markdown": (a.Texts, self._markdown),
             "compare": (OfActivation, back.compare),
             "reveal": (a.Reveal, self._reveal),
             "openCalls": (a.OpenCalls, self._open_calls),
@@ -92,7 +94,8 @@ class Panel:
             "continue": (Continue, back.continue_run),
             "try": (a.Try, back.try_node),
             "undo": (a.Undo, back.undo),
-            "answer": (Answer, self._answer),
+            "play": (a.Play, self._play),
+            "answer": (Answer, edits.answer),
             "readShown": (a.OfShownFile, self._read_shown),
             "chat": (a.ChatTurn, self._chat),
             "answerChat": (a.ChatAnswer, self._answer_chat),
@@ -104,7 +107,7 @@ class Panel:
             **authoring.running,
             **{f"design.{name}": handler for name, handler in self.designer.handlers.items()},
         }
-        for action in (control.play, control.pause, control.interrupt, control.stop):
+        for action in (control.pause, control.interrupt, control.stop):
             self.running[action.__name__] = OfRun, partial(self._steer, action)
 
     async def answer(self, request: str, given: object) -> Any:
@@ -158,6 +161,9 @@ class Panel:
 
     async def _log(self, part: LogPart) -> LogPortion:
         return await run_sync(read_log, (await run_sync(find_among, self.host.workspaces, part.run_id)).log, part)
+
+    async def _markdown(self, of: a.Texts) -> list[Rendered]:
+        return await run_sync(lambda: [*map(render_growing, of.texts)], abandon_on_cancel=True)
 
     async def _diff(self, of: a.OfChanges) -> Diff:
         run = await self.open(of.run_id)
@@ -219,8 +225,8 @@ class Panel:
     async def _steer(self, action: Callable[[Run], None], of: OfRun) -> None:
         await run_sync(action, await self.open(of.run_id))
 
-    async def _answer(self, answer: Answer) -> None:
-        await run_sync(control.answer, await self.open(answer.run_id), answer.choice, answer.id, answer.values)
+    async def _play(self, play: a.Play) -> None:
+        await run_sync(control.play, await self.open(play.run_id), play.seen)
 
     async def _read_shown(self, of: a.OfShownFile) -> str:
         run = await self.open(of.run_id)

@@ -5,6 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.real.accessibility import check_accessibility
 from tests.real.browser import needs_chromium, screenshot
 from tests.real.graph_page import open_page
 from tests.support.project import REPOSITORY
@@ -80,6 +81,7 @@ def test_the_readmes_workflow_is_built_from_nothing_extended_and_rehearsed(proje
         page.root.keyboard.type("summary")
         page.click("Choices for Value", row(page, "Outputs: summary"))
         form.get_by_role("button", name="<specflow_fix.output>").click()
+        check_accessibility(page.root)
         screenshot(page.root, "authoring-workflow")
         finish(page, "Apply")
 
@@ -143,6 +145,7 @@ def test_a_form_keeps_what_is_typed_a_loop_gets_its_gate_and_nodes_stay_where_th
         control(form, "Id").press("Enter")
         expect(form).to_contain_text("Nothing was changed")
         expect(control(form, "Prompt")).to_be_focused()
+        check_accessibility(page.root)
         screenshot(page.root, "authoring-conflict")
         assert path.read_text() == newer
         page.click("Keep mine")

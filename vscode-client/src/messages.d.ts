@@ -235,6 +235,7 @@ export interface LogEntry {
   title: string;
   status: string;
   detail: string;
+  unfinished: boolean;
   entries: (Record<"content" | "status", string>)[];
 }
 
@@ -328,10 +329,19 @@ export interface Picture {
   variables: StartVariable[];
 }
 
+export type Piece = string | Piece[];
+
 export interface QuestionOption {
   id: string;
   title: string;
   description: string;
+}
+
+/** No more text can change `settled`. `rest` is the source of `open`, or null if all that follows is plain text. */
+export interface Rendered {
+  settled: Piece[];
+  open: Piece[];
+  rest: string | null;
 }
 
 /** By request. */
@@ -343,6 +353,7 @@ export interface Replies {
   checkName: string | null;
   unusedName: string;
   log: LogPortion;
+  markdown: Rendered[];
   compare: Column[];
   reveal: null;
   openCalls: Picture;
@@ -362,7 +373,8 @@ export interface Replies {
   continue: Record<"runId", string>;
   try: string[];
   undo: RestoreReport;
-  answer: null;
+  play: null;
+  answer: string | null;
   readShown: string;
   chat: null;
   answerChat: null;
@@ -372,7 +384,6 @@ export interface Replies {
   cancelChat: null;
   move: null;
   tidy: null;
-  play: null;
   pause: null;
   interrupt: null;
   stop: null;

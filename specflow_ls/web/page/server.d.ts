@@ -263,6 +263,7 @@ export interface LogEntry {
   title: string;
   status: string;
   detail: string;
+  unfinished: boolean;
   entries: (Record<"content" | "status", string>)[];
 }
 
@@ -299,6 +300,7 @@ export interface NodeMark {
   evaluations: Evaluation[];
   lets: NamedValue[];
   notes: string[];
+  words?: string[];
   session?: InnerSession;
   inputs?: NamedValue[];
   outputs?: NamedValue[];
@@ -386,10 +388,14 @@ export interface Picture {
   variables: StartVariable[];
 }
 
+export type Piece = string | Piece[];
+
 export interface Problem {
   severity: string;
   message: string;
   call: string | null;
+  node: string | null;
+  edge: number | null;
   offset: number;
   line: number;
 }
@@ -398,6 +404,13 @@ export interface QuestionOption {
   id: string;
   title: string;
   description: string;
+}
+
+/** No more text can change `settled`. `rest` is the source of `open`, or null if all that follows is plain text. */
+export interface Rendered {
+  settled: Piece[];
+  open: Piece[];
+  rest: string | null;
 }
 
 /** By request. */
@@ -409,6 +422,7 @@ export interface Replies {
   checkName: string | null;
   unusedName: string;
   log: LogPortion;
+  markdown: Rendered[];
   compare: Column[];
   reveal: null;
   openCalls: Picture;
@@ -428,7 +442,8 @@ export interface Replies {
   continue: Record<"runId", string>;
   try: string[];
   undo: RestoreReport;
-  answer: null;
+  play: null;
+  answer: string | null;
   readShown: string;
   chat: null;
   answerChat: null;
@@ -438,7 +453,6 @@ export interface Replies {
   cancelChat: null;
   move: null;
   tidy: null;
-  play: null;
   pause: null;
   interrupt: null;
   stop: null;
@@ -514,6 +528,7 @@ export interface RunState {
   revisions: string[];
   waiting: RunQuestion[];
   waitingCount: number;
+  asked: number;
   resumable: string[];
   busy: string[];
   open: Record<string, OpenNode>;
