@@ -31,6 +31,9 @@ class Area(NamedTuple):
     def grown(self, by: float) -> "Area":
         return Area(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
+    def lowered(self, by: float) -> "Area":
+        return Area(self.left, self.top + by, self.right, self.bottom + by)
+
     def turned(self) -> "Area":
         """With x and y swapped."""
         return Area(self.top, self.left, self.bottom, self.right)

@@ -9,6 +9,7 @@ from specflow_ls.diagram.routing import points_on, routed
 
 Given = tuple[Point | None, ...]  # the top left corner of each box that has one
 _GAP = 16
+_EDGE_ROOM = 56, 96  # for an edge with a short label, downwards and sideways
 
 
 def placed(boxes: tuple[Box, ...], arrows: tuple[Arrow, ...], given: Given) -> list[Point]:
@@ -42,6 +43,23 @@ def _free(taken: Areas, wanted: Point, box: Box) -> Area:
         for x, y in ((1, 0), (-1, 0), (0, 0.5))
     )
     return next(area for area in tries if not taken.meet(area.grown(_GAP)))
+
+
+def with_room_for(areas: dict[str, Area], new: str, origin: str, target: str) -> dict[str, Area]:
+    """Puts a new node between two others, and pushes on all that lies beyond the first. Unchanged if that fails."""
+    upper, lower = areas[origin], areas[target]
+    is_sideways = lower.left - upper.right > 2 * max(0, lower.top - upper.bottom)
+    seen = {name: area.turned() if is_sideways else area for name, area in areas.items()}
+    upper, lower, (left, top, right, bottom) = seen[origin], seen[target], seen.pop(new)
+    if lower.top < upper.bottom:
+        return areas
+    push = max(0, bottom - top + 2 * _EDGE_ROOM[is_sideways] - (lower.top - upper.bottom))
+    seen = {name: area.lowered(push) if area.top >= upper.bottom else area for name, area in seen.items()}
+    centre = (upper.centre[0] + lower.centre[0]) / 2, (upper.bottom + lower.top + push) / 2
+    own = Area.around(centre, Box(round(right - left), round(bottom - top)))
+    if Areas(seen.values()).meet(own):
+        return areas
+    return {name: area.turned() if is_sideways else area for name, area in (seen | {new: own}).items()}
 
 
 @lru_cache(maxsize=8)

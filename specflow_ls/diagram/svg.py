@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from importlib.resources import files
 
+from specflow_ls.diagram.areas import Area
 from specflow_ls.diagram.cards import CardShape
 from specflow_ls.diagram.layout import Arrow, Box, Point, lay_out
 from specflow_ls.diagram.links import LinkShape
@@ -39,11 +40,11 @@ def to_svg(
     )
 
 
-def places_of(picture: Picture, positions: Mapping[str, Point]) -> dict[str, tuple[Point, Box]]:
-    """The corner and the size of every node, as it is drawn with these positions."""
+def areas_of(picture: Picture, positions: Mapping[str, Point]) -> dict[str, Area]:
+    """Where each node is drawn with these positions."""
     boxes, arrows = _closed(picture), _arrows(picture, [LinkShape(link) for link in picture.links])
     corners = placed(boxes, arrows, tuple(positions.get(card.id) for card in picture.cards))
-    return {card.id: (corner, box) for card, corner, box in zip(picture.cards, corners, boxes, strict=True)}
+    return {card.id: Area.at(corner, box) for card, corner, box in zip(picture.cards, corners, boxes, strict=True)}
 
 
 def _closed(picture: Picture) -> tuple[Box, ...]:

@@ -6,16 +6,14 @@ from typing import Any, Literal
 from anyio.to_thread import run_sync
 from pydantic import Field
 
-from specflow_ls.diagram.picture import picture_of
-from specflow_ls.diagram.svg import places_of
 from specflow_ls.ide.forms.filling import Form, Section, Subject, Typed, Verdict, open_form, try_form
 from specflow_ls.ide.graph_edits import editable, remove_edge, remove_node
 from specflow_ls.ide.source import Source
-from specflow_ls.refusal import Refusal
 from specflow_ls.service.arguments import Argument
 from specflow_ls.service.documents import DocumentHost, path_named
-from specflow_ls.text import quoted
+from specflow_ls.syntax.tree import keys_at
 from specflow_ls.web.arguments import OfWorkflow
+from specflow_ls.web.arranging import make_room, move
 from specflow_ls.web.editing import Editing, Made
 from specflow_ls.web.other_files import OtherFiles
 from specflow_ls.workspace.called_files import callable_workflows
@@ -99,9 +97,12 @@ class Authoring:
             verdicts.append(verdict)
             if verdict["outcome"] not in wanted or (draft.source.text == source.text and not draft.others):
                 return None
-            is_renamed = filled.section == "node" and draft.node != filled.name
-            rename = partial(Canvas.rename, old=filled.name, new=draft.node or "") if is_renamed else None
-            return Made(draft.source.text, *others.changes(draft), rename)
+            old_nodes, arrange = keys_at(source.root, "nodes"), None
+            if filled.section == "node" and draft.node != filled.name:
+                arrange = partial(Canvas.rename, old=filled.name, new=draft.node or "")
+            elif keys_at(draft.source.root, "nodes").keys() - old_nodes:
+                arrange = partial(make_room, draft.source, old_nodes)
+            return Made(draft.source.text, *others.changes(draft), arrange)
 
         await (self._editing.edit(path, None, make) if wanted else run_sync(make, source))
         return verdicts[0]
@@ -119,19 +120,11 @@ class Authoring:
     async def _convert(self, of: _Edit) -> None:
         await self._editing.edit(path_named(of.path), of.version, lambda source: Made(editable(source).text))
 
-    async def _move(self, move: _Move) -> None:
-        def arrange(source: Source, canvas: Canvas) -> None:
-            """All nodes get the places that they are drawn at, so that no other one moves."""
-            picture = picture_of(editable(source).analysis)
-            drawn = places_of(picture, canvas.positions({card.id for card in picture.cards}))
-            if move.node not in drawn:
-                raise Refusal(f"The workflow has no node {quoted(move.node)}.", "not-found")
-            places = {name: (x, y, box.width) for name, ((x, y), box) in drawn.items()}
-            x, y, width = places[move.node]
-            canvas.place(places | {move.node: (x + move.x, y + move.y, width)})
+    async def _move(self, of: _Move) -> None:
+        def make(source: Source) -> Made:
+            return Made(source.text, arrange=partial(move, editable(source), of.node, of.x, of.y))
 
-        path = path_named(move.path)
-        await self._editing.edit(path, None, lambda source: Made(source.text, arrange=partial(arrange, source)))
+        await self._editing.edit(path_named(of.path), None, make)
 
     async def _tidy(self, of: OfWorkflow) -> None:
         await self._editing.edit(path_named(of.path), None, lambda source: Made(source.text, arrange=Canvas.clear))

@@ -5,6 +5,8 @@ import re
 
 from playwright.sync_api import expect
 
+from specflow_ls.ide.forms.parts import node_shape
+from specflow_ls.workflow.nodes import NODE_KINDS
 from tests.real.accessibility import check_accessibility
 from tests.real.browser import needs_chromium, screenshot
 from tests.real.graph_page import open_page
@@ -134,9 +136,10 @@ def test_a_form_keeps_what_is_typed_a_loop_gets_its_gate_and_nodes_stay_where_th
         form = page.dialog
         page.node("build").dblclick(delay=60)
         control(form, "Prompt").fill("Mine.")
-        control(form, "Kind").select_option("wait")
-        expect(control(form, "Duration")).to_be_visible()
-        control(form, "Kind").select_option("step")
+        for kind in (*NODE_KINDS, "step"):
+            control(form, "Kind").select_option(kind)
+            labels = sorted(one["label"] for one in node_shape(kind)["fields"])
+            until(lambda labels=labels: sorted(form.locator(".title").all_text_contents()) == labels)
         expect(control(form, "Prompt")).to_have_value("Mine.")
         path.write_text(FLOW + "[")
         expect(form).to_contain_text("Fix the workflow's text first")

@@ -113,6 +113,22 @@ async def test_the_originals_file_is_drawn_and_keeps_what_is_not_ours(project):
     assert (await page.drawn())["done"] == pytest.approx(drawn["done"], abs=1)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+async def test_a_node_on_an_edge_gets_room_between_placed_ones(project, axis):
+    page = Page(project)
+    if axis:
+        await page.ask("move", node="done", x=0, y=10)
+    else:
+        page.store(STORED.read_text())
+    before = page.stored()
+    await page.fill("newNode", "build", _id="polish", prompt="Polish.")
+    build, polish, review = (page.stored()[name] for name in ("build", "polish", "review"))
+    assert (build, polish[not axis]) == (before["build"], pytest.approx(build[not axis], abs=16))
+    assert build[axis] + 100 < polish[axis] < review[axis] - 100
+    await page.ask("go", direction="undo")
+    assert page.stored() == before
+
+
 async def test_positions_follow_a_rename_and_a_deletion_and_their_undo(project):
     page = Page(project)
     await page.ask("move", node="build", x=-300, y=0)
