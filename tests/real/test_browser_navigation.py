@@ -15,6 +15,19 @@ from tests.support.waiting import until
 pytestmark = needs_chromium
 TITLE = "Crème brûlée"
 
+REDRAWN_FORM = """async () => {
+  const { el, field, show } = await import(document.querySelector("script").src.replace("main.js", "dom.js"));
+  const holder = document.body.appendChild(el("div", ""));
+  const draw = (key) => show(holder, key, () => ["A", "B"].map((name) => field(name, el("input", { value: "text" }))));
+  draw(1);
+  holder.querySelectorAll("input")[1].focus();
+  document.activeElement.setSelectionRange(1, 2);
+  draw(2);
+  const { ariaLabel, selectionStart, selectionEnd } = document.activeElement;
+  holder.remove();
+  return [ariaLabel, selectionStart, selectionEnd];
+}"""
+
 
 def press(page, *keys):
     for key in keys:
@@ -92,6 +105,7 @@ def test_the_keyboard_keeps_its_place_and_reaches_the_work_and_the_question(proj
     path = project.workflow(flow({"fix": call("inner"), **nodes, **ends}, edges))
     text = path.read_text()
     with start_site(project) as site, open_page(site.url) as page:
+        assert page.root.evaluate(REDRAWN_FORM) == ["B", 1, 2]
         page.node("done").click()
         page.click("Delete")
         expect(page.node("done")).to_have_count(0)
