@@ -1,5 +1,6 @@
 """Answers the requests by which a page builds a workflow and arranges its picture."""
 
+import os
 from functools import cache, partial
 from typing import Any, Literal
 
@@ -19,6 +20,8 @@ from specflow_ls.web.other_files import OtherFiles
 from specflow_ls.workspace.called_files import callable_workflows
 from specflow_ls.workspace.canvas import Canvas
 
+_MASK_KEY = os.urandom(32)
+
 
 class _OfForm(OfWorkflow):
     section: Section
@@ -27,7 +30,7 @@ class _OfForm(OfWorkflow):
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.section, self.name, self.target)
+        return Subject(self.section, self.name, self.target, _MASK_KEY)
 
 
 class _OpenForm(_OfForm):

@@ -33,6 +33,7 @@ class Subject(NamedTuple):
     section: Section
     name: str = ""
     target: str = ""
+    mask_key: bytes = b""  # the same for all requests of one form
 
 
 class Form(TypedDict):
@@ -85,7 +86,7 @@ def open_form(source: Source, subject: Subject, kind: str = "") -> Form:
     value = parts.value_at(source, path, shape := _shape(source, subject, kind) if kind else own)
     if kind:  # the page has the other values, as they are typed
         value = {key: blank if key in own["blank"] else value[key] for key, blank in shape["blank"].items()}
-    return {"shape": shape, "value": Masks(graph.workflow).put_on(value)}
+    return {"shape": shape, "value": Masks(graph.workflow, subject.mask_key).put_on(value)}
 
 
 def _shape(source: Source, subject: Subject, kind: str) -> Shape:
@@ -109,7 +110,7 @@ def try_form(
     workflows: Callable[[], Iterable[str]] = list,
 ) -> tuple[Draft, Verdict]:
     """`relatives` are looked for only if something is renamed. `workflows` has the ids of those that can be called."""
-    draft, masks, conflict = Draft(source), Masks(graph_of(source).workflow), None
+    draft, masks, conflict = Draft(source), Masks(graph_of(source).workflow, subject.mask_key), None
     own = shape = _shape(source, subject, str(typed.value.get("kind", "")))
     first = parts.node_shape(str(typed.base.get("kind", ""))) if subject.section == "node" else shape
     shape = parts.with_keys_of(shape, first)
@@ -132,7 +133,7 @@ def try_form(
             mine_shown, theirs = ({key: one[key] for key in one if key not in lost} for one in (mine, theirs))
             conflict = masks.put_on({"base": now, "mine": mine_shown, "theirs": theirs})
         parts.change_part(draft, path, shape, now, mine, relatives or (lambda: Relatives(Party("", source, {}))))
-    files = _prompt_files(draft, typed.files)
+    files = _prompt_files(draft, typed.files, masks)
     if conflict is None and any(fault["path"][:1] == [_FILES] for fault in draft.faults):
         conflict = {"base": typed.base, "mine": typed.value, "theirs": typed.value}
     _check_no_mask_is_left(draft)
@@ -162,10 +163,10 @@ def _meanwhile(found: Value) -> str:
     return f"This has changed in the file meanwhile.{now}"
 
 
-def _prompt_files(draft: Draft, typed: Mapping[str, tuple[str | None, str]]) -> dict[str, str | None]:
+def _prompt_files(draft: Draft, typed: Mapping[str, tuple[str | None, str]], masks: Masks) -> dict[str, str | None]:
     """Takes the typed texts of those that the step names."""
     step, read = draft.graph.nodes.get(draft.node or ""), draft.before.facts.read_prompt
-    found, masks = dict[str, str | None](), Masks(graph_of(draft.before).workflow)
+    found = dict[str, str | None]()
     if (
         isinstance(step, Step)
         and step.prompt_file

@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import os
 import re
 from collections.abc import Callable
 
@@ -10,16 +9,15 @@ from specflow_ls.ide.forms.values import Value
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.secrets import MASK, mask_for, workflow_secrets
 
-_KEY = os.urandom(32)  # without which a mask would confirm a guess
-
 
 class Masks:
     """A mask changes with its secret, so that a stale form can be told."""
 
-    def __init__(self, workflow: Workflow) -> None:
+    def __init__(self, workflow: Workflow, key: bytes) -> None:
+        """Without a `key` that nobody knows, a mask would confirm a guess."""
         self._secrets = [one for one in workflow_secrets(workflow, {}) if one.value]
         self._masks = {
-            spelling: mask_for(f"{one.name}.{hmac.digest(_KEY, ascii(spelling).encode(), 'sha256').hex()[:6]}")
+            spelling: mask_for(f"{one.name}.{hmac.digest(key, ascii(spelling).encode(), 'sha256').hex()[:6]}")
             for one in self._secrets
             for spelling in (one.value, json.dumps(one.value, ensure_ascii=False)[1:-1])
         }
