@@ -95,6 +95,8 @@ class Conversation:
         about, listener = self.stored.about, _Listener(self.stored, self._log, front)
         history, news = history_with_news(self.stored), owed_news(self.stored)
         prompt = replace(prompt, text=with_news(prompt.text, news))
+        while history[-1:] == [(self._secrets.mask(said), "")]:  # a failed try of this message, which is to go once
+            history.pop()
         about.title = about.title or one_line(self._secrets.mask(said), 80)
         self.stored.save()
         listener.report("prompt", text=self._secrets.mask(said))  # first, so that no failure loses it

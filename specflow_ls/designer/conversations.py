@@ -1,6 +1,7 @@
 """A project's conversations while they are in use. A turn goes on when the page is closed or reloaded."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed, report_nothing
 from specflow_ls.conversations.conversation import Conversation, Front, Setting, open_conversation
 from specflow_ls.conversations.store import Stored
-from specflow_ls.designer.messages import briefing
+from specflow_ls.designer.drafts import Drafts, Ending
+from specflow_ls.designer.messages import Message, briefing
 from specflow_ls.designer.projects import DesignProject, conversations_of, design_folder
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted
@@ -50,9 +52,22 @@ class Talk:
     def is_busy(self) -> bool:
         return self._lock is not None
 
-    async def send(self, said: str, prompt: Prompt) -> None:
-        """Returns once the turn is under way. How it ends is in the log."""
-        await self._begin(lambda conversation: conversation.turn(said, prompt, Front(report_nothing, self._ask)))
+    async def send(self, said: str, prompt: Prompt, message: Message, retry_of: str | None = None) -> None:
+        """Returns once the turn is under way. How it ends is in the log, and the message is kept until its answer."""
+        drafts, turn_id = Drafts(self._project), secrets.token_hex(8)
+
+        async def turn(conversation: Conversation) -> None:
+            ending: Ending = "failed"
+            try:
+                await conversation.turn(said, prompt, Front(report_nothing, self._ask))
+                ending = "answered"
+            except anyio.get_cancelled_exc_class():
+                ending = "cancelled" if self._turn.cancel_called else "cut off"
+                raise
+            finally:
+                drafts.end_turn(turn_id, ending)
+
+        await self._begin(turn, lambda: drafts.begin_turn(turn_id, self.stored.id, message, retry_of))
 
     async def connect(self) -> None:
         """Starts the agent, which then says what modes and models it has."""
@@ -75,7 +90,8 @@ class Talk:
             self._jobs.put_nowait(None)
             await asyncio.shield(self._host)
 
-    async def _begin(self, job: _Job) -> None:
+    async def _begin(self, job: _Job, first: Callable[[], None] = lambda: None) -> None:
+        """`first` is called once nothing else can refuse the job."""
         if self.is_busy:
             raise Refusal("The agent is at work. Wait for it, or cancel its turn.", "busy")
         self._lock, self._turn = turn_lock(self._project), anyio.CancelScope()
@@ -84,6 +100,7 @@ class Talk:
                 opened = asyncio.get_running_loop().create_future()
                 self._host = asyncio.ensure_future(self._hold_open(opened))
                 await opened
+            first()
         except BaseException:
             self._release()
             raise

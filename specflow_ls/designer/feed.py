@@ -10,6 +10,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from specflow_ls.conversations.store import Stored, conversations_in
+from specflow_ls.designer.drafts import Draft, Drafts
 from specflow_ls.designer.frames import Frame, Frames, read_frames
 from specflow_ls.designer.preview import preview_commands
 from specflow_ls.designer.projects import DesignProject, conversations_of, design_folder, find_project, folders_in
@@ -21,6 +22,7 @@ from specflow_ls.designer.replies import (
     Page,
     PreviewState,
     Project,
+    StoredDraft,
     TalkRow,
 )
 from specflow_ls.designer.requests import Designer
@@ -55,7 +57,7 @@ class DesignFeed:
             try:
                 await self._look(state)
             except (Refusal, OSError) as refusal:
-                state |= {"fault": str(refusal), "project": None}
+                state |= {"fault": str(refusal), "project": None, "draft": None}
                 self._stamps = None
             yield news(state, sent)
             await anyio.sleep(_POLL_SECONDS)
@@ -77,6 +79,7 @@ class DesignFeed:
             self._saved_at, state["saved"] = saved_at, await run_sync(saved_state, project)
         if is_due:
             state["talks"] = list(map(_describe_talk, await run_sync(conversations_in, conversations_of(project))))
+            state["draft"] = await run_sync(_describe_draft, project)
         state |= {"preview": _describe_preview(opened), "live": _describe_live(opened)}
 
     def _lists(self, workspace: Workspace) -> DesignerFeed:
@@ -139,6 +142,12 @@ def _describe_preview(opened: OpenProject) -> PreviewState:
     with suppress(Refusal):  # which is among the project's problems
         commands = list(map(shlex.join, preview_commands(opened.project))) if opened.project.is_react else []
     return {"status": opened.preview.status, "fault": opened.preview.fault, "commands": commands}
+
+
+def _describe_draft(project: DesignProject) -> StoredDraft:
+    with suppress(Refusal, OSError):  # which the page hears of when it has something to keep
+        return Drafts(project).read().described()
+    return Draft().described()
 
 
 def _describe_talk(stored: Stored) -> TalkRow:

@@ -1,10 +1,13 @@
 """Serves a design project's frames, on an origin that has nothing else. Each page gets the bridge script."""
 
+import html
 import http.client
+import json
 import mimetypes
 import os
 import re
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -28,6 +31,8 @@ _HEADERS = {
 _OPENING = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:\s|<!--.*?-->|<\?xml[^>]*>)*+(?:<!doctype[^>]*>)?", re.IGNORECASE | re.DOTALL
 )
+_MODULE_SYNTAX = re.compile(r"^(?:import [^;]*;|export )", re.MULTILINE)
+_JSX_RUNTIME = "/deps/react_jsx-dev-runtime.js"  # as Vite has bundled it
 _PASSED_ON = ("accept", "content-type", "sec-fetch-dest", "if-none-match")
 _PASSED_BACK = ("content-type", "location", "etag", "cache-control")
 
@@ -46,7 +51,7 @@ class FrameHosts:
         try:
             response = await _respond(opened, request)
         except (Refusal, OSError, ValueError) as refusal:
-            response = PlainTextResponse(str(refusal) if isinstance(refusal, Refusal) else "This cannot be read.", 404)
+            response = _missing(request, str(refusal) if isinstance(refusal, Refusal) else "This cannot be read.")
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
         return await response(scope, receive, send)
@@ -56,7 +61,7 @@ async def _respond(opened: OpenProject, request: Request) -> Response:
     project, path = opened.project, request.scope["path"]
     if path == _BRIDGE:
         kept = {"Cache-Control": "max-age=86400"}  # the host name ends with this process
-        return FileResponse(Path(__file__).with_name("page") / "bridge.js", headers=kept, media_type="text/javascript")
+        return Response(_bridge(), headers=kept, media_type="text/javascript")
     if opened.preview.status == "running":
         _check_inside(project, path)
         return await run_sync(_from_dev_server, opened.preview.port, request, await request.body())
@@ -70,6 +75,22 @@ async def _respond(opened: OpenProject, request: Request) -> Response:
         if kind == "text/html"
         else FileResponse(file, media_type=kind)
     )
+
+
+@cache
+def _bridge() -> str:
+    """Its modules, joined into one plain script: only that runs before the page's own scripts do."""
+    folder = Path(__file__).with_name("page")
+    modules = (path.read_text("utf-8") for path in (*sorted(folder.glob("bridge-*.js")), folder / "bridge.js"))
+    return '(() => {"use strict";\n' + _MODULE_SYNTAX.sub("", "".join(modules)) + "})();\n"
+
+
+def _missing(request: Request, why: str) -> Response:
+    """In a frame it is a page, so that the bridge says where the frame is."""
+    if request.headers.get("sec-fetch-dest") != "iframe":
+        return PlainTextResponse(why, 404)
+    page = f'<!doctype html><meta charset="utf-8"><p>{html.escape(why)}</p>'
+    return Response(_with_bridge(page.encode(errors="replace")), 404, media_type="text/html")
 
 
 def _check_inside(project: DesignProject, path: str) -> None:
@@ -91,6 +112,10 @@ def _from_dev_server(port: int, request: Request, body: bytes) -> Response:
     except (OSError, http.client.HTTPException):
         return PlainTextResponse("The dev server does not answer.", 502)
     back = {name: value for name in _PASSED_BACK if (value := reply.getheader(name))}
+    if reply.status == 200 and request.scope["path"].endswith(_JSX_RUNTIME):
+        # React drops the place of each JSX tag, so the bridge gets to see its runtime before the app does.
+        shown = f'import * as specflow from {json.dumps(target)}; self[Symbol.for("specflow.jsx")]?.(specflow);'
+        data += f"\n{shown}\n".encode()
     is_page = data and back.get("content-type", "").startswith("text/html")
     return Response(_with_bridge(data) if is_page else data, reply.status, back)
 

@@ -72,6 +72,22 @@ class Saved(TypedDict):
     count: int
 
 
+class Unanswered(TypedDict):
+    id: str
+    talk: str
+    ending: str
+    message: object
+
+
+class StoredDraft(TypedDict):
+    """The page has made the messages and the selection itself, and has their types."""
+
+    revision: int
+    message: object
+    selected: object
+    unanswered: list[Unanswered]
+
+
 class DesignerFeed(TypedDict, total=False):
     """Each key replaces a part of the page's state."""
 
@@ -86,6 +102,7 @@ class DesignerFeed(TypedDict, total=False):
     preview: PreviewState
     talks: list[TalkRow]
     live: LiveTalk | None
+    draft: StoredDraft | None
 
 
 class StartableWorkflow(TypedDict):

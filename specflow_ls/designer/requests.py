@@ -13,11 +13,12 @@ from specflow_ls.designer import messages
 from specflow_ls.designer.contents import read_contents
 from specflow_ls.designer.conversations import Talk
 from specflow_ls.designer.creating import create_project
+from specflow_ls.designer.drafts import Draft, Drafts, retyped
 from specflow_ls.designer.frames import design_files, move_frame, read_frames
 from specflow_ls.designer.handover import copy_design, start_with
 from specflow_ls.designer.projects import DesignProject, conversations_of, find_project
 from specflow_ls.designer.references import import_reference, list_references, refresh_reference, remove_reference
-from specflow_ls.designer.replies import Handover, Reference, StartableWorkflow
+from specflow_ls.designer.replies import Handover, Reference, StartableWorkflow, StoredDraft
 from specflow_ls.designer.saving import go_on_from
 from specflow_ls.designer.skipping import by_reason
 from specflow_ls.designer.versions import History, Version
@@ -66,9 +67,35 @@ class _Connect(_OfProject):
 
 
 class _Send(_Connect):
-    message: messages.Message
+    message: messages.Message = Field(default_factory=messages.Message)
+    retry_of: str | None = None  # an unanswered message, which goes in its place
     mode: str = ""
     options: dict[str, str | bool] = Field({})
+
+
+class _Retyped(Argument):
+    was: str
+    now: str
+
+
+class _Keep(_OfProject):
+    """What has changed in the draft."""
+
+    text: _Retyped | None = None
+    chips: dict[str, messages.Chip | None] = Field({})
+    removed_images: list[str] = Field([])
+    selected: messages.Place | None = None
+
+
+class _Attach(_OfProject):
+    name: str = Field(max_length=200)
+    mime_type: str
+    data: str
+    thumbnail: messages.Thumbnail
+
+
+class _OfSent(_OfProject):
+    id: str
 
 
 class _Answer(_OfProject):
@@ -113,6 +140,19 @@ def _description(project: DesignProject, frame: str) -> list[Piece]:
     return markdown_tree(read_workflow_text(project.file(path))) if path and not project.file_fault(path) else []
 
 
+def _keep(drafts: Drafts, keep: _Keep) -> Draft:
+    with drafts.changing() as draft:
+        draft.text = retyped(draft.text, keep.text.was, keep.text.now) if keep.text else draft.text
+        draft.put_chips(keep.chips)
+        draft.images = [image for image in draft.images if image.file not in keep.removed_images]
+        draft.selected = keep.selected if "selected" in keep.model_fields_set else draft.selected
+    return draft
+
+
+def _attach(drafts: Drafts, image: _Attach) -> Draft:
+    return drafts.attach(image.name, image.mime_type, image.data, image.thumbnail)
+
+
 class Designer:
     def __init__(self, host: DocumentHost) -> None:
         self.host = host
@@ -125,6 +165,10 @@ class Designer:
             "stopPreview": (_OfProject, lambda of: self._open(of).preview.stop()),
             "connect": (_Connect, self._connect),
             "send": (_Send, self._send),
+            "keep": (_Keep, partial(self._change_draft, _keep)),
+            "attach": (_Attach, partial(self._change_draft, _attach)),
+            "takeBack": (_OfSent, partial(self._change_draft, lambda drafts, of: drafts.take_back(of.id))),
+            "discard": (_OfSent, partial(self._change_draft, lambda drafts, of: drafts.discard(of.id))),
             "answer": (_Answer, self._answer),
             "cancel": (_OfProject, self._cancel),
             "log": (_Log, self._log),
@@ -165,14 +209,20 @@ class Designer:
         return talk.stored.id
 
     async def _send(self, send: _Send) -> str:
-        said = messages.as_said(send.message)
         async with (opened := self._open(send)).changing:
             opened.check_quiet()
+            drafts = Drafts(opened.project)
+            message = await run_sync(drafts.unanswered, send.retry_of) if send.retry_of else send.message
+            said = messages.as_said(message)
             talk = await opened.talk_called(send.talk, send.agent)
-            prompt = await run_sync(messages.as_prompt, opened.project, send.message, talk.stored.folder)
+            prompt = await run_sync(messages.as_prompt, opened.project, message, drafts.folder, talk.stored.folder)
             talk.stored.about.mode, talk.stored.about.options = send.mode, send.options
-            await talk.send(said, prompt)
+            await talk.send(said, prompt, message, send.retry_of)
         return talk.stored.id
+
+    async def _change_draft(self, change: Callable[[Drafts, Any], Draft], of: _OfProject) -> StoredDraft:
+        drafts = Drafts(self._open(of).project)
+        return await run_sync(lambda: change(drafts, of).described())
 
     def _talk(self, of: _OfProject) -> Talk:
         if (talk := self._open(of).talk) is None:

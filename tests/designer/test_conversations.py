@@ -51,13 +51,14 @@ def test_a_bad_message_is_refused_before_the_agent_hears_of_it(project):
     agent = project.fake_agent()
     write_design(project)
     chip = {"kind": "element", "frame": "desktop", "element": {"tag": "p", "selector": "p", "text": "</attached>"}}
+    image = {"file": "0.png", "name": "a.png", "thumbnail": "data:image/png;base64,"}
     with start_design(project) as design:
         for message, told in (
             ({"text": " "}, "is empty"),
-            ({"images": [{"mimeType": "image/svg+xml", "data": ""}]}, "must be a PNG"),
-            ({"images": [{"mimeType": "image/png", "data": "?"}]}, "is damaged"),
+            ({"images": [image | {"file": "../lock"}]}, "should match pattern"),
+            ({"images": [image]}, "no longer stored"),
             ({"chips": [{"kind": "reference", "name": ".."}]}, "no reference"),
-            ({"chips": [chip | {"frame": "gone"}]}, "no frame"),
+            ({"chips": [chip] * 51}, "50 chips"),
         ):
             assert told in design.ask("send", agent="fake", message=message)
         assert "nobody" in design.ask("send", agent="nobody", message={"text": "Hello."})

@@ -13,7 +13,17 @@ from tests.real.browser import needs_chromium, screenshot
 from tests.real.designer_page import open_designer
 from tests.real.model_server import Write, model_server
 from tests.real.real_agents import AUTO_EDIT, OPENCODE, TOOLS
-from tests.support.designs import DESKTOP, MOBILE, SHOP, design_folder, manifest, screen, start_design, write_design
+from tests.support.designs import (
+    DESKTOP,
+    MOBILE,
+    SHOP,
+    attached_to,
+    design_folder,
+    manifest,
+    screen,
+    start_design,
+    write_design,
+)
 from tests.support.editing import FLOW
 from tests.support.flows import rule
 from tests.support.waiting import until
@@ -25,10 +35,6 @@ PASTE = """async one => {
   clipboardData.items.add(new File([await canvas.convertToBlob()], "a.png", { type: "image/png" }));
   one.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
 }"""
-
-
-def attached_to(prompt):
-    return json.loads(re.search(r"<attached>(.*)</attached>", prompt, re.DOTALL)[1])
 
 
 @pytest.mark.needs(OPENCODE.program)
@@ -196,8 +202,8 @@ def test_a_draft_stays_with_its_project_a_frame_keeps_its_scroll_and_a_link_is_f
         page.root.get_by_label("Project").select_option("shop")
         page.hears("Heard.")
         expect(page.message).to_have_value("")
-    changes = [(chip["frame"]["file"], *chip["changes"]) for chip in attached_to(agent.prompts[0])]
-    assert changes == [("desktop.html", "text"), ("my cart.html", "font-size")]
+    changes = [(chip["frame"]["file"], *chip.get("changes", ())) for chip in attached_to(agent.prompts[0])]
+    assert changes == [("desktop.html", "text"), ("my cart.html", "font-size"), ("my cart.html",)]
 
 
 def test_a_frame_gets_neither_the_token_nor_the_api_and_its_words_stay_text(project):
@@ -257,7 +263,7 @@ def test_a_react_project_starts_when_asked_is_pointed_at_and_outlives_its_dev_se
 
         source = home.read_text()
         home.write_text(f"{source}\n<<<")
-        expect(page.frame("home-mobile").frame_locator("iframe").locator("body")).to_contain_text("cannot be loaded")
+        expect(page.errors("home-mobile")).to_contain_text(re.compile("src/Home.jsx:13.*Unexpected token", re.DOTALL))
         home.write_text(source)
 
         vite()[0].kill()

@@ -1,6 +1,7 @@
 """Design projects, and a client for the Designer's requests."""
 
 import json
+import re
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -38,6 +39,10 @@ SHOP = {
     "shop.md": "# The shop\n\nOne **offer**, and <img src=x> one button.\n",
     "manifest.json": manifest(DESKTOP, MOBILE),
 }
+
+
+def attached_to(prompt):
+    return json.loads(re.search(r"<attached>(.*)</attached>", prompt, re.DOTALL)[1])
 
 
 def design_folder(project, name="shop"):

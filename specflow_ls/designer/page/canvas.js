@@ -1,9 +1,10 @@
 // The frames side by side, the tools above them, and the messages between this page and each frame.
 
+/** @import { Chip, Place, Pointed } from "./types" */
 import { button, byId, el, show } from "../../web/page/dom.js";
 import { draggable, fit, pan, refit, turn, view, zoom } from "./camera.js";
 import { FrameView } from "./frame.js";
-import { number, pointed, text } from "./reports.js";
+import { address, failure, number, pointed, text } from "./reports.js";
 import { state, update, watch } from "./state.js";
 
 /** @type {Map<string, FrameView>} */
@@ -32,17 +33,16 @@ function drawFrames() {
 /** @param {FrameView} shown */
 function instruct(shown) {
   const { selected, chips, isPointing, showsWireframes } = state;
-  const tried = chips.flatMap((chip) =>
-    chip.kind === "change" && chip.frame === shown.frame.id
-      ? [{ page: chip.element.page, selector: chip.element.selector, changes: chip.changes }]
-      : [],
-  );
-  const selector = selected?.frame === shown.frame.id ? selected.element.selector : null;
+  const wanted = [selected, ...chips].flatMap((place) => {
+    if (!place || !("element" in place) || place.frame !== shown.frame.id) return [];
+    const { key, page, fingerprint } = place.element;
+    return [{ key, page, fingerprint, changes: "changes" in place ? place.changes : undefined }];
+  });
   shown.tell({
     type: "state",
     isPointing,
-    selector,
-    tried,
+    selected: selected?.frame === shown.frame.id ? selected.element.key : "",
+    wanted,
     sketch: showsWireframes && !shown.frame.wireframe,
     scale: view.scale,
   });
@@ -50,6 +50,19 @@ function instruct(shown) {
 
 /** @param {string} frame @param {string} selector */
 export const selectIn = (frame, selector) => views.get(frame)?.tell({ type: "select", selector });
+
+/**
+ * Brings what was pointed at up to date, so that the agent gets its present selector and line.
+ * @param {string} frame @param {string} key @param {Pointed | null} element null if its page no longer shows it
+ */
+function relocate(frame, key, element) {
+  /** @template {Chip | Place | null} One @param {One} one @returns {One} */
+  const moved = (one) =>
+    one && "element" in one && one.frame === frame && one.element.key === key && (element || !one.isMissing)
+      ? { ...one, element: element ?? one.element, isMissing: !element }
+      : one;
+  update({ chips: state.chips.map(moved), selected: moved(state.selected) });
+}
 
 addEventListener("message", ({ source, origin, data }) => {
   const shown = source && [...views.values()].find(({ iframe }) => iframe.contentWindow === source);
@@ -59,15 +72,19 @@ addEventListener("message", ({ source, origin, data }) => {
   // Only the frame that is under the pointer, or has the selection, has news of either.
   const isUsed =
     state.isPointing && (document.activeElement === shown.iframe || state.selected?.frame === shown.frame.id);
-  if (data.type === "ready") {
+  shown.hear();
+  if (data.type === "begun") shown.errors.clear();
+  else if (data.type === "place") shown.arriveAt(address(data.page), data.isLoaded === true);
+  else if (data.type === "failure") shown.errors.add(failure(data.failure), address(data.page));
+  else if (data.type === "found") relocate(shown.frame.id, text(data.key, 40), element);
+  else if (data.type === "ready") {
     if (state.hovered?.frame === shown.frame.id) update({ hovered: null });
-    shown.arriveAt(text(data.page, 2000));
     shown.scrollBack(data.isLoaded === true);
     instruct(shown);
-  } else if (data.type === "scrolled") shown.scrolled = number(data.y, 1e7);
+  } else if (data.type === "scrolled") shown.scrollTo(number(data.y, 1e7));
   else if (data.type === "hover" && state.isPointing) update({ hovered: place });
   else if (data.type === "select" && isUsed) {
-    update({ selected: place && { ...place, canRetext: data.canRetext === true }, describing: null });
+    update({ selected: place, describing: null });
   } else if (data.type === "wheel" && state.hovered?.frame === shown.frame.id) {
     const box = shown.iframe.getBoundingClientRect();
     turn({

@@ -1,12 +1,15 @@
 // The conversation with the agent.
 
-/** @import { TalkRow } from "./server" */
+/** @import { PageQuestion, TalkRow } from "./server" */
+/** @import { Chip } from "./types" */
 import { questionCard } from "../../web/page/card.js";
 import { attempt, button, byId, el, select, show } from "../../web/page/dom.js";
 import { Transcript } from "../../web/page/transcript.js";
-import { addImages, pastedImages, tray } from "./attachments.js";
+import { addImages, imagePicker, tray } from "./attachments.js";
+import { sendDraft } from "./draft.js";
 import { attachReference } from "./references.js";
-import { ask, dropSent, here, state, update, watch } from "./state.js";
+import { ask, here, state, tabNote, update, watch } from "./state.js";
+import { unansweredCard } from "./unanswered.js";
 
 const [heading, history, question] = [el("div", "top"), el("div", "scroll chat"), el("div", "")];
 const opening = el("p", "quiet", "Say what to design, or select an element in a frame and comment on it.");
@@ -16,7 +19,13 @@ const input = el("textarea", {
   ariaLabel: "Message",
   placeholder: "Describe a screen or a change. Enter sends, and images can be pasted.",
 });
-byId("talk").append(heading, history, el("div", "composer", question, tray, input, settings, buttons));
+const [unanswered, unsaved] = [el("div", ""), el("div", { role: "status" })];
+byId("talk").append(
+  heading,
+  history,
+  el("div", "composer", question, tray, input, unsaved, settings, buttons),
+  imagePicker,
+);
 
 /** The conversation in view. Its id is "" until its first message. */
 let shown = blank();
@@ -32,33 +41,65 @@ function blank() {
 function turnTo(talk) {
   shown = talk ? { ...talk, options: { ...talk.options } } : { ...blank(), agent: shown.agent };
   [transcript, pulled] = [new Transcript("design.log"), ""];
-  history.replaceChildren(opening, transcript.element);
+  history.replaceChildren(opening, transcript.element, unanswered);
+  tabNote("talk").write(shown);
   draw();
 }
 
 const agentOf = () => state.agents.find(({ id }) => id === shown.agent) ?? (shown.id ? undefined : state.agents[0]);
 const addressed = () => ({ talk: shown.id || undefined, agent: agentOf()?.id ?? shown.agent });
 
-/** @param {"connect" | "send"} request @param {object} [more] */
-async function begin(request, more) {
-  const [talk, to] = [shown, addressed()];
-  Object.assign(talk, { id: await ask(request, { ...to, ...more }), agent: to.agent });
+/** Gives a request to the conversation that is in view now, whatever is in view by the time that it is made. */
+function addressee() {
+  const [talk, to, note] = [shown, { ...here(), ...addressed() }, tabNote("talk")];
+  /** @param {"connect" | "send"} request @param {object} [more] */
+  return async (request, more) => {
+    const settings = request === "send" && { mode: talk.mode, options: talk.options };
+    Object.assign(talk, { id: await ask(request, { ...to, ...settings, ...more }), agent: to.agent });
+    if (talk === shown || to.project !== state.view.design) note.write(talk);
+    draw();
+  };
 }
 
-async function send() {
-  const message = { text: input.value, chips: state.chips, images: pastedImages() };
-  const sentIn = state.view;
-  if (isSending || !agentOf() || !(message.text.trim() || message.chips.length || message.images.length)) return;
+/** @param {(request: ReturnType<typeof addressee>) => Promise<unknown>} deliver */
+async function sending(deliver) {
+  if (isSending) return;
+  if (!agentOf()) throw new Error("There is no agent to send it to.");
   isSending = true;
   try {
-    await begin("send", { message, mode: shown.mode, options: shown.options });
-    // Only now, so that a refusal costs nothing that was typed or attached.
-    dropSent(sentIn, message.text);
+    await deliver(addressee());
     history.scrollTop = history.scrollHeight;
   } finally {
     isSending = false;
-    draw();
   }
+}
+
+const send = () => sending((request) => sendDraft((message) => request("send", { message })));
+
+/** As a message of its own, which leaves the draft as it is. @param {Chip} chip */
+export const sendAlone = (chip) => sending((request) => request("send", { message: { chips: [chip] } }));
+
+/** @param {boolean} canSend */
+function drawUnanswered(canSend) {
+  const count = unanswered.childElementCount;
+  show(unanswered, [state.unanswered.map(({ id }) => id), shown.id, canSend], () =>
+    state.unanswered.map((sent) => {
+      const retry = () => sending((request) => request("send", { retryOf: sent.id }));
+      return unansweredCard(sent, sent.talk === shown.id, canSend ? retry : null);
+    }),
+  );
+  if (unanswered.childElementCount > count) history.scrollTop = history.scrollHeight;
+}
+
+/** What is typed into its form outlasts a redraw and a reload. @param {PageQuestion} asked */
+function keptCard(asked) {
+  const card = questionCard(asked, (choice, values) => ask("answer", { id: asked.id, choice, values }));
+  const [note, about] = [tabNote("form"), JSON.stringify([state.live?.id, asked.id, asked.text, asked.fields])];
+  const controls = /** @type {HTMLInputElement[]} */ ([...card.querySelectorAll("input, select")]);
+  const kept = note.read();
+  if (kept?.about === about) for (const [at, control] of controls.entries()) Object.assign(control, kept.values[at]);
+  card.oninput = () => note.write({ about, values: controls.map(({ value, checked }) => ({ value, checked })) });
+  return card;
 }
 
 /** @param {string} label @param {Record<string, string>} values @param {string} chosen @param {(value: string) => void} take */
@@ -70,7 +111,11 @@ function setting(label, values, chosen, take) {
     ],
     chosen,
   );
-  return Object.assign(picker, { ariaLabel: label, title: label, onchange: () => take(picker.value) });
+  const onchange = () => {
+    take(picker.value);
+    tabNote("talk").write(shown);
+  };
+  return Object.assign(picker, { ariaLabel: label, title: label, onchange });
 }
 
 function drawSettings() {
@@ -97,7 +142,7 @@ function drawSettings() {
         }),
     ),
     agentOf()?.offer === null &&
-      button("Show its modes and models", () => begin("connect").then(draw), { className: "link" }),
+      button("Show its modes and models", () => addressee()("connect"), { className: "link" }),
   ];
 }
 
@@ -106,7 +151,10 @@ function draw() {
   byId("talk").hidden = !state.project;
   if (talks && project !== state.view.design) {
     project = state.view.design;
-    return turnTo(talks.find(({ id }) => id === live?.id) ?? talks[0]);
+    /** As this tab had it, with the mode and model that were chosen. @type {TalkRow | null} */
+    const kept = tabNote("talk").read();
+    const isThere = kept && (kept.id ? talks.some(({ id }) => id === kept.id) : kept.agent);
+    return turnTo(isThere ? kept : (talks.find(({ id }) => id === live?.id) ?? talks[0]));
   }
   if (!talks) return;
   const isListed = talks.some(({ id }) => id === shown.id);
@@ -131,14 +179,19 @@ function draw() {
   const elsewhere = talks.find(({ id }) => live?.isBusy && id === live.id && id !== shown.id);
   show(question, [asked, lacksAgent, elsewhere?.title], () => [
     elsewhere && button(`In “${elsewhere.title}”:`, () => turnTo(elsewhere), { className: "link" }),
-    asked && questionCard(asked, (choice, values) => ask("answer", { id: asked.id, choice, values })),
+    asked && keptCard(asked),
     lacksAgent && el("p", "notice", lacksAgent),
+  ]);
+  drawUnanswered(connected && !lacksAgent && !live?.isBusy);
+  show(unsaved, state.draftFault, () => [
+    state.draftFault && el("p", "notice bad", `Your last changes are only in this tab. ${state.draftFault}`),
   ]);
   show(settings, [agents, shown], drawSettings);
   show(buttons, [live?.isBusy, !!asked, connected, lacksAgent], () => [
     live?.isBusy
       ? button("Cancel the turn", () => ask("cancel"))
       : button("Send", send, { className: "primary", disabled: !connected || !!lacksAgent }),
+    button("Image…", () => imagePicker.click(), { disabled: !connected }),
     button("Reference…", attachReference, { disabled: !connected }),
     live?.isBusy && el("span", "quiet", asked ? "It waits for you." : "It is working…"),
   ]);
@@ -148,6 +201,13 @@ function draw() {
   if (logged !== pulled && logged !== "null") void transcript.pull({ ...here(), talk: shown.id });
   pulled = logged;
 }
+
+// As the message box grows, the end of the conversation stays in view, where a failure and its Retry are.
+let historyHeight = 0;
+new ResizeObserver(() => {
+  if (history.scrollHeight - history.scrollTop - historyHeight < 40) history.scrollTop = history.scrollHeight;
+  historyHeight = history.clientHeight;
+}).observe(history);
 
 input.oninput = () => update({ text: input.value });
 watch(["text"], () => {
@@ -167,4 +227,4 @@ function takeFiles(event, data) {
 }
 input.onpaste = (event) => takeFiles(event, event.clipboardData);
 input.ondrop = (event) => takeFiles(event, event.dataTransfer);
-watch(["talks", "live", "agents", "agentFault", "connected", "project"], draw);
+watch(["talks", "live", "agents", "agentFault", "connected", "project", "unanswered", "draftFault"], draw);

@@ -3,20 +3,30 @@
 /** @import { CanvasFrame, Page } from "./server" */
 import { attempt, el, show } from "../../web/page/dom.js";
 import { ARROWS, closeUp, draggable, pan, view } from "./camera.js";
-import { ask, state, update } from "./state.js";
+import { FrameErrors } from "./frame-errors.js";
+import { ask, state, tabNote, update } from "./state.js";
 
 export class FrameView {
-  #title = el("button", { className: "title", type: "button", title: "Drag to move. Double-click to zoom in." });
+  #title = el("button", { className: "title", type: "button" });
   #cover = el("div", "cover");
   #loaded = "";
   #styles = "";
+  /** The path that the manifest gives it. */
   #home = "";
-  /** The path of the page to which the person has followed a link. */
+  /** Where its page settled by itself, as by a redirect. */
+  #landing = "";
+  /** Where it has gone since, with the query and the hash. */
   #away = "";
+  /** It was loaded at its own page, and has not settled yet. */
+  #isLanding = false;
+  /** It shows something that has no bridge, such as an image or another site. */
+  #isLost = false;
+  #lostTimer = 0;
+  #note;
   #pages = "";
   #isMoving = false;
   #scrollOwed = 0;
-  scrolled = 0;
+  #scrolled = 0;
   // Its origin is not this page's, so with "allow-same-origin" it keeps its own storage and gains nothing of ours.
   iframe = el("iframe", { sandbox: "allow-scripts allow-same-origin allow-forms", referrerPolicy: "no-referrer" });
   element = el("section", "frame", this.#title, this.iframe, this.#cover);
@@ -25,6 +35,15 @@ export class FrameView {
   constructor(frame) {
     this.frame = frame;
     this.element.dataset.frame = frame.id;
+    this.errors = new FrameErrors(frame.id);
+    this.element.append(this.errors.element);
+    this.#note = tabNote(`frame ${frame.id}`);
+    [this.#home, this.#landing, this.#away, this.#scrolled] = this.#note.read() ?? ["", "", "", 0];
+    this.iframe.onload = () => {
+      this.tell({ type: "ping" });
+      clearTimeout(this.#lostTimer);
+      this.#lostTimer = setTimeout(() => this.#setLost(true), 1000);
+    };
     draggable(
       this.#title,
       (x, y) => this.#shift(x / view.scale, y / view.scale),
@@ -49,7 +68,7 @@ export class FrameView {
     show(this.#cover, fault, () => [fault]);
     // A link often leads to another frame's page, whose changes are not in this frame's stamp.
     const pages = `${project?.frames.map(({ design, wireframe }) => [design.stamp, wireframe?.stamp])}`;
-    if (this.#away && pages !== this.#pages) this.#loaded = "";
+    if ((this.#away || this.#isLost) && pages !== this.#pages) this.#loaded = "";
     this.#pages = pages;
     this.#load(fault ? {} : page);
     this.#label();
@@ -63,40 +82,70 @@ export class FrameView {
       this.iframe.contentWindow?.postMessage({ specflow: true, ...message }, "*");
   }
 
-  /** @param {string} path as the frame reports it */
-  arriveAt(path) {
-    if (path && !state.isPointing) this.#away = path === new URL(this.#home).pathname ? "" : path;
+  /** Its bridge has said something. */
+  hear() {
+    clearTimeout(this.#lostTimer);
+    this.#setLost(false);
+  }
+
+  /** @param {string} page as the frame reports it @param {boolean} isLoaded */
+  arriveAt(page, isLoaded) {
+    if (this.#isLanding && !isLoaded && state.isPointing) this.#landing = page;
+    const away = [this.#landing, this.#home].includes(page) ? "" : page;
+    if (away !== this.#away && !isLoaded) [this.#scrolled, this.#scrollOwed] = [0, 0];
+    this.#away = away;
+    this.#remember();
     this.#label();
+  }
+
+  /** @param {number} y where the frame says that it is */
+  scrollTo(y) {
+    this.#scrolled = y;
+    this.#remember();
   }
 
   /** To where it was before its reload. @param {boolean} isLoaded */
   scrollBack(isLoaded) {
     if (this.#scrollOwed) this.tell({ type: "scroll", y: this.#scrollOwed });
-    if (isLoaded) this.#scrollOwed = 0;
+    if (isLoaded) [this.#scrollOwed, this.#isLanding] = [0, false];
+  }
+
+  #remember() {
+    this.#note.write([this.#home, this.#landing, this.#away, this.#scrolled]);
+  }
+
+  /** @param {boolean} isLost */
+  #setLost(isLost) {
+    this.#isLost = isLost;
+    this.#label();
   }
 
   /** @param {Page} page */
   #load({ path, stamp }) {
-    const url = new URL(`${state.project?.origin}${path ?? "/"}`);
-    // Projects of the original Specflow draw their own wireframe when asked like this.
-    if (state.showsWireframes) url.searchParams.set("view", "wireframe");
-    if (this.#home !== `${url}`) [this.#home, this.#away] = [`${url}`, ""];
-    const wanted = path ? `${url} ${stamp}` : "";
+    if (path && path !== this.#home) [this.#home, this.#landing, this.#away] = [path, "", ""];
+    const wanted = path ? `${path} ${stamp} ${state.showsWireframes}` : "";
     if (wanted === this.#loaded) return;
-    this.#loaded = wanted;
-    this.#scrollOwed ||= this.scrolled;
+    [this.#loaded, this.#isLanding, this.#isLost] = [wanted, !this.#away, false];
+    this.#scrollOwed ||= this.#scrolled;
+    clearTimeout(this.#lostTimer);
+    this.errors.clear();
     // Taken out and put back, it loads anew even at the same address, and adds nothing to the browser's history.
     this.iframe.remove();
     if (!path) return;
-    if (this.#away) url.pathname = this.#away;
+    const url = new URL(`${state.project?.origin}${this.#away || path}`);
+    // Projects of the original Specflow draw their own wireframe when asked like this.
+    if (state.showsWireframes) url.search += `${url.search ? "&" : ""}view=wireframe`;
     this.iframe.src = `${url}`;
     this.#title.after(this.iframe);
   }
 
   #label() {
-    const { title, width, height } = this.frame;
-    const note = this.#away ? "↩ back to its page" : `${Math.round(width)} × ${Math.round(height)}`;
-    show(this.#title, [title, note], () => [el("span", "", title), el("small", "", note)]);
+    const [{ title, width, height }, isAway] = [this.frame, !!this.#away || this.#isLost];
+    const note = isAway ? "back to its page" : `${Math.round(width)} × ${Math.round(height)}`;
+    const at = this.#isLost ? "outside the design" : `at ${this.#away}`;
+    this.#title.title = isAway ? `It is ${at}. Click to go back.` : "Drag to move. Double-click to zoom in.";
+    // The arrow comes first, since a narrow frame has no room for the note.
+    show(this.#title, [title, note], () => [el("span", "", isAway && "↩ ", title), el("small", "", note)]);
   }
 
   #place() {
@@ -123,7 +172,10 @@ export class FrameView {
   }
 
   #describe() {
-    if (this.#away) [this.#away, this.#loaded, this.scrolled] = ["", "", 0];
+    if (this.#away || this.#isLost) {
+      [this.#away, this.#loaded, this.#scrolled, this.#scrollOwed] = ["", "", 0, 0];
+      this.#remember();
+    }
     update({ describing: this.frame.id, selected: null });
   }
 }

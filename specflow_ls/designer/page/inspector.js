@@ -1,9 +1,10 @@
 // The side panel: the selected element, or a frame's description.
 
-/** @import { ElementChip, Place, Pointed } from "./types" */
+/** @import { Chip, ElementChip, Place } from "./types" */
 import { attempt, button, byId, el, field, show } from "../../web/page/dom.js";
 import { built } from "../../web/page/markdown.js";
 import { selectIn } from "./canvas.js";
+import { fileAndLine } from "./reports.js";
 import { ask, frameNamed, state, update, watch } from "./state.js";
 
 const side = byId("side");
@@ -19,8 +20,8 @@ const TRIED = {
   gap: "Gap",
   "border-radius": "Corners",
 };
-/** A comment that is being typed outlasts a reload of its frame. */
-const comment = el("textarea", { rows: 2, ariaLabel: "Comment", placeholder: "What should change here?" });
+/** The selected element's form is brought up to date in place, so that typing goes on while a frame reloads. */
+let refreshForm = () => {};
 
 /** @param {string} title @param {string} subtitle */
 const top = (title, subtitle) =>
@@ -31,24 +32,28 @@ const top = (title, subtitle) =>
     button("✕", () => update({ selected: null, describing: null }), { className: "plain", ariaLabel: "Close" }),
   );
 
-/** @param {Place} place @param {ElementChip["kind"]} kind */
-const chipOf = ({ frame, element }, kind) =>
+/** The selected element's. Of its comments, only the one that is in the box. @param {ElementChip["kind"]} kind */
+const chipOf = (kind) =>
   /** @type {ElementChip | undefined} */ (
     state.chips.find(
       (chip) =>
         chip.kind === kind &&
-        "frame" in chip &&
-        chip.frame === frame &&
-        chip.element.page === element.page &&
-        chip.element.selector === element.selector,
+        "element" in chip &&
+        chip.frame === state.selected?.frame &&
+        chip.element.key === state.selected.element.key &&
+        (kind !== "comment" || chip.isOpen),
     )
   );
 
-/** @param {Place} place @param {ElementChip["kind"]} kind @param {Partial<ElementChip> | null} more null: none is wanted */
-function putChip({ frame, isWireframe, element }, kind, more) {
-  const replaced = kind !== "comment" && chipOf({ frame, isWireframe, element }, kind);
-  const others = state.chips.filter((chip) => chip !== replaced);
-  update({ chips: more ? [...others, { kind, frame, isWireframe, element, ...more }] : others });
+/** @param {ElementChip["kind"]} kind @param {Partial<ElementChip> | null} more null: none is wanted */
+function putChip(kind, more) {
+  if (!state.selected) return;
+  const old = chipOf(kind);
+  /** @type {Chip[]} */
+  const wanted = more ? [{ ...old, ...state.selected, kind, ...more }] : [];
+  update({
+    chips: old ? state.chips.flatMap((chip) => (chip === old ? wanted : [chip])) : [...state.chips, ...wanted],
+  });
 }
 
 /** @param {string} colour as the browser has computed it */
@@ -64,66 +69,102 @@ function hex(colour) {
           .join("")}`;
 }
 
-/** @param {Place} place @param {string} key @param {string} label @param {string} was */
-function trial(place, key, label, was) {
+/** @param {string} key @param {string} label */
+function trial(key, label) {
   const isColour = key.endsWith("color");
-  const now = chipOf(place, "change")?.changes?.[key] ?? was;
-  const input = el("input", { type: isColour ? "color" : "text", value: isColour ? hex(now) : now, maxLength: 2000 });
+  const input = el("input", { type: isColour ? "color" : "text", maxLength: 2000 });
+  const element = field(label, input);
+  const was = () => (key === "text" ? state.selected?.element.text : state.selected?.element.styles[key]) ?? "";
+  const typed = () =>
+    !["text", "font-weight"].includes(key) && /^-?[\d.]+$/.test(input.value) ? `${input.value}px` : input.value;
   input.oninput = () => {
-    const needsUnit = !["text", "font-weight"].includes(key) && /^-?[\d.]+$/.test(input.value);
-    const value = needsUnit ? `${input.value}px` : input.value;
-    const isValid = key === "text" || CSS.supports(key, value);
-    input.ariaInvalid = `${!isValid}`;
-    const { [key]: _, ...changes } = chipOf(place, "change")?.changes ?? {};
-    if (isValid && value !== was) changes[key] = value;
-    putChip(place, "change", Object.keys(changes).length ? { changes } : null);
+    const { [key]: _, ...changes } = chipOf("change")?.changes ?? {};
+    // One that is no CSS shows nothing, but "a bit larger" still tells the agent something.
+    if (typed() !== was() && (key === "text" || typed().trim())) changes[key] = typed();
+    putChip("change", Object.keys(changes).length ? { changes } : null);
   };
-  return field(label, input);
+  let shown = "";
+  function refresh() {
+    const tried = chipOf("change")?.changes?.[key];
+    const now = tried ?? was();
+    const isTyping = document.activeElement === input && (typed() === now || !input.value.trim());
+    if (now !== shown && !isTyping) input.value = isColour ? hex(now) : now;
+    shown = now;
+    input.ariaInvalid = `${key !== "text" && tried !== undefined && !CSS.supports(key, tried)}`;
+    element.hidden = key === "text" && tried === undefined && !state.selected?.element.canRetext;
+  }
+  return { element, refresh };
 }
 
-/** @param {Place} place @param {Pointed} element @param {boolean} canRetext */
-function elementView(place, element, canRetext) {
+/** @param {Place} place */
+function whereItIs({ element: { box, selector, page, sources } }) {
+  const used = sources.slice(1).map((one) => `used in ${[one.component, fileAndLine(one)].filter(Boolean).join(", ")}`);
+  return [
+    el("p", "quiet", `${box.width} × ${box.height} at ${box.x}, ${box.y} on ${page}`),
+    ...[...used, selector].map((line) => el("pre", "quiet", line)),
+  ];
+}
+
+function elementForm() {
+  // It is a chip from its first letter, so it is sent, and stays with its element, also if it is never added.
+  const comment = el("textarea", { rows: 2, ariaLabel: "Comment", placeholder: "What should change here?" });
+  comment.oninput = () => putChip("comment", comment.value.trim() ? { comment: comment.value, isOpen: true } : null);
   function addComment() {
     if (!comment.value.trim()) throw new Error("Type the comment first.");
-    putChip(place, "comment", { comment: comment.value.trim() });
-    comment.value = "";
+    putChip("comment", { comment: comment.value.trim(), isOpen: false });
   }
   comment.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     void attempt(addComment);
   };
-  const path = [...element.ancestors]
-    .reverse()
-    .map(({ anchor, tag, selector }) =>
-      button(anchor || tag, () => selectIn(place.frame, selector), { className: "link", title: selector }),
-    );
-  const { x, y, width, height } = element.box;
-  return [
-    top(element.anchor || `<${element.tag}>`, `${element.tag} in ${frameNamed(place.frame)?.title ?? place.frame}`),
+  const [heading, about, where] = [el("div", ""), el("div", "about"), el("div", "")];
+  const [text, styles] = [trial("text", "Text"), Object.entries(TRIED).map(([key, label]) => trial(key, label))];
+  const body = el(
+    "div",
+    "scroll",
+    about,
+    comment,
     el(
       "div",
-      "scroll",
-      el("nav", { className: "path", ariaLabel: "Ancestors" }, ...path),
-      comment,
-      el(
-        "div",
-        "buttons",
-        button("Add comment", addComment, { className: "primary" }),
-        button("Attach element", () => putChip(place, "element", {})),
-      ),
-      el("h3", "", "Try a change"),
-      canRetext && trial(place, "text", "Text", element.text),
-      el(
-        "div",
-        "trials",
-        ...Object.entries(TRIED).map(([key, label]) => trial(place, key, label, element.styles[key] ?? "")),
-      ),
-      el("h3", "", "Where it is"),
-      el("p", "quiet", `${width} × ${height} at ${x}, ${y}`),
-      el("pre", "quiet", element.selector),
+      "buttons",
+      button("Add comment", addComment, { className: "primary" }),
+      button("Attach element", () => putChip("element", {})),
     ),
-  ];
+    el("h3", "", "Try a change"),
+    text.element,
+    el("div", "trials", ...styles.map(({ element }) => element)),
+    el("h3", "", "Where it is"),
+    where,
+  );
+
+  function refresh() {
+    if (!state.selected) return;
+    const place = state.selected;
+    const { anchor, tag, ancestors, sources } = place.element;
+    const titles = /** @type {const} */ ([anchor || `<${tag}>`, `${tag} in ${frameNamed(place.frame)?.title}`]);
+    show(heading, titles, () => [top(...titles)]);
+    show(about, [ancestors, sources[0], place.isMissing], () => [
+      place.isMissing &&
+        el("p", "notice", "The page does not show this element now. What you say about it is still sent."),
+      sources[0] && el("p", "source", el("b", "", sources[0].component), " ", el("code", "", fileAndLine(sources[0]))),
+      !place.isMissing &&
+        el(
+          "nav",
+          { className: "path", ariaLabel: "Ancestors" },
+          ...ancestors
+            .toReversed()
+            .map(({ anchor, tag, selector }) =>
+              button(anchor || tag, () => selectIn(place.frame, selector), { className: "link", title: selector }),
+            ),
+        ),
+    ]);
+    show(where, place.element, () => whereItIs(place));
+    const typed = chipOf("comment")?.comment ?? "";
+    if (comment.value.trim() !== typed.trim()) comment.value = typed;
+    for (const one of [text, ...styles]) one.refresh();
+  }
+  return { parts: [heading, body], refresh };
 }
 
 /** @param {import("./server").CanvasFrame} frame */
@@ -140,26 +181,16 @@ function frameView({ id, title, kind, width, height, described }) {
   return [top(title, `${kind} · ${width} × ${height}`), body];
 }
 
-let commentedOn = state.view.design;
-watch(["view"], () => {
-  if (commentedOn !== state.view.design) [comment.value, commentedOn] = ["", state.view.design];
-});
-
-/** Goes up when a chip of a change is removed or sent, after which the fields show what is there again. */
-let resets = 0;
-let hadChange = false;
-
 watch(["selected", "describing", "project", "chips"], () => {
   const { selected } = state;
-  const [frame, hasChange] = [
-    frameNamed(selected?.frame ?? state.describing),
-    !!(selected && chipOf(selected, "change")),
-  ];
-  if (hadChange && !hasChange && !side.contains(document.activeElement)) resets++;
-  hadChange = hasChange;
+  const frame = frameNamed(selected?.frame ?? state.describing);
   side.hidden = !frame;
   if (!frame) return;
-  show(side, selected ? [selected, resets] : [frame.id, frame.title, frame.described], () =>
-    selected ? elementView(selected, selected.element, selected.canRetext) : frameView(frame),
-  );
+  if (!selected) return show(side, [frame.id, frame.title, frame.described], () => frameView(frame));
+  show(side, [frame.id, selected.element.key], () => {
+    const form = elementForm();
+    refreshForm = form.refresh;
+    return form.parts;
+  });
+  refreshForm();
 });

@@ -38,6 +38,7 @@ export interface DesignerFeed {
   preview?: PreviewState;
   talks?: TalkRow[];
   live?: LiveTalk | null;
+  draft?: StoredDraft | null;
 }
 
 export interface FormField {
@@ -170,6 +171,10 @@ export interface Replies {
   stopPreview: unknown;
   connect: string;
   send: string;
+  keep: StoredDraft;
+  attach: StoredDraft;
+  takeBack: StoredDraft;
+  discard: StoredDraft;
   answer: null;
   cancel: null;
   log: LogPortion;
@@ -206,6 +211,14 @@ export interface StartableWorkflow {
   variables: StartVariable[];
 }
 
+/** The page has made the messages and the selection itself, and has their types. */
+export interface StoredDraft {
+  revision: number;
+  message: unknown;
+  selected: unknown;
+  unanswered: Unanswered[];
+}
+
 export interface TalkRow {
   id: string;
   logged: unknown;
@@ -221,6 +234,13 @@ export interface Typed {
   control: "text" | "choice" | "integer" | "number" | "json";
   choices: string[];
   hint: string;
+}
+
+export interface Unanswered {
+  id: string;
+  talk: string;
+  ending: string;
+  message: unknown;
 }
 
 export interface Variable {

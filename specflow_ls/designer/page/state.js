@@ -18,6 +18,9 @@ const NO_PROJECT = {
   chips: [],
   images: [],
   text: "",
+  draft: null,
+  unanswered: [],
+  draftFault: "",
   handedOver: null,
 };
 
@@ -36,32 +39,19 @@ export const { state, watch, update } = store(
   }),
 );
 
-/** Each project's unsent message. It also outlasts a reload, but for its images, which are too large for that. */
-const drafts = new Map();
-/** @param {View} view */
-const draftKey = ({ path, design }) => JSON.stringify(["draft", path, design]);
-
-/** @param {View} view @param {Pick<State, "chips" | "images" | "text">} draft */
-function keep(view, { chips, images, text }) {
-  drafts.set(draftKey(view), { chips, images, text });
-  sessionStorage.setItem(draftKey(view), JSON.stringify({ chips, text }));
-}
-
-watch(["chips", "images", "text"], () => keep(state.view, state));
-
-/** Takes a sent message out of its draft, also if another project is open by now. @param {View} view @param {string} text */
-export function dropSent(view, text) {
-  /** @param {{text: string}} draft */
-  const rest = (draft) => ({ text: draft.text.replace(text, ""), chips: [], images: [] });
-  if (draftKey(view) === draftKey(state.view)) update(rest(state));
-  else keep(view, rest(drafts.get(draftKey(view)) ?? { text }));
+/** A note that lasts as long as this tab, for the open project. @param {string} name */
+export function tabNote(name) {
+  const key = JSON.stringify([name, state.view.path, state.view.design]);
+  return {
+    read: () => JSON.parse(sessionStorage.getItem(key) ?? "null"),
+    write: (/** @type {unknown} */ value) => sessionStorage.setItem(key, JSON.stringify(value)),
+  };
 }
 
 /** @param {View} wanted */
 export function open(wanted) {
   const view = { ...wanted, design: wanted.design ?? "" };
-  const draft = drafts.get(draftKey(view)) ?? JSON.parse(sessionStorage.getItem(draftKey(view)) ?? "{}");
-  update({ ...(view.design === state.view.design ? {} : { ...NO_PROJECT, ...draft }), view });
+  update({ ...(view.design === state.view.design ? {} : NO_PROJECT), view });
   host.follow(view, (message) =>
     update(/** @type {Partial<State>} */ ({ ...(message.host && { connected: true }), ...message })),
   );
