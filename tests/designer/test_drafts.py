@@ -2,6 +2,8 @@
 
 import base64
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +66,13 @@ def test_a_bad_image_is_refused(drafts):
         drafts.attach("a", "image/png", PICTURE, THUMBNAIL)
     with pytest.raises(Refusal, match="5 images at most"):
         drafts.attach("a", "image/png", PICTURE, THUMBNAIL)
+
+
+def test_a_stored_draft_opens(drafts):
+    shutil.copytree(Path(__file__).parents[1] / "stored/design/conversations/shop/draft", drafts.folder)
+    draft = drafts.read().described()
+    assert (draft["message"]["text"], draft["message"]["chips"][0]["comment"]) == ("Half a thought", "Rounder")
+    assert [one["ending"] for one in draft["unanswered"]] == ["cut off"]
 
 
 def test_a_damaged_draft_is_put_aside(project, drafts):
