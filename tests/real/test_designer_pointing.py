@@ -124,8 +124,9 @@ def test_a_tried_change_stays_with_its_element_when_the_file_changes(project):
         file.write_text(cards("Peru", "Cuba"))
         expect(page.side).to_contain_text("li:nth-of-type(1)")
         expect(button("Peru")).to_have_css("font-size", "40px")
-        page.click("Send")
+        page.message.press_sequentially("So.\nTyped as it goes")
         page.hears("Heard.")
+        expect(page.message).to_have_value("Typed as it goes")
         expect(size).to_have_value("24px")
     [chip] = attached_to(agent.prompts[0])
     assert chip["changes"] == {"font-size": {"from": "24px", "to": "40px"}} and "missing" not in chip["element"]
