@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.real.accessibility import check_accessibility
 from tests.real.browser import needs_chromium, screenshot
 from tests.real.designer_page import open_designer, open_with_failing_frames
 from tests.real.real_agents import TOOLS
@@ -70,6 +71,7 @@ def test_a_draft_outlasts_selections_a_reload_a_restart_and_a_failed_turn(projec
             expect(unanswered.locator("li")).to_have_count(3)
             expect(comment).to_have_value("")
             screenshot(page.root, "design-unanswered")
+            check_accessibility(page.root)
             page.click("Edit")
             expect(page.chips).to_have_count(3)
             expect(page.message).to_have_value("Like this one.")
@@ -121,6 +123,7 @@ def test_a_tried_change_stays_with_its_element_when_the_file_changes(project):
         expect(page.chips).to_contain_text("not shown now")
         expect(button("Cuba")).to_have_css("font-size", "24px")
         screenshot(page.root, "design-missing")
+        check_accessibility(page.root)
         file.write_text(cards("Peru", "Cuba"))
         expect(page.side).to_contain_text("li:nth-of-type(1)")
         expect(button("Peru")).to_have_css("font-size", "40px")
@@ -155,6 +158,7 @@ def test_a_frame_shows_its_errors_keeps_its_place_and_is_led_back_by_its_title(p
             expect(errors).to_contain_text(told)
         page.message.fill("My own words")
         screenshot(page.root, "design-errors")
+        check_accessibility(page.root)
         page.click("Send to the agent")
         page.hears("Fixed.")
         expect(page.message).to_have_value("My own words")
