@@ -14,14 +14,15 @@ from specflow_ls.cli.narration import heading, outcome_lines, place, question_li
 from specflow_ls.cli.notes import note
 from specflow_ls.cli.progress import LiveProgress, PlainProgress
 from specflow_ls.cli.results import work_lines
+from specflow_ls.cli.still_open import StillOpen
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.question_view import view_of
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.sleeping import RunSleeper
 from specflow_ls.service import control
 from specflow_ls.text import inert, listed
 
-POLL_SECONDS = 0.05
 _RUNNER_EXIT_SECONDS, _EXIT_POLL_SECONDS = 1.0, 0.02
 
 
@@ -102,11 +103,12 @@ def _narrate(run: Run, progress: PlainProgress, in_chat: bool) -> None:
         return waiting[-1 if waiting[-1].proposal else 0] if waiting else None
 
     while True:
-        with progress.showing():
+        with progress.showing(), RunSleeper() as sleeper:
             progress.catch_up()
             while run.status == "running" and not next_question():
                 progress.update()
-                time.sleep(POLL_SECONDS)
+                sleeper.follow(run)
+                sleeper.sleep(progress.seconds_to_update())
                 progress.catch_up()
         if (question := next_question()) is None:
             return
@@ -119,11 +121,7 @@ def _narrate(run: Run, progress: PlainProgress, in_chat: bool) -> None:
 def ask_person(run: Run, question: ev.Asked, in_chat: bool, elsewhere: Run | None = None) -> bool:
     """False if the person leaves the question open. `elsewhere` is the same run, to be read without telling of it."""
     (elsewhere := elsewhere or Run(run.folder)).refresh(quietly=True)
-
-    def still_open() -> bool:
-        elsewhere.refresh(quietly=True)
-        return question in elsewhere.waiting
-
+    still_open = StillOpen(elsewhere, question)
     discard_typeahead()
     lines = question_lines(run, question)
     values: dict[str, Any] = {}
@@ -146,7 +144,7 @@ def ask_person(run: Run, question: ev.Asked, in_chat: bool, elsewhere: Run | Non
     return True
 
 
-def _at_pause(run: Run, question: ev.Asked, still_open: Callable[[], bool], in_chat: bool) -> str | None:
+def _at_pause(run: Run, question: ev.Asked, still_open: StillOpen, in_chat: bool) -> str | None:
     session = run.shown(run.header.paused_session(question) or "")
     if session and in_chat:
         _chat(run, session)

@@ -1,6 +1,5 @@
 """`specflow logs`."""
 
-import time
 from argparse import Namespace
 
 from specflow_ls.cli import exits
@@ -9,6 +8,7 @@ from specflow_ls.cli.narration import heading, outcome_lines
 from specflow_ls.cli.transcript import PlainTranscript
 from specflow_ls.engine.addresses import is_at_or_inside, is_inside, outermost
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.sleeping import RunSleeper
 from specflow_ls.runs.store.log import Entry, LogReader
 
 
@@ -18,18 +18,20 @@ def logs(arguments: Namespace) -> int:
         run.node_called(outermost(node) if arguments.follow and not run.finished else node)  # an item may yet begin
     log, transcript = LogReader(run.folder.log), PlainTranscript(with_prompts=True)
     print(heading(run))
-    while True:
-        for entry in log.read():
-            if (
-                node is None
-                or is_at_or_inside(entry.get("node") or "", node)
-                or is_inside(entry.get("session") or "", node)
-            ):
-                transcript.show(_as_shown(run, entry))
-        if not arguments.follow or run.status != "running":
-            break
-        time.sleep(0.05)
-        run.refresh()
+    with RunSleeper() as sleeper:
+        while True:
+            for entry in log.read():
+                if (
+                    node is None
+                    or is_at_or_inside(entry.get("node") or "", node)
+                    or is_inside(entry.get("session") or "", node)
+                ):
+                    transcript.show(_as_shown(run, entry))
+            if not arguments.follow or run.status != "running":
+                break
+            sleeper.follow(run)
+            sleeper.sleep()
+            run.refresh()
     transcript.end_turn()
     print("\n" + "\n".join(outcome_lines(run)[: 2 if run.error else 1]))
     return exits.SUCCESS

@@ -18,9 +18,11 @@ from specflow_ls.engine.record import NodeStatus
 from specflow_ls.runs.items import SHORT_LIST, is_in_long_list, tally
 from specflow_ls.runs.observe import Change, Run
 from specflow_ls.text import duration, inert, one_line
+from specflow_ls.workspace.layout import stamp
 
 _QUIET_SECONDS = 30  # after which a log says what is at work. Some services end a job that prints nothing
-_FRAME_SECONDS = 0.08
+_FRAME_SECONDS, _CALM_FRAME_SECONDS = 0.08, 1.0
+_CALM_SECONDS = 3  # without news, after which the view moves only with its clocks
 _TAIL_LINES = 6  # for all the nodes together
 _MOST_WORKERS, _MOST_BARS = 8, 4
 _BAR_CELLS = 20
@@ -66,6 +68,10 @@ class PlainProgress:
             self._print(f"  {spent}")
         self._spent = spent
 
+    def seconds_to_update(self) -> float:
+        """If the run has no news until then."""
+        return max(self._next_status - time.monotonic(), _CALM_FRAME_SECONDS)
+
     def _tell(self, change: Change) -> None:
         for said in self._narrator.lines(change):
             self._say(*said)
@@ -101,6 +107,8 @@ class LiveProgress(PlainProgress):
         self._live: Live
         self._spinner = Spinner("dots" if self._is_unicode else "line")
         self._drawn = 0.0
+        self._frames = 0
+        self._news: tuple[object, float] = None, 0.0  # with the time at which it came
 
     @contextmanager
     def showing(self) -> Iterator[None]:
@@ -110,9 +118,11 @@ class LiveProgress(PlainProgress):
             yield
 
     def update(self) -> None:
+        if (news := (self._run.events_read, stamp(self._run.folder.log))) != self._news[0]:
+            self._news = news, time.monotonic()
         if time.monotonic() - self._drawn < _FRAME_SECONDS:
             return
-        self._drawn = time.monotonic()
+        self._drawn, self._frames = time.monotonic(), self._frames + 1
         lists, workers = self._activity.lists()[:_MOST_BARS], self._activity.workers()
         shown = workers[: _MOST_WORKERS if lists else None]
         lines = [line for worker in shown for line in self._lines(worker, _TAIL_LINES // len(workers) * (not lists))]
@@ -124,6 +134,10 @@ class LiveProgress(PlainProgress):
         for line in lines:
             line.truncate(self._console.width, overflow="ellipsis" if self._is_unicode else "crop")
         self._live.update(Group(*lines), refresh=True)
+
+    def seconds_to_update(self) -> float:
+        is_calm = (now := time.monotonic()) - self._news[1] > _CALM_SECONDS
+        return self._drawn + (_CALM_FRAME_SECONDS if is_calm else _FRAME_SECONDS) - now
 
     def _say(self, status: NodeStatus, line: str) -> None:
         if status != "running":
@@ -148,7 +162,7 @@ class LiveProgress(PlainProgress):
         frames, width = self._spinner.frames, self._console.width
         name = Text(worker.name)
         name.truncate(max(8, width - cell_len(worker.time) - 3), overflow="ellipsis" if self._is_unicode else "crop")
-        frame = frames[int(self._drawn / _FRAME_SECONDS) % len(frames)]
+        frame = frames[self._frames % len(frames)]
         yield Text.assemble((frame, "cyan"), " ", name, " ", worker.time)
         if worker.note:
             yield Text(f"  {worker.note}", style="yellow")

@@ -4,12 +4,13 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from specflow_ls.cli.notes import note
+from specflow_ls.cli.still_open import StillOpen
 from specflow_ls.engine.question_view import Option, QuestionView
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.control import meant_choice
@@ -19,22 +20,21 @@ from specflow_ls.workflow.forms import ACCEPT, FormField, read_answer
 from specflow_ls.workflow.model import Workflow
 from specflow_ls.workflow.variables import value_faults, variable_type
 
-_RECHECK_SECONDS = 0.2
 
-
-def ask_line(label: str, still_open: Callable[[], bool] | None = None) -> str | None:
+def ask_line(label: str, still_open: StillOpen | None = None) -> str | None:
     """None on Ctrl-D, or once `still_open` turns false because somebody else has answered."""
-    import anyio
     from prompt_toolkit import PromptSession
     from prompt_toolkit.output import create_output
 
     session: PromptSession[str] = PromptSession(label, output=create_output(sys.stderr))
+    if sys.platform != "win32":  # which has no signal for a resized window
+        session.app.terminal_size_polling_interval = None
 
     async def watch() -> None:
-        while still_open and still_open():
-            await anyio.sleep(_RECHECK_SECONDS)
-        if still_open and not session.app.is_done:
-            session.app.exit(exception=EOFError)
+        if still_open:
+            await still_open.until_closed()
+            if not session.app.is_done:
+                session.app.exit(exception=EOFError)
 
     def start_watching() -> None:
         session.app.create_background_task(watch())
@@ -80,7 +80,7 @@ def choose(labels: Mapping[str, str]) -> str | None:
 
 
 def _read_choice(
-    labels: Mapping[str, str], still_open: Callable[[], bool] | None = None, default: str | None = None
+    labels: Mapping[str, str], still_open: StillOpen | None = None, default: str | None = None
 ) -> str | None:
     """Without a `default`, a stray Enter decides nothing."""
     numbered = {str(number): choice for number, choice in enumerate(labels, 1)}
@@ -98,7 +98,7 @@ def _read_choice(
 
 
 def respond(
-    lines: list[str], view: QuestionView, still_open: Callable[[], bool] | None = None
+    lines: list[str], view: QuestionView, still_open: StillOpen | None = None
 ) -> tuple[str | None, dict[str, Any]]:
     """Shows the question's `lines` and options. Gives a choice, and the form's values if it takes them."""
     options = [line for number, one in enumerate(view.options, 1) for line in _option_lines(number, one)]
@@ -134,7 +134,7 @@ def _option_lines(number: int, option: Option) -> list[str]:
     return [f"  {number}. {option.title}{name}", *about]
 
 
-def _page(lines: list[str], rows_after: int, still_open: Callable[[], bool] | None) -> list[str] | None:
+def _page(lines: list[str], rows_after: int, still_open: StillOpen | None) -> list[str] | None:
     """A screen at a time, so that nothing has scrolled away unseen. Gives the last one, or None if the person stops."""
     columns, height = _screen_size()
     room, rows = max(height - 2, 3), [row for line in lines for row in _screen_rows(line, columns)]
@@ -175,7 +175,7 @@ def _screen_rows(line: str, columns: int) -> Iterator[str]:
     yield row
 
 
-def _fill_in(field: FormField, still_open: Callable[[], bool] | None) -> dict[str, Any] | None:
+def _fill_in(field: FormField, still_open: StillOpen | None) -> dict[str, Any] | None:
     if field.description:
         print(one_line(field.description, 700), file=sys.stderr)
     # Options that are called by numbers themselves get none.

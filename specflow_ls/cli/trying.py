@@ -8,13 +8,14 @@ from contextlib import redirect_stdout
 
 from specflow_ls.cli import exits
 from specflow_ls.cli.comparison import comparison_lines
-from specflow_ls.cli.follow import POLL_SECONDS, ask_person
+from specflow_ls.cli.follow import ask_person
 from specflow_ls.cli.keyboard import deferred_ctrl_c
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.notes import note
 from specflow_ls.engine.addresses import Address
 from specflow_ls.runs.attempts import attempt_summary, comparison
 from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.sleeping import RunSleeper
 from specflow_ls.runs.store.origin import claim
 from specflow_ls.service import control
 from specflow_ls.service.options import TryOptions, options_among
@@ -60,6 +61,11 @@ def _carry_out(run: Run, arguments: Namespace) -> list[Run]:
 
 
 def _follow(attempts: list[Run]) -> None:
+    with RunSleeper() as sleeper:
+        _tell_until_done(attempts, sleeper)
+
+
+def _tell_until_done(attempts: list[Run], sleeper: RunSleeper) -> None:
     told, left_open, deadline = dict[str, str](), set[tuple[str, str]](), float("inf")
     while True:
         for attempt in attempts:
@@ -74,13 +80,13 @@ def _follow(attempts: list[Run]) -> None:
             attempt, question = asked[0]
             note(f"Attempt {attempt.folder.path.name} has a question.")
             left_open.update([(attempt.id, question.id)] * (not ask_person(attempt, question, False)))
-        elif not any(map(_gets_on, attempts)) or (
-            any(one.waiting for one in attempts) and all(map(_is_held, attempts))
-        ):
+            continue
+        if not any(map(_gets_on, attempts)) or (any(one.waiting for one in attempts) and all(map(_is_held, attempts))):
             deadline = min(deadline, time.monotonic() + _RUNNER_EXIT_SECONDS)
             if time.monotonic() > deadline or not any(one.finished and one.pid for one in attempts):
                 return
-        time.sleep(POLL_SECONDS)
+        sleeper.follow(*(one for one in attempts if one.pid or not one.finished))
+        sleeper.sleep(None if deadline == float("inf") else _RUNNER_EXIT_SECONDS)
 
 
 def _gets_on(attempt: Run) -> bool:

@@ -13,11 +13,12 @@ from specflow_ls.dap import looking
 from specflow_ls.dap.connection import Body, Connection, Request
 from specflow_ls.dap.session import Session
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.sleeping import RunSleeper
 from specflow_ls.service.arguments import read_argument
 from specflow_ls.service.launching import Attach, Launch, Lenient
 from specflow_ls.text import inert, quoted
 
-_LIVE_SECONDS, _STOPPED_SECONDS = 0.03, 0.25
+_PAUSE_SECONDS = 0.03  # between looks at a busy run
 _ON_ERROR = {
     "filter": "error",
     "label": "Failed nodes",
@@ -75,12 +76,14 @@ class Adapter:
         }
 
     def serve(self) -> None:
-        session = self._session
+        session, sleeper = self._session, RunSleeper(self._connection.listeners, pause=_PAUSE_SECONDS)
         try:
             while True:
                 target = session.target if session.target and not session.target.has_ended else None
-                seconds = None if target is None else _STOPPED_SECONDS if target.is_stopped else _LIVE_SECONDS
-                request = self._connection.receive(seconds)
+                sleeper.follow(*[target.run] if target else [])
+                if (request := self._connection.receive()) is None:
+                    sleeper.sleep(_PAUSE_SECONDS if target and target.is_behind else None)
+                    request = self._connection.receive()
                 self._or_end(session.catch_up)
                 if request:
                     self._answer(request)
@@ -90,6 +93,7 @@ class Adapter:
         except EOFError:
             return
         finally:
+            sleeper.close()
             with suppress(Refusal):
                 session.leave()
 

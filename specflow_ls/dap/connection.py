@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from specflow_ls.refusal import Refusal
+from specflow_ls.system.sleeping import Listeners, tell_all
 
 Body = dict[str, Any]
 
@@ -24,14 +25,15 @@ class Request(NamedTuple):
 class Connection:
     def __init__(self, incoming: BufferedIOBase, outgoing: BufferedIOBase) -> None:
         self._outgoing = outgoing
+        self.listeners = Listeners()  # who are told when there is something to receive
         self._numbers = count(1)
         self._received = queue.Queue[Request | Exception]()
         threading.Thread(target=self._read, args=(incoming,), daemon=True).start()
 
-    def receive(self, seconds: float | None) -> Request | None:
-        """None if none comes in time. Raises EOFError once the client has gone."""
+    def receive(self) -> Request | None:
+        """None if none has come. Raises EOFError once the client has gone."""
         try:
-            received = self._received.get(timeout=seconds)
+            received = self._received.get_nowait()
         except queue.Empty:
             return None
         if isinstance(received, Exception):
@@ -62,7 +64,11 @@ class Connection:
                 if not 0 <= (length := int(headers["Content-Length"])) <= _LARGEST:
                     raise ValueError(f"a message has {length:,} bytes")
                 if (message := json.loads(incoming.read(length)))["type"] == "request":
-                    self._received.put(Request(int(message["seq"]), str(message["command"]), message.get("arguments")))
-            self._received.put(EOFError())
+                    self._put(Request(int(message["seq"]), str(message["command"]), message.get("arguments")))
+            self._put(EOFError())
         except (HTTPException, ValueError, TypeError, KeyError, RecursionError, OSError) as error:
-            self._received.put(Refusal(f"The input is not the Debug Adapter Protocol: {error}.", "invalid-input"))
+            self._put(Refusal(f"The input is not the Debug Adapter Protocol: {error}.", "invalid-input"))
+
+    def _put(self, received: Request | Exception) -> None:
+        self._received.put(received)
+        tell_all(self.listeners)

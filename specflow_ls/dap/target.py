@@ -31,6 +31,7 @@ class Target:
         self._console.follow(run, from_end=is_joined)
         self._stopped_at: object = None
         self._seen: object = None
+        self.is_behind = True  # there may be more to tell, even if the run has no news
         self.forget_values()
 
     def forget_values(self) -> None:
@@ -68,8 +69,8 @@ class Target:
             return None
         run = self.run
         changes = run.refresh()
-        has_more = self._console.tell(run, changes)
-        if (seen := (run.events_read, run.status)) == self._seen or (has_more and run.status != "running"):
+        self.is_behind = self._console.tell(run, changes)
+        if (seen := (run.events_read, run.status)) == self._seen or (self.is_behind and run.status != "running"):
             return None
         self._seen = seen
         if run.finished or run.damage:

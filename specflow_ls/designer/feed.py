@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -29,11 +30,13 @@ from specflow_ls.designer.watching import Stamps, read_stamps
 from specflow_ls.designer.workbench import OpenProject
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.documents import check_trust, workspace_at
+from specflow_ls.service.feed_sleeper import FeedSleeper
 from specflow_ls.service.replies import describe_request, news
-from specflow_ls.workspace.agent_files import AgentsCache
+from specflow_ls.system.sleeping import tell_all
+from specflow_ls.workspace.agent_files import AgentsCache, agent_sources
 from specflow_ls.workspace.layout import Workspace, stamp
 
-_POLL_SECONDS, _LIST_SECONDS = 0.08, 0.4
+_LIST_SECONDS = 0.4
 
 
 class DesignFeed:
@@ -46,19 +49,23 @@ class DesignFeed:
         self._frames: Frames | None = None
         self._list_at = 0.0
         self._saved_at: object = None
+        self._signs_of_lists: list[Path] = []
 
     async def messages(self) -> AsyncIterator[DesignerFeed]:
         sent: dict[str, object] = {}
         yield {"host": {"hasEditor": self._designer.host.has_editor}}
-        while True:
-            state: DesignerFeed = {"fault": None}
-            try:
-                await self._look(state)
-            except (Refusal, OSError) as refusal:
-                state |= {"fault": str(refusal), "project": None}
-                self._stamps = None
-            yield news(state, sent)
-            await anyio.sleep(_POLL_SECONDS)
+        with FeedSleeper(self._designer.host.listeners) as sleeper:
+            while True:
+                state: DesignerFeed = {"fault": None}
+                try:
+                    await self._look(state)
+                except (Refusal, OSError) as refusal:
+                    state |= {"fault": str(refusal), "project": None}
+                    self._stamps = None
+                yield news(state, sent)
+                sleeper.watch([*self._stamps.folders, *self._stamps.files] if self._stamps else [])
+                sleeper.watch(self._signs_of_lists, "lists")
+                await sleeper.rest(is_at_work=_is_at_work(state))
 
     async def _look(self, state: DesignerFeed) -> None:
         check_trust(self._designer.host)
@@ -66,11 +73,13 @@ class DesignFeed:
         if is_due := anyio.current_time() > self._list_at:
             self._list_at = anyio.current_time() + _LIST_SECONDS
             await self._designer.workbench.close_deleted()
+            self._signs_of_lists = await run_sync(_signs_of_lists, workspace, self._name)
             state |= await run_sync(self._lists, workspace)
         if not self._name:
             state["project"] = None
             return
         opened = self._designer.workbench.open(project := find_project(workspace, self._name))
+        opened.preview.on_failure = partial(tell_all, self._designer.host.listeners)
         if (stamps := await run_sync(read_stamps, project)) != self._stamps:
             self._stamps, state["project"] = stamps, await run_sync(self._project, opened, stamps)
         if is_due and (saved_at := (stamps, *map(stamp, signs_of_history(project)))) != self._saved_at:
@@ -106,6 +115,21 @@ class DesignFeed:
             "styles": "" if is_react else stamps.styles,
             "frames": [_describe_frame(project, frame, stamps, shared, is_react) for frame in shown],
         }
+
+
+def _signs_of_lists(workspace: Workspace, name: str) -> list[Path]:
+    paths = [*agent_sources(workspace), *(design_folder(workspace, what) for what in ("projects", "references"))]
+    if name in folders_in(design_folder(workspace, "projects")):
+        home = conversations_of(project := DesignProject(workspace, name))
+        talks = (home / talk / file for talk in folders_in(home) for file in ("conversation.json", "log.jsonl"))
+        paths += [home, *talks, project.folder / "node_modules"]
+    return paths
+
+
+def _is_at_work(state: DesignerFeed) -> bool:
+    talk, preview = state.get("live"), state.get("preview")
+    is_starting = preview is not None and preview["status"] in ("installing", "starting")
+    return is_starting or bool(talk and talk["isBusy"] and not talk["question"])
 
 
 def _file(project: DesignProject, name: str | None) -> Path | None:

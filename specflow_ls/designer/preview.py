@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -39,6 +40,7 @@ class Preview:
         self.status = "stopped"  # or installing, starting, running, failed
         self.fault = ""
         self.port = 0
+        self.on_failure: Callable[[], None] = lambda: None
         self._project = project
         self._scope = anyio.CancelScope()
         self._task: asyncio.Task[None] | None = None
@@ -71,6 +73,7 @@ class Preview:
             except Exception as error:  # which nobody else would hear of
                 what = f"The preview could not be started: {error}"
             self.status, self.fault = "failed", inert(f"{what}\n{tail(self._printed, 15)}").strip()
+            self.on_failure()
 
     async def _until_it_fails(self, commands: list[list[str]]) -> str:
         for command in commands[:-1]:

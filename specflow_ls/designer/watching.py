@@ -1,4 +1,4 @@
-"""Tells which frames a change on disk concerns. It polls, as every observer here does."""
+"""Tells which frames a change on disk concerns."""
 
 import hashlib
 import os
@@ -14,6 +14,7 @@ _MOST_FILES = 3000
 @dataclass(frozen=True)
 class Stamps:
     files: dict[Path, object]
+    folders: list[Path]  # that were searched
 
     def of(self, *paths: Path) -> str:
         return hashlib.sha256(ascii([(path, self.files.get(path)) for path in paths]).encode()).hexdigest()[:12]
@@ -31,11 +32,13 @@ class Stamps:
 
 def read_stamps(project: DesignProject) -> Stamps:
     files: dict[Path, object] = {}
+    folders = []
     for folder, subfolders, names in os.walk(os.path.realpath(project.folder)):
         subfolders[:] = sorted(
             name for name in subfolders if name == OWN_FOLDER or not (name.startswith(".") or name == "node_modules")
         )
+        folders.append(Path(folder))
         files |= {(path := Path(folder, name)): stamp(path) for name in sorted(names) if not name.startswith(".")}
         if len(files) > _MOST_FILES:
             break
-    return Stamps(files)
+    return Stamps(files, folders)

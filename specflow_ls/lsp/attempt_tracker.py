@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run, open_run
+from specflow_ls.runs.sleeping import signs_of_new_runs
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalError
 
@@ -39,6 +41,10 @@ class AttemptTracker:
                     known[int(folder.path.name)] = open_run(folder)
             found += known.values()
         return found
+
+    def signs_of_new_attempts(self) -> list[Path]:
+        homes = ((owner.path / "attempts", {*map(str, known)}) for owner, known in self._attempts.items())
+        return [path for home, known in homes for path in signs_of_new_runs(home, known)]
 
     def discover(self) -> list[Run]:
         """Those that have begun since the last call, not yet refreshed. Deleted ones are forgotten."""

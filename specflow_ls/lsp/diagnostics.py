@@ -1,6 +1,6 @@
 """Keeps the diagnostics of workflows and the files that go with them up to date, open or closed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import anyio
@@ -29,6 +29,7 @@ class Diagnostics:
         self._shown: dict[Path, str] = {}  # the files that have diagnostics, with their URIs
         # Of each open workflow. Its document may have newer ones by now, since any request renews them.
         self.last_facts: dict[Path, Facts] = {}
+        self.after_check: Callable[[Path, Facts], None] = lambda workflow, facts: None
         self._sync = PromptSync(server)
 
     def refresh(self, path: Path) -> None:
@@ -110,6 +111,7 @@ class Diagnostics:
         return self._closed(path, analysis.text), analysis.findings
 
     def _note_files(self, workflow: Path, facts: Facts, analysis: Analysis | None) -> None:
+        self.after_check(workflow, facts)
         self._sync.ask_for(self._server.calls.note(workflow, facts.read_called))
         if changed := self._server.prompts.note(workflow, facts.read_prompt, analysis):
             self._schedule([path for path in changed if not is_workflow(path)])

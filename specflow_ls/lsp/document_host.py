@@ -22,6 +22,7 @@ class EditorHost:
     def __init__(self, server: Server, disk: Disk) -> None:
         self._server = server
         self._disk = disk
+        self.listeners = server.page_listeners
 
     @property
     def trusted(self) -> bool:
@@ -81,9 +82,6 @@ class EditorHost:
     def cursor(self, path: Path) -> int | None:
         document, cursor = self._server.document_at(path), self._server.cursor
         return document.offset(cursor[1]) if document and cursor and cursor[0] == document.uri else None
-
-    async def wait_for_change(self, seconds: float) -> None:
-        await self._server.wait_for_change(seconds)
 
     def _document(self, path: Path, source: Source) -> Document:
         return self._server.document_at(path) or self._server.closed_document(path, source.text)

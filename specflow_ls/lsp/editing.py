@@ -20,6 +20,8 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
         if path := path_of(item.uri):
             server.hold(Document(item.uri, path, item.text, item.version, server.encoding))
             diagnostics.refresh(path)
+            disk.note_opened(path)
+            server.notify_changed()
 
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def did_change(params: types.DidChangeTextDocumentParams) -> None:
@@ -41,11 +43,17 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
             server.draft_bases.pop(document.path, None)
             disk.note(document.path)
             diagnostics.refresh(document.path)
+            server.notify_changed()
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def did_change_files(params: types.DidChangeWatchedFilesParams) -> None:
         for path in filter(None, (path_of(change.uri) for change in params.changes)):
             disk.note(path)
+        server.notify_changed()
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def did_change_folders(_: types.DidChangeWorkspaceFoldersParams) -> None:
+        server.notify_workspaces()
 
     def configure(settings: Any) -> None:
         """`settings` is the `specflow` section."""

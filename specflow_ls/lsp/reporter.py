@@ -43,6 +43,7 @@ class Reporter:
         self._waiting = {question.id for question in run.waiting}
         self._counts: dict[Address, ItemCounts] = {}  # as last sent, while their node is open
         self._inner_warnings = 0
+        self.is_behind = False  # the log has more than the last report took
         if joins_late and not run.finished:
             self._run_status(run.status, quietly=True)
             begun = (name for name, node in run.record.nodes.items() if node.status != "pending")
@@ -53,12 +54,12 @@ class Reporter:
         """Whether the run has changed."""
         run, before = self._run, self._status
         changes = run.refresh()
-        entries = (
-            entry
-            for entry in islice(self._log.read(), _MOST_ENTRIES_AT_ONCE)
-            if entry["kind"] == "text" and entry["at"] >= run.header.created_at
-        )
-        output = deque(entries)
+        output, count = deque[Entry](), 0
+        for entry in islice(self._log.read(), _MOST_ENTRIES_AT_ONCE):
+            count += 1
+            if entry["kind"] == "text" and entry["at"] >= run.header.created_at:
+                output.append(entry)
+        self.is_behind = count == _MOST_ENTRIES_AT_ONCE
         for change in changes:
             self._output(output, change.event.at)
             if change.status == "running":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from specflow_ls.runs.front import run_in_front
 from specflow_ls.runs.observe import Run, list_runs
+from specflow_ls.runs.sleeping import signs_of_new_runs
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalError
 from specflow_ls.runs.store.origin import own_run_ids
@@ -41,6 +42,9 @@ class RunTracker:
         kept = [run for run in self.runs if run.id in names]
         self.runs = sorted([*kept, *found], key=lambda run: run.header.created_at, reverse=True)
         return found
+
+    def signs_of_new_runs(self) -> list[Path]:
+        return signs_of_new_runs(self._workspace.runs, self._seen)
 
     def drop_past(self) -> None:
         by_path = defaultdict[str, list[Run]](list)

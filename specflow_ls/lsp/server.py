@@ -60,7 +60,8 @@ class Server(LanguageServer):
         self._texts: dict[Path, str] = {}  # one object, so that facts see an edit to a prompt file
         self.saved = SavedSources(self._texts)
         self.shown: set[str] = set()  # the URIs that the editor has opened for us
-        self._changed = asyncio.Event()
+        self.page_listeners: set[Callable[[], None]] = set()
+        self.workspace_listeners: set[Callable[[], None]] = set()
         self._agents = AgentsCache()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -111,7 +112,9 @@ class Server(LanguageServer):
             tell(self, f"Open {path}")
 
     def workspace_of(self, file: Path) -> Workspace:
-        self.visited.add(workspace := self.workspace_around(file))
+        if (workspace := self.workspace_around(file)) not in self.visited:
+            self.visited.add(workspace)
+            self.notify_workspaces()
         return workspace
 
     def workspace_in(self, folder: Path) -> Workspace:
@@ -176,13 +179,14 @@ class Server(LanguageServer):
         return register
 
     def notify_changed(self) -> None:
-        """A text or the cursor has changed."""
-        self._changed.set()
-        self._changed = asyncio.Event()
+        """A text, the cursor or the list of workflows has changed."""
+        for listener in self.page_listeners.copy():
+            listener()
 
-    async def wait_for_change(self, seconds: float) -> None:
-        with anyio.move_on_after(seconds):
-            await self._changed.wait()
+    def notify_workspaces(self) -> None:
+        """One has come or gone."""
+        for listener in self.workspace_listeners | self.page_listeners:
+            listener()
 
     def notify_plainly(self, method: str, params: dict[str, Any]) -> None:
         self.protocol._send_data({"jsonrpc": "2.0", "method": method, "params": params})

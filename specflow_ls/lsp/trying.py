@@ -25,6 +25,7 @@ from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import AttemptSummary, attempt_summary, attempts_of, comparison
 from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run, find_attempt, open_run
+from specflow_ls.runs.sleeping import RunSleeper
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalError
 from specflow_ls.service import control
@@ -33,7 +34,6 @@ from specflow_ls.service.options import TryOptions
 from specflow_ls.service.trying import try_node
 from specflow_ls.text import one_line, quoted
 
-_POLL_SECONDS = 0.1
 _DOUBLE_CLICK_SECONDS = 1.0
 
 
@@ -144,8 +144,11 @@ class Trying:
         with suppress(JournalError):  # the run was removed
             try:
                 attempts = await run_sync(lambda: [*map(open_run, self._under_way[request])])
-                while anyio.current_time() < earliest or any(map(_is_under_way, attempts)):
-                    await anyio.sleep(_POLL_SECONDS)
+                await anyio.sleep_until(earliest)
+                with RunSleeper() as sleeper:
+                    while under_way := [*filter(_is_under_way, attempts)]:
+                        sleeper.follow(*under_way)
+                        await sleeper.wait()
             finally:
                 del self._under_way[request]
             try:

@@ -30,13 +30,21 @@ class UndoTracker:
     def of(self, run: Run) -> list[Address]:
         return known.nodes if (known := self._known.get(run)) else []
 
+    @property
+    def folders(self) -> list[Path]:
+        return [folder for known in self._known.values() for folder in known.folders]
+
+    def lacks(self, run: Run) -> bool:
+        """Whether it has come to have work that could be undone, since the last look."""
+        return bool(run.record.evidence.intervals) and run not in self._known and not run.header.attempt
+
     async def look(self, runs: list[Run]) -> dict[Run, str]:
         """How far each run is undone, if that has changed. It costs two `stat` calls for a run, unless it has."""
         async with self._looking:
             self._known, changed = {run: self._known[run] for run in runs if run in self._known}, dict[Run, str]()
             for run in (run for run in runs if run.record.evidence.intervals):
                 if run not in self._known:
-                    self._known[run] = _Known(await anyio.to_thread.run_sync(undo_folders, run))
+                    self._known[run] = _Known(await anyio.to_thread.run_sync(_folders, run))
                 known = self._known[run]
                 if any(now := [*map(stamp, known.folders)]) and now != known.seen:
                     nodes, how = await anyio.to_thread.run_sync(_undone, run)
@@ -44,6 +52,10 @@ class UndoTracker:
                         changed[run] = how
                     known.seen, known.nodes, known.how = now, nodes, how
             return changed
+
+
+def _folders(run: Run) -> list[Path]:
+    return undo_folders(trees_of(run))
 
 
 def _undone(run: Run) -> tuple[list[Address], str]:

@@ -1,7 +1,4 @@
-"""Follows the runs in the client's workspaces, whoever started them.
-
-It polls, quickly while a runner lives: that costs little, and works on every file system.
-"""
+"""Follows the runs in the client's workspaces, whoever started them."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -17,10 +14,11 @@ from specflow_ls.lsp.run_tracker import RunTracker
 from specflow_ls.lsp.server import Server
 from specflow_ls.lsp.undo_tracker import UndoTracker
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.sleeping import RunSleeper, resting_files
+from specflow_ls.system.sleeping import Sleeper
 from specflow_ls.workspace.layout import Workspace, is_run_draft
 
-_LIVE_SECONDS = 0.02
-_IDLE_SECONDS = 0.25
+_PAUSE_SECONDS = 0.02  # between reports of a busy run
 _LENS_SECONDS = 0.4  # VS Code puts off redrawing for as long as refreshes come faster
 _MOST_RUNS_IN_LENSES = 4
 
@@ -34,6 +32,8 @@ class Watcher:
         self._trackers: dict[Workspace, RunTracker] = {}
         self._reporters: dict[Run, Reporter] = {}
         self._loading = anyio.Lock(fast_acquire=True)
+        self._files = Sleeper(server.workspace_listeners)
+        self._runners = RunSleeper(pause=_PAUSE_SECONDS)
         self._lenses_stale = False
         self._refreshing_lenses = False
 
@@ -63,6 +63,7 @@ class Watcher:
                 self._look_for_attempts()
                 await self.look_for_undos()
                 self._lenses_changed(bool(tracker.runs))
+                self._files.wake()
         return self._trackers[workspace]
 
     @asynccontextmanager
@@ -83,22 +84,31 @@ class Watcher:
             for run, how in changed.items():
                 self._server.protocol.notify("specflow/undone", {"runId": run.id, "undone": how})
             self._lenses_changed(bool(changed))
+            self._files.watch(self.undos.folders, "undos")
 
     @property
     def _runs(self) -> list[Run]:
         return [run for tracker in self._trackers.values() for run in tracker.runs]
 
     async def watch(self) -> None:
+        self._server.spawn(self._report_live_runs())
+        with self._files, self._runners:
+            while True:
+                for workspace in self._server.workspaces:
+                    await self.tracker(workspace)
+                self.look()
+                await self.look_for_undos()
+                await self._files.wait()
+
+    async def _report_live_runs(self) -> None:
+        """Only these, since a look at hundreds of resting runs would make their events late."""
         while True:
-            for workspace in self._server.workspaces:
-                await self.tracker(workspace)
-            self.look()
-            await self.look_for_undos()
-            rest_until = anyio.current_time() + _IDLE_SECONDS
-            while anyio.current_time() < rest_until:
-                live = [reporter for run, reporter in self._reporters.items() if run.pid]
-                self._lenses_changed(sum(reporter.report() for reporter in live) > 0)
-                await anyio.sleep(_LIVE_SECONDS if live else _IDLE_SECONDS / 5)
+            await self._runners.wait(_PAUSE_SECONDS if any(one.is_behind for one in self._reporters.values()) else None)
+            for run, reporter in [*self._reporters.items()]:
+                if (pid := run.pid) or reporter.is_behind:
+                    self._lenses_changed(reporter.report())
+                    if run.pid != pid or (self._server.trusted and self.undos.lacks(run)):
+                        self._files.wake()
 
     def look(self) -> None:
         """Find new runs, and report what has changed in all."""
@@ -113,6 +123,17 @@ class Watcher:
         kept = {run: self._reporters[run] for run in (*self._runs, *unfinished)}
         self._lenses_changed(changed > 0 or len(kept) < len(self._reporters))
         self._reporters = kept
+        self._watch_for_more()
+
+    def _watch_for_more(self) -> None:
+        runs = [*self._reporters]
+        self._runners.follow(*(run for run in runs if run.pid))
+        if any(reporter.is_behind for reporter in self._reporters.values()):
+            self._runners.wake()
+        new = [path for tracker in self._trackers.values() for path in tracker.signs_of_new_runs()]
+        self._files.watch([*new, *resting_files(run for run in runs if not run.finished)])
+        self._files.watch(resting_files(run for run in runs if run.finished), "finished")
+        self._files.watch(self.attempts.signs_of_new_attempts(), "attempts")
 
     def _look_for_attempts(self) -> None:
         for attempt in self.attempts.follow(run.folder for run in (*self._runs, *self._acted_on)):

@@ -1,8 +1,6 @@
 """The tools that show what a run changed, and that try a node again. None of them changes the person's files."""
 
-import time
 from collections.abc import Callable
-from threading import Event
 
 from pydantic import Field, StrictBool
 
@@ -10,7 +8,8 @@ from specflow_ls.engine.addresses import Address
 from specflow_ls.engine.events import Permissions
 from specflow_ls.mcp.proposals import command_line, present_workflow, proposing
 from specflow_ls.mcp.statuses import describe_waiting
-from specflow_ls.mcp.tools import POLL_SECONDS, OfRun, Paged, Proposal, Result, Tool, Waiting, page, rows
+from specflow_ls.mcp.tools import OfRun, Paged, Proposal, Result, Tool, Waiting, page, rows
+from specflow_ls.mcp.waiting import Waits
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.attempts import AttemptSummary, attempt_summary, attempts_of, comparison
 from specflow_ls.runs.changes import patch_of
@@ -52,12 +51,12 @@ class ListAttempts(OfRun, Waiting, Paged):
 
 class Attempts:
     def __init__(
-        self, workspace: Workspace, permissions: Permissions, note: Callable[[str], None], closing: Event
+        self, workspace: Workspace, permissions: Permissions, note: Callable[[str], None], waits: Waits
     ) -> None:
         self._workspace = workspace
         self._permissions = permissions
         self._note = note
-        self._closing = closing
+        self._waits = waits
         self.tools = [
             Tool("get_diff", GetDiff, self._diff, only_reads=True),
             Tool("try_node", TryNode, self._try),
@@ -110,12 +109,7 @@ class Attempts:
 
     def _wait(self, attempts: list[Run], seconds: float) -> None:
         """Also ends at a question, for which the other attempts may be queueing."""
-        deadline = time.monotonic() + seconds
-        while (working := [one for one in attempts if one.status == "running"]) and time.monotonic() < deadline:
-            if any(one.waiting for one in attempts) or self._closing.wait(POLL_SECONDS):
-                return
-            for attempt in working:
-                attempt.refresh(quietly=True)
+        self._waits.wait(attempts, seconds, lambda: any(one.waiting for one in attempts))
 
 
 def _check_has_node(argument: GetDiff | ListAttempts) -> None:

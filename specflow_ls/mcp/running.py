@@ -1,8 +1,6 @@
 """The tools that start, follow, steer and edit runs. None of them answers for a person."""
 
-import time
 from collections.abc import Callable
-from threading import Event
 from typing import Any, Final, Literal
 
 from pydantic import Field, StrictBool
@@ -15,7 +13,8 @@ from specflow_ls.mcp.authoring import workflow_in
 from specflow_ls.mcp.draft_files import check_named_calls
 from specflow_ls.mcp.prompting import Prompts
 from specflow_ls.mcp.statuses import describe_children, describe_status, whole_question
-from specflow_ls.mcp.tools import POLL_SECONDS, OfRun, Paged, Replacement, Result, Tool, Waiting, page, rows
+from specflow_ls.mcp.tools import OfRun, Paged, Replacement, Result, Tool, Waiting, page, rows
+from specflow_ls.mcp.waiting import Waits
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.confirmation import unknown_items_notice
 from specflow_ls.runs.index import statuses
@@ -117,14 +116,14 @@ class PromptSession(OfRun, Waiting, Paged):
 
 class Running:
     def __init__(
-        self, workspace: Workspace, permissions: Permissions, note: Callable[[str], None], closing: Event
+        self, workspace: Workspace, permissions: Permissions, note: Callable[[str], None], waits: Waits
     ) -> None:
         """`note` gets the id of each run that the model sets going or edits."""
         self._workspace = workspace
         self._permissions = permissions
         self._note = note
         self._prompts = Prompts()
-        self._closing = closing
+        self._waits = waits
         self.tools = [
             Tool("start_run", StartRun, self._start),
             Tool("list_runs", ListRuns, self._list, only_reads=True),
@@ -192,12 +191,8 @@ class Running:
         return {"runId": run.id, "status": run.node_status(name), **page(node.output or "", argument.offset)}
 
     def _wait(self, argument: WaitForRun) -> Result:
-        run, deadline = self._open(argument), time.monotonic() + argument.seconds
-        known = {*run.record.questions}
-        while run.status == "running" and time.monotonic() < deadline and not self._closing.wait(POLL_SECONDS):
-            run.refresh(quietly=True)
-            if run.record.questions.keys() - known:
-                break
+        known = {*(run := self._open(argument)).record.questions}
+        self._waits.wait([run], argument.seconds, lambda: not run.record.questions.keys() <= known)
         return describe_status(run, 0)
 
     def _control(self, argument: ControlRun) -> Result:

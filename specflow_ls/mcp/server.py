@@ -4,7 +4,6 @@ import inspect
 import json
 from collections.abc import Callable
 from functools import partial
-from threading import Event
 from typing import Any
 
 from mcp import MCPError, types
@@ -20,6 +19,7 @@ from specflow_ls.mcp.consenting import Consenting
 from specflow_ls.mcp.going_back import GoingBack
 from specflow_ls.mcp.running import Running
 from specflow_ls.mcp.tools import Tool
+from specflow_ls.mcp.waiting import Waits
 from specflow_ls.refusal import Refusal
 from specflow_ls.service.arguments import read_argument
 from specflow_ls.text import quoted, suggestion
@@ -36,11 +36,11 @@ _INSTRUCTIONS = f"Specflow runs YAML workflows on coding agents. Read {_GUIDE.ur
 
 async def serve(workspace: Workspace, permissions: Permissions, note: Callable[[str], None], ask: Ask | None) -> None:
     """`ask` reaches the person without the client."""
-    closing, consenting = Event(), Consenting(ask)
+    waits, consenting = Waits(), Consenting(ask)
     offered = (
         *Authoring(workspace).tools,
-        *Running(workspace, permissions, note, closing).tools,
-        *Attempts(workspace, permissions, note, closing).tools,
+        *Running(workspace, permissions, note, waits).tools,
+        *Attempts(workspace, permissions, note, waits).tools,
         *GoingBack(workspace, permissions, note).tools,
     )
     tools = {f"specflow_{tool.name}": tool for tool in offered}
@@ -89,7 +89,7 @@ async def serve(workspace: Workspace, permissions: Permissions, note: Callable[[
         async with stdio_server() as (received, sent):
             await server.run(received, sent, server.create_initialization_options())
     finally:
-        closing.set()
+        waits.end_all()
 
 
 def _described(name: str, tool: Tool) -> types.Tool:

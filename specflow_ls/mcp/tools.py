@@ -10,7 +10,6 @@ from specflow_ls.service.arguments import Argument
 
 PAGE = 20_000
 LONGEST_WAIT, USUAL_WAIT = 50, 25  # many clients give up on a call after a minute
-POLL_SECONDS = 0.05
 Result = dict[str, Any]
 
 

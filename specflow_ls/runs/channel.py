@@ -60,6 +60,12 @@ class Tie(TypedDict):
     pid: int
 
 
+class Follow(TypedDict):
+    """The runner then sends an empty message whenever the run's files have news."""
+
+    op: Literal["follow"]
+
+
 class UseSession(TypedDict):
     op: Literal["chat", "lend"]
     session: SessionId
@@ -75,7 +81,7 @@ class ChatInput(TypedDict, total=False):
 
 
 ControlRequest = Halt | Play | Answer | Edit | SetBreakpoints | Dismiss
-Request = ControlRequest | Tie | UseSession
+Request = ControlRequest | Tie | Follow | UseSession
 
 
 class Channel:

@@ -27,6 +27,7 @@ class RunIndex(Generic[_Row]):
 
     def __init__(self, describe: Callable[[Status], _Row]) -> None:
         self.faults: list[str] = []  # what was wrong with any journal, in the last listing
+        self.unfinished: list[Run] = []  # in the last listing
         self._describe = describe
         self._rows: dict[RunFolder, tuple[float, _Row]] = {}  # with the time at which the run was made
         self._unfinished: dict[RunFolder, tuple[Run, object]] = {}  # with its journal's stamp
@@ -36,20 +37,22 @@ class RunIndex(Generic[_Row]):
         """Newest first."""
         with self._lock:
             found, self.faults = [], []
-            for folder in (RunFolder(workspace, name) for workspace in workspaces for name in run_ids(workspace)):
+            folders = [RunFolder(workspace, name) for workspace in workspaces for name in run_ids(workspace)]
+            for folder in folders:
                 try:
                     if folder in self._unfinished or folder not in self._rows:
                         self._read(folder)
                     found.append(self._rows[folder])
                 except JournalError as error:
                     self.faults.append(str(error))
+            self.unfinished = [self._unfinished[folder][0] for folder in folders if folder in self._unfinished]
         return [row for _, row in sorted(found, key=lambda one: one[0], reverse=True)]
 
     def _read(self, folder: RunFolder) -> None:
         known = self._unfinished.pop(folder, None)
         if (status := kept_status(folder)) is None:
             (run, then), now = known or (Run(folder), None), stamp(folder.journal)
-            if is_stale := now != then or run.record.needs_runner:
+            if is_stale := now != then or run.record.needs_runner or run.pid:
                 run.refresh(quietly=True)
             self.faults += [run.damage] if run.damage else []
             if not run.finished:

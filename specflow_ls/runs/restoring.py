@@ -10,7 +10,7 @@ from specflow_ls.engine.addresses import MAIN_TREE, TreeId
 from specflow_ls.engine.evidence import WorkInterval
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.deltas import Span, from_top, real_deltas, span_of
-from specflow_ls.runs.tree_lock import POLL_SECONDS, TreeLock, queue_of
+from specflow_ls.runs.tree_lock import TreeLock, pauses, queue_of
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.runs.undo_log import Kind, UndoEntry, UndoLog
 from specflow_ls.workflow.calls import own_prompt_files
@@ -124,11 +124,12 @@ def writing(trees: RunTrees, log: UndoLog) -> Iterator[None]:
 def holding_main_tree(trees: RunTrees) -> Iterator[None]:
     """For a process that is no runner, and has a person waiting."""
     lock, deadline = TreeLock(queue_of(trees), alone=True), time.monotonic() + _PATIENCE_SECONDS
+    pause = pauses()
     try:
         while not lock.try_acquire():
             if time.monotonic() > deadline:
                 raise Refusal(f"Another run is at work in {trees.main.top}. Pause it, or wait for it.", "busy")
-            time.sleep(POLL_SECONDS)
+            time.sleep(next(pause))
         yield
     finally:
         lock.release()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from filelock import FileLock, Timeout
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.workspace.git.store import own_folder
 
-POLL_SECONDS = 0.03
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.5
 _ANCESTORS = "SPECFLOW_RUNNERS"
 
 
@@ -26,6 +27,14 @@ def runners_above() -> frozenset[str]:
     inherited = os.environ.get(_ANCESTORS, "").split()
     os.environ[_ANCESTORS] = " ".join([*inherited, str(os.getpid())])
     return frozenset([*inherited, *(str(parent.pid) for parent in psutil.Process().parents())])
+
+
+def pauses() -> Iterator[float]:
+    """Between tries for a lock, whose release changes no file. They make a long wait cheap, and 5 % longer at most."""
+    waited = 0.0
+    while True:
+        yield (pause := min(max(_SHORTEST_PAUSE, waited / 20), _LONGEST_PAUSE))
+        waited += pause
 
 
 def queue_of(trees: RunTrees) -> Path:

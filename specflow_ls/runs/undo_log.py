@@ -81,7 +81,11 @@ class UndoLog:
         return not entry.change or self._store.note("changes", entry.change).exists()
 
 
+def signs_of_undos(store: Path) -> list[Path]:
+    return [store / "undos", store / "changes"]
+
+
 def undo_stamp(store: Path) -> tuple[int, int] | None:
     """Changes when an entry is added or comes to count. None if there is no entry."""
-    entries, changes = (len([*(store / name).glob("*")]) for name in ("undos", "changes"))
+    entries, changes = (len([*folder.glob("*")]) for folder in signs_of_undos(store))
     return (entries, changes) if entries else None

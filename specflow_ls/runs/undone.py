@@ -10,7 +10,7 @@ from specflow_ls.runs.deltas import work_of
 from specflow_ls.runs.observe import Run
 from specflow_ls.runs.restoring import holding_main_tree, unsettled, writing
 from specflow_ls.runs.trees import RunTrees, store_name, trees_of
-from specflow_ls.runs.undo_log import UndoLog
+from specflow_ls.runs.undo_log import UndoLog, signs_of_undos
 from specflow_ls.text import listed
 from specflow_ls.workspace.git.command import GitError
 from specflow_ls.workspace.git.store import store_path
@@ -35,13 +35,13 @@ def has_undo_log(trees: RunTrees) -> bool:
         return False
 
 
-def undo_folders(run: Run) -> list[Path]:
+def undo_folders(trees: RunTrees) -> list[Path]:
     """For an observer: one of them changes with each undo or redo. They need not exist."""
     try:
-        store = store_path(trees_of(run).home, store_name(run.folder, run.header))
+        store = store_path(trees.home, store_name(trees.folder, trees.record.header))
     except GitError:
         return []
-    return [store / "undos", store / "changes"]
+    return signs_of_undos(store)
 
 
 def undone_nodes(run: Run) -> list[Address]:

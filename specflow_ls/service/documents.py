@@ -1,6 +1,6 @@
 """Where a page's workflows lie: in an editor's buffers, or only on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -25,6 +25,7 @@ _SEARCH_SECONDS = 10
 
 class DocumentHost(Protocol):
     has_editor: bool
+    listeners: set[Callable[[], None]]  # the feeds, which are told of each change that shows in no file
 
     @property
     def trusted(self) -> bool: ...
@@ -39,8 +40,6 @@ class DocumentHost(Protocol):
     async def apply(self, path: Path, before: Source, result: Rewritten) -> None: ...
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None: ...
     def cursor(self, path: Path) -> int | None: ...
-    async def wait_for_change(self, seconds: float) -> None:
-        """May return sooner, when a text or the cursor has changed."""
 
 
 def check_trust(host: DocumentHost) -> None:
@@ -86,6 +85,7 @@ class DiskHost:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspaces = {workspace}
+        self.listeners: set[Callable[[], None]] = set()
         self._workspace = workspace
         self._agents = AgentsCache()
         self._files = SavedSources()
@@ -122,6 +122,3 @@ class DiskHost:
 
     def cursor(self, path: Path) -> int | None:
         return None
-
-    async def wait_for_change(self, seconds: float) -> None:
-        await anyio.sleep(seconds)

@@ -2,13 +2,15 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.family import lineage
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.sleeping import signs_of_new_runs
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.trees import trees_of
-from specflow_ls.runs.undone import undone_work
+from specflow_ls.runs.undone import undo_folders, undone_work
 from specflow_ls.web.descriptions import describe_questions
 from specflow_ls.web.messages import AttemptRow, EarlierAttempt, OneActivation
 from specflow_ls.workspace.layout import stamp
@@ -24,6 +26,8 @@ class Aftermath:
         self._attempts: dict[RunFolder, Run] = {}
         self._undone: list[OneActivation] = []
         self._look_at = 0.0
+        self._undo_folders: list[Path] | None = None
+        self._present: dict[RunFolder, list[Run]] = {}  # the attempts of the last look, by their owner
 
     def attempts(self) -> list[AttemptRow]:
         return [*map(_row, self._attempts_of(self._run.folder))]
@@ -37,12 +41,24 @@ class Aftermath:
             if not one.finished and (of := one.header.attempt)
         ]
 
+    @property
+    def open_attempts(self) -> list[Run]:
+        return [one for found in self._present.values() for one in found if one.pid or not one.finished]
+
+    @property
+    def watched(self) -> list[Path]:
+        """What shows a new attempt or an undo."""
+        known = {
+            owner.path / "attempts": {one.folder.path.name for one in found} for owner, found in self._present.items()
+        }
+        return [*(path for one in known.items() for path in signs_of_new_runs(*one)), *(self._undo_folders or ())]
+
     def _attempts_of(self, owner: RunFolder) -> list[Run]:
-        found = []
+        found = self._present[owner] = []
         for folder in owner.attempts():
             with suppress(Refusal):  # its journal is not whole yet, or is damaged
                 attempt = self._attempts[folder] = self._attempts.get(folder) or Run(folder)
-                if not attempt.finished:
+                if attempt.pid or not attempt.finished:
                     attempt.refresh(quietly=True)
                 found.append(attempt)
         return found
@@ -50,6 +66,8 @@ class Aftermath:
     def undone(self) -> list[OneActivation]:
         if time.monotonic() > self._look_at:
             with suppress(Refusal, OSError):  # Undo itself says what is wrong
+                if self._undo_folders is None and self._run.header.git:
+                    self._undo_folders = undo_folders(self._trees)
                 found = dict.fromkeys((work.node, work.activation) for work in undone_work(self._trees))
                 self._undone = [{"node": node, "activation": number} for node, number in found if number]
             self._look_at = time.monotonic() + _UNDO_SECONDS

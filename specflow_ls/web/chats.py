@@ -1,6 +1,6 @@
 """Chat from a page, a turn at a time. The page reads what is said from the run's log."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -15,7 +15,8 @@ from specflow_ls.workflow.forms import read_answer
 
 
 class Chats:
-    def __init__(self) -> None:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
         self._busy: dict[tuple[str, str], Chat] = {}  # by run and session
         self._requests: dict[tuple[str, str], tuple[Request, PageQuestion]] = {}
         self._asked = 0
@@ -31,6 +32,7 @@ class Chats:
         with closing(Chat(run, SessionId(session))) as chat:
             if self._busy.setdefault(key, chat) is not chat:
                 raise Refusal(f"Session {quoted(session)} is in the middle of a turn.", "busy")
+            self._on_change()
             try:
                 self._until_done(key, chat)
                 chat.prompt(text)
@@ -38,6 +40,7 @@ class Chats:
             finally:
                 del self._busy[key]
                 self._requests.pop(key, None)
+                self._on_change()
 
     def answer(self, run_id: str, session: str, request_id: str, choice: str, values: Mapping[str, Any]) -> None:
         asked, chat = self._requests.get((run_id, session)), self._busy.get((run_id, session))
@@ -60,4 +63,5 @@ class Chats:
                 self._asked += 1
                 request = Request.from_message(message)
                 self._requests[key] = request, describe_request(f"c{self._asked}", request)
+                self._on_change()
         check_done(message)

@@ -1,6 +1,7 @@
-"""Tells one page what has changed in all that it looks at. It polls, as every observer of runs does."""
+"""Tells one page what has changed in all that it looks at."""
 
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 import anyio
 from anyio.to_thread import run_sync
@@ -10,20 +11,24 @@ from specflow_ls.designer.feed import DesignFeed
 from specflow_ls.ide.source import Source
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.sleeping import signs_of_new_runs
 from specflow_ls.runs.texts import is_edited
 from specflow_ls.service.documents import path_named
+from specflow_ls.service.feed_sleeper import FeedSleeper
 from specflow_ls.service.replies import news
 from specflow_ls.web.aftermath import Aftermath
 from specflow_ls.web.arguments import View
 from specflow_ls.web.descriptions import describe_run
-from specflow_ls.web.messages import Cursor, GraphFeed, RunState
+from specflow_ls.web.messages import Cursor, GraphFeed, Lists, RunState
 from specflow_ls.web.pictures import describe_picture, describe_problems, part_at
 from specflow_ls.web.requests import Panel
 from specflow_ls.web.timeline import Timeline
 from specflow_ls.web.undone_runs import UndoneRuns
-from specflow_ls.workspace.layout import stamp
+from specflow_ls.workspace.layout import Workspace, in_workflow_folder, stamp
+from specflow_ls.workspace.surroundings import surroundings
+from specflow_ls.workspace.workflow_files import files_read
 
-_LIVE_SECONDS, _IDLE_SECONDS, _LIST_SECONDS = 0.05, 0.1, 0.5
+_LIST_SECONDS = 0.4
 _MOST_FRAMES = 4000  # in one message, so that a long run holds up neither the server nor the page
 
 
@@ -39,21 +44,32 @@ class Feed:
         self._wanted = None if self._is_live else view.run
         self._drawn: Analysis | None = None  # of the run's revisions
         self._list_at = 0.0
+        self._signs_of_lists: list[Path] = []
         self._undone_runs = UndoneRuns()
         self._sent: dict[str, object] = {}
         self._compared: tuple[object, bool] = None, False
         self._described: tuple[object, RunState] | None = None
 
     async def messages(self) -> AsyncIterator[GraphFeed]:
-        """Without end. One may be empty, so that whoever carries them can stop in good time."""
+        """Without end. One may be empty, so that whoever carries them can stop when the host's listeners are told."""
         yield {"host": {"trusted": self._host.trusted, "hasEditor": self._host.has_editor}}
-        while True:
-            for look in (self._text, self._lists, self._run):
-                yield news(await look(), self._sent)
-            self._sent.pop("frames", None)  # which are news even if they equal the last ones
-            await self._host.wait_for_change(
-                _LIVE_SECONDS if self._followed and self._followed[0].pid else _IDLE_SECONDS
-            )
+        with FeedSleeper(self._host.listeners) as sleeper:
+            while True:
+                for look in (self._text, self._lists, self._run):
+                    yield news(await look(), self._sent)
+                frames = self._sent.pop("frames", None)  # which are news even if they equal the last ones
+                self._say_what_to_watch(sleeper)
+                await sleeper.rest(is_at_work=isinstance(frames, list) and len(frames) == _MOST_FRAMES)
+
+    def _say_what_to_watch(self, sleeper: FeedSleeper) -> None:
+        paths, runs = [self._path] if self._path else [], self._panel.index.unfinished
+        paths += files_read(self._source.facts) if self._source else []
+        if self._followed:
+            run, _, aftermath = self._followed
+            paths, runs = [*paths, *aftermath.watched], [run, *aftermath.open_attempts, *runs]
+        sleeper.follow(*runs)
+        sleeper.watch(paths)
+        sleeper.watch(self._signs_of_lists, "lists")
 
     async def _text(self) -> GraphFeed:
         if self._path is None:
@@ -78,7 +94,16 @@ class Feed:
         if self._view.run == "latest":
             self._wanted = lists["inFront"].get(str(self._path))
         workspaces = self._host.workspaces if self._host.trusted else ()  # it runs git
-        return {"lists": lists, "undoneRuns": await run_sync(self._undone_runs.among, workspaces, lists["runs"])}
+        undone = await run_sync(self._undone_runs.among, workspaces, lists["runs"])
+        self._signs_of_lists = await run_sync(self._signs_of, lists, self._host.workspaces)
+        return {"lists": lists, "undoneRuns": undone}
+
+    def _signs_of(self, lists: Lists, workspaces: set[Workspace]) -> list[Path]:
+        """What shows a change in them, or in what a check of the workflow depends on."""
+        known = {row["id"] for row in lists["runs"]}
+        shared = (path for one in workspaces for path in (*surroundings(one), *signs_of_new_runs(one.runs, known)))
+        loose = (path for row in lists["workflows"] if not in_workflow_folder(path := Path(row["path"])))
+        return [*shared, *loose, *self._undone_runs.watched]
 
     async def _run(self) -> GraphFeed:
         if self._wanted is None:

@@ -38,6 +38,7 @@ from specflow_ls.service.options import Continue
 from specflow_ls.service.start import plan_run, start_run
 from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span, keys_at
+from specflow_ls.system.sleeping import tell_all
 from specflow_ls.text import quoted
 from specflow_ls.web import arguments as a
 from specflow_ls.web.chats import Chats
@@ -64,8 +65,8 @@ class Panel:
 
     def __init__(self, host: DocumentHost) -> None:
         self.host = host
-        self._index = RunIndex(run_row)
-        self.chats = Chats()
+        self.index = RunIndex(run_row)
+        self.chats = Chats(lambda: tell_all(host.listeners))
         self.editing = Editing(host)
         self.designer = Designer(host)
         back, edits = GoingBack(host, self.open), EditOffers(host, self.open)
@@ -124,10 +125,14 @@ class Panel:
             return await handler(read_argument(model, given, request))
         except OSError as error:
             raise Refusal(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", "storage") from error
+        finally:
+            tell_all(self.host.listeners)  # it may have changed what a page shows
 
     async def lists(self, _: Argument | None = None) -> Lists:
-        workflows = [workflow_row(path, self.host.workspace_of(path)) for path in await self.host.workflows()]
-        runs = await run_sync(self._index.rows, self.host.workspaces)
+        paths = await self.host.workflows()
+        around = {folder: self.host.workspace_of(one) for folder, one in {path.parent: path for path in paths}.items()}
+        workflows = [workflow_row(path, around[path.parent]) for path in paths]
+        runs = await run_sync(self.index.rows, self.host.workspaces)
         return {"workflows": workflows, "runs": runs, "inFront": in_front(runs)}
 
     async def open(self, run_id: str) -> Run:

@@ -9,7 +9,7 @@ from specflow_ls.runs.observe import open_run
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import JournalReader
 from specflow_ls.runs.trees import repository_of, store_name, trees_of
-from specflow_ls.runs.undo_log import undo_stamp
+from specflow_ls.runs.undo_log import signs_of_undos, undo_stamp
 from specflow_ls.runs.undone import how_undone, undone_work
 from specflow_ls.web.messages import RunRow
 from specflow_ls.workspace.git.repository import Repository
@@ -28,6 +28,10 @@ class UndoneRuns:
     def among(self, workspaces: Iterable[Workspace], rows: list[RunRow]) -> dict[str, str]:
         folders = (RunFolder(workspace, row["id"]) for workspace in workspaces for row in rows[:_NEWEST])
         return {one.id: how for one in folders if one.journal.exists() and (how := self._how_undone(one))}
+
+    @property
+    def watched(self) -> list[Path]:
+        return [folder for store in self._stores.values() if store for folder in signs_of_undos(store)]
 
     def _how_undone(self, folder: RunFolder) -> str:
         with suppress(Refusal, OSError):

@@ -87,13 +87,17 @@ def _anchored(entry: AgentEntry) -> AgentEntry:
     return entry.model_copy(update=update)
 
 
+def agent_sources(workspace: Workspace) -> list[Path]:
+    return [*workspace.agent_files, user_agent_file(), cache_folder() / "offers"]
+
+
 class AgentsCache:
     def __init__(self) -> None:
         self._read: dict[Workspace, tuple[object, KnownAgents]] = {}
 
     def of(self, workspace: Workspace) -> KnownAgents:
         """The same object for as long as nothing that it was read from has changed."""
-        stamps = [stamp(path) for path in (*workspace.agent_files, user_agent_file(), cache_folder() / "offers")]
+        stamps = [stamp(path) for path in agent_sources(workspace)]
         if workspace not in self._read or self._read[workspace][0] != stamps:
             self._read[workspace] = stamps, read_agents(workspace)
         return self._read[workspace][1]

@@ -11,11 +11,12 @@ from specflow_ls.syntax.parse import TOO_LARGE
 from specflow_ls.text import quoted, suggestion
 from specflow_ls.workflow.calls import CalledName
 from specflow_ls.workspace.bundled import bundled_workflows, fitted
-from specflow_ls.workspace.layout import Workspace, absolute, home_workspace, stamp, workflow_id
+from specflow_ls.workspace.layout import Workspace, absolute, home_workspace, shared_listing, stamp, workflow_id
 from specflow_ls.workspace.prompt_files import PromptFiles, prompt_path
 from specflow_ls.workspace.reading import read_source
 
 
+@shared_listing
 def callable_workflows(workspace: Workspace) -> dict[str, Path]:
     """By id. The workspace's go before those of the home folder, and these before the bundled ones."""
     found: dict[str, Path] = {}

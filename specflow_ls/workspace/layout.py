@@ -1,10 +1,13 @@
 """Where things are in a workspace."""
 
 import os
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
+from typing import Any, TypeVar
 
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import quoted, suggestion
@@ -13,6 +16,9 @@ FOLDER = Path(".aflow", ".specflow")
 DRAFT_ENDING = ".run.specflow.yaml"  # of a run's workflow, while it is being edited
 _WORKFLOW_FOLDERS = ("agentflows", "agentflows-local")
 _AGENT_FILES = ("agent-servers.json", "agent-servers.local.json")
+_T = TypeVar("_T")
+# A list, which is emptied at the end, since a task that was started meanwhile keeps its copy of the variable.
+_look: ContextVar[list[dict[object, Any]] | None] = ContextVar("look", default=None)
 
 
 @dataclass(frozen=True)
@@ -174,6 +180,31 @@ def workflows_under(top: Path) -> list[Path]:
             path for name in names if name.endswith((".yaml", ".yml")) and is_workflow(path := Path(folder, name))
         ]
     return sorted(found)
+
+
+@contextmanager
+def listing_once() -> Iterator[None]:
+    """For a look at many workflows, which has to be repeated if the folders change meanwhile."""
+    look: list[dict[object, Any]] = [{}]
+    token = _look.set(look)
+    try:
+        yield
+    finally:
+        look.clear()
+        _look.reset(token)
+
+
+def shared_listing(list_: Callable[[Workspace], _T]) -> Callable[[Workspace], _T]:
+    """Marks a listing that all of a workspace's workflows need, so that `listing_once` makes it once."""
+
+    @wraps(list_)
+    def listed(workspace: Workspace) -> _T:
+        known: dict[object, _T] = next(iter(_look.get() or ()), {})
+        if (list_, workspace) not in known:
+            known[list_, workspace] = list_(workspace)
+        return known[list_, workspace]
+
+    return listed
 
 
 def is_agent_file(path: Path) -> bool:

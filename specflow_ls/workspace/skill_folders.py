@@ -20,7 +20,7 @@ def holds_skill(folder: Path) -> bool:
 
 def skill_files(top: Path) -> dict[str, list[Path]]:
     """By name. One that several share is that of the skill at the top, if any, and the others become `group:name`."""
-    files = _search(top)
+    files = _search(top)[0]
     count = Counter(path.parent.name for path in files)
     named: dict[str, list[Path]] = {}
     for path in files:
@@ -32,9 +32,15 @@ def skill_files(top: Path) -> dict[str, list[Path]]:
     return named
 
 
-def _search(top: Path) -> list[Path]:
-    """Shallow ones first. What is in a skill's folder is that skill's own."""
-    found, seen, left = [], set[tuple[str, str]](), _MOST_FOLDERS
+def searched_paths(top: Path) -> list[Path]:
+    """A skill cannot come, change or go unless one of them changes."""
+    files, folders = _search(top)
+    return [top, *folders, *files]
+
+
+def _search(top: Path) -> tuple[list[Path], list[Path]]:
+    """The files, shallow ones first, and the folders searched. What is in a skill's folder is that skill's own."""
+    found, folders, seen, left = [], [], set[tuple[str, str]](), _MOST_FOLDERS
     level = _subfolders(_entries(top))
     for _ in range(_DEEPEST):
         below: list[Path] = []
@@ -42,6 +48,7 @@ def _search(top: Path) -> list[Path]:
             if (identity := (os.path.realpath(folder), folder.name)) in seen:
                 continue  # a link has led here before
             seen.add(identity)
+            folders.append(folder)
             entries = _entries(folder)
             if file := next(filter(has_skill_name, entries), None):  # the one in capitals sorts first
                 found.append(folder / file.name)
@@ -49,7 +56,7 @@ def _search(top: Path) -> list[Path]:
                 below += _subfolders(entries)
         level = below[:left]
         left -= len(level)
-    return found
+    return found, folders
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

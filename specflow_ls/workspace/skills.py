@@ -10,24 +10,32 @@ from specflow_ls.text import listed, quoted
 from specflow_ls.workflow.front_matter import BadFrontMatter
 from specflow_ls.workflow.skill_file import filled_in
 from specflow_ls.workflow.skills import BAD_NAME, BUNDLED, Skill, Skills, can_be_called
-from specflow_ls.workspace.layout import Workspace, stamp
+from specflow_ls.workspace.layout import Workspace, shared_listing, stamp
 from specflow_ls.workspace.preferences import read_preferences
 from specflow_ls.workspace.reading import read_text
-from specflow_ls.workspace.skill_folders import has_skill_name, skill_files
+from specflow_ls.workspace.skill_folders import has_skill_name, searched_paths, skill_files
 
 _FOLDER = Path(".agents", "skills")
 _last_read: dict[Workspace, tuple[object, Skills]] = {}
 
 
+@shared_listing
 def known_skills(workspace: Workspace) -> Skills:
     """The same object for as long as nothing that it is read from has changed."""
-    tops = {"user": Path.home() / _FOLDER, "workspace": workspace.root / _FOLDER}
-    files = {origin: skill_files(top) for origin, top in tops.items()}
+    files = {origin: skill_files(top) for origin, top in _tops(workspace).items()}
     found = [path for named in files.values() for paths in named.values() for path in paths]
     stamps = {path: stamp(path) for path in (workspace.settings, *found, *(path.parent for path in found))}
     if workspace not in _last_read or _last_read[workspace][0] != stamps:
         _last_read[workspace] = stamps, Skills(partial(_read_all, workspace, files))
     return _last_read[workspace][1]
+
+
+def skill_sources(workspace: Workspace) -> list[Path]:
+    return [workspace.settings, *(path for top in _tops(workspace).values() for path in searched_paths(top))]
+
+
+def _tops(workspace: Workspace) -> dict[str, Path]:
+    return {"user": Path.home() / _FOLDER, "workspace": workspace.root / _FOLDER}
 
 
 def is_skill_file(path: Path) -> bool:

@@ -13,6 +13,7 @@ BENCHMARKS = [
     "runner",
     "following",
     "listing",
+    "idle",
     "editing",
     "scaling",
     "expressions",

@@ -61,8 +61,8 @@ async def test_a_prompt_file_follows_the_disk_and_its_buffer(project):
         file.parent.mkdir()
         file.write_bytes(WRONG.encode())
         await codes_become(editor, file.as_uri(), "unknown-field")  # while both are closed
-        (asked,) = await eventually(lambda: editor.got[types.CLIENT_REGISTER_CAPABILITY])
-        assert asked.registrations[0].register_options["documentSelector"][0]["pattern"].endswith("/prompts/fix.txt")
+        asked = await eventually(lambda: editor.registration(types.TEXT_DOCUMENT_DID_CHANGE))
+        assert asked.register_options["documentSelector"][0]["pattern"].endswith("/prompts/fix.txt")
 
         uri = editor.open(file, WRONG)
         (fault,) = await editor.diagnostics(uri)

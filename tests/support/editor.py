@@ -132,6 +132,12 @@ class Editor:
         self.client.protocol._send_data({"jsonrpc": "2.0", "id": "raw", **message})
         return await asyncio.wait_for(reply, 30)
 
+    def registration(self, method):
+        """The only one, if the server has asked for it."""
+        asked = (one for params in self.got[types.CLIENT_REGISTER_CAPABILITY] for one in params.registrations)
+        (found,) = [one for one in asked if one.method == method] or [None]
+        return found
+
     def statuses(self, run_id):
         return [params["status"] for params in self.got["specflow/runStatus"] if params["runId"] == run_id]
 

@@ -28,7 +28,6 @@ export class Server {
   /** Whether it is running. Runs outlive the server, and the next one reports those that are unfinished. */
   readonly state = new EventEmitter<boolean>();
   private readonly log = window.createOutputChannel("Specflow Server", { log: true });
-  private readonly newWorkflows = workspace.createFileSystemWatcher("**/*.specflow.yaml", false, true, true);
   /** Each start waits for the one before it, so there are never two servers. */
   private client: Promise<LanguageClient | undefined> | undefined;
 
@@ -107,7 +106,7 @@ export class Server {
           ...workspace.getConfiguration().get<object>("specflow"),
           trusted: workspace.isTrusted,
         }),
-        synchronize: { configurationSection: "specflow", fileEvents: this.newWorkflows },
+        synchronize: { configurationSection: "specflow" },
         outputChannel: this.log,
         middleware,
       },

@@ -36,7 +36,7 @@ from specflow_ls.runs.runner.turns import Turns
 
 _log = logging.getLogger(__name__)
 _VISITOR_SECONDS = 10
-_RETRY_SECONDS = 0.5  # for a journal that could not be written
+_RETRY_SECONDS = 0.5  # for a journal that could not be written, or has been deleted
 
 
 class Driver:
@@ -85,8 +85,17 @@ class Driver:
                 await self._advance()
             if not self._news.is_set() and self._may_leave():
                 return
+            await self._rest()
+
+    async def _rest(self) -> None:
+        """A run that waits for a person decides nothing. It only sees to it that its files are still there."""
+        writer, added = self.writer, self.writer.added
+        while True:
             with anyio.move_on_after(_RETRY_SECONDS):
-                await self._news.wait()
+                return await self._news.wait()
+            is_at_work = writer.record.status == "running" or writer.added != added
+            if is_at_work or writer.trouble or writer.lacks_files or self._may_leave():
+                return None
 
     async def stop(self) -> None:
         await self.cancel_turns(chats_too=True)

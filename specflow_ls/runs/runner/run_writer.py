@@ -5,6 +5,7 @@ to store, so the state is always the fold of the journal and of the events that 
 none of those: it sets `trouble`, which observers read from the endpoint, and a later commit writes them.
 """
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -29,13 +30,16 @@ class RunWriter:
         self.state = fold_journal(folder, reader)
         self.record = self.state.record
         self.secrets = RunSecrets(self.state)
-        self.log = LogWriter(folder.log)
+        self.followers: set[Callable[[], None]] = set()  # who are told when the run's files have news
+        self.log = LogWriter(folder.log, self._tell_followers)
+        self.added = self._told = 0  # counts of events
         self.trouble: str | None = None
         self.holds_work = False  # a reply that exists only in this process
         self.after_commit: Callable[[], None] = lambda: None
         self._journal = JournalWriter(reader)
         self._endpoint = endpoint
         self._lock = lock
+        self._files = str(folder.log), str(folder.journal)
         self._snapshot = first_text(folder).encode()
         if not is_new and self.record.needs_runner:
             self.add(ev.Interrupted(reason=RUNNER_DIED))
@@ -45,6 +49,7 @@ class RunWriter:
         """Nothing may act on the event, or announce it, until `commit` has succeeded."""
         for stored in self.secrets.for_journal(event):
             self.state.apply(self._journal.add(stored))
+            self.added += 1
         self.holds_work |= isinstance(event, ev.TurnEnded | ev.Chatted | ev.Checked)
 
     def record_now(self, event: ev.Event) -> None:
@@ -52,18 +57,22 @@ class RunWriter:
         self.commit()
 
     def commit(self) -> bool:
-        trouble = None
+        trouble, lacked_files = None, False
         try:
-            self._restore_deleted_files()
+            if lacked_files := self.lacks_files:
+                self._restore_deleted_files()
             self._journal.commit()
             self.holds_work = False
         except OSError as error:
             trouble = f"The journal cannot be written: {error.strerror}. Make room, then Play. Nothing is lost."
         except Refusal as refusal:
             trouble = f"The journal cannot be written. {refusal}"
+        has_news, self._told = lacked_files or trouble != self.trouble or self.added != self._told, self.added
         if trouble != self.trouble:
             self.trouble = trouble
             liveness.amend(self.folder, replace(self._endpoint, trouble=trouble))
+        if has_news:
+            self._tell_followers()
         self.after_commit()
         return trouble is None
 
@@ -72,13 +81,20 @@ class RunWriter:
         if self.trouble:
             raise Refusal(self.trouble, "storage")
 
+    @property
+    def lacks_files(self) -> bool:
+        return not (self.record.ending or all(map(os.path.exists, self._files)))
+
+    def _tell_followers(self) -> None:
+        for follower in self.followers:
+            follower()
+
     def _restore_deleted_files(self) -> None:
         """A run's files are ignored by git, so `git clean -fdx` removes them. Only ignored files are put back."""
         folder = self.folder
-        if self.record.ending or not folder.workspace.root.exists():
+        if not folder.workspace.root.exists():
             return
-        if not (folder.log.exists() and folder.journal.exists()):
-            prepare_folder(folder)
+        prepare_folder(folder)
         if not folder.log.exists():
             self.log.restore(folder.log)
         if not folder.journal.exists():

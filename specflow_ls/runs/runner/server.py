@@ -3,6 +3,7 @@
 import hmac
 import os
 import traceback
+from contextlib import nullcontext
 from functools import partial
 from typing import cast
 
@@ -14,6 +15,7 @@ from specflow_ls.runs.channel import TIED_TO, Request
 from specflow_ls.runs.runner.chats import host_chat, lend_session
 from specflow_ls.runs.runner.controls import carry_out
 from specflow_ls.runs.runner.driver import Driver
+from specflow_ls.runs.runner.followers import tell_follower
 from specflow_ls.runs.runner.peer import Peer
 from specflow_ls.runs.runner.ties import watch_tie
 
@@ -35,7 +37,7 @@ async def _serve_one(token: str, driver: Driver, ties: TaskGroup, stream: Socket
             request = await peer.receive(_GREETING_BYTES)
         if not request or not hmac.compare_digest(ascii(request.get("token")), ascii(token)):
             return
-        with driver.visit():
+        with nullcontext() if request.get("op") == "follow" else driver.visit():
             try:
                 await _carry_out(driver, ties, peer, cast(Request, request))
             except Refusal as refusal:
@@ -51,6 +53,8 @@ async def _carry_out(driver: Driver, ties: TaskGroup, peer: Peer, request: Reque
             await host_chat(driver, peer, request["session"])
         case "lend":
             await lend_session(driver, peer, request["session"])
+        case "follow":
+            await tell_follower(driver.writer, peer)
         case "tie":
             ties.start_soon(watch_tie, driver, request["pid"])
             await peer.send({"accepted": True})

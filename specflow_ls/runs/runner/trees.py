@@ -25,7 +25,7 @@ from specflow_ls.runs.neighbours import note_changes
 from specflow_ls.runs.restore_report import unnamed_notes
 from specflow_ls.runs.runner.provisioning import Provisioner, program_env
 from specflow_ls.runs.runner.run_writer import RunWriter
-from specflow_ls.runs.tree_lock import POLL_SECONDS, TreeLock, queue_of, runners_above
+from specflow_ls.runs.tree_lock import TreeLock, pauses, queue_of, runners_above
 from specflow_ls.runs.trees import RunTrees
 from specflow_ls.runs.undone import has_undo_log
 from specflow_ls.text import listed
@@ -225,8 +225,9 @@ class Trees:
 
         if not (self._slot or self._writer.record.ending or takes_one()):
             with self.blocked(node, "other attempts are at work") if node else nullcontext():
+                pause = pauses()
                 while not takes_one():
-                    await anyio.sleep(POLL_SECONDS)
+                    await anyio.sleep(next(pause))
 
     async def _say_what_is_unreviewed(self) -> None:
         """If the run ended with a look at a scratch tree, a person may have saved files since it was copied."""
@@ -293,8 +294,9 @@ class Trees:
     async def _acquire(self, node: Address | None, lock: TreeLock) -> None:
         if not lock.try_acquire():
             with self.blocked(node, "another run is using the working tree") if node else nullcontext():
+                pause = pauses()
                 while not lock.try_acquire():
-                    await anyio.sleep(POLL_SECONDS)
+                    await anyio.sleep(next(pause))
 
     def _name_once(self, what: str, paths: list[str]) -> None:
         if new := [path for path in paths if path not in self._named]:

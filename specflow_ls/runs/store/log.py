@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,8 @@ def _open_to_append(path: Path) -> io.FileIO:
 
 
 class LogWriter:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, after_write: Callable[[], None] = lambda: None) -> None:
+        self._after_write = after_write
         self._file = _open_to_append(path)
         self._torn = self._file.tell() > 0  # an earlier runner may have died inside a line
 
@@ -52,6 +53,7 @@ class LogWriter:
         self._torn = True
         with suppress(OSError):  # on a full disk, the turn matters more than its log
             self._torn = self._file.write(line) != len(line)
+        self._after_write()
 
 
 class LogReader:

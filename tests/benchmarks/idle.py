@@ -1,0 +1,176 @@
+"""What it costs to wait: the share of a core of each process that has nothing to do, and how late an event then is.
+
+They all wait side by side, in projects of their own, so that one long look measures them all.
+"""
+
+import asyncio
+import shutil
+import statistics
+import subprocess
+import threading
+import time
+from contextlib import AsyncExitStack, ExitStack, closing
+from pathlib import Path
+from urllib.parse import urlencode
+
+import psutil
+from lsprotocol import types
+
+from tests.benchmarks.workload import chain, report
+from tests.support import flows
+from tests.support.designs import write_design
+from tests.support.editor import start_editor
+from tests.support.project import SPECFLOW, Project
+from tests.support.site import start_site
+from tests.support.terminal import terminal
+from tests.support.waiting import eventually, until
+
+SECONDS = 30  # which has each periodic search in it
+TARGET = 0.3
+WITHOUT_NOTIFICATIONS = {"WATCHFILES_FORCE_POLLING": "1"}
+
+
+def cpu_seconds(pid):
+    """Linux counts in nanoseconds here, where `cpu_times` has only hundredths."""
+    return time.clock_gettime((~pid << 3) | 2) if psutil.LINUX else sum(psutil.Process(pid).cpu_times()[:2])
+
+
+def wake_ups(pid):
+    if not psutil.LINUX:
+        return psutil.Process(pid).num_ctx_switches().voluntary
+    lines = (line for path in Path(f"/proc/{pid}/task").glob("*/status") for line in path.read_text().splitlines())
+    return sum(int(line.split()[1]) for line in lines if line.startswith("voluntary_ctxt_switches"))
+
+
+def new_project(stack, base, name, text=None):
+    """`text` gives each of 300 workflows, by its number. They come with 30 skills."""
+    (base / name).mkdir()
+    project = stack.enter_context(closing(Project(base / name)))
+    project.agent = project.fake_agent(
+        flows.rule("Hold", {"wait": "for ever"}), flows.rule("Ask", {"permission": {}}), flows.rule("", "Done.")
+    )
+    for number in range(300) if text else ():
+        project.workflow(text(project, number), f"w{number}")
+    for number in range(30) if text else ():
+        skill = Path(project.env["HOME"], ".agents", "skills", f"s{number}", "SKILL.md")
+        project.write({skill: f"---\nname: s{number}\ndescription: Does it.\n---\nDo it.\n"})
+    project.workflow("nodes: 3\n", "zzz")  # the last to be checked, and the only one with an error
+    return project
+
+
+def plain(project, number):
+    return chain(3)
+
+
+def connected(project, number):
+    project.write({project.workspace.workflow_folders[0] / "prompts" / f"{number}.md": "Work on <specflow_count>."})
+    nodes = {"work": flows.step(promptFile=f"prompts/{number}.md", let={"count": "1 + 2"})}
+    return flows.chain(nodes | ({"again": flows.call("w0")} if number else {}))
+
+
+def add_runs(project):
+    """Each copy is the last run of a workflow of its own, which the editor therefore follows."""
+    for name, count, fields in (("ended", 100, {}), ("paused", 10, {"pauseAfterRun": True})):
+        project.workflow(flows.one_step(**fields), name)
+        project.specflow("run", name, expect=None)
+        project.wait_for_runner_exit()
+        model = project.folder()
+        for number in range(count):
+            copy = Path(shutil.copytree(model.path, model.path.with_name(f"{count:05}{number:05}")))
+            journal = model.journal.read_text("utf-8").replace(model.id, copy.name)
+            (copy / "journal.jsonl").write_text(journal.replace(f"{name}.yaml", f"w{count + number}.yaml"), "utf-8")
+
+
+async def server(stack, project, client="visual-studio-code"):
+    editor = await stack.enter_async_context(start_editor(project, client))
+    editor.open(project.workspace.workflow_folders[0] / "w1.yaml")
+    return editor
+
+
+def page(stack, project, view):
+    site = stack.enter_context(start_site(project, "serve"))
+    events = site.request(f"/{site.token}/events?{view}")
+    threading.Thread(target=lambda: [*iter(events.fp.readline, b"")], daemon=True).start()
+    return site.pid
+
+
+def held_run(project, prompt):
+    project.workflow(flows.one_step(prompt), name := prompt.lower())
+    return project.start(flow=name)
+
+
+def follower(stack, project, *arguments):
+    process = subprocess.Popen(
+        [SPECFLOW, *arguments], cwd=project.root, env=project.env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    )
+    stack.enter_context(process)
+    stack.callback(process.kill)
+    return process.pid
+
+
+async def resting(base):
+    async with AsyncExitStack() as stack:
+        simple, linked = new_project(stack, base, "simple", plain), new_project(stack, base, "linked", connected)
+        used, running = new_project(stack, base, "used", plain), new_project(stack, base, "running")
+        add_runs(used)
+        write_design(used)
+        editors = {
+            "server, 300 workflows": await server(stack, simple),
+            "  whose client watches no files": await server(stack, simple, "helix"),
+            "  with calls, prompt files and expressions": await server(stack, linked),
+            "  with 100 finished and 10 paused runs": await server(stack, used),
+        }
+        simple.env |= WITHOUT_NOTIFICATIONS
+        editors["  without notifications"] = await server(stack, simple, "helix")
+        pids = {name: editor.pid for name, editor in editors.items()}
+        flow = used.workspace.workflow_folders[0] / "w10.yaml"
+        pids["graph page of that many workflows and runs"] = page(
+            stack, used, urlencode({"path": flow, "run": "latest"})
+        )
+        pids["Designer page"] = page(stack, used, "design=shop")
+        asking, working = held_run(running, "Ask"), held_run(running, "Hold")
+        pids["runner that waits for an answer"] = running.wait_for("paused", asking)["pid"]
+        until(lambda: running.agent.is_waiting("for ever"))
+        pids["`wait` for a silent agent"] = follower(stack, running, "wait", working)
+        pids["  in a terminal"] = stack.enter_context(terminal(running, "wait", working)).child.pid
+        pids["terminal that shows a question"] = stack.enter_context(terminal(running, "wait", asking)).child.pid
+        for editor in editors.values():
+            published = editor.got[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS]
+            await eventually(lambda got=published: any(one.uri.endswith("zzz.yaml") for one in got), "all checks")
+        await asyncio.sleep(5)  # for the looks that follow a change
+        before, began = {pid: (cpu_seconds(pid), wake_ups(pid)) for pid in pids.values()}, time.monotonic()
+        await asyncio.sleep(SECONDS)
+        seconds = time.monotonic() - began
+        for name, pid in pids.items():
+            share, woken = (cpu_seconds(pid) - before[pid][0]) / seconds, (wake_ups(pid) - before[pid][1]) / seconds
+            report(f"{'idle ' * (name[0] != ' ')}{name}, {woken:.0f} wakes/s", share * 100, "%", TARGET)
+
+
+async def delay(base, name, env):
+    """Of a run that a terminal has started, from the time in each event to the arrival of its notification."""
+    with ExitStack() as stack:
+        (project := new_project(stack, base, name)).env |= env
+        pace = {"sleep": 0.033}
+        agent = project.fake_agent(
+            flows.rule("Do stage 0", {"wait": "followed"}, "Done."),
+            flows.rule("branchId", pace, '{"branchId": "pass"}'),
+            flows.rule("", pace, "Done."),
+        )
+        project.workflow(chain(60))
+        async with start_editor(project) as editor:
+            await editor.lenses(editor.open(project.workspace.workflow_folders[0] / "flow.yaml"))
+            await editor.reaches(run := await asyncio.to_thread(project.start), "running")
+            agent.release("followed")
+            await editor.reaches(run, "success")
+        notices = zip(editor.got["specflow/nodeStatus"], editor.times["specflow/nodeStatus"], strict=True)
+        arrived = {notice["nodeId"]: at for notice, at in notices if notice["status"] == "success"}
+        ends = [event for event in project.events() if event["type"] == "node-finished"]
+        delays = [(arrived[event["node"]] - event["at"]) * 1000 for event in ends if event["node"] != "start"]
+        report(f"event to editor, {name}, median", statistics.median(delays), "ms", 50)
+        report("  the slowest", max(delays), "ms", 50)
+
+
+def measure(project):
+    asyncio.run(resting(project.base))
+    asyncio.run(delay(project.base, "with notifications", {}))
+    asyncio.run(delay(project.base, "without notifications", WITHOUT_NOTIFICATIONS))
