@@ -127,6 +127,7 @@ def _ask(folder: RunFolder, request: Request, *, may_launch: bool) -> Channel | 
         if endpoint is None or not liveness.is_alive(folder, endpoint):
             if not may_launch:
                 return None
+            liveness.herald(folder)
             launch(folder)
             continue
         with suppress(OSError, ValueError):  # it may be on its way out

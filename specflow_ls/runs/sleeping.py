@@ -44,7 +44,9 @@ class RunSleeper(Sleeper):
 
 def resting_files(runs: Iterable[Run]) -> list[Path]:
     """What shows a change in those that have no runner."""
-    return [path for run in runs if not run.pid for path in (run.folder.journal, run.folder.endpoint)]
+    resting = [run for run in runs if not run.pid]
+    heralds = (run.folder.runner_stderr for run in resting if not run.finished)
+    return [*heralds, *(path for run in resting for path in (run.folder.journal, run.folder.endpoint))]
 
 
 def signs_of_new_runs(home: Path, known: Collection[str]) -> list[Path]:

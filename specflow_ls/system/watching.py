@@ -25,9 +25,9 @@ class _Pace(NamedTuple):
     paths_per_second: int
 
 
-_NOTIFIED, _UNNOTIFIED = _Pace(2, 100), _Pace(0.25, 500)
+_NOTIFIED, _UNNOTIFIED = _Pace(2, 100), _Pace(0.25, 200)
 # watchfiles wakes once in each step, and hands over a change after one or two. One change often brings another.
-_IDLE_STEP_MS, _ALERT_STEP_MS, _ALERT_SECONDS = 50, 10, 1.5
+_IDLE_STEP_MS, _ALERT_STEP_MS, _ALERT_SECONDS = 50, 10, 3
 _RETRY_SECONDS = 30  # for notifications that the system has refused
 _DISTRUST_SECONDS = 600  # of notifications that have missed a change
 _COARSEST_CLOCK_SECONDS = 2  # FAT's

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import threading
 import time
+from collections import Counter
 from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
 from urllib.parse import urlencode
@@ -36,10 +37,9 @@ def cpu_seconds(pid):
 
 
 def wake_ups(pid):
-    if not psutil.LINUX:
-        return psutil.Process(pid).num_ctx_switches().voluntary
-    lines = (line for path in Path(f"/proc/{pid}/task").glob("*/status") for line in path.read_text().splitlines())
-    return sum(int(line.split()[1]) for line in lines if line.startswith("voluntary_ctxt_switches"))
+    """By thread, since one that has ended takes its count along. Only Linux tells."""
+    statuses = {path.parent.name: path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")}
+    return Counter({thread: int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for thread, text in statuses.items()})
 
 
 def new_project(stack, base, name, text=None):
@@ -64,8 +64,8 @@ def plain(project, number):
 
 def connected(project, number):
     project.write({project.workspace.workflow_folders[0] / "prompts" / f"{number}.md": "Work on <specflow_count>."})
-    nodes = {"work": flows.step(promptFile=f"prompts/{number}.md", let={"count": "1 + 2"})}
-    return flows.chain(nodes | ({"again": flows.call("w0")} if number else {}))
+    work = {"kind": "step", "session": "main", "promptFile": f"prompts/{number}.md", "let": {"count": "1 + 2"}}
+    return flows.chain({"work": work} | ({"again": flows.call("w0")} if number else {}))
 
 
 def add_runs(project):
@@ -108,6 +108,11 @@ def follower(stack, project, *arguments):
     return process.pid
 
 
+def in_terminal(stack, project, words, *arguments):
+    (shown := stack.enter_context(terminal(project, *arguments))).sees(words)
+    return shown.child.pid
+
+
 async def resting(base):
     async with AsyncExitStack() as stack:
         simple, linked = new_project(stack, base, "simple", plain), new_project(stack, base, "linked", connected)
@@ -116,15 +121,15 @@ async def resting(base):
         write_design(used)
         editors = {
             "server, 300 workflows": await server(stack, simple),
-            "  whose client watches no files": await server(stack, simple, "helix"),
+            "  whose client watches no files": await server(stack, simple, "neovim"),
             "  with calls, prompt files and expressions": await server(stack, linked),
             "  with 100 finished and 10 paused runs": await server(stack, used),
         }
         simple.env |= WITHOUT_NOTIFICATIONS
-        editors["  without notifications"] = await server(stack, simple, "helix")
+        editors["  without notifications"] = await server(stack, simple, "neovim")
         pids = {name: editor.pid for name, editor in editors.items()}
         flow = used.workspace.workflow_folders[0] / "w10.yaml"
-        pids["graph page of that many workflows and runs"] = page(
+        pids["graph page, with those workflows and runs"] = page(
             stack, used, urlencode({"path": flow, "run": "latest"})
         )
         pids["Designer page"] = page(stack, used, "design=shop")
@@ -132,17 +137,18 @@ async def resting(base):
         pids["runner that waits for an answer"] = running.wait_for("paused", asking)["pid"]
         until(lambda: running.agent.is_waiting("for ever"))
         pids["`wait` for a silent agent"] = follower(stack, running, "wait", working)
-        pids["  in a terminal"] = stack.enter_context(terminal(running, "wait", working)).child.pid
-        pids["terminal that shows a question"] = stack.enter_context(terminal(running, "wait", asking)).child.pid
+        pids["  in a terminal"] = in_terminal(stack, running, "work (main)", "wait", working)
+        pids["terminal that shows a question"] = in_terminal(stack, running, "Always", "wait", asking)
         for editor in editors.values():
             published = editor.got[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS]
             await eventually(lambda got=published: any(one.uri.endswith("zzz.yaml") for one in got), "all checks")
+            assert not any(one.severity == 1 for params in published[:-1] for one in params.diagnostics), published
         await asyncio.sleep(5)  # for the looks that follow a change
         before, began = {pid: (cpu_seconds(pid), wake_ups(pid)) for pid in pids.values()}, time.monotonic()
         await asyncio.sleep(SECONDS)
         seconds = time.monotonic() - began
         for name, pid in pids.items():
-            share, woken = (cpu_seconds(pid) - before[pid][0]) / seconds, (wake_ups(pid) - before[pid][1]) / seconds
+            share, woken = (cpu_seconds(pid) - before[pid][0]) / seconds, (wake_ups(pid) - before[pid][1]).total() / seconds
             report(f"{'idle ' * (name[0] != ' ')}{name}, {woken:.0f} wakes/s", share * 100, "%", TARGET)
 
 
@@ -162,12 +168,19 @@ async def delay(base, name, env):
             await editor.reaches(run := await asyncio.to_thread(project.start), "running")
             agent.release("followed")
             await editor.reaches(run, "success")
+            project.workflow(flows.one_step(pauseAfterRun=True), "pause")
+            await editor.reaches(paused := await asyncio.to_thread(project.start, flow="pause"), "paused")
+            await asyncio.sleep(4)  # until the server is idle again
+            await asyncio.to_thread(project.specflow, "play", paused)
+            await editor.reaches(paused, "success")
+            woken = editor.times["specflow/runStatus"][-1] - project.events(paused)[-1]["at"]
         notices = zip(editor.got["specflow/nodeStatus"], editor.times["specflow/nodeStatus"], strict=True)
-        arrived = {notice["nodeId"]: at for notice, at in notices if notice["status"] == "success"}
-        ends = [event for event in project.events() if event["type"] == "node-finished"]
+        arrived = {one["nodeId"]: at for one, at in notices if (one["runId"], one["status"]) == (run, "success")}
+        ends = [event for event in project.events(run) if event["type"] == "node-finished"]
         delays = [(arrived[event["node"]] - event["at"]) * 1000 for event in ends if event["node"] != "start"]
         report(f"event to editor, {name}, median", statistics.median(delays), "ms", 50)
         report("  the slowest", max(delays), "ms", 50)
+        report("  of a run that rested, and is played in a terminal", woken * 1000, "ms", 50)
 
 
 def measure(project):

@@ -37,7 +37,8 @@ async def test_what_others_do_reaches_the_editor_and_its_page(project, polling):
 
         first.parent.mkdir()
         project.workflow(flows.one_step())
-        second = project.workflow(flows.one_step("", promptFile="not/yet/there.md"), "second")
+        step = {"kind": "step", "session": "main", "promptFile": "not/yet/there.md"}
+        second = project.workflow(flows.chain({"work": step}), "second")
         await shows(editor, second, errors=True)
         await eventually(lambda: [row["id"] for row in editor.page_state()["lists"]["workflows"]] == ["flow", "second"])
         project.write({second.parent / "not/yet/there.md": "Work."})

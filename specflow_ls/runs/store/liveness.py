@@ -4,6 +4,7 @@ The lock says that it lives. `runner.json`, which only the user can read, says w
 """
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
@@ -24,6 +25,12 @@ class Endpoint:
     port: int
     token: str
     trouble: str | None = None  # why the journal cannot be written, which the journal cannot say
+
+
+def herald(folder: RunFolder) -> None:
+    """Before a runner is started. A change that observers see puts them on the alert for its first events."""
+    with suppress(OSError, Refusal):
+        os.utime(check_writable(folder.workspace.root, folder.runner_stderr))
 
 
 def announce(folder: RunFolder, endpoint: Endpoint) -> None:
