@@ -1,6 +1,5 @@
 """Notices when workflows, or the files that go with them, change on disk."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -22,9 +21,9 @@ from specflow_ls.workspace.layout import (
     is_test_file,
     is_workflow,
     listing_once,
+    search_for_workflows,
     stamp,
     workflow_id,
-    workflows_under,
 )
 from specflow_ls.workspace.skills import known_skills
 from specflow_ls.workspace.workflow_files import are_current, files_read
@@ -32,7 +31,6 @@ from specflow_ls.workspace.workflow_files import are_current, files_read
 _FIRST_LOOK_SECONDS = 0.5  # so that the open file goes first
 _PAUSE_SECONDS = 0.1  # between looks, while files keep changing
 _SEARCH_SECONDS = 30  # between searches of whole folders for `*.specflow.yaml`
-_SEARCH_SHARE = 0.0005  # of a core, for searches that nobody has asked for
 # Only the client can afford to watch a whole project. It may also hear of what we cannot, as on a remote disk.
 _CLIENT_PATTERNS = (
     "**/*.specflow.yaml",
@@ -50,7 +48,7 @@ class Disk:
         self._checked: dict[Path, object] = {}  # what each file, and its agents, were like when it was checked
         self._read: dict[Path, set[Path]] = {}  # the prompt files and called workflows of each workflow
         self._searched_at: dict[Path, float] = {}
-        self._search_costs: dict[Path, float] = {}
+        self._search_pauses: dict[Path, float] = {}
         self._wake: Callable[[], None] = lambda: None
         diagnostics.after_check = self._note_read
 
@@ -70,13 +68,14 @@ class Disk:
                 sleeper.watch([user_agent_file(), *shared], "shared")
                 sleeper.watch(paths)
                 await anyio.sleep(_PAUSE_SECONDS)
-                while not await sleeper.wait(max(_SEARCH_SECONDS, sum(self._search_costs.values()) / _SEARCH_SHARE)):
-                    await self._search()
+                while not await sleeper.wait(_SEARCH_SECONDS):
+                    await self._search(is_routine=True)
                     if self._server.workspaces != workspaces:  # one has been made above a folder
                         self._server.notify_workspaces()
 
-    async def workflows(self) -> set[Path]:
-        await self._search()
+    async def workflows(self, *, is_routine: bool = False) -> set[Path]:
+        """`is_routine`: nobody has asked, so a large folder may have been searched long ago."""
+        await self._search(is_routine=is_routine)
         self._add({path for workspace in self._server.workspaces for path in workspace.named_workflows()})
         self._found = {path for path in self._found if path.is_file()}
         return self._found
@@ -113,17 +112,24 @@ class Disk:
             with suppress(JsonRpcException):
                 await self._server.client_register_capability_async(types.RegistrationParams([wish]))
 
-    async def _search(self) -> None:
+    async def _search(self, *, is_routine: bool) -> None:
         for folder in self._server.folders:
-            if anyio.current_time() >= self._searched_at.get(folder, -_SEARCH_SECONDS) + _SEARCH_SECONDS:
-                found, self._search_costs[folder] = await run_sync(_search, folder, abandon_on_cancel=True)
+            pause = max(_SEARCH_SECONDS, self._search_pauses.get(folder, 0) if is_routine else 0)
+            if folder not in self._searched_at or anyio.current_time() >= self._searched_at[folder] + pause:
+                found, self._search_pauses[folder] = await run_sync(
+                    search_for_workflows, folder, abandon_on_cancel=True
+                )
                 self._searched_at[folder] = anyio.current_time()
-                self._add(found)
+                self._add({*found})
 
     async def _look(self) -> set[Path]:
         """Checks what has changed, and gives the files to watch."""
         server = self._server
-        paths = {*await self.workflows(), *self._checked, *(one.path for one in server.documents.values())}
+        paths = {
+            *await self.workflows(is_routine=True),
+            *self._checked,
+            *(one.path for one in server.documents.values()),
+        }
         paths.update(file for workspace in server.workspaces for file in workspace.agent_files)
         paths.update(file for workspace in server.workspaces for file in workspace.test_files())
         watched = {path for path in paths if _is_checked(path)}
@@ -159,12 +165,6 @@ class Disk:
         ):
             self._checked[path] = now
             await self._diagnostics.check_closed(path)
-
-
-def _search(folder: Path) -> tuple[set[Path], float]:
-    """With the time of a core that it took."""
-    began = time.thread_time()
-    return {*workflows_under(folder)}, time.thread_time() - began
 
 
 def _is_checked(path: Path) -> bool:

@@ -14,7 +14,7 @@ from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
 from specflow_ls.workspace.agent_files import AgentsCache
-from specflow_ls.workspace.layout import Workspace, absolute, find_workspace, is_workflow, stamp, workflows_under
+from specflow_ls.workspace.layout import Workspace, absolute, find_workspace, is_workflow, search_for_workflows, stamp
 from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.workflow_files import are_current, facts_for, read_workflow_text
 from specflow_ls.workspace.writing import replace_text
@@ -99,7 +99,8 @@ class DiskHost:
     async def workflows(self) -> list[Path]:
         if anyio.current_time() > self._search_at:
             self._search_at = anyio.current_time() + _SEARCH_SECONDS
-            self._found = await run_sync(workflows_under, self._workspace.root, abandon_on_cancel=True)
+            self._found, pause = await run_sync(search_for_workflows, self._workspace.root, abandon_on_cancel=True)
+            self._search_at += pause
         return sorted(filter(Path.is_file, {*self._found, *self._workspace.named_workflows()}))
 
     def source(self, path: Path) -> Source:

@@ -1,6 +1,7 @@
 """Where things are in a workspace."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -205,6 +206,12 @@ def shared_listing(list_: Callable[[Workspace], _T]) -> Callable[[Workspace], _T
         return known[list_, workspace]
 
     return listed
+
+
+def search_for_workflows(top: Path) -> tuple[list[Path], float]:
+    """With the seconds to leave until the next search, so that repeating it takes a thousandth of a core."""
+    began = time.thread_time()
+    return workflows_under(top), (time.thread_time() - began) * 1000
 
 
 def is_agent_file(path: Path) -> bool:

@@ -39,7 +39,9 @@ def cpu_seconds(pid):
 def wake_ups(pid):
     """By thread, since one that has ended takes its count along. Only Linux tells."""
     statuses = {path.parent.name: path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")}
-    return Counter({thread: int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for thread, text in statuses.items()})
+    return Counter(
+        {thread: int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for thread, text in statuses.items()}
+    )
 
 
 def new_project(stack, base, name, text=None):
@@ -124,7 +126,9 @@ async def resting(base):
             "  whose client watches no files": await server(stack, simple, "neovim"),
             "  with calls, prompt files and expressions": await server(stack, linked),
             "  with 100 finished and 10 paused runs": await server(stack, used),
+            "  with a graph open in the editor": (showing := await server(stack, simple)),
         }
+        await showing.page("follow", "graph", path=str(simple.workspace.workflow_folders[0] / "w1.yaml"), run="latest")
         simple.env |= WITHOUT_NOTIFICATIONS
         editors["  without notifications"] = await server(stack, simple, "neovim")
         pids = {name: editor.pid for name, editor in editors.items()}
@@ -148,7 +152,10 @@ async def resting(base):
         await asyncio.sleep(SECONDS)
         seconds = time.monotonic() - began
         for name, pid in pids.items():
-            share, woken = (cpu_seconds(pid) - before[pid][0]) / seconds, (wake_ups(pid) - before[pid][1]).total() / seconds
+            share, woken = (
+                (cpu_seconds(pid) - before[pid][0]) / seconds,
+                (wake_ups(pid) - before[pid][1]).total() / seconds,
+            )
             report(f"{'idle ' * (name[0] != ' ')}{name}, {woken:.0f} wakes/s", share * 100, "%", TARGET)
 
 
