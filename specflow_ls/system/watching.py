@@ -118,7 +118,7 @@ class _Observer:
                 self._thread.start()
 
     def _exit(self) -> None:
-        """A thread that returns from native code while Python shuts down would abort the process."""
+        """A thread that returns from native code while Python shuts down may abort the process."""
         with self._lock:
             self._is_exiting, thread = True, self._thread
             self._updated.set()

@@ -151,12 +151,11 @@ async def test_a_task_is_woken_from_a_thread_and_misses_nothing_between_waits():
     assert not listeners
 
 
-def test_a_process_exits_cleanly_while_it_watches(tmp_path):
+def test_the_thread_has_ended_before_python_shuts_down(tmp_path):
     program = (
-        "import time, pathlib; from specflow_ls.system.sleeping import Sleeper\n"
-        "class Late:\n"
-        "    def __del__(self, sleep=time.sleep): sleep(0.2)\n"  # so that a step ends while Python shuts down
-        "late, sleeper = Late(), Sleeper(); sleeper.watch([pathlib.Path.cwd()]); sleeper.sleep()"
+        "import atexit, pathlib, threading; atexit.register(lambda: print(threading.active_count()))\n"
+        "from specflow_ls.system.sleeping import Sleeper\n"
+        "sleeper = Sleeper(); sleeper.watch([pathlib.Path.cwd()]); sleeper.sleep()"
     )
-    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
-    assert (result.returncode, result.stderr) == (0, b"")
+    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "1\n", "")
