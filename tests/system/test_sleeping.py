@@ -79,9 +79,8 @@ def test_a_file_is_written_replaced_and_removed(disk, tmp_path):
 
 
 def test_folders_come_and_are_replaced(disk, tmp_path):
-    folder = tmp_path / "a" / "b" / "c"
-    above = [tmp_path] if watching._WATCHES_TREES else []
-    with observing(lambda: sorted(os.listdir(folder)), folder, *above) as sees:
+    folder = tmp_path / ("a" if watching._WATCHES_TREES else "a/b/c")  # there, deeper ones are only polled
+    with observing(lambda: sorted(os.listdir(folder)), folder) as sees:
         for names in (["1", "2"], ["3", "4"], ["5", "6"]):
             folder.mkdir(parents=True)
             for count, name in enumerate(names, 1):
