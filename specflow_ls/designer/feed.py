@@ -121,7 +121,7 @@ def _signs_of_lists(workspace: Workspace, name: str) -> list[Path]:
     paths = [*agent_sources(workspace), *(design_folder(workspace, what) for what in ("projects", "references"))]
     if name in folders_in(design_folder(workspace, "projects")):
         home = conversations_of(project := DesignProject(workspace, name))
-        talks = (home / talk / file for talk in folders_in(home) for file in ("conversation.json", "log.jsonl"))
+        talks = (home / talk / file for talk in folders_in(home) for file in ("", "conversation.json", "log.jsonl"))
         paths += [home, *talks, project.folder / "node_modules", *signs_of_history(project)]
     return paths
 
