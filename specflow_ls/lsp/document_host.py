@@ -21,6 +21,7 @@ class EditorHost:
     def __init__(self, server: Server, disk: Disk) -> None:
         self._server = server
         self._disk = disk
+        self.listeners = server.page_listeners
 
     @property
     def trusted(self) -> bool:
@@ -35,7 +36,7 @@ class EditorHost:
 
     async def workflows(self) -> list[Path]:
         """Not those of a folder that has left the window."""
-        found, folders = await self._disk.workflows(), self._server.folders
+        found, folders = await self._disk.workflows(is_routine=True), self._server.folders
         roots = [*folders, *(self._server.workspace_in(folder).root for folder in folders)]
         opened = (document.path for document in self._server.documents.values() if is_workflow(document.path))
         return sorted(
@@ -79,9 +80,6 @@ class EditorHost:
     def cursor(self, path: Path) -> int | None:
         document, cursor = self._server.document_at(path), self._server.cursor
         return document.offset(cursor[1]) if document and cursor and cursor[0] == document.uri else None
-
-    async def wait_for_change(self, seconds: float) -> None:
-        await self._server.wait_for_change(seconds)
 
     def _document(self, path: Path, text: str) -> Document:
         return self._server.document_at(path) or self._server.closed_document(path, text)

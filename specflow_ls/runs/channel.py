@@ -60,6 +60,12 @@ class Tie(TypedDict):
     pid: int
 
 
+class Follow(TypedDict):
+    """The runner then sends an empty message whenever the run's files have news."""
+
+    op: Literal["follow"]
+
+
 class UseSession(TypedDict):
     op: Literal["chat", "lend"]
     session: SessionId
@@ -75,7 +81,7 @@ class ChatInput(TypedDict, total=False):
 
 
 ControlRequest = Halt | Play | Answer | Edit | SetBreakpoints | Dismiss
-Request = ControlRequest | Tie | UseSession
+Request = ControlRequest | Tie | Follow | UseSession
 
 
 class Channel:
@@ -121,6 +127,7 @@ def _ask(folder: RunFolder, request: Request, *, may_launch: bool) -> Channel | 
         if endpoint is None or not liveness.is_alive(folder, endpoint):
             if not may_launch:
                 return None
+            liveness.herald(folder)
             launch(folder)
             continue
         with suppress(OSError, ValueError):  # it may be on its way out

@@ -1,6 +1,6 @@
 """Where a page's workflows lie: in an editor's buffers, or only on disk."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -15,7 +15,7 @@ from specflow_ls.syntax.rewriting import Rewritten
 from specflow_ls.syntax.tree import Span
 from specflow_ls.text import quoted
 from specflow_ls.workspace.agent_files import AgentsCache
-from specflow_ls.workspace.layout import Workspace, absolute, find_workspace, is_workflow, stamp, workflows_under
+from specflow_ls.workspace.layout import Workspace, absolute, find_workspace, is_workflow, search_for_workflows, stamp
 from specflow_ls.workspace.reading import read_source
 from specflow_ls.workspace.workflow_files import are_current, facts_for, read_workflow_text
 from specflow_ls.workspace.writing import replace_text
@@ -32,6 +32,7 @@ class TextChange(NamedTuple):
 
 class DocumentHost(Protocol):
     has_editor: bool
+    listeners: set[Callable[[], None]]  # the feeds, which are told of each change that shows in no file
 
     @property
     def trusted(self) -> bool: ...
@@ -48,8 +49,6 @@ class DocumentHost(Protocol):
 
     async def reveal(self, path: Path, source: Source, span: Span, *, focus: bool) -> None: ...
     def cursor(self, path: Path) -> int | None: ...
-    async def wait_for_change(self, seconds: float) -> None:
-        """May return sooner, when a text or the cursor has changed."""
 
 
 def text_of(host: DocumentHost, path: Path) -> str:
@@ -108,6 +107,7 @@ class DiskHost:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspaces = {workspace}
+        self.listeners: set[Callable[[], None]] = set()
         self._workspace = workspace
         self._agents = AgentsCache()
         self._files = SavedSources()
@@ -121,7 +121,8 @@ class DiskHost:
     async def workflows(self) -> list[Path]:
         if anyio.current_time() > self._search_at:
             self._search_at = anyio.current_time() + _SEARCH_SECONDS
-            self._found = await run_sync(workflows_under, self._workspace.root, abandon_on_cancel=True)
+            self._found, pause = await run_sync(search_for_workflows, self._workspace.root, abandon_on_cancel=True)
+            self._search_at += pause
         return sorted(filter(Path.is_file, {*self._found, *self._workspace.named_workflows()}))
 
     def source(self, path: Path) -> Source:
@@ -147,6 +148,3 @@ class DiskHost:
 
     def cursor(self, path: Path) -> int | None:
         return None
-
-    async def wait_for_change(self, seconds: float) -> None:
-        await anyio.sleep(seconds)
