@@ -11,6 +11,9 @@ from tests.support.project import REPOSITORY, Project
 BENCHMARKS = [
     "validate",
     "runner",
+    "commands",
+    "starting",
+    "large_reply",
     "following",
     "listing",
     "idle",

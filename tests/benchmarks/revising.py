@@ -1,30 +1,40 @@
-"""From an edit's text to its revision on disk, checks included, half-way through a run: the median of 9."""
+"""An edit half-way through a run of 300 nodes, checks included: by `specflow edit`, and in a process that is running."""
 
 import statistics
-import time
 
 from specflow_ls.service.editing import apply_edit
+from tests.benchmarks import expressions
+from tests.benchmarks.lsp_client import timed
 from tests.benchmarks.workload import chain, report
+from tests.support import flows
 from tests.support.flows import rule
 
 
 def measure(project):
-    text = chain(300)
-    agent = project.fake_agent(rule("^(?!Decide)", "Done.", times=100), rule("^(?!Decide)", {"wait": "never"}))
-    project.workflow(text)
-    project.start(*[f"-D{name}=x" for name in ("task",) if f"specflow_{name}" in text])
-    agent.wait_until_at("never")
+    project.workflow(flows.chain({"work": flows.step("Prepare.")}), "one")
+    with_call = expressions.texts()[1].replace("    to: build-0\n", "    to: first\n  - {from: first, to: build-0}\n", 1)
+    with_call = with_call.replace("  done:\n", "  first: {kind: call, workflow: one}\n  done:\n")
+    _edit(project, chain(300), "plain", "specflow edit over validate")
+    _edit(project, with_call, "calls", "the same with calls and expressions")
+
+
+def _edit(project, text, name, what):
+    reply = '{"grade": "good", "findings": []}'
+    agent = project.fake_agent(rule("^(?!Decide)", reply, times=100), rule("^(?!Decide)", {"wait": name}))
+    (agent.folder / "used.jsonl").unlink(missing_ok=True)
+    path = project.workflow(text, name)
+    project.start(flow=name)
+    agent.wait_until_at(name)
     project.specflow("interrupt", "last")
     project.wait_for_runner_exit()
-    times = []
-    for revision in range(1, 10):
-        start = time.perf_counter()
-        apply_edit(project.folder(), f"{text}# {revision}\n", revision)
-        times.append(time.perf_counter() - start)
-    assert project.status()["revision"] == 10
-    report("an edit to a run of 300 nodes", statistics.median(times) * 1000, "ms", 200)
-    report("the same, at its ninth edit", times[-1] * 1000, "ms", 200)
-    project.write({"edit.yaml": text})
-    start = time.perf_counter()
-    project.specflow("edit", "last", "edit.yaml")
-    report("the tenth by specflow edit, process start included", (time.perf_counter() - start) * 1000, "ms", 200)
+    rounds = []
+    for number in range(9):
+        project.write({"edit.yaml": f"{text}# {number}\n"})
+        edit = timed(lambda: project.specflow("edit", "last", "edit.yaml"))
+        rounds.append((edit, timed(lambda: project.specflow("validate", path))))
+    edit, validate = (statistics.median(times) for times in zip(*rounds, strict=True))
+    report(f"{what}: {edit:.0f} / {validate:.0f} ms", edit / validate, "x", 1.5)
+    folder = project.folder()
+    times = [timed(lambda base=base: apply_edit(folder, f"{text}# {base}\n", base)) for base in range(10, 15)]
+    assert project.status()["revision"] == 15
+    report("  a later edit, in a process that is running", statistics.median(times), "ms", 200)
