@@ -1,7 +1,6 @@
 """From an agent's entry to the program to start."""
 
 import os
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from specflow_ls.agents.registry.adapters import Copy, copy_for
 from specflow_ls.agents.registry.npx import past_dev_engines
 from specflow_ls.checks.context import KnownAgents
 from specflow_ls.refusal import Refusal
-from specflow_ls.system.programs import which
+from specflow_ls.system.programs import own_module, which
 from specflow_ls.text import quoted, suggestion
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT, AgentEntry, HeadlessAgent, RegistryAgent
 from specflow_ls.workflow.placeholder import NEXT_STEP, is_placeholder
@@ -44,11 +43,6 @@ class OnlyPlaceholder(Refusal):
         super().__init__(
             f"{quoted(agent)} is a placeholder and no agent, so it can only be rehearsed (--rehearse). {NEXT_STEP}"
         )
-
-
-def own_module(name: str) -> tuple[str, ...]:
-    """-P keeps the workspace off `sys.path`, so that no file in it is taken for one of ours."""
-    return sys.executable, "-P", "-m", name
 
 
 class Terminal(TypedDict):

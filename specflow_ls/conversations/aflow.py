@@ -11,7 +11,7 @@ from typing import Any
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from specflow_ls.agents.program import own_module
+from specflow_ls.system.programs import own_module
 from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed
 from specflow_ls.conversations.asking import ADDRESS_NAME, taking_questions
 from specflow_ls.conversations.conversation import Conversation, Front, Setting, open_conversation

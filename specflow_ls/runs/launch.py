@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from specflow_ls.agents.program import own_module
+from specflow_ls.system.programs import own_module
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.origin import claim

@@ -32,6 +32,11 @@ def which(program: str | Path, path: str | None = None) -> str | None:
     return next(map(os.path.abspath, filter(os.path.isfile, files)), None)
 
 
+def own_module(name: str) -> tuple[str, ...]:
+    """-P keeps the workspace off `sys.path`, so that no file in it is taken for one of ours."""
+    return sys.executable, "-P", "-m", name
+
+
 def shell(line: str) -> list[str]:
     return ["cmd", "/c", line] if sys.platform == "win32" else ["/bin/sh", "-c", line]
 

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
-from specflow_ls.agents.program import own_module
+from specflow_ls.system.programs import own_module
 from specflow_ls.runs import launch
 
 _HERE = Path(__file__).parent

@@ -1,25 +1,27 @@
 """A running agent program, under its watchdog."""
 
-import json
-import os
 import signal
-import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 
 import anyio
-from anyio.abc import ByteReceiveStream, Process
+from anyio.abc import ByteReceiveStream
 from anyio.streams.text import TextReceiveStream
 
 from specflow_ls.agents.masking import MaskedStream, Secrets
-from specflow_ls.agents.processes.watchdog import ENV_VARIABLE
-from specflow_ls.agents.program import Program, own_module
+from specflow_ls.agents.program import Program
 from specflow_ls.agents.turn import Report, TurnFailed
 from specflow_ls.refusal import Refusal
 from specflow_ls.system.cmd import UnsafeArgument
-from specflow_ls.system.programs import HIDDEN_CONSOLE, startable
 from specflow_ls.text import one_line, quoted
+
+if sys.platform == "win32":
+    from specflow_ls.agents.processes.windows_watched import Watched, keeping_watchdogs, open_watched
+else:
+    from specflow_ls.agents.processes.watched import Watched, keeping_watchdogs, open_watched
+
+__all__ = ["PIPE_ERRORS", "AgentProcess", "NotStarted", "keeping_watchdogs"]
 
 _LOGGED_STDERR = 4 * 1024 * 1024
 _KEPT_STDERR = 400
@@ -35,7 +37,7 @@ class NotStarted(TurnFailed):
 
 
 class AgentProcess:
-    def __init__(self, program: Program, process: Process, secrets: Secrets, report: Report) -> None:
+    def __init__(self, program: Program, process: Watched, secrets: Secrets, report: Report) -> None:
         assert process.stdin and process.stdout
         self.program = program
         self.secrets = secrets
@@ -51,16 +53,7 @@ class AgentProcess:
         cls, program: Program, argv: Sequence[str], secrets: Secrets, report: Report, *, merge_stderr: bool = False
     ) -> "AgentProcess":
         try:
-            with suppress(FileNotFoundError):  # which the watchdog reports
-                startable(argv, program.cwd, {**os.environ, **program.env})
-            process = await anyio.open_process(
-                [*own_module("specflow_ls.agents.keeper"), str(os.getpid()), *argv],
-                stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
-                cwd=program.cwd,
-                env={**os.environ, "PWD": str(program.cwd), ENV_VARIABLE: json.dumps(dict(program.env))},
-                start_new_session=True,
-                creationflags=HIDDEN_CONSOLE,
-            )
+            process = await open_watched(argv, program.cwd, program.env, merge_stderr=merge_stderr)
         except Refusal as refusal:
             raise NotStarted(program, str(refusal), is_about_arguments=isinstance(refusal, UnsafeArgument)) from None
         except (OSError, ValueError) as error:
@@ -86,9 +79,6 @@ class AgentProcess:
                     self._last_words = (self._last_words + text)[-_KEPT_STDERR:]
                     self.log("stderr", text)
             await self._process.wait()
-            if sys.platform != "win32":
-                with suppress(OSError):
-                    os.killpg(self._process.pid, signal.SIGKILL)  # in case the watchdog itself was killed
         finally:
             self._gone.set()
 

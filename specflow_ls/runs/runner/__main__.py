@@ -16,6 +16,7 @@ import anyio
 from anyio.abc import SocketAttribute
 from filelock import FileLock, Timeout
 
+from specflow_ls.agents.processes.process import keeping_watchdogs
 from specflow_ls.debug_log import start_logging
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.index import keep_status
@@ -85,7 +86,8 @@ def main(root: str, run_id: str) -> None:
     except Timeout:
         _tell_launcher(BUSY)
         return
-    anyio.run(take_up, folder, beginning, lock, _tell_launcher)
+    with keeping_watchdogs(starts_one=bool(beginning)):
+        anyio.run(take_up, folder, beginning, lock, _tell_launcher)
     os._exit(0)  # the lock goes with the process, without waiting for the interpreter's clean-up
 
 

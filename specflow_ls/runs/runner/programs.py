@@ -12,9 +12,9 @@ import anyio
 from specflow_ls.agents.masking import Secrets
 from specflow_ls.agents.processes.process import PIPE_ERRORS, AgentProcess, NotStarted
 from specflow_ls.agents.processes.time_limit import TimeLimit
-from specflow_ls.agents.program import Program, own_module
+from specflow_ls.agents.program import Program
 from specflow_ls.agents.turn import Report, TurnFailed
-from specflow_ls.system.programs import shell
+from specflow_ls.system.programs import own_module, shell
 from specflow_ls.text import duration
 from specflow_ls.workflow.nodes import shown_line
 
