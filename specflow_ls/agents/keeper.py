@@ -12,19 +12,14 @@ else:
     import os
     import signal
 
-    from specflow_ls.agents.processes.watchdog import ENV_VARIABLE, NOT_STARTED, Watchdog, complain, start
+    from specflow_ls.agents.processes.watchdog import ENV_VARIABLE, Watchdog
 
     def main(runner: int, argv: list[str]) -> int:
-        watchdog, own = Watchdog(), json.loads(os.environ.pop(ENV_VARIABLE, "{}"))
-        try:
-            program = start(argv, os.environ | own, None, (0, 1, 2))
-        except (OSError, ValueError) as error:
-            complain(argv, error, 2)
-            return NOT_STARTED
-        os.close(0)
+        os.environ.update(json.loads(os.environ.pop(ENV_VARIABLE, "{}")))
+        program, _ = (watchdog := Watchdog()).start([*map(os.fsencode, argv)], os.environb, b".", [0, 1, 2])
         signal.signal(signal.SIGALRM, lambda *_: watchdog.take_signal() if os.getppid() != runner else None)
         signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
-        code = watchdog.run(program)
+        code = watchdog.watch(program)
         signal.setitimer(signal.ITIMER_REAL, 0)
         return code
 

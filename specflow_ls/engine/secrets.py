@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from specflow_ls.engine import events as ev
@@ -70,6 +71,8 @@ def given_secrets(state: State) -> Iterator[Secret]:
 
 def fitted(workflow: Workflow, secrets: Iterable[Secret]) -> Iterator[Secret]:
     """A value that is also a word of the workflow's verdicts, reports or schemas counts as an ordinary word."""
+    if not (secrets := list(secrets)):
+        return iter(())
     words: list[object] = []
     for node in (node for one in with_callees(workflow) for node in one.nodes.values()):
         words += [*node.branches] if isinstance(node, Branching) else []
@@ -105,21 +108,28 @@ def edge_uses(graph: Graph, edges: Iterable[Edge]) -> list[SecretUse]:
     delivered = [(edge.to, PREFIX + edge.output_tag) for edge in edges if edge.transmit]
     return [
         SecretUse(command, token)
-        for name, command in (commands_of(graph.workflow) if delivered else ())
+        for name, command, tokens in (_readers(graph) if delivered else ())
         for target, token in delivered
-        if target == name and token in _private_tokens(command)
+        if target == name and token in tokens
     ]
 
 
 def output_uses(at: RunNode, branch: str | None = None) -> list[SecretUse]:
     """With `branch`, when the node has taken that."""
     graph, passed_on = at.scope.graph, output_uses(at.scope.call) if at.scope.call else []
-    for reader, command in commands_of(graph.workflow):
-        for token in sorted(_private_tokens(command)):
+    for reader, command, tokens in _readers(graph):
+        for token in tokens:
             listed = (one for site in _lists_behind(graph, reader, token) for one in names_at(graph, site))
             if any(one.kind == "node" and graph.source(one.root) == at.id for one in listed):
                 passed_on.append(SecretUse(command, token))
     return [*_direct_uses(graph, at.id, branch), *(use._replace(is_stored_first=True) for use in passed_on)]
+
+
+@lru_cache(maxsize=32)
+def _readers(graph: Graph) -> list[tuple[str, Command, list[str]]]:
+    """The commands that have private tokens, by id and with those. Each turn and command asks."""
+    found = ((name, command, sorted(_private_tokens(command))) for name, command in commands_of(graph.workflow))
+    return [one for one in found if one[2]]
 
 
 def _lists_behind(graph: Graph, command: str, token: str) -> list[Site]:
@@ -136,8 +146,8 @@ def _direct_uses(graph: Graph, name: str, branch: str | None) -> list[SecretUse]
         if edge.to != name and graph.source(edge.to) == name:
             edges += [graph.edges[index] for index in graph.outgoing[edge.to]]
     uses = edge_uses(graph, (edge for edge in edges if edge.carry == "output" and not edge.handoff_prompt))
-    for reader, command in commands_of(graph.workflow):
-        for token in sorted(_private_tokens(command)):
+    for reader, command, tokens in _readers(graph):
+        for token in tokens:
             for named in _made_of(graph, reader, token):
                 if named[::2] == ("node", "output") and graph.source(named.root) == name:
                     uses.append(SecretUse(command, token, named.path))

@@ -72,8 +72,10 @@ class TreeLock:
             return not any(self._must_wait_for(name, others) for name in others)
 
     def release(self) -> None:
-        """The next to ask removes the ticket."""
+        """The next to ask removes a ticket that stays, as an open one does on Windows."""
         if self._ticket:
+            with suppress(OSError):  # first, since the name is free for another ticket once this one is released
+                os.unlink(self._ticket.lock_file)
             self._ticket.release(force=True)
         self._ticket, self._name = None, ""
 

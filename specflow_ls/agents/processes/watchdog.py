@@ -1,10 +1,11 @@
 """The watchdog: a small parent of each program, which leaves none of its descendants behind.
 
 It ends them when the program exits, when it is told to or gets a signal, and when its owner dies, however that dies.
-It has one program at a time, so all its descendants are that program's. Once it knows that none is left it can take
-another, which spares each command the start of a Python. Windows has `windows_watchdog` in its place.
+It has one program at a time, so all its descendants are that program's. If that leaves none behind, it takes another,
+which spares each command the start of a Python. Windows has `windows_watchdog` in its place.
 
-Usage: python -m specflow_ls.agents.processes.watchdog, with a socket to its owner (`watched`) as stdin.
+Usage: python -S -P watchdog.py, with a socket to its owner (`watched`) as stdin.
+It forks for each program, which costs three times as much once `subprocess` and `threading` are imported.
 """
 
 import ctypes
@@ -14,76 +15,105 @@ import os
 import select
 import signal
 import socket
-import subprocess
 import sys
+import warnings  # noqa: F401 (or `execvpe` would import it in each fork)
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 # From the owner. START comes with the program's three streams, and is followed by a size and a request of that size.
 START, END = b"s", b"e"
 SIZE_BYTES = 8
-# To the owner, each at the beginning of a line. The last two have the exit code, and FREE offers to take another.
-STARTED, REFUSED, ENDED, FREE = "started", "refused", "ended", "free"
+# To the owner, each on a line with a number. STARTED has an errno or 0. The others have the exit code.
+STARTED, ENDED, FREE = "started", "ended", "free"
 # For `agents.keeper`: the program's own variables, of which a PYTHONPATH could break the watchdog.
 ENV_VARIABLE = "SPECFLOW_AGENT_ENV"
 
-NOT_STARTED = 127
+_NOT_STARTED = 127
 _GRACE_SECONDS = 1.0
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 class Watchdog:
     def __init__(self) -> None:
-        self.is_signalled = False
+        self._is_signalled = self._has_cleared_up = False
         self._woken, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # which programs inherit
+        # Python ignores these two. A handler does as much, and no program inherits it.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, lambda *_: None)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self.take_signal)
-        _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # orphans become our children, even those that left the group
+        self._prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: 0
+        self._prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)  # orphans become our children
+        self._kill = ctypes.c_ulong(signal.SIGKILL)
 
     def take_signal(self, *_: object) -> None:
-        self.is_signalled = True
-
-    def run(self, program: "subprocess.Popen[bytes]", *told_by: socket.socket) -> int:
-        """Gives the program's exit code once all that it started has ended."""
-        is_told = False
-        while (code := _reap().get(program.pid)) is None and not (is_told or self.is_signalled):
-            is_told = self._wait(*told_by)
-        if sys.platform != "linux" or _has_children():
-            _end_descendants()
-        program.returncode = 0  # or `subprocess` would wait for whichever process has its id next
-        return 128 + signal.SIGTERM if code is None else 128 - code if code < 0 else code
+        self._is_signalled = True
 
     def serve(self, owner: socket.socket) -> None:
-        while not self.is_signalled:
-            if not self._wait(owner):
-                continue
-            order, streams, _, _ = socket.recv_fds(owner, 1, 3)
-            if not order or (order == START and not self._serve_one(owner, streams)):  # an END may come too late
-                return
+        while not self._is_signalled:
+            if self._wait(owner):
+                order, streams, _, _ = socket.recv_fds(owner, 1, 3)
+                if not order or (order == START and not self._serve_one(owner, streams)):  # an END may come too late
+                    return
+
+    def start(self, argv: Sequence[bytes], env: Mapping[bytes, bytes], cwd: bytes, streams: list[int]) -> tuple[int, int]:
+        """Gives the process id, and an errno if no program could start in that folder or with such arguments.
+
+        A fault of this program's own is told on its stderr and by its exit code, as in a shell.
+        """
+        refusals, refuse = os.pipe()
+        if not (pid := os.fork()):
+            has_entered = False
+            try:
+                self._prctl(_PR_SET_PDEATHSIG, self._kill, 0, 0, 0)
+                for number, stream in enumerate(streams):
+                    os.dup2(stream, number)
+                os.chdir(cwd)
+                has_entered = True
+                os.execvpe(argv[0], [*argv], env)
+            except (OSError, ValueError) as error:
+                if isinstance(error, OSError) and (error.errno == errno.E2BIG or not has_entered):
+                    os.write(refuse, str(error.errno).encode())
+                else:
+                    os.close(refuse)  # since nobody reads stderr until then
+                    os.write(2, b"Could not start %b: %b\n" % (argv[0], str(getattr(error, "strerror", error)).encode()))
+            finally:
+                os._exit(_NOT_STARTED)
+        os.close(refuse)
+        os.close(streams[0])  # so that a write to a program that has closed its stdin fails, and does not block
+        refusal = os.read(refusals, 16)
+        os.close(refusals)
+        return pid, int(refusal or 0)
+
+    def watch(self, program: int, *owners: socket.socket) -> int:
+        """Gives the program's exit code once all that it started has ended."""
+        is_told = False
+        while (code := _reap().get(program)) is None and not (is_told or self._is_signalled):
+            is_told = self._wait(*owners)
+        if sys.platform != "linux" or _has_children():
+            self._has_cleared_up = True
+            _end_descendants()
+        return 128 + signal.SIGTERM if code is None else 128 - code if code < 0 else code
 
     def _serve_one(self, owner: socket.socket, streams: list[int]) -> bool:
         """Whether it can take another."""
+        for stream in streams:
+            os.set_inheritable(stream, False)
         argv, env, cwd = marshal.loads(_read(owner, int.from_bytes(_read(owner, SIZE_BYTES))))
         try:
-            program = start(argv, env, cwd, streams)
-        except (OSError, ValueError) as error:
-            if isinstance(error, OSError) and error.errno and (error.errno == errno.E2BIG or error.filename == cwd):
-                _tell(owner, REFUSED, error.errno)
-            else:  # the program is at fault, and fails as it would in a shell
-                _tell(owner, STARTED, 0)
-            complain(argv, error, streams[2])
-            os.close(streams[0])
-            code = NOT_STARTED
-        else:
-            os.close(streams[0])  # so that a write to a program that has closed its stdin fails, and does not block
-            _tell(owner, STARTED, 0)
-            code = self.run(program, owner)
-        is_free = sys.platform == "linux" and not (self.is_signalled or _has_children())
-        _tell(owner, FREE if is_free else ENDED, code)
+            program, refusal = self.start(argv, env, cwd, streams)
+        except OSError as error:  # there is no room for another process
+            owner.sendall(f"{STARTED} {error.errno}\n".encode())
+            return False
+        with suppress(OSError):  # the owner has died, which `watch` finds
+            owner.sendall(f"{STARTED} {refusal}\n".encode())
+        code = self.watch(program, owner)
+        is_free = not (self._is_signalled or self._has_cleared_up)
+        owner.sendall(f"{FREE if is_free else ENDED} {code}\n".encode())
         for stream in streams[1:]:
             os.close(stream)
         return is_free
@@ -96,45 +126,11 @@ class Watchdog:
         return ready != [self._woken]
 
 
-def start(
-    argv: Sequence[str], env: Mapping[str, str], cwd: str | None, streams: Sequence[int]
-) -> "subprocess.Popen[bytes]":
-    stdin, stdout, stderr = streams
-    return subprocess.Popen(
-        argv, env=env, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr, preexec_fn=_die_with_watchdog
-    )
-
-
-def complain(argv: Sequence[str], error: Exception, stderr: int) -> None:
-    with suppress(OSError):
-        words = f"Could not start {argv[0][:4000]}: {getattr(error, 'strerror', error)}\n"
-        os.write(stderr, words.encode(errors="backslashreplace"))
-
-
 def _read(owner: socket.socket, size: int) -> bytes:
     data = b""
     while len(data) < size:
         data += owner.recv(size - len(data)) or sys.exit()  # the owner has died, and nothing runs yet
     return data
-
-
-def _tell(owner: socket.socket, news: str, number: int) -> None:
-    with suppress(OSError):  # it has died, which the next wait finds
-        owner.sendall(f"{news} {number}\n".encode())
-
-
-if sys.platform == "linux":
-    _libc_prctl = ctypes.CDLL(None).prctl
-    _libc_prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
-
-
-def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        _libc_prctl(option, value, 0, 0, 0)
-
-
-def _die_with_watchdog() -> None:
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _reap() -> dict[int, int]:
@@ -155,6 +151,10 @@ def _has_children() -> bool:
 
 
 def _end_descendants() -> None:
+    if sys.flags.no_site:
+        import site
+
+        site.main()
     import psutil
 
     end = psutil.Process.terminate
@@ -171,5 +171,5 @@ def _end_descendants() -> None:
 
 
 if __name__ == "__main__":
-    with suppress(ConnectionError):  # the owner died with news unread
+    with suppress(ConnectionError):  # the owner has died, and no program is left
         Watchdog().serve(socket.socket(fileno=0))

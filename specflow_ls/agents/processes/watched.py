@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
@@ -13,9 +14,9 @@ from pathlib import Path
 
 import anyio
 
+from specflow_ls.agents.processes import watchdog
 from specflow_ls.agents.processes.pipes import ReadEnd, WriteEnd
-from specflow_ls.agents.processes.watchdog import END, FREE, REFUSED, SIZE_BYTES, START, STARTED
-from specflow_ls.system.programs import own_module
+from specflow_ls.agents.processes.watchdog import END, FREE, SIZE_BYTES, START, STARTED
 
 _MOST_SPARES = 16
 _PATIENCE_SECONDS = 5
@@ -26,7 +27,7 @@ class _Watchdog:
         self.line, its_end = socket.socketpair()
         with its_end:
             self._process = subprocess.Popen(
-                own_module("specflow_ls.agents.processes.watchdog"),
+                [sys.executable, "-S", "-P", watchdog.__file__],
                 stdin=its_end,
                 stdout=subprocess.DEVNULL,
                 cwd="/",
@@ -134,7 +135,7 @@ class Watched:
             self._finish(None, is_free=False)
         *lines, self._heard = (self._heard + heard).split(b"\n")
         for news, number in (line.decode().split() for line in lines):
-            if news in (STARTED, REFUSED):
+            if news == STARTED:
                 self._refusal = int(number)
                 self._answered.set()
             else:
@@ -154,9 +155,12 @@ class Watched:
 
 async def open_watched(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, merge_stderr: bool) -> Watched:
     """Raises OSError or ValueError if no program could be started in that folder, or with such arguments."""
-    if any(b"\0" in os.fsencode(word) for word in argv):
+    words, folder = [*map(os.fsencode, argv)], os.fsencode(os.path.abspath(cwd))
+    if any(b"\0" in word for word in (*words, folder)):
         raise ValueError("embedded null byte")
-    request = marshal.dumps(([*map(str, argv)], {**os.environ, "PWD": str(cwd), **env}, os.path.abspath(cwd)))
+    inherited = {name: value for name, value in os.environb.items() if name}  # `execve` refuses an empty one
+    own = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+    request = marshal.dumps((words, inherited | {b"PWD": os.fsencode(cwd)} | own, folder))
     with ExitStack() as its_ends, ExitStack() as on_failure:
 
         def pipe(mode: str) -> tuple[FileIO, int]:

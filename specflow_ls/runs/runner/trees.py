@@ -75,7 +75,9 @@ class Trees:
         """A worktree needs no lock, since only one run at a time has it."""
         state = self._writer.state
         if state.node(node).tree == MAIN_TREE and not state.record.header.rehearsal:
-            await self._acquire(node, self._locks.setdefault(node, TreeLock(self._queue, alone=writes(state, node))))
+            if node not in self._locks:
+                self._locks[node] = TreeLock(self._queue, alone=writes(state, node))
+            await self._acquire(node, self._locks[node])
 
     def release(self, node: Address) -> None:
         if lock := self._locks.pop(node, None):
@@ -122,7 +124,8 @@ class Trees:
                 again = f"specflow continue {self._writer.folder.id} --from {node}"
                 raise GitError(f"{self.top(before.tree)} was deleted, with this node's work. To do it again: {again}")
             return ev.TreeAfter(node=node, snapshot=before.snapshot)  # it is brought back so, and the node begins anew
-        now = await self.snapshot(before.tree)
+        if (now := await self.snapshot(before.tree)) == before.snapshot:
+            return ev.TreeAfter(node=node, snapshot=now)
         excused = self.git.workflow_file(before.tree)
         changes = await run_sync(self.git.changes, before.snapshot, now)
         if before.tree == MAIN_TREE:

@@ -40,7 +40,7 @@ class RunFolder:
             self.attempt(number) for number in sorted(int(name) for name in numbers if re.fullmatch("[0-9]{1,6}", name))
         ]
 
-    @property
+    @cached_property
     def journal(self) -> Path:
         return self.path / "journal.jsonl"
 
@@ -72,7 +72,7 @@ class RunFolder:
     def runner_stderr(self) -> Path:
         return self.path / "runner.log"
 
-    @property
+    @cached_property
     def artifacts(self) -> Path:
         """What workflows call `run.dir`."""
         return self.path / "artifacts"
@@ -81,7 +81,7 @@ class RunFolder:
     def rehearsal_sessions(self) -> Path:
         return self.path / "rehearsal"
 
-    @property
+    @cached_property
     def log(self) -> Path:
         return self.workspace.run_logs / f"{self.id}.jsonl" if self.owner == self else self.path / "log.jsonl"
 

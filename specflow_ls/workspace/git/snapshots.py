@@ -9,14 +9,25 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from specflow_ls.workspace.git.answers import Answers, answers_about
 from specflow_ls.workspace.git.command import DiskFull, GitError, Output, fields, git, joined, said
-from specflow_ls.workspace.git.contents import LARGE_BYTES, Disk, entry_of, placeholder_for, real_files, unreadable
+from specflow_ls.workspace.git.contents import (
+    LARGE_BYTES,
+    Disk,
+    entry_of,
+    is_settled,
+    placeholder_for,
+    real_files,
+    stamp_of,
+    unreadable,
+)
 from specflow_ls.workspace.git.ignored import (
     Beginning,
     ignored_now,
@@ -99,7 +110,8 @@ def _look(
     for tries_left in reversed(range(_TRIES)):
         try:
             with store.scratch() as scratch:
-                scan = _Scan(store.attach(repository), store, scratch / "index", beginning)
+                answers = answers_about(repository.top, store.path) if beginning else Answers()
+                scan = _Scan(store.attach(repository), store, scratch / "index", beginning, answers)
                 view = scan.run(base, wanted)
                 if keeps_index:
                     scan.keep_index(first_index(store))
@@ -111,33 +123,36 @@ def _look(
 
 
 class _Scan:
-    def __init__(self, repository: Repository, store: Store, index: Path, beginning: Beginning | None) -> None:
+    def __init__(
+        self, repository: Repository, store: Store, index: Path, beginning: Beginning | None, answers: Answers
+    ) -> None:
         self.untracked = set[str]()
         self._repository = repository
         self._store = store
         self._index = index
+        self._digest = b""  # of the index as it was copied
         self._beginning = beginning
+        self._answers = answers
         self._disk = Disk(repository.top)
         self._unreadable = set[str]()
         self._nested: dict[str, str] = {}
         self._gone = set[str]()
         self._given = Files()  # entries that are not git's to make
-        self._to_add = set[str]()
-        self._may_be_split = False
+        self._to_add: dict[str, tuple[int, ...] | None] = {}  # with its stamp, if a later write would change that
+        self._may_be_split = self._has_written = False
 
     def run(self, base: str | None, wanted: Collection[str]) -> View:
         head = self._copy_index()
-        entries = fields(self._git("ls-files", "-v", "--stage", "-z"))
-        submodules = self._reveal(entries)
-        tracked = self._changed()
-        others = self._listing("ls-files", "--others", "--exclude-standard", *_OWN)
+        submodules = self._reveal(self._answers.to("entries", self._digest, self._unusual_entries))
+        with ThreadPoolExecutor(1) as beside:
+            new = beside.submit(self._listing, "ls-files", "--others", "--exclude-standard", *_OWN)
+            tracked, others = self._changed(), new.result()
         if closed := tuple(f"{path}/" for path in self._unreadable):
-            tracked.update(path for entry in entries if (path := entry.partition("\t")[2]).startswith(closed))
-        tracked |= self._unreadable.intersection(entry.partition("\t")[2] for entry in entries if closed)
-        staged, left = self._against(base)
-        removed = self._against(head.partition(" ")[0])[1]
+            tracked.update(path for path in self._indexed if path.startswith(closed) or path in self._unreadable)
+        staged, left = self._against("base", base)
+        removed = self._against("head", head.partition(" ")[0])[1]
         if wanted:
-            left |= {*wanted}.difference(entry.partition("\t")[2] for entry in entries)
+            left |= {*wanted}.difference(self._indexed)
         self.untracked = {path.removesuffix("/") for path in others} | left | removed
         withheld = {path for path in self.untracked | staged if self._beginning and self._beginning.withholds(path)}
         self._gone |= withheld
@@ -145,7 +160,7 @@ class _Scan:
             is_repository = path in submodules or f"{path}/" in others
             self._sort(path, submodules.get(path), is_repository, is_tracked=path in tracked or path in removed)
         unknown = _outermost(self._unreadable)
-        return View(self._write(), head, unknown, sorted(withheld), self._nested, frozenset(self._to_add))
+        return View(self._tree(), head, unknown, sorted(withheld), self._nested, frozenset(self._to_add))
 
     def keep_index(self, file: Path) -> None:
         if self._index.exists():
@@ -158,21 +173,28 @@ class _Scan:
 
     def _copy_index(self) -> str:
         """The index spares reading what has not changed. Gives the head."""
-        asked = ("--absolute-git-dir", "HEAD", "--symbolic-full-name", "HEAD", "--")
-        found = git(self._repository.top, "rev-parse", *asked, codes=(0, 128))
-        folder, *head = said(found).split("\n")
-        if found.returncode:
-            folder, head = str(self._repository.git_folder()), []
-            git(self._repository.top, "symbolic-ref", "HEAD")  # it must be a branch with no commit yet
-        self._may_be_split = any(Path(folder).glob("sharedindex.*"))
+        folder, names = self._answers.head(self._repository)
+        self._may_be_split = self._beginning is None and any(folder.glob("sharedindex.*"))
         with suppress(FileNotFoundError):
-            shutil.copy2(Path(folder, "index"), self._index)  # by its time git tells the entries not to trust
-        return os.fsencode(" ".join(head[:2])).decode(errors="replace")
+            shutil.copy2(folder / "index", self._index)  # by its time git tells the entries not to trust
+            self._digest = hashlib.sha1(self._index.read_bytes()).digest()
+        return os.fsencode(" ".join(names)).decode(errors="replace")
+
+    @cached_property
+    def _entries(self) -> list[str]:
+        return fields(self._git("ls-files", "-v", "--stage", "-z"))
+
+    @property
+    def _indexed(self) -> Iterator[str]:
+        return (entry.partition("\t")[2] for entry in self._entries)
+
+    def _unusual_entries(self) -> list[str]:
+        return [entry for entry in self._entries if not entry.startswith("H 10")]
 
     def _reveal(self, entries: list[str]) -> dict[str, str]:
         """Clears the flags that make git look away. Gives the submodules, with the commit that the index has."""
         assumed, present, submodules = list[str](), list[str](), dict[str, str]()
-        for entry in (entry for entry in entries if not entry.startswith("H 10")):
+        for entry in entries:
             about, _, path = entry.partition("\t")
             flag, mode, oid, _ = about.split()
             if flag in "Ss" and self._may_lack_files and not os.path.lexists(self._disk.top / path):
@@ -204,10 +226,14 @@ class _Scan:
         self._unreadable.update(folder or file for folder, file in _DENIED.findall(os.fsdecode(result.stderr)))
         return set(fields(result))
 
-    def _against(self, tree: str | None) -> tuple[set[str], set[str]]:
+    def _against(self, what: str, tree: str | None) -> tuple[set[str], set[str]]:
         """The paths that only the index has, and those that only `tree` has."""
         options = ("--cached", "--name-status", "--no-renames", "--diff-filter=AD", "--ignore-submodules=none", "-z")
-        parts = fields(self._git("diff-index", *options, tree, "--")) if tree else []
+
+        def ask() -> list[str]:
+            return fields(self._git("diff-index", *options, tree, "--")) if tree else []
+
+        parts = self._answers.to(what, (self._digest, tree), ask)
         pairs = list(zip(parts[::2], parts[1::2], strict=True))
         return {path for how, path in pairs if how == "A"}, {path for how, path in pairs if how == "D"}
 
@@ -226,7 +252,7 @@ class _Scan:
             elif status.st_size > LARGE_BYTES and not is_tracked and (entry := entry_of(self._store, file)):
                 self._given[path] = placeholder_for(self._store, entry)
             else:
-                self._to_add.add(path)
+                self._to_add[path] = stamp_of(status) if is_settled(status) else None
         except PermissionError:
             self._unreadable.add(path)
             if not is_repository:
@@ -253,7 +279,15 @@ class _Scan:
             state = [self._given.get(path), *((name, entry_of(self._store, folder / name)) for name in sorted(dirt))]
             self._nested[path] = hashlib.new(self._store.hash_name, ascii(state).encode()).hexdigest()
 
+    def _tree(self) -> str:
+        """A file that is just as it was is not filtered again, as git does not for those that its index vouches for."""
+        settings = [_stamp(f"{self._repository.common}/{name}") for name in ("config", "info/attributes")]
+        grounds = (self._digest, settings, self._gone, self._given, self._to_add)
+        tree = self._answers.to("tree", grounds if all(self._to_add.values()) else None, self._write)
+        return tree if self._has_written or self._store.is_whole(tree) else self._write()
+
     def _write(self) -> str:
+        self._has_written = True
         if self._gone:
             self._git("update-index", "--force-remove", "-z", "--stdin", input=joined(sorted(self._gone)))
         if self._given:
@@ -262,6 +296,12 @@ class _Scan:
             options = ("--add", "--remove", "--replace", "-z", "--stdin")
             self._git("update-index", *options, input=joined(sorted(self._to_add)))
         return said(self._git("write-tree"))
+
+
+def _stamp(file: str) -> tuple[int, ...] | None:
+    with suppress(OSError):
+        return stamp_of(os.stat(file))
+    return None
 
 
 def _opens(file: Path) -> bool:

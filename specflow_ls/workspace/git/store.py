@@ -108,18 +108,19 @@ class Store:
         linked = (part for parent in parents for part in ("-p", parent))
         return said(self.git("commit-tree", tree, *linked, "-m", "The tree as Specflow found it", env=IDENTITY))
 
+    def is_whole(self, oid: str) -> bool:
+        """Whether all that a tree or commit needs is here."""
+        return os.path.exists(f"{self.path}/whole/{oid}")
+
     def can_read(self, repository: Repository, oid: str) -> bool:
-        return (
-            self.note("whole", oid).exists()
-            or not self.attach(repository).git("cat-file", "-e", oid, codes=(0, 1)).returncode
-        )
+        return self.is_whole(oid) or not self.attach(repository).git("cat-file", "-e", oid, codes=(0, 1)).returncode
 
     def keep(self, repository: Repository, oid: str, *known: str) -> None:
         """Copies what a tree or commit needs from `repository`. All of the trees `known` is here already."""
-        if not (done := self.note("whole", oid)).exists():
+        if not self.is_whole(oid):
             committed = self._committed()
             self._copy(repository, [oid], [*known, *filter(None, [committed])], "pack")
-            done.touch()
+            self.note("whole", oid).touch()
 
     def _committed(self) -> str | None:
         with suppress(FileNotFoundError):
