@@ -6,6 +6,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import NoReturn
 
@@ -35,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         print(__version__)
         sys.exit(exits.SUCCESS)
     try:
-        code = handler_of(arguments)(arguments)
+        with _preparing(arguments.command):
+            code = handler_of(arguments)(arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = exits.FAILED
@@ -51,6 +53,14 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         sys.stdin.readline()
     gc.freeze()  # spares the collection at exit
     sys.exit(code)
+
+
+def _preparing(command: str) -> AbstractContextManager[None]:
+    if command != "run":
+        return nullcontext()
+    from specflow_ls.runs.detaching import early_runner
+
+    return early_runner()
 
 
 def handler_of(arguments: argparse.Namespace) -> Callable[[argparse.Namespace], int]:

@@ -20,7 +20,7 @@ from contextlib import suppress
 import specflow_ls
 
 # The modules that start a runner, and the `specflow` in a command node.
-STARTERS = ["specflow_ls.runs.launch", "specflow_ls.runs.runner.programs"]
+STARTERS = ["specflow_ls.runs.detaching", "specflow_ls.runs.runner.programs"]
 
 
 def preload(client):

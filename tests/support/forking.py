@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from specflow_ls.system.programs import own_module
-from specflow_ls.runs import launch
+from specflow_ls.runs import detaching
 
 _HERE = Path(__file__).parent
 _allowed = []  # what ends the server. It is empty outside pytest, so that a benchmark measures real starts
@@ -26,7 +26,7 @@ def allowing_forks():
         _allowed.append(stack)
         stack.callback(_allowed.clear)
         # For the runners that a test starts from this process.
-        stack.enter_context(patch.object(launch, "own_module", lambda name: forked(*own_module(name))))
+        stack.enter_context(patch.object(detaching, "own_module", lambda name: forked(*own_module(name))))
         yield
 
 

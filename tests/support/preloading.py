@@ -20,6 +20,6 @@ def preload():
         for value in list(vars(module).values()) if name.startswith("specflow_ls.") else []:
             if isinstance(value, type) and issubclass(value, BaseModel) and value.__module__ == name:
                 value.model_rebuild(raise_errors=False)
-    sys.modules["specflow_ls.runs.store.journal"]._event_reader()
+    sys.modules["specflow_ls.runs.store.journal"]._any_event()
     parser = (main := sys.modules["specflow_ls.cli.main"]).build_parser()
     main.build_parser = lambda: parser

@@ -1,10 +1,16 @@
 """Usage: python -m specflow_ls.runs.runner ROOT RUN_ID, with the journal's beginning on stdin for a new run.
+Without arguments it is an early runner, whose stdin begins with a line of JSON: those two, and its environment.
 
 Prints one line for the launcher: ready, busy, or why the run cannot be taken up.
 """
 
-import asyncio
 import gc
+
+if __name__ == "__main__":
+    gc.disable()  # imports make many objects and no garbage
+
+import asyncio
+import json
 import os
 import secrets
 import sys
@@ -28,6 +34,7 @@ from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import create_journal
 from specflow_ls.workspace.layout import Workspace
+from specflow_ls.workspace.local_files import open_private
 
 
 def _tell_launcher(line: str) -> None:
@@ -76,6 +83,19 @@ async def take_up(folder: RunFolder, beginning: bytes, lock: FileLock, tell_laun
         liveness.withdraw(folder)
 
 
+def _wait_for_run() -> tuple[str, str]:
+    """Becomes the process that a launch would have started now."""
+    if not (line := sys.stdin.buffer.readline()).endswith(b"\n"):
+        os._exit(0)
+    root, run_id, environment = json.loads(line)
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(root)
+    with open(RunFolder(Workspace(Path(root)), run_id).runner_stderr, "ab", opener=open_private) as stderr:
+        os.dup2(stderr.fileno(), 2)
+    return root, run_id
+
+
 def main(root: str, run_id: str) -> None:
     start_logging()
     folder = RunFolder(Workspace(Path(root)), run_id)
@@ -92,5 +112,6 @@ def main(root: str, run_id: str) -> None:
 
 
 if __name__ == "__main__":
-    gc.freeze()  # what the imports made is never garbage
-    main(*sys.argv[1:])
+    gc.freeze()
+    gc.enable()
+    main(*sys.argv[1:] or _wait_for_run())

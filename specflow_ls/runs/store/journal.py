@@ -7,11 +7,13 @@ Damage anywhere else is reported, and never repaired.
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import get_args
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -24,6 +26,10 @@ from specflow_ls.workspace.reading import MB, read_lines
 
 FORMAT = 2
 _LARGEST = 1024 * MB
+_BEGINNING = re.compile(rb'\{"n":\d+,"at":[\d.]+,"type":"([a-z-]+)"')
+_KINDS: dict[bytes, type[Event]] = {
+    kind.model_fields["type"].default.encode(): kind for kind in get_args(get_args(Event)[0])
+}
 
 
 class JournalError(Refusal):
@@ -33,8 +39,16 @@ class JournalError(Refusal):
 
 
 @cache
-def _event_reader() -> Callable[[bytes], Event]:
+def _any_event() -> Callable[[bytes], Event]:
     return TypeAdapter(Event).validator.validate_json
+
+
+def _event_in(line: bytes) -> Event:
+    """A journal has few kinds of event, and building the reader for all of them takes longer than most folds."""
+    if (named := _BEGINNING.match(line)) and (kind := _KINDS.get(named[1])):
+        with suppress(ValidationError):
+            return kind.model_validate_json(line)
+    return _any_event()(line)
 
 
 class JournalReader:
@@ -56,7 +70,7 @@ class JournalReader:
             if not line.endswith(b"\n"):
                 return
             try:
-                event = _event_reader()(line[:-1])
+                event = _event_in(line[:-1])
             except ValidationError as invalid:
                 fault = invalid.errors()[0]["type"]
                 is_torn = b"\0" in line or "EOF while parsing" in invalid.errors()[0]["msg"]
