@@ -31,7 +31,9 @@ def flat(text: str) -> str:
 
 def whole_characters(text: str) -> str:
     """Joins surrogate pairs and replaces halves. JSON writes an emoji as two escapes, and may carry only one."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.isascii() or not re.search(r"[\ud800-\udfff]", text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def one_line(text: str, width: int = 200) -> str:

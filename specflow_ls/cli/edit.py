@@ -1,5 +1,6 @@
 """`specflow edit`, `save`, `fork` and `promote`."""
 
+import gc
 import os
 import shlex
 import subprocess
@@ -7,7 +8,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from specflow_ls.cli import exits, questions
+from specflow_ls.cli import exits
 from specflow_ls.cli.named_run import named_run
 from specflow_ls.cli.notes import note
 from specflow_ls.cli.workspace import current_workspace, named_workflow, shown
@@ -26,6 +27,7 @@ def edit(arguments: Namespace) -> int:
     if arguments.print:
         print(inert(marked(run)) if sys.stdout.isatty() else marked(run), end="")
     elif arguments.file:
+        gc.disable()  # a large file makes many objects and no cycles
         _apply(run, Path(arguments.file), arguments.revision, arguments.reason)
     elif sys.stdin.isatty():
         edit_in_editor(run, arguments.reason)
@@ -36,6 +38,8 @@ def edit(arguments: Namespace) -> int:
 
 
 def edit_in_editor(run: Run, reason: str = "") -> None:
+    from specflow_ls.cli import questions  # a script need not wait for that import
+
     path, editor = (
         open_draft(run),
         os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi"),
@@ -73,6 +77,8 @@ def save(arguments: Namespace) -> int:
 
 
 def offer_to_save(run: Run) -> None:
+    from specflow_ls.cli import questions
+
     while name := (questions.ask_line("This run was edited. To keep its workflow, type a name for it: ") or "").strip():
         try:
             _saved(run, name)

@@ -11,7 +11,6 @@ from typing import Any
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from specflow_ls.system.programs import own_module
 from specflow_ls.agents.turn import Prompt, Request, Response, TurnFailed
 from specflow_ls.conversations.asking import ADDRESS_NAME, taking_questions
 from specflow_ls.conversations.conversation import Conversation, Front, Setting, open_conversation
@@ -20,6 +19,7 @@ from specflow_ls.conversations.store import Stored
 from specflow_ls.engine.events import Permissions
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.channel import Message
+from specflow_ls.system.programs import own_module
 from specflow_ls.templates import filled_template
 from specflow_ls.workflow.question_parts import Part
 from specflow_ls.workspace.layout import Workspace

@@ -11,6 +11,7 @@ People mean the latest by the short form, and `engine.naming` converts.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NewType
 
 ScopeId = NewType("ScopeId", str)
@@ -27,6 +28,7 @@ def within(scope: str, name: str | int) -> str:
     return f"{scope}/{name}" if scope else str(name)
 
 
+@lru_cache(maxsize=4096)  # a decision asks dozens of times
 def split(name: str) -> tuple[ScopeId, str]:
     """Into its scope, and its id in that scope's file."""
     scope, _, own = name.rpartition("/")

@@ -33,6 +33,7 @@ class Absent:
 
 
 def shown(value: object) -> str:
+    value = value[:1000] if isinstance(value, str) else value  # it may be a whole reply
     return "absent" if isinstance(value, Absent) else one_line(json.dumps(value, ensure_ascii=False), 120)
 
 

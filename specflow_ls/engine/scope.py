@@ -5,7 +5,6 @@ A `Graph` speaks of a file, by ids. This is the one place that turns its answers
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -101,8 +100,7 @@ class Resolving(NamedTuple):
     source: MergeSource
 
 
-@dataclass(frozen=True, slots=True)
-class RunNode:
+class RunNode(NamedTuple):
     """An item has the id of its for-each node, but none of that node's edges."""
 
     scope: Scope

@@ -13,6 +13,7 @@ from specflow_ls.runs.observe import Run
 from specflow_ls.runs.status import Status, status_of
 from specflow_ls.runs.store.folder import RunFolder, run_ids
 from specflow_ls.runs.store.journal import JournalError
+from specflow_ls.syntax.parse import MAX_BYTES
 from specflow_ls.workspace.layout import Workspace, stamp
 from specflow_ls.workspace.local_files import PRIVATE_FILE
 from specflow_ls.workspace.reading import read_bytes
@@ -71,6 +72,8 @@ def statuses(*workspaces: Workspace) -> tuple[list[Status], list[str]]:
 
 def keep_status(folder: RunFolder, record: Record) -> None:
     """For the runner, as it leaves a finished run. The copy counts only while the journal stays as it is."""
+    if sum(len(node.output or "") for name, node in record.nodes.items() if "/" not in name) > MAX_BYTES:
+        return  # it would be too large to be read again
     with suppress(OSError, Refusal):
         (run := Run(folder)).record = record  # a second fold would double the memory of a run with many items
         kept = json.dumps([_validity(folder), status_of(run, for_list=True)]).encode()

@@ -287,6 +287,8 @@ def find_among(workspaces: Iterable[Workspace], name: str) -> RunFolder:
 
 def _last(folders: list[RunFolder]) -> RunFolder:
     """One that came with a clone may claim any date, so the user's own go first."""
+    if len(folders) == 1:
+        return folders[0]
     own = {workspace: set(own_run_ids(workspace)) for workspace in {folder.workspace for folder in folders}}
     return max(folders, key=lambda folder: (folder.id in own[folder.workspace], _created_at(folder)))
 

@@ -7,7 +7,6 @@ from filelock import FileLock, Timeout
 
 from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.channel import ask_runner
 from specflow_ls.runs.notifying import kept_command
 from specflow_ls.runs.observe import RUNNER_DIED
 from specflow_ls.runs.revising import checked_edit, holding_still, why_not_editable
@@ -34,7 +33,7 @@ def propose(folder: RunFolder, proposal: ev.Proposal) -> None:
     claim(folder)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     if proposal.by != "person" and kept_command(folder):  # it may ask for consent, and only a runner notifies
-        return ask_runner(folder, {"op": "edit", "proposal": proposal.model_dump()}).close()
+        return _send(folder, proposal)
     while time.monotonic() < deadline:
         try:
             # Whoever holds the lock is the run's one writer. Starting a runner for this would take half a second.
@@ -42,8 +41,14 @@ def propose(folder: RunFolder, proposal: ev.Proposal) -> None:
                 return _write(folder, proposal)
         except Timeout:
             if (endpoint := liveness.announced(folder)) and liveness.is_alive(folder, endpoint):
-                return ask_runner(folder, {"op": "edit", "proposal": proposal.model_dump()}).close()
+                return _send(folder, proposal)
     raise Refusal(f"The runner of run {folder.id} does not answer. See {folder.runner_stderr}.", "unavailable")
+
+
+def _send(folder: RunFolder, proposal: ev.Proposal) -> None:
+    from specflow_ls.runs.channel import ask_runner  # most edits find no runner
+
+    ask_runner(folder, {"op": "edit", "proposal": proposal.model_dump()}).close()
 
 
 def _write(folder: RunFolder, proposal: ev.Proposal) -> None:

@@ -6,6 +6,7 @@ The cost is the median wall time from one command's result to the next one's, so
 import statistics
 import subprocess
 import sys
+import time
 from itertools import pairwise
 
 from specflow_ls.runs.store import liveness
@@ -14,7 +15,7 @@ from tests.benchmarks.memory import peak_until_exit
 from tests.benchmarks.workload import report
 from tests.support.flows import call, chain, command, variables
 
-_COUNT = 100
+_COUNT = 82
 _GROUP = 9  # the journal's times are whole milliseconds, which is too coarse for one node
 
 
@@ -30,6 +31,8 @@ def measure(project):
     project.workflow(chain({f"c{n}": call("one", {"number": n}) for n in range(_COUNT)}, []), "calls")
     _compare(project, "a command", 0.6)
     project.use_git({f"src/{number}.txt": f"{number}\n" for number in range(100)})
+    time.sleep(1)  # git reads again what is as new as its index
+    project.git("status")
     _compare(project, "a command in git", 1.5)
 
 

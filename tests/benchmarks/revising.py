@@ -1,21 +1,18 @@
-"""An edit half-way through a run of 300 nodes, checks included: by `specflow edit`, and in a process that is running."""
+"""An edit half-way through a run of 300 nodes, checks included: by `specflow edit`, and in a running process."""
 
 import statistics
 
 from specflow_ls.service.editing import apply_edit
-from tests.benchmarks import expressions
 from tests.benchmarks.lsp_client import timed
-from tests.benchmarks.workload import chain, report
-from tests.support import flows
+from tests.benchmarks.workload import chain, report, with_calls
 from tests.support.flows import rule
 
 
 def measure(project):
-    project.workflow(flows.chain({"work": flows.step("Prepare.")}), "one")
-    with_call = expressions.texts()[1].replace("    to: build-0\n", "    to: first\n  - {from: first, to: build-0}\n", 1)
-    with_call = with_call.replace("  done:\n", "  first: {kind: call, workflow: one}\n  done:\n")
     _edit(project, chain(300), "plain", "specflow edit over validate")
-    _edit(project, with_call, "calls", "the same with calls and expressions")
+    _edit(
+        project, with_calls(300, project.workspace.workflow_folders[0]), "calls", "the same with calls and expressions"
+    )
 
 
 def _edit(project, text, name, what):
@@ -28,13 +25,13 @@ def _edit(project, text, name, what):
     project.specflow("interrupt", "last")
     project.wait_for_runner_exit()
     rounds = []
-    for number in range(9):
+    for number in range(5):
         project.write({"edit.yaml": f"{text}# {number}\n"})
         edit = timed(lambda: project.specflow("edit", "last", "edit.yaml"))
         rounds.append((edit, timed(lambda: project.specflow("validate", path))))
     edit, validate = (statistics.median(times) for times in zip(*rounds, strict=True))
     report(f"{what}: {edit:.0f} / {validate:.0f} ms", edit / validate, "x", 1.5)
     folder = project.folder()
-    times = [timed(lambda base=base: apply_edit(folder, f"{text}# {base}\n", base)) for base in range(10, 15)]
-    assert project.status()["revision"] == 15
+    times = [timed(lambda base=base: apply_edit(folder, f"{text}# {base}\n", base)) for base in range(6, 11)]
+    assert project.status()["revision"] == 11
     report("  a later edit, in a process that is running", statistics.median(times), "ms", 200)

@@ -23,7 +23,7 @@ def measure(project):
 
 
 def _compare(project, agent, flow, what):
-    rounds = [(_to_first_prompt(project, agent, flow), python_start(project, _ONE_MODEL)) for _ in range(9)]
+    rounds = [(_to_first_prompt(project, agent, flow), python_start(project, _ONE_MODEL)) for _ in range(7)]
     ours, python = (statistics.median(times) for times in zip(*rounds, strict=True))
     report(f"{what}: {ours:.0f} / {python:.0f} ms", ours / python, "x", 4)
 

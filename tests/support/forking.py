@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
-from specflow_ls.system.programs import own_module
 from specflow_ls.runs import detaching
+from specflow_ls.system.programs import own_module
 
 _HERE = Path(__file__).parent
 _allowed = []  # what ends the server. It is empty outside pytest, so that a benchmark measures real starts

@@ -46,6 +46,7 @@ class Reply:
 
     def finish(self) -> str:
         self._show(self._stream.flush())
+        self._chunks = [self.unmasked]  # so that a long reply is held once
         if not self._mask_reply:
             reply = self._secrets.mask(self.unmasked)
         elif reply := self._mask_reply(Secrets().mask(self.unmasked)):

@@ -34,17 +34,10 @@ class Transport:
             raise ConnectionError from error
 
     async def receive(self) -> dict[str, Any] | None:
-        while (line := await self._read_line()) is not None:
-            self.received += 1
-            text = line.decode("utf-8-sig", "replace")
-            try:
-                message = json.loads(text)
-            except (ValueError, RecursionError):
-                message = None
-            if not isinstance(message, dict) or not _is_json_rpc(message):
-                self._process.log("stdout", self._process.secrets.mask(text) + "\n" if text.strip() else "")
-            elif _is_acp_notification(message):
+        while (message := await self._read_message()) is not None:
+            if _is_acp_notification(message):
                 self._on_notification(message["method"], message["params"])
+                del message  # which may be large, and the next may be long in coming
             elif not isinstance(message.get("error"), dict | None):
                 return message | {"error": {"message": str(message["error"])}}
             else:
@@ -56,6 +49,17 @@ class Transport:
 
     async def close(self) -> None:
         self.ended = True
+
+    async def _read_message(self) -> dict[str, Any] | None:
+        while (line := await self._read_line()) is not None:
+            self.received += 1
+            text = line.decode("utf-8-sig", "replace")
+            del line  # or a long one is held three times
+            with suppress(ValueError, RecursionError):
+                if isinstance(message := json.loads(text), dict) and _is_json_rpc(message):
+                    return message
+            self._process.log("stdout", self._process.secrets.mask(text) + "\n" if text.strip() else "")
+        return None
 
     async def _read_line(self) -> bytes | None:
         with suppress(anyio.DelimiterNotFound):

@@ -60,7 +60,9 @@ class Watchdog:
                 if not order or (order == START and not self._serve_one(owner, streams)):  # an END may come too late
                     return
 
-    def start(self, argv: Sequence[bytes], env: Mapping[bytes, bytes], cwd: bytes, streams: list[int]) -> tuple[int, int]:
+    def start(
+        self, argv: Sequence[bytes], env: Mapping[bytes, bytes], cwd: bytes, streams: list[int]
+    ) -> tuple[int, int]:
         """Gives the process id, and an errno if no program could start in that folder or with such arguments.
 
         A fault of this program's own is told on its stderr and by its exit code, as in a shell.
@@ -80,7 +82,9 @@ class Watchdog:
                     os.write(refuse, str(error.errno).encode())
                 else:
                     os.close(refuse)  # since nobody reads stderr until then
-                    os.write(2, b"Could not start %b: %b\n" % (argv[0], str(getattr(error, "strerror", error)).encode()))
+                    os.write(
+                        2, b"Could not start %b: %b\n" % (argv[0], str(getattr(error, "strerror", error)).encode())
+                    )
             finally:
                 os._exit(_NOT_STARTED)
         os.close(refuse)

@@ -26,6 +26,7 @@ from specflow_ls.workspace.reading import MB, read_lines
 
 FORMAT = 2
 _LARGEST = 1024 * MB
+_PIECE = MB  # characters
 _BEGINNING = re.compile(rb'\{"n":\d+,"at":[\d.]+,"type":"([a-z-]+)"')
 _KINDS: dict[bytes, type[Event]] = {
     kind.model_fields["type"].default.encode(): kind for kind in get_args(get_args(Event)[0])
@@ -117,7 +118,7 @@ class JournalReader:
 def journal_bytes(header: Header, events: Iterable[Event] = ()) -> bytes:
     """The beginning of a journal."""
     lines = (_line(event.model_copy(update={"n": number})) for number, event in enumerate(events, 1))
-    return _json(header) + b"".join(lines)
+    return _json(header.model_dump()) + b"\n" + b"".join(lines)
 
 
 def create_journal(path: Path, beginning: bytes) -> None:
@@ -126,13 +127,40 @@ def create_journal(path: Path, beginning: bytes) -> None:
 
 
 def _line(event: Event) -> bytes:
-    return _json(event, exclude_none=True)
+    return _json(event.model_dump(exclude_none=True)) + b"\n"
 
 
-def _json(stored: Header | Event, *, exclude_none: bool = False) -> bytes:
+def _json(value: object) -> bytes:
     """A message may quote a path that is no UTF-8, which must not cost the event."""
-    fields = stored.model_dump(exclude_none=exclude_none)
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def _parts(event: Event) -> Iterator[bytes | str]:
+    """Of its line. A long text stays as it is, for `_pieces`, since a reply's JSON would be two more copies of it."""
+    if not any(map(_is_long, vars(event).values())):
+        yield _line(event)
+        return
+    for place, (key, value) in enumerate(event.model_dump(exclude_none=True).items()):
+        yield (b"," if place else b"{") + _json(key) + b":"
+        yield value if _is_long(value) else _json(value)
+    yield b"}\n"
+
+
+def _is_long(value: object) -> bool:
+    return isinstance(value, str) and len(value) > _PIECE
+
+
+def _pieces(parts: list[bytes | str]) -> Iterator[bytes]:
+    """Short lines go together, in one write."""
+    held: list[bytes] = []
+    for part in parts:
+        if isinstance(part, bytes):
+            held.append(part)
+            continue
+        yield b"".join([*held, b'"'])
+        yield from (_json(part[start : start + _PIECE])[1:-1] for start in range(0, len(part), _PIECE))
+        held = [b'"']
+    yield b"".join(held)
 
 
 class JournalWriter:
@@ -142,7 +170,7 @@ class JournalWriter:
         self._file = reader.path.open("r+b", buffering=0)
         self._count = reader.count
         self._written = reader.offset
-        self._pending = bytearray()
+        self._pending: list[bytes | str] = []
         self._file.truncate(self._written)  # a torn last line
 
     def restore(self, path: Path) -> None:
@@ -158,7 +186,7 @@ class JournalWriter:
     def add(self, event: Event) -> Event:
         self._count += 1
         event = event.model_copy(update={"n": self._count, "at": round(time.time(), 3)})
-        self._pending += _line(event)
+        self._pending += [*_parts(event)]
         return event
 
     def commit(self) -> None:
@@ -166,9 +194,9 @@ class JournalWriter:
         if not self._pending:
             return
         self._file.seek(self._written)
-        sent = 0
-        while sent < len(self._pending):
-            sent += self._file.write(self._pending[sent:])
+        for piece in map(memoryview, _pieces(self._pending)):
+            while piece:
+                piece = piece[self._file.write(piece) :]
         os.fsync(self._file.fileno())
-        self._written += sent
+        self._written = self._file.tell()
         self._pending.clear()
