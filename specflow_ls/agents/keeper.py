@@ -12,7 +12,8 @@ else:
     import os
     import signal
 
-    from specflow_ls.agents.processes.watchdog import ENV_VARIABLE, Watchdog
+    from specflow_ls.agents.processes import ENV_VARIABLE
+    from specflow_ls.agents.processes.watchdog import Watchdog
 
     def main(runner: int, argv: list[str]) -> int:
         os.environ.update(json.loads(os.environ.pop(ENV_VARIABLE, "{}")))

@@ -20,13 +20,13 @@ import warnings  # noqa: F401 (or `execvpe` would import it in each fork)
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+assert sys.platform != "win32"
+
 # From the owner. START comes with the program's three streams, and is followed by a size and a request of that size.
 START, END = b"s", b"e"
 SIZE_BYTES = 8
 # To the owner, each on a line with a number. STARTED has an errno or 0. The others have the exit code.
 STARTED, ENDED, FREE = "started", "ended", "free"
-# For `agents.keeper`: the program's own variables, of which a PYTHONPATH could break the watchdog.
-ENV_VARIABLE = "SPECFLOW_AGENT_ENV"
 
 _NOT_STARTED = 127
 _GRACE_SECONDS = 1.0
@@ -124,7 +124,7 @@ class Watchdog:
 
     def _wait(self, *sockets: socket.socket) -> bool:
         """False if only a signal has come."""
-        ready = select.select([self._woken, *sockets], [], [])[0]
+        ready = select.select([self._woken, *(one.fileno() for one in sockets)], [], [])[0]
         if self._woken in ready:
             os.read(self._woken, 4096)
         return ready != [self._woken]
@@ -170,7 +170,7 @@ def _end_descendants() -> None:
         if end is psutil.Process.kill and len(survivors) == len(descendants):
             break  # another user's, such as one started by sudo
         end = psutil.Process.kill
-    if sys.platform != "linux" and sys.platform != "win32":
+    if sys.platform != "linux":
         os.killpg(0, signal.SIGTERM)  # with no subreaper, orphans are known only by their group
 
 

@@ -18,6 +18,8 @@ from specflow_ls.agents.processes import watchdog
 from specflow_ls.agents.processes.pipes import ReadEnd, WriteEnd
 from specflow_ls.agents.processes.watchdog import END, FREE, SIZE_BYTES, START, STARTED
 
+assert sys.platform != "win32"
+
 _MOST_SPARES = 16
 _PATIENCE_SECONDS = 5
 
@@ -28,7 +30,7 @@ class _Watchdog:
         with its_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-S", "-P", watchdog.__file__],
-                stdin=its_end,
+                stdin=its_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",
                 start_new_session=True,

@@ -11,7 +11,7 @@ import sys
 from ctypes import wintypes
 from pathlib import Path
 
-from specflow_ls.agents.processes.watchdog import ENV_VARIABLE
+from specflow_ls.agents.processes import ENV_VARIABLE
 from specflow_ls.refusal import Refusal
 from specflow_ls.system.programs import startable
 

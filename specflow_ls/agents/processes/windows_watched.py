@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio
 from anyio.abc import Process
 
-from specflow_ls.agents.processes.watchdog import ENV_VARIABLE
+from specflow_ls.agents.processes import ENV_VARIABLE
 from specflow_ls.system.programs import HIDDEN_CONSOLE, own_module, startable
 
 Watched = Process

@@ -88,8 +88,9 @@ def _wait_for_run() -> tuple[str, str]:
     if not (line := sys.stdin.buffer.readline()).endswith(b"\n"):
         os._exit(0)
     root, run_id, environment = json.loads(line)
-    os.environ.clear()
-    os.environ.update(environment)
+    for name in os.environ.keys() - environment.keys():
+        del os.environ[name]
+    os.environ.update(environment.items() - os.environ.items())
     os.chdir(root)
     with open(RunFolder(Workspace(Path(root)), run_id).runner_stderr, "ab", opener=open_private) as stderr:
         os.dup2(stderr.fileno(), 2)

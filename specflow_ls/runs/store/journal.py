@@ -194,9 +194,10 @@ class JournalWriter:
         if not self._pending:
             return
         self._file.seek(self._written)
-        for piece in map(memoryview, _pieces(self._pending)):
-            while piece:
-                piece = piece[self._file.write(piece) :]
+        for piece in _pieces(self._pending):
+            sent = 0
+            while sent < len(piece):
+                sent += self._file.write(piece[sent:])
         os.fsync(self._file.fileno())
         self._written = self._file.tell()
         self._pending.clear()
