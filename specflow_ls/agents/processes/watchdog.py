@@ -20,13 +20,13 @@ import warnings  # noqa: F401 (or `execvpe` would import it in each fork)
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-assert sys.platform != "win32"
-
 # From the owner. START comes with the program's three streams, and is followed by a size and a request of that size.
 START, END = b"s", b"e"
 SIZE_BYTES = 8
 # To the owner, each on a line with a number. STARTED has an errno or 0. The others have the exit code.
 STARTED, ENDED, FREE = "started", "ended", "free"
+
+assert sys.platform != "win32"
 
 _NOT_STARTED = 127
 _GRACE_SECONDS = 1.0
