@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import lru_cache
 
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.actions import Turn, Work
@@ -43,12 +44,7 @@ class CaseRunner:
         self._replies, self._answers, self._handoffs = Script(case.replies), Script(case.answers), Script(case.handoffs)
         scripted = map(pattern_of, (*case.replies, *case.answers, *case.handoffs))
         self._entered = Patterns(call for pattern in scripted for call in pattern.calls())
-        self._named = {
-            (id(one.workflow), source)
-            for one in graph.with_callees()
-            for source, field in nodes_read(one, sites(one))
-            if field == "output"
-        }
+        self._named = _outputs_read(graph)
         self._left_waiting: set[str] = set()
         while event := self._next():
             if isinstance(event, ev.NodeStarted) or (
@@ -195,6 +191,17 @@ class CaseRunner:
         graph, own = (at := self._state.node(name)).scope.graph, at.id
         ways = [way for way in graph.ways(own) if way]
         return min(ways, key=lambda way: (not graph.taken(own, way), graph.leads_back(own, way)))
+
+
+@lru_cache(maxsize=1)  # a file's cases run one after another
+def _outputs_read(graph: Graph) -> set[tuple[int, str]]:
+    """The nodes whose output some text names, each with the identity of its workflow."""
+    return {
+        (id(one.workflow), source)
+        for one in graph.with_callees()
+        for source, field in nodes_read(one, sites(one))
+        if field == "output"
+    }
 
 
 def _text_of(reply: Reply) -> str:
