@@ -24,6 +24,7 @@ from filelock import FileLock, Timeout
 
 from specflow_ls.agents.processes.process import keeping_watchdogs
 from specflow_ls.debug_log import start_logging
+from specflow_ls.engine import events as ev
 from specflow_ls.refusal import Refusal
 from specflow_ls.runs.index import keep_status
 from specflow_ls.runs.launch import BUSY, READY
@@ -33,6 +34,7 @@ from specflow_ls.runs.runner.server import serve
 from specflow_ls.runs.store import liveness
 from specflow_ls.runs.store.folder import RunFolder
 from specflow_ls.runs.store.journal import create_journal
+from specflow_ls.workflow.model import Workflow
 from specflow_ls.workspace.layout import Workspace
 from specflow_ls.workspace.local_files import open_private
 
@@ -83,8 +85,18 @@ async def take_up(folder: RunFolder, beginning: bytes, lock: FileLock, tell_laun
         liveness.withdraw(folder)
 
 
+def _get_ready() -> None:
+    """What any run needs before its first node, while the command line is still checking."""
+    import psutil  # noqa: F401
+
+    anyio.run(anyio.sleep, 0)  # which loads its backend
+    for model in (Workflow, ev.Header, ev.NodeFinished, ev.NodeStarted, ev.TurnStarted):
+        model.model_rebuild()
+
+
 def _wait_for_run() -> tuple[str, str]:
     """Becomes the process that a launch would have started now."""
+    _get_ready()
     if not (line := sys.stdin.buffer.readline()).endswith(b"\n"):
         os._exit(0)
     root, run_id, environment = json.loads(line)
