@@ -194,7 +194,7 @@ class CaseRunner:
 
 
 @lru_cache(maxsize=1)  # a file's cases run one after another
-def _outputs_read(graph: Graph) -> set[tuple[int, str]]:
+def _outputs_read(graph: Graph) -> set[tuple[int, str | None]]:
     """The nodes whose output some text names, each with the identity of its workflow."""
     return {
         (id(one.workflow), source)
