@@ -12,6 +12,7 @@ from specflow_ls.checks.context import Callee, CheckContext, Facts
 from specflow_ls.checks.fences import pasted_fence
 from specflow_ls.checks.finding import Finding, Fix, at_most
 from specflow_ls.checks.ignoring import without_ignored
+from specflow_ls.checks.memory import Design
 from specflow_ls.checks.rules import apply_rules
 from specflow_ls.syntax.changes import Change, Edit, Put, Remove
 from specflow_ls.syntax.lines import line_around
@@ -32,7 +33,7 @@ class Analysis:
     skills: Skills | None = None  # those that it was checked against
     files: dict[str, str] = field(default_factory=dict)  # the prompt files that were read, and the called files
     callees: dict[str, Callee] = field(default_factory=dict)  # by the value of `workflow`
-    design: object = field(default=None, compare=False)  # see `Checked`
+    design: Design = field(default_factory=Design, compare=False)
 
     @property
     def errors(self) -> list[Finding]:

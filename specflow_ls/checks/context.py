@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from specflow_ls.checks.finding import Fix, InFile
-from specflow_ls.checks.memory import Memory
+from specflow_ls.checks.memory import Design, Memory
 from specflow_ls.checks.plain_texts import has_plain_text, plain_tokens
 from specflow_ls.checks.spots import Spot, occurrence
 from specflow_ls.checks.touched import all_entries
@@ -74,7 +74,7 @@ class Callee:
     files: Mapping[str, str] = field(default_factory=dict)  # it and all that it reads, as a run stores them
     depth: int = 1  # of the calls in it, with this one
     choices: Collection[str] = ()  # the ids that there are, if it has none of them
-    design: object = None  # see `Checked`
+    design: Design | None = None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,10 @@ from specflow_ls.syntax.tree import Mapping, Tree
 from specflow_ls.workflow.graph import Graph
 
 
+class Design:
+    """Checks of a file give the same one for as long as only words change, so it can be the key of a cache."""
+
+
 @dataclass(frozen=True)
 class Checked:
     root: Mapping
@@ -16,7 +20,7 @@ class Checked:
     faulty: set[str]  # the nodes that the models have refused, in whole or in part
     plain_tokens: dict[str, frozenset[str] | None]  # see `checks.plain_texts`
     outside: object  # all else that the rules were told
-    design: object  # the same object for as long as only words change
+    design: Design
     silent: dict[ModuleType, int]  # the rules that found nothing, with their share of the spelling budget
 
 

@@ -30,7 +30,7 @@ from specflow_ls.checks import (
 )
 from specflow_ls.checks.context import CheckContext
 from specflow_ls.checks.finding import MOST_FINDINGS, Finding, at_most
-from specflow_ls.checks.memory import Checked
+from specflow_ls.checks.memory import Checked, Design
 from specflow_ls.checks.touched import touched_entries
 from specflow_ls.checks.wording import are_reworded, is_reworded
 
@@ -64,11 +64,10 @@ RULES = (
 _ALWAYS = (shape, prompt_files, content, skills)
 
 
-def apply_rules(context: CheckContext) -> tuple[list[Finding], object]:
-    """With the workflow's `design`.
+def apply_rules(context: CheckContext) -> tuple[list[Finding], Design]:
+    """A rule that found nothing in the last check is told which entries the edit has touched.
 
-    A rule that found nothing in the last check is told which entries the edit has touched. When only words have
-    changed, it is not run at all.
+    When only words have changed, it is not run at all.
     """
     outside, graph = _outside(context), context.graph
     faulty = {str(one.path[1]) for one in context.violations if one.path[0] == "nodes" and one.path[1:]}
@@ -92,7 +91,7 @@ def apply_rules(context: CheckContext) -> tuple[list[Finding], object]:
             silent[rule] = budget - context.spelling_budget
 
     findings = at_most(finding for rule in RULES for finding in found_by(rule))
-    design = last.design if last and is_same else object()
+    design = last.design if last and is_same else Design()
     if (memory := context.facts.memory) and len(findings) <= MOST_FINDINGS:
         tokens = context.plain_tokens
         memory.checked = Checked(context.root, graph, context.files, faulty, tokens, outside, design, silent)
@@ -102,4 +101,4 @@ def apply_rules(context: CheckContext) -> tuple[list[Finding], object]:
 def _outside(context: CheckContext) -> object:
     facts = context.facts
     callees = [(name, one.path, one.design, one.fault, one.code) for name, one in context.callees.items()]
-    return facts.agents, facts.workflow_id, {*facts.literal_tokens}, context.file_faults, callees
+    return facts.agents, facts.workflow_id, {*facts.literal_tokens}, callees

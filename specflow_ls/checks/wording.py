@@ -37,7 +37,8 @@ def are_reworded(old: abc.Mapping[str, str], new: abc.Mapping[str, str]) -> bool
 
 
 def _has_same_tokens(old: str, new: str) -> bool:
-    return old == new or (bool(old.strip()) == bool(new.strip()) and _TOKEN.findall(old) == _TOKEN.findall(new))
+    # Rules ask whether a text is empty, and whether it is blank.
+    return old == new or (bool(old.strip() and new.strip()) and _TOKEN.findall(old) == _TOKEN.findall(new))
 
 
 def _is_prose(path: KeyPath) -> bool:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
+from specflow_ls.checks.memory import Design
 from specflow_ls.engine.addresses import Address, SessionId, holder, outermost
 from specflow_ls.engine.naming import lasting_address
 from specflow_ls.engine.record import FINISHED
@@ -29,6 +31,8 @@ from specflow_ls.ide.source import Source
 from specflow_ls.syntax.tree import Node, Span, keys_at, text_at
 from specflow_ls.text import counted, one_line
 from specflow_ls.workflow.nodes import ERROR
+
+_TURNS = WeakKeyDictionary[Design, str]()  # counting takes longer than a check, and is asked for at every keystroke
 
 EDIT_RUN, SHOW_ACTIVATIONS = "specflow.editRun", "specflow.showActivations"
 
@@ -95,7 +99,9 @@ def turn_lens(source: Source) -> list[Lens]:
     analysis = source.analysis
     if analysis.graph is None or analysis.own_errors:
         return []
-    return [Lens(span_of(keys_at(source.root)["nodes"]), in_words(turn_range(analysis.graph)))]
+    if analysis.design not in _TURNS:
+        _TURNS[analysis.design] = in_words(turn_range(analysis.graph))
+    return [Lens(span_of(keys_at(source.root)["nodes"]), _TURNS[analysis.design])]
 
 
 def _worth_showing(usage: Usage) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from _ruamel_yaml import CParser
@@ -12,6 +13,7 @@ from ruamel.yaml.error import YAMLError
 from specflow_ls.syntax.builder import Abandoned, Builder
 from specflow_ls.syntax.errors import explain, forbidden_character, stopped_at
 from specflow_ls.syntax.lines import line_around
+from specflow_ls.syntax.shortening import from_last_entry
 from specflow_ls.syntax.tree import Problem, Span, Tree
 from specflow_ls.text import BOM, whole_characters
 
@@ -22,7 +24,7 @@ TOO_LARGE = Problem("too-large", "The file is larger than the limit of 5 MB. Spl
 _FALSE_BREAKS = "\u2028\u2029\x85"
 _IDLE_TAB = re.compile(r"[ \t]*\t[ \t]*(?=#|\r|\n|\Z)")
 _LEADING_IDLE_TAB = re.compile(r"^\t[ \t]*(?=#|\r|\n|\Z)", re.MULTILINE)
-_DIRECTIVE = re.compile(r"(?:^|[\r\n])%")
+_DIRECTIVE = re.compile(r"(?:^|[\r\n\ufeff])%")
 _MOST_TAB_REPAIRS = 50
 # Characters that each parser may read over all attempts, which takes it a second or two.
 _FAST_BUDGET, _SLOW_BUDGET = 1024 * 1024, 256 * 1024
@@ -49,7 +51,7 @@ def parse(text: str, *, quick: bool = False) -> Tree:
         if is_doubtful and (slow_left <= 0 or len(source) > _SLOW_BUDGET):
             if line_around(source, stopped_at(error))[0] != stopped_at(error):
                 break  # a tab after spaces may be a block's text, which only the slow parser can tell
-        elif is_doubtful:
+        elif is_doubtful and (repairs or not _stops_both(BOM * shift + source, builder, error)):
             second = Builder(text, shift, partial(_join_surrogates, restore))
             second_error = _build(second, _slow_events, source)
             slow_left -= stopped_at(second_error) if second_error else 0
@@ -103,6 +105,19 @@ def _doubtful(error: Exception | None, builder: Builder) -> bool:
     if not isinstance(error, YAMLError):
         return False
     return builder.in_flow or not str(getattr(error, "problem", "")).startswith(_CERTAIN)
+
+
+def _stops_both(text: str, builder: Builder, error: Exception | None) -> bool:
+    """Whether the slow parser is sure to get no further. Asking it about the last entry alone is much quicker."""
+    if not _is_separable(builder, text) or (short := from_last_entry(text, builder.root)) is None:
+        return False
+    stop = stopped_at(error) - (len(text.removeprefix(BOM)) - len(short))
+
+    def events(source: str) -> Iterable[Any]:
+        return takewhile(lambda event: event.start_mark.index <= stop, _slow_events(source))
+
+    second_error = _build(Builder(short, 0, None), events, short)
+    return isinstance(second_error, YAMLError) and stopped_at(second_error) == stop
 
 
 def _hide_false_breaks(source: str) -> tuple[str, Callable[[str], str] | None]:

@@ -4,7 +4,6 @@ The touched entries of one section, or else the touched sections, are parsed by 
 entry after them. If the stand-in is read as that entry was, the parser meets the rest of the text in the same state.
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import abc
 from typing import NamedTuple
@@ -13,12 +12,12 @@ from specflow_ls.syntax.builder import MAX_VALUES
 from specflow_ls.syntax.lines import line_around, line_start
 from specflow_ls.syntax.moving import moved, moved_scalar
 from specflow_ls.syntax.parse import is_too_large, parse
+from specflow_ls.syntax.shortening import indent_of
 from specflow_ls.syntax.tree import Mapping, Node, Scalar, Sequence, Span, Tree
 from specflow_ls.text import changed_part
 
 _Block = Mapping | Sequence
 _SECTION, _NEXT = "section:\n", "zzNextzz"
-_BEFORE_A_KEY, _BEFORE_AN_ITEM = re.compile(r"( *)"), re.compile(r"( *)- *")
 
 
 class Parsed(NamedTuple):
@@ -44,7 +43,7 @@ class _Edit:
     def tree(self) -> Tree | None:
         """None if the whole text has to be parsed."""
         root, count = self._tree.root, self._tree.separable
-        if count is None or not isinstance(root, Mapping) or root.flow or self._indent(root, root.start) != "":
+        if count is None or not isinstance(root, Mapping) or root.flow or indent_of(self._old, root, root.start) != "":
             return None
         found = self._in_section(root) or self._spliced(root, len(self._old), is_section=False)
         if found is None or count + found[1] > MAX_VALUES:
@@ -72,7 +71,7 @@ class _Edit:
         head, is_last = _SECTION * is_section, places.stop == len(entries)
         part = head + self._new[span.start : span.end + self._growth]
         if not is_last:
-            indent = self._indent(block, entries[0].start)
+            indent = indent_of(self._old, block, entries[0].start)
             stand_in = f"{indent}{_NEXT}: 0" if isinstance(block, Mapping) else f"{indent}- {_NEXT}"
         else:
             stand_in = f"{_NEXT}: 0" * (span.end < len(self._old))
@@ -101,15 +100,9 @@ class _Edit:
         if first < 0 or after <= first:
             return None
         starts = [one.start for one in (entries[0], entries[first], *entries[after : after + 1])]
-        if len(indents := {self._indent(block, start) for start in starts}) > 1 or None in indents:
+        if len(indents := {indent_of(old, block, start) for start in starts}) > 1 or None in indents:
             return None
         return range(first, after), Span(line_start(old, starts[1]), line_start(old, starts[2]) if starts[2:] else end)
-
-    def _indent(self, block: _Block, entry: int) -> str | None:
-        """None unless the entry begins its line."""
-        before = _BEFORE_A_KEY if isinstance(block, Mapping) else _BEFORE_AN_ITEM
-        found = before.fullmatch(self._old, line_start(self._old, entry), entry)
-        return found[1] if found else None
 
     def _joined(self, block: _Block, places: range, new: _Block) -> _Block | None:
         """`block` with the entries of `new` at `places`. None if a key then appears twice."""

@@ -104,6 +104,11 @@ def test_an_edit_parses_only_the_entries_at_it(old, new, parsed_texts):
     assert 0 < sum(map(len, parsed_texts)) < 600
 
 
+def test_an_item_that_begins_below_its_dash_is_not_taken_for_the_items_inside_it():
+    before = "list:\n  - a\n  -\n    - b\n    - c\n"
+    assert whole(reparse(Parsed(before, parse(before)), after := before.replace("c", "cc"))) == whole(parse(after))
+
+
 def test_the_limit_of_values_holds_across_edits():
     text = "a:\n  b: 1\n  c: [1]\n"
     full = Parsed(text, reparsing.Tree(parse(text).root, [], True, separable=MAX_VALUES))
