@@ -100,7 +100,7 @@ def test_a_change_in_a_called_file_is_noticed():
 
 def test_a_rule_that_is_not_run_again_still_uses_up_its_suggestions(monkeypatch):
     text = BASE.replace("Review <", "Review <specflow_buld.output> <").replace("opencode #", "opencod #")
-    for budget in range(0, 30, 3):
+    for budget in range(24):
         monkeypatch.setattr(context, "_SPELLING_BUDGET", budget)
         assert not gained(text, text.replace("Is the review", "Is this review"))
 
