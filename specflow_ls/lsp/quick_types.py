@@ -12,7 +12,9 @@ import attrs
 def import_types() -> None:
     define = attrs.define
 
-    def define_quickly(cls: type) -> type:
+    def define_quickly(cls: type | None = None, **options: Any) -> Any:
+        if cls is None or options:
+            return define(cls, **options)
         shared = {"__eq__": _is_equal, "__hash__": None, "__repr__": _shown}
         for name in shared.keys() - vars(cls).keys():
             setattr(cls, name, shared[name])
