@@ -57,8 +57,12 @@ def read_prompt_file(workflow: Path, root: Path, buffers: Mapping[Path, str], na
     try:
         # A workflow may have come with a clone, and must not send an agent a file from elsewhere, such as a key.
         real, homes = Path(os.path.realpath(path)), (root, workflow.absolute().parent)
-        if not any(real.is_relative_to(os.path.realpath(home)) for home in homes):
+        ways = [real.relative_to(home) for home in map(os.path.realpath, homes) if real.is_relative_to(home)]
+        if not ways:
             raise Refusal(f"{called} lies outside the workspace and the workflow's folder.", "untrusted")
+        # They did not come with the clone, may hold a token, and name programs. A form can write what is read here.
+        if all(".git" in map(str.lower, way.parts) for way in ways):
+            raise Refusal(f"{called} lies among git's own files.", "untrusted")
         return buffers[path].replace("\r\n", "\n") if path in buffers else read_text(path, MB)
     except FileNotFoundError as error:
         raise Refusal(f"{called} does not exist. Its path starts at the workflow's folder.", "not-found") from error
