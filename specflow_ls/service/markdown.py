@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, table
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
@@ -19,6 +20,7 @@ _OPEN_BLOCKS = 2  # a block that has only just begun may yet turn out to belong 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*"|\[\s*"')
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.I)
+_ADDRESS = re.compile(r"://|www\.", re.I)
 
 
 class Rendered(TypedDict):
@@ -59,6 +61,7 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
     parser.disable(["entity", "reference"])
     parser.block.ruler.before("fence", "json", _json_block, {"alt": ["paragraph"]})
+    parser.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
     parser.inline.ruler.before("backticks", "json", _json_in_line)
     return parser
 
@@ -77,9 +80,25 @@ def _json_block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
             and not state.isEmpty(state.line)
         ):
             state.line += 1
-        token = state.push("code_block", "code", 0)
-        token.content, token.map = state.getLines(first, state.line, state.blkIndent, True), [first, state.line]
+        _push_as_written(state, first)
     return True
+
+
+def _whole_table(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """A table drops the cells that its head lacks, and a bar as in `str | None` makes such cells."""
+    before = len(state.tokens)
+    if (is_table := table(state, first, end, silent)) and not silent:
+        rows = state.getLines(first, state.line, state.blkIndent, False).split("\n")
+        widths = [len(escapedSplit(row.strip().removeprefix("|").removesuffix("|"))) for row in rows]
+        if max(widths) > widths[0]:
+            del state.tokens[before:]
+            _push_as_written(state, first)
+    return is_table
+
+
+def _push_as_written(state: StateBlock, first: int) -> None:
+    token = state.push("code_block", "code", 0)
+    token.content, token.map = state.getLines(first, state.line, state.blkIndent, True), [first, state.line]
 
 
 def _json_in_line(state: StateInline, silent: bool) -> bool:
@@ -108,6 +127,8 @@ def _pieces(nodes: list[SyntaxTreeNode]) -> list[Piece]:
                 pieces += [node.content] if node.content else []
             case "softbreak" | "hardbreak":
                 pieces.append(["br"])  # agents mean their line breaks
+            case "strong" if node.markup == "__":
+                pieces += ["__", *inner, "__"]  # from an agent, it is __init__.py
             case "code_inline":
                 pieces.append(["code", node.content])
             case "fence" | "code_block":
@@ -125,7 +146,8 @@ def _pieces(nodes: list[SyntaxTreeNode]) -> list[Piece]:
 
 
 def _link(address: str, words: list[Piece]) -> list[Piece]:
-    if _SAFE_LINK.match(address):
-        return [[f"a {address}", *words]]
     shown = _parser().normalizeLinkText(address)
+    if _SAFE_LINK.match(address):
+        names_another = _ADDRESS.search(str(words)) and words != [shown]
+        return [[f"a {address}", *words], *[f" ({shown})"] * bool(names_another)]
     return words if words == [shown] else [*words, f" ({shown})"]
