@@ -1,14 +1,16 @@
 """Chat from a page, a turn at a time. The page reads what is said from the run's log."""
 
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any
 
 from specflow_ls.agents.turn import Request
 from specflow_ls.engine.addresses import SessionId
 from specflow_ls.refusal import Refusal
+from specflow_ls.runs.channel import Message
 from specflow_ls.runs.chat import Chat, check_done
 from specflow_ls.runs.observe import Run
+from specflow_ls.runs.store.log import LogWriter
 from specflow_ls.service.replies import PageQuestion, describe_request
 from specflow_ls.text import quoted
 from specflow_ls.workflow.forms import read_answer
@@ -34,9 +36,10 @@ class Chats:
                 raise Refusal(f"Session {quoted(session)} is in the middle of a turn.", "busy")
             self._on_change()
             try:
-                self._until_done(key, chat)
+                step = self._until_done(key, chat).get("step")
                 chat.prompt(text)
-                self._until_done(key, chat)
+                with _marked_if_cut_off(run, session, step):
+                    self._until_done(key, chat)
             finally:
                 del self._busy[key]
                 self._requests.pop(key, None)
@@ -57,7 +60,7 @@ class Chats:
         if chat := self._busy.get((run_id, session)):
             chat.cancel()
 
-    def _until_done(self, key: tuple[str, str], chat: Chat) -> None:
+    def _until_done(self, key: tuple[str, str], chat: Chat) -> Message:
         for message in chat.events():
             if message["kind"] in ("permission", "elicitation"):
                 self._asked += 1
@@ -65,3 +68,17 @@ class Chats:
                 self._requests[key] = request, describe_request(f"c{self._asked}", request)
                 self._on_change()
         check_done(message)
+        return message
+
+
+@contextmanager
+def _marked_if_cut_off(run: Run, session: str, step: str | None) -> Iterator[None]:
+    """The runner marks a reply that it does not finish, unless it is killed."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code == "unavailable":
+            with closing(LogWriter(run.folder.log)) as log:
+                text = "This turn was cut off, because the runner ended."
+                log.write("notice", node=step, session=session, purpose="chat", text=text, unfinished=True)
+        raise

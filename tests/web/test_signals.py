@@ -1,10 +1,13 @@
 """What the page is told about a run must not mislead."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from specflow_ls.runs.observe import open_run
 from specflow_ls.web.timeline import Timeline
 from tests.lsp.going_back import desk
-from tests.support.flows import chain, failure, flow, step
+from tests.support.flows import chain, failure, flow, rule, step
 from tests.support.site import start_site
+from tests.support.waiting import until
 
 
 def told_of(project, name):
@@ -37,3 +40,16 @@ async def test_a_failure_end_is_never_told_as_a_success(project):
         assert await at.titles('"bad": {') == ["✗ reached"]
         marks = await at.editor.client.protocol.send_request_async("specflow/marks", {"uri": at.uri})
         assert [mark["status"] for mark in marks] == ["success", "success", "error"]
+
+
+def test_a_chat_reply_that_a_killed_runner_cut_off_is_marked_as_unfinished(project):
+    project.fake_agent(rule("More", {"say": "Half"}, {"wait": "never"}))
+    project.workflow(chain({"a": step("a", pauseAfterRun=True)}))
+    project.specflow("run", "flow", expect=3)
+    of = {"runId": project.folder().id, "session": "main"}
+    with start_site(project) as site, ThreadPoolExecutor() as pool:
+        turn = pool.submit(site.ask, "chat", **of, text="More")
+        until(lambda: site.ask("log", **of)["entries"][-1].get("text") == "Half")
+        project.kill_runner()
+        assert "The runner has ended" in turn.result()
+        assert site.ask("log", runId=of["runId"], node="a")["entries"][-1]["unfinished"]
