@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from functools import lru_cache
 
 from specflow_ls.checks.analysis import Analysis
@@ -49,6 +50,15 @@ def edge_index(graph: Graph, edge_id: str) -> int:
 def check_id(name: str, what: str) -> None:
     if not re.fullmatch(ID_PATTERN, name):
         raise Refusal(f'{quoted(name)} cannot name a {what}. Start with a letter, and use a-z, 0-9 and "-".')
+
+
+def new_node_id(typed: str, taken: Container[str]) -> str:
+    """It is empty if nothing was typed."""
+    if name := typed.strip():
+        check_id(name, "node")
+    if name in taken:
+        raise Refusal(f"The name {quoted(name)} is already in use.")
+    return name
 
 
 def new_findings(before: Analysis, after: Analysis) -> list[Finding]:

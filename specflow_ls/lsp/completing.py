@@ -1,10 +1,8 @@
 """Completion."""
 
-import os
 import re
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -25,6 +23,7 @@ from specflow_ls.workflow.tokens import PREFIX
 from specflow_ls.workspace.bundled import BUNDLED
 from specflow_ls.workspace.called_files import callable_workflows
 from specflow_ls.workspace.layout import Workspace, is_test_file, workflow_id
+from specflow_ls.workspace.reading import names_in
 from specflow_ls.workspace.workflow_files import read_workflow_text
 
 _KINDS = {
@@ -41,7 +40,6 @@ _KINDS = {
     "folder": types.CompletionItemKind.Folder,
     "snippet": types.CompletionItemKind.Snippet,
 }
-_MOST_FILES = 1000
 _SUGGEST = types.Command("Suggest", "editor.action.triggerSuggest")
 TRIGGERS = ["<", "{", " ", "/", ".", "'", '"', "[", "|"]
 _OF_NAMES = (".", "'", '"', "[", "|")
@@ -86,9 +84,9 @@ def _in_workflow(server: Server, document: Document, offset: int, trigger: str) 
         text,
         offset,
         server.agents_of(workspace),
-        lambda name: _listing(workspace.root / name),
+        lambda name: names_in(workspace.root / name),
         facts.skills,
-        lambda name: _listing(document.path.parent / name),
+        lambda name: names_in(document.path.parent / name),
         Library(facts.read_called, lambda: _callable(server, workspace, document.path)),
         facts.memory,
     )
@@ -159,9 +157,3 @@ def _item(document: Document, offset: int, found: Completion, place: int, snippe
             text = re.sub(r"\\(.)|\$\{\d+:(.*?)\}", lambda part: part[1] or part[2], text)
     item.text_edit = types.TextEdit(document.range(found.span), text)
     return item
-
-
-def _listing(folder: Path) -> list[str]:
-    with suppress(OSError, ValueError), os.scandir(folder) as entries:
-        return sorted(entry.name + "/" * entry.is_dir() for entry in islice(entries, _MOST_FILES))
-    return []

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from anyio.to_thread import run_sync
 from pydantic import Field
 
+from specflow_ls.ide.forms.choices import Around
 from specflow_ls.ide.forms.filling import Form, Section, Subject, Typed, Verdict, open_form, try_form
 from specflow_ls.ide.graph_edits import editable, remove_edge, remove_node
 from specflow_ls.ide.source import Source
@@ -19,6 +20,7 @@ from specflow_ls.web.editing import Editing, Made
 from specflow_ls.web.other_files import OtherFiles
 from specflow_ls.workspace.called_files import callable_workflows
 from specflow_ls.workspace.canvas import Canvas
+from specflow_ls.workspace.reading import names_in
 
 _MASK_KEY = os.urandom(32)
 
@@ -91,12 +93,17 @@ class Authoring:
     async def _fill_form(self, filled: _Filled) -> Verdict:
         source = self._host.source(path := path_named(filled.path))
         others, verdicts = OtherFiles(self._host, path, await self._host.workflows()), list[Verdict]()
-        workflows = cache(partial(callable_workflows, self._host.workspace_of(path)))
+        workspace = self._host.workspace_of(path)
+        around = Around(
+            cache(partial(callable_workflows, workspace)),
+            lambda folder: names_in(workspace.root / folder),
+            lambda folder: names_in(path.parent / folder),
+        )
         wanted = {"no": (), "if sound": ("sound",), "anyway": ("sound", "breaks")}[filled.save]
 
         def make(source: Source) -> Made | None:
             typed, source = Typed(filled.base, filled.value, filled.files, filled.asked), editable(source)
-            draft, verdict = try_form(source, filled.subject, typed, partial(others.relatives, source), workflows)
+            draft, verdict = try_form(source, filled.subject, typed, partial(others.relatives, source), around)
             verdicts.append(verdict)
             if verdict["outcome"] not in wanted or (draft.source.text == source.text and not draft.others):
                 return None

@@ -5,12 +5,15 @@ import io
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from specflow_ls.syntax.parse import MAX_BYTES
 
 MB = 1024 * 1024
 _LONGEST_LINE = 256 * MB  # a message of 64 MB, with room for its escapes
+_MOST_NAMES = 1000
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES, *, named: bool = False) -> bytes:
@@ -20,6 +23,13 @@ def read_bytes(path: Path, limit: int = MAX_BYTES, *, named: bool = False) -> by
     if len(data) > limit:
         raise _too_large(path, limit)
     return data
+
+
+def names_in(folder: Path) -> list[str]:
+    """To choose from. Those of folders end in "/"."""
+    with suppress(OSError, ValueError), os.scandir(folder) as entries:
+        return sorted(entry.name + "/" * entry.is_dir() for entry in islice(entries, _MOST_NAMES))
+    return []
 
 
 def read_source(path: Path, *, errors: str = "strict", named: bool = False) -> str:

@@ -259,6 +259,17 @@ def test_a_secret_is_masked_in_a_form_and_stays_in_the_file():
     assert ([*errors_in(verdict)], "rotated" in json.dumps(verdict)) == (["env.API_KEY"], False)
 
 
+def test_a_problem_that_quotes_a_secret_has_its_mask():
+    text = "version: 2\nnodes:\n  n: {kind: command, run: x, env: {API_KEY: literal-12345}}\n"
+
+    def paste(value):
+        value["timeout"] = value["env"]["rows"][0]["value"]
+        value["@id"] = value["timeout"] + "!"
+
+    told = json.dumps(edited(source(text), Subject("node", "n"), paste)[1])
+    assert ("masked:API_KEY" in told, "literal" in told) == (True, False)
+
+
 def test_fields_offer_what_completion_does():
     known = Source(FLOW, Facts(KnownAgents({}), read_prompt=lambda _: PROMPT))
 
@@ -364,7 +375,7 @@ def random_edit(rng, text):
             draft, _ = tried(before, "newNode", edge.id, prompt="A\nB", session="main", _place=f"edge {edge.id}")
             return draft.source.text, {draft.node}, {edge.from_}
         case 3:
-            draft, _ = tried(before, "newEdge", name, to=rng.choice([*nodes][1:]))
+            draft, _ = tried(before, "newEdge", name, to=rng.choice([*nodes][1:]), _tell=False)
             return draft.source.text, {name, draft.examples.get("@gate")}, {name}
         case 4:
             return tried(before, "edge", edge.id, when=rng.choice(["", "2 > 1"]))[0].source.text, set(), {edge.from_}

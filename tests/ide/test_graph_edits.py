@@ -214,17 +214,32 @@ def test_an_edge_that_closes_a_loop_is_offered_a_gate_with_its_bound(fields, gat
     rework = {"maxTraversals": 4} | ({"when": fields["when"]} if "when" in fields else {})
     after = draft.source.text
     assert load(after)["nodes"]["again"] == {"kind": "gate", **gate, "branches": {"pass": None, "rework": rework}}
-    assert edges(after)[2:] == ["review again", "again pass done", "again rework build"]
+    told = "feedback answer" if gate.get("decidedBy") else "review"
+    assert edges(after)[2:] == ["review again", "again pass done", f"again rework build True {told}"]
+    assert {one.severity for one in source(after).analysis.findings} <= {"hint"}
+
+
+def test_a_loop_sends_nothing_back_to_an_agent_that_knows_why_or_if_told_not_to():
+    own = TEXT.replace("session: other", "session: main").replace("    transmit: true\n    outputTag: work\n", "")
+    for text, fields in ((own, {}), (TEXT, {"_tell": False})):
+        assert edges(saved(source(text), "newEdge", "verdict", to="build", **fields))[-1] == "verdict rework build"
+
+
+def test_a_step_after_a_new_last_gate_goes_on_its_yes_and_an_end_on_its_no():
+    text = saved(source(), "newNode", "done", kind="gate", _id="ask", decidedBy="human")
+    assert "ask yes n" in edges(saved(source(text), "newNode", "ask", _id="n", prompt="Go."))
+    assert "ask no n" in edges(saved(source(text), "newNode", "ask", _id="n", kind="end"))
 
 
 def test_only_what_a_connection_needs_is_asked_for():
     def asked(origin, **fields):
         hidden = tried(source(), "newEdge", origin, **fields)[1]["hidden"]
-        return {"branch", "@gate", "when", "maxTraversals", "transmit", "outputTag"} - {*hidden}
+        return {"branch", "@gate", "when", "maxTraversals", "@tell", "transmit", "outputTag"} - {*hidden}
 
     assert asked("start", to="review") == {"when"}
     assert asked("review", to="build", branch="error") == {"branch", "maxTraversals", "transmit"}
-    assert asked("verdict", to="build", transmit=True) == {"branch", "maxTraversals", "transmit", "outputTag"}
+    assert asked("verdict", to="build") == {"branch", "maxTraversals", "@tell", "outputTag"}
+    assert asked("verdict", to="build", _tell=False) == {"branch", "maxTraversals", "@tell", "transmit"}
 
 
 def test_a_new_branch_of_a_gate_with_conditions_goes_before_the_default():

@@ -63,7 +63,7 @@ def test_the_readmes_workflow_is_built_from_nothing_extended_and_rehearsed(proje
         finish(page, "Add", Id="test", Run="make test")
         draw_edge(page, "test", "fix")
         expect(control(form, "Branch")).to_have_attribute("placeholder", "fail")
-        control(form, "Give the target a text").check()
+        expect(control(form, "Tell the target why it runs again")).to_be_checked()
         control(form, "Output tag").fill("failures")
         expect(form).to_contain_text('<specflow_failures> is added to the prompt of "fix"')
         screenshot(page.root, "authoring-loop")
@@ -199,3 +199,10 @@ def test_a_form_keeps_what_is_typed_a_loop_gets_its_gate_and_nodes_stay_where_th
         tidy.click()
         expect(tidy).to_be_disabled()
         assert abs(page.place("review")["x"] - page.place("build")["x"]) < 100
+
+        row_of_nodes = [
+            {"nodeId": name, "x": 700 * at, "y": 0} for at, name in enumerate(load(path.read_text())["nodes"])
+        ]
+        (project.workspace.canvases / "flow.json").write_text(json.dumps({"nodes": row_of_nodes}))
+        expect(tidy).to_be_enabled()  # the original lays a workflow out from left to right
+        expect(page.node("start")).to_be_in_viewport()

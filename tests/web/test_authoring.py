@@ -270,3 +270,24 @@ async def test_a_version_1_workflow_is_drawn_and_arranged_as_it_is_and_converted
     assert page.path.read_text() == old
     await page.ask("convert", version=state["picture"]["version"])
     assert load(page.path.read_text())["edges"] == load(FLOW)["edges"]
+
+
+@pytest.mark.parametrize("name", ["config", "hooks/pre-commit"])
+async def test_gits_own_files_are_neither_shown_nor_written_as_prompt_files(project, name):
+    project.write({".git/config": "url = https://me:token@host\n"})
+    page = Page(project, FLOW.replace("review.md", named := f"../../../../.git/{name}"))
+    old = project.read(".git/config") if name == "config" else None
+    verdict = await page.fill("node", "review", files={named: [old, "Typed."]})
+    assert (verdict["files"], "git's own files" in verdict["problems"][0]["message"]) == ({}, True)
+    assert [path.read_text()[:3] for path in (project.root / ".git").iterdir()] == ["url"]
+
+
+async def test_a_field_for_a_path_offers_the_files_of_the_folder_that_is_typed(project):
+    page, about = Page(project), {"section": "node", "name": "review"}
+    project.write({"src/a.py": "", "src/.hidden": ""})
+    form = await page.ask("openForm", **about)
+    asked = [(path, False) for path in (["promptFile"], ["paths", 0], ["paths", 1])]
+    value = typed_into(form, {"paths": ["src/"]})
+    verdict = await page.ask("fillForm", **about, base=form["value"], value=value, asked=asked)
+    offered = [[one["text"] for one in field if not one["isPart"]] for field in verdict["choices"]]
+    assert offered == [["review.md", "review.yaml"], ["src/a.py"], ["src/"]]

@@ -10,14 +10,13 @@ from specflow_ls.ide.forms.parts import define_session, node_shape
 from specflow_ls.ide.forms.shapes import Shape, choice, field, flag
 from specflow_ls.ide.forms.values import Value, shown, written
 from specflow_ls.ide.forms.writing import put
-from specflow_ls.ide.graph_edits import check_id
-from specflow_ls.refusal import Refusal
+from specflow_ls.ide.graph_edits import new_node_id
 from specflow_ls.syntax.changes import Append, Put
 from specflow_ls.syntax.tree import keys_at
 from specflow_ls.text import one_line, quoted
 from specflow_ls.workflow.graph import Graph
 from specflow_ls.workflow.model import free_name
-from specflow_ls.workflow.nodes import NODE_KINDS, Check, Fallible, Wait, branches_of
+from specflow_ls.workflow.nodes import NODE_KINDS, Check, End, Fallible, Wait, branches_of
 
 _FIRST, _LOOSE = "first", "loose"
 
@@ -60,8 +59,11 @@ def _likely_places(graph: Graph, near: str) -> Iterator[str]:
     """`near` is the id of the selected node or edge."""
     yield from (_FIRST, f"edge {near}")
     if near in graph.nodes:
-        yield from _open_ways(graph, near)
         onward = [index for index in graph.outgoing[near] if graph.edges[index].branch in _ways(graph, near)[:1]]
+        # What is added after an approval belongs on its "yes", although "no" is the branch without an edge.
+        edges = (graph.edges[index] for index in onward)
+        yield from (f"edge {edge.id}" for edge in edges if isinstance(graph.nodes.get(edge.to), End))
+        yield from _open_ways(graph, near)
         yield from (f"edge {graph.edges[index].id}" for index in (*onward, *graph.incoming[near]))
         yield f"before {near}"
         yield from (f"after {near}>{way}" for way in _ways(graph, near) if not graph.taken(near, way))
@@ -101,11 +103,7 @@ def add_node(draft: Draft, shape: Shape, value: Value) -> None:
     is_first = value["@place"] == _FIRST
     draft.examples["@id"] = name = free_name(words or f"new-{value['kind']}", taken)
     with draft.at("@id"):
-        if typed := value["@id"].strip():
-            check_id(typed, "node")
-            if typed in taken:
-                raise Refusal(f"The name {quoted(typed)} is already in use.")
-            name = typed
+        name = new_node_id(value["@id"], taken) or name
     if (place := _places(graph, value["kind"]).get(value["@place"])) is None:
         draft.complain(("@place",), "This place is no longer in the workflow. Choose another.")
         place = _Place("")

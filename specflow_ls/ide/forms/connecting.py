@@ -7,7 +7,7 @@ from specflow_ls.ide.forms.inserting import reads
 from specflow_ls.ide.forms.shapes import TEXT, Shape, choice, field, fields_of, flag, group
 from specflow_ls.ide.forms.values import Value, written
 from specflow_ls.ide.forms.writing import put
-from specflow_ls.ide.graph_edits import check_id, new_findings
+from specflow_ls.ide.graph_edits import check_id, new_findings, new_node_id
 from specflow_ls.refusal import Refusal
 from specflow_ls.syntax.changes import AddText, Append, Put
 from specflow_ls.syntax.tree import KeyPath, items_at, keys_at
@@ -43,6 +43,7 @@ def connection_shape(graph: Graph) -> Shape:
         of["decisionCriteria"],
         of["when"],
         of["maxTraversals"],
+        field("@tell", "Tell the target why it runs again", flag(False)),
         field("transmit", "Give the target a text", flag(False)),
         of["carry"],
         of["outputTag"],
@@ -53,11 +54,11 @@ def first_connection(graph: Graph, shape: Shape, origin: str, target: str) -> Va
     origins = [one["value"] for one in shape["fields"][0]["shape"]["options"]]
     has_no_agent = origin in graph.nodes and graph.session(origin) is None
     given = {"from": origin * (origin in origins), "to": target, "decidedBy": "human" if has_no_agent else "agent"}
-    return shape["blank"] | given | {"maxTraversals": "2"}
+    return shape["blank"] | given | {"maxTraversals": "2", "@tell": True}
 
 
 def connect(draft: Draft, shape: Shape, value: Value) -> None:
-    draft.hidden = ["branch", *_GATE_KEYS, "when", "maxTraversals", "transmit", *_TEXT_KEYS]
+    draft.hidden = ["branch", *_GATE_KEYS, "when", "maxTraversals", "@tell", "transmit", *_TEXT_KEYS]
     data, graph = written(shape, value, draft.complain), draft.graph
     assert isinstance(data, dict)
     for key in ("from", "to"):
@@ -90,7 +91,7 @@ class _Connection:
     def write(self) -> None:
         draft, edge = self._draft, dict[str, object]()
         self._add_branch()
-        unbounded = self._unbounded() if self._is_loop else None
+        unbounded = self._bare_edge_causes("unbounded-loop") if self._is_loop else None
         fix = next((one for fix in unbounded.fixes for one in fix.changes), None) if unbounded else None
         if unbounded and not self._branch and (fix is None or self._ways_on()):
             self._add_gate()
@@ -142,10 +143,10 @@ class _Connection:
         else:
             self._draft.complain(("when",), "This is needed.")
 
-    def _unbounded(self) -> Finding | None:
+    def _bare_edge_causes(self, code: str) -> Finding | None:
         source = self._draft.source
         after = source.edited(self._draft.text_after(Append(("edges",), self._ends()))).analysis
-        return next((one for one in new_findings(source.analysis, after) if one.code == "unbounded-loop"), None)
+        return next((one for one in new_findings(source.analysis, after) if one.code == code), None)
 
     def _ways_on(self) -> list[int]:
         return [index for index in self._graph.outgoing[self._origin] if self._graph.edges[index].branch != ERROR]
@@ -156,11 +157,7 @@ class _Connection:
         taken, decider = keys_at(draft.root, "nodes"), value["decidedBy"]
         draft.examples["@gate"] = name = free_name(f"{origin}-verdict", taken)
         with draft.at("@gate"):
-            if typed := value["@gate"].strip():
-                check_id(typed, "node")
-                if typed in taken:
-                    raise Refusal(f"The name {quoted(typed)} is already in use.")
-                name = typed
+            name = new_node_id(value["@gate"], taken) or name
         self._show("@gate", "decidedBy")
         gate: dict[str, object] = {"kind": "gate"} | ({"decidedBy": decider} if decider == "human" else {})
         if decider in _CRITERIA:
@@ -198,11 +195,10 @@ class _Connection:
         draft, value, graph, target = self._draft, self._value, self._draft.graph, self._target
         if graph.why_no_transmission(self._origin, target, self._branch):
             return {}
-        self._show("transmit")
-        if not value["transmit"]:
+        if not (carry := self._carry()):
             return {}
-        self._show(*_TEXT_KEYS)
-        own = (graph.source(self._origin) or self._value["from"]).replace("-", "_")
+        self._show("outputTag")
+        own = "feedback" if carry == "answer" else (graph.source(self._origin) or value["from"]).replace("-", "_")
         draft.examples["outputTag"] = self._awaited_tag() or graph.free_tag(target, own)
         tag = value["outputTag"].strip() or draft.examples["outputTag"]
         token, node = f"<{PREFIX}{tag}>", graph.nodes[target]
@@ -211,11 +207,24 @@ class _Connection:
         elif isinstance(node, Command) or (isinstance(node, Step) and not node.prompt_file):
             key = "prompt" if isinstance(node, Step) else "stdin"
             draft.notes["outputTag"] = f"{token} is added to the {key} of {quoted(target)}."
-            with draft.at("transmit"):
+            with draft.at("outputTag"):
                 draft.change(AddText(("nodes", target, key), token))
         else:
             draft.notes["outputTag"] = f"Afterwards, write {token} where {quoted(target)} is to read it."
-        return {"transmit": True, "outputTag": tag} | ({} if value["carry"] == "output" else {"carry": value["carry"]})
+        return {"transmit": True, "outputTag": tag} | ({} if carry == "output" else {"carry": carry})
+
+    def _carry(self) -> str | None:
+        """A step that runs again needs the words of the person who sent it back, or else the findings that it lacks."""
+        nodes, value = self._draft.graph.nodes, self._value
+        if self._is_loop and isinstance(nodes[self._target], Step):
+            by_person = isinstance(gate := nodes[self._origin], Gate) and gate.decider == "human"
+            if by_person or self._bare_edge_causes("rework-without-findings"):
+                self._show("@tell")
+                if value["@tell"]:
+                    self._draft.notes["@tell"] = f"It gets {'what the person writes' if by_person else 'the findings'}."
+                    return "answer" if by_person else "output"
+        self._show("transmit", *["carry"] * value["transmit"])
+        return value["carry"] if value["transmit"] else None
 
     def _awaited_tag(self) -> str | None:
         """One that the target reads, and that nothing gives it yet."""

@@ -1,11 +1,11 @@
 """Opens a form, and tries what has been typed into it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from specflow_ls.ide.forms import adding, connecting, parts
-from specflow_ls.ide.forms.choices import FieldChoice, choices_at
+from specflow_ls.ide.forms.choices import Around, FieldChoice, choices_at
 from specflow_ls.ide.forms.draft import Draft, FieldProblem
 from specflow_ls.ide.forms.masks import Masks
 from specflow_ls.ide.forms.merging import Merge
@@ -24,6 +24,7 @@ from specflow_ls.workflow.secrets import MASK
 
 Section = Literal["workflow", "node", "edge", "newNode", "newEdge"]
 _FILES = "@files"
+_NOTHING_AROUND = Around()
 _BY_CONDITIONS = 'To decide by conditions instead, give the branches "When".', "Not now: the conditions decide."
 
 
@@ -107,9 +108,9 @@ def try_form(
     subject: Subject,
     typed: Typed,
     relatives: Callable[[], Relatives] | None = None,
-    workflows: Callable[[], Iterable[str]] = list,
+    around: Around = _NOTHING_AROUND,
 ) -> tuple[Draft, Verdict]:
-    """`relatives` are looked for only if something is renamed. `workflows` has the ids of those that can be called."""
+    """`relatives` are looked for only if something is renamed."""
     draft, masks, conflict = Draft(source), Masks(graph_of(source).workflow, subject.mask_key), None
     own = shape = _shape(source, subject, str(typed.value.get("kind", "")))
     first = parts.node_shape(str(typed.base.get("kind", ""))) if subject.section == "node" else shape
@@ -141,10 +142,10 @@ def try_form(
         draft.notes["decidedBy"] = _BY_CONDITIONS[gate.decider == "conditions"]
     problems, breaks = _problems(draft)
     places = [(_in_file(draft, place), is_key) for place, is_key in typed.asked]
-    choices = [choices_at(draft.source, at, workflows, is_key=is_key) if at else [] for at, is_key in places]
+    choices = [choices_at(draft.source, at, around, is_key=is_key) if at else [] for at, is_key in places]
     return draft, {
         "outcome": "blocked" if draft.faults else "breaks" if breaks else "sound",
-        "problems": problems,
+        "problems": [one | {"message": masks.put_on(one["message"])} for one in problems],
         "conflict": conflict,
         "hidden": draft.hidden,
         "examples": draft.examples,

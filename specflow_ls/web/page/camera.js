@@ -6,6 +6,7 @@ const [SMALLEST, READABLE, CLOSE, LARGEST] = [0.01, 0.75, 1.2, 3];
 const canvas = byId("canvas");
 const view = { x: 0, y: 0, scale: 1 };
 let size = { width: 1, height: 1 };
+let beginning = 0; // how far across the start is, where a picture that is too wide is first seen
 /** @type {"readable" | "whole" | null} */
 let fitting = "readable";
 
@@ -20,7 +21,9 @@ function refit() {
   if (fitting && across && down) {
     const wasCut = view.y > 0;
     view.scale = Math.max(fitting === "whole" ? 0 : READABLE, Math.min(1.1, across, down));
-    view.x = (size.width - canvas.clientWidth / view.scale) / 2;
+    const width = canvas.clientWidth / view.scale;
+    const beside = size.width - width;
+    view.x = beside <= 0 ? beside / 2 : Math.max(0, Math.min(beside, beginning - width / 2));
     const spare = size.height - canvas.clientHeight / view.scale;
     view.y = spare <= 0 ? spare / 2 : wasCut ? Math.min(view.y, spare) : 0;
   }
@@ -37,6 +40,8 @@ export const onResize = (then) =>
 /** @param {Element} svg */
 export function look(svg) {
   size = { width: Number(svg.getAttribute("width")), height: Number(svg.getAttribute("height")) };
+  const start = /** @type {SVGGraphicsElement | null} */ (svg.querySelector(".node.start"));
+  beginning = start?.transform.baseVal[0]?.matrix.e ?? size.width / 2;
   refit();
 }
 
