@@ -78,6 +78,12 @@ class Draft(Message):
         """By id. None removes one."""
         self.chips = [chip for chip in ({one.id: one for one in self.chips} | dict(chips)).values() if chip]
 
+    def move_chips(self, places: Mapping[str, Place]) -> None:
+        """Each window's frames report this, so it brings back no chip, and none of a chip's earlier words."""
+        for chip in self.chips:
+            if isinstance(chip, Place) and (place := places.get(chip.id)):
+                chip.element, chip.is_missing = place.element, place.is_missing
+
 
 def retyped(stored: str, was: str, now: str) -> str:
     """A window has changed `was` to `now`. What another has typed meanwhile stays."""
@@ -90,7 +96,7 @@ class Drafts:
     """A project has one draft, which all its windows show."""
 
     def __init__(self, project: DesignProject) -> None:
-        self._workspace = project.workspace
+        self.workspace = project.workspace
         self.folder = conversations_of(project) / "draft"
 
     def read(self) -> Draft:
@@ -100,9 +106,9 @@ class Drafts:
 
     @contextmanager
     def changing(self) -> Iterator[Draft]:
-        check_entries_writable(self._workspace.root, self.folder)
+        check_entries_writable(self.workspace.root, self.folder)
         if not self.folder.is_dir():
-            make_local_folder(self._workspace, self.folder)
+            make_local_folder(self.workspace, self.folder)
         _check_own(self.folder)
         with FileLock(self.folder / "lock"):
             try:
@@ -177,7 +183,7 @@ class Drafts:
         return draft
 
     def _load(self) -> Draft:
-        content = read_bytes(check_writable(self._workspace.root, self.folder / _FILE), _LARGEST_FILE)
+        content = read_bytes(check_writable(self.workspace.root, self.folder / _FILE), _LARGEST_FILE)
         _check_own(self.folder)
         return Draft.model_validate(json.loads(content))
 

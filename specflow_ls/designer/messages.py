@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from specflow_ls.agents.turn import Prompt
@@ -24,7 +24,7 @@ from specflow_ls.workspace.local_files import write_private
 from specflow_ls.workspace.reading import MB, read_bytes
 from specflow_ls.workspace.writing import check_writable
 
-_Short = Annotated[str, Field(max_length=2000)]
+_Short = Annotated[str, AfterValidator(lambda text: text[:2000])]  # not refused, since a mask can make it longer
 _Styles = Annotated[dict[Annotated[str, Field(max_length=40)], _Short], Field(max_length=40)]
 Thumbnail = Annotated[str, Field(max_length=200_000, pattern=r"^data:image/(png|webp);base64,[\w+/=]*$")]
 IMAGE_ENDINGS = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}

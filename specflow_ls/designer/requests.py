@@ -16,10 +16,11 @@ from specflow_ls.designer.creating import create_project
 from specflow_ls.designer.drafts import Draft, Drafts, retyped
 from specflow_ls.designer.frames import design_files, move_frame, read_frames
 from specflow_ls.designer.handover import copy_design, start_with
+from specflow_ls.designer.masking import known_secrets, masked
 from specflow_ls.designer.projects import DesignProject, conversations_of, find_project
 from specflow_ls.designer.references import import_reference, list_references, refresh_reference, remove_reference
 from specflow_ls.designer.replies import Handover, Reference, StartableWorkflow, StoredDraft
-from specflow_ls.designer.saving import go_on_from
+from specflow_ls.designer.saving import go_on_from, tell_of_checkouts
 from specflow_ls.designer.skipping import by_reason
 from specflow_ls.designer.versions import History, Version
 from specflow_ls.designer.workbench import OpenProject, Workbench
@@ -83,6 +84,7 @@ class _Keep(_OfProject):
 
     text: _Retyped | None = None
     chips: dict[str, messages.Chip | None] = Field({})
+    moved: dict[str, messages.Place] = Field({})  # where a chip's element is now
     removed_images: list[str] = Field([])
     selected: messages.Place | None = None
 
@@ -141,9 +143,11 @@ def _description(project: DesignProject, frame: str) -> list[Piece]:
 
 
 def _keep(drafts: Drafts, keep: _Keep) -> Draft:
+    keep = masked(keep, known_secrets(drafts.workspace), "text", "chips", "moved", "selected")
     with drafts.changing() as draft:
         draft.text = retyped(draft.text, keep.text.was, keep.text.now) if keep.text else draft.text
         draft.put_chips(keep.chips)
+        draft.move_chips(keep.moved)
         draft.images = [image for image in draft.images if image.file not in keep.removed_images]
         draft.selected = keep.selected if "selected" in keep.model_fields_set else draft.selected
     return draft
@@ -213,7 +217,9 @@ class Designer:
             opened.check_quiet()
             drafts = Drafts(opened.project)
             message = await run_sync(drafts.unanswered, send.retry_of) if send.retry_of else send.message
+            message = masked(message, await run_sync(known_secrets, drafts.workspace), "text", "chips")
             said = messages.as_said(message)
+            await run_sync(tell_of_checkouts, opened.project)
             talk = await opened.talk_called(send.talk, send.agent)
             prompt = await run_sync(messages.as_prompt, opened.project, message, drafts.folder, talk.stored.folder)
             talk.stored.about.mode, talk.stored.about.options = send.mode, send.options

@@ -1,12 +1,11 @@
 """Saves unsaved work under a telling name, and tells the design's conversations when its version changes."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
-from specflow_ls.agents.masking import Secrets
 from specflow_ls.conversations.news import add_news
 from specflow_ls.conversations.store import FORMAT, SESSION, claim_conversation, conversations_in
+from specflow_ls.designer.masking import known_secrets
 from specflow_ls.designer.messages import wording
 from specflow_ls.designer.projects import OWN_FOLDER, DesignProject, conversations_of
 from specflow_ls.designer.replies import Saved
@@ -31,6 +30,7 @@ def keep_unsaved(project: DesignProject, occasion: str) -> None:
 def go_on_from(project: DesignProject, version_id: str, note: str) -> None:
     """`note` names the state that is left behind, whether or not that was saved before."""
     target = (history := History(project)).named(version_id)
+    tell_of_checkouts(project)
     if note.strip():
         history.save(note, even_unchanged=True)
     else:
@@ -38,8 +38,18 @@ def go_on_from(project: DesignProject, version_id: str, note: str) -> None:
     left = history.current()
     changes = history.changes_to(version_id)
     history.go_to(version_id)
+    history.mark_told()
     if changes or (left and left.id != target.id):
         _tell_conversations(project, target, left, changes)
+
+
+def tell_of_checkouts(project: DesignProject) -> None:
+    """Those that were made with git itself. A history that git cannot read holds up no message."""
+    with suppress(Refusal, OSError):
+        left = (history := History(project)).left_untold()
+        if left and (current := history.current()) and (changes := history.changes_to(current.id, left)):
+            _tell_conversations(project, current, None, changes)
+        history.mark_told()
 
 
 def saved_state(project: DesignProject) -> Saved | None:
@@ -81,7 +91,7 @@ def _tell_conversations(project: DesignProject, to: Version, left: Version | Non
     groups = {word: [name for name, how in changes.items() if how == letter] for letter, word in _CHANGES.items()}
     files = " ".join(f"{word}: {listed(names)}." for word, names in groups.items() if names) or "No file differs."
     kept = f" What was there is kept as {_title(left)}." if left else ""
-    mask = Secrets([], os.environ).mask
+    mask = known_secrets(project.workspace).mask
     shown = mask(f"You went on from the version {_title(to)}.{kept}")
     told = mask(wording("version", version=_title(to), files=files))
     faults = []

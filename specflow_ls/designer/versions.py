@@ -4,7 +4,9 @@ import os
 import re
 import subprocess
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
+from specflow_ls.designer.masking import known_secrets
 from specflow_ls.designer.projects import DesignProject
 from specflow_ls.refusal import Refusal
 from specflow_ls.text import listed, one_line, quoted
@@ -17,6 +19,7 @@ _ORIGINALS_SUBJECT = re.compile(r"version: \d{4}-\S+(?: \[(.*)\])?")
 _EARLIER_SUBJECT = re.compile("Unsaved work, kept (before .*)")  # of an automatic version, in an earlier release
 _AUTOMATIC = "Saved-automatically"  # a trailer, which has the occasion
 _MOST_VERSIONS, _MOST_FILES = 500, 20
+_NEVER_SAVED = ("node_modules/", ".env", ".env.local", ".env.*.local", ".npmrc")  # packages, and the homes of keys
 
 
 @dataclass(frozen=True)
@@ -34,17 +37,20 @@ class Version:
 
 class History:
     def __init__(self, project: DesignProject) -> None:
-        self._top = project.folder
+        self._workspace, self._top = project.workspace, project.folder
         self._store = project.folder / ".git"
-        self._unwanted = ["--exclude-standard", "--exclude=node_modules/", *["--exclude=/dist/"] * project.is_react]
+        left_out = [*_NEVER_SAVED, *["/dist/"] * project.is_react]
+        self._unwanted = ["--exclude-standard", *(f"--exclude={name}" for name in left_out)]
         # Files that another version ignored, and this one does not. Saved here, they would go on the way back.
         self._still_ignored = self._store / "specflow-ignored"
+        self._told = self._store / "specflow-told"  # how many of HEAD's moves the conversations know of
         if os.path.lexists(self._store) and (self._store.is_symlink() or not self._store.is_dir()):
             raise Refusal("The project's .git is no folder, so its history would lie outside it.")
 
     def begin(self) -> None:
         if not self._store.exists():
             git(self._top, "init", "--quiet", "--initial-branch=main", "--template=")
+            self.mark_told()
 
     def versions(self) -> list[Version]:
         """The newest first."""
@@ -89,7 +95,7 @@ class History:
         added = b"".join(name + b"\0" for name in self._new_files())
         self._git("add", "--update")
         self._git("update-index", "--add", "--replace", "-z", "--stdin", input=added)
-        note = one_line(note, 500) or "A version"
+        note = one_line(known_secrets(self._workspace).mask(note), 500) or "A version"
         differs = self._git("diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", codes=(0, 1)).returncode
         if not differs and not (even_unchanged and (current := self.current()) and current.note != note):
             return False
@@ -101,9 +107,20 @@ class History:
         self._git(*committing, input=message.encode(), env=identity)
         return True
 
-    def changes_to(self, version_id: str) -> dict[str, str]:
+    def left_untold(self) -> str | None:
+        """The version that git was used to leave since `mark_told`. A commit leaves none, for it changes no file."""
+        if not self._told.exists() or not (told := read_bytes(self._told)).isdigit():
+            return None
+        steps = pairwise(self._moves()[max(int(told) - 1, 0) :])
+        return next((was for (was, _), (now, how) in steps if was != now and not how.startswith("commit")), None)
+
+    def mark_told(self) -> None:
+        if self._store.exists():
+            replace_file(self._top, self._told, str(len(self._moves())).encode())
+
+    def changes_to(self, version_id: str, start: str = "HEAD") -> dict[str, str]:
         """What going there does to each file: A, D or M."""
-        entries = fields(self._git("diff-tree", "-r", "-z", "--name-status", "--no-renames", "HEAD", version_id))
+        entries = fields(self._git("diff-tree", "-r", "-z", "--name-status", "--no-renames", start, version_id))
         return {name: how.replace("T", "M") for how, name in zip(entries[::2], entries[1::2], strict=True)}
 
     def go_to(self, version_id: str) -> None:
@@ -159,6 +176,11 @@ class History:
             self._git("update-index", "--add", "--replace", "-z", "--index-info", input=entries)
             if self._untracked() == names:
                 raise Refusal(f"Git cannot save the folder {quoted(os.fsdecode(nested[0]))}.")
+
+    def _moves(self) -> list[tuple[str, str]]:
+        """HEAD's log, the oldest first: where it went, and how."""
+        listing = self._git("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %gs", codes=(0, 128))
+        return [entry.partition(" ")[::2] for entry in reversed(fields(listing))]
 
     def _head(self) -> str:
         return said(self._git("rev-parse", "--verify", "--quiet", "HEAD", codes=(0, 1)))

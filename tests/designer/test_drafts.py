@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from specflow_ls.designer.drafts import Drafts, retyped
-from specflow_ls.designer.messages import Message, as_prompt
+from specflow_ls.designer.drafts import Draft, Drafts, retyped
+from specflow_ls.designer.messages import Message, Place, as_prompt
 from specflow_ls.designer.projects import find_project
 from specflow_ls.refusal import Refusal
 from tests.support.designs import SHOP, attached_to, manifest, start_design, write_design
@@ -123,6 +123,35 @@ def test_a_message_outlasts_a_login_a_cancel_and_a_killed_server_and_is_retried_
         assert design.until(bool)["draft"]["unanswered"] == []
     calls = [json.dumps(call) for call in agent.calls("session/prompt")]
     assert [[call.count(part) for part in ("Like so.", "Rounder", PICTURE)] for call in calls] == [[1, 1, 1]] * 4
+
+
+def test_a_secret_is_neither_stored_nor_sent_however_it_would_be_escaped_or_shortened(project):
+    keys = {"ONE_TOKEN": "first<4f9a71c2e8", "OTHER_TOKEN": "line 77b1d0e5aa\nand  line 30c6f8"}
+    agent = project.fake_agent(rule("", "Heard."), entry={"env": keys})
+    project.use_git()
+    write_design(project)
+    words = " ".join(keys.values())
+    error = {"kind": "error", "frame": "desktop", "errors": [{"message": "x" * 265 + words.ljust(1735, "x")}]}
+    chips = [COMMENT | {"id": "c", "comment": words}, error | {"id": "e"}]
+    with start_design(project) as design:
+        design.ask("keep", text={"was": "", "now": words}, chips={chip["id"]: chip for chip in chips})
+        kept = design.ask("keep", text={"was": words, "now": f"{words}!"})["message"]
+        assert kept["text"] == f"{kept['chips'][0]['comment']}!" and "ONE_TOKEN" in kept["text"]
+        stored = [json.dumps(kept)]
+        design.ask("send", agent="fake", message={"text": f"{words}!", "chips": chips})
+        design.until(lambda state: not state["live"]["isBusy"])
+        assert design.ask("keep")["message"] == {"text": "", "chips": [], "images": []}
+        design.ask("saveVersion", note=words)
+        stored += [design.ask("versions")[0]["note"], *agent.prompts]
+    stored += [path.read_text("utf-8") for path in project.workspace.folder.glob("design/conversations/*/*/*.json*")]
+    assert [part for part in ("first<", "4f9a71", "77b1d0", "30c6f8") if part in "".join(stored)] == []
+
+
+def test_a_move_keeps_what_another_window_has_typed_and_brings_back_no_chip():
+    draft = Draft.model_validate({"chips": [COMMENT | {"id": "typed"}]})
+    place = Place.model_validate({"frame": "desktop", "element": {"tag": "p", "selector": "main > p"}})
+    draft.move_chips({"typed": place, "sent": place})
+    assert [(chip.comment, chip.element.selector) for chip in draft.chips] == [("Rounder", "main > p")]
 
 
 def told(project, files, **chip):

@@ -120,7 +120,8 @@ def test_the_copy_outlasts_versions_the_design_play_and_the_run_that_is_continue
     assert page in given and page.read_text("utf-8") == screen()
     writing = {"request": "fs/write_text_file", "params": {"path": str(page), "content": "mine"}}
     reading = {"request": "fs/read_text_file", "params": {"path": str(linked)}}
-    agent.script(rules=[rule("Raise", writing, reading, {"exit": 9}, times=1), rule("Raise", writing, reading)])
+    last = rule("Raise", writing, reading, {"sh": f"sed -i s/offer/deal/ '{given[1]}/shop.md'"})
+    agent.script(rules=[rule("Raise", writing, reading, {"exit": 9}, times=1), last])
     agent.release("copy")
     project.wait_for("paused")
     assert "code 9" in project.specflow("play", first, expect=None).output and attached() == given
@@ -129,6 +130,8 @@ def test_the_copy_outlasts_versions_the_design_play_and_the_run_that_is_continue
     assert second["id"] != first and attached() == given
     output = second["nodes"]["second"]["output"]
     assert "to be read only" in output and json.dumps({"content": "FAQ"}) in output
+    assert "copy that the run was given changed" not in project.specflow("status", first).output
+    assert "as it is now: shop/shop.md." in project.specflow("status", second["id"]).output
 
     project.specflow("rm", "--force", first)
     assert page.read_text("utf-8") == screen()

@@ -134,3 +134,9 @@ def test_a_refresh_or_removal_that_fails_leaves_the_copy_as_it_was(project, monk
 
     (home(project) / "app").rename(home(project) / ".replaced-app")  # as a kill between the two moves leaves it
     assert len(list_references(project.workspace)) == 1 and taken(project) == old
+
+
+def test_a_stored_reference_opens(project):
+    shutil.copytree(Path(__file__).parents[1] / "stored/design-with-news/references", home(project))
+    [reference] = list_references(project.workspace)
+    assert (reference["source"], reference["files"], skipped(project)) == ("app", 1, {"Ignored by git": ["dist/"]})

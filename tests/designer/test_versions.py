@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
+from specflow_ls.conversations.news import owed_news
+from specflow_ls.conversations.store import conversations_in
 from specflow_ls.designer.creating import create_project
-from specflow_ls.designer.projects import find_project
-from specflow_ls.designer.saving import go_on_from, keep_unsaved, saved_state
+from specflow_ls.designer.projects import conversations_of, find_project
+from specflow_ls.designer.saving import go_on_from, keep_unsaved, saved_state, tell_of_checkouts
 from specflow_ls.designer.versions import History
 from specflow_ls.refusal import Refusal
 from tests.designer.test_conversations import said
@@ -53,6 +55,32 @@ def test_each_conversation_marks_a_change_and_its_agent_is_told_until_it_has_hea
         agent.script(rules=[rule("", "Yes.")], capabilities={})  # so it is given the history instead
         history = prompt_for("Once more.", talk)
         assert history.index("Drawn.") < history.index(NEWS) < history.index("Again.") and history.count(NEWS) == 1
+        project.git("-C", design.folder, "checkout", "main")
+        assert "Changed: a.html. Added: c.html. Removed: b.html." in prompt_for("By hand.", talk)
+
+
+def test_a_checkout_with_git_itself_is_told_once_and_a_commit_is_not(project, design):
+    shutil.copytree(STORED / "design-with-news/conversations/shop", conversations_of(design))
+    [stored] = conversations_in(conversations_of(design))
+
+    def news_after(*command):
+        project.git("-C", design.folder, *command)
+        tell_of_checkouts(design)
+        return owed_news(stored)
+
+    write_design(project, {"a.html": "two"})
+    [earlier] = news_after("commit", "-am", "Second")
+    assert "“Stored”" in earlier
+    _, told = news_after("checkout", "HEAD^")
+    assert "“First”" in told and "Changed: a.html." in told
+    go_on_from(design, History(design).versions()[0].id, "")
+    assert len(news_after("status")) == 3
+
+
+def test_no_version_holds_a_file_of_keys(project, design):
+    write_design(project, dict.fromkeys((".env", "api/.env.test.local", ".npmrc", ".env.example"), "KEY"))
+    History(design).save("Second")
+    assert History(design).versions()[0].files == [".env.example"]
 
 
 def test_automatic_versions_say_when_and_what(project, design):

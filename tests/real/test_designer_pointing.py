@@ -59,9 +59,11 @@ def test_a_draft_outlasts_selections_a_reload_a_restart_and_a_failed_turn(projec
             page.root.once("dialog", lambda dialog: dialog.accept())
             page.root.reload()
             expect(page.message).to_have_value("Like this.")
-            page.root.unroute("**/design.keep")
             page.message.fill("Like this one.")
-            design.until(lambda state: state["draft"]["message"]["text"] == "Like this one.")
+            expect(page.talk).to_contain_text("only in this tab")
+            page.root.unroute("**/design.keep")  # and it tries again by itself
+            expect(page.talk).not_to_contain_text("only in this tab")
+            assert design.until(bool)["draft"]["message"]["text"] == "Like this one."
         with start_design(project) as design:
             page.root.goto(design.site.url)
             expect(page.message).to_have_value("Like this one.")
@@ -114,6 +116,7 @@ def test_a_tried_change_stays_with_its_element_when_the_file_changes(project):
         expect(button("Peru")).to_have_css("font-size", "40px")
         file.write_text(cards("Java", "Kenya", "Peru"))
         expect(page.side).to_contain_text("li:nth-of-type(3)")
+        design.until(lambda state: "li:nth-of-type(3)" in str(state["draft"]["message"]["chips"]))
         expect(button("Peru")).to_have_css("font-size", "40px")
         expect(button("Kenya")).to_have_css("font-size", "24px")
         expect(size).to_be_focused()
@@ -131,6 +134,17 @@ def test_a_tried_change_stays_with_its_element_when_the_file_changes(project):
         page.hears("Heard.")
         expect(page.message).to_have_value("Typed as it goes")
         expect(size).to_have_value("24px")
+
+        page.point_at("desktop", heading := page.inside("desktop").locator("h1"))
+        (comment := page.side.get_by_label("Comment")).fill("Shorter")
+        for number, grab in enumerate(("field.focus()", "box.showModal()")):
+            grabbing = f"<input id=field><dialog id=box><input></dialog><script>{grab}</script>"
+            file.write_text(cards().replace("Fresh", f"Roast {number}") + grabbing)
+            expect(heading).to_contain_text(f"Roast {number}")
+            expect(page.side.get_by_label("Text")).to_have_value(f"Roast {number} beans, every week")
+            expect(comment).to_be_focused()
+            page.root.keyboard.type("!")
+        expect(comment).to_have_value("Shorter!!")
     [chip] = attached_to(agent.prompts[0])
     assert chip["changes"] == {"font-size": {"from": "24px", "to": "40px"}} and "missing" not in chip["element"]
     assert chip["element"]["text"] == "Add it" and "li:nth-of-type(1)" in chip["element"]["selector"]
@@ -139,7 +153,8 @@ def test_a_tried_change_stays_with_its_element_when_the_file_changes(project):
 def test_a_frame_shows_its_errors_keeps_its_place_and_is_led_back_by_its_title(project):
     agent = project.fake_agent(rule("", "Fixed."))
     scripts = '\n<script>let = = 1</script><script src="app.js"></script><script src="gone.js"></script>'
-    files = {"desktop.html": screen(more=scripts), "app.js": "\n\nnull.price", "notes.txt": "Notes"}
+    reading = "fetch('notes.txt').then((reply) => reply.json())"
+    files = {"desktop.html": screen(more=scripts), "app.js": f"{reading}\n\nnull.price", "notes.txt": "Notes"}
     folder = write_design(project, ONE_FRAME | files)
     with start_design(project) as design, open_with_failing_frames(design.site.url) as page:
         errors, body = page.errors("desktop"), page.inside("desktop").locator("body")
@@ -154,7 +169,7 @@ def test_a_frame_shows_its_errors_keeps_its_place_and_is_led_back_by_its_title(p
             expect(title).not_to_contain_text("back to its page")
             assert place() == "/desktop.html"
 
-        for told in ("desktop.html:9SyntaxError", "app.js:3TypeError", "/gone.js does not exist"):
+        for told in ("desktop.html:9SyntaxError", "app.js:1Syntax", "app.js:3TypeError", "/gone.js does not exist"):
             expect(errors).to_contain_text(told)
         page.message.fill("My own words")
         screenshot(page.root, "design-errors")

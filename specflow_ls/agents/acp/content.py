@@ -32,7 +32,7 @@ def blocks(prompt: Prompt, capabilities: Any, quirks: Quirks, secrets: Secrets, 
         if field(accepts, "image"):
             result.append(_image(path, image))
         else:
-            report("notice", text=f"The agent takes no images, so {quoted(image.path)} goes as a link.")
+            report("notice", text=f"The agent takes no images, so {quoted(path.name)} goes as a link.")
             result.append(_link(path, image.label or image.path, quirks))
     return result
 

@@ -4,7 +4,7 @@
 import { attempt, button, el, show } from "../../web/page/dom.js";
 import { changeDraft } from "./draft.js";
 import { text } from "./reports.js";
-import { frameNamed, state, update, watch } from "./state.js";
+import { frameNamed, placeOf, state, update, watch } from "./state.js";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const [LARGEST_IMAGE, THUMBNAIL] = [10 * 1024 * 1024, 128];
@@ -59,8 +59,7 @@ const remover = (name, remove) => button("✕", remove, { className: "plain", ar
 function selectElementOf(id) {
   const chip = state.chips.find((one) => one.id === id);
   if (!chip || !("element" in chip)) return;
-  const { frame, isWireframe, element, isMissing } = chip;
-  update({ selected: { frame, isWireframe, element, isMissing }, describing: null, showsWireframes: isWireframe });
+  update({ selected: placeOf(chip), describing: null, showsWireframes: chip.isWireframe });
 }
 
 /** @param {Message} message @param {boolean} isDraft only then can its parts be changed */

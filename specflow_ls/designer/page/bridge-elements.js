@@ -105,6 +105,9 @@ function digest(text) {
   return sum;
 }
 
+const letters = (/** @type {Element} */ element) => (element.textContent ?? "").replace(/\s+/g, "");
+const attributes = (/** @type {Element} */ element) => TELLING.map((name) => element.getAttribute(name));
+
 /**
  * Gives an element's marks, each of which looks further than the one before: its own attributes and first words, all
  * its words, its classes, and then the words and attributes of each ancestor.
@@ -112,14 +115,12 @@ function digest(text) {
 function marker() {
   /** @type {Map<Element, number>} */
   const wholes = new Map();
-  const words = (/** @type {Element} */ element) => (element.textContent ?? "").replace(/\s+/g, "");
-  const attributes = (/** @type {Element} */ element) => TELLING.map((name) => element.getAttribute(name));
   /** @param {Element} element @param {number} level */
   return (element, level) => {
-    if (level === 0) return digest(`${attributes(element)}${words(element).slice(0, 60)}`);
+    if (level === 0) return digest(`${attributes(element)}${letters(element).slice(0, 60)}`);
     if (level === 2) return digest(element.getAttribute("class") ?? "");
     const holder = level === 1 ? element : ancestorsOf(element)[level - 3];
-    if (holder && !wholes.has(holder)) wholes.set(holder, digest(`${attributes(holder)}${words(holder)}`));
+    if (holder && !wholes.has(holder)) wholes.set(holder, digest(`${attributes(holder)}${letters(holder)}`));
     return (holder && wholes.get(holder)) ?? 0;
   };
 }
@@ -131,7 +132,30 @@ function marker() {
  * @property {number[]} marks
  * @property {number[]} needed the levels of those that told it from its look-alikes
  * @property {[number, number]} among its place among those that nothing tells from it, and their count
+ * @property {Setting} [setting] if its own words were enough to tell it, for when they change
  */
+/** @typedef {{shape: number, place: number, around: number}} Setting */
+
+/** Its tag, classes and attributes, and those of its ancestors. Elements of one shape are kin. @param {Element} element */
+const shapeOf = (element) =>
+  digest(`${[element, ...ancestorsOf(element)].map((one) => [one.localName, one.classList, attributes(one)])}`);
+
+/** @param {Element[]} kin @param {number} place */
+const wordsAround = (kin, place) => digest(`${kin.map((one, at) => (at === place ? "" : letters(one)))}`);
+
+/** @param {Element} element @returns {Setting} */
+function settingOf(element) {
+  const shape = shapeOf(element);
+  const kin = [...document.getElementsByTagName(element.localName)].filter((one) => shapeOf(one) === shape);
+  const place = kin.indexOf(element);
+  return { shape, place, around: wordsAround(kin, place) };
+}
+
+/** The one that has its place among kin that all read as before. @param {Element[]} bearers @param {Setting} setting */
+function reworded(bearers, { shape, place, around }) {
+  const kin = bearers.filter((one) => shapeOf(one) === shape);
+  return (wordsAround(kin, place) === around && kin[place]) || null;
+}
 
 /** @param {Element} element @returns {Fingerprint} */
 function fingerprintOf(element) {
@@ -144,16 +168,21 @@ function fingerprintOf(element) {
     if (level && left.length < alike.length) needed.push(level);
     alike = left;
   }
-  return { tag, name: name.length < 500 ? name : "", marks, needed, among: [alike.indexOf(element), alike.length] };
+  const setting = needed.length === 1 && alike.length === 1 ? settingOf(element) : undefined;
+  /** @type {[number, number]} */
+  const among = [alike.indexOf(element), alike.length];
+  return { tag, name: name.length < 500 ? name : "", marks, needed, among, setting };
 }
 
 /** Null if there is any doubt, since a change on the wrong element is worse than none. @param {string} fingerprint */
 export function findAgain(fingerprint) {
   if (!fingerprint) return null;
-  const [{ tag, name, marks, needed, among }, mark] = [/** @type {Fingerprint} */ (JSON.parse(fingerprint)), marker()];
+  const { tag, name, marks, needed, among, setting } = /** @type {Fingerprint} */ (JSON.parse(fingerprint));
+  const mark = marker();
   const bearers = [...document.querySelectorAll(name || CSS.escape(tag))];
   if (name && bearers.length < 2) return bearers[0] ?? null;
   let alike = bearers.filter((one) => needed.every((level) => mark(one, level) === marks[level]));
+  if (!alike.length && setting) return reworded(bearers, setting);
   if (among[1] > 1) return (alike.length === among[1] && alike[among[0]]) || null;
   for (const [level, own] of marks.entries()) {
     const left = alike.filter((one) => mark(one, level) === own);

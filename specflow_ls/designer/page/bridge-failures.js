@@ -23,7 +23,9 @@ async function thrownFailure(thrown, call) {
   /** @type {Source[]} */
   const sources = await Promise.all((calls.length || !call ? calls : [call]).slice(0, 8).map(sourceOf));
   const isData = typeof thrown === "object" && !(thrown instanceof Error);
-  return { message: isData ? JSON.stringify(thrown) : `${thrown}`, sources: sources.filter(({ file }) => file) };
+  const words = isData ? JSON.stringify(thrown) : `${thrown}`;
+  const message = thrown instanceof Error || words.startsWith("Uncaught") ? words : `Uncaught: ${words}`;
+  return { message, sources: sources.filter(({ file }) => file) };
 }
 
 /** @param {(failure: FrameError) => void} report */
@@ -52,6 +54,15 @@ export function watchFailures(report) {
     // Vite's client always fails with its first WebSocket, which the frame server does not pass on.
     if (callsIn(reason).length || !`${reason?.stack}`.includes("/@vite/client")) note(() => thrownFailure(reason));
   });
+  // Chromium fires no event for an error that arose outside every script, as this method's does.
+  const parse = Response.prototype.json;
+  Response.prototype.json = function () {
+    const atCall = new SyntaxError();
+    return parse.call(this).catch((error) => {
+      if (error?.name !== "SyntaxError") throw error;
+      throw Object.assign(atCall, { message: error.message });
+    });
+  };
   new PerformanceObserver((list) => {
     for (const entry of /** @type {PerformanceResourceTiming[]} */ (list.getEntries())) {
       const { name, initiatorType, responseStatus } = entry;

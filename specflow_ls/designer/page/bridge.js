@@ -143,6 +143,9 @@ function hover(element) {
   outline();
 }
 
+let pressedAt = -Infinity;
+addEventListener("pointerdown", ({ timeStamp }) => (pressedAt = timeStamp), true);
+
 const ownEvents = [
   "pointermove",
   "mousemove",
@@ -179,6 +182,13 @@ addEventListener(
   },
   true,
 );
+// A design that focuses a field as it reloads would take the keys of a person who is typing beside it.
+const focusElement = HTMLElement.prototype.focus;
+HTMLElement.prototype.focus = function (options) {
+  if (document.hasFocus()) focusElement.call(this, options);
+};
+// A dialog that opens takes the focus without that method.
+addEventListener("focus", ({ timeStamp }) => timeStamp - pressedAt < 1000 || tell("focused"));
 addEventListener("scroll", outline, true);
 addEventListener("scroll", () => tell("scrolled", { y: scrollY }));
 addEventListener(

@@ -3,6 +3,7 @@
 /** @import { Chip, Place, Pointed } from "./types" */
 import { button, byId, el, show } from "../../web/page/dom.js";
 import { draggable, fit, pan, refit, turn, view, zoom } from "./camera.js";
+import { takeFocusFrom } from "./focus.js";
 import { FrameView } from "./frame.js";
 import { address, failure, number, pointed, text } from "./reports.js";
 import { state, update, watch } from "./state.js";
@@ -74,6 +75,7 @@ addEventListener("message", ({ source, origin, data }) => {
     state.isPointing && (document.activeElement === shown.iframe || state.selected?.frame === shown.frame.id);
   shown.hear();
   if (data.type === "begun") shown.errors.clear();
+  else if (data.type === "focused") takeFocusFrom(shown.iframe);
   else if (data.type === "place") shown.arriveAt(address(data.page), data.isLoaded === true);
   else if (data.type === "failure") shown.errors.add(failure(data.failure), address(data.page));
   else if (data.type === "found") relocate(shown.frame.id, text(data.key, 40), element);

@@ -189,11 +189,11 @@ function draw() {
   show(settings, [agents, shown], drawSettings);
   show(buttons, [live?.isBusy, !!asked, connected, lacksAgent], () => [
     live?.isBusy
-      ? button("Cancel the turn", () => ask("cancel"))
+      ? button("Cancel the turn", () => ask("cancel"), { disabled: !connected })
       : button("Send", send, { className: "primary", disabled: !connected || !!lacksAgent }),
     button("Image…", () => imagePicker.click(), { disabled: !connected }),
     button("Reference…", attachReference, { disabled: !connected }),
-    live?.isBusy && el("span", "quiet", asked ? "It waits for you." : "It is working…"),
+    live?.isBusy && connected && el("span", "quiet", asked ? "It waits for you." : "It is working…"),
   ]);
   const logged = JSON.stringify(
     (live?.id === shown.id ? live : talks.find(({ id }) => id === shown.id))?.logged ?? null,

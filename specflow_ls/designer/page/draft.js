@@ -3,12 +3,15 @@
 /** @import { StoredDraft } from "./server" */
 /** @import { Chip, Message, Place, Unsaved } from "./types" */
 import { host } from "../../web/page/hosts.js";
-import { here, state, tabNote, update, watch } from "./state.js";
+import { here, placeOf, state, tabNote, update, watch } from "./state.js";
 
 /** @param {unknown} one @param {unknown} other */
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 /** @param {Chip | null | undefined} chip */
 const wishIn = (chip) => chip && [Object(chip).comment ?? "", Object(chip).changes ?? {}];
+/** @param {Chip} chip */
+const withoutElement = (chip) => ({ ...chip, element: null, isMissing: null });
+const RETRY_MS = 1000;
 
 /** One project's. It is what the server has, with the changes that the server has yet to hear of. */
 class Draft {
@@ -21,6 +24,7 @@ class Draft {
   unsaved = this.#note.read() ?? { chips: {}, removedImages: [] };
   /** Its requests go one at a time, so that a message has all that was attached before Send. @type {Promise<unknown>} */
   #queue = Promise.resolve();
+  #retry = 0;
 
   /** @returns {Message} */
   get message() {
@@ -31,14 +35,14 @@ class Draft {
     ]);
     return {
       text: this.unsaved.text?.now ?? text,
-      chips: [...byId.values()].filter((chip) => chip !== null),
+      chips: [...byId].flatMap(([id, chip]) => (chip ? [{ ...chip, ...this.unsaved.moved?.[id] }] : [])),
       images: images.filter(({ file }) => !this.unsaved.removedImages.includes(file)),
     };
   }
 
   get hasUnsaved() {
-    const { text, chips, removedImages, selected } = this.unsaved;
-    return !!text || Object.keys(chips).length > 0 || removedImages.length > 0 || selected !== undefined;
+    const { text, chips, moved, removedImages, selected } = this.unsaved;
+    return !!text || Object.keys({ ...chips, ...moved }).length > 0 || removedImages.length > 0 || selected !== undefined;
   }
 
   /** The feed and the replies may overtake each other. @param {StoredDraft} stored */
@@ -67,18 +71,21 @@ class Draft {
   }
 
   async save() {
+    clearTimeout(this.#retry);
     if (!this.hasUnsaved) return;
     const [{ unsaved }, sent] = [this, { ...this.unsaved, chips: { ...this.unsaved.chips } }];
     try {
       await this.ask("keep", sent);
     } catch (error) {
       this.fault = /** @type {Error} */ (error).message;
+      this.#retry = setTimeout(() => this.saveSoon(), RETRY_MS);
       return;
     }
     this.fault = "";
     if (unsaved.text === sent.text) unsaved.text = undefined;
     else if (unsaved.text && sent.text) unsaved.text = { was: sent.text.now, now: unsaved.text.now };
     for (const [id, chip] of Object.entries(sent.chips)) if (unsaved.chips[id] === chip) delete unsaved.chips[id];
+    if (unsaved.moved === sent.moved) unsaved.moved = undefined;
     unsaved.removedImages = unsaved.removedImages.filter((file) => !sent.removedImages.includes(file));
     if (unsaved.selected === sent.selected) unsaved.selected = undefined;
   }
@@ -113,7 +120,10 @@ function noteChanges() {
   if (text !== before.text) unsaved.text = { was: unsaved.text?.was ?? before.text, now: text };
   for (const chip of chips.filter((one) => !before.chips.includes(one))) {
     chip.id ??= `c${Math.random().toString(36).slice(2)}`;
-    unsaved.chips[chip.id] = chip;
+    const was = before.chips.find(({ id }) => id === chip.id);
+    // Another window may be typing into this chip, or have sent it, so a move tells of nothing else.
+    if (!was || !same(withoutElement(was), withoutElement(chip))) unsaved.chips[chip.id] = chip;
+    if (was && "element" in chip) unsaved.moved = { ...unsaved.moved, [chip.id]: placeOf(chip) };
   }
   for (const { id } of before.chips) if (!chips.some((chip) => chip.id === id)) unsaved.chips[`${id}`] = null;
   const removed = before.images.filter((image) => !images.includes(image));

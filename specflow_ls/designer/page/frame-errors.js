@@ -52,7 +52,7 @@ export class FrameErrors {
         { className: "messages", role: "alert", tabIndex: 0 },
         ...errors.flatMap(({ message, sources }) => [
           sources?.[0] && el("b", "", fileAndLine(sources[0])),
-          el("pre", "", message),
+          el("pre", message.includes("\n") ? "lines" : "", message),
         ]),
       ),
     ]);

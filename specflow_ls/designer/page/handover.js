@@ -4,9 +4,11 @@ import { dialog } from "../../web/page/dialog.js";
 import { counted, el, field, select } from "../../web/page/dom.js";
 import { permissionsPicker, programsField, typedValues, variableField } from "../../web/page/starting.js";
 import { skippedList } from "./skipped.js";
-import { ask, update } from "./state.js";
+import { ask, state, update } from "./state.js";
 
 const TASK = "Implement the attached design: its frames, as their descriptions say.";
+/** What was typed for a variable. It outlasts the dialog, until a run has it. @type {Map<string, string>} */
+const typed = new Map();
 
 export async function implement() {
   const { workflows, files, count, skipped } = await ask("workflows");
@@ -20,13 +22,11 @@ export async function implement() {
   let inputs = [];
   /** @type {ReturnType<typeof programsField>} */
   let programs;
-  /** What was typed for a variable, which outlasts the choice of another workflow. @type {Map<string, string>} */
-  const typed = new Map();
   const pick = async () => {
     const { variables = [] } = workflows.find(({ path }) => path === picker.value) ?? {};
     inputs = variables.map((variable) => {
       const isTask = /_(task|goal)$/.test(variable.name) && variable.control === "text";
-      const key = `${variable.control} ${variable.name} ${variable.choices}`;
+      const key = `${state.view.design} ${variable.control} ${variable.name} ${variable.choices}`;
       const made = variableField(variable, typed.get(key) ?? (isTask ? TASK : variable.defaultValue));
       made.input.addEventListener("input", () => typed.set(key, made.input.value));
       return made;
@@ -49,6 +49,7 @@ export async function implement() {
     await programs.checkUnchanged();
     const variables = typedValues(inputs);
     const runId = await ask("implement", { path: picker.value, variables, permissions: permissions.value });
+    typed.clear();
     update({ handedOver: { runId, path: picker.value } });
   });
 }

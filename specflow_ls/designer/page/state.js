@@ -2,7 +2,7 @@
 
 /** @import { View } from "../../web/page/types" */
 /** @import { Replies } from "./server" */
-/** @import { State } from "./types" */
+/** @import { Place, State } from "./types" */
 import { host } from "../../web/page/hosts.js";
 import { store } from "../../web/page/store.js";
 
@@ -65,6 +65,9 @@ export const here = () => ({ root: state.view.path, project: state.view.design }
 
 /** @template {keyof Replies} Name @param {Name} request @param {object} [argument] */
 export const ask = (request, argument) => host.ask(`design.${request}`, { ...here(), ...argument });
+
+/** Where a chip points. @param {Place} chip */
+export const placeOf = ({ frame, isWireframe, element, isMissing }) => ({ frame, isWireframe, element, isMissing });
 
 /** @param {string | null | undefined} id */
 export const frameNamed = (id) => state.project?.frames.find((frame) => frame.id === id);

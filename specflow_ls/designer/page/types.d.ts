@@ -91,6 +91,8 @@ export interface Message {
 export interface Unsaved {
   text?: { was: string; now: string };
   chips: Record<string, Chip | null>;
+  /** Chips of which only the element has changed. */
+  moved?: Record<string, Place>;
   removedImages: string[];
   selected?: Place | null;
 }

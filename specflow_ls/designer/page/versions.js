@@ -3,14 +3,12 @@
 /** @import { Version } from "./server" */
 import { dialog } from "../../web/page/dialog.js";
 import { button, counted, el, field, figure, inert, moment, show } from "../../web/page/dom.js";
-import { ask, state, update, watch } from "./state.js";
+import { ask, state, tabNote, update, watch } from "./state.js";
 
 /** For the header. */
 export const savedSign = el("span", { id: "saved" });
 /** For the open dialog. */
 const unsavedRow = el("p", "notice");
-/** Each project's note, until a version has it. @type {Map<string | undefined, string>} */
-const notes = new Map();
 
 /** @param {string[]} names the first of them @param {number} count */
 function fileNames(names, count) {
@@ -61,9 +59,9 @@ const rows = (versions, goOnFrom) =>
   });
 
 export async function showVersions() {
-  const project = state.view.design;
-  const note = el("input", { placeholder: "Such as: before the dark theme", value: notes.get(project) ?? "" });
-  note.oninput = () => notes.set(project, note.value);
+  const typed = tabNote("version"); // until a version has it
+  const note = el("input", { placeholder: "Such as: before the dark theme", value: typed.read() ?? "" });
+  note.oninput = () => typed.write(note.value);
   const [list, about] = [el("ul", { className: "versions", ariaLabel: "Versions" }), el("p", "quiet")];
   const fault = el("p", { className: "fault", role: "alert" });
 
@@ -80,7 +78,7 @@ export async function showVersions() {
   async function goOnFrom(version) {
     try {
       await ask("goOnFrom", { version, note: note.value });
-      notes.delete(project);
+      typed.write("");
       update({ selected: null });
       list.closest("dialog")?.close();
     } catch (error) {
@@ -94,7 +92,7 @@ export async function showVersions() {
   dialog("Versions", fields, "Save version", async () => {
     fault.textContent = "";
     await ask("saveVersion", { note: note.value });
-    notes.delete(project);
+    typed.write("");
   });
 }
 
