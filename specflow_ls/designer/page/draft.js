@@ -42,7 +42,9 @@ class Draft {
 
   get hasUnsaved() {
     const { text, chips, moved, removedImages, selected } = this.unsaved;
-    return !!text || Object.keys({ ...chips, ...moved }).length > 0 || removedImages.length > 0 || selected !== undefined;
+    return (
+      !!text || Object.keys({ ...chips, ...moved }).length > 0 || removedImages.length > 0 || selected !== undefined
+    );
   }
 
   /** The feed and the replies may overtake each other. @param {StoredDraft} stored */
