@@ -55,6 +55,13 @@ class Draft(Message):
     revision: int = 0
     selected: Place | None = None
     sent: list[Sent] = Field([])
+    last_edit: tuple[str, str] = ("", "")  # of the text: its id, and what its window had typed
+
+    def retype(self, edit_id: str, was: str, now: str) -> None:
+        """A window that got no reply repeats the id, with all that it has typed since `was`."""
+        is_repeated = edit_id and edit_id == self.last_edit[0]
+        self.text = retyped(self.text, self.last_edit[1] if is_repeated else was, now)
+        self.last_edit = (edit_id, now)
 
     def take_out(self, sent_id: str) -> Message:
         if (sent := next((one for one in self.sent if one.id == sent_id and not one.is_under_way), None)) is None:
@@ -152,7 +159,7 @@ class Drafts:
             if retry_of:
                 draft.take_out(retry_of)
             else:
-                draft.text = draft.text.replace(message.text, "", 1)
+                draft.text, draft.last_edit = draft.text.replace(message.text, "", 1), ("", "")
                 draft.put_chips({chip.id: None for chip in message.chips})
                 draft.images = [image for image in draft.images if image not in message.images]
             draft.sent.append(Sent(id=turn_id, talk=talk, message=message, server=_process(os.getpid())))

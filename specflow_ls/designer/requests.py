@@ -13,7 +13,7 @@ from specflow_ls.designer import messages
 from specflow_ls.designer.contents import read_contents
 from specflow_ls.designer.conversations import Talk
 from specflow_ls.designer.creating import create_project
-from specflow_ls.designer.drafts import Draft, Drafts, retyped
+from specflow_ls.designer.drafts import Draft, Drafts
 from specflow_ls.designer.frames import design_files, move_frame, read_frames
 from specflow_ls.designer.handover import copy_design, start_with
 from specflow_ls.designer.masking import known_secrets, masked
@@ -75,6 +75,7 @@ class _Send(_Connect):
 
 
 class _Retyped(Argument):
+    id: str = ""
     was: str
     now: str
 
@@ -145,7 +146,8 @@ def _description(project: DesignProject, frame: str) -> list[Piece]:
 def _keep(drafts: Drafts, keep: _Keep) -> Draft:
     keep = masked(keep, known_secrets(drafts.workspace), "text", "chips", "moved", "selected")
     with drafts.changing() as draft:
-        draft.text = retyped(draft.text, keep.text.was, keep.text.now) if keep.text else draft.text
+        if keep.text:
+            draft.retype(keep.text.id, keep.text.was, keep.text.now)
         draft.put_chips(keep.chips)
         draft.move_chips(keep.moved)
         draft.images = [image for image in draft.images if image.file not in keep.removed_images]

@@ -40,6 +40,13 @@ def test_one_window_never_drops_what_another_has_typed(stored, was, now, kept):
     assert retyped(stored, was, now) == kept
 
 
+def test_an_edit_whose_reply_was_lost_is_not_taken_twice():
+    draft = Draft(text="Theirs.")
+    for now in ("Like this.", "Like that."):
+        draft.retype("edit", "", now)
+    assert draft.text == "Theirs.\nLike that."
+
+
 def test_a_message_taken_back_joins_the_draft_and_an_image_goes_with_its_last_use(drafts):
     [image] = drafts.attach("a.png", "image/png", PICTURE, THUMBNAIL).images
     message = Message.model_validate({"text": "First.", "chips": [COMMENT | {"id": "c"}], "images": [image]})

@@ -11,6 +11,7 @@ const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 const wishIn = (chip) => chip && [Object(chip).comment ?? "", Object(chip).changes ?? {}];
 /** @param {Chip} chip */
 const withoutElement = (chip) => ({ ...chip, element: null, isMissing: null });
+const newId = () => `c${Math.random().toString(36).slice(2)}`;
 const RETRY_MS = 1000;
 
 /** One project's. It is what the server has, with the changes that the server has yet to hear of. */
@@ -85,7 +86,7 @@ class Draft {
     }
     this.fault = "";
     if (unsaved.text === sent.text) unsaved.text = undefined;
-    else if (unsaved.text && sent.text) unsaved.text = { was: sent.text.now, now: unsaved.text.now };
+    else if (unsaved.text && sent.text) unsaved.text = { id: newId(), was: sent.text.now, now: unsaved.text.now };
     for (const [id, chip] of Object.entries(sent.chips)) if (unsaved.chips[id] === chip) delete unsaved.chips[id];
     if (unsaved.moved === sent.moved) unsaved.moved = undefined;
     unsaved.removedImages = unsaved.removedImages.filter((file) => !sent.removedImages.includes(file));
@@ -96,7 +97,7 @@ class Draft {
   dropSent(sent) {
     const { text, chips } = this.unsaved;
     if (text?.was.includes(sent.text) || text?.now === sent.text)
-      this.unsaved.text = { was: text.was.replace(sent.text, ""), now: text.now.replace(sent.text, "") };
+      this.unsaved.text = { id: newId(), was: text.was.replace(sent.text, ""), now: text.now.replace(sent.text, "") };
     for (const chip of sent.chips) if (same(wishIn(chips[`${chip.id}`]), wishIn(chip))) delete chips[`${chip.id}`];
   }
 }
@@ -119,9 +120,9 @@ function present() {
 function noteChanges() {
   const [{ unsaved }, { text, chips, images, selected }, before] = [draft, state, seen];
   seen = { ...state };
-  if (text !== before.text) unsaved.text = { was: unsaved.text?.was ?? before.text, now: text };
+  if (text !== before.text) unsaved.text = { id: newId(), was: before.text, ...unsaved.text, now: text };
   for (const chip of chips.filter((one) => !before.chips.includes(one))) {
-    chip.id ??= `c${Math.random().toString(36).slice(2)}`;
+    chip.id ??= newId();
     const was = before.chips.find(({ id }) => id === chip.id);
     // Another window may be typing into this chip, or have sent it, so a move tells of nothing else.
     if (!was || !same(withoutElement(was), withoutElement(chip))) unsaved.chips[chip.id] = chip;

@@ -7,6 +7,7 @@ import { fileAndLine } from "./reports.js";
 import { state } from "./state.js";
 
 const MOST_ERRORS = 5;
+const EXCERPT = /^[\s\d>]*[|│╭─]/; // a line of a compiler's excerpt of the source
 
 export class FrameErrors {
   element = el("div", { className: "errors", role: "group", hidden: true });
@@ -52,7 +53,7 @@ export class FrameErrors {
         { className: "messages", role: "alert", tabIndex: 0 },
         ...errors.flatMap(({ message, sources }) => [
           sources?.[0] && el("b", "", fileAndLine(sources[0])),
-          el("pre", message.includes("\n") ? "lines" : "", message),
+          el("pre", "", ...message.split(/(?<=\n)/).map((line) => el("span", EXCERPT.test(line) ? "code" : "", line))),
         ]),
       ),
     ]);

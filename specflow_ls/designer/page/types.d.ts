@@ -89,7 +89,7 @@ export interface Message {
 
 /** What the server has yet to hear of a draft. */
 export interface Unsaved {
-  text?: { was: string; now: string };
+  text?: { id: string; was: string; now: string };
   chips: Record<string, Chip | null>;
   /** Chips of which only the element has changed. */
   moved?: Record<string, Place>;
