@@ -55,6 +55,13 @@ class Draft(Message):
     revision: int = 0
     selected: Place | None = None
     sent: list[Sent] = Field([])
+    last_edit: tuple[str, str] = ("", "")  # of the text: its id, and what its window had typed
+
+    def retype(self, edit_id: str, was: str, now: str) -> None:
+        """A window that got no reply repeats the id, with all that it has typed since `was`."""
+        is_repeated = edit_id and edit_id == self.last_edit[0]
+        self.text = retyped(self.text, self.last_edit[1] if is_repeated else was, now)
+        self.last_edit = (edit_id, now)
 
     def take_out(self, sent_id: str) -> Message:
         if (sent := next((one for one in self.sent if one.id == sent_id and not one.is_under_way), None)) is None:
@@ -78,6 +85,12 @@ class Draft(Message):
         """By id. None removes one."""
         self.chips = [chip for chip in ({one.id: one for one in self.chips} | dict(chips)).values() if chip]
 
+    def move_chips(self, places: Mapping[str, Place]) -> None:
+        """Each window's frames report this, so it brings back no chip, and none of a chip's earlier words."""
+        for chip in self.chips:
+            if isinstance(chip, Place) and (place := places.get(chip.id)):
+                chip.element, chip.is_missing = place.element, place.is_missing
+
 
 def retyped(stored: str, was: str, now: str) -> str:
     """A window has changed `was` to `now`. What another has typed meanwhile stays."""
@@ -90,7 +103,7 @@ class Drafts:
     """A project has one draft, which all its windows show."""
 
     def __init__(self, project: DesignProject) -> None:
-        self._workspace = project.workspace
+        self.workspace = project.workspace
         self.folder = conversations_of(project) / "draft"
 
     def read(self) -> Draft:
@@ -100,9 +113,9 @@ class Drafts:
 
     @contextmanager
     def changing(self) -> Iterator[Draft]:
-        check_entries_writable(self._workspace.root, self.folder)
+        check_entries_writable(self.workspace.root, self.folder)
         if not self.folder.is_dir():
-            make_local_folder(self._workspace, self.folder)
+            make_local_folder(self.workspace, self.folder)
         _check_own(self.folder)
         with FileLock(self.folder / "lock"):
             try:
@@ -146,7 +159,7 @@ class Drafts:
             if retry_of:
                 draft.take_out(retry_of)
             else:
-                draft.text = draft.text.replace(message.text, "", 1)
+                draft.text, draft.last_edit = draft.text.replace(message.text, "", 1), ("", "")
                 draft.put_chips({chip.id: None for chip in message.chips})
                 draft.images = [image for image in draft.images if image not in message.images]
             draft.sent.append(Sent(id=turn_id, talk=talk, message=message, server=_process(os.getpid())))
@@ -177,7 +190,7 @@ class Drafts:
         return draft
 
     def _load(self) -> Draft:
-        content = read_bytes(check_writable(self._workspace.root, self.folder / _FILE), _LARGEST_FILE)
+        content = read_bytes(check_writable(self.workspace.root, self.folder / _FILE), _LARGEST_FILE)
         _check_own(self.folder)
         return Draft.model_validate(json.loads(content))
 
