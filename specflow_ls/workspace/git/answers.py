@@ -1,7 +1,7 @@
 """What git last said of a tree, with all that each answer followed from.
 
 A run takes two snapshots for each node, and starting git costs more than most of its answers. Which files have changed
-or are new is never among these: git is asked that each time.
+or are new, and what they hold, is never among these: git is asked that each time.
 """
 
 import os
@@ -27,10 +27,12 @@ class Answers:
         self._known: dict[str, tuple[object, Any]] = {}
         self._head: tuple[object, Head] | None = None
 
-    def to(self, question: str, grounds: object, ask: Callable[[], _Answer]) -> _Answer:
-        """The last answer, if it had the same grounds. None stands for grounds that are not known for sure."""
-        then, answer = self._known.get(question, (None, None))
-        if grounds is None or grounds != then:
+    def to(
+        self, question: str, grounds: object, ask: Callable[[], _Answer], holds: Callable[[_Answer], bool] | None = None
+    ) -> _Answer:
+        """The last answer, if it had the same grounds and still `holds`."""
+        then, answer = self._known.get(question, (object(), None))
+        if grounds != then or (holds and not holds(answer)):
             self._known[question] = grounds, (answer := ask())
         return cast(_Answer, answer)
 

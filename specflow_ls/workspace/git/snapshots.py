@@ -18,16 +18,7 @@ from pathlib import Path
 
 from specflow_ls.workspace.git.answers import Answers, answers_about
 from specflow_ls.workspace.git.command import DiskFull, GitError, Output, fields, git, joined, said
-from specflow_ls.workspace.git.contents import (
-    LARGE_BYTES,
-    Disk,
-    entry_of,
-    is_settled,
-    placeholder_for,
-    real_files,
-    stamp_of,
-    unreadable,
-)
+from specflow_ls.workspace.git.contents import LARGE_BYTES, Disk, entry_of, placeholder_for, real_files, unreadable
 from specflow_ls.workspace.git.ignored import (
     Beginning,
     ignored_now,
@@ -138,8 +129,8 @@ class _Scan:
         self._nested: dict[str, str] = {}
         self._gone = set[str]()
         self._given = Files()  # entries that are not git's to make
-        self._to_add: dict[str, tuple[int, ...] | None] = {}  # with its stamp, if a later write would change that
-        self._may_be_split = self._has_written = False
+        self._to_add = set[str]()
+        self._may_be_split = False
 
     def run(self, base: str | None, wanted: Collection[str]) -> View:
         head = self._copy_index()
@@ -177,8 +168,13 @@ class _Scan:
         self._may_be_split = self._beginning is None and any(folder.glob("sharedindex.*"))
         with suppress(FileNotFoundError):
             shutil.copy2(folder / "index", self._index)  # by its time git tells the entries not to trust
-            self._digest = hashlib.sha1(self._index.read_bytes()).digest()
+        self._digest = self._index_digest()
         return os.fsencode(" ".join(names)).decode(errors="replace")
+
+    def _index_digest(self) -> bytes:
+        with suppress(FileNotFoundError):
+            return hashlib.sha1(self._index.read_bytes()).digest()
+        return b""
 
     @cached_property
     def _entries(self) -> list[str]:
@@ -252,7 +248,7 @@ class _Scan:
             elif status.st_size > LARGE_BYTES and not is_tracked and (entry := entry_of(self._store, file)):
                 self._given[path] = placeholder_for(self._store, entry)
             else:
-                self._to_add[path] = stamp_of(status) if is_settled(status) else None
+                self._to_add.add(path)
         except PermissionError:
             self._unreadable.add(path)
             if not is_repository:
@@ -280,14 +276,7 @@ class _Scan:
             self._nested[path] = hashlib.new(self._store.hash_name, ascii(state).encode()).hexdigest()
 
     def _tree(self) -> str:
-        """A file that is just as it was is not filtered again, as git does not for those that its index vouches for."""
-        settings = [_stamp(f"{self._repository.common}/{name}") for name in ("config", "info/attributes")]
-        grounds = (self._digest, settings, self._gone, self._given, self._to_add)
-        tree = self._answers.to("tree", grounds if all(self._to_add.values()) else None, self._write)
-        return tree if self._has_written or self._store.is_whole(tree) else self._write()
-
-    def _write(self) -> str:
-        self._has_written = True
+        """Git reads each dirty file anew: no stamp shows a write through a memory map, or a change to a filter."""
         if self._gone:
             self._git("update-index", "--force-remove", "-z", "--stdin", input=joined(sorted(self._gone)))
         if self._given:
@@ -295,13 +284,9 @@ class _Scan:
         if self._to_add:
             options = ("--add", "--remove", "--replace", "-z", "--stdin")
             self._git("update-index", *options, input=joined(sorted(self._to_add)))
-        return said(self._git("write-tree"))
-
-
-def _stamp(file: str) -> tuple[int, ...] | None:
-    with suppress(OSError):
-        return stamp_of(os.stat(file))
-    return None
+        return self._answers.to(
+            "tree", self._index_digest(), lambda: said(self._git("write-tree")), holds=self._store.is_whole
+        )
 
 
 def _opens(file: Path) -> bool:
