@@ -12,9 +12,8 @@ from specflow_ls.designer.projects import DesignProject
 from specflow_ls.designer.saving import keep_unsaved
 from specflow_ls.designer.skipping import by_reason
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.given import new_copy_folder, release_copies
+from specflow_ls.runs.given import new_copy_folder, release_copies, remove_copy, seal_copy
 from specflow_ls.service.start import Plan, start_run
-from specflow_ls.system.files import remove_folder
 from specflow_ls.text import listed
 from specflow_ls.workspace.git.command import GitMissing
 
@@ -32,9 +31,10 @@ def copy_design(project: DesignProject, *, saves: bool) -> list[str]:
         note.chmod(0o444)
         if read_contents(project).stamps != contents.stamps:
             raise Refusal("The design changed while it was being copied, so no run was started. Start again.", "busy")
+        seal_copy(folder)
     except (Refusal, OSError) as error:
         if folder:
-            remove_folder(folder)
+            remove_copy(folder)
         if isinstance(error, Refusal):
             raise
         raise Refusal(f"The design could not be copied, so no run was started. {error}.", "storage") from error

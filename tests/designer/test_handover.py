@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,7 +14,7 @@ from specflow_ls.designer.creating import create_project
 from specflow_ls.designer.handover import copy_design
 from specflow_ls.designer.projects import find_project
 from specflow_ls.refusal import Refusal
-from specflow_ls.runs.given import prune_copies
+from specflow_ls.runs.given import prune_copies, restore_copies
 from specflow_ls.service.pruning import prune
 from tests.support.designs import SHOP, screen, start_design, write_design
 from tests.support.editing import FLOW
@@ -83,6 +84,21 @@ def test_a_copy_is_whole_or_absent(project, monkeypatch, fault):
     assert copies(project) == []
 
 
+@pytest.mark.parametrize("harm", ["rm -r shop/help", "echo mine >shop/new.html", 'rm -r "$PWD"'])
+def test_a_copy_that_has_changed_is_put_back_once(project, harm):
+    write_design(project, SHOP | ASSETS)
+    paths = copy_design(find_project(project.workspace, "shop"), saves=False)
+    before = files_in(folder := Path(paths[0]).parent)
+    assert restore_copies(project.workspace, paths) == []
+    sealed, probe = (folder.with_suffix(".spare") / "sealed").stat().st_mtime_ns, project.root / "probe"
+    while probe.touch() or probe.stat().st_mtime_ns <= sealed:
+        pass  # until the file system's clock has ticked
+    subprocess.run(["sh", "-c", harm], cwd=folder, check=True)
+    harmed = [files_in(folder)] * folder.exists()
+    assert [*map(files_in, restore_copies(project.workspace, paths))] == harmed
+    assert files_in(folder) == before and restore_copies(project.workspace, paths) == []
+
+
 def test_prune_takes_only_an_old_copy_that_no_run_may_name(project):
     write_design(project)
     old, new = copied(project)[1].parent, copied(project)[1].parent
@@ -92,7 +108,7 @@ def test_prune_takes_only_an_old_copy_that_no_run_may_name(project):
     assert old.exists()
     journal.unlink()
     prune(project.workspace, 0)
-    assert copies(project) == [new]
+    assert {path.stem for path in copies(project)} == {new.name}
 
 
 def test_the_copy_outlasts_versions_the_design_play_and_the_run_that_is_continued(project):
@@ -130,8 +146,11 @@ def test_the_copy_outlasts_versions_the_design_play_and_the_run_that_is_continue
     assert second["id"] != first and attached() == given
     output = second["nodes"]["second"]["output"]
     assert "to be read only" in output and json.dumps({"content": "FAQ"}) in output
-    assert "copy that the run was given changed" not in project.specflow("status", first).output
-    assert "as it is now: shop/shop.md." in project.specflow("status", second["id"]).output
+    assert "was put back" not in project.specflow("status", first).output
+    assert "had changed, and was put back" in project.specflow("status", second["id"]).output
+    assert (given[1] / "shop.md").read_text("utf-8") == SHOP["shop.md"]
+    (changed,) = project.workspace.runs.glob(".given/*/changed-*/shop/shop.md")
+    assert "deal" in changed.read_text("utf-8")
 
     project.specflow("rm", "--force", first)
     assert page.read_text("utf-8") == screen()

@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,7 +17,6 @@ from specflow_ls.agents.acp.late_output import LateOutput
 from specflow_ls.agents.acp.settings import SessionSettings
 from specflow_ls.agents.acp.slash_commands import as_plain_text
 from specflow_ls.agents.acp.updates import Earlier, TurnUpdates
-from specflow_ls.agents.fixed_folder import warn_if_changed
 from specflow_ls.agents.idle_limit import IdleLimit
 from specflow_ls.agents.json_fields import field, tokens_in
 from specflow_ls.agents.tool_rules import ToolRules
@@ -138,7 +136,6 @@ class AcpSession:
         self._listener = listener
         self.calls, self.idle = CallWatch(self.rules, agent.services.reach), IdleLimit(prompt.idle_timeout)
         result, began, self._is_answered = None, anyio.current_time(), False
-        began_ns = time.time_ns()
         self._is_in_turn = True
         try:
             with anyio.CancelScope() as self._turn_scope:
@@ -157,8 +154,6 @@ class AcpSession:
             self._late = LateOutput(listener.report, secrets, is_withheld=prompt.mask_reply is not None)
             listener.consumed(used)
             self._check_calls()  # also after a crash or a timeout, which would be tried again
-        if fixed := agent.process.program.fixed_folder:
-            await warn_if_changed(fixed, began_ns, listener)
         self.idle.check(agent.process)
         stop_reasons.check_finished(agent, updates, reply, str(field(result, "stopReason")))
         if not is_command:  # which may need no model, and say nothing

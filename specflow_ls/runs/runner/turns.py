@@ -17,6 +17,7 @@ from specflow_ls.engine.evidence import changed_paths
 from specflow_ls.engine.names import Names
 from specflow_ls.engine.rehearsal import rehearsed_reply
 from specflow_ls.engine.replies import read_output
+from specflow_ls.runs.given import restore_copies
 from specflow_ls.runs.runner.attachments import check_attachments, with_attachments
 from specflow_ls.runs.runner.listeners import AwaitedAnswer, NodeListener
 from specflow_ls.runs.runner.run_writer import RunWriter
@@ -54,6 +55,7 @@ class Turns:
                 await self._trees.enter(started.node, self._sessions.secrets)
             elif started.purpose == "gate":
                 await self._trees.note_for_gate(started.node)
+            await self._restore_given(listener)
             began, is_alone = time.time_ns(), state.record.open.keys() <= {started.node, *holders(started.node)}
             try:
                 text = await self._reply(turn, listener, timeout, idle_timeout, aside=aside)
@@ -65,6 +67,7 @@ class Turns:
                 if not is_repaired and (aside or not await self._has_changed_files(started, began, with_run_dir)):
                     raise
                 text = empty.reply
+            await self._restore_given(listener)
             if not aside and isinstance(node, Step) and node.output_schema is not None:
                 self._check_fit(text, node.output_schema)
             if not aside:
@@ -89,6 +92,15 @@ class Turns:
         late = TurnFailed(f'The turn did not finish within its "timeout" of {duration(timeout or 0)}.')
         late.by_agent = True
         raise late
+
+    async def _restore_given(self, listener: NodeListener) -> None:
+        paths, workspace = self._writer.record.header.paths, self._writer.folder.workspace
+        try:
+            moved = await run_sync(restore_copies, workspace, paths) if paths else []
+        except OSError as error:
+            raise TurnFailed(f"The run's copy of the design has changed, and cannot be put back. {error}.") from error
+        for folder in moved:
+            listener.warn(f"The run's copy of the design had changed, and was put back. The changed one is in {folder}")
 
     def _tell_of_absent_values(self, turn: ev.TurnStarted, listener: NodeListener) -> None:
         state = self._writer.state
