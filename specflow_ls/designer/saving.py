@@ -68,7 +68,8 @@ def saved_state(project: DesignProject) -> Saved | None:
 
 def signs_of_history(project: DesignProject) -> list[Path]:
     """One of them changes when a version is saved or gone to, by any program."""
-    return [project.folder / name for name in (".git/HEAD", ".git/refs/heads", ".git/index", ".gitignore")]
+    of_git = ("HEAD", "logs/HEAD", "refs/heads", "index")  # only the log shows a commit to a branch such as "a/b"
+    return [*(project.folder / ".git" / name for name in of_git), project.folder / ".gitignore"]
 
 
 def _title(version: Version) -> str:

@@ -1,6 +1,6 @@
 """Notices when workflows, or the files that go with them, change on disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from specflow_ls.workspace.layout import (
     Workspace,
     is_agent_file,
     is_run_draft,
+    is_searched,
     is_test_file,
     is_workflow,
     listing_once,
@@ -81,9 +82,15 @@ class Disk:
         return self._found
 
     def note(self, path: Path) -> None:
-        """A file that the client has closed, or says has changed."""
+        """A file that the client has closed."""
         if is_workflow(path) and not is_run_draft(path):
             self._add({path})
+        self._wake()
+
+    def note_changed(self, paths: Iterable[Path]) -> None:
+        """As the client says. Its patterns also match the copies in a run's worktrees and in dependencies."""
+        tops = self._server.folders
+        self._add({path for path in paths if is_workflow(path) and any(is_searched(top, path) for top in tops)})
         self._wake()
 
     def note_opened(self, path: Path) -> None:

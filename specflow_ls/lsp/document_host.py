@@ -34,9 +34,9 @@ class EditorHost:
     def workspace_of(self, path: Path) -> Workspace:
         return self._server.workspace_of(path)
 
-    async def workflows(self) -> list[Path]:
+    async def workflows(self, *, is_routine: bool = False) -> list[Path]:
         """Not those of a folder that has left the window."""
-        found, folders = await self._disk.workflows(is_routine=True), self._server.folders
+        found, folders = await self._disk.workflows(is_routine=is_routine), self._server.folders
         roots = [*folders, *(self._server.workspace_in(folder).root for folder in folders)]
         opened = (document.path for document in self._server.documents.values() if is_workflow(document.path))
         return sorted(

@@ -47,8 +47,7 @@ def register(server: Server, diagnostics: Diagnostics, disk: Disk) -> None:
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def did_change_files(params: types.DidChangeWatchedFilesParams) -> None:
-        for path in filter(None, (path_of(change.uri) for change in params.changes)):
-            disk.note(path)
+        disk.note_changed(filter(None, (path_of(change.uri) for change in params.changes)))
         server.notify_changed()
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)

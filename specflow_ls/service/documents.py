@@ -39,7 +39,9 @@ class DocumentHost(Protocol):
     @property
     def workspaces(self) -> set[Workspace]: ...
     def workspace_of(self, path: Path) -> Workspace: ...
-    async def workflows(self) -> list[Path]: ...
+    async def workflows(self, *, is_routine: bool = False) -> list[Path]:
+        """`is_routine`: nobody has asked, so a large folder may have been searched long ago."""
+
     def source(self, path: Path) -> Source:
         """The same object for as long as nothing has changed. Refuses a path that is not this host's."""
 
@@ -112,17 +114,16 @@ class DiskHost:
         self._agents = AgentsCache()
         self._files = SavedSources()
         self._found: list[Path] = []
-        self._search_at = float("-inf")
+        self._searched_at, self._routine_pause = float("-inf"), 0.0
 
     def workspace_of(self, path: Path) -> Workspace:
         self.workspaces = self.workspaces | {workspace := find_workspace(path.parent, self._workspace.root)}
         return workspace
 
-    async def workflows(self) -> list[Path]:
-        if anyio.current_time() > self._search_at:
-            self._search_at = anyio.current_time() + _SEARCH_SECONDS
-            self._found, pause = await run_sync(search_for_workflows, self._workspace.root, abandon_on_cancel=True)
-            self._search_at += pause
+    async def workflows(self, *, is_routine: bool = False) -> list[Path]:
+        if anyio.current_time() > self._searched_at + max(_SEARCH_SECONDS, self._routine_pause * is_routine):
+            self._searched_at, root = anyio.current_time(), self._workspace.root
+            self._found, self._routine_pause = await run_sync(search_for_workflows, root, abandon_on_cancel=True)
         return sorted(filter(Path.is_file, {*self._found, *self._workspace.named_workflows()}))
 
     def source(self, path: Path) -> Source:

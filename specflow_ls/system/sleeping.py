@@ -1,6 +1,5 @@
 """Sleeps until something happens. All that follows files or runs waits in this way."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -11,7 +10,8 @@ from typing import Self
 from specflow_ls.system.watching import Watch
 
 Listeners = set[Callable[[], None]]  # whom to tell of a change that shows in no file
-_LONGEST_BLOCK_SECONDS = 0.25 if sys.platform == "win32" else 3600  # on Windows, Ctrl-C does not end a wait
+# A signal does not end a wait if the system gives it to another thread, as Windows always does with Ctrl-C.
+_LONGEST_BLOCK_SECONDS = 0.25
 
 
 def tell_all(listeners: Listeners) -> None:

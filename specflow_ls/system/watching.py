@@ -25,7 +25,7 @@ class _Pace(NamedTuple):
     paths_per_second: int
 
 
-_NOTIFIED, _UNNOTIFIED = _Pace(2, 100), _Pace(0.25, 200)
+_NOTIFIED, _UNNOTIFIED, _UNNOTIFIED_ALERT = _Pace(2, 100), _Pace(0.25, 200), _Pace(0.02, 1000)
 # watchfiles wakes once in each step, and hands over a change after one or two. One change often brings another.
 _IDLE_STEP_MS, _ALERT_STEP_MS, _ALERT_SECONDS = 50, 10, 3
 _RETRY_SECONDS = 30  # for notifications that the system has refused
@@ -143,8 +143,10 @@ class _Observer:
                     self._tell(watches, {watch: changed})
 
     def _due_at(self, watch: Watch) -> float:
-        is_notified = self._notifier and watch.compared_at > watch.missed_at + _DISTRUST_SECONDS
-        pace = _NOTIFIED if is_notified else _UNNOTIFIED
+        if (since_miss := watch.compared_at - watch.missed_at) < _ALERT_SECONDS:
+            pace = _UNNOTIFIED_ALERT
+        else:
+            pace = _NOTIFIED if self._notifier and since_miss > _DISTRUST_SECONDS else _UNNOTIFIED
         return watch.compared_at + max(pace.least_seconds, len(watch.targets) / pace.paths_per_second)
 
     def _take_up(self, watches: list[Watch]) -> None:

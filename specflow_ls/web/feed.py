@@ -96,7 +96,7 @@ class Feed:
     async def _lists(self) -> GraphFeed:
         if anyio.current_time() < self._list_at:
             return {}
-        lists = await self._panel.lists()
+        lists = await self._panel.lists(is_routine="lists" in self._sent)
         self._list_at = anyio.current_time() + _LIST_SECONDS
         if self._view.run == "latest":
             self._wanted = lists["inFront"].get(str(self._path))

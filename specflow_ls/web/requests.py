@@ -124,8 +124,8 @@ class Panel:
         finally:
             tell_all(self.host.listeners)  # it may have changed what a page shows
 
-    async def lists(self, _: Argument | None = None) -> Lists:
-        paths = await self.host.workflows()
+    async def lists(self, _: Argument | None = None, *, is_routine: bool = False) -> Lists:
+        paths = await self.host.workflows(is_routine=is_routine)
         around = {folder: self.host.workspace_of(one) for folder, one in {path.parent: path for path in paths}.items()}
         workflows = [workflow_row(path, around[path.parent]) for path in paths]
         runs = await run_sync(self.index.rows, self.host.workspaces)

@@ -176,15 +176,23 @@ def workflows_under(top: Path) -> list[Path]:
     """Skips hidden folders and dependencies."""
     found = []
     for folder, subfolders, names in os.walk(top):
-        subfolders[:] = [
-            name for name in subfolders if name in FOLDER.parts or not (name.startswith(".") or name == "node_modules")
-        ]
-        if Path(folder).parts[-3:] == (*FOLDER.parts, "agentflow"):
-            subfolders[:] = [name for name in subfolders if name in _WORKFLOW_FOLDERS]
+        subfolders[:] = _searched(Path(folder), subfolders)
         found += [
             path for name in names if name.endswith((".yaml", ".yml")) and is_workflow(path := Path(folder, name))
         ]
     return sorted(found)
+
+
+def is_searched(top: Path, path: Path) -> bool:
+    """Whether `workflows_under` comes to its folder."""
+    below = (folder for folder in path.parents if top in folder.parents)
+    return top in path.parents and all(_searched(folder.parent, [folder.name]) for folder in below)
+
+
+def _searched(folder: Path, subfolders: list[str]) -> list[str]:
+    if folder.parts[-3:] == (*FOLDER.parts, "agentflow"):
+        return [name for name in subfolders if name in _WORKFLOW_FOLDERS]
+    return [name for name in subfolders if name in FOLDER.parts or not (name.startswith(".") or name == "node_modules")]
 
 
 @contextmanager

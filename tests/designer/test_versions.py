@@ -9,9 +9,10 @@ from specflow_ls.conversations.news import owed_news
 from specflow_ls.conversations.store import conversations_in
 from specflow_ls.designer.creating import create_project
 from specflow_ls.designer.projects import conversations_of, find_project
-from specflow_ls.designer.saving import go_on_from, keep_unsaved, saved_state, tell_of_checkouts
+from specflow_ls.designer.saving import go_on_from, keep_unsaved, saved_state, signs_of_history, tell_of_checkouts
 from specflow_ls.designer.versions import History
 from specflow_ls.refusal import Refusal
+from specflow_ls.workspace.layout import stamp
 from tests.designer.test_conversations import said
 from tests.designer.test_projects import STORED
 from tests.support.designs import start_design, write_design
@@ -26,6 +27,13 @@ def design(project):
     write_design(project, {"a.html": "one", "b.html": "one"})
     History(design := find_project(project.workspace, "shop")).save("First")
     return design
+
+
+def test_a_commit_that_moves_only_a_nested_branch_shows_in_the_signs_of_history(project, design):
+    project.git("-C", design.folder, "checkout", "-b", "mine/idea")
+    before = [stamp(path) for path in signs_of_history(design) if path.name != "index"]
+    project.git("-C", design.folder, "commit", "--amend", "-m", "Renamed")
+    assert [stamp(path) for path in signs_of_history(design) if path.name != "index"] != before
 
 
 def test_each_conversation_marks_a_change_and_its_agent_is_told_until_it_has_heard(project, design):

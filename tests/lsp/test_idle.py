@@ -1,13 +1,18 @@
 """The server sleeps, and still misses nothing."""
 
 import shutil
+from contextlib import aclosing
 
 import pytest
 from lsprotocol import types
 
 from specflow_ls.checks.context import KnownAgents
+from specflow_ls.service import documents
+from specflow_ls.web.arguments import View
+from specflow_ls.web.feed import Feed
+from specflow_ls.web.requests import Panel
 from specflow_ls.workspace import skills
-from specflow_ls.workspace.layout import Workspace, listing_once
+from specflow_ls.workspace.layout import Workspace, listing_once, workflows_under
 from specflow_ls.workspace.workflow_files import analyse_file
 from tests.support import flows
 from tests.support.editor import start_editor
@@ -63,11 +68,13 @@ async def test_the_client_is_asked_to_watch_the_project_and_is_heard(project):
         asked = await eventually(lambda: editor.registration(types.WORKSPACE_DID_CHANGE_WATCHED_FILES))
         assert {"globPattern": "**/*.specflow.yaml"} in asked.register_options["watchers"]
         await shows(editor, first, errors=True)  # so the search is over
-        project.write({(deep := project.root / "a/b/deep.specflow.yaml"): BROKEN})
-        change = types.FileEvent(deep.as_uri(), types.FileChangeType.Created)
-        editor.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams([change]))
+        deep, named = project.root / "a/b/deep.specflow.yaml", first.relative_to(project.root)
+        made = [deep, project.root / ".worktrees/a" / named, project.root / "node_modules/a/deep.specflow.yaml"]
+        project.write(dict.fromkeys(made, BROKEN))
+        changes = [types.FileEvent(path.as_uri(), types.FileChangeType.Created) for path in made]
+        editor.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams(changes))
         await editor.lenses(editor.open(first))
-        assert str(deep) in [row["path"] for row in (await editor.page("lists"))["workflows"]]
+        assert {row["path"] for row in (await editor.page("lists"))["workflows"]} == {str(first), str(deep)}
         await shows(editor, deep, errors=True)
 
         (other := Workspace(project.base / "other")).workflow_folders[0].mkdir(parents=True)
@@ -75,6 +82,18 @@ async def test_the_client_is_asked_to_watch_the_project_and_is_heard(project):
         event = types.WorkspaceFoldersChangeEvent([types.WorkspaceFolder(other.root.as_uri(), "other")], [])
         editor.client.workspace_did_change_workspace_folders(types.DidChangeWorkspaceFoldersParams(event))
         await shows(editor, added, errors=True)
+
+
+async def test_only_a_page_that_stays_open_puts_off_the_search_of_a_large_project(project, monkeypatch):
+    monkeypatch.setattr(documents, "_SEARCH_SECONDS", -1)
+    monkeypatch.setattr(documents, "search_for_workflows", lambda top: (workflows_under(top), 3600))
+    host = documents.DiskHost(project.workspace)
+    assert await host.workflows(is_routine=True) == []
+    project.write({(new := project.root / "new.specflow.yaml"): BROKEN})
+    assert await host.workflows(is_routine=True) == []
+    async with aclosing(Feed(Panel(host), View()).messages()) as messages:
+        lists = await anext(message["lists"] async for message in messages if "lists" in message)
+    assert [row["path"] for row in lists["workflows"]] == [str(new)]
 
 
 def test_a_look_at_many_workflows_lists_the_skills_once(project, monkeypatch):

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -138,6 +140,27 @@ def test_a_change_within_one_tick_of_a_coarse_clock_is_seen_later(disk, tmp_path
         assert sleeper.sleep(PATIENCE)
         monkeypatch.setattr(watching, "_COARSEST_CLOCK_SECONDS", 0)  # the tick is over
         assert sleeper.sleep(PATIENCE)
+
+
+@pytest.mark.parametrize("disk", ["at the limit"], indirect=True)
+def test_without_notifications_a_change_puts_its_watch_on_the_alert(disk, tmp_path, monkeypatch):
+    monkeypatch.setattr(watching, "_ALERT_SECONDS", PATIENCE)
+    with observing((file := tmp_path / "a").read_text, file) as sees:
+        file.write_text("1")
+        sees("1")
+        monkeypatch.setattr(watching, "_UNNOTIFIED", NEVER)
+        for text in ("22", "333"):
+            file.write_text(text)
+            sees(text)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no signals for a thread")
+def test_a_signal_that_another_thread_gets_ends_a_sleep():
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.05, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT)).start()
+        Sleeper().sleep(PATIENCE)
+    assert time.monotonic() - began < PATIENCE
 
 
 async def test_a_task_is_woken_from_a_thread_and_misses_nothing_between_waits():
