@@ -5,7 +5,7 @@ CLIENT_SOURCES := $(wildcard $(addprefix vscode-client/,src/*.ts *.json *.mjs *.
 SERVER_SOURCES := $(shell find specflow_ls -type f ! -name '*.pyc') docs/checks.md
 # The core of the suite: what needs no sh, no signals and no pseudo-terminal.
 WINDOWS_TESTS := $(addprefix tests/,windows syntax workflow engine ide cli/test_run.py runs/test_controls.py \
-  lsp/test_editing.py lsp/test_running.py)
+  lsp/test_editing.py lsp/test_running.py lsp/test_idle.py system/test_sleeping.py runs/test_sleeping.py)
 # pip compiles nothing, so without a cache each pytest worker would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -41,12 +41,24 @@ def early_runner() -> Iterator[None]:
     """For the next launch. Until then it knows of no workspace, and if there is none it just leaves."""
     with suppress(OSError):  # the launch will tell
         _early.append(start_runner([], Path(os.path.abspath(os.sep)), subprocess.DEVNULL))
+    _herald_new_run()
     try:
         yield
     finally:
         if unused := take_early_runner():
             with unused:
                 pass
+
+
+def _herald_new_run() -> None:
+    """An early runner's first events follow the run's folder at once, so observers are put on the alert before."""
+    from specflow_ls.refusal import Refusal
+    from specflow_ls.workspace.layout import find_workspace
+    from specflow_ls.workspace.writing import check_writable
+
+    with suppress(OSError, Refusal):
+        workspace = find_workspace(Path.cwd(), Path.cwd())
+        os.utime(check_writable(workspace.root, workspace.runs))
 
 
 def take_early_runner() -> "subprocess.Popen[bytes] | None":

@@ -168,7 +168,8 @@ class _Observer:
                 if self._folders and name in self._folders:  # another folder may have taken its place
                     self._folders = None
             elif os.path.isdir(name):  # Windows says so of a folder when a file in it is written
-                continue
+                status = _stamp(name).status
+                concerned = [(watch, path) for watch, path in concerned if watch.targets[path].stamp.status != status]
             for watch, path in concerned:
                 watch.missed_at = float("-inf")
                 changed.setdefault(watch, set()).add(path)

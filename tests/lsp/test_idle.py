@@ -7,6 +7,7 @@ import pytest
 from lsprotocol import types
 
 from specflow_ls.checks.context import KnownAgents
+from specflow_ls.lsp.documents import path_of
 from specflow_ls.service import documents
 from specflow_ls.web.arguments import View
 from specflow_ls.web.feed import Feed
@@ -23,7 +24,7 @@ BROKEN = "version: 2\nnodes: 3\n"
 
 async def shows(editor, path, *, errors):
     def latest():
-        published = (one for one in editor.got[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] if one.uri == path.as_uri())
+        published = (one for one in editor.got[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] if path_of(one.uri) == path)
         return [any(one.severity == 1 for one in params.diagnostics) for params in published][-1:]
 
     await eventually(lambda: latest() == [errors], f"{'' if errors else 'no '}errors in {path.name}")

@@ -1,6 +1,8 @@
 """A follower of a live run hears from its runner, and needs neither notifications nor polling."""
 
+import os
 import shutil
+import sys
 from itertools import islice
 
 import psutil
@@ -54,9 +56,10 @@ def test_output_questions_and_a_death_each_end_a_sleep_and_nothing_else_does(pro
     follow_until(sleeper, run, lambda: run.waiting)
     falls_asleep(sleeper, run, 0.6)
 
-    shutil.rmtree(project.workspace.runs)  # as `git clean` does. A runner that only waits puts its files back too
-    assert sleeper.sleep(PATIENCE)
-    assert open_run(run.folder).waiting
+    if sys.platform != "win32":  # where an open file cannot be deleted
+        shutil.rmtree(project.workspace.runs)  # as `git clean` does. A runner that only waits puts its files back too
+        assert sleeper.sleep(PATIENCE)
+        assert open_run(run.folder).waiting
 
     falls_asleep(sleeper, run)
     psutil.Process(run.pid).kill()
@@ -78,6 +81,13 @@ def test_a_runner_that_tells_nothing_is_polled(project, sleeper):
     assert all(sleeper.sleep(PATIENCE) for _ in range(5))
     agent.release("start")
     follow_until(sleeper, run, lambda: run.status == "success")
+
+
+def test_the_command_line_heralds_a_run_before_it_has_read_the_workflow(project):
+    (runs := project.workspace.runs).mkdir()
+    os.utime(runs, (1, 1))
+    project.specflow("run", "missing", expect=2)
+    assert runs.stat().st_mtime > 1
 
 
 def test_a_long_wait_for_a_lock_tries_less_often():

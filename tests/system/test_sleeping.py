@@ -89,6 +89,7 @@ def test_folders_come_and_are_replaced(disk, tmp_path):
                 (folder / name).touch()
                 sees(names[:count])
             shutil.rmtree(tmp_path / "a")
+            until(lambda: not os.listdir(tmp_path), "its name to be free")  # Windows keeps it while it is being read
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
@@ -129,6 +130,8 @@ def test_other_files_and_what_is_deeper_wake_nobody(disk, tmp_path):
         last.touch()
         sees(True)
         assert not sleeper.sleep(0)
+        os.utime(deep.parent, (1, 1))  # a folder's own time does, which is how a run is heralded
+        assert sleeper.sleep(PATIENCE)
 
 
 @pytest.mark.parametrize("disk", ["silent"], indirect=True)
