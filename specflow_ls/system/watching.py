@@ -68,7 +68,8 @@ class _Target:
         if os.path.isdir(entry):
             self.own_folder = entry
             self.folders.add(entry)
-        for name in [*self.names - self.folders]:
+        # Windows tells only the folder above of a folder's removal.
+        for name in [*(self.names if _WATCHES_TREES else self.names - self.folders)]:
             while not _WATCHES_TREES and not os.path.isdir(above := os.path.dirname(name)) and above != name:
                 self.names.add(name := above)
                 self._gaps.append(above)
@@ -103,6 +104,7 @@ class _Observer:
         self._is_exiting = False
         self._notifier: RustNotify | None = None
         self._folders: set[str] | None = None  # that the notifier was made for
+        self._tops: dict[str, tuple[int, ...]] = {}  # of the trees that it watches, each with its identity
         self._retry_at = float("inf")
         self._alert_until = 0.0
         self._by_name: dict[str, list[tuple[Watch, str]]] = {}
@@ -138,6 +140,8 @@ class _Observer:
                 self._take_up(watches)
             if events := self._wait(min(map(self._due_at, watches)) - time.monotonic()):
                 self._hear(watches, events)
+            if any(_stamp(top).status[:1] != identity for top, identity in self._tops.items()):
+                self._folders = None  # on Windows, the name of a removed folder may be taken until its watch ends
             for watch in watches:
                 if time.monotonic() >= self._due_at(watch) and (changed := self._compare(watch, is_routine=True)):
                     self._tell(watches, {watch: changed})
@@ -216,7 +220,8 @@ class _Observer:
         self._close_notifier()
         self._folders = folders
         try:
-            self._notifier = _notifier_for(folders)
+            self._notifier = _notifier_for(usable := _usable(folders))
+            self._tops = {top: _stamp(top).status[:1] for top in usable if _WATCHES_TREES}
         except (OSError, RuntimeError) as error:  # the system's limit is reached, or a folder has just gone
             logging.getLogger(__name__).debug("No notifications of file changes: %s", error)
             self._retry_at = time.monotonic() + _RETRY_SECONDS
@@ -240,7 +245,7 @@ class _Observer:
     def _close_notifier(self) -> None:
         if self._notifier:
             self._notifier.close()
-        self._notifier, self._folders, self._retry_at = None, None, float("inf")
+        self._notifier, self._folders, self._tops, self._retry_at = None, None, {}, float("inf")
 
 
 def _notifier_for(folders: set[str]) -> "RustNotify | None":
@@ -249,11 +254,13 @@ def _notifier_for(folders: set[str]) -> "RustNotify | None":
         return None
     from watchfiles._rust_notify import RustNotify
 
-    usable = {folder for folder in folders if _is_utf8(folder) and os.access(folder, os.R_OK)}
-    if _WATCHES_TREES:
-        usable = {folder for folder in usable if usable.isdisjoint(map(str, Path(folder).parents))}
     # Where the system has no notifications at all it would poll by itself, which the long delay prevents.
-    return RustNotify(sorted(usable), False, False, 3_600_000, _WATCHES_TREES, False) if usable else None
+    return RustNotify(sorted(folders), False, False, 3_600_000, _WATCHES_TREES, False) if folders else None
+
+
+def _usable(folders: set[str]) -> set[str]:
+    usable = {folder for folder in folders if _is_utf8(folder) and os.access(folder, os.R_OK)}
+    return {one for one in usable if not _WATCHES_TREES or usable.isdisjoint(map(str, Path(one).parents))}
 
 
 def _is_utf8(name: str) -> bool:

@@ -92,6 +92,15 @@ def test_folders_come_and_are_replaced(disk, tmp_path):
             until(lambda: not os.listdir(tmp_path), "its name to be free")  # Windows keeps it while it is being read
 
 
+@pytest.mark.parametrize("disk", ["notified of trees"], indirect=True)
+def test_the_top_of_a_watched_tree_can_be_removed(disk, tmp_path):
+    (folder := tmp_path / "prompts").mkdir()
+    (file := folder / "a").touch()
+    with observing(file.exists, file):
+        shutil.rmtree(folder)
+        until(lambda: not os.listdir(tmp_path), "its name to be free")
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
 def test_a_link_is_followed_to_wherever_it_leads(disk, tmp_path):
     for name in ("here", "one", "two"):
