@@ -33,7 +33,7 @@ _DISTRUST_SECONDS = 600  # of notifications that have missed a change
 _COARSEST_CLOCK_SECONDS = 2  # FAT's
 # There a whole tree costs no more than a folder, and on Windows a watched folder keeps those above from being renamed.
 _WATCHES_TREES = sys.platform in ("win32", "darwin")
-_MODIFIED = 2  # `watchfiles.Change.modified`
+_MODIFIED, _DELETED = 2, 3  # of `watchfiles.Change`
 
 
 class _Stamp(NamedTuple):
@@ -104,7 +104,7 @@ class _Observer:
         self._is_exiting = False
         self._notifier: RustNotify | None = None
         self._folders: set[str] | None = None  # that the notifier was made for
-        self._tops: dict[str, tuple[int, ...]] = {}  # of the trees that it watches, each with its identity
+        self._tops: set[str] = set()  # of the trees that it watches
         self._retry_at = float("inf")
         self._alert_until = 0.0
         self._by_name: dict[str, list[tuple[Watch, str]]] = {}
@@ -140,8 +140,6 @@ class _Observer:
                 self._take_up(watches)
             if events := self._wait(min(map(self._due_at, watches)) - time.monotonic()):
                 self._hear(watches, events)
-            if any(_stamp(top).status[:1] != identity for top, identity in self._tops.items()):
-                self._folders = None  # on Windows, the name of a removed folder may be taken until its watch ends
             for watch in watches:
                 if time.monotonic() >= self._due_at(watch) and (changed := self._compare(watch, is_routine=True)):
                     self._tell(watches, {watch: changed})
@@ -171,6 +169,8 @@ class _Observer:
                 concerned = concerned + self._by_folder.get(os.path.dirname(name), [])
                 if self._folders and name in self._folders:  # another folder may have taken its place
                     self._folders = None
+                if kind == _DELETED and concerned and os.path.dirname(name) in self._tops:
+                    self._folders = None  # if that has gone too, Windows may keep its name until its watch ends
             elif os.path.isdir(name):  # Windows says so of a folder when a file in it is written
                 status = _stamp(name).status
                 concerned = [(watch, path) for watch, path in concerned if watch.targets[path].stamp.status != status]
@@ -221,7 +221,7 @@ class _Observer:
         self._folders = folders
         try:
             self._notifier = _notifier_for(usable := _usable(folders))
-            self._tops = {top: _stamp(top).status[:1] for top in usable if _WATCHES_TREES}
+            self._tops = usable if _WATCHES_TREES else set()
         except (OSError, RuntimeError) as error:  # the system's limit is reached, or a folder has just gone
             logging.getLogger(__name__).debug("No notifications of file changes: %s", error)
             self._retry_at = time.monotonic() + _RETRY_SECONDS
@@ -245,7 +245,7 @@ class _Observer:
     def _close_notifier(self) -> None:
         if self._notifier:
             self._notifier.close()
-        self._notifier, self._folders, self._tops, self._retry_at = None, None, {}, float("inf")
+        self._notifier, self._folders, self._tops, self._retry_at = None, None, set(), float("inf")
 
 
 def _notifier_for(folders: set[str]) -> "RustNotify | None":
