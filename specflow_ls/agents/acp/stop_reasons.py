@@ -39,9 +39,10 @@ def breach_failure(agent: AcpAgent, breach: Breach) -> Final:
 
 
 def check_not_empty(agent: AcpAgent, updates: TurnUpdates, reply: str, *, had_no_tokens: bool) -> None:
-    if updates.used_tools or (reply.strip() and not had_no_tokens):
+    has_words = reply and not reply.isspace()  # `strip` would copy a long reply
+    if updates.used_tools or (has_words and not had_no_tokens):
         return
-    if reply.strip():
+    if has_words:
         what = f"used no tokens, so no model answered. Has it reached a usage limit? It said: {one_line(reply, 600)}"
     else:
         notice = f" Its last notice: {one_line(updates.last_notice, 600)}" if updates.last_notice else ""
