@@ -50,7 +50,7 @@ def analyse(text: str, facts: Facts) -> Analysis:
 
 
 def _analyse(text: str, facts: Facts, callee_of: Callable[[str], Callee | None]) -> Analysis:
-    tree = facts.memory.parse(text) if facts.memory else parse(text)
+    tree = facts.memory.parser.parse(text) if facts.memory else parse(text)
     findings = at_most(Finding(problem.code, problem.message, problem.span) for problem in tree.problems)
     if not tree.complete:
         if findings[-1].code == "syntax" and (fence := pasted_fence(text, findings[-1].span.start)):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from types import ModuleType
 
-from specflow_ls.syntax.reparsing import Parsed, reparse
-from specflow_ls.syntax.tree import Mapping, Tree
+from specflow_ls.syntax.reparsing import Reparser
+from specflow_ls.syntax.tree import Mapping
 from specflow_ls.workflow.graph import Graph
 
 
@@ -27,17 +27,7 @@ class Checked:
 class Memory:
     """Of one file and those that it calls. Threads may share it, since what it holds is replaced and never changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, parser: Reparser | None = None) -> None:
         self.checked: Checked | None = None
         self.called: dict[str, Memory] = {}  # by path
-        self._parsed: Parsed | None = None
-
-    def parse(self, text: str) -> Tree:
-        tree = reparse(self._parsed, text)
-        if tree.separable is not None:
-            self._parsed = Parsed(text, tree)
-        return tree
-
-    def try_out(self, text: str) -> Tree:
-        """For a text that is not the file's, with the quick parser alone."""
-        return reparse(self._parsed, text, quick=True)
+        self.parser = parser or Reparser()

@@ -15,7 +15,7 @@ _COLON_IN_FLOW = re.compile(r":(?=[,}])|(?<=\w):(?=[\w/])")
 
 def mended_tree(text: str, keep: int | None = None, memory: Memory | None = None) -> Tree:
     """Blanks the lines that break the syntax, other than the one at offset `keep`. Offsets stay as they are."""
-    read = memory.try_out if memory else partial(parse, quick=True)
+    read = memory.parser.try_out if memory else partial(parse, quick=True)
     tree = read(text)
     if not tree.complete and (eased := _COLON_IN_FLOW.sub(" ", text)) != text:
         text, tree = eased, read(eased)

@@ -8,6 +8,7 @@ from functools import partial
 from specflow_ls.checks.analysis import Analysis, analyse, as_revision_of
 from specflow_ls.checks.context import Facts, KnownAgents
 from specflow_ls.checks.finding import Finding
+from specflow_ls.checks.memory import Memory
 from specflow_ls.engine import events as ev
 from specflow_ls.engine.addresses import Address, SessionId
 from specflow_ls.engine.decide import decide
@@ -30,6 +31,7 @@ from specflow_ls.text import quoted
 from specflow_ls.workflow.agent_file import REHEARSAL_AGENT
 from specflow_ls.workflow.calls import called_texts
 from specflow_ls.workflow.graph import Graph
+from specflow_ls.workflow.reading import RUN_TEXTS
 from specflow_ls.workspace.agent_files import read_agents
 from specflow_ls.workspace.called_files import CalledFiles
 from specflow_ls.workspace.prompt_files import read_prompt_file
@@ -107,7 +109,7 @@ def checked_edit(folder: RunFolder, state: State, proposal: ev.Proposal, *, cons
         raise Refusal(stale, "outdated")
     agents = read_agents(workspace)
     facts = replace(facts_of_run(folder, record, agents, proposal.files), literal_tokens=state.literal_tokens)
-    analysis = as_revision_of(present, analyse(proposal.text, facts))
+    analysis = as_revision_of(present, analyse(proposal.text, replace(facts, memory=Memory(RUN_TEXTS))))
     if (faults := analysis.own_errors or history_findings(state, analysis)) or (graph := analysis.graph) is None:
         told = by_line(proposal.text, faults)
         raise Refusal("\n".join([REFUSED, *told]), "invalid-workflow")

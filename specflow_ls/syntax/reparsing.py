@@ -25,6 +25,23 @@ class Parsed(NamedTuple):
     tree: Tree
 
 
+class Reparser:
+    """For the versions of one text. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._last: Parsed | None = None
+
+    def parse(self, text: str) -> Tree:
+        tree = reparse(self._last, text)
+        if tree.separable is not None:
+            self._last = Parsed(text, tree)
+        return tree
+
+    def try_out(self, text: str) -> Tree:
+        """For a text that is no version, with the quick parser alone."""
+        return reparse(self._last, text, quick=True)
+
+
 def reparse(earlier: Parsed | None, text: str, *, quick: bool = False) -> Tree:
     if earlier and earlier.text == text and earlier.tree.separable is not None:
         return earlier.tree

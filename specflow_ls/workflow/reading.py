@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from specflow_ls.syntax.parse import parse
+from specflow_ls.syntax.reparsing import Reparser
 from specflow_ls.syntax.tree import KeyPath, Mapping, Node, Sequence, to_data
 from specflow_ls.workflow.calls import CalledName, calls_of
 from specflow_ls.workflow.first_reading import drop_later_keys
@@ -16,6 +17,8 @@ from specflow_ls.workflow.model import Edge, Workflow
 from specflow_ls.workflow.nodes import NODE_KINDS, Step
 
 _STAND_INS: dict[str | int, dict[str, str]] = {"sessions": {"agentServerId": ""}, "edges": {"from": "", "to": ""}}
+# The next text of a run is most often a small edit of its last. Like a cache, it changes no result.
+RUN_TEXTS = Reparser()
 _REQUIRED = {"sessions": ("agentServerId",), "edges": ("from", "to")}
 
 
@@ -172,7 +175,8 @@ def _graph_in(text: str, files: tuple[tuple[str, str], ...], reading: int) -> Gr
 def _workflow_in(
     text: str, name: CalledName, files: dict[str, str], read: dict[CalledName, Workflow | None], reading: int = 2
 ) -> Workflow | None:
-    if not (tree := parse(text)).complete or not isinstance(tree.root, Mapping):
+    tree = RUN_TEXTS.parse(text) if name == CalledName() else parse(text)
+    if not tree.complete or not isinstance(tree.root, Mapping):
         return None
     workflow, callees = read_workflow(tree.root, reading).workflow, {}
     for reference in (call.workflow for call in calls_of(workflow).values()):
