@@ -39,8 +39,8 @@ def seal_copy(folder: Path) -> None:
 
 def restore_copies(workspace: Workspace, paths: Iterable[str]) -> list[Path]:
     """Puts back each copy that has changed since it was sealed. Gives where the changed ones are now."""
-    names, moved = _copies_named(paths), []
-    for folder in (folder for folder in _copies(workspace) if folder.name in names):
+    moved = []
+    for folder in _copies_holding(workspace, paths):
         if (seal := (spare := folder.with_suffix(_SPARE)) / "sealed").exists() and _has_changed(folder, seal):
             from filelock import FileLock
 
@@ -65,8 +65,7 @@ def remove_copy(folder: Path) -> None:
 
 def release_copies(workspace: Workspace, paths: Iterable[str]) -> None:
     """Removes the copies that hold these paths, unless a run names them."""
-    names = _copies_named(paths)
-    _remove_unused(workspace, [folder for folder in _copies(workspace) if folder.name in names])
+    _remove_unused(workspace, _copies_holding(workspace, paths))
 
 
 def prune_copies(workspace: Workspace) -> None:
@@ -82,6 +81,11 @@ def _made_at(folder: Path) -> float:
 def _copies(workspace: Workspace) -> list[Path]:
     found = () if os.path.islink(home := workspace.runs / _HOME) else home.glob("*")
     return [*{path.with_suffix("") for path in found if _NAME.fullmatch(path.stem) and not path.is_symlink()}]
+
+
+def _copies_holding(workspace: Workspace, paths: Iterable[str]) -> list[Path]:
+    names = _copies_named(paths)
+    return [folder for folder in _copies(workspace) if folder.name in names]
 
 
 def _copies_named(paths: Iterable[str]) -> set[str]:
